@@ -1,0 +1,30 @@
+//! Memory for new results.
+
+#![allow(unsafe_code)]
+
+use crate::error::{Result, fault};
+
+/// An empty vector with room for `count` items, or an error where `Vec` would abort.
+pub(crate) fn reserve<T>(operation: &'static str, count: usize) -> Result<Vec<T>> {
+    let mut items = Vec::<T>::new();
+    items.try_reserve_exact(count).map_err(|_| {
+        let bytes = count as u128 * size_of::<T>() as u128;
+        fault!(operation, Allocation, "cannot allocate {bytes} bytes")
+    })?;
+    #[cfg(target_os = "linux")]
+    prefer_huge_pages(items.as_mut_ptr().cast(), count * size_of::<T>());
+    Ok(items)
+}
+
+/// Faulting in small pages takes several times as long as the copy that fills them.
+#[cfg(target_os = "linux")]
+fn prefer_huge_pages(start: *mut u8, len: usize) {
+    const HUGE_PAGE: usize = 2 << 20;
+    if len >= 2 * HUGE_PAGE {
+        let skipped = start.align_offset(HUGE_PAGE);
+        let advised = (len - skipped) / HUGE_PAGE * HUGE_PAGE;
+        // SAFETY: the range is inside our own allocation, and this advice changes no contents. A
+        // kernel that refuses it only leaves the pages small.
+        unsafe { libc::madvise(start.add(skipped).cast(), advised, libc::MADV_HUGEPAGE) };
+    }
+}

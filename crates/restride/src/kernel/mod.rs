@@ -1,0 +1,5 @@
+//! The loops that move bytes.
+
+mod backend;
+
+pub use backend::Backend;

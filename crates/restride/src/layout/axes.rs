@@ -1,0 +1,133 @@
+//! Operations that reorder, add and remove axes.
+
+use std::iter;
+
+use super::{Layout, check_axis, check_shape};
+use crate::error::{Result, ensure};
+
+pub(crate) fn check_permutation(axes: &[usize], rank: usize) -> Result<()> {
+    ensure!(axes.len() == rank, "permute", Shape, "{axes:?} must name each of the {rank} axes");
+    let mut seen = 0_u64;
+    for &axis in axes {
+        check_axis("permute", axis, rank)?;
+        ensure!(seen & (1 << axis) == 0, "permute", Argument on axis, "{axes:?} names axis {axis} twice");
+        seen |= 1 << axis;
+    }
+    Ok(())
+}
+
+impl Layout {
+    /// Reorders the axes: axis `k` of the result is axis `axes[k]`, as in NumPy's `transpose`.
+    ///
+    /// ```
+    /// # use restride::Layout;
+    /// assert_eq!(Layout::c_order([2, 3, 4])?.permute([2, 0, 1])?.shape(), [4, 2, 3]);
+    /// # Ok::<(), restride::Error>(())
+    /// ```
+    pub fn permute(&self, axes: impl AsRef<[usize]>) -> Result<Self> {
+        let axes = axes.as_ref();
+        check_permutation(axes, self.rank())?;
+        let mut result = self.clone();
+        for ((size, step), &axis) in result.shape.iter_mut().zip(&mut result.steps).zip(axes) {
+            (*size, *step) = (self.shape[axis], self.steps[axis]);
+        }
+        Ok(result)
+    }
+
+    /// Puts all the axes in reverse order.
+    ///
+    /// ```
+    /// # use restride::Layout;
+    /// assert!(Layout::c_order([2, 2])?.transpose().positions().eq([0, 2, 1, 3]));
+    /// # Ok::<(), restride::Error>(())
+    /// ```
+    pub fn transpose(&self) -> Self {
+        let mut result = self.clone();
+        result.shape.reverse();
+        result.steps.reverse();
+        result
+    }
+
+    /// Adds an axis of size 1, which becomes number `axis`.
+    ///
+    /// ```
+    /// # use restride::Layout;
+    /// assert_eq!(Layout::c_order([2, 3])?.insert_axis(2)?.shape(), [2, 3, 1]);
+    /// # Ok::<(), restride::Error>(())
+    /// ```
+    pub fn insert_axis(&self, axis: usize) -> Result<Self> {
+        check_axis("insert_axis", axis, self.rank() + 1)?;
+        let mut result = self.clone();
+        result.shape.insert(axis, 1);
+        result.steps.insert(axis, 0);
+        check_shape("insert_axis", &result.shape)?;
+        Ok(result)
+    }
+
+    /// Drops an axis of size 1.
+    ///
+    /// ```
+    /// # use restride::Layout;
+    /// assert_eq!(Layout::c_order([2, 1, 3])?.remove_axis(1)?.shape(), [2, 3]);
+    /// # Ok::<(), restride::Error>(())
+    /// ```
+    pub fn remove_axis(&self, axis: usize) -> Result<Self> {
+        self.check_unit_axis("remove_axis", axis)?;
+        self.select([axis], [0])
+    }
+
+    /// Replicates to `shape` by NumPy's rule: axes are matched from the last, and missing ones
+    /// and those of size 1 take any size.
+    ///
+    /// ```
+    /// # use restride::Layout;
+    /// assert_eq!(Layout::c_order([3, 1])?.broadcast([2, 3, 4])?.steps(), [0, 1, 0]);
+    /// # Ok::<(), restride::Error>(())
+    /// ```
+    pub fn broadcast(&self, shape: impl AsRef<[usize]>) -> Result<Self> {
+        let (old, new) = (self.shape(), shape.as_ref());
+        ensure!(
+            old.len() <= new.len(),
+            "broadcast",
+            Shape,
+            "shape {old:?} has more axes than {new:?}"
+        );
+        let added = new.len() - old.len();
+        for (axis, (&size, &wanted)) in old.iter().zip(&new[added..]).enumerate() {
+            ensure!(
+                size == wanted || size == 1,
+                "broadcast",
+                Shape on axis,
+                "shape {old:?} cannot become {new:?}: axis {axis} has size {size}, not 1 or {wanted}"
+            );
+        }
+        let steps = iter::repeat_n(0, added).chain(self.steps.iter().copied());
+        Self::from_axes("broadcast", new.iter().copied().zip(steps), self.base)
+    }
+
+    /// Windows of `length` along `axis`, one every `stride` indices. `axis` then counts the whole
+    /// windows, and a new last axis runs inside each: `new[w, …, k] = old[w * stride + k, …]`.
+    ///
+    /// ```
+    /// # use restride::Layout;
+    /// assert!(Layout::c_order([5])?.windows(0, 3, 2)?.positions().eq([0, 1, 2, 2, 3, 4]));
+    /// # Ok::<(), restride::Error>(())
+    /// ```
+    pub fn windows(&self, axis: usize, length: usize, stride: usize) -> Result<Self> {
+        let size = self.size_of("windows", axis)?;
+        ensure!(stride > 0, "windows", Argument on axis, "the stride of axis {axis} is 0");
+        ensure!(
+            length <= size,
+            "windows",
+            Shape on axis,
+            "a window of {length} does not fit axis {axis} of size {size}"
+        );
+        let mut result = self.clone();
+        result.shape[axis] = (size - length) / stride + 1;
+        // The product can only wrap where there is one window, whose step is then cleared.
+        result.steps[axis] = self.steps[axis].wrapping_mul(stride as isize);
+        result.shape.push(length);
+        result.steps.push(self.steps[axis]);
+        result.checked("windows")
+    }
+}

@@ -1,0 +1,311 @@
+//! Sizes, steps and a base: where each item of an array lies.
+
+mod axes;
+mod classic;
+mod overlap;
+mod raw;
+mod reshape;
+mod shape;
+mod slice;
+mod text;
+mod walk;
+
+use smallvec::{SmallVec, smallvec};
+
+use crate::error::{Result, ensure, fault};
+pub(crate) use axes::check_permutation;
+pub use raw::RawLayout;
+pub(crate) use reshape::{merge_axes, regroup};
+pub(crate) use shape::{check_axis, check_shape, count_items};
+pub use shape::{resolve_axis, resolve_shape};
+pub use slice::Slice;
+pub(crate) use slice::{Pick, resolve_slices};
+pub use walk::{Cursor, Direction, Positions, enumerate};
+
+/// The most axes that an array can have.
+pub const MAX_RANK: usize = 64;
+
+/// One value for each axis, inline for the usual ranks.
+pub(crate) type PerAxis<T> = SmallVec<[T; 6]>;
+
+/// The size and step of an axis.
+pub(crate) type Axis = (usize, isize);
+
+/// Which index varies fastest.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Order {
+    /// The last index: row-major.
+    #[default]
+    C,
+    /// The first index: column-major.
+    Fortran,
+}
+
+/// Where the items of an array lie: index `ix` is at `base + ix[0] * steps[0] + ix[1] * steps[1] + …`.
+///
+/// A layout holds no data. Its operations return a new layout over the same positions, and each
+/// keeps these invariants:
+///
+/// 1. There are at most [`MAX_RANK`] axes, and no size is above `isize::MAX`.
+/// 2. Every position is in `0..=isize::MAX`.
+/// 3. An axis of size 1 has step 0.
+/// 4. An empty layout has base 0 and all steps 0.
+///
+/// The last two make the form unique, so layouts are equal when they have the same shape and map
+/// each index to the same position. Replicated axes can make the number of items overflow;
+/// views and copies refuse such a layout.
+///
+/// ```
+/// use restride::Layout;
+///
+/// let mirrored = Layout::c_order([2, 3])?.flip(1)?;
+/// assert_eq!(mirrored, Layout::new([2, 3], [3, -1], 2)?);
+/// assert_eq!(mirrored.position([1, 2])?, 3);
+/// # Ok::<(), restride::Error>(())
+/// ```
+#[derive(Debug, PartialEq, Eq, Hash)]
+pub struct Layout {
+    shape: PerAxis<usize>,
+    steps: PerAxis<isize>,
+    base: usize,
+}
+
+impl Clone for Layout {
+    // The derived form copies element by element, which shows in the time of a tiny copy.
+    #[inline]
+    fn clone(&self) -> Self {
+        Self {
+            shape: PerAxis::from_slice(&self.shape),
+            steps: PerAxis::from_slice(&self.steps),
+            base: self.base,
+        }
+    }
+}
+
+impl Layout {
+    /// Checks a layout and brings it to the normal form.
+    pub fn new(
+        shape: impl AsRef<[usize]>,
+        steps: impl AsRef<[isize]>,
+        base: usize,
+    ) -> Result<Self> {
+        let raw = RawLayout::new(shape.as_ref(), steps.as_ref(), base)?;
+        let (shape, steps) = (PerAxis::from_slice(raw.shape()), PerAxis::from_slice(raw.steps()));
+        Self { shape, steps, base }.checked("layout")
+    }
+
+    /// The layout with these steps whose lowest position is 0.
+    ///
+    /// NumPy and ndarray point at the item with index 0, which negative steps put in the middle of
+    /// the memory. That item lies [`base`](Self::base) positions into this layout.
+    pub fn from_steps(shape: impl AsRef<[usize]>, steps: impl AsRef<[isize]>) -> Result<Self> {
+        let raw = RawLayout::new(shape.as_ref(), steps.as_ref(), 0)?;
+        let (behind, _) = raw.reach();
+        Self::new(raw.shape(), raw.steps(), behind)
+    }
+
+    /// The dense layout whose last index varies fastest.
+    pub fn c_order(shape: impl AsRef<[usize]>) -> Result<Self> {
+        Self::dense(shape, Order::C)
+    }
+
+    /// The dense layout whose first index varies fastest.
+    pub fn fortran_order(shape: impl AsRef<[usize]>) -> Result<Self> {
+        Self::dense(shape, Order::Fortran)
+    }
+
+    /// The layout that fills positions from 0 with no gaps, in the given order.
+    pub fn dense(shape: impl AsRef<[usize]>, order: Order) -> Result<Self> {
+        let shape = shape.as_ref();
+        check_shape("layout", shape)?;
+        let mut steps: PerAxis<isize> = smallvec![0; shape.len()];
+        if count_items("layout", shape)? > 0 {
+            let mut step = 1;
+            for axis in order.fastest_first(shape.len()).filter(|&axis| shape[axis] > 1) {
+                steps[axis] = step;
+                step *= shape[axis] as isize;
+            }
+        }
+        Ok(Self { shape: PerAxis::from_slice(shape), steps, base: 0 })
+    }
+
+    /// Collects axes that may break invariants 1 and 2.
+    pub(crate) fn from_axes(
+        operation: &'static str,
+        axes: impl IntoIterator<Item = Axis>,
+        base: usize,
+    ) -> Result<Self> {
+        let (shape, steps) = axes.into_iter().unzip();
+        Self { shape, steps, base }.checked(operation)
+    }
+
+    fn checked(self, operation: &'static str) -> Result<Self> {
+        check_shape(operation, &self.shape)?;
+        let layout = self.normalised();
+        layout.as_raw().check_positions(operation)?;
+        Ok(layout)
+    }
+
+    /// Restores invariants 3 and 4.
+    fn normalised(mut self) -> Self {
+        let is_empty = self.is_empty();
+        if is_empty {
+            self.base = 0;
+        }
+        for (&size, step) in self.shape.iter().zip(&mut self.steps) {
+            if is_empty || size == 1 {
+                *step = 0;
+            }
+        }
+        self
+    }
+
+    /// The same layout with positions that count bytes, for items of `item_size` bytes.
+    pub fn in_bytes(&self, item_size: usize) -> Result<Self> {
+        let end = self.buffer_len();
+        ensure!(
+            end.checked_mul(item_size).is_some_and(|bytes| bytes <= isize::MAX as usize),
+            "in_bytes",
+            Overflow,
+            "{end} items of {item_size} bytes overflow the address space"
+        );
+        let steps = self.steps.iter().map(|step| step * item_size as isize).collect();
+        Ok(Self { shape: self.shape.clone(), steps, base: self.base * item_size })
+    }
+
+    /// The number of axes.
+    #[inline]
+    pub fn rank(&self) -> usize {
+        self.shape.len()
+    }
+
+    /// The size of each axis.
+    #[inline]
+    pub fn shape(&self) -> &[usize] {
+        &self.shape
+    }
+
+    /// How far the position moves when each index grows by one.
+    #[inline]
+    pub fn steps(&self) -> &[isize] {
+        &self.steps
+    }
+
+    /// The position of the item whose indices are all 0.
+    #[inline]
+    pub fn base(&self) -> usize {
+        self.base
+    }
+
+    /// The fields, for the unchecked calls of [`RawLayout`].
+    #[inline]
+    pub fn as_raw(&self) -> RawLayout<'_> {
+        RawLayout::of_equal_lengths(&self.shape, &self.steps, self.base)
+    }
+
+    #[inline]
+    pub(crate) fn axes(&self) -> impl DoubleEndedIterator<Item = Axis> + ExactSizeIterator + Clone {
+        self.shape.iter().copied().zip(self.steps.iter().copied())
+    }
+
+    /// Whether some axis has size 0.
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.as_raw().is_empty()
+    }
+
+    /// The number of index tuples: 1 at rank 0, and an error above `isize::MAX`.
+    pub fn item_count(&self) -> Result<usize> {
+        count_items("item_count", &self.shape)
+    }
+
+    /// The lowest position, unless the layout is empty.
+    pub fn min_position(&self) -> Option<usize> {
+        (!self.is_empty()).then(|| self.base - self.as_raw().reach().0)
+    }
+
+    /// The highest position, unless the layout is empty.
+    #[inline]
+    pub fn max_position(&self) -> Option<usize> {
+        (!self.is_empty()).then(|| self.base + self.as_raw().reach().1)
+    }
+
+    /// The length of the shortest buffer that holds every position.
+    #[inline]
+    pub fn buffer_len(&self) -> usize {
+        self.max_position().map_or(0, |position| position + 1)
+    }
+
+    /// The size of the shortest axis, unless the rank is 0.
+    pub fn min_size(&self) -> Option<usize> {
+        self.shape.iter().copied().min()
+    }
+
+    /// The size of the longest axis, unless the rank is 0.
+    pub fn max_size(&self) -> Option<usize> {
+        self.shape.iter().copied().max()
+    }
+
+    /// Whether the shapes are equal.
+    pub fn same_shape(&self, other: &Self) -> bool {
+        self.shape == other.shape
+    }
+
+    /// Whether the ranks are equal and no axis is longer than `other`'s.
+    pub fn is_contained_in(&self, other: &Self) -> bool {
+        self.as_raw().is_contained_in(other.as_raw())
+    }
+
+    /// Whether walking in `order` visits consecutive positions. The base may be anything.
+    pub fn is_contiguous(&self, order: Order) -> bool {
+        let mut expected = 1_usize;
+        self.is_empty()
+            || order.fastest_first(self.rank()).filter(|&axis| self.shape[axis] > 1).all(|axis| {
+                let follows = usize::try_from(self.steps[axis]) == Ok(expected);
+                expected = expected.saturating_mul(self.shape[axis]);
+                follows
+            })
+    }
+
+    /// Whether `index` has one value for each axis, within its size.
+    #[inline]
+    pub fn contains_index(&self, index: impl AsRef<[usize]>) -> bool {
+        self.as_raw().contains_index(index.as_ref())
+    }
+
+    /// The position of the item at `index`.
+    #[inline]
+    pub fn position(&self, index: impl AsRef<[usize]>) -> Result<usize> {
+        let index = index.as_ref();
+        self.find(index).ok_or_else(|| {
+            fault!(
+                "position",
+                Index,
+                "index {index:?} is out of range for shape {:?}",
+                self.shape()
+            )
+        })
+    }
+
+    #[inline]
+    pub(crate) fn find(&self, index: &[usize]) -> Option<usize> {
+        self.contains_index(index).then(|| self.as_raw().position(index))
+    }
+}
+
+impl Order {
+    /// The axes of an array of this rank, from the fastest to the slowest.
+    #[inline]
+    pub(crate) fn fastest_first(self, rank: usize) -> impl Iterator<Item = usize> {
+        (0..rank).map(move |nth| match self {
+            Self::C => rank - 1 - nth,
+            Self::Fortran => nth,
+        })
+    }
+}
+
+/// The position `count` steps on. It wraps, since a layout about to become empty may step outside.
+#[inline]
+pub(crate) fn stepped(position: usize, count: usize, step: isize) -> usize {
+    position.wrapping_add(count.wrapping_mul(step as usize))
+}

@@ -1,0 +1,297 @@
+//! Whether different index tuples reach the same position, and how many positions there are.
+//!
+//! Two tuples collide when their difference `x` has `Σ x[k] * step[k] = 0`. That is a bounded
+//! Diophantine equation and NP-hard in general. Nested layouts, where each step clears all the
+//! smaller ones, are answered at once. The rest are searched from the largest step down, trying
+//! only the `x[k]` that the smaller steps can still cancel, in size and in divisibility.
+
+use super::{Layout, PerAxis};
+use crate::error::{Result, ensure, fault};
+
+/// Candidates tried before a destination is refused, or a count falls back on listing positions.
+/// It takes some tens of milliseconds.
+const SEARCH_LIMIT: u64 = 1 << 20;
+/// The widest span whose positions are counted in a bit set, which then takes 32 MiB.
+const MAX_COUNTED_SPAN: usize = 1 << 28;
+/// The most tuples whose positions are counted by sorting them, which takes 32 MiB.
+const MAX_COUNTED_TUPLES: usize = 1 << 22;
+
+/// An axis that moves. The sign of its step does not matter to overlap.
+#[derive(Clone, Copy)]
+struct Stride {
+    size: usize,
+    step: usize,
+}
+
+impl Stride {
+    fn reach(self) -> usize {
+        (self.size - 1) * self.step
+    }
+}
+
+/// The axes with a step, from the smallest step up.
+fn strides(layout: &Layout) -> PerAxis<Stride> {
+    let moving = layout.axes().filter(|&(_, step)| step != 0);
+    let mut strides: PerAxis<_> =
+        moving.map(|(size, step)| Stride { size, step: step.unsigned_abs() }).collect();
+    strides.sort_unstable_by_key(|stride| stride.step);
+    strides
+}
+
+fn total_reach(strides: &[Stride]) -> usize {
+    strides.iter().map(|stride| stride.reach()).sum()
+}
+
+fn tuple_count(strides: &[Stride]) -> usize {
+    strides.iter().fold(1, |count, stride| count.saturating_mul(stride.size))
+}
+
+/// How many of the smallest strides are tangled. Each later one clears all before it.
+fn tangled_len(strides: &[Stride]) -> usize {
+    let (mut reach, mut len) = (0, 0);
+    for (nth, stride) in strides.iter().enumerate() {
+        if stride.step <= reach {
+            len = nth + 1;
+        }
+        reach += stride.reach();
+    }
+    len
+}
+
+fn gcd(a: usize, b: usize) -> usize {
+    if b == 0 { a } else { gcd(b, a % b) }
+}
+
+fn common_step(strides: &[Stride]) -> usize {
+    strides.iter().fold(0, |divisor, stride| gcd(divisor, stride.step))
+}
+
+/// The inverse of `value` modulo `modulus`, to which it is coprime.
+fn modular_inverse(value: i128, modulus: i128) -> i128 {
+    let (mut old, mut new) = ((value, 1), (modulus, 0));
+    while new.0 != 0 {
+        let quotient = old.0 / new.0;
+        (old, new) = (new, (old.0 - quotient * new.0, old.1 - quotient * new.1));
+    }
+    old.1.rem_euclid(modulus)
+}
+
+/// One unknown of the equation, with what the smaller steps after it can make up for.
+struct Unknown {
+    bound: i128,
+    step: i128,
+    rest_reach: i128,
+    /// Divides every sum of this step and the smaller ones.
+    divisor: i128,
+    /// The values that leave a sum which the smaller steps divide are this far apart.
+    period: i128,
+    inverse: i128,
+}
+
+/// Whether the unknowns can sum to `target`. While `all_zero`, only a first value above 0 counts,
+/// which rules out the trivial solution and mirror images. `None` means that `work` ran out.
+fn solve(unknowns: &[Unknown], target: i128, all_zero: bool, work: &mut u64) -> Option<bool> {
+    let Some((unknown, rest)) = unknowns.split_first() else { return Some(!all_zero) };
+    let &Unknown { bound, step, rest_reach, divisor, period, inverse } = unknown;
+    let lowest = (-(rest_reach - target).div_euclid(step)).max(if all_zero { 0 } else { -bound });
+    let highest = (target + rest_reach).div_euclid(step).min(bound);
+    let residue = (target / divisor).rem_euclid(period) * inverse;
+    let mut value = lowest + (residue - lowest).rem_euclid(period);
+    while value <= highest {
+        *work = work.checked_sub(1)?;
+        if solve(rest, target - value * step, all_zero && value == 0, work)? {
+            return Some(true);
+        }
+        value += period;
+    }
+    Some(false)
+}
+
+fn are_distinct(strides: &[Stride], mut work: u64) -> Option<bool> {
+    let tangled = &strides[..tangled_len(strides)];
+    if tangled.is_empty() {
+        return Some(true);
+    }
+    if tuple_count(tangled) > total_reach(tangled) / common_step(tangled) + 1 {
+        return Some(false);
+    }
+    let unknown = |nth: usize| {
+        let (Stride { size, step }, rest) = (tangled[nth], &tangled[..nth]);
+        let divisor = common_step(&tangled[..=nth]);
+        let period = (common_step(rest) / divisor).max(1) as i128;
+        Unknown {
+            bound: size as i128 - 1,
+            step: step as i128,
+            rest_reach: total_reach(rest) as i128,
+            divisor: divisor as i128,
+            period,
+            inverse: modular_inverse((step / divisor) as i128, period),
+        }
+    };
+    let unknowns: Vec<Unknown> = (0..tangled.len()).rev().map(unknown).collect();
+    solve(&unknowns, 0, true, &mut work).map(|collides| !collides)
+}
+
+/// Joins strides whose sums form one arithmetic progression, as a window and its slide do.
+fn join_progressions(strides: &[Stride]) -> PerAxis<Stride> {
+    let mut joined = PerAxis::<Stride>::new();
+    for &stride in strides {
+        let extends = |inner: &&mut Stride| {
+            stride.step.is_multiple_of(inner.step) && stride.step / inner.step <= inner.size
+        };
+        match joined.iter_mut().find(extends) {
+            Some(inner) => inner.size += stride.reach() / inner.step,
+            None => joined.push(stride),
+        }
+    }
+    joined
+}
+
+fn count_positions(strides: &[Stride]) -> Option<usize> {
+    let (tangled, nested) = strides.split_at(tangled_len(strides));
+    if are_distinct(tangled, SEARCH_LIMIT) == Some(true) {
+        return Some(tuple_count(strides));
+    }
+    // Strides that together stay below the common step of the others cannot meet them.
+    let is_cut = |&cut: &usize| total_reach(&tangled[..cut]) < common_step(&tangled[cut..]);
+    let count = match (1..tangled.len()).find(is_cut) {
+        Some(cut) => count_positions(&tangled[..cut])? * count_positions(&tangled[cut..])?,
+        None => count_by_sorting(tangled).or_else(|| count_in_bit_set(tangled))?,
+    };
+    Some(count * tuple_count(nested))
+}
+
+fn count_by_sorting(strides: &[Stride]) -> Option<usize> {
+    (tuple_count(strides) <= MAX_COUNTED_TUPLES).then(|| {
+        let axes = strides.iter().map(|stride| (stride.size, stride.step as isize));
+        let layout = Layout::from_axes("position_count", axes, 0).ok()?;
+        let mut positions: Vec<usize> = layout.positions().collect();
+        positions.sort_unstable();
+        positions.dedup();
+        Some(positions.len())
+    })?
+}
+
+fn count_in_bit_set(strides: &[Stride]) -> Option<usize> {
+    let unit = common_step(strides);
+    let span = total_reach(strides) / unit + 1;
+    if span > MAX_COUNTED_SPAN {
+        return None;
+    }
+    let mut reached = vec![0_u64; span.div_ceil(64)];
+    reached[0] = 1;
+    for stride in strides {
+        // Each shift doubles the indices covered, so an axis takes log2(size) passes.
+        let mut covered = 1;
+        while covered < stride.size {
+            let added = covered.min(stride.size - covered);
+            let shift = added * (stride.step / unit);
+            let (words, bits) = (shift / 64, shift % 64);
+            for word in (words..reached.len()).rev() {
+                let below = if word > words { reached[word - words - 1] } else { 0 };
+                let pair = u128::from(reached[word - words]) << 64 | u128::from(below);
+                reached[word] |= (pair << bits >> 64) as u64;
+            }
+            covered += added;
+        }
+    }
+    Some(reached.iter().map(|word| word.count_ones() as usize).sum())
+}
+
+impl Layout {
+    /// Whether index tuples reach different positions, unless they differ only along replicated
+    /// axes (those with step 0).
+    ///
+    /// The answer is exact, and immediate for nested steps. Many axes with unrelated steps can take
+    /// exponential time, so give outside input to
+    /// [`positions_are_distinct_within`](Self::positions_are_distinct_within).
+    ///
+    /// ```
+    /// # use restride::Layout;
+    /// assert!(Layout::new([3, 2], [2, 3], 0)?.positions_are_distinct());
+    /// assert!(!Layout::new([2, 3], [1, 1], 0)?.positions_are_distinct());
+    /// # Ok::<(), restride::Error>(())
+    /// ```
+    pub fn positions_are_distinct(&self) -> bool {
+        self.positions_are_distinct_within(u64::MAX) == Some(true)
+    }
+
+    /// [`positions_are_distinct`](Self::positions_are_distinct), or `None` if the search would try
+    /// more than `work` candidates. A nested layout needs none.
+    pub fn positions_are_distinct_within(&self, work: u64) -> Option<bool> {
+        are_distinct(&strides(self), work)
+    }
+
+    /// The number of different positions.
+    ///
+    /// Axes that overlap irregularly are counted by listing their positions. That is refused with
+    /// [`WorkLimit`](crate::ErrorKind::WorkLimit) if they have more than 2²² tuples and also span
+    /// more than 2²⁸ positions.
+    ///
+    /// ```
+    /// # use restride::Layout;
+    /// assert_eq!(Layout::new([2, 3], [1, 1], 0)?.position_count(), Ok(4));
+    /// # Ok::<(), restride::Error>(())
+    /// ```
+    pub fn position_count(&self) -> Result<usize> {
+        if self.is_empty() {
+            return Ok(0);
+        }
+        count_positions(&join_progressions(&strides(self))).ok_or_else(|| {
+            fault!(
+                "position_count",
+                WorkLimit,
+                "shape {:?} with steps {:?} may overlap in more than {MAX_COUNTED_TUPLES} tuples \
+                 over more than {MAX_COUNTED_SPAN} positions",
+                self.shape(),
+                self.steps()
+            )
+        })
+    }
+
+    /// Checks that the layout can be written to: with items `item_len` positions long, it reaches
+    /// no position twice. A replicated axis is refused, and so is a layout whose search for overlap
+    /// passes 2²⁰ candidates.
+    ///
+    /// `item_len` is 1 where positions count items, and the item's size where they count bytes.
+    ///
+    /// ```
+    /// # use restride::Layout;
+    /// let bytes = Layout::new([3], [4], 0)?;
+    /// assert!(bytes.check_writable(4).is_ok());
+    /// assert!(bytes.check_writable(5).is_err());
+    /// # Ok::<(), restride::Error>(())
+    /// ```
+    pub fn check_writable(&self, item_len: usize) -> Result<()> {
+        const OPERATION: &str = "check_writable";
+        if self.is_empty() || item_len == 0 {
+            return Ok(());
+        }
+        let (shape, steps) = (self.shape(), self.steps());
+        ensure!(
+            item_len <= isize::MAX as usize,
+            OPERATION,
+            Overflow,
+            "an item of length {item_len} overflows the address space"
+        );
+        let mut strides = strides(self);
+        if item_len > 1 {
+            strides.insert(0, Stride { size: item_len, step: 1 });
+        }
+        let is_replicated = self.axes().any(|(size, step)| size > 1 && step == 0);
+        match if is_replicated { Some(false) } else { are_distinct(&strides, SEARCH_LIMIT) } {
+            Some(true) => Ok(()),
+            Some(false) => Err(fault!(
+                OPERATION,
+                Overlap,
+                "shape {shape:?} with steps {steps:?} overlaps itself, so it cannot be written to"
+            )),
+            None => Err(fault!(
+                OPERATION,
+                WorkLimit,
+                "{SEARCH_LIMIT} tries did not show whether shape {shape:?} with steps {steps:?} \
+                 overlaps itself, so it cannot be written to"
+            )),
+        }
+    }
+}

@@ -1,0 +1,1 @@
+//! Axis patterns, such as `h w c -> c h w`.

@@ -1,0 +1,125 @@
+//! The choices that a caller can make about a copy.
+
+use std::num::NonZeroUsize;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use crate::error::{Result, ensure, fault};
+use crate::kernel::Backend;
+
+const THREADS_VARIABLE: &str = "RESTRIDE_NUM_THREADS";
+
+/// How to run a copy. None of these changes its result.
+///
+/// ```
+/// use restride::{Options, Order, View};
+///
+/// let one_thread = Options::new().threads(1);
+/// let columns = View::new(&[1, 2, 3, 4], [2, 2])?.to_array_with(Order::Fortran, one_thread)?;
+/// assert_eq!(columns.as_slice(), [1, 3, 2, 4]);
+/// # Ok::<(), restride::Error>(())
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Options {
+    pub(super) threads: Option<usize>,
+    pub(super) backend: Option<Backend>,
+    pub(super) streaming: Option<bool>,
+    pub(super) load_gaps: bool,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl Options {
+    /// The defaults, which are the fastest choices that the planner knows.
+    pub const fn new() -> Self {
+        Self { threads: None, backend: None, streaming: None, load_gaps: true }
+    }
+
+    /// Uses at most `count` threads, which must be 1 or more. Small copies always use one.
+    ///
+    /// The default is every available core, capped by the environment variable
+    /// `RESTRIDE_NUM_THREADS`. This overrides both.
+    pub const fn threads(mut self, count: usize) -> Self {
+        self.threads = Some(count);
+        self
+    }
+
+    /// Uses this instruction set. Planning fails if the CPU lacks it.
+    pub const fn backend(mut self, backend: Backend) -> Self {
+        self.backend = Some(backend);
+        self
+    }
+
+    /// Whether to write past the caches, where the layout allows it. By default only results too
+    /// large to stay in them are.
+    pub const fn streaming(mut self, streaming: bool) -> Self {
+        self.streaming = Some(streaming);
+        self
+    }
+
+    /// Whether kernels may load, and then discard, the bytes between the source's items. They may
+    /// by default. Forbid it for [`Plan::run_raw`](crate::Plan::run_raw) where those bytes are
+    /// unreadable or another thread's. Views know this for themselves.
+    pub const fn load_gaps(mut self, load_gaps: bool) -> Self {
+        self.load_gaps = load_gaps;
+        self
+    }
+
+    pub(crate) const fn loads_gaps(self) -> bool {
+        self.load_gaps
+    }
+
+    #[inline]
+    pub(super) fn check(self, operation: &'static str) -> Result<()> {
+        ensure!(
+            self.threads != Some(0),
+            operation,
+            Argument,
+            "the number of threads must be at least 1, not 0"
+        );
+        if let Some(backend) = self.backend {
+            ensure!(
+                backend.is_available(),
+                operation,
+                Unsupported,
+                "this CPU cannot run the {backend} back end"
+            );
+        }
+        Ok(())
+    }
+
+    /// The most threads that a copy with these options uses. It fails if it needs
+    /// `RESTRIDE_NUM_THREADS` and that is set to something other than a positive number.
+    pub fn max_threads(self) -> Result<usize> {
+        self.check("threads")?;
+        if let Some(count) = self.threads {
+            return Ok(count);
+        }
+        let setting = std::env::var_os(THREADS_VARIABLE).unwrap_or_default();
+        let cap = match setting.to_string_lossy().trim() {
+            "" => NonZeroUsize::MAX,
+            text => text.parse().map_err(|_| {
+                fault!(
+                    "threads",
+                    Argument,
+                    "{THREADS_VARIABLE} must be a whole number from 1, not {text:?}"
+                )
+            })?,
+        };
+        Ok(available_cores().min(cap.get()))
+    }
+}
+
+/// Asking the system reads several files. An atomic keeps the answer, since a lock could be held
+/// across a `fork`.
+fn available_cores() -> usize {
+    static CORES: AtomicUsize = AtomicUsize::new(0);
+    if CORES.load(Ordering::Relaxed) == 0 {
+        let cores = std::thread::available_parallelism().map_or(1, NonZeroUsize::get);
+        CORES.store(cores, Ordering::Relaxed);
+    }
+    CORES.load(Ordering::Relaxed)
+}

@@ -1,0 +1,1 @@
+//! Repeating by a count for each index.

@@ -1,0 +1,123 @@
+//! One-call copies between views.
+
+use bytemuck::NoUninit;
+
+use super::{Array, Memory, Source, View, ViewMut};
+use crate::allocate::reserve;
+use crate::error::Result;
+use crate::layout::{Layout, Order};
+use crate::nested::sealed::ShapeAndParts;
+use crate::plan::{Options, copy_once};
+
+/// What can be copied from: a [`View`], a [`ViewMut`], an [`Array`] or a [`Source`].
+pub trait AsSource<T>: sealed::Items<T> {}
+
+mod sealed {
+    use super::{Memory, ShapeAndParts};
+
+    pub trait Items<T> {
+        /// Each position of the layout holds a `T` that nothing changes while `self` is borrowed.
+        fn items(&self) -> (Memory<T>, &impl ShapeAndParts);
+    }
+}
+
+macro_rules! as_source {
+    ($($owner:ty => |$this:ident| $memory:expr;)*) => {$(
+        impl<T> AsSource<T> for $owner {}
+
+        impl<T> sealed::Items<T> for $owner {
+            #[inline]
+            fn items(&self) -> (Memory<T>, &impl ShapeAndParts) {
+                let $this = self;
+                ($memory, &self.layout)
+            }
+        }
+    )*};
+}
+
+as_source! {
+    View<'_, T> => |view| view.memory;
+    ViewMut<'_, T> => |view| view.memory;
+    Source<'_, T> => |source| source.memory;
+    Array<T> => |array| Memory::of_slice(array.as_slice().into());
+}
+
+/// Copies each item of `source` to the same index of `destination`. The shapes must be equal.
+///
+/// ```
+/// use restride::{View, ViewMut, copy};
+///
+/// let mut canvas = [0; 8];
+/// let mut even_columns = ViewMut::new(&mut canvas, [2, 4])?.subsample(1, 2)?;
+/// copy(&View::new(&[1, 2, 3, 4], [2, 2])?.transpose(), &mut even_columns)?;
+/// assert_eq!(canvas, [1, 0, 3, 0, 2, 0, 4, 0]);
+/// # Ok::<(), restride::Error>(())
+/// ```
+pub fn copy<T: NoUninit>(
+    source: &impl AsSource<T>,
+    destination: &mut ViewMut<'_, T>,
+) -> Result<()> {
+    copy_with(source, destination, Options::new())
+}
+
+/// [`copy`], with a choice of threads and kernels.
+pub fn copy_with<T: NoUninit>(
+    source: &impl AsSource<T>,
+    destination: &mut ViewMut<'_, T>,
+    options: Options,
+) -> Result<()> {
+    // SAFETY: a writable view has its items to itself, and reaches none of them twice.
+    unsafe { write(source, destination.memory.at(0), &destination.layout, options) }
+}
+
+/// # Safety
+///
+/// `layout` reaches no position twice. Counted from `origin`, each one can be written, and is no
+/// part of what `source` borrows.
+unsafe fn write<T: NoUninit>(
+    source: &impl AsSource<T>,
+    origin: *mut T,
+    layout: &Layout,
+    options: Options,
+) -> Result<()> {
+    let (memory, source) = source.items();
+    let options = options.load_gaps(memory.gaps_are_lent && options.loads_gaps());
+    let (from, to) = (memory.at(0).cast_const().cast(), origin.cast());
+    // SAFETY: the source's items can be read, and its gaps too if the options say so. They have no
+    // uninitialised byte. The caller vouches for the destination.
+    unsafe { copy_once(from, source.shape_and_parts(), to, layout, size_of::<T>(), options) }
+}
+
+fn to_array<T: NoUninit>(
+    source: &impl AsSource<T>,
+    order: Order,
+    options: Options,
+) -> Result<Array<T>> {
+    let layout = Layout::dense(source.items().1.shape_and_parts().0, order)?;
+    let len = layout.buffer_len();
+    let mut items = reserve::<T>("to_array", len)?;
+    // SAFETY: the dense layout reaches each of the `len` new places once, so the copy fills them.
+    unsafe {
+        write(source, items.as_mut_ptr(), &layout, options)?;
+        items.set_len(len);
+    }
+    Ok(Array { items, layout })
+}
+
+macro_rules! copy_to_array {
+    ($($owner:ident),*) => {$(
+        impl<T: NoUninit> $owner<'_, T> {
+            /// Copies the items to a new array in C order.
+            pub fn to_array(&self) -> Result<Array<T>> {
+                to_array(self, Order::C, Options::new())
+            }
+
+            /// Copies the items to a new array, with a choice of order, threads and kernels.
+            pub fn to_array_with(&self, order: Order, options: Options) -> Result<Array<T>> {
+                to_array(self, order, options)
+            }
+        }
+    )*};
+}
+
+copy_to_array!(View, Source);
