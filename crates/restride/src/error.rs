@@ -29,6 +29,8 @@ pub enum ErrorKind {
     WorkLimit,
     /// The result is no layout over the same items. Copy first, then repeat the operation.
     NeedsCopy,
+    /// A [`Pattern`](crate::Pattern) that is malformed, or does not fit its sizes or the shape.
+    Pattern,
     /// Memory could not be allocated.
     Allocation,
     /// A back end that this CPU lacks.

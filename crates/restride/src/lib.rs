@@ -17,6 +17,7 @@
 //! |---|---|
 //! | Describe where items lie | [`Layout`], and [`NestedLayout`] once tiled or stretched |
 //! | Read and write items | [`View`], [`ViewMut`], [`Array`], [`Source`] |
+//! | Rearrange axes by name | [`Pattern`] |
 //! | Move them once | [`copy`], [`View::to_array`] |
 //! | Move them many times | [`Plan`] |
 
@@ -39,8 +40,9 @@ pub use layout::{
     resolve_axis, resolve_shape,
 };
 pub use nested::{NestedLayout, SourceLayout};
+pub use pattern::Pattern;
 pub use plan::{Kernel, Options, Part, Plan};
 pub use view::{
     Array, AsSource, Iter, IterMut, Source, View, ViewMut, Zippable, copy, copy_with, zip, zip3,
 };
-pub use {pattern::*, repeat::*, table::*};
+pub use {repeat::*, table::*};

@@ -15,7 +15,7 @@ use smallvec::{SmallVec, smallvec};
 use crate::error::{Result, ensure, fault};
 pub(crate) use axes::check_permutation;
 pub use raw::RawLayout;
-pub(crate) use reshape::{merge_axes, regroup};
+pub(crate) use reshape::{merge_axes, push_merged, regroup, take_innermost};
 pub(crate) use shape::{check_axis, check_shape, count_items};
 pub use shape::{resolve_axis, resolve_shape};
 pub use slice::Slice;

@@ -3,18 +3,47 @@
 use super::{Axis, Layout, PerAxis, check_shape, count_items};
 use crate::error::{Result, ensure, fault};
 
+/// Adds an inner axis, joined to the last of `axes[start..]` where one step can walk both.
+#[inline]
+pub(crate) fn push_merged(axes: &mut PerAxis<Axis>, start: usize, (size, step): Axis) {
+    match axes[start..].last_mut() {
+        _ if size == 1 => {}
+        Some(outer) if step.checked_mul(size as isize) == Some(outer.1) => {
+            *outer = (outer.0 * size, step);
+        }
+        _ => axes.push((size, step)),
+    }
+}
+
 /// The fewest axes that visit the same positions in the same order.
 pub(crate) fn merge_axes(axes: impl IntoIterator<Item = Axis>) -> PerAxis<Axis> {
-    let mut merged = PerAxis::<Axis>::new();
-    for (size, step) in axes.into_iter().filter(|&(size, _)| size != 1) {
-        match merged.last_mut() {
-            Some(outer) if step.checked_mul(size as isize) == Some(outer.1) => {
-                *outer = (outer.0 * size, step);
-            }
-            _ => merged.push((size, step)),
-        }
-    }
+    let mut merged = PerAxis::new();
+    axes.into_iter().for_each(|axis| push_merged(&mut merged, 0, axis));
     merged
+}
+
+/// Moves axes whose sizes multiply to `size` from the end of `unused` to `keep`, innermost first,
+/// and splits the last of them if need be. It returns `false` if that split is uneven.
+#[inline]
+pub(crate) fn take_innermost(
+    unused: &mut PerAxis<Axis>,
+    size: usize,
+    mut keep: impl FnMut(Axis),
+) -> bool {
+    let mut missing = size;
+    while missing > 1 {
+        let (length, step) = unused.pop().expect("the item counts are equal");
+        let taken = length.min(missing);
+        if !length.max(missing).is_multiple_of(taken) {
+            return false;
+        }
+        if length > taken {
+            unused.push((length / taken, step * taken as isize));
+        }
+        keep((taken, step));
+        missing /= taken;
+    }
+    true
 }
 
 /// Splits the axes of `layout` until each size in `shape` is the product of a run of them.
@@ -34,20 +63,8 @@ pub(crate) fn regroup(layout: &Layout, shape: &[usize]) -> Result<PerAxis<Axis>>
     }
     let mut unused = merge_axes(layout.axes());
     let mut parts = PerAxis::new();
-    for &size in shape.iter().rev() {
-        let mut missing = size;
-        while missing > 1 {
-            let (length, step) = unused.pop().expect("the item counts are equal");
-            let taken = length.min(missing);
-            if !length.max(missing).is_multiple_of(taken) {
-                return Err(needs_copy(layout, shape));
-            }
-            if length > taken {
-                unused.push((length / taken, step * taken as isize));
-            }
-            parts.push((taken, step));
-            missing /= taken;
-        }
+    if !shape.iter().rev().all(|&size| take_innermost(&mut unused, size, |part| parts.push(part))) {
+        return Err(needs_copy(layout, shape));
     }
     parts.reverse();
     Ok(parts)

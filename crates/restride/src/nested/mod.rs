@@ -66,6 +66,16 @@ impl NestedLayout {
         Ok(Self { shape, parts })
     }
 
+    /// Takes a checked shape, and parts that keep the promise on [`Self::parts`] and are merged.
+    pub(crate) fn from_parts(
+        operation: &'static str,
+        shape: PerAxis<usize>,
+        parts: PerAxis<Axis>,
+        base: usize,
+    ) -> Result<Self> {
+        Ok(Self { shape, parts: Layout::from_axes(operation, parts, base)? })
+    }
+
     fn nested_axes(&self) -> impl Iterator<Item = NestedAxis> {
         let mut unused = self.parts.axes().filter(|&(size, _)| size > 0);
         self.shape.iter().map(move |&size| {

@@ -2,8 +2,10 @@
 
 use super::{NestedAxis, NestedLayout};
 use crate::error::{Error, Result, fault};
+#[cfg(doc)]
+use crate::layout::Layout;
 use crate::layout::{
-    Layout, PerAxis, Pick, Slice, check_axis, check_permutation, regroup, resolve_slices, stepped,
+    PerAxis, Pick, Slice, check_axis, check_permutation, regroup, resolve_slices, stepped,
 };
 
 pub(super) fn uneven_cut(operation: &'static str, axis: usize) -> Error {
@@ -96,8 +98,8 @@ impl NestedLayout {
     /// unevenly fails with [`NeedsCopy`](crate::ErrorKind::NeedsCopy).
     pub fn reshape(&self, shape: impl AsRef<[usize]>) -> Result<Self> {
         let shape = shape.as_ref();
-        let parts = Layout::from_axes("reshape", regroup(&self.parts, shape)?, self.parts.base())?;
-        Ok(Self { shape: PerAxis::from_slice(shape), parts })
+        let parts = regroup(&self.parts, shape)?;
+        Self::from_parts("reshape", PerAxis::from_slice(shape), parts, self.parts.base())
     }
 
     /// As [`Layout::slice`]. A range that falls unevenly on the parts of its axis fails with

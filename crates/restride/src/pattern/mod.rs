@@ -1,1 +1,182 @@
-//! Axis patterns, such as `h w c -> c h w`.
+//! Axis patterns such as `"h w c -> c h w"`, in the notation of einops.
+
+mod apply;
+mod inverse;
+mod parse;
+mod sizes;
+
+use std::fmt;
+use std::ops::Range;
+use std::str::FromStr;
+use std::sync::Arc;
+
+use smallvec::SmallVec;
+
+use crate::error::{Error, ErrorKind, Result, ensure};
+
+/// One value for each factor of a pattern.
+type PerFactor<T> = SmallVec<[T; 8]>;
+
+/// A range of bytes in the text of a pattern.
+type Place = Range<usize>;
+
+/// A rearrangement written by naming the axes before and after it, as in einops' `rearrange` and
+/// `repeat`.
+///
+/// | Notation | Meaning |
+/// |---|---|
+/// | `h w c -> c h w` | Reorders axes |
+/// | `(h p)` | Splits an axis on the left, and merges axes on the right. The last name is fastest |
+/// | `...` | All the axes not named. On the right, `(...)` merges them |
+/// | `1` or `()` | An axis of size 1 |
+/// | A number, or a new name, on the right | Repeats the items along a new axis |
+///
+/// A group on the left may have one size that is worked out from the shape. Its other sizes, and
+/// those of new names, come from [`with_size`](Self::with_size).
+///
+/// Parse a pattern once and apply it to any number of arrays. Clones share the parsed form.
+///
+/// ```
+/// use restride::{Pattern, View};
+///
+/// let patches = Pattern::parse("h (w p) -> w (h p)")?.with_size("p", 2)?;
+/// let image = View::new(b"abcdABCD", [2, 4])?;
+/// assert_eq!(image.rearrange(&patches)?.to_array()?.as_slice(), b"abABcdCD");
+/// # Ok::<(), restride::Error>(())
+/// ```
+#[derive(Clone)]
+pub struct Pattern {
+    syntax: Arc<Syntax>,
+    /// The size of each factor, if it is a number or was given.
+    sizes: PerFactor<Option<usize>>,
+}
+
+/// A pattern that has passed every check that needs no sizes.
+struct Syntax {
+    text: Box<str>,
+    /// Where each name, and each number above 1, first stands. Those on the left come first.
+    factors: Vec<Place>,
+    /// The number of factors on the left. The others are new.
+    old_factors: usize,
+    left: Vec<Group>,
+    right: Vec<Group>,
+}
+
+/// One axis of a side, as the product of its terms, or a bare `...`.
+struct Group {
+    place: Place,
+    terms: Vec<Term>,
+    is_bare_ellipsis: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Term {
+    /// An index into [`Syntax::factors`].
+    Factor(usize),
+    Ellipsis,
+}
+
+impl Syntax {
+    fn name(&self, factor: usize) -> &str {
+        &self.text[self.factors[factor].clone()]
+    }
+
+    fn is_number(&self, factor: usize) -> bool {
+        self.name(factor).starts_with(|first: char| first.is_ascii_digit())
+    }
+
+    fn find(&self, name: &str) -> Option<usize> {
+        (0..self.factors.len()).find(|&factor| self.name(factor) == name && !self.is_number(factor))
+    }
+
+    /// An error that quotes the pattern on a line of its own, and underlines `place`.
+    #[cold]
+    fn error(&self, operation: &'static str, kind: ErrorKind, place: &Place, cause: &str) -> Error {
+        let on_one_line = self.text.replace(char::is_control, " ");
+        let indent = " ".repeat(self.text[..place.start].chars().count());
+        let marks = "^".repeat(self.text[place.clone()].chars().count().max(1));
+        Error::new(operation, kind, format!("{cause}\n    {on_one_line}\n    {indent}{marks}"))
+    }
+}
+
+impl Pattern {
+    /// The most bytes that the text of a pattern can have.
+    pub const MAX_LEN: usize = 4096;
+
+    /// Reads a pattern of at most [`MAX_LEN`](Self::MAX_LEN) bytes, with at most
+    /// [`MAX_RANK`](crate::MAX_RANK) axes on each side.
+    ///
+    /// Every name on the left must be on the right too, since dropping one is a reduction.
+    ///
+    /// ```
+    /// let error = restride::Pattern::parse("h w c -> h w").unwrap_err();
+    /// assert!(error.to_string().ends_with("\n    h w c -> h w\n        ^"));
+    /// ```
+    pub fn parse(text: &str) -> Result<Self> {
+        let (len, limit) = (text.len(), Self::MAX_LEN);
+        ensure!(len <= limit, "pattern", Pattern, "{len} bytes are more than the limit of {limit}");
+        parse::parse(text)
+    }
+
+    /// The same pattern with the size of the axis `name` fixed, in place of any earlier size.
+    ///
+    /// A size that the shape would have settled is checked against it.
+    ///
+    /// ```
+    /// use restride::{Layout, Pattern};
+    ///
+    /// let to_colour = Pattern::parse("h w -> h w c")?.with_size("c", 3)?;
+    /// assert_eq!(Layout::c_order([4, 5])?.rearrange(&to_colour)?.shape(), [4, 5, 3]);
+    /// # Ok::<(), restride::Error>(())
+    /// ```
+    pub fn with_size(&self, name: &str, size: usize) -> Result<Self> {
+        let syntax = &*self.syntax;
+        let Some(factor) = syntax.find(name) else {
+            let cause = format!("a size is given for `{name}`, but no axis has that name");
+            let whole = 0..syntax.text.len();
+            return Err(syntax.error("pattern", ErrorKind::Pattern, &whole, &cause));
+        };
+        if size > isize::MAX as usize {
+            let cause = format!("size {size} of `{name}` overflows the limit of {}", isize::MAX);
+            let place = &syntax.factors[factor];
+            return Err(syntax.error("pattern", ErrorKind::Overflow, place, &cause));
+        }
+        let mut sizes = PerFactor::from_slice(&self.sizes);
+        sizes[factor] = Some(size);
+        Ok(Self { syntax: Arc::clone(&self.syntax), sizes })
+    }
+
+    /// The names whose sizes are fixed, with those sizes, in the order of the text.
+    ///
+    /// ```
+    /// let pattern = restride::Pattern::parse("(h p) -> h p 3")?.with_size("p", 2)?;
+    /// assert!(pattern.sizes().eq([("p", 2)]));
+    /// # Ok::<(), restride::Error>(())
+    /// ```
+    pub fn sizes(&self) -> impl Iterator<Item = (&str, usize)> {
+        let named = (0..self.sizes.len()).filter(|&factor| !self.syntax.is_number(factor));
+        named.filter_map(|factor| Some((self.syntax.name(factor), self.sizes[factor]?)))
+    }
+}
+
+impl FromStr for Pattern {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        Self::parse(text)
+    }
+}
+
+/// The text of the pattern, without its [`sizes`](Pattern::sizes).
+impl fmt::Display for Pattern {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&self.syntax.text)
+    }
+}
+
+impl fmt::Debug for Pattern {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let sizes: Vec<_> = self.sizes().collect();
+        f.debug_struct("Pattern").field("text", &self.syntax.text).field("sizes", &sizes).finish()
+    }
+}

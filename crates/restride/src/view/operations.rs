@@ -1,8 +1,9 @@
 //! The operations of [`Layout`], passed on to the two kinds of view.
 
 use super::{View, ViewMut};
-use crate::error::Result;
+use crate::error::{Result, ensure};
 use crate::layout::{Layout, Slice, count_items};
+use crate::pattern::Pattern;
 
 /// Operations that may give several indices the same item, so only a [`View`] has them.
 macro_rules! read_only_operations {
@@ -55,6 +56,7 @@ read_only_operations! {
     fn replicate(axis: usize, size: usize);
     fn broadcast(shape: impl AsRef<[usize]>);
     fn windows(axis: usize, length: usize, stride: usize);
+    fn rearrange_view(pattern: &Pattern);
 }
 
 impl<T> View<'_, T> {
@@ -70,5 +72,20 @@ impl<T> ViewMut<'_, T> {
     pub fn transpose(self) -> Self {
         // SAFETY: the positions are the same.
         unsafe { Self::assemble(self.memory, self.layout.transpose()) }
+    }
+
+    /// The view under [`Layout::rearrange_view`]. A pattern that repeats items is refused with
+    /// [`Overlap`](crate::ErrorKind::Overlap).
+    pub fn rearrange_view(self, pattern: &Pattern) -> Result<Self> {
+        let layout = self.layout.rearrange_view(pattern)?;
+        ensure!(
+            layout.item_count()? <= self.len(),
+            "rearrange_view",
+            Overlap,
+            "`{pattern}` repeats the items of shape {:?}, so they cannot be written to",
+            self.shape()
+        );
+        // SAFETY: a pattern takes each old index equally often, so here at most once.
+        Ok(unsafe { Self::assemble(self.memory, layout) })
     }
 }

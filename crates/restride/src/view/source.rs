@@ -7,6 +7,7 @@ use super::{Memory, View, check_fits};
 use crate::error::Result;
 use crate::layout::Slice;
 use crate::nested::NestedLayout;
+use crate::pattern::Pattern;
 
 /// Borrowed items that have been tiled, stretched or rebinned, ready to be copied from.
 ///
@@ -83,12 +84,14 @@ nested_operations! { View:
     fn tile(counts: impl AsRef<[usize]>);
     fn stretch(factors: impl AsRef<[usize]>);
     fn rebin(shape: impl AsRef<[usize]>);
+    fn rearrange(pattern: &Pattern);
 }
 
 nested_operations! { Source:
     fn tile(counts: impl AsRef<[usize]>);
     fn stretch(factors: impl AsRef<[usize]>);
     fn rebin(shape: impl AsRef<[usize]>);
+    fn rearrange(pattern: &Pattern);
     fn permute(axes: impl AsRef<[usize]>);
     fn flip(axis: usize);
     fn reshape(shape: impl AsRef<[usize]>);
