@@ -1,0 +1,54 @@
+//! The native benchmarks. `benches/peers` runs the same program with more contenders.
+
+mod bench;
+mod compare;
+mod subject;
+
+use anyhow::Result;
+use clap::{Parser, Subcommand};
+use restride_bench_harness::{Contender, Job, ndarray, streaming_copy};
+
+use bench::{Bench, Settings};
+
+/// Another way to do some jobs.
+#[derive(Clone, Copy)]
+pub struct Peer {
+    /// Its name in tables and on the command line.
+    pub name: &'static str,
+    /// Given that name, a job and the most threads, makes a contender for each setting worth
+    /// trying. There are none if the peer cannot do the job.
+    pub enter: fn(&str, &Job, usize) -> Vec<Contender>,
+}
+
+const LIGHT_PEERS: [Peer; 2] = [
+    Peer {
+        name: "stream",
+        enter: |name, job, threads| Vec::from_iter(streaming_copy(name, job.bytes(), threads)),
+    },
+    Peer { name: "ndarray", enter: |name, job, _| Vec::from_iter(ndarray(name, job)) },
+];
+
+/// Times restride into a ready destination, planning included. Results are checked first.
+#[derive(Parser)]
+struct Command {
+    #[command(subcommand)]
+    mode: Mode,
+    #[command(flatten)]
+    settings: Settings,
+}
+
+#[derive(Subcommand)]
+enum Mode {
+    /// Workloads beside memcpy, a streaming copy and the peers
+    Run(compare::Compare),
+}
+
+/// Runs the command line, with `more_peers` beside the streaming copy and ndarray.
+pub fn main(more_peers: &[Peer]) -> Result<()> {
+    let Command { mode, settings } = Command::parse();
+    let mut bench = Bench::new(settings);
+    match mode {
+        Mode::Run(mode) => mode.run(&mut bench, &[&LIGHT_PEERS, more_peers].concat()),
+    }?;
+    bench.save()
+}
