@@ -1,5 +1,32 @@
 //! The loops that move bytes.
+//!
+//! The planner hands over a [`Schedule`]. The [`driver`] walks its blocks and gives each tile to one
+//! of the movers ([`pieces`], [`shuffle`], [`transpose`]), which write either to the destination or
+//! to the [`stage`]. All of them are written once, over the [`vector`] trait. A copy too small to
+//! repay a schedule takes the plain loops of [`small`].
+
+#![allow(unsafe_code)]
 
 mod backend;
+mod driver;
+mod pieces;
+mod schedule;
+mod shuffle;
+mod small;
+mod stage;
+mod transpose;
+mod vector;
 
 pub use backend::Backend;
+pub(crate) use driver::run_blocks;
+pub(crate) use schedule::{
+    BlockLoop, Cut, Extent, Loop, Mover, Output, Prefetch, Schedule, Shuffle, ShuffledVector,
+    Transpose, Window,
+};
+pub(crate) use small::run_loops;
+pub(crate) use vector::Geometry;
+
+/// The bytes in a cache line.
+pub(crate) const LINE: usize = 64;
+/// The bytes in a lane: the part of a vector that every instruction set can shuffle freely.
+pub(crate) const LANE: usize = 16;

@@ -1,17 +1,37 @@
 //! From two layouts to a way of copying between them.
+//!
+//! Planning is a series of pure steps. It guesses, and never times anything.
+//!
+//! 1. [`nest`] pairs the axes, then sorts and merges them into the fewest loops.
+//! 2. [`strategy`] picks a mover: pieces, a [`shuffle`] or a [`transpose`]. Each has [`group`]
+//!    deal the loops out to rows and columns.
+//! 3. [`blocks`] cuts those to suit the caches, and builds the schedule that the kernels follow.
+//! 4. [`pass`] shares the blocks among threads.
 
 #![allow(unsafe_code)]
 
+mod blocks;
+mod group;
+mod nest;
 mod options;
+mod pass;
 mod run;
+mod shuffle;
+mod strategy;
+#[cfg(all(test, target_os = "linux"))]
+mod tests;
+mod transpose;
+mod window;
 
 use std::fmt;
 
-use crate::error::{Result, ensure};
+use crate::error::{Result, ensure, fault};
 use crate::kernel::Backend;
-use crate::layout::{Layout, count_items};
+use crate::layout::Layout;
 use crate::nested::SourceLayout;
+use nest::Nest;
 pub use options::Options;
+use pass::{Ends, Pass};
 pub use run::Part;
 
 /// A family of kernels.
@@ -26,6 +46,17 @@ pub enum Kernel {
     Transpose,
     /// Item by item.
     Gather,
+}
+
+impl fmt::Display for Kernel {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Runs => "runs",
+            Self::Shuffle => "shuffle",
+            Self::Transpose => "transpose",
+            Self::Gather => "gather",
+        })
+    }
 }
 
 /// A checked copy between two layouts, to be run on any number of buffers.
@@ -44,8 +75,8 @@ pub enum Kernel {
 /// ```
 #[derive(Clone, Debug)]
 pub struct Plan {
-    source: Layout,
-    destination: Layout,
+    pass: Pass,
+    options: Options,
     item_size: usize,
     counts_bytes: bool,
     source_bytes: usize,
@@ -78,6 +109,7 @@ impl Plan {
         Self::build(source.shape_and_parts(), destination, item_size, true, options)
     }
 
+    #[inline]
     fn build(
         (shape, parts): (&[usize], &Layout),
         destination: &Layout,
@@ -85,41 +117,27 @@ impl Plan {
         counts_bytes: bool,
         options: Options,
     ) -> Result<Self> {
-        options.check("plan")?;
-        ensure!(
-            shape == destination.shape(),
-            "plan",
-            Shape,
-            "the source's shape {shape:?} differs from the destination's, {:?}",
-            destination.shape()
-        );
-        count_items("plan", shape)?;
+        check_request("plan", shape, destination, options)?;
         let scale = if counts_bytes { 1 } else { item_size };
-        let (source, destination) = (parts.in_bytes(scale)?, destination.in_bytes(scale)?);
-        let end = |layout: &Layout| layout.max_position().map_or(0, |last| last + item_size);
-        Ok(Self {
-            source_bytes: end(&source),
-            destination_bytes: end(&destination),
-            source,
-            destination,
-            item_size,
-            counts_bytes,
-        })
+        let source_bytes = buffer_bytes(parts, scale, item_size)?;
+        let destination_bytes = buffer_bytes(destination, scale, item_size)?;
+        let pass = Pass::new(Nest::new(parts, destination, scale, item_size), options)?;
+        Ok(Self { pass, options, item_size, counts_bytes, source_bytes, destination_bytes })
     }
 
     /// The family of kernels that moves the data.
     pub fn kernel(&self) -> Kernel {
-        Kernel::Gather
+        self.pass.kernel()
     }
 
     /// The instruction set that the kernel uses.
     pub fn backend(&self) -> Backend {
-        Backend::Portable
+        self.pass.backend()
     }
 
     /// The number of threads that a run uses.
     pub fn threads(&self) -> usize {
-        1
+        self.pass.threads
     }
 
     /// The length in bytes of the shortest source buffer.
@@ -133,23 +151,62 @@ impl Plan {
     }
 }
 
+/// A line each for the kernel, the loops, the blocks, the stores and the threads. A loop is its
+/// length and its source and destination steps in bytes. The wording may change.
 impl fmt::Display for Plan {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "kernel: gather ({})\nthreads: {}", self.backend(), self.threads())
+        self.pass.fmt(f)
     }
 }
 
+#[inline]
+fn check_request(
+    operation: &'static str,
+    shape: &[usize],
+    destination: &Layout,
+    options: Options,
+) -> Result<()> {
+    let other = destination.shape();
+    ensure!(
+        shape.iter().eq(other),
+        operation,
+        Shape,
+        "the source's shape {shape:?} differs from the destination's, {other:?}"
+    );
+    options.check(operation)
+}
+
+/// The length of the shortest buffer under `layout`, whose positions count `scale` bytes.
+#[inline]
+fn buffer_bytes(layout: &Layout, scale: usize, item_size: usize) -> Result<usize> {
+    let Some(last) = layout.max_position() else { return Ok(0) };
+    let end = last.checked_mul(scale).and_then(|start| start.checked_add(item_size));
+    end.filter(|&end| end <= isize::MAX as usize).ok_or_else(|| {
+        fault!(
+            "plan",
+            Overflow,
+            "an item of {item_size} bytes at position {last} overflows the address space"
+        )
+    })
+}
+
+/// Plans and runs a copy between views, whose layouts need no more checks.
+///
 /// # Safety
 ///
-/// As [`Plan::run_raw`].
+/// As [`Plan::run_raw`]. Also, `destination` reaches no position twice, and no byte that may be
+/// read is written.
+#[inline]
 pub(crate) unsafe fn copy_once(
     from: *const u8,
-    source: (&[usize], &Layout),
+    (shape, parts): (&[usize], &Layout),
     to: *mut u8,
     destination: &Layout,
     item_size: usize,
     options: Options,
 ) -> Result<()> {
+    check_request("copy", shape, destination, options)?;
+    let pass = Pass::new(Nest::new(parts, destination, item_size, item_size), options)?;
     // SAFETY: the caller's promise.
-    unsafe { Plan::build(source, destination, item_size, false, options)?.run_raw(from, to) }
+    unsafe { pass.run(Ends { from, to }) }
 }

@@ -24,6 +24,15 @@ pub struct Options {
     pub(super) backend: Option<Backend>,
     pub(super) streaming: Option<bool>,
     pub(super) load_gaps: bool,
+    pub(super) stress: Option<Stress>,
+}
+
+/// Lets tests give a small copy the blocks, threads and kernels of a large one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) struct Stress {
+    /// The family to take wherever it applies, whatever it costs.
+    pub kernel: Option<super::Kernel>,
+    pub prefetches: bool,
 }
 
 impl Default for Options {
@@ -35,7 +44,7 @@ impl Default for Options {
 impl Options {
     /// The defaults, which are the fastest choices that the planner knows.
     pub const fn new() -> Self {
-        Self { threads: None, backend: None, streaming: None, load_gaps: true }
+        Self { threads: None, backend: None, streaming: None, load_gaps: true, stress: None }
     }
 
     /// Uses at most `count` threads, which must be 1 or more. Small copies always use one.

@@ -1,10 +1,11 @@
 //! Running a plan on buffers.
 
 use std::marker::PhantomData;
+use std::ops::Range;
 
 use bytemuck::NoUninit;
 
-use super::Plan;
+use super::{Ends, Pass, Plan};
 use crate::allocate::reserve;
 use crate::error::{Result, ensure};
 
@@ -12,7 +13,18 @@ use crate::error::{Result, ensure};
 #[derive(Debug)]
 #[must_use = "a part copies nothing until it is run"]
 pub struct Part<'a> {
+    pass: &'a Pass,
+    blocks: Range<usize>,
+    ends: Ends,
     borrow: PhantomData<&'a mut [u8]>,
+}
+
+impl Part<'_> {
+    /// Copies this share. It fails only if a few hundred kilobytes cannot be allocated.
+    pub fn run(self) -> Result<()> {
+        // SAFETY: the part borrows two buffers that were checked, and no other has its blocks.
+        unsafe { self.pass.run_share(self.blocks, self.ends) }
+    }
 }
 
 impl Plan {
@@ -21,14 +33,17 @@ impl Plan {
         self.check_items::<T>()?;
         self.check_buffers(size_of_val(source), size_of_val(destination))?;
         // SAFETY: both buffers are long enough, and whole items of `T` replace whole items.
-        unsafe { self.run_raw(source.as_ptr().cast(), destination.as_mut_ptr().cast()) }
+        unsafe {
+            self.pass
+                .run(Ends { from: source.as_ptr().cast(), to: destination.as_mut_ptr().cast() })
+        }
     }
 
     /// Copies between buffers of bytes, which need no alignment, whatever the size of the items.
     pub fn run_bytes(&self, source: &[u8], destination: &mut [u8]) -> Result<()> {
         self.check_buffers(source.len(), destination.len())?;
         // SAFETY: both buffers are long enough, and any byte is a valid `u8`.
-        unsafe { self.run_raw(source.as_ptr(), destination.as_mut_ptr()) }
+        unsafe { self.pass.run(Ends { from: source.as_ptr(), to: destination.as_mut_ptr() }) }
     }
 
     /// Copies within one buffer, as if the whole source were read first.
@@ -38,6 +53,37 @@ impl Plan {
         let origin = items.as_mut_ptr().cast::<u8>();
         // SAFETY: the buffer is long enough, and whole items of `T` replace whole items.
         unsafe { self.run_raw(origin, origin) }
+    }
+
+    /// Divides one run into at most `count` parts, for a thread pool of your own.
+    ///
+    /// ```
+    /// use restride::{Layout, Options, Plan};
+    ///
+    /// let layout = Layout::c_order([100_000])?;
+    /// let plan = Plan::new(&layout.flip(0)?, &layout, size_of::<u32>(), Options::new())?;
+    /// let (source, mut reversed) = (Vec::from_iter(0..100_000_u32), vec![0; 100_000]);
+    /// let parts = plan.split(&source, &mut reversed, 4)?;
+    /// std::thread::scope(|scope| {
+    ///     for part in parts {
+    ///         scope.spawn(|| part.run().unwrap());
+    ///     }
+    /// });
+    /// assert_eq!(reversed[0], 99_999);
+    /// # Ok::<(), restride::Error>(())
+    /// ```
+    pub fn split<'a, T: NoUninit + Send + Sync>(
+        &'a self,
+        source: &'a [T],
+        destination: &'a mut [T],
+        count: usize,
+    ) -> Result<Vec<Part<'a>>> {
+        self.check_items::<T>()?;
+        self.check_buffers(size_of_val(source), size_of_val(destination))?;
+        ensure!(count > 0, "split", Argument, "the number of parts must be at least 1, not 0");
+        let ends = Ends { from: source.as_ptr().cast(), to: destination.as_mut_ptr().cast() };
+        let part = |blocks| Part { pass: &self.pass, blocks, ends, borrow: PhantomData };
+        Ok(self.pass.shares(count).map(part).collect())
     }
 
     /// Copies between two addresses of position 0, which need no alignment. If the two sides
@@ -50,19 +96,31 @@ impl Plan {
     /// side lies in one allocation, and nothing else writes those bytes or reads the destination's
     /// during the call.
     pub unsafe fn run_raw(&self, source: *const u8, destination: *mut u8) -> Result<()> {
-        let size = self.item_size;
-        let mut held = reserve::<u8>("copy", self.destination.item_count()? * size)?;
-        for (nth, position) in self.source.positions().enumerate() {
-            // SAFETY: the caller's promise.
-            unsafe { source.add(position).copy_to(held.as_mut_ptr().add(nth * size), size) };
+        let (nest, ends) = (&self.pass.nest, Ends { from: source, to: destination });
+        let place = |span: Range<usize>, origin: usize| {
+            origin.wrapping_add(span.start)..origin.wrapping_add(span.end)
+        };
+        let read = place(nest.source_span(), source.addr());
+        let written = place(nest.destination_span(), destination.addr());
+        if read.end <= written.start || written.end <= read.start {
+            // SAFETY: the caller's promise, and the two sides are apart.
+            return unsafe { self.pass.run(ends) };
         }
-        for (nth, position) in self.destination.positions().enumerate() {
-            // SAFETY: the caller's promise.
-            unsafe { destination.add(position).copy_from(held.as_ptr().add(nth * size), size) };
+        if read == written && nest.loops.iter().all(|axis| axis.source == axis.destination) {
+            return Ok(());
         }
-        Ok(())
+
+        let (save, restore) = nest.through_temporary();
+        let mut held = reserve::<u8>("copy", save.bytes())?;
+        let (save, restore) = (Pass::new(save, self.options)?, Pass::new(restore, self.options)?);
+        // SAFETY: the caller's promise. The first pass fills all of `held`, and the second reads it.
+        unsafe {
+            save.run(Ends { to: held.as_mut_ptr(), ..ends })?;
+            restore.run(Ends { from: held.as_ptr(), ..ends })
+        }
     }
 
+    #[inline]
     fn check_items<T>(&self) -> Result<()> {
         let (planned, size) = (self.item_size, size_of::<T>());
         ensure!(
@@ -80,6 +138,7 @@ impl Plan {
         Ok(())
     }
 
+    #[inline]
     fn check_buffers(&self, source: usize, destination: usize) -> Result<()> {
         for (side, needed, given) in [
             ("source", self.source_bytes, source),

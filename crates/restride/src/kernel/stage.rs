@@ -1,0 +1,199 @@
+//! A small buffer between a mover and the destination, from which whole lines are streamed.
+//!
+//! Streaming stores spare the memory system from reading the lines that they overwrite, but only if
+//! each line is written whole. Rows seldom end on a line, so each row *carries* its unfinished line
+//! until the next block continues it. Only a line that nothing continues gets ordinary stores.
+
+use super::pieces::copy_bytes;
+use super::vector::{Vector, fence};
+use super::{LINE, Schedule};
+use crate::allocate::reserve;
+use crate::error::Result;
+
+#[derive(Clone, Copy)]
+#[repr(C, align(64))]
+struct Line([u8; LINE]);
+
+pub(super) struct Stage {
+    /// The rows, between margins that let a line be loaded around any of their bytes.
+    lines: Vec<Line>,
+    /// Where each row of a tile starts.
+    pub row_offsets: Vec<isize>,
+    /// For each row of a block, the start of a line that is yet to be written.
+    carries: Vec<Line>,
+    /// Where each carry ends in the destination. At the start of a line, nothing is carried.
+    carry_ends: Vec<*mut u8>,
+    pitch: usize,
+    joined: bool,
+    streams: bool,
+}
+
+fn filled<T: Copy>(value: T, count: usize) -> Result<Vec<T>> {
+    let mut items = reserve("copy", count)?;
+    items.resize(count, value);
+    Ok(items)
+}
+
+impl Stage {
+    pub fn new(schedule: &Schedule, pitch: usize, joined: bool, streams: bool) -> Result<Self> {
+        let rows = schedule.max_tile_rows();
+        let mut row_offsets = reserve("copy", rows)?;
+        row_offsets.extend((0..rows).map(|row| (row * pitch) as isize));
+        let carried = match (streams, joined) {
+            (false, _) => 0,
+            (true, true) => 1,
+            (true, false) => schedule.row_sources.len(),
+        };
+        Ok(Self {
+            // A margin before, one after, and one for a vector that overshoots the last row.
+            lines: filled(Line([0; LINE]), (rows * pitch).div_ceil(LINE) + 3)?,
+            row_offsets,
+            carries: filled(Line([0; LINE]), carried)?,
+            carry_ends: filled(std::ptr::null_mut(), carried)?,
+            pitch,
+            joined,
+            streams,
+        })
+    }
+
+    /// Where the first row starts.
+    pub fn start(&mut self) -> *mut u8 {
+        self.lines.as_mut_ptr().wrapping_add(1).cast()
+    }
+
+    /// Sends on the tile that starts at row `first_row` of its block.
+    ///
+    /// # Safety
+    ///
+    /// The CPU has `V`. The stage holds a row of `row_bytes` for each of `destinations`, which are
+    /// offsets from `to` of bytes that only this stage writes until [`finish`](Self::finish).
+    pub unsafe fn flush<V: Vector>(
+        &mut self,
+        first_row: usize,
+        to: *mut u8,
+        destinations: &[isize],
+        row_bytes: usize,
+    ) {
+        let (pitch, joined, streams) = (self.pitch, self.joined, self.streams);
+        let (destinations, len) = match joined && pitch == row_bytes {
+            true => (&destinations[..1], destinations.len() * row_bytes),
+            false => (destinations, row_bytes),
+        };
+        let (mut carry, carry_step) = if joined { (0, 0) } else { (first_row, 1) };
+        let mut from = self.start().cast_const();
+        let (carries, ends) = (&mut self.carries[..], &mut self.carry_ends[..]);
+        // SAFETY: the caller's promise, and the stage has its margins.
+        unsafe {
+            V::enter(
+                #[inline(always)]
+                move || {
+                    for &destination in destinations {
+                        let to = to.offset(destination);
+                        match streams {
+                            true => stream_row::<V>(
+                                from,
+                                to,
+                                len,
+                                &mut carries[carry],
+                                &mut ends[carry],
+                            ),
+                            false => copy_bytes::<V>(from, to, len),
+                        }
+                        (from, carry) = (from.wrapping_add(pitch), carry + carry_step);
+                    }
+                },
+            );
+        }
+    }
+
+    /// Writes what is still carried, and makes every store visible.
+    ///
+    /// # Safety
+    ///
+    /// The CPU has `V`, and the destinations given to [`flush`](Self::flush) can still be written.
+    pub unsafe fn finish<V: Vector>(&self) {
+        // SAFETY: the caller's promise.
+        unsafe {
+            V::enter(
+                #[inline(always)]
+                || {
+                    for (carry, &end) in self.carries.iter().zip(&self.carry_ends) {
+                        write_carry::<V>(carry, end);
+                    }
+                },
+            );
+        }
+        fence();
+    }
+}
+
+#[inline(always)]
+unsafe fn write_carry<V: Vector>(carry: &Line, end: *mut u8) {
+    let held = end.addr() % LINE;
+    if held > 0 {
+        // SAFETY: the carry is the destination's bytes from the start of the line up to `end`.
+        unsafe { store_part::<V>(carry.0.as_ptr(), end.sub(held), held) };
+    }
+}
+
+/// Copies fewer bytes than a line has, from where a whole line can be read.
+#[inline(always)]
+unsafe fn store_part<V: Vector>(from: *const u8, to: *mut u8, len: usize) {
+    // SAFETY: the caller's promise.
+    unsafe {
+        match V::BYTES == LINE {
+            true => V::load(from).store_prefix(to, len),
+            false => copy_bytes::<V>(from, to, len),
+        }
+    }
+}
+
+/// Streams the lines that these `len` bytes finish, and carries the rest.
+#[inline(always)]
+unsafe fn stream_row<V: Vector>(
+    from: *const u8,
+    to: *mut u8,
+    len: usize,
+    carry: &mut Line,
+    carry_end: &mut *mut u8,
+) {
+    let before = to.addr() % LINE;
+    // From here on, offsets count from the start of the first line.
+    let (from, line, end) = (from.wrapping_sub(before), to.wrapping_sub(before), before + len);
+    let continues = *carry_end == to;
+    // SAFETY: loads stay within a line of the row, so inside the stage's margins. A line is streamed
+    // only if the row, or the row and the carry that it continues, cover all of it.
+    unsafe {
+        if !continues {
+            write_carry::<V>(carry, *carry_end);
+        }
+        *carry_end = to.add(len);
+        let mut at = 0;
+        if before > 0 {
+            if continues {
+                for start in (0..LINE).step_by(V::BYTES) {
+                    let held = carry.0.as_mut_ptr().add(start);
+                    let vector = V::load(from.add(start)).with_head(V::load(held), start, before);
+                    if end >= LINE { vector.stream(line.add(start)) } else { vector.store(held) }
+                }
+            } else {
+                store_part::<V>(from.add(before), to, len.min(LINE - before));
+                if end < LINE {
+                    *carry_end = std::ptr::null_mut();
+                }
+            }
+            at = LINE;
+        }
+        while at + LINE <= end {
+            for start in (0..LINE).step_by(V::BYTES) {
+                V::load(from.add(at + start)).stream(line.add(at + start));
+            }
+            at += LINE;
+        }
+        if at < end {
+            for start in (0..LINE).step_by(V::BYTES) {
+                V::load(from.add(at + start)).store(carry.0.as_mut_ptr().add(start));
+            }
+        }
+    }
+}

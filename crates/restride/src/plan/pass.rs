@@ -1,0 +1,183 @@
+//! One pass over the data: a nest, and the way it is run.
+
+use std::fmt;
+use std::ops::Range;
+
+use super::blocks::{Traffic, schedule};
+use super::nest::Nest;
+use super::strategy::{Machine, choose, piece_kernel};
+use super::{Kernel, Options};
+use crate::error::Result;
+use crate::kernel::{Backend, Mover, Output, Schedule, run_blocks, run_loops};
+
+/// With no more units than this, plain loops finish before a schedule could be built.
+const SMALL_UNITS: usize = 1024;
+/// From here on the source is unlikely to be in the second-level cache.
+const PREFETCH_BYTES: usize = 1 << 20;
+/// From here on the result would push itself out of the last-level cache.
+const STREAM_BYTES: usize = 8 << 20;
+/// Starting a thread takes as long as copying a good part of this.
+const THREAD_BYTES: usize = 2 << 20;
+
+#[derive(Clone, Debug)]
+pub(super) struct Pass {
+    pub nest: Nest,
+    backend: Backend,
+    /// A small copy has none.
+    schedule: Option<Box<Schedule>>,
+    pub threads: usize,
+}
+
+impl Pass {
+    /// The options have been checked.
+    #[inline]
+    pub fn new(nest: Nest, options: Options) -> Result<Self> {
+        let backend = options.backend.unwrap_or_else(Backend::best);
+        let mut pass = Self { nest, backend, schedule: None, threads: 1 };
+        let (units, unit) = (pass.nest.units(), pass.nest.unit);
+        let is_small = units <= SMALL_UNITS
+            && units * unit < PREFETCH_BYTES
+            && options.streaming != Some(true);
+        if unit > 0 && (!is_small || options.stress.is_some()) {
+            pass.add_schedule(options)?;
+        }
+        Ok(pass)
+    }
+
+    fn add_schedule(&mut self, options: Options) -> Result<()> {
+        let (nest, backend, bytes) = (&self.nest, self.backend, self.nest.bytes());
+        let machine = Machine { backend, reads_span: options.load_gaps || !nest.source_has_gaps() };
+        let can_stream = matches!(backend, Backend::Avx2 | Backend::Avx512);
+        let traffic = Traffic {
+            streams: options.streaming.unwrap_or(can_stream && bytes >= STREAM_BYTES),
+            prefetches: options
+                .stress
+                .map_or(bytes.max(nest.source_span().len()) >= PREFETCH_BYTES, |stress| {
+                    stress.prefetches
+                }),
+        };
+        let strategy = choose(nest, machine, options.stress.and_then(|stress| stress.kernel));
+        let schedule = schedule(nest, strategy, backend, traffic);
+        let worthwhile = if options.stress.is_some() { usize::MAX } else { bytes / THREAD_BYTES };
+        if worthwhile > 1 {
+            self.threads = options.max_threads()?.min(worthwhile).min(schedule.block_count());
+        }
+        self.schedule = Some(Box::new(schedule));
+        Ok(())
+    }
+
+    pub fn backend(&self) -> Backend {
+        self.backend
+    }
+
+    pub fn kernel(&self) -> Kernel {
+        match self.schedule.as_ref().map(|schedule| &schedule.mover) {
+            None | Some(Mover::Pieces) => piece_kernel(self.nest.unit),
+            Some(Mover::Shuffle(_)) => Kernel::Shuffle,
+            Some(Mover::Transpose(_)) => Kernel::Transpose,
+        }
+    }
+
+    /// At most `count` ranges of blocks that together are the pass. `count` is at least 1.
+    pub fn shares(&self, count: usize) -> impl Iterator<Item = Range<usize>> + use<> {
+        let blocks = self.schedule.as_ref().map_or(1, |schedule| schedule.block_count());
+        let count = count.min(blocks);
+        let start = move |nth: usize| nth * (blocks / count) + nth.min(blocks % count);
+        (0..count).map(move |nth| start(nth)..start(nth + 1))
+    }
+
+    /// # Safety
+    ///
+    /// As [`run`](Self::run), for one of the [`shares`](Self::shares).
+    #[inline]
+    pub unsafe fn run_share(&self, blocks: Range<usize>, Ends { from, to }: Ends) -> Result<()> {
+        let Nest { ref loops, unit, source_start, destination_start } = self.nest;
+        // SAFETY: the caller's promise, and the back end was checked.
+        unsafe {
+            match &self.schedule {
+                Some(schedule) => return run_blocks(schedule, blocks, from, to),
+                None if unit == 0 => {}
+                None => run_loops(
+                    self.backend,
+                    loops,
+                    unit,
+                    from.wrapping_offset(source_start),
+                    to.wrapping_offset(destination_start),
+                ),
+            }
+        }
+        Ok(())
+    }
+
+    /// # Safety
+    ///
+    /// As [`Plan::run_raw`](super::Plan::run_raw), and no byte that may be read is written.
+    #[inline]
+    pub unsafe fn run(&self, ends: Ends) -> Result<()> {
+        // SAFETY: the caller's promise.
+        unsafe {
+            if self.schedule.is_none() {
+                self.run_share(0..1, ends)
+            } else {
+                self.run_threads(ends)
+            }
+        }
+    }
+
+    unsafe fn run_threads(&self, ends: Ends) -> Result<()> {
+        // SAFETY: the caller's promise, and different shares write different bytes.
+        let run = move |share| unsafe { self.run_share(share, ends) };
+        let mut shares = self.shares(self.threads);
+        if self.threads == 1 {
+            return shares.try_for_each(run);
+        }
+        // Threads last for one copy only, since a pool would hang in a forked child.
+        std::thread::scope(|scope| {
+            let mut own = Vec::from_iter(shares.next());
+            let mut workers = Vec::new();
+            for share in shares {
+                let given = share.clone();
+                match std::thread::Builder::new().spawn_scoped(scope, move || run(given)) {
+                    Ok(worker) => workers.push(worker),
+                    // The number of threads is only a maximum.
+                    Err(_) => own.push(share),
+                }
+            }
+            own.into_iter().try_for_each(run)?;
+            workers.into_iter().try_for_each(|worker| {
+                worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+            })
+        })
+    }
+}
+
+/// Position 0 of the source and of the destination.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Ends {
+    pub from: *const u8,
+    pub to: *mut u8,
+}
+
+// SAFETY: they are only addresses. Whoever runs a share on them vouches for the memory.
+unsafe impl Send for Ends {}
+// SAFETY: as above.
+unsafe impl Sync for Ends {}
+
+impl fmt::Display for Pass {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(f, "kernel: {} ({})", self.kernel(), self.backend)?;
+        write!(f, "loops:")?;
+        for axis in self.nest.loops.iter().rev() {
+            write!(f, " {} ({:+}, {:+}) x", axis.len, axis.source, axis.destination)?;
+        }
+        writeln!(f, " {} B", self.nest.unit)?;
+        if let Some(schedule) = &self.schedule {
+            let Schedule { extent, cell_bytes, output, .. } = **schedule;
+            let width = extent.columns * extent.cells * cell_bytes;
+            writeln!(f, "blocks: {} of {} x {width} B", schedule.block_count(), extent.rows)?;
+            let streams = matches!(output, Output::Staged { streams: true, .. });
+            writeln!(f, "stores: {}", if streams { "streaming" } else { "cached" })?;
+        }
+        write!(f, "threads: {}", self.threads)
+    }
+}

@@ -1,0 +1,138 @@
+//! Every back end and kernel, on random copies.
+
+use std::collections::HashSet;
+
+use super::cases::{Case, Random};
+use super::guarded::{Guarded, Place, page_size};
+use crate::plan::options::Stress;
+use crate::{Backend, Kernel, Layout, NestedLayout, Options, Plan};
+
+/// Emulators and sanitizers take fewer cases, and a hunt for faults takes more.
+fn seeds() -> std::ops::Range<u64> {
+    0..std::env::var("RESTRIDE_TEST_CASES").map_or(1500, |count| count.parse().unwrap())
+}
+
+/// Each way of running a copy on `backend`, streaming and not.
+fn variants(random: &mut Random, backend: Backend) -> Vec<Options> {
+    let mut variants = vec![Options::new().backend(backend)];
+    for kernel in [Kernel::Gather, Kernel::Shuffle, Kernel::Transpose] {
+        for streaming in [false, true] {
+            let stress = Some(Stress { kernel: Some(kernel), prefetches: random.one_in(2) });
+            let options =
+                Options::new().backend(backend).streaming(streaming).load_gaps(!random.one_in(5));
+            variants.push(Options { stress, ..options.threads(random.pick(&[1, 1, 1, 1, 2, 3])) });
+        }
+    }
+    variants
+}
+
+fn place(random: &mut Random) -> Place {
+    let misaligned = Place::AfterGuard(random.below(64));
+    random.pick(&[Place::AfterGuard(0), misaligned, Place::AgainstGuard, Place::AgainstGuard])
+}
+
+fn plan(case: &Case, options: Options) -> Plan {
+    Plan::with_byte_steps(&case.source, &case.destination, case.item_size, options).unwrap()
+}
+
+fn first_difference(actual: &[u8], expected: &[u8]) -> Option<usize> {
+    (actual != expected).then(|| actual.iter().zip(expected).position(|(a, b)| a != b).unwrap())
+}
+
+#[test]
+fn every_back_end_agrees_with_the_naive_copy() {
+    let mut seen = HashSet::new();
+    for seed in seeds() {
+        let random = &mut Random(seed);
+        let case = Case::new(random);
+        let lengths = plan(&case, Options::new());
+        let source = Guarded::new(&random.bytes(lengths.source_bytes()), place(random));
+        // What the copy leaves of this are the canaries in the gaps.
+        let before = random.bytes(lengths.destination_bytes());
+        let mut expected = before.clone();
+        case.copy_naively(&source, &mut expected);
+        let mut destination = Guarded::new(&before, place(random));
+
+        for backend in Backend::available() {
+            for options in variants(random, backend) {
+                let plan = plan(&case, options);
+                destination.copy_from_slice(&before);
+                plan.run_bytes(&source, &mut destination).unwrap();
+                let wrong = first_difference(&destination, &expected);
+                assert_eq!(wrong, None, "seed {seed}: {case:?}\n{options:?}\n{plan}");
+                seen.insert((backend, plan.kernel(), plan.threads() > 1));
+            }
+        }
+        assert!(destination.margins_are_clean(), "seed {seed}: {case:?}");
+    }
+
+    for backend in Backend::available() {
+        for kernel in [Kernel::Runs, Kernel::Shuffle, Kernel::Transpose, Kernel::Gather] {
+            assert!(seen.contains(&(backend, kernel, false)), "no case took {kernel} on {backend}");
+        }
+        assert!(seen.iter().any(|&(other, _, threaded)| other == backend && threaded));
+    }
+    // Written past the test harness, which would hide it.
+    let names = Vec::from_iter(Backend::available().map(|backend| backend.to_string()));
+    let report = format!("\nback ends tested: {}\n", names.join(", "));
+    std::io::Write::write_all(&mut std::io::stdout(), report.as_bytes()).unwrap();
+}
+
+#[test]
+fn overlapping_buffers_read_the_whole_source_first() {
+    for seed in seeds().step_by(4) {
+        let random = &mut Random(seed);
+        let case = Case::new(random);
+        let backend = random.pick(&Vec::from_iter(Backend::available()));
+        let options = variants(random, backend);
+        let plan = plan(&case, random.pick(&options));
+        let (from, to) = (random.below(2) * random.below(100), random.below(2) * random.below(100));
+        let before = random.bytes((from + plan.source_bytes()).max(to + plan.destination_bytes()));
+        let mut expected = before.clone();
+        case.copy_naively(&before[from..], &mut expected[to..]);
+
+        let buffer = Guarded::new(&before, place(random));
+        // SAFETY: the buffer holds both sides.
+        unsafe { plan.run_raw(buffer.origin().add(from), buffer.origin().add(to)) }.unwrap();
+        assert_eq!(first_difference(&buffer, &expected), None, "seed {seed}: {case:?}\n{plan}");
+    }
+}
+
+/// Rows fill every second page, and the pages between them fault.
+#[test]
+fn gaps_that_were_not_lent_are_never_loaded() {
+    let (page, rows) = (page_size(), 20);
+    for seed in seeds().step_by(10) {
+        let random = &mut Random(seed);
+        let (item_size, channels) = (random.pick(&[1, 1, 2, 3, 4]), 1 + random.below(5));
+        let pixel = item_size * channels;
+        let steps = [2 * page as isize, pixel as isize, item_size as isize];
+        let layout = Layout::new([rows, page / pixel, channels], steps, page % pixel).unwrap();
+        let layout =
+            layout.flip(random.below(3)).unwrap().subsample(1, 1 + random.below(2)).unwrap();
+        let layout = layout
+            .permute(random.pick(&[[0, 1, 2], [2, 0, 1], [1, 0, 2], [1, 2, 0], [2, 1, 0]]))
+            .unwrap();
+        let destination = Layout::c_order(layout.shape()).unwrap().in_bytes(item_size).unwrap();
+        let case = Case { source: NestedLayout::new(&layout).unwrap(), destination, item_size };
+
+        let contents = random.bytes(2 * rows * page);
+        let mut expected = vec![0; case.source.item_count() * item_size];
+        case.copy_naively(&contents, &mut expected);
+        let mut source = Guarded::new(&contents, Place::AfterGuard(0));
+        (1..=rows).for_each(|row| source.forbid_page(2 * row));
+        for backend in Backend::available() {
+            for options in variants(random, backend) {
+                let (plan, mut actual) =
+                    (plan(&case, options.load_gaps(false)), vec![0; expected.len()]);
+                // SAFETY: the items can be read, and the plan was told that the gaps cannot.
+                unsafe { plan.run_raw(source.origin(), actual.as_mut_ptr()) }.unwrap();
+                assert_eq!(
+                    first_difference(&actual, &expected),
+                    None,
+                    "seed {seed}: {case:?}\n{plan}"
+                );
+            }
+        }
+    }
+}

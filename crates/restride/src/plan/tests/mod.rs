@@ -1,0 +1,6 @@
+//! The engine against an index-by-index copy.
+
+mod cases;
+mod guarded;
+mod kernels;
+mod steps;
