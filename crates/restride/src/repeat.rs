@@ -1,1 +1,0 @@
-//! Repeating by a count for each index.

@@ -1,0 +1,251 @@
+//! Repeating by a count for each index.
+//!
+//! No layout can say this, so it has a routine of its own. The source is read in C order as a
+//! sequence of *slabs*, each being all that one index of the repeated axis holds, and every slab is
+//! written as often as its count says.
+
+#![allow(unsafe_code)]
+
+mod counts;
+mod dense;
+mod expand;
+
+use std::fmt;
+
+use bytemuck::NoUninit;
+
+use crate::allocate::reserve;
+use crate::error::{Result, ensure};
+use crate::layout::{Layout, PerAxis, check_axis, count_items};
+use crate::plan::{Options, Plan};
+use crate::view::{Array, View};
+use counts::{Counts, counts_changed};
+
+const OPERATION: &str = "repeat";
+
+impl<T: NoUninit> View<'_, T> {
+    /// A new array in C order that has index `i` of `axis` `counts[i]` times, as NumPy's `repeat`.
+    ///
+    /// Where all the counts are equal, [`stretch`](Self::stretch) does the same and chains with
+    /// other operations.
+    ///
+    /// ```
+    /// let letters = restride::View::new(b"abcABC", [2, 3])?;
+    /// assert_eq!(letters.repeat([2, 0, 1], 1)?.as_slice(), b"aacAAC");
+    /// # Ok::<(), restride::Error>(())
+    /// ```
+    pub fn repeat(&self, counts: impl AsRef<[usize]>, axis: usize) -> Result<Array<T>> {
+        let (counts, size) = (counts.as_ref(), size_of::<T>());
+        let (source, options) = (self.layout().in_bytes(size)?, Options::new().load_gaps(false));
+        let count_at = |index: usize| counts[index];
+        let plan = RepeatPlan::with_byte_steps(
+            &source,
+            Some(axis),
+            counts.len(),
+            count_at,
+            size,
+            options,
+        )?;
+        let len = count_items(OPERATION, plan.shape())?;
+        let mut items = reserve::<T>(OPERATION, len)?;
+        // SAFETY: the view's items can be read, and the dense layout reaches each of the `len` new
+        // places once, so a run that succeeds fills them.
+        unsafe {
+            plan.run_raw(self.origin().cast(), items.as_mut_ptr().cast(), &plan.dense_result()?)?;
+            items.set_len(len);
+        }
+        Array::from_vec(items, plan.shape())
+    }
+}
+
+/// A checked [`View::repeat`] for memory that something else owns.
+///
+/// ```
+/// use restride::{Layout, Options, RepeatPlan};
+///
+/// let columns = Layout::fortran_order([2, 2])?;
+/// let plan = RepeatPlan::with_byte_steps(&columns, None, 4, |index| index, 1, Options::new())?;
+/// assert_eq!(plan.shape(), [6]);
+/// let mut result = [0_u8; 6];
+/// unsafe { plan.run_raw(b"acbd".as_ptr(), result.as_mut_ptr(), &Layout::c_order([6])?)? };
+/// assert_eq!(&result, b"bccddd");
+/// # Ok::<(), restride::Error>(())
+/// ```
+pub struct RepeatPlan<'a> {
+    source: Layout,
+    /// The number of last axes that make up a slab, in the source and in the result.
+    slab_rank: usize,
+    counts: Counts<'a>,
+    shape: PerAxis<usize>,
+    item_size: usize,
+    options: Options,
+}
+
+impl<'a> RepeatPlan<'a> {
+    /// Plans to repeat each index of `axis`, or with `None` each item in C order, which gives one
+    /// axis. The positions of `source` count bytes, and its items have `item_size` of them.
+    ///
+    /// There must be `count_len` such indices. `count_at` gives the count of each, now and again
+    /// during a run, so counts of any type are read in place. If its answers change, the run fails
+    /// or writes other items of the source, but stays within the destination.
+    pub fn with_byte_steps(
+        source: &Layout,
+        axis: Option<usize>,
+        count_len: usize,
+        count_at: impl Fn(usize) -> usize + Sync + 'a,
+        item_size: usize,
+        options: Options,
+    ) -> Result<Self> {
+        let item_count = count_items(OPERATION, source.shape())?;
+        let (mut shape, axis) = match axis {
+            Some(axis) => (PerAxis::from_slice(source.shape()), axis),
+            None => (PerAxis::from_slice(&[item_count]), 0),
+        };
+        check_axis(OPERATION, axis, shape.len())?;
+        let size = shape[axis];
+        ensure!(
+            count_len == size,
+            OPERATION,
+            Shape on axis,
+            "axis {axis} has size {size}, so it needs as many counts, not {count_len}"
+        );
+        let counts = Counts::new(count_len, count_at)?;
+        shape[axis] = counts.total();
+        let bytes = count_items(OPERATION, &shape)?.max(item_count).saturating_mul(item_size);
+        ensure!(
+            bytes <= isize::MAX as usize,
+            OPERATION,
+            Overflow,
+            "shape {shape:?} with items of {item_size} bytes overflows the address space"
+        );
+        let slab_rank = shape.len() - axis - 1;
+        Ok(Self { source: source.clone(), slab_rank, counts, shape, item_size, options })
+    }
+
+    /// The shape of the result.
+    pub fn shape(&self) -> &[usize] {
+        &self.shape
+    }
+
+    /// Writes the result under `layout`, whose positions count bytes. Both pointers are addresses
+    /// of position 0. If the two sides overlap, it is as if the whole source were read first.
+    ///
+    /// # Safety
+    ///
+    /// As [`Plan::run_raw`].
+    pub unsafe fn run_raw(
+        &self,
+        source: *const u8,
+        destination: *mut u8,
+        layout: &Layout,
+    ) -> Result<()> {
+        ensure!(
+            self.shape() == layout.shape(),
+            OPERATION,
+            Shape,
+            "the result's shape {:?} differs from the destination's, {:?}",
+            self.shape(),
+            layout.shape()
+        );
+        layout.check_writable(self.item_size).map_err(|error| error.during(OPERATION))?;
+        let (Some(read), Some(written)) =
+            (self.addresses(source, &self.source), self.addresses(destination, layout))
+        else {
+            return Ok(());
+        };
+        // SAFETY: the caller's promise. Only the first way is open to sides that overlap.
+        unsafe {
+            if read.0 < written.1 && written.0 < read.1 {
+                self.write_through_temporary(source, destination, layout)
+            } else if self.is_dense(layout) {
+                self.write_dense(source, destination.add(layout.base()))
+            } else {
+                self.write_strided(source, destination, layout)
+            }
+        }
+    }
+
+    /// The address of the first byte and of the one after the last, if there are any bytes.
+    fn addresses(&self, origin: *const u8, layout: &Layout) -> Option<(usize, usize)> {
+        let (first, last) = layout.min_position().zip(layout.max_position())?;
+        (self.item_size > 0).then(|| (origin.addr() + first, origin.addr() + last + self.item_size))
+    }
+
+    fn is_dense(&self, layout: &Layout) -> bool {
+        let mut expected = self.item_size;
+        layout.axes().rev().filter(|&(size, _)| size > 1).all(|(size, step)| {
+            let follows = step == expected as isize;
+            expected *= size;
+            follows
+        })
+    }
+
+    fn dense_result(&self) -> Result<Layout> {
+        Layout::c_order(self.shape())?.in_bytes(self.item_size)
+    }
+
+    /// # Safety
+    ///
+    /// As [`run_raw`](Self::run_raw), with a result that has some bytes.
+    unsafe fn write_through_temporary(
+        &self,
+        source: *const u8,
+        destination: *mut u8,
+        layout: &Layout,
+    ) -> Result<()> {
+        let plan =
+            Plan::with_byte_steps(&self.dense_result()?, layout, self.item_size, self.options)?;
+        let mut held = reserve::<u8>(OPERATION, plan.source_bytes())?;
+        // SAFETY: the caller's promise. The new memory holds the dense result, once that is written.
+        unsafe {
+            self.write_dense(source, held.as_mut_ptr())?;
+            plan.run_raw(held.as_ptr(), destination)
+        }
+    }
+
+    /// Copies slab by slab, which suits any destination.
+    ///
+    /// # Safety
+    ///
+    /// As [`run_raw`](Self::run_raw), with sides that are apart and have some bytes.
+    unsafe fn write_strided(
+        &self,
+        source: *const u8,
+        destination: *mut u8,
+        layout: &Layout,
+    ) -> Result<()> {
+        let (read_starts, read_slab) = self.split(&self.source)?;
+        let (written_starts, written_slab) = self.split(layout)?;
+        let slab = Plan::with_byte_steps(&read_slab, &written_slab, self.item_size, self.options)?;
+        let (mut reads, mut writes) = (read_starts.positions(), written_starts.positions());
+        let mut counts = self.counts.cycle_from(0);
+        let mut remaining = read_starts.item_count()?;
+        while remaining > 0 {
+            let counts = counts.take(remaining);
+            remaining -= counts.len();
+            for (&count, read) in counts.iter().zip(&mut reads) {
+                for _ in 0..count {
+                    let written = writes.next().ok_or_else(counts_changed)?;
+                    // SAFETY: each side is one slab of what the caller vouches for.
+                    unsafe { slab.run_raw(source.add(read), destination.add(written))? };
+                }
+            }
+        }
+        writes.next().map_or(Ok(()), |_| Err(counts_changed()))
+    }
+
+    /// The position 0 of each slab, and the layout of a slab from there.
+    fn split(&self, layout: &Layout) -> Result<(Layout, Layout)> {
+        let (shape, steps, outer) =
+            (layout.shape(), layout.steps(), layout.rank() - self.slab_rank);
+        let slab = Layout::from_steps(&shape[outer..], &steps[outer..])?;
+        Ok((Layout::new(&shape[..outer], &steps[..outer], layout.base() - slab.base())?, slab))
+    }
+}
+
+impl fmt::Debug for RepeatPlan<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut fields = f.debug_struct("RepeatPlan");
+        fields.field("source", &self.source).field("shape", &self.shape).finish_non_exhaustive()
+    }
+}
