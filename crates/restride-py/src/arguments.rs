@@ -1,0 +1,141 @@
+//! Arguments in the forms that NumPy takes.
+
+use pyo3::exceptions::{PyOverflowError, PyTypeError, PyValueError};
+use pyo3::prelude::*;
+use pyo3::types::{PyBool, PyEllipsis, PyInt, PySlice, PyTuple};
+use restride::{MAX_RANK, Options, Order, Slice, resolve_axis};
+use smallvec::{SmallVec, smallvec};
+
+use crate::errors::{During, ensure};
+
+pub type PerAxis<T> = SmallVec<[T; 6]>;
+
+/// An integer, or an iterable of at most [`MAX_RANK`] of them.
+pub struct Integers {
+    values: PerAxis<isize>,
+    is_scalar: bool,
+}
+
+impl FromPyObject<'_, '_> for Integers {
+    type Error = PyErr;
+
+    fn extract(object: Borrowed<'_, '_, PyAny>) -> PyResult<Self> {
+        // Asking an `int` for an iterator would only cost an exception.
+        let is_int = object.is_exact_instance_of::<PyInt>();
+        let Some(Ok(entries)) = (!is_int).then(|| object.try_iter()) else {
+            return Ok(Self { values: smallvec![object.extract()?], is_scalar: true });
+        };
+        let mut values = PerAxis::new();
+        for entry in entries {
+            ensure!(
+                values.len() < MAX_RANK,
+                PyValueError,
+                "there are more values than the limit of {MAX_RANK} axes"
+            );
+            values.push(entry?.extract()?);
+        }
+        Ok(Self { values, is_scalar: false })
+    }
+}
+
+impl Integers {
+    /// From `f(2, 3)` or `f((2, 3))`.
+    pub fn from_varargs(arguments: &Bound<'_, PyTuple>) -> PyResult<Self> {
+        match arguments.len() {
+            1 => arguments.get_item(0)?.extract(),
+            _ => arguments.extract(),
+        }
+    }
+
+    pub fn values(&self) -> &[isize] {
+        &self.values
+    }
+
+    pub fn sizes(&self, function: &str, noun: &str) -> PyResult<PerAxis<usize>> {
+        self.values.iter().map(|&value| size(function, noun, value)).collect()
+    }
+
+    /// As [`sizes`](Self::sizes), but a lone integer stands for every axis.
+    pub fn size_per_axis(
+        &self,
+        function: &str,
+        noun: &str,
+        rank: usize,
+    ) -> PyResult<PerAxis<usize>> {
+        let sizes = self.sizes(function, noun)?;
+        Ok(if self.is_scalar { smallvec![sizes[0]; rank] } else { sizes })
+    }
+
+    pub fn axes(&self, function: &str, rank: usize) -> PyResult<PerAxis<usize>> {
+        self.values.iter().map(|&axis| resolve_axis(axis, rank).during(function)).collect()
+    }
+}
+
+pub fn size(function: &str, noun: &str, value: isize) -> PyResult<usize> {
+    ensure!(value >= 0, PyValueError, "{function}: {noun} {value} is negative");
+    Ok(value as usize)
+}
+
+#[inline]
+pub fn order(function: &str, text: &str) -> PyResult<Order> {
+    match text {
+        "C" | "c" => Ok(Order::C),
+        "F" | "f" => Ok(Order::Fortran),
+        _ => Err(PyValueError::new_err(format!("{function}: order is 'C' or 'F', not {text:?}"))),
+    }
+}
+
+#[inline]
+pub fn threads(function: &str, count: Option<isize>) -> PyResult<Option<usize>> {
+    let Some(count) = count else { return Ok(None) };
+    ensure!(count > 0, PyValueError, "{function}: threads must be at least 1, not {count}");
+    Ok(Some(count as usize))
+}
+
+#[inline]
+pub fn options(threads: Option<usize>) -> Options {
+    threads.map_or(Options::new(), |count| Options::new().threads(count))
+}
+
+/// What stands between the brackets of `x[...]`.
+pub fn subscript(key: &Bound<'_, PyAny>) -> PyResult<Vec<Slice>> {
+    match key.cast::<PyTuple>() {
+        Ok(entries) => entries.iter().map(|entry| subscript_entry(&entry)).collect(),
+        Err(_) => Ok(vec![subscript_entry(key)?]),
+    }
+}
+
+fn subscript_entry(entry: &Bound<'_, PyAny>) -> PyResult<Slice> {
+    if entry.is_none() {
+        return Ok(Slice::NewAxis);
+    }
+    if entry.is_exact_instance_of::<PyEllipsis>() {
+        return Ok(Slice::Ellipsis);
+    }
+    if entry.is_exact_instance_of::<PySlice>() {
+        let field = |name| {
+            let value = entry.getattr(name)?;
+            (!value.is_none()).then(|| saturated(&value)).transpose()
+        };
+        let (start, stop, step) = (field("start")?, field("stop")?, field("step")?);
+        return Ok(Slice::Range { start, stop, step: step.unwrap_or(1) });
+    }
+    // NumPy takes `True` for a mask, not for index 1.
+    match saturated(entry) {
+        Ok(index) if !entry.is_exact_instance_of::<PyBool>() => Ok(Slice::Index(index)),
+        _ => Err(PyTypeError::new_err(format!(
+            "slice: only integers, slices, `...` and None give a view, not {}",
+            entry.get_type().name()?
+        ))),
+    }
+}
+
+/// Python lets the bounds of a slice be integers of any size.
+fn saturated(value: &Bound<'_, PyAny>) -> PyResult<isize> {
+    match value.extract::<isize>() {
+        Err(error) if error.is_instance_of::<PyOverflowError>(value.py()) => {
+            Ok(if value.lt(0)? { -isize::MAX } else { isize::MAX })
+        }
+        other => other,
+    }
+}

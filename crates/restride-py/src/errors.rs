@@ -1,0 +1,42 @@
+//! From the core's errors to the exceptions that NumPy raises for the same faults.
+
+use pyo3::exceptions::{PyIndexError, PyMemoryError, PyValueError};
+use pyo3::prelude::*;
+use restride::ErrorKind;
+
+pyo3::import_exception!(numpy.exceptions, AxisError);
+pyo3::import_exception!(restride._errors, SizeOverflowError);
+
+#[cold]
+pub fn exception(kind: ErrorKind, message: String) -> PyErr {
+    match kind {
+        ErrorKind::Axis => AxisError::new_err(message),
+        ErrorKind::Index => PyIndexError::new_err(message),
+        ErrorKind::Overflow => SizeOverflowError::new_err(message),
+        ErrorKind::Allocation => PyMemoryError::new_err(message),
+        _ => PyValueError::new_err(message),
+    }
+}
+
+pub trait During<T> {
+    /// Raises an error in the name of the function that the user called.
+    fn during(self, function: &str) -> PyResult<T>;
+}
+
+impl<T> During<T> for restride::Result<T> {
+    #[inline]
+    fn during(self, function: &str) -> PyResult<T> {
+        self.map_err(|error| exception(error.kind(), format!("{function}: {}", error.message())))
+    }
+}
+
+/// Returns an exception of this type, with a formatted message, unless the condition holds.
+macro_rules! ensure {
+    ($condition:expr, $exception:ty, $($message:tt)+) => {
+        if !$condition {
+            return Err(<$exception>::new_err(format!($($message)+)));
+        }
+    };
+}
+
+pub(crate) use ensure;

@@ -1,0 +1,131 @@
+//! Axis patterns, parsed once.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+
+use pyo3::exceptions::PyTypeError;
+use pyo3::prelude::*;
+use pyo3::sync::PyOnceLock;
+use pyo3::types::{IntoPyDict, PyDict, PyMapping, PyString, PyTuple};
+
+use crate::arguments::{self, Integers};
+use crate::errors::{During, ensure};
+
+/// A program has a few patterns in its text. One that makes them up must not fill the memory.
+const MAX_CACHED: usize = 512;
+
+/// An axis pattern with the sizes given for it, which `rearrange` takes in place of text.
+///
+/// Sizes are keywords, or entries of `sizes`. Two patterns are equal if their text and sizes are.
+///
+/// >>> patches = restride.Pattern("(h p) w -> h (w p)", p=2)
+/// >>> restride.rearrange([[1, 2], [3, 4]], patches)
+/// array([[1, 3, 2, 4]])
+#[pyclass(frozen, module = "restride")]
+pub struct Pattern(restride::Pattern);
+
+/// The pattern that text or a [`Pattern`] stands for, with sizes from a mapping and from keywords.
+pub fn resolve(
+    function: &str,
+    pattern: &Bound<'_, PyAny>,
+    sizes: Option<&Bound<'_, PyMapping>>,
+    keywords: Option<&Bound<'_, PyDict>>,
+) -> PyResult<restride::Pattern> {
+    let mut pattern = parsed(function, pattern)?;
+    let mut set_size = |name: &Bound<'_, PyAny>, size: &Bound<'_, PyAny>| {
+        let name = name.cast::<PyString>()?.to_str()?;
+        let size = arguments::size(function, "size", size.extract()?)?;
+        pattern = pattern.with_size(name, size).during(function)?;
+        PyResult::Ok(())
+    };
+    if let Some(sizes) = sizes {
+        for entry in sizes.items()? {
+            let (name, size): (Bound<'_, PyAny>, Bound<'_, PyAny>) = entry.extract()?;
+            let is_keyword = keywords.map_or(Ok(false), |keywords| keywords.contains(&name))?;
+            ensure!(!is_keyword, PyTypeError, "{function}: the size of `{name}` is given twice");
+            set_size(&name, &size)?;
+        }
+    }
+    for (name, size) in keywords.into_iter().flatten() {
+        set_size(&name, &size)?;
+    }
+    Ok(pattern)
+}
+
+fn parsed(function: &str, pattern: &Bound<'_, PyAny>) -> PyResult<restride::Pattern> {
+    // A dict uses the hash that a string keeps, and has no lock for a `fork` to catch held.
+    static CACHE: PyOnceLock<Py<PyDict>> = PyOnceLock::new();
+    let py = pattern.py();
+    if let Ok(pattern) = pattern.cast_exact::<Pattern>() {
+        return Ok(pattern.get().0.clone());
+    }
+    let Ok(text) = pattern.cast::<PyString>() else {
+        let cause = format!("a pattern is a str or a Pattern, not {}", pattern.get_type().name()?);
+        return Err(PyTypeError::new_err(format!("{function}: {cause}")));
+    };
+    let cache = CACHE.get_or_init(py, || PyDict::new(py).unbind()).bind(py);
+    if let Some(known) = cache.get_item(text)? {
+        return Ok(known.cast_exact::<Pattern>()?.get().0.clone());
+    }
+    let pattern = restride::Pattern::parse(text.to_str()?).during(function)?;
+    if cache.len() >= MAX_CACHED {
+        cache.clear();
+    }
+    cache.set_item(text, Pattern(pattern.clone()))?;
+    Ok(pattern)
+}
+
+#[pymethods]
+impl Pattern {
+    #[new]
+    #[pyo3(signature = (pattern, /, sizes=None, **named_sizes))]
+    fn new(
+        pattern: &Bound<'_, PyAny>,
+        sizes: Option<&Bound<'_, PyMapping>>,
+        named_sizes: Option<&Bound<'_, PyDict>>,
+    ) -> PyResult<Self> {
+        resolve("Pattern", pattern, sizes, named_sizes).map(Self)
+    }
+
+    /// The pattern that turns this one's result for `input_shape` back into its input.
+    ///
+    /// It has the sizes that it needs to split axes again. The others stay free, so it also fits
+    /// a batch of another size. A pattern that repeats items has no inverse: `ValueError`.
+    ///
+    /// >>> restride.Pattern("b h w -> b (w h)").inverse((8, 2, 3))
+    /// Pattern('b (w h) -> b h w', sizes={'w': 3, 'h': 2})
+    fn inverse(&self, input_shape: Integers) -> PyResult<Self> {
+        self.0.inverse(input_shape.sizes("inverse", "size")?).during("inverse").map(Self)
+    }
+
+    /// The sizes given for axes, by name.
+    #[getter]
+    fn sizes<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
+        self.0.sizes().into_py_dict(py)
+    }
+
+    fn __str__(&self) -> String {
+        self.0.to_string()
+    }
+
+    fn __repr__(&self, py: Python<'_>) -> PyResult<String> {
+        let (text, sizes) = (PyString::new(py, &self.__str__()).repr()?, self.sizes(py)?);
+        Ok(match sizes.is_empty() {
+            true => format!("Pattern({text})"),
+            false => format!("Pattern({text}, sizes={sizes})"),
+        })
+    }
+
+    fn __eq__(&self, other: &Self) -> bool {
+        self.__str__() == other.__str__() && self.0.sizes().eq(other.0.sizes())
+    }
+
+    fn __hash__(&self) -> u64 {
+        let mut hasher = DefaultHasher::new();
+        (self.__str__(), self.0.sizes().collect::<Vec<_>>()).hash(&mut hasher);
+        hasher.finish()
+    }
+
+    fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {
+        (py.get_type::<Self>(), (self.__str__(), self.sizes(py)?)).into_pyobject(py)
+    }
+}

@@ -1,0 +1,161 @@
+//! NumPy's `repeat`, with one count or a count for each index.
+
+#![allow(unsafe_code)]
+
+use std::ptr::null_mut;
+
+use numpy::npyffi::{NPY_ARRAY_DEFAULT, PY_ARRAY_API};
+use numpy::{PyArrayDescrMethods, PyUntypedArray, PyUntypedArrayMethods};
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+use restride::{NestedLayout, RepeatPlan, resolve_axis};
+use smallvec::smallvec;
+
+use crate::arguments::PerAxis;
+use crate::array::{NdArray, Strided};
+use crate::errors::{During, ensure};
+use crate::job::{Job, detach_if_large};
+
+const NAME: &str = "repeat";
+
+pub struct Repeats {
+    pub counts: Py<PyUntypedArray>,
+    axis: Option<isize>,
+}
+
+impl Repeats {
+    /// An array of integers is used in place. NumPy converts anything else, by the rules of its
+    /// own `repeat`.
+    pub fn new(counts: &Bound<'_, PyAny>, axis: Option<isize>) -> PyResult<Self> {
+        let py = counts.py();
+        if let Ok(array) = counts.cast_exact::<PyUntypedArray>()
+            && let dtype = array.dtype()
+            && matches!(dtype.kind(), b'b' | b'i' | b'u')
+            && dtype.is_native_byteorder() != Some(false)
+        {
+            return Ok(Self { counts: array.clone().unbind(), axis });
+        }
+        // SAFETY: the call takes a reference to the type, and returns an array or null.
+        let counts = unsafe {
+            let (from, dtype) = (counts.as_ptr(), numpy::dtype::<isize>(py).into_dtype_ptr());
+            let array =
+                PY_ARRAY_API.PyArray_FromAny(py, from, dtype, 0, 0, NPY_ARRAY_DEFAULT, null_mut());
+            Bound::from_owned_ptr_or_err(py, array)?.cast_into_unchecked()
+        };
+        Ok(Self { counts: counts.unbind(), axis })
+    }
+
+    pub fn run<'py>(
+        &self,
+        job: &Job,
+        source: &Strided<'_, 'py>,
+        out: Option<&NdArray<'py>>,
+    ) -> PyResult<NdArray<'py>> {
+        let rank = source.layout.rank();
+        // NumPy gives a scalar one axis first, which is what flattening does.
+        let axis =
+            self.axis.map(|axis| resolve_axis(axis, rank.max(1))).transpose().during(NAME)?;
+        let axis = axis.filter(|_| rank > 0);
+
+        let mut counts = Strided::of(NAME, self.counts.bind(source.array.py()))?;
+        let copied: NdArray<'_>;
+        if let Some(out) = out
+            && let (read, written) = (counts.addresses(), Strided::of(NAME, out)?.addresses())
+            && read.start < written.end
+            && written.start < read.end
+        {
+            copied = counts.array.call_method0("copy")?.cast_into()?;
+            counts = Strided::of(NAME, &copied)?;
+        }
+        let call = Call { job, source, axis, out };
+        match (counts.dtype.kind(), counts.item_size) {
+            (b'b', 1) => call.run(&counts, |count: u8| i128::from(count != 0)),
+            (b'i', 1) => call.run(&counts, |count: i8| count.into()),
+            (b'i', 2) => call.run(&counts, |count: i16| count.into()),
+            (b'i', 4) => call.run(&counts, |count: i32| count.into()),
+            (b'i', 8) => call.run(&counts, |count: i64| count.into()),
+            (b'u', 1) => call.run(&counts, |count: u8| count.into()),
+            (b'u', 2) => call.run(&counts, |count: u16| count.into()),
+            (b'u', 4) => call.run(&counts, |count: u32| count.into()),
+            (b'u', 8) => call.run(&counts, |count: u64| count.into()),
+            _ => Err(PyValueError::new_err(format!("{NAME}: counts cannot be {}", counts.dtype))),
+        }
+    }
+}
+
+struct Call<'a, 'py> {
+    job: &'a Job,
+    source: &'a Strided<'a, 'py>,
+    axis: Option<usize>,
+    out: Option<&'a NdArray<'py>>,
+}
+
+impl<'py> Call<'_, 'py> {
+    /// `T` is an integer of the size of the items of `counts`.
+    fn run<T>(
+        &self,
+        counts: &Strided<'_, 'py>,
+        widen: impl Fn(T) -> i128 + Copy + Sync,
+    ) -> PyResult<NdArray<'py>> {
+        let (source, py) = (self.source, counts.array.py());
+        let (len, step) = match (counts.layout.shape(), counts.layout.steps()) {
+            ([], _) => (1, 0),
+            (&[len], &[step]) => (len, step),
+            (shape, _) => {
+                let cause = format!("{NAME}: the counts must have one axis, not shape {shape:?}");
+                return Err(PyValueError::new_err(cause));
+            }
+        };
+        let (origin, base) = (counts.origin, counts.layout.base() as isize);
+        // SAFETY: every caller passes an index below `len`, and any bytes make an integer.
+        let signed_at = move |index: usize| unsafe {
+            widen(origin.get().offset(base + index as isize * step).cast::<T>().read_unaligned())
+        };
+        let check_sign = |index: usize| {
+            let count = signed_at(index);
+            ensure!(count >= 0, PyValueError, "{NAME}: count {count} is negative");
+            Ok(())
+        };
+        // A negative count becomes one that overflows.
+        let count_at = move |index: usize| usize::try_from(signed_at(index)).unwrap_or(usize::MAX);
+
+        if len == 1 {
+            check_sign(0)?;
+            let stretched = self.stretched(count_at(0)).during(NAME)?;
+            return self.job.copy_nested(source, &stretched, self.out);
+        }
+        let (layout, axis, size) = (&source.layout, self.axis, source.item_size);
+        let options = self.job.options();
+        let plan = RepeatPlan::with_byte_steps(layout, axis, len, count_at, size, options);
+        if plan.as_ref().is_err_and(|error| error.kind() == restride::ErrorKind::Overflow) {
+            (0..len).try_for_each(check_sign)?;
+        }
+        self.write(py, &plan.during(NAME)?)
+    }
+
+    fn stretched(&self, count: usize) -> restride::Result<NestedLayout> {
+        let layout = &self.source.layout;
+        let Some(axis) = self.axis else {
+            return NestedLayout::new(layout)?.reshape([layout.item_count()?])?.stretch([count]);
+        };
+        let mut factors: PerAxis<usize> = smallvec![1; layout.rank()];
+        factors[axis] = count;
+        layout.stretch(factors)
+    }
+
+    fn write(&self, py: Python<'py>, plan: &RepeatPlan<'_>) -> PyResult<NdArray<'py>> {
+        let source = self.source;
+        let result = self.job.result(source, plan.shape(), self.out)?;
+        if self.out.is_none() && source.item_size == 0 {
+            return Ok(result);
+        }
+        let target = source.destination(NAME, plan.shape(), &result)?;
+        let (from, to, layout) = (source.origin, target.origin, &target.layout);
+        // SAFETY: the arrays keep their memory alive, gaps included, and the target may be written.
+        // As with NumPy's own copies, other Python threads must leave them alone.
+        let repeat = || unsafe { plan.run_raw(from.get(), to.get(), layout) };
+        let items = result.len().max(source.array.len());
+        detach_if_large(py, items * source.item_size, repeat).during(NAME)?;
+        Ok(result)
+    }
+}
