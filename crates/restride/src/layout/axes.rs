@@ -56,7 +56,13 @@ impl Layout {
     /// # Ok::<(), restride::Error>(())
     /// ```
     pub fn insert_axis(&self, axis: usize) -> Result<Self> {
-        check_axis("insert_axis", axis, self.rank() + 1)?;
+        let rank = self.rank();
+        ensure!(
+            axis <= rank,
+            "insert_axis",
+            Axis on axis,
+            "axis {axis} is out of range: at rank {rank}, a new axis is from 0 to {rank}"
+        );
         let mut result = self.clone();
         result.shape.insert(axis, 1);
         result.steps.insert(axis, 0);

@@ -79,9 +79,11 @@ impl NestedAxis {
 impl NestedLayout {
     /// As [`Layout::permute`].
     pub fn permute(&self, axes: impl AsRef<[usize]>) -> Result<Self> {
-        check_permutation(axes.as_ref(), self.rank())?;
+        // Borrowed once, since a caller's `AsRef` may give other axes after the check.
+        let axes = axes.as_ref();
+        check_permutation(axes, self.rank())?;
         let old: PerAxis<_> = self.nested_axes().collect();
-        let new = axes.as_ref().iter().map(|&axis| old[axis].clone());
+        let new = axes.iter().map(|&axis| old[axis].clone());
         Self::assemble("permute", new, self.parts.base())
     }
 

@@ -68,6 +68,7 @@ pub fn copy_with<T: NoUninit>(
 ) -> Result<()> {
     // SAFETY: a writable view has its items to itself, and reaches none of them twice.
     unsafe { write(source, destination.memory.at(0), &destination.layout, options) }
+        .map_err(|error| error.during("copy"))
 }
 
 /// # Safety

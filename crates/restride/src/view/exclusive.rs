@@ -22,6 +22,13 @@ use crate::layout::{Layout, Order, check_axis};
 /// assert_eq!(items, [1, 0, 0, 0, 1, 0, 0, 0, 1]);
 /// # Ok::<(), restride::Error>(())
 /// ```
+///
+/// Only a [`View`] has the operations that can give one item two indices:
+///
+/// ```compile_fail,E0599
+/// let mut items = [1];
+/// restride::ViewMut::new(&mut items, [1]).unwrap().replicate(0, 2);
+/// ```
 pub struct ViewMut<'a, T> {
     /// Each position of `layout` holds a `T` that nothing else reaches during `'a`.
     pub(super) memory: Memory<T>,

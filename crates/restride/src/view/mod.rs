@@ -3,6 +3,8 @@
 #![allow(unsafe_code)]
 
 mod array;
+#[cfg(doctest)]
+mod compile_fail;
 mod copy;
 mod exclusive;
 mod iter;

@@ -20,6 +20,25 @@ use crate::layout::{Layout, Order};
 /// assert_eq!(matrix.transpose().to_string(), "[[1, 4],\n [2, 5],\n [3, 6]]");
 /// # Ok::<(), restride::Error>(())
 /// ```
+///
+/// A view cannot outlive its items:
+///
+/// ```compile_fail,E0597
+/// let view = {
+///     let items = [1, 2];
+///     restride::View::new(&items, [2]).unwrap().flip(0).unwrap()
+/// };
+/// assert_eq!(view[[0]], 2);
+/// ```
+///
+/// Nor can it be written to, so replicating is safe:
+///
+/// ```compile_fail,E0594
+/// let mut items = [1];
+/// let writable = restride::ViewMut::new(&mut items, [1]).unwrap();
+/// let mut twice = writable.into_view().replicate(0, 2).unwrap();
+/// twice[[0]] = 2;
+/// ```
 pub struct View<'a, T> {
     /// Each position of `layout` holds a `T` that nothing changes during `'a`.
     pub(super) memory: Memory<T>,
