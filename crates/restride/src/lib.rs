@@ -20,11 +20,14 @@
 //! | Rearrange axes by name | [`Pattern`] |
 //! | Move them once | [`copy`], [`View::to_array`] |
 //! | Move them many times | [`Plan`] |
+//! | Work with ndarray's arrays | `NdarrayExt`, with the feature `ndarray` |
 
 mod allocate;
 mod error;
 mod kernel;
 mod layout;
+#[cfg(feature = "ndarray")]
+mod ndarray;
 mod nested;
 mod pattern;
 mod plan;
@@ -32,6 +35,8 @@ mod repeat;
 mod table;
 mod view;
 
+#[cfg(feature = "ndarray")]
+pub use self::ndarray::NdarrayExt;
 pub use bytemuck::NoUninit;
 pub use error::{Error, ErrorKind, Result};
 pub use kernel::Backend;

@@ -8,8 +8,7 @@
 use super::{Layout, PerAxis};
 use crate::error::{Result, ensure, fault};
 
-/// Candidates tried before a destination is refused, or a count falls back on listing positions.
-/// It takes some tens of milliseconds.
+/// Candidates tried before a destination is refused, or a question falls back on listing positions.
 const SEARCH_LIMIT: u64 = 1 << 20;
 /// The widest span whose positions are counted in a bit set, which then takes 32 MiB.
 const MAX_COUNTED_SPAN: usize = 1 << 28;
@@ -149,37 +148,45 @@ fn join_progressions(strides: &[Stride]) -> PerAxis<Stride> {
 
 fn count_positions(strides: &[Stride]) -> Option<usize> {
     let (tangled, nested) = strides.split_at(tangled_len(strides));
-    if are_distinct(tangled, SEARCH_LIMIT) == Some(true) {
-        return Some(tuple_count(strides));
-    }
     // Strides that together stay below the common step of the others cannot meet them.
     let is_cut = |&cut: &usize| total_reach(&tangled[..cut]) < common_step(&tangled[cut..]);
     let count = match (1..tangled.len()).find(is_cut) {
         Some(cut) => count_positions(&tangled[..cut])? * count_positions(&tangled[cut..])?,
-        None => count_by_sorting(tangled).or_else(|| count_in_bit_set(tangled))?,
+        None if are_distinct(tangled, SEARCH_LIMIT) == Some(true) => tuple_count(tangled),
+        None => count_by_listing(tangled)?,
     };
     Some(count * tuple_count(nested))
 }
 
-fn count_by_sorting(strides: &[Stride]) -> Option<usize> {
-    (tuple_count(strides) <= MAX_COUNTED_TUPLES).then(|| {
-        let axes = strides.iter().map(|stride| (stride.size, stride.step as isize));
-        let layout = Layout::from_axes("position_count", axes, 0).ok()?;
-        let mut positions: Vec<usize> = layout.positions().collect();
-        positions.sort_unstable();
-        positions.dedup();
-        Some(positions.len())
-    })?
+/// Counts the positions of one or more strides in whichever way takes less memory.
+fn count_by_listing(strides: &[Stride]) -> Option<usize> {
+    let (tuples, unit) = (tuple_count(strides), common_step(strides));
+    let span = total_reach(strides) / unit + 1;
+    if span <= MAX_COUNTED_SPAN && span / 64 <= tuples {
+        return Some(count_in_bit_set(strides, unit, span));
+    }
+    (tuples <= MAX_COUNTED_TUPLES).then(|| count_by_sorting(strides))
 }
 
-fn count_in_bit_set(strides: &[Stride]) -> Option<usize> {
-    let unit = common_step(strides);
-    let span = total_reach(strides) / unit + 1;
-    if span > MAX_COUNTED_SPAN {
-        return None;
+fn count_by_sorting(strides: &[Stride]) -> usize {
+    let mut positions = Vec::with_capacity(tuple_count(strides));
+    positions.push(0);
+    for stride in strides {
+        let round = positions.len();
+        for earlier in 0..round * (stride.size - 1) {
+            positions.push(positions[earlier] + stride.step);
+        }
     }
+    positions.sort_unstable();
+    positions.dedup();
+    positions.len()
+}
+
+/// Bit `k` of the `span` bits stands for position `k * unit`.
+fn count_in_bit_set(strides: &[Stride], unit: usize, span: usize) -> usize {
     let mut reached = vec![0_u64; span.div_ceil(64)];
     reached[0] = 1;
+    let mut highest = 0;
     for stride in strides {
         // Each shift doubles the indices covered, so an axis takes log2(size) passes.
         let mut covered = 1;
@@ -187,7 +194,8 @@ fn count_in_bit_set(strides: &[Stride]) -> Option<usize> {
             let added = covered.min(stride.size - covered);
             let shift = added * (stride.step / unit);
             let (words, bits) = (shift / 64, shift % 64);
-            for word in (words..reached.len()).rev() {
+            highest += shift;
+            for word in (words..=highest / 64).rev() {
                 let below = if word > words { reached[word - words - 1] } else { 0 };
                 let pair = u128::from(reached[word - words]) << 64 | u128::from(below);
                 reached[word] |= (pair << bits >> 64) as u64;
@@ -195,7 +203,7 @@ fn count_in_bit_set(strides: &[Stride]) -> Option<usize> {
             covered += added;
         }
     }
-    Some(reached.iter().map(|word| word.count_ones() as usize).sum())
+    reached.iter().map(|word| word.count_ones() as usize).sum()
 }
 
 impl Layout {
@@ -213,7 +221,18 @@ impl Layout {
     /// # Ok::<(), restride::Error>(())
     /// ```
     pub fn positions_are_distinct(&self) -> bool {
-        self.positions_are_distinct_within(u64::MAX) == Some(true)
+        let strides = strides(self);
+        let tangled = &strides[..tangled_len(&strides)];
+        // With many short axes, there are far fewer tuples than differences between them.
+        let listed = || count_by_listing(tangled).map(|count| count == tuple_count(tangled));
+        let answer = are_distinct(tangled, SEARCH_LIMIT).or_else(listed);
+        answer.or_else(|| are_distinct(tangled, u64::MAX)) == Some(true)
+    }
+
+    /// Whether each step that is not 0 clears all the smaller ones.
+    #[cfg(feature = "ndarray")]
+    pub(crate) fn has_nested_steps(&self) -> bool {
+        tangled_len(&strides(self)) == 0
     }
 
     /// [`positions_are_distinct`](Self::positions_are_distinct), or `None` if the search would try

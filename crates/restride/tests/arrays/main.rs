@@ -1,0 +1,17 @@
+//! Layouts, views and patterns against brute-force models. One binary links faster than ten.
+
+mod bad_input;
+mod dice;
+mod layouts;
+mod model;
+#[cfg(feature = "ndarray")]
+mod ndarray;
+mod nested;
+mod overlap;
+mod pattern_notation;
+mod patterns;
+mod pitfalls;
+mod printing;
+mod reference;
+mod views;
+mod walking;
