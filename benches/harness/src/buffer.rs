@@ -25,8 +25,7 @@ impl Buffer {
         let map = match self.map.take().filter(|map| start(map) + len <= map.len()) {
             Some(map) => map,
             None => {
-                // A quarter more spares a series of slightly larger workloads a new map each.
-                let mut map = MmapMut::map_anon(self.offset + len + len / 4 + 2 * HUGE_PAGE)
+                let mut map = MmapMut::map_anon(self.offset + len + 2 * HUGE_PAGE)
                     .with_context(|| format!("cannot allocate a buffer of {len} bytes"))?;
                 advise(&map, self.huge_pages);
                 let start = start(&map);

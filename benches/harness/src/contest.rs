@@ -100,6 +100,8 @@ impl Contender {
 pub struct Timing {
     /// The contender.
     pub name: String,
+    /// The size of its result.
+    pub bytes: usize,
     /// The median time of one copy.
     pub seconds: f64,
     /// The heap that its first copy took.
@@ -127,6 +129,14 @@ impl Arena {
     /// How it measures.
     pub fn method(&self) -> &Method {
         &self.method
+    }
+
+    /// Grows the buffers now, which spares a series of ever larger jobs a new pair each.
+    pub fn reserve(&mut self, jobs: &[Job]) -> Result<()> {
+        let most = |bytes: fn(&Job) -> usize| jobs.iter().map(bytes).max().unwrap_or(0);
+        self.source.first(most(|job| job.buffer_bytes(&job.source)))?;
+        self.destination.first(most(|job| job.buffer_bytes(&job.destination)))?;
+        Ok(())
     }
 
     fn turn(&mut self, contender: &mut Contender, repeats: Option<usize>) -> Result<Clock> {
@@ -166,8 +176,9 @@ impl Arena {
             }
         }
         let mut timings: Vec<Timing> = Vec::new();
-        for (Contender { name, .. }, (_, heap, samples)) in contenders.into_iter().zip(entries) {
-            let timing = Timing { name, seconds: median(samples), heap };
+        for (Contender { name, job, .. }, (_, heap, samples)) in contenders.into_iter().zip(entries)
+        {
+            let timing = Timing { name, bytes: job.bytes(), seconds: median(samples), heap };
             match timings.iter_mut().find(|other| other.name == timing.name) {
                 Some(other) if timing.seconds < other.seconds => *other = timing,
                 Some(_) => {}

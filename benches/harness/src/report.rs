@@ -90,23 +90,30 @@ impl Table {
     }
 }
 
-/// A column that shows one contender's time over another's.
+type Formula = Box<dyn Fn(&Record) -> Option<f64>>;
+
+/// A column that compares contenders' times.
 pub struct Ratio {
     /// The column's heading.
     pub heading: String,
-    name: String,
-    other: String,
+    formula: Formula,
 }
 
 impl Ratio {
     /// The time of `name` over that of `other`.
     pub fn new(heading: &str, name: &str, other: &str) -> Self {
-        Self { heading: heading.into(), name: name.into(), other: other.into() }
+        let (name, other) = (name.to_owned(), other.to_owned());
+        Self::with(heading, move |record| record.ratio(&name, &other))
     }
 
-    /// Its value for one workload, if both took part.
+    /// Any other ratio.
+    pub fn with(heading: &str, formula: impl Fn(&Record) -> Option<f64> + 'static) -> Self {
+        Self { heading: heading.into(), formula: Box::new(formula) }
+    }
+
+    /// Its value for one workload, if the contenders took part.
     pub fn of(&self, record: &Record) -> Option<f64> {
-        record.ratio(&self.name, &self.other)
+        (self.formula)(record)
     }
 
     /// The records that have a value, the highest first.
@@ -140,7 +147,7 @@ pub fn print_means(records: &[Record], columns: &[Ratio]) {
     groups.push(("all large", records.iter().filter(|record| record.is_large()).collect()));
     groups.push(("all", records.iter().collect()));
     let headings = ["Workloads"].into_iter().chain(columns.iter().map(|c| c.heading.as_str()));
-    let table = Table::new(&[("Geometric mean", 14)], &headings.collect::<Vec<_>>());
+    let table = Table::new(&[("Geometric mean", 16)], &headings.collect::<Vec<_>>());
     for (name, members) in groups.iter().filter(|group| !group.1.is_empty()) {
         let means = columns.iter().map(|column| column.mean(members));
         table.row([name.to_string(), members.len().to_string()].into_iter().chain(means));

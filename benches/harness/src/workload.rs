@@ -99,6 +99,11 @@ impl From<Operation> for Call {
 }
 
 impl Workload {
+    /// A workload with a dense result, of items that are just `item_size` bytes.
+    pub fn new(name: String, family: &str, item_size: usize, source: Chain) -> Self {
+        Self { name, family: family.into(), dtype: format!("V{item_size}"), source, into: None }
+    }
+
     /// The bytes in one item.
     pub fn item_size(&self) -> Result<usize> {
         let kind = self.dtype.trim_end_matches(|c: char| c.is_ascii_digit());

@@ -54,14 +54,15 @@ pub struct Bench {
 
 impl Bench {
     pub fn new(settings: Settings) -> Self {
-        let Method { offset, huge_pages, .. } = settings.method;
-        let pages = if huge_pages { "on" } else { "off" };
-        println!("{}; buffers at offset {offset}, huge pages {pages}.", report::hardware());
         Self { arena: Arena::new(&settings.method), settings, records: Vec::new() }
     }
 
     pub fn threads(&self) -> usize {
         self.settings.threads.get()
+    }
+
+    pub fn backend(&self) -> Backend {
+        self.settings.backend.unwrap_or_else(Backend::best)
     }
 
     pub fn count_lines(&mut self) {
@@ -72,6 +73,10 @@ impl Bench {
         let options = Options::new().threads(self.threads());
         let options = self.settings.backend.map_or(options, |backend| options.backend(backend));
         self.settings.streaming.map_or(options, |streaming| options.streaming(streaming))
+    }
+
+    fn copied_bytes(&self, job: &Job) -> usize {
+        if self.settings.count_lines { self.arena.method().moved_bytes(job) } else { job.bytes() }
     }
 
     /// Times memcpy, restride under each of `variants`, and `others`. The last variant's plan is
@@ -86,10 +91,7 @@ impl Bench {
         let subject = Subject::new(workload, job).with_context(context)?;
         let options = variants.last().map_or(self.options(), |variant| variant.1);
         let plan = subject.plan(options).with_context(context)?;
-        let copied_bytes = match self.settings.count_lines {
-            true => self.arena.method().moved_bytes(job),
-            false => job.bytes(),
-        };
+        let copied_bytes = self.copied_bytes(job);
         let mut contenders = vec![memcpy(MEMCPY, copied_bytes, 1)];
         contenders.extend(variants.iter().map(|&(name, options)| subject.contender(name, options)));
         contenders.extend(others);
@@ -115,17 +117,26 @@ impl Bench {
         columns: &[Ratio],
         mut measure: impl FnMut(&mut Self, &(Workload, Job)) -> Result<()>,
     ) -> Result<()> {
+        let Method { offset, huge_pages, .. } = self.settings.method;
+        let pages = if huge_pages { "on" } else { "off" };
+        println!("{}; buffers at offset {offset}, huge pages {pages}.", report::hardware());
+        let jobs =
+            cases.iter().flat_map(|(_, job)| [job.clone(), Job::plain(self.copied_bytes(job))]);
+        self.arena.reserve(&jobs.collect::<Vec<_>>())?;
         let width = cases.iter().map(|case| case.0.name.len()).max().unwrap_or(0);
         let headings = ["Result", MEMCPY].into_iter().chain(columns.iter().map(|c| &*c.heading));
         let table =
-            Table::new(&[("Workload", width), ("Kernel", 18)], &headings.collect::<Vec<_>>());
+            Table::new(&[("Workload", width), ("Kernel", 19)], &headings.collect::<Vec<_>>());
         let first = self.records.len();
         for case in cases {
             measure(self, case)?;
             let record = self.records.last().expect("each case is recorded");
             let labels = [
                 record.workload.name.clone(),
-                record.kernel.clone(),
+                match record.threads {
+                    1 => record.kernel.clone(),
+                    threads => format!("{} x{threads}", record.kernel),
+                },
                 report::format_bytes(record.bytes),
                 report::format_seconds(record.timings[0].seconds),
             ];

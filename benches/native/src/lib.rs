@@ -2,11 +2,13 @@
 
 mod bench;
 mod compare;
+mod scaling;
 mod subject;
+mod sweep;
 
 use anyhow::Result;
 use clap::{Parser, Subcommand};
-use restride_bench_harness::{Contender, Job, ndarray, streaming_copy};
+use restride_bench_harness::{Contender, Job, Selection, ndarray, streaming_copy};
 
 use bench::{Bench, Settings};
 
@@ -41,6 +43,16 @@ struct Command {
 enum Mode {
     /// Workloads beside memcpy, a streaming copy and the peers
     Run(compare::Compare),
+    /// Seeded random cases, and the ten worst of them
+    Sweep(sweep::Sweep),
+    /// What a second thread brings workloads, against what it brings a plain copy
+    Threads(Selection),
+    /// Two threads against one, at sizes from 4 KB up
+    ThreadSizes(scaling::ThreadSizes),
+    /// One instruction set against another
+    Backends(scaling::Backends),
+    /// Time per byte at 1.3 GB against that at 130 MB
+    Growth(scaling::Growth),
 }
 
 /// Runs the command line, with `more_peers` beside the streaming copy and ndarray.
@@ -49,6 +61,11 @@ pub fn main(more_peers: &[Peer]) -> Result<()> {
     let mut bench = Bench::new(settings);
     match mode {
         Mode::Run(mode) => mode.run(&mut bench, &[&LIGHT_PEERS, more_peers].concat()),
+        Mode::Sweep(mode) => mode.run(&mut bench),
+        Mode::Threads(selection) => scaling::threads(&mut bench, &selection),
+        Mode::ThreadSizes(mode) => mode.run(&mut bench),
+        Mode::Backends(mode) => mode.run(&mut bench),
+        Mode::Growth(mode) => mode.run(&mut bench),
     }?;
     bench.save()
 }
