@@ -1,0 +1,152 @@
+//! The one error type of the crate.
+
+use std::path::{Path, PathBuf};
+use std::{fmt, io};
+
+use crate::text::escape;
+
+/// The result of anything that reads a file or an argument.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// What kind of fault an [`Error`] reports.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// An argument or option that is wrong whatever the file.
+    Argument,
+    /// An operation that does not fit the array. [`Error::layout_error`] has the details.
+    Layout,
+    /// A file that is damaged, of another format, or not of the length that its shape needs.
+    Format,
+    /// An item type that is unknown, ambiguous, or holds Python objects.
+    ItemType,
+    /// Input past a stated limit, such as an item larger than the memory budget.
+    Limit,
+    /// The system refused or failed, or would: a full disk is this kind even when it is foreseen.
+    /// [`Error::io_error`] has the details.
+    Io,
+    /// The progress hook asked to stop.
+    Cancelled,
+}
+
+/// A failure. Its text names the file and the cause, and is safe to print on a terminal.
+///
+/// ```
+/// use restride_file::{ErrorKind, describe};
+///
+/// let error = describe("no such file.npy", None).unwrap_err();
+/// assert_eq!(error.kind(), ErrorKind::Io);
+/// assert_eq!(error.io_error().unwrap().kind(), std::io::ErrorKind::NotFound);
+/// assert_eq!(error.path().unwrap(), "no such file.npy");
+/// ```
+#[derive(Debug)]
+pub struct Error(Box<Fault>);
+
+#[derive(Debug)]
+struct Fault {
+    kind: ErrorKind,
+    message: String,
+    path: Option<PathBuf>,
+    io: Option<io::Error>,
+    layout: Option<restride::Error>,
+}
+
+impl Error {
+    pub(crate) fn new(kind: ErrorKind, message: String) -> Self {
+        Self(Box::new(Fault { kind, message, path: None, io: None, layout: None }))
+    }
+
+    /// A failure of the system, or one that is foreseen, in our own words.
+    pub(crate) fn io(cause: impl Into<io::Error>, message: String) -> Self {
+        let mut error = Self::new(ErrorKind::Io, message);
+        error.0.io = Some(cause.into());
+        error
+    }
+
+    /// Blames the operation that the user asked for, not the one it is built from.
+    pub(crate) fn during(operation: &str, cause: restride::Error) -> Self {
+        let mut error = Self::new(ErrorKind::Layout, format!("{operation}: {}", cause.message()));
+        error.0.layout = Some(cause);
+        error
+    }
+
+    pub(crate) fn in_file(mut self, path: &Path) -> Self {
+        self.0.path.get_or_insert_with(|| path.to_owned());
+        self
+    }
+
+    /// The kind of fault.
+    pub fn kind(&self) -> ErrorKind {
+        self.0.kind
+    }
+
+    /// The file or folder at fault, where there is one.
+    pub fn path(&self) -> Option<&Path> {
+        self.0.path.as_deref()
+    }
+
+    /// The error's text without the path.
+    pub fn message(&self) -> &str {
+        &self.0.message
+    }
+
+    /// The cause of an [`ErrorKind::Io`].
+    pub fn io_error(&self) -> Option<&io::Error> {
+        self.0.io.as_ref()
+    }
+
+    /// The cause of an [`ErrorKind::Layout`].
+    pub fn layout_error(&self) -> Option<&restride::Error> {
+        self.0.layout.as_ref()
+    }
+}
+
+impl From<restride::Error> for Error {
+    fn from(cause: restride::Error) -> Self {
+        Self::during(cause.clone().operation(), cause)
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(path) = self.path() {
+            write!(f, "{}: ", escape(&path.to_string_lossy()))?;
+        }
+        f.write_str(self.message())
+    }
+}
+
+impl std::error::Error for Error {}
+
+/// Says what was being done when the system failed.
+pub(crate) trait Context<T> {
+    fn cannot(self, action: &str, path: &Path) -> Result<T>;
+}
+
+impl<T, E: Into<io::Error>> Context<T> for Result<T, E> {
+    fn cannot(self, action: &str, path: &Path) -> Result<T> {
+        self.map_err(|cause| {
+            let cause: io::Error = cause.into();
+            let message = format!("cannot {action}: {}", escape(&cause.to_string()));
+            Error::io(cause, message).in_file(path)
+        })
+    }
+}
+
+/// Builds an [`Error`] from a kind and a formatted cause.
+macro_rules! fault {
+    ($kind:ident, $($cause:tt)+) => {
+        $crate::Error::new($crate::ErrorKind::$kind, format!($($cause)+))
+    };
+}
+
+/// Returns a [`fault!`] unless the condition holds.
+macro_rules! ensure {
+    ($condition:expr, $($fault:tt)+) => {
+        if !$condition {
+            return Err($crate::error::fault!($($fault)+));
+        }
+    };
+}
+
+pub(crate) use {ensure, fault};

@@ -1,0 +1,103 @@
+//! What the items of a file are.
+
+mod scalar;
+mod structure;
+
+use std::fmt;
+use std::str::FromStr;
+
+use crate::error::{Error, Result, ensure, fault};
+use crate::literal::Literal;
+use crate::text::escape;
+pub(crate) use scalar::{Scalar, TIME_UNITS};
+use structure::Keep;
+pub(crate) use structure::{Form, Structure};
+
+/// The type of a file's items: any NumPy `dtype` but objects.
+///
+/// It parses from a name (`uint16`), a code (`u2`, `>u2`, `<M8[25s]`, `V12`), or a list of fields
+/// as a `.npy` header has it. With no `<` or `>`, the byte order is this machine's. A bare `u8`,
+/// `i8` or `f16` counts bytes in NumPy and bits in Rust, and is refused.
+///
+/// It prints in a form that is safe for a terminal.
+///
+/// ```
+/// use restride_file::ItemType;
+///
+/// let record: ItemType = "[('a', '|u1'), ('b', '<f8')]".parse()?;
+/// assert_eq!(record.size(), 9);
+/// assert_eq!(">uint16".parse::<ItemType>()?.literal(), "'>u2'");
+/// assert_eq!("<u2".parse::<ItemType>()?.to_string(), "uint16");
+/// assert!("u8".parse::<ItemType>().is_err());
+/// # Ok::<(), restride_file::Error>(())
+/// ```
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ItemType {
+    literal: String,
+    size: usize,
+    scalar: Option<Scalar>,
+}
+
+impl ItemType {
+    /// The deepest that records may be nested in records.
+    pub(crate) const MAX_DEPTH: usize = 64;
+
+    /// The size of an item in bytes.
+    pub fn size(&self) -> usize {
+        self.size
+    }
+
+    /// The Python literal that stands for the type in a `.npy` header, exactly as it was read.
+    /// It is not escaped.
+    pub fn literal(&self) -> &str {
+        &self.literal
+    }
+
+    pub(crate) fn read(literal: &mut Literal<'_>) -> Result<Self> {
+        let (structure, text) = literal.verbatim(|rest| Structure::parse(rest, Keep::Size, 0))?;
+        let scalar = if let Form::Scalar(scalar) = structure.form { Some(scalar) } else { None };
+        Ok(Self { literal: text.to_owned(), size: structure.size, scalar })
+    }
+
+    pub(crate) fn structure(&self) -> Result<Structure> {
+        Structure::parse(&mut Literal::new(&self.literal), Keep::Fields, 0)
+    }
+}
+
+impl FromStr for ItemType {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let text = text.trim().trim_matches(['\'', '"']);
+        let meanings = match text {
+            "u8" => Some("uint8 for one byte or uint64 for eight"),
+            "i8" => Some("int8 for one byte or int64 for eight"),
+            "f16" => Some("float16 for two bytes or float128 for sixteen"),
+            _ => None,
+        };
+        if let Some(meanings) = meanings {
+            return Err(fault!(ItemType, "`{text}` differs in Rust and NumPy: write {meanings}"));
+        }
+        ensure!(
+            !matches!(text, "int" | "uint" | "float"),
+            ItemType,
+            "`{text}` differs in C and NumPy: write {text}32 or {text}64"
+        );
+        let text = match text.starts_with('[') {
+            true => text.to_owned(),
+            false => format!("'{}'", Scalar::parse_as_typed(text)?.code()),
+        };
+        let mut literal = Literal::new(&text);
+        let item_type = Self::read(&mut literal)?;
+        literal.expect_end().map(|()| item_type)
+    }
+}
+
+impl fmt::Display for ItemType {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.scalar {
+            Some(scalar) => f.pad(scalar.name().unwrap_or(&scalar.code())),
+            None => f.pad(&escape(&self.literal)),
+        }
+    }
+}

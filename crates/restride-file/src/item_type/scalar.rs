@@ -1,0 +1,174 @@
+//! The item types that have no fields, by NumPy's codes and names.
+
+use crate::error::{Result, ensure, fault};
+use crate::text::quote;
+
+/// NumPy's names, and the codes they stand for. The usual name of a code comes first.
+const NAMES: [(&str, &str); 24] = [
+    ("bool", "b1"),
+    ("int8", "i1"),
+    ("int16", "i2"),
+    ("int32", "i4"),
+    ("int64", "i8"),
+    ("uint8", "u1"),
+    ("uint16", "u2"),
+    ("uint32", "u4"),
+    ("uint64", "u8"),
+    ("float16", "f2"),
+    ("float32", "f4"),
+    ("float64", "f8"),
+    ("float128", "f16"),
+    ("complex64", "c8"),
+    ("complex128", "c16"),
+    ("complex256", "c32"),
+    ("byte", "i1"),
+    ("ubyte", "u1"),
+    ("short", "i2"),
+    ("ushort", "u2"),
+    ("half", "f2"),
+    ("single", "f4"),
+    ("double", "f8"),
+    ("object", "O"),
+];
+
+/// Those of Rust's names that mean nothing else in NumPy.
+const RUST_NAMES: [(&str, &str); 8] = [
+    ("i16", "i2"),
+    ("i32", "i4"),
+    ("i64", "i8"),
+    ("u16", "u2"),
+    ("u32", "u4"),
+    ("u64", "u8"),
+    ("f32", "f4"),
+    ("f64", "f8"),
+];
+
+/// NumPy's letters for the types that have one size on every system.
+const LETTERS: [(&str, &str); 14] = [
+    ("?", "b1"),
+    ("b", "i1"),
+    ("B", "u1"),
+    ("h", "i2"),
+    ("H", "u2"),
+    ("i", "i4"),
+    ("I", "u4"),
+    ("q", "i8"),
+    ("Q", "u8"),
+    ("e", "f2"),
+    ("f", "f4"),
+    ("d", "f8"),
+    ("F", "c8"),
+    ("D", "c16"),
+];
+
+const BYTE_ORDERS: [char; 4] = ['<', '>', '=', '|'];
+
+pub(crate) const TIME_UNITS: [&str; 13] =
+    ["Y", "M", "W", "D", "h", "m", "s", "ms", "us", "ns", "ps", "fs", "as"];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Scalar {
+    /// NumPy's letter, one of `biufcmMSUV`.
+    pub(crate) kind: char,
+    pub(crate) size: usize,
+    pub(crate) big_endian: bool,
+    /// What a date or a duration counts, such as 25 of `s`.
+    pub(crate) tick: Option<(u32, &'static str)>,
+}
+
+impl Scalar {
+    /// As [`parse`](Self::parse), but a name may be Rust's, in any letter case, or follow a byte
+    /// order.
+    pub(crate) fn parse_as_typed(text: &str) -> Result<Self> {
+        let name = text.strip_prefix(BYTE_ORDERS).unwrap_or(text);
+        let order = &text[..text.len() - name.len()];
+        let name = name.strip_prefix("np.").or(name.strip_prefix("numpy.")).unwrap_or(name);
+        // Capitals would turn `u16` into NumPy's string of 16 characters.
+        let known = NAMES.iter().find(|known| known.0.eq_ignore_ascii_case(name));
+        match known.or(RUST_NAMES.iter().find(|known| known.0 == name)) {
+            Some((_, code)) => Self::parse(&format!("{order}{code}")),
+            None => Self::parse(text),
+        }
+    }
+
+    /// Reads a code such as `>u2`, or a name such as `uint16`. A header keeps this text, so it must
+    /// be one that NumPy reads.
+    pub(crate) fn parse(text: &str) -> Result<Self> {
+        let unordered = text.strip_prefix(BYTE_ORDERS).unwrap_or(text);
+        let big_endian =
+            text.starts_with('>') || (cfg!(target_endian = "big") && !text.starts_with('<'));
+        let named = NAMES.iter().find(|(name, _)| *name == text);
+        let known = named.or(LETTERS.iter().find(|(letter, _)| *letter == unordered));
+        let code = known.map_or(unordered, |(_, code)| code);
+        ensure!(
+            !code.starts_with('O'),
+            ItemType,
+            "the item type {} holds Python objects, which are stored as a pickle and not as an array",
+            quote(text)
+        );
+        let code = code.replace("datetime64", "M8").replace("timedelta64", "m8");
+        Self::from_code(&code, big_endian).ok_or_else(|| {
+            fault!(
+                ItemType,
+                "the item type {} is unknown: use a name such as uint16 or float32, a code such \
+                 as >u2, or V and a number of bytes",
+                quote(text)
+            )
+        })
+    }
+
+    fn from_code(code: &str, big_endian: bool) -> Option<Self> {
+        let (code, tick) = match code.split_once('[') {
+            Some((code @ ("M8" | "m8"), tick)) => {
+                (code, Some(parse_tick(tick.strip_suffix(']')?)?))
+            }
+            _ => (code, None),
+        };
+        let (kind, count) = code.split_at_checked(1)?;
+        let count: usize = count.parse().ok().filter(|_| !count.starts_with('+'))?;
+        let size = match (kind, count) {
+            ("b", 1)
+            | ("i" | "u", 1 | 2 | 4 | 8)
+            | ("f", 2 | 4 | 8 | 12 | 16)
+            | ("c", 8 | 16 | 24 | 32)
+            | ("m" | "M", 8)
+            | ("S" | "V", _) => count,
+            ("U", _) => count.checked_mul(4)?,
+            _ => return None,
+        };
+        Some(Self { kind: kind.chars().next()?, size, big_endian, tick })
+    }
+
+    fn has_byte_order(self) -> bool {
+        self.size != 1 && !matches!(self.kind, 'S' | 'V')
+    }
+
+    /// The code as NumPy writes it in a header.
+    pub(crate) fn code(self) -> String {
+        let order = match (self.has_byte_order(), self.big_endian) {
+            (false, _) => '|',
+            (true, false) => '<',
+            (true, true) => '>',
+        };
+        let count = if self.kind == 'U' { self.size / 4 } else { self.size };
+        let tick = match self.tick {
+            None => String::new(),
+            Some((1, unit)) => format!("[{unit}]"),
+            Some((count, unit)) => format!("[{count}{unit}]"),
+        };
+        format!("{order}{}{count}{tick}", self.kind)
+    }
+
+    /// NumPy's name, for a number that is not big-endian.
+    pub(crate) fn name(self) -> Option<&'static str> {
+        let code = self.code();
+        let code = code.strip_prefix(['<', '|'])?;
+        NAMES.iter().find(|(_, named)| *named == code).map(|(name, _)| *name)
+    }
+}
+
+fn parse_tick(text: &str) -> Option<(u32, &'static str)> {
+    let (count, unit) = text.split_at(text.bytes().take_while(u8::is_ascii_digit).count());
+    let count = if count.is_empty() { 1 } else { count.parse().ok()? };
+    Some((count, TIME_UNITS.into_iter().find(|&known| known == unit)?))
+}

@@ -1,0 +1,149 @@
+//! Arguments as people type them.
+//!
+//! [`ItemType`](crate::ItemType) and [`Format`](crate::Format) are read by [`str::parse`].
+
+use std::num::IntErrorKind;
+
+use restride::{Order, Slice};
+
+use crate::error::{Result, ensure, fault};
+use crate::text::quote;
+
+/// One whole number, such as an axis.
+///
+/// ```
+/// assert_eq!(restride_file::parse::integer(" -1_000")?, -1000);
+/// # Ok::<(), restride_file::Error>(())
+/// ```
+pub fn integer(text: &str) -> Result<isize> {
+    // The minus of typeset text comes along when a command is pasted.
+    let plain = text.trim().replace('\u{2212}', "-").replace('_', "");
+    plain.parse().map_err(|error: std::num::ParseIntError| match error.kind() {
+        IntErrorKind::Empty => fault!(Argument, "a number is missing"),
+        IntErrorKind::PosOverflow | IntErrorKind::NegOverflow => {
+            fault!(Argument, "{} overflows the limit of {}", quote(text.trim()), isize::MAX)
+        }
+        _ => fault!(Argument, "{} is not a whole number", quote(text.trim())),
+    })
+}
+
+/// A list of whole numbers, such as axes or a shape. `()` is the empty list.
+///
+/// ```
+/// for text in ["100,-1", "100x-1", "(100, -1)", "[100 -1]", "100 × -1"] {
+///     assert_eq!(restride_file::parse::integers(text)?, [100, -1]);
+/// }
+/// # Ok::<(), restride_file::Error>(())
+/// ```
+pub fn integers(text: &str) -> Result<Vec<isize>> {
+    let mut numbers = Vec::new();
+    for entry in entries(text)?.into_iter().flat_map(|entry| entry.split(['x', 'X', '×'])) {
+        ensure!(!entry.trim().is_empty(), Argument, "a number is missing in {}", quote(text));
+        ensure!(
+            numbers.is_empty() || entry.len() != 3 || !entry.starts_with('0'),
+            Argument,
+            "commas separate numbers, so write those in {} without commas between thousands",
+            quote(text)
+        );
+        for number in entry.split_whitespace() {
+            numbers.push(integer(number)?);
+        }
+    }
+    Ok(numbers)
+}
+
+/// As [`integers`], but none may be negative.
+///
+/// ```
+/// assert_eq!(restride_file::parse::counts("2x2x1")?, [2, 2, 1]);
+/// assert!(restride_file::parse::counts("2,-1").is_err());
+/// # Ok::<(), restride_file::Error>(())
+/// ```
+pub fn counts(text: &str) -> Result<Vec<usize>> {
+    let count = |number: isize| {
+        usize::try_from(number).map_err(|_| fault!(Argument, "the count {number} is negative"))
+    };
+    integers(text)?.into_iter().map(count).collect()
+}
+
+/// A Python subscript, with or without its brackets.
+///
+/// ```
+/// use restride::Slice;
+///
+/// let slices = restride_file::parse::slices("[10:20, ..., ::-1, 3]")?;
+/// assert_eq!(slices, [(10..20).into(), Slice::Ellipsis, Slice::every(-1), Slice::Index(3)]);
+/// # Ok::<(), restride_file::Error>(())
+/// ```
+pub fn slices(text: &str) -> Result<Vec<Slice>> {
+    entries(text)?.into_iter().map(slice).collect()
+}
+
+fn slice(text: &str) -> Result<Slice> {
+    let bound = |text: &str| match text {
+        "" | "None" => Ok(None),
+        _ => integer(text).map(Some),
+    };
+    let range = |start, stop, step| {
+        Ok(Slice::Range {
+            start: bound(start)?,
+            stop: bound(stop)?,
+            step: bound(step)?.unwrap_or(1),
+        })
+    };
+    match text.split(':').map(str::trim).collect::<Vec<_>>()[..] {
+        ["..." | "…"] => Ok(Slice::Ellipsis),
+        ["None" | "newaxis" | "np.newaxis"] => Ok(Slice::NewAxis),
+        [""] => Err(fault!(Argument, "an entry is empty: write `:` for a whole axis")),
+        [index] => integer(index).map(Slice::Index),
+        [start, stop] => range(start, stop, ""),
+        [start, stop, step] => range(start, stop, step),
+        _ => Err(fault!(Argument, "{} has more parts than start:stop:step", quote(text.trim()))),
+    }
+}
+
+/// What stands between the commas of a list, which may have brackets and a last comma.
+fn entries(text: &str) -> Result<Vec<&str>> {
+    let text = text.trim();
+    ensure!(!text.is_empty(), Argument, "the list is empty: write `()` for no axes");
+    let within = |open, close| text.strip_prefix(open)?.strip_suffix(close);
+    let list = within('(', ')').or(within('[', ']')).unwrap_or(text);
+    Ok(list.trim().split_terminator(',').collect())
+}
+
+/// A number of bytes. `K`, `M`, `G` and `T` are powers of 1024, as are `KiB` and so on. `KB`, `MB`
+/// and so on are powers of 1000. Letter case does not matter.
+///
+/// ```
+/// assert_eq!(restride_file::parse::bytes("256M")?, 256 << 20);
+/// assert_eq!(restride_file::parse::bytes("1.5GiB")?, 3 << 29);
+/// assert_eq!(restride_file::parse::bytes("2 mb")?, 2_000_000);
+/// # Ok::<(), restride_file::Error>(())
+/// ```
+pub fn bytes(text: &str) -> Result<u64> {
+    let mut plain = text.trim().to_ascii_lowercase().replace('_', "");
+    if plain.ends_with(['k', 'm', 'g', 't', 'p', 'e']) {
+        plain.push_str("ib");
+    }
+    let count = match plain.strip_prefix("0x") {
+        Some(digits) => u64::from_str_radix(digits, 16).ok(),
+        None => plain.parse().ok().map(|size: bytesize::ByteSize| size.0),
+    };
+    count.ok_or_else(|| {
+        fault!(Argument, "{} is not a number of bytes such as 416, 256M or 1.5GiB", quote(text))
+    })
+}
+
+/// `c` or `f`, in either case, or their longer names.
+///
+/// ```
+/// assert_eq!(restride_file::parse::order("F")?, restride::Order::Fortran);
+/// # Ok::<(), restride_file::Error>(())
+/// ```
+pub fn order(text: &str) -> Result<Order> {
+    match text.trim().to_ascii_lowercase().as_str() {
+        "c" | "row-major" => Ok(Order::C),
+        "f" | "fortran" | "column-major" => Ok(Order::Fortran),
+        _ => Err(fault!(Argument, "the order is c or f, not {}", quote(text))),
+    }
+}
