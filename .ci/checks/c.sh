@@ -1,0 +1,59 @@
+#!/usr/bin/env bash
+# The release build of the C library, installed and used outside the checkout: the C tests under
+# the address and leak checkers, and the reference program and descriptor cases in $SHARED.
+set -euo pipefail
+
+hash jq valgrind || { apt-get update -qq && apt-get install -y -qq jq valgrind; }
+
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+make install PREFIX="$work/prefix"
+cp -r crates/restride-c/tests/{c,ci} examples/c/*.{c,out} "$work"
+cd "$work"
+export PKG_CONFIG_PATH=$work/prefix/lib/pkgconfig LD_LIBRARY_PATH=$work/prefix/lib
+read -r -a flags <<< "$(pkg-config --cflags --libs restride)"
+build() { cc -std=c99 -g -pthread -Wall -Wextra -Werror "$@" "${flags[@]}"; }
+
+# AddressSanitizer sees the programs and every malloc and free. Valgrind also sees what the library
+# itself reads and writes. c/esps.c uses arr_free both ways.
+sanitize=("-fsanitize=address,undefined" -fno-sanitize-recover=all)
+memcheck=(valgrind -q --leak-check=full --error-exitcode=99)
+for source in c/*.c ./*.c; do
+    # Its children end on purpose in the middle of a call, so the checkers have nothing to say.
+    [[ $source == c/diagnostics.c ]] && { build "$source" -o program && ./program || exit; continue; }
+    echo "$source under the checkers"
+    expected=${source%.c}.out
+    [[ -f $expected ]] || expected=/dev/null
+    build "${sanitize[@]}" "$source" -o program
+    ./program | diff "$expected" -
+    build "$source" -o program
+    "${memcheck[@]}" ./program | diff "$expected" -
+done
+
+echo "both checkers report a table that is not freed"
+build "${sanitize[@]}" ci/leak.c -o program
+grep -q 'detected memory leaks' <(./program 2>&1)
+build ci/leak.c -o program
+grep -q 'definitely lost' <("${memcheck[@]}" ./program 2>&1)
+
+echo "the published example of alibRepArray"
+text=$SHARED/specs/003_2dc241ca86814af7.txt
+tokens() { tr -s '[:space:]' '\n' | grep .; }
+sed -n '/^#include <stdio.h>/,/^}/p' "$text" > example.c
+cc -w example.c "${flags[@]}" -o program
+# Its main returns nothing, so only a signal counts as failure, and that would cut the output short.
+./program > printed || true
+sed '1,/^Output:/d; /^Version /,$d' "$text" | tokens > published
+tokens < printed | diff published -
+echo "$(wc -l < published) tokens agree"
+
+echo "the recorded descriptor cases"
+cases=$SHARED/data/descriptors.jsonl
+build "${sanitize[@]}" ci/descriptor_cases.c -o program
+jq -r '["from_sizes", .size], .ops[], ["end"] | flatten | [.[0], length - 1] + .[1:] | join(" ")' \
+    "$cases" | ./program > printed
+jq -r '([.result.size, .result.step] | transpose | map(join(":")))
+    + [.result.base, .num_tuples, .num_positions, .min_pos // 0, .max_pos // 0, .positions_are_distinct]
+    | join(" ")' "$cases" | diff - printed
+[[ -s printed ]]
+echo "$(wc -l < printed) cases agree"

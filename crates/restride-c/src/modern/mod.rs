@@ -1,0 +1,16 @@
+//! `restride.h`. The header is generated from this module, so the comments on exported items are
+//! written for C programmers. `make c-header` brings it up to date.
+
+#![allow(unsafe_code)]
+
+// The header declares the functions in this order.
+mod arguments;
+mod status;
+
+mod layout;
+mod operations;
+mod queries;
+
+mod copy;
+mod pattern;
+mod table;
