@@ -123,14 +123,18 @@ impl Ratio {
         ranked
     }
 
-    /// The geometric mean, and over how many records if that is not all of them.
-    pub fn mean(&self, records: &[&Record]) -> String {
+    /// The geometric mean and its number of values, if there are any.
+    pub fn geometric_mean(&self, records: &[&Record]) -> Option<(f64, usize)> {
         let logs: Vec<f64> = records.iter().filter_map(|r| self.of(r)).map(f64::ln).collect();
         let mean = (logs.iter().sum::<f64>() / logs.len() as f64).exp();
-        match logs.len() {
-            0 => format_ratio(None),
-            count if count < records.len() => format!("{mean:.2} ({count})"),
-            _ => format_ratio(Some(mean)),
+        (!logs.is_empty()).then_some((mean, logs.len()))
+    }
+
+    /// The geometric mean as text, and over how many records if that is not all of them.
+    pub fn mean(&self, records: &[&Record]) -> String {
+        match self.geometric_mean(records) {
+            Some((mean, count)) if count < records.len() => format!("{mean:.2} ({count})"),
+            found => format_ratio(found.map(|found| found.0)),
         }
     }
 }

@@ -156,10 +156,3 @@ impl Bench {
         self.settings.json.as_ref().map_or(Ok(()), |path| report::write_json(&self.records, path))
     }
 }
-
-/// Prints the workload of `records` that has the highest value in `column`.
-pub fn print_highest<'a>(label: &str, column: &Ratio, records: impl Iterator<Item = &'a Record>) {
-    if let Some((ratio, record)) = column.ranked(records).first() {
-        println!("\n{label}: {ratio:.2} ({}).", record.workload.name);
-    }
-}

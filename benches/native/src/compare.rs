@@ -6,7 +6,21 @@ use restride_bench_harness::report::{self, Ratio, Record, Table};
 use restride_bench_harness::{Selection, TINY};
 
 use crate::Peer;
-use crate::bench::{Bench, MEMCPY, RESTRIDE, print_highest};
+use crate::bench::{Bench, MEMCPY, RESTRIDE};
+use crate::targets::{Targets, those};
+
+/// The most time over memcpy's for each family's geometric mean, and whether the family is large.
+const FAMILY_TARGETS: [(&str, f64, bool); 5] = [
+    ("transpose", 1.6, true),
+    ("channels", 0.9, true),
+    ("blocks", 1.2, true),
+    ("replicate", 0.6, true),
+    ("cached", 1.7, false),
+];
+/// The streaming copy's time over memcpy's on the machine that those targets were set for.
+const REFERENCE_FLOOR: f64 = 0.57;
+/// Above this floor, memcpy gains little from streaming, and the large families' targets scale.
+const HIGH_FLOOR: f64 = 0.7;
 
 #[derive(Args)]
 pub struct Compare {
@@ -39,9 +53,7 @@ impl Compare {
         if !variants.is_empty() {
             print_lead(&bench.records, &peers);
             print_tiny(&bench.records);
-            let large = bench.records.iter().filter(|record| record.is_large());
-            print_highest("restride's slowest large workload", &columns[0], large);
-            print_heap(&bench.records);
+            print_targets(&bench.records, bench.threads());
         }
         Ok(())
     }
@@ -86,15 +98,37 @@ fn print_tiny(records: &[Record]) {
     }
 }
 
-fn print_heap(records: &[Record]) {
-    let per_thread = records.iter().filter_map(|record| {
-        Some((record.timing(RESTRIDE)?.heap.peak_bytes / record.threads, &record.workload.name))
-    });
-    match per_thread.max() {
-        Some((0, _)) | None => println!("\nrestride took no memory from the heap."),
-        Some((bytes, name)) => println!(
-            "\nrestride's most extra heap memory a thread: {} ({name}).",
-            report::format_bytes(bytes)
-        ),
+fn print_targets(records: &[Record], threads: usize) {
+    let (all, large) = (those(records, |_| true), those(records, Record::is_large));
+    let mut targets = Targets::default();
+    if threads == 1 {
+        let floor = Ratio::new("", "stream", MEMCPY).geometric_mean(&large).map(|found| found.0);
+        let scale = floor.filter(|&floor| floor > HIGH_FLOOR).map_or(1., |f| f / REFERENCE_FLOOR);
+        if let Some(floor) = floor {
+            println!("\nThe floor is {floor:.2}, so large families' targets scale by {scale:.2}.");
+        } else if !large.is_empty() {
+            println!("\nThe floor was not measured, so no target is scaled.");
+        }
+        let cost = Ratio::new("", RESTRIDE, MEMCPY);
+        for (family, most, is_large) in FAMILY_TARGETS {
+            let members = those(records, |record| record.workload.family == family);
+            let most = if is_large { most * scale } else { most };
+            targets.mean_at_most(&format!("Mean of {family}, over memcpy"), most, &cost, &members);
+        }
+        targets.mean_at_most("Mean of the large, over memcpy", 2., &cost, &large);
+        targets.each_at_most("Each large one, over memcpy", 3., &cost, &large);
     }
+    let hptt = Ratio::new("", "hptt", RESTRIDE);
+    targets.mean_at_least("Mean of HPTT over restride", 1.5, &hptt, &all);
+    targets.mean_at_least("Mean of HPTT over restride, large only", 1.5, &hptt, &large);
+
+    let tiny = those(records, |record| record.bytes < TINY);
+    let against_ndarray = Ratio::new("", RESTRIDE, "ndarray");
+    targets.each_at_most("Each tiny one, over ndarray", 1., &against_ndarray, &tiny);
+    let allocations = Ratio::with("", |r| Some(r.timing(RESTRIDE)?.heap.allocations as f64));
+    targets.each_at_most("Allocations of each tiny one", 0., &allocations, &tiny);
+    let heap = Ratio::with("", |record| {
+        Some((record.timing(RESTRIDE)?.heap.peak_bytes / record.threads) as f64 / 1e6)
+    });
+    targets.each_at_most("Extra heap memory a thread, in MB", 2., &heap, &all);
 }

@@ -5,6 +5,7 @@ mod compare;
 mod scaling;
 mod subject;
 mod sweep;
+mod targets;
 
 use anyhow::Result;
 use clap::{Parser, Subcommand};

@@ -7,17 +7,16 @@ use restride::Backend;
 use restride_bench_harness::report::{Ratio, Record};
 use restride_bench_harness::{Job, Selection, Workload, ladder, memcpy};
 
-use crate::bench::{Bench, MEMCPY, RESTRIDE, parse_backend, print_highest};
+use crate::bench::{Bench, MEMCPY, RESTRIDE, parse_backend};
 use crate::subject::Subject;
+use crate::targets::{Targets, those};
 
 const THREADED: &str = "restride, threaded";
 const THREADED_MEMCPY: &str = "memcpy, threaded";
 const GROWN: &str = "restride, grown";
 const GROWN_MEMCPY: &str = "memcpy, grown";
-
-fn large(records: &[Record]) -> impl Iterator<Item = &Record> {
-    records.iter().filter(|record| record.is_large())
-}
+/// The factor by which a second thread's gain, a lesser back end or a larger array may fall behind.
+const SLACK: f64 = 1.3;
 
 /// The built-in layouts that run at any size.
 #[derive(Args)]
@@ -42,8 +41,8 @@ impl Layouts {
     }
 }
 
-/// Times one thread and several, and returns the columns that it printed.
-fn tabulate_threads(bench: &mut Bench, cases: &[(Workload, Job)]) -> Result<[Ratio; 4]> {
+/// Times one thread and several.
+fn tabulate_threads(bench: &mut Bench, cases: &[(Workload, Job)]) -> Result<()> {
     let threads = bench.threads().max(2);
     println!("Time on at most {threads} threads over time on one, for restride and for memcpy.");
     let columns = [
@@ -59,17 +58,22 @@ fn tabulate_threads(bench: &mut Bench, cases: &[(Workload, Job)]) -> Result<[Rat
     bench.tabulate(cases, &columns, |bench, case| {
         bench.measure(case, &variants, vec![memcpy(THREADED_MEMCPY, case.1.bytes(), threads)])
     })?;
-    for (label, is_threaded) in [("uses threads", true), ("keeps to one thread", false)] {
-        let records = bench.records.iter().filter(|record| (record.threads > 1) == is_threaded);
-        print_highest(&format!("restride's highest where the plan {label}"), &columns[1], records);
-    }
-    Ok(columns)
+    // Where the plan keeps to one thread, both contenders do the same and only noise differs.
+    let threaded = those(&bench.records, |record| record.threads > 1);
+    let mut targets = Targets::default();
+    targets.each_at_most(
+        "Threads over one thread, where a plan uses them",
+        1.,
+        &columns[1],
+        &threaded,
+    );
+    let large = those(&bench.records, Record::is_large);
+    targets.each_at_most("Quotient of each large one", SLACK, &columns[3], &large);
+    Ok(())
 }
 
 pub fn threads(bench: &mut Bench, selection: &Selection) -> Result<()> {
-    let [.., quotient] = tabulate_threads(bench, &selection.load()?)?;
-    print_highest("The highest quotient of a large workload", &quotient, large(&bench.records));
-    Ok(())
+    tabulate_threads(bench, &selection.load()?)
 }
 
 #[derive(Args)]
@@ -97,7 +101,7 @@ impl ThreadSizes {
             bytes *= 2;
         }
         cases.sort_by(|first, second| first.0.family.cmp(&second.0.family));
-        tabulate_threads(bench, &cases).map(drop)
+        tabulate_threads(bench, &cases)
     }
 }
 
@@ -127,7 +131,10 @@ impl Backends {
             [(&*usual, bench.options()), (&*forced, bench.options().backend(self.forced))];
         let cases = self.selection.load()?;
         bench.tabulate(&cases, &columns, |bench, case| bench.measure(case, &variants, vec![]))?;
-        print_highest("The highest of a large workload", &columns[2], large(&bench.records));
+        let (label, large) = (&columns[2].heading, those(&bench.records, Record::is_large));
+        let mut targets = Targets::default();
+        targets.mean_at_most(&format!("Mean of the large, {label}"), SLACK, &columns[2], &large);
+        targets.each_at_most(&format!("Each large one, {label}"), SLACK, &columns[2], &large);
         Ok(())
     }
 }
@@ -170,7 +177,8 @@ impl Growth {
                 vec![memcpy(GROWN_MEMCPY, job.bytes(), 1), subject.contender(GROWN, options)];
             bench.measure(case, &[(RESTRIDE, options)], others)
         })?;
-        print_highest("restride's highest growth", &columns[3], bench.records.iter());
+        let all = those(&bench.records, |_| true);
+        Targets::default().each_at_most("Growth of each layout", SLACK, &columns[3], &all);
         Ok(())
     }
 }

@@ -7,6 +7,7 @@ use restride_bench_harness::report::{Ratio, Record, format_bytes};
 use restride_bench_harness::{LARGE, RandomCases};
 
 use crate::bench::{Bench, MEMCPY, RESTRIDE};
+use crate::targets::{Targets, those};
 
 const SMALLEST: usize = 4000;
 /// No large dense result should take more than this many plain copies.
@@ -71,17 +72,20 @@ impl Sweep {
         bench.tabulate(&cases, &columns, |bench, case| bench.measure(case, &variants, vec![]))?;
 
         let all = columns[0].ranked(bench.records.iter());
-        let is_large_and_dense =
-            |record: &&Record| record.is_large() && record.workload.into.is_none();
-        let large = columns[0].ranked(bench.records.iter().filter(is_large_and_dense));
+        let dense = those(&bench.records, |r| r.is_large() && r.workload.into.is_none());
+        let large = columns[0].ranked(dense.iter().copied());
         if large.len() < all.len() {
             self.print_worst("The worst of all", &all);
         }
         if !large.is_empty() {
             self.print_worst("The worst with a dense result of 64 MB or more", &large);
-            let cliffs = large.iter().filter(|entry| entry.0 > CLIFF).count();
-            println!("\n{cliffs} of {} large dense cases are above {CLIFF:.1}.", large.len());
         }
+        Targets::default().each_at_most(
+            "Each large dense one, over memcpy",
+            CLIFF,
+            &columns[0],
+            &dense,
+        );
         Ok(())
     }
 
