@@ -39,13 +39,14 @@ pub fn integers(text: &str) -> Result<Vec<isize>> {
     let mut numbers = Vec::new();
     for entry in entries(text)?.into_iter().flat_map(|entry| entry.split(['x', 'X', '×'])) {
         ensure!(!entry.trim().is_empty(), Argument, "a number is missing in {}", quote(text));
-        ensure!(
-            numbers.is_empty() || entry.len() != 3 || !entry.starts_with('0'),
-            Argument,
-            "commas separate numbers, so write those in {} without commas between thousands",
-            quote(text)
-        );
         for number in entry.split_whitespace() {
+            ensure!(
+                numbers.is_empty() || number.len() != 3 || !number.starts_with('0'),
+                Argument,
+                "commas and spaces separate numbers, so write those in {} with nothing between \
+                 the thousands",
+                quote(text)
+            );
             numbers.push(integer(number)?);
         }
     }
@@ -127,6 +128,8 @@ pub fn bytes(text: &str) -> Result<u64> {
     }
     let count = match plain.strip_prefix("0x") {
         Some(digits) => u64::from_str_radix(digits, 16).ok(),
+        // With no unit, a fraction is a slip, and rounding it would misplace an offset.
+        None if !plain.ends_with('b') => plain.parse().ok(),
         None => plain.parse().ok().map(|size: bytesize::ByteSize| size.0),
     };
     count.ok_or_else(|| {

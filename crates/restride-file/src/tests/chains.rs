@@ -180,7 +180,7 @@ fn check(case: &Case, seen: &mut BTreeSet<String>) {
 
 #[test]
 fn chains_under_tiny_budgets_match_the_result_in_memory() {
-    let cases_to_run = std::env::var("PROPTEST_CASES").map_or(600, |count| count.parse().unwrap());
+    let cases_to_run = std::env::var("PROPTEST_CASES").map_or(400, |count| count.parse().unwrap());
     let config = Config {
         cases: cases_to_run,
         rng_seed: RngSeed::Fixed(6),

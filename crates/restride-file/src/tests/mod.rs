@@ -1,8 +1,11 @@
-//! Tests that need the internal options: budgets of a few kilobytes, and a report at every write.
+//! Some tests need the internal options: budgets of a few kilobytes, and a report at every write.
 
+mod arguments;
 mod chains;
 mod faults;
+mod npy;
 mod plans;
+mod show;
 
 use std::path::Path;
 use std::time::Duration;
@@ -28,4 +31,15 @@ fn names_in(folder: &Path) -> Vec<String> {
         entries.map(|e| e.unwrap().file_name().into_string().unwrap()).collect();
     names.sort();
     names
+}
+
+/// A `.npy` file whose data follows `header` at once, with no padding.
+fn npy_file(major_version: u8, header: &str, data: &[u8]) -> Vec<u8> {
+    let length = (header.len() as u32 + 1).to_le_bytes();
+    let length = &length[..if major_version == 1 { 2 } else { 4 }];
+    [b"\x93NUMPY", &[major_version, 0][..], length, header.as_bytes(), b"\n", data].concat()
+}
+
+fn dictionary(descr: &str, shape: &str) -> String {
+    format!("{{'descr': {descr}, 'fortran_order': False, 'shape': {shape}, }}")
 }
