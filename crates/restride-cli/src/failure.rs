@@ -1,0 +1,36 @@
+//! How the command ends when something is wrong.
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use restride_file::ErrorKind;
+
+pub(crate) enum Failure {
+    /// The arguments are wrong, whatever the files hold.
+    Usage(String),
+    File(restride_file::Error),
+    /// Standard output did not take our text.
+    Output(io::Error),
+}
+
+impl From<restride_file::Error> for Failure {
+    fn from(error: restride_file::Error) -> Self {
+        match error.kind() {
+            ErrorKind::Argument => Self::Usage(error.to_string()),
+            _ => Self::File(error),
+        }
+    }
+}
+
+impl Failure {
+    pub(crate) fn report(self) -> ExitCode {
+        let (status, message) = match self {
+            Self::Usage(message) => (2, message),
+            Self::File(error) => (1, error.to_string()),
+            Self::Output(error) => (1, format!("standard output: cannot write: {error}")),
+        };
+        // If this fails too, only the status is left to tell.
+        let _ = writeln!(io::stderr(), "error: {message}");
+        ExitCode::from(status)
+    }
+}

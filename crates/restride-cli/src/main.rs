@@ -1,0 +1,63 @@
+//! The `restride` command. It translates arguments and errors, and `restride-file` does the work.
+
+mod chain;
+mod convert;
+mod failure;
+mod inspect;
+mod progress;
+mod signals;
+mod source;
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser};
+use clap_complete::Shell;
+
+use failure::Failure;
+
+const EXAMPLES: &str = "\
+Examples:
+  restride info stack.npy
+  restride show stack.npy --slice 0,:4,:4
+  restride convert stack.npy series.npy --permute 1,2,0
+
+`restride convert --help` has more. The exit status is 1 for a failure and 2 for wrong usage.";
+
+/// Rearranges the axes of .npy and raw files of any size, in bounded memory
+#[derive(Parser)]
+#[command(name = "restride", version, after_help = EXAMPLES)]
+enum Command {
+    Convert(convert::Convert),
+    Info(inspect::Info),
+    Show(inspect::Show),
+    /// Print a script that completes this command's arguments in a shell
+    #[command(after_help = "Example:\n  source <(restride completions bash)")]
+    Completions {
+        /// The shell that will run the script
+        #[arg(ignore_case = true)]
+        shell: Shell,
+    },
+}
+
+fn main() -> ExitCode {
+    signals::set_up();
+    let outcome = match Command::parse() {
+        Command::Convert(convert) => convert.run(),
+        Command::Info(info) => info.run(),
+        Command::Show(show) => show.run(),
+        Command::Completions { shell } => print_completions(shell),
+    };
+    outcome.map_or_else(Failure::report, |()| ExitCode::SUCCESS)
+}
+
+fn print_completions(shell: Shell) -> Result<(), Failure> {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Command::command(), "restride", &mut script);
+    print(String::from_utf8_lossy(&script).trim_end())
+}
+
+/// As `println!`, which would panic on a full disk.
+fn print(text: &str) -> Result<(), Failure> {
+    writeln!(io::stdout(), "{text}").map_err(Failure::Output)
+}

@@ -1,0 +1,82 @@
+//! What becomes of whatever the target's name stands for.
+
+use std::os::unix::fs::{FileTypeExt, PermissionsExt};
+use std::os::unix::process::ExitStatusExt;
+
+use crate::Folder;
+
+#[test]
+fn a_file_can_be_its_own_target() {
+    let folder = Folder::new();
+    folder.output("restride convert in.npy in.npy --permute 1,0");
+    assert!(folder.read("in.npy").ends_with(b"adbecf"));
+    assert!(folder.new_names().is_empty());
+}
+
+#[test]
+fn a_file_with_a_second_array_is_not_replaced_by_its_first() {
+    let folder = Folder::new();
+    folder.output("cat in.npy in.npy > two.npy; restride convert two.npy first.raw");
+    assert_eq!(folder.read("first.raw"), b"abcdef");
+    folder.assert_fails("restride convert two.npy two.npy", 1, &["would lose"]);
+}
+
+#[test]
+fn an_old_file_keeps_its_permissions_and_a_new_one_follows_the_umask() {
+    let folder = Folder::new();
+    folder.output("touch old.raw; chmod 604 old.raw; restride convert in.npy old.raw");
+    folder.output("umask 027; restride convert in.npy new.raw");
+    let mode = |name| folder.path(name).metadata().unwrap().permissions().mode() & 0o777;
+    assert_eq!([mode("old.raw"), mode("new.raw")], [0o604, 0o640]);
+}
+
+#[test]
+fn a_symbolic_link_stays_and_its_file_is_replaced() {
+    let folder = Folder::new();
+    folder.output("mkdir deep; ln -s file deep/link; ln -s deep/link link.raw");
+    // The first run finds the link dangling.
+    for (axis, expected) in [(0, b"defabc"), (1, b"cbafed")] {
+        folder.output(&format!("restride convert in.npy link.raw --flip {axis}"));
+        assert!(folder.path("link.raw").is_symlink() && folder.path("deep/link").is_symlink());
+        assert_eq!(folder.read("deep/file"), expected);
+    }
+}
+
+#[test]
+fn pipes_devices_and_open_files_are_written_to() {
+    let folder = Folder::new();
+    let script =
+        "mkfifo pipe.raw; restride convert in.npy pipe.raw --flip 0 & cat pipe.raw; wait $!";
+    assert_eq!(folder.output(script), "defabc");
+    assert!(folder.path("pipe.raw").metadata().unwrap().file_type().is_fifo());
+
+    folder.output("restride convert in.npy /dev/null; test -c /dev/null");
+    folder.output("echo -n old > log; restride convert in.npy /dev/stdout --to raw >> log");
+    assert_eq!(folder.read("log"), b"oldabcdef");
+
+    let chain = "cat in.npy | restride convert - - --flip 0 | restride convert - - --to raw";
+    assert_eq!(folder.output(chain), "defabc");
+}
+
+#[test]
+fn names_may_hold_anything() {
+    let folder = Folder::new();
+    let script = "name=$'-a b\\xff\\n é.npy'; restride convert -- in.npy \"$name\"";
+    let shown = folder.output(&format!("{script}; restride show --slice 0,0 -- \"$name\""));
+    assert_eq!(shown, "97\n");
+}
+
+#[test]
+fn a_closed_pipe_is_a_quiet_end() {
+    let folder = Folder::new();
+    for command in ["convert in.npy -", "show in.npy", "info in.npy", "completions zsh"] {
+        let (reader, writer) = std::io::pipe().unwrap();
+        // The shell holds the command back until no copy of the reading end is left.
+        let wait = "(while echo; do :; done) 2> /dev/null || true";
+        let mut shell = folder.shell(&format!("{wait}; exec restride {command}"));
+        drop(reader);
+        let output = shell.stdout(writer).output().unwrap();
+        assert_eq!(output.status.signal(), Some(libc::SIGPIPE), "{command}");
+        assert!(output.stderr.is_empty());
+    }
+}
