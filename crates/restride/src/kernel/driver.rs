@@ -2,11 +2,12 @@
 
 use std::ops::Range;
 
+use super::cursor::BlockCursor;
+use super::lookahead::Lookahead;
 use super::stage::Stage;
-use super::vector::{Vector, Vectorised, dispatch, prefetch};
-use super::{BlockLoop, Cut, Extent, LANE, Mover, Output, Schedule, pieces, shuffle, transpose};
+use super::vector::{Vector, Vectorised, dispatch};
+use super::{Extent, LANE, Mover, Output, Prefetch, Schedule, pieces, shuffle, transpose};
 use crate::error::Result;
-use crate::layout::PerAxis;
 
 /// A source this short is read from a copy with a margin, if loads are not masked. Otherwise too
 /// many of its windows would pass its end and go byte by byte.
@@ -91,40 +92,82 @@ impl Vectorised for Blocks<'_> {
                 Some(Stage::new(schedule, pitch, joined, streams)?)
             }
         };
+        let walk = Walk { schedule, blocks, from, source_end, to, stage: stage.as_mut() };
+        let cell_bytes = schedule.cell_bytes;
+        // SAFETY: each tile is part of a block of the schedule, whose mover is for `V`.
+        unsafe {
+            match &schedule.mover {
+                Mover::Pieces => walk.run::<V>(
+                    #[inline(always)]
+                    |tile| pieces::move_tile::<V>(tile, tile.cells * cell_bytes),
+                ),
+                Mover::Shuffle(plan) => walk.run::<V>(
+                    #[inline(always)]
+                    |tile| shuffle::move_tile::<V>(tile, plan, cell_bytes),
+                ),
+                Mover::Transpose(plan) => walk.run::<V>(
+                    #[inline(always)]
+                    |tile| transpose::move_tile::<V>(tile, plan, cell_bytes),
+                ),
+            }
+            if let Some(stage) = &mut stage {
+                stage.finish::<V>();
+            }
+        }
+        Ok(())
+    }
+}
 
+/// The loop over tiles.
+///
+/// Streaming keeps memory busy only if tiles are small and little happens between them. So the
+/// loop is compiled once for each mover, with no call in it but for a transpose's squares.
+struct Walk<'a> {
+    schedule: &'a Schedule,
+    blocks: Range<usize>,
+    from: *const u8,
+    source_end: *const u8,
+    to: *mut u8,
+    stage: Option<&'a mut Stage>,
+}
+
+impl Walk<'_> {
+    unsafe fn run<V: Vector>(self, move_tile: impl Fn(&Tile<'_>)) {
+        // SAFETY: the caller's promise.
+        unsafe {
+            V::enter(
+                #[inline(always)]
+                move || self.run_inline::<V>(move_tile),
+            );
+        }
+    }
+
+    #[inline(always)]
+    unsafe fn run_inline<V: Vector>(self, move_tile: impl Fn(&Tile<'_>)) {
+        let Self { schedule, blocks, from, source_end, to, mut stage } = self;
+        let Prefetch { ref lines, blocks_ahead, per_line } = schedule.prefetch;
+        let (tile_rows, max_tile_rows) = (schedule.tile_rows, schedule.max_tile_rows());
+        let lines_per_tile = lines.len().div_ceil((schedule.extent.rows / tile_rows).max(1));
         let mut block = BlockCursor::new(schedule, blocks.start);
-        let mut ahead = BlockCursor::new(schedule, blocks.start + schedule.prefetch.blocks_ahead);
-        let lines_per_tile = schedule
-            .prefetch
-            .lines
-            .len()
-            .div_ceil((schedule.extent.rows / schedule.tile_rows).max(1));
+        let mut ahead = BlockCursor::new(schedule, blocks.start + blocks_ahead);
         for _ in blocks {
             let Extent { rows, columns, cells } = block.extent;
-            let (source, destination) =
-                (from.wrapping_offset(block.source), to.wrapping_offset(block.destination));
-            let mut lines = &schedule.prefetch.lines[..];
-            let mut first = 0;
+            let destination = to.wrapping_offset(block.destination);
+            let (mut first, mut lines) = (0, &lines[..]);
             while first < rows {
-                let is_last = rows - first <= schedule.max_tile_rows();
-                let end = if is_last { rows } else { first + schedule.tile_rows };
-                let due;
-                (due, lines) = lines.split_at(if is_last {
-                    lines.len()
-                } else {
-                    lines_per_tile.min(lines.len())
-                });
-                due.iter().for_each(|&line| {
-                    prefetch(from.wrapping_offset(ahead.source.wrapping_add(line)))
-                });
-
+                let (end, due) = match rows - first <= max_tile_rows {
+                    true => (rows, lines.len()),
+                    false => (first + tile_rows, lines_per_tile.min(lines.len())),
+                };
+                let later = from.wrapping_offset(ahead.source);
+                let lookahead = Lookahead::new(later, &lines[..due], per_line);
                 let destinations = &schedule.row_destinations[first..end];
                 let (target, padded_rows) = match &mut stage {
                     Some(stage) => (stage.start(), stage.row_offsets.as_ptr()),
                     None => (destination, destinations.as_ptr()),
                 };
-                let tile = Tile {
-                    source,
+                move_tile(&Tile {
+                    source: from.wrapping_offset(block.source),
                     source_end,
                     target,
                     row_sources: &schedule.row_sources[first..end],
@@ -133,88 +176,19 @@ impl Vectorised for Blocks<'_> {
                     cells,
                     padded_rows,
                     padded_columns: schedule.column_sources.as_ptr(),
-                };
-                let cell_bytes = schedule.cell_bytes;
-                // SAFETY: the tile is part of a block of the schedule, whose mover is for `V`.
-                unsafe {
-                    match &schedule.mover {
-                        Mover::Pieces => pieces::move_tile::<V>(&tile, cells * cell_bytes),
-                        Mover::Shuffle(plan) => shuffle::move_tile::<V>(&tile, plan, cell_bytes),
-                        Mover::Transpose(plan) => {
-                            transpose::move_tile::<V>(&tile, plan, cell_bytes)
-                        }
-                    }
-                    if let Some(stage) = &mut stage {
-                        stage.flush::<V>(
-                            first,
-                            destination,
-                            destinations,
-                            columns * cells * cell_bytes,
-                        );
-                    }
+                });
+                let row_bytes = columns * cells * schedule.cell_bytes;
+                match &mut stage {
+                    // SAFETY: the mover has filled the stage, and these rows are the caller's.
+                    Some(stage) => unsafe {
+                        stage.flush::<V>(first, destination, destinations, row_bytes, lookahead);
+                    },
+                    None => lookahead.finish(),
                 }
-                first = end;
+                (first, lines) = (end, &lines[due..]);
             }
             block.advance();
             ahead.advance();
-        }
-        if let Some(stage) = &stage {
-            // SAFETY: the destination is still ours.
-            unsafe { stage.finish::<V>() };
-        }
-        Ok(())
-    }
-}
-
-/// A block's place and size. After the last block it comes back to the first.
-struct BlockCursor<'a> {
-    schedule: &'a Schedule,
-    index: PerAxis<usize>,
-    source: isize,
-    destination: isize,
-    extent: Extent,
-}
-
-impl<'a> BlockCursor<'a> {
-    fn new(schedule: &'a Schedule, mut number: usize) -> Self {
-        let (source, destination) = (schedule.source_start, schedule.destination_start);
-        let mut cursor =
-            Self { schedule, index: PerAxis::new(), source, destination, extent: schedule.extent };
-        for block_loop in &schedule.loops {
-            let index = number % block_loop.axis.len;
-            number /= block_loop.axis.len;
-            cursor.index.push(index);
-            cursor.shift(block_loop, 0, index);
-        }
-        cursor
-    }
-
-    #[inline]
-    fn advance(&mut self) {
-        for (depth, block_loop) in self.schedule.loops.iter().enumerate() {
-            let old = self.index[depth];
-            let new = if old + 1 == block_loop.axis.len { 0 } else { old + 1 };
-            self.index[depth] = new;
-            self.shift(block_loop, old, new);
-            if new > 0 {
-                return;
-            }
-        }
-    }
-
-    #[inline]
-    fn shift(&mut self, &BlockLoop { axis, last }: &BlockLoop, old: usize, new: usize) {
-        let distance = new as isize - old as isize;
-        self.source += distance * axis.source;
-        self.destination += distance * axis.destination;
-        let (usual, is_last) = (self.schedule.extent, new + 1 == axis.len);
-        match last {
-            Cut::None => {}
-            Cut::Rows(rows) => self.extent.rows = if is_last { rows } else { usual.rows },
-            Cut::Columns(columns) => {
-                self.extent.columns = if is_last { columns } else { usual.columns }
-            }
-            Cut::Cells(cells) => self.extent.cells = if is_last { cells } else { usual.cells },
         }
     }
 }

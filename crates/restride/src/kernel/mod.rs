@@ -8,7 +8,10 @@
 #![allow(unsafe_code)]
 
 mod backend;
+mod cursor;
 mod driver;
+mod fragments;
+mod lookahead;
 mod pieces;
 mod schedule;
 mod shuffle;

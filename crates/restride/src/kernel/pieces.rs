@@ -128,14 +128,10 @@ pub(super) unsafe fn copy_bytes<V: Vector>(from: *const u8, to: *mut u8, len: us
 /// # Safety
 ///
 /// The CPU has `V`, and the tile's pieces are `len` bytes that are contiguous on both sides.
+#[inline(always)]
 pub(super) unsafe fn move_tile<V: Vector>(tile: &Tile<'_>, len: usize) {
     // SAFETY: the caller's promise.
-    unsafe {
-        V::enter(
-            #[inline(always)]
-            || with_piece_copy!(V, len, |copier| move_pieces(tile, copier)),
-        );
-    }
+    unsafe { with_piece_copy!(V, len, |copier| move_pieces(tile, copier)) }
 }
 
 #[inline(always)]

@@ -100,6 +100,8 @@ pub(crate) struct Prefetch {
     /// An offset in each source line that a block reads.
     pub lines: Vec<isize>,
     pub blocks_ahead: usize,
+    /// How many to ask for with each line that is streamed.
+    pub per_line: usize,
 }
 
 /// How a tile is moved.
@@ -108,7 +110,7 @@ pub(crate) enum Mover {
     /// Each piece is contiguous in the source too.
     Pieces,
     Shuffle(Shuffle),
-    Transpose(Transpose),
+    Transpose(Box<Transpose>),
 }
 
 /// Makes a piece in steps of a few cells, each step a fixed selection of source bytes.

@@ -11,6 +11,7 @@ use super::{LINE, Shuffle, ShuffledVector, Window};
 /// # Safety
 ///
 /// The CPU has `V`, and `shuffle` was planned for `V` and this tile, with cells of `cell_bytes`.
+#[inline(always)]
 pub(super) unsafe fn move_tile<V: Vector>(tile: &Tile<'_>, shuffle: &Shuffle, cell_bytes: usize) {
     for vector in &shuffle.vectors {
         let pass = Pass {
@@ -45,18 +46,8 @@ struct Pass<'a> {
 
 impl Pass<'_> {
     /// Keeps the first `HELD` windows in registers.
-    unsafe fn run<V: Vector, const HELD: usize>(self) {
-        // SAFETY: the caller's promise.
-        unsafe {
-            V::enter(
-                #[inline(always)]
-                || self.run_inline::<V, HELD>(),
-            );
-        }
-    }
-
     #[inline(always)]
-    unsafe fn run_inline<V: Vector, const HELD: usize>(self) {
+    unsafe fn run<V: Vector, const HELD: usize>(self) {
         let Self { tile, shuffle, cell_bytes, vector, windows } = self;
         let step_bytes = shuffle.step_cells * cell_bytes;
         let step_source = shuffle.step_cells as isize * shuffle.cell_step;

@@ -4,6 +4,8 @@
 //! each line is written whole. Rows seldom end on a line, so each row *carries* its unfinished line
 //! until the next block continues it. Only a line that nothing continues gets ordinary stores.
 
+use super::fragments::Fragments;
+use super::lookahead::Lookahead;
 use super::pieces::copy_bytes;
 use super::vector::{Vector, fence};
 use super::{LINE, Schedule};
@@ -12,7 +14,7 @@ use crate::error::Result;
 
 #[derive(Clone, Copy)]
 #[repr(C, align(64))]
-struct Line([u8; LINE]);
+pub(super) struct Line(pub [u8; LINE]);
 
 pub(super) struct Stage {
     /// The rows, between margins that let a line be loaded around any of their bytes.
@@ -23,6 +25,7 @@ pub(super) struct Stage {
     carries: Vec<Line>,
     /// Where each carry ends in the destination. At the start of a line, nothing is carried.
     carry_ends: Vec<*mut u8>,
+    fragments: Fragments,
     pitch: usize,
     joined: bool,
     streams: bool,
@@ -50,6 +53,7 @@ impl Stage {
             row_offsets,
             carries: filled(Line([0; LINE]), carried)?,
             carry_ends: filled(std::ptr::null_mut(), carried)?,
+            fragments: Fragments::new(),
             pitch,
             joined,
             streams,
@@ -67,12 +71,14 @@ impl Stage {
     ///
     /// The CPU has `V`. The stage holds a row of `row_bytes` for each of `destinations`, which are
     /// offsets from `to` of bytes that only this stage writes until [`finish`](Self::finish).
+    #[inline(always)]
     pub unsafe fn flush<V: Vector>(
         &mut self,
         first_row: usize,
         to: *mut u8,
         destinations: &[isize],
         row_bytes: usize,
+        mut lookahead: Lookahead<'_>,
     ) {
         let (pitch, joined, streams) = (self.pitch, self.joined, self.streams);
         let (destinations, len) = match joined && pitch == row_bytes {
@@ -82,28 +88,26 @@ impl Stage {
         let (mut carry, carry_step) = if joined { (0, 0) } else { (first_row, 1) };
         let mut from = self.start().cast_const();
         let (carries, ends) = (&mut self.carries[..], &mut self.carry_ends[..]);
-        // SAFETY: the caller's promise, and the stage has its margins.
-        unsafe {
-            V::enter(
-                #[inline(always)]
-                move || {
-                    for &destination in destinations {
-                        let to = to.offset(destination);
-                        match streams {
-                            true => stream_row::<V>(
-                                from,
-                                to,
-                                len,
-                                &mut carries[carry],
-                                &mut ends[carry],
-                            ),
-                            false => copy_bytes::<V>(from, to, len),
-                        }
-                        (from, carry) = (from.wrapping_add(pitch), carry + carry_step);
-                    }
-                },
-            );
+        for &destination in destinations {
+            // SAFETY: the caller's promise, and the stage has its margins.
+            unsafe {
+                let to = to.offset(destination);
+                match streams {
+                    true => stream_row::<V>(
+                        from,
+                        to,
+                        len,
+                        &mut carries[carry],
+                        &mut ends[carry],
+                        &mut self.fragments,
+                        &mut lookahead,
+                    ),
+                    false => copy_bytes::<V>(from, to, len),
+                }
+            }
+            (from, carry) = (from.wrapping_add(pitch), carry + carry_step);
         }
+        lookahead.finish();
     }
 
     /// Writes what is still carried, and makes every store visible.
@@ -111,15 +115,16 @@ impl Stage {
     /// # Safety
     ///
     /// The CPU has `V`, and the destinations given to [`flush`](Self::flush) can still be written.
-    pub unsafe fn finish<V: Vector>(&self) {
+    pub unsafe fn finish<V: Vector>(&mut self) {
         // SAFETY: the caller's promise.
         unsafe {
             V::enter(
                 #[inline(always)]
                 || {
                     for (carry, &end) in self.carries.iter().zip(&self.carry_ends) {
-                        write_carry::<V>(carry, end);
+                        write_carry::<V>(carry, end, &mut self.fragments);
                     }
+                    self.fragments.finish::<V>();
                 },
             );
         }
@@ -128,23 +133,11 @@ impl Stage {
 }
 
 #[inline(always)]
-unsafe fn write_carry<V: Vector>(carry: &Line, end: *mut u8) {
+unsafe fn write_carry<V: Vector>(carry: &Line, end: *mut u8, fragments: &mut Fragments) {
     let held = end.addr() % LINE;
     if held > 0 {
         // SAFETY: the carry is the destination's bytes from the start of the line up to `end`.
-        unsafe { store_part::<V>(carry.0.as_ptr(), end.sub(held), held) };
-    }
-}
-
-/// Copies fewer bytes than a line has, from where a whole line can be read.
-#[inline(always)]
-unsafe fn store_part<V: Vector>(from: *const u8, to: *mut u8, len: usize) {
-    // SAFETY: the caller's promise.
-    unsafe {
-        match V::BYTES == LINE {
-            true => V::load(from).store_prefix(to, len),
-            false => copy_bytes::<V>(from, to, len),
-        }
+        unsafe { fragments.push::<V>(carry.0.as_ptr(), end.wrapping_sub(held), 0..held) };
     }
 }
 
@@ -156,6 +149,8 @@ unsafe fn stream_row<V: Vector>(
     len: usize,
     carry: &mut Line,
     carry_end: &mut *mut u8,
+    fragments: &mut Fragments,
+    lookahead: &mut Lookahead<'_>,
 ) {
     let before = to.addr() % LINE;
     // From here on, offsets count from the start of the first line.
@@ -165,11 +160,12 @@ unsafe fn stream_row<V: Vector>(
     // only if the row, or the row and the carry that it continues, cover all of it.
     unsafe {
         if !continues {
-            write_carry::<V>(carry, *carry_end);
+            write_carry::<V>(carry, *carry_end, fragments);
         }
         *carry_end = to.add(len);
         let mut at = 0;
         if before > 0 {
+            lookahead.step();
             if continues {
                 for start in (0..LINE).step_by(V::BYTES) {
                     let held = carry.0.as_mut_ptr().add(start);
@@ -177,7 +173,7 @@ unsafe fn stream_row<V: Vector>(
                     if end >= LINE { vector.stream(line.add(start)) } else { vector.store(held) }
                 }
             } else {
-                store_part::<V>(from.add(before), to, len.min(LINE - before));
+                fragments.push::<V>(from, line, before..end.min(LINE));
                 if end < LINE {
                     *carry_end = std::ptr::null_mut();
                 }
@@ -185,6 +181,7 @@ unsafe fn stream_row<V: Vector>(
             at = LINE;
         }
         while at + LINE <= end {
+            lookahead.step();
             for start in (0..LINE).step_by(V::BYTES) {
                 V::load(from.add(at + start)).stream(line.add(at + start));
             }

@@ -11,11 +11,11 @@ use crate::kernel::{
 /// A shorter stretch of destination is mostly partial lines, which cannot be streamed.
 pub(super) const MIN_STREAMED_BYTES: usize = 4 * LINE;
 /// A block and the one being fetched should both sit in the second-level cache.
-const BLOCK_BYTES: usize = 64 << 10;
+const BLOCK_BYTES: usize = 128 << 10;
 /// Reading and streaming overlap only if they alternate this often.
-const TILE_BYTES: usize = 2048;
+const TILE_BYTES: usize = 3072;
 /// Far enough ahead to hide the latency of memory.
-const PREFETCH_BYTES: usize = 4096;
+const PREFETCH_BYTES: usize = 16 << 10;
 
 /// How the copy should treat memory.
 #[derive(Clone, Copy)]
@@ -116,7 +116,7 @@ pub(super) fn schedule(
         false => {
             is_contiguous
                 && grouping.joined_depth(nest) == grouping.rows.len()
-                && whole_width <= TILE_BYTES
+                && whole_width <= 4 * TILE_BYTES
         }
     };
 
@@ -147,7 +147,7 @@ pub(super) fn schedule(
     let width = match joined {
         true => whole_width,
         false => (BLOCK_BYTES / rows.usual)
-            .clamp(MIN_WIDTH, if is_transpose { 4 * MIN_WIDTH } else { TILE_BYTES }),
+            .clamp(2 * MIN_WIDTH, if is_transpose { 4 * MIN_WIDTH } else { TILE_BYTES }),
     };
     // A unit is cut only if that leaves long runs.
     let piece_width = if cell_end == 0 { TILE_BYTES } else { width };
@@ -205,7 +205,7 @@ pub(super) fn schedule(
         min_tile_rows: side,
         output,
         prefetch: if traffic.prefetches {
-            prefetch(inside.copied().collect())
+            prefetch(inside.copied().collect(), rows.usual * columns.usual * piece_bytes)
         } else {
             Prefetch::default()
         },
@@ -218,11 +218,11 @@ fn wanted_rows(row_loops: &[Loop], joined_width: usize) -> usize {
     let Some((last, inner)) = row_loops.split_last() else { return 1 };
     let inner: usize = inner.iter().map(|axis| axis.len).product();
     let to_read_enough = inner.saturating_mul(READ_BYTES.div_ceil(last.source.unsigned_abs()));
-    to_read_enough.min(MAX_ROWS).min(2 * BLOCK_BYTES / joined_width.max(1))
+    to_read_enough.min(MAX_ROWS).min(BLOCK_BYTES / joined_width.max(1))
 }
 
 /// The source lines of a block with these loops, in order of address.
-fn prefetch(mut loops: Loops) -> Prefetch {
+fn prefetch(mut loops: Loops, block_bytes: usize) -> Prefetch {
     loops.retain(|axis| axis.source != 0);
     loops.sort_unstable_by_key(|axis| axis.source.unsigned_abs());
     let lowest: isize = loops.iter().map(|axis| (axis.len as isize - 1) * axis.source.min(0)).sum();
@@ -241,5 +241,10 @@ fn prefetch(mut loops: Loops) -> Prefetch {
         .iter()
         .flat_map(|start| within.clone().map(move |at| lowest + start + at as isize))
         .collect();
-    Prefetch { blocks_ahead: PREFETCH_BYTES.div_ceil(lines.len() * LINE), lines }
+    let read = lines.len() * LINE;
+    Prefetch {
+        blocks_ahead: PREFETCH_BYTES.div_ceil(read),
+        per_line: ((read + block_bytes / 2) / block_bytes).max(1),
+        lines,
+    }
 }

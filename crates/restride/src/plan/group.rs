@@ -10,11 +10,13 @@ use super::nest::Nest;
 use crate::kernel::{LINE, Loop};
 
 /// A stretch of source this long reads as fast as any longer one.
-pub(super) const READ_BYTES: usize = 2048;
+pub(super) const READ_BYTES: usize = 1024;
 /// Past this length a stretch of destination gains little, so it leaves disputed loops to the rows.
-const WRITE_BYTES: usize = 1024;
+const WRITE_BYTES: usize = 2048;
+/// A stretch of destination ends in parts of lines, so its length counts for more than a read's.
+const WRITE_WEIGHT: usize = 2;
 /// Keeps the row tables and the carried lines small beside the second-level cache.
-pub(super) const MAX_ROWS: usize = 1024;
+pub(super) const MAX_ROWS: usize = 512;
 
 /// The loops of a nest by their part in a block. The ones before `columns` make up a cell.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -41,8 +43,8 @@ impl Grouping {
         let (mut read, mut row_count, mut next_even_step) = (nest.unit, 1, None);
         for nth in nest.source_order() {
             let wanted_width = match rule {
-                Rows::Nearby { min_width } => read.max(min_width),
-                Rows::Even => read,
+                Rows::Nearby { min_width } => (WRITE_WEIGHT * read).max(min_width),
+                Rows::Even => WRITE_WEIGHT * read,
             };
             while claimed < candidates.end
                 && !rows.contains(&claimed)

@@ -9,6 +9,8 @@ use crate::kernel::{Backend, LINE, Loop, Mover, Shuffle, ShuffledVector};
 /// Larger cells need more tables than they are worth, and the loop that would fill one is long
 /// enough to step along.
 const MAX_CELL_BYTES: usize = 256;
+/// Each vector of a step takes a pass over the tile, and tables of its own.
+const MAX_PERIOD_VECTORS: usize = 7;
 /// Cycles to start a pass over one piece.
 const PIECE_COST: f32 = 4.0;
 
@@ -21,6 +23,19 @@ fn window_cost(backend: Backend) -> f32 {
     }
 }
 
+/// The cells in a step, of the `len` in a piece.
+///
+/// A store that straddles two lines costs two or more, so a step is a whole number of vectors
+/// wherever a few make one and the piece has room.
+fn step_cells(cell_bytes: usize, len: usize, vector_bytes: usize) -> usize {
+    let period = vector_bytes >> cell_bytes.trailing_zeros().min(vector_bytes.ilog2());
+    let suits = len.is_multiple_of(period) || len >= 4 * period;
+    match suits && period * cell_bytes <= MAX_PERIOD_VECTORS * vector_bytes {
+        true => period,
+        false => (vector_bytes / cell_bytes).clamp(1, len),
+    }
+}
+
 pub(super) fn strategy(nest: &Nest, machine: Machine, to_beat: f32) -> Option<Strategy> {
     let geometry = machine.backend.geometry(false);
     let contiguous = nest.contiguous_depth();
@@ -30,7 +45,7 @@ pub(super) fn strategy(nest: &Nest, machine: Machine, to_beat: f32) -> Option<St
     let depth =
         (1..contiguous).take_while(|&depth| nest.bytes_within(depth) <= MAX_CELL_BYTES).count();
     let (cell_bytes, along) = (nest.bytes_within(depth), nest.loops[depth]);
-    let step_cells = (geometry.bytes / cell_bytes).clamp(1, along.len);
+    let step_cells = step_cells(cell_bytes, along.len, geometry.bytes);
     let step_bytes = step_cells * cell_bytes;
     let vector_count = step_bytes.div_ceil(geometry.bytes);
 

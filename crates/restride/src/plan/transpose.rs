@@ -132,13 +132,13 @@ fn squares(
     let squeeze = squeezes.then(|| cell.squeeze(geometry));
     Some(Strategy {
         cost,
-        mover: Mover::Transpose(Transpose {
+        mover: Mover::Transpose(Box::new(Transpose {
             slot: cell.slot,
             narrow,
             spread,
             squeeze,
             cell_sources: cell.sources,
-        }),
+        })),
         grouping: grouping.clone(),
         side,
         needs_stage: lacks_rows || lacks_columns || squeezes,

@@ -1,6 +1,7 @@
 //! 64-byte vectors, with a byte shuffle across the whole of one, and masked loads and stores.
 
 use std::arch::x86_64::*;
+use std::ops::Range;
 
 use super::sse::Sse;
 use super::{Geometry, Vector, Window};
@@ -61,6 +62,15 @@ impl Vector for Avx512 {
     unsafe fn store_prefix(self, to: *mut u8, count: usize) {
         // SAFETY: the caller's promise.
         unsafe { _mm512_mask_storeu_epi8(to.cast(), prefix_mask(count), self.0) }
+    }
+
+    /// The store stays within the line. One that reached into a streamed neighbour would stall,
+    /// even with those bytes masked off.
+    #[inline(always)]
+    unsafe fn copy_part(from: *const u8, line: *mut u8, part: Range<usize>) {
+        let mask = u64::MAX >> (Self::BYTES - part.len()) << part.start;
+        // SAFETY: the caller's promise.
+        unsafe { _mm512_mask_storeu_epi8(line.cast(), mask, Self::load(from).0) }
     }
 
     #[inline(always)]

@@ -10,6 +10,8 @@ mod portable;
 #[cfg(target_arch = "x86_64")]
 mod sse;
 
+use std::ops::Range;
+
 use super::{Backend, LANE, LINE, Window};
 
 /// What the planner needs to know of a vector type.
@@ -64,6 +66,16 @@ pub(super) trait Vector: Copy {
         unsafe {
             self.store(bytes.as_mut_ptr());
             super::pieces::copy_bytes::<Self>(bytes.as_ptr(), to, count);
+        }
+    }
+
+    /// Copies `part` of a line, which is not empty. All of `from` can be read, and `line` is aligned.
+    #[inline(always)]
+    unsafe fn copy_part(from: *const u8, line: *mut u8, part: Range<usize>) {
+        // SAFETY: the caller's promise.
+        unsafe {
+            let to = line.wrapping_add(part.start);
+            super::pieces::copy_bytes::<Self>(from.add(part.start), to, part.len());
         }
     }
 
@@ -146,21 +158,35 @@ fn head_mask(start: usize, count: usize) -> *const u8 {
     MASKS.as_ptr().cast::<u8>().wrapping_add(LINE + start - count)
 }
 
-/// Asks for a line to be brought into the second-level cache. Any address will do.
+/// A level of cache.
+#[derive(Clone, Copy)]
+pub(super) enum Cache {
+    First,
+    Second,
+}
+
+/// Asks for a line to be brought into a cache. Any address will do.
 #[inline(always)]
-pub(super) fn prefetch(address: *const u8) {
+pub(super) fn prefetch(address: *const u8, cache: Cache) {
     #[cfg(target_arch = "x86_64")]
     // SAFETY: every x86-64 has the instruction, which never faults.
     unsafe {
-        use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
-        _mm_prefetch::<_MM_HINT_T1>(address.cast());
+        use std::arch::x86_64::{_MM_HINT_T0, _MM_HINT_T1, _mm_prefetch};
+        match cache {
+            Cache::First => _mm_prefetch::<_MM_HINT_T0>(address.cast()),
+            Cache::Second => _mm_prefetch::<_MM_HINT_T1>(address.cast()),
+        }
     }
     #[cfg(target_arch = "aarch64")]
     // SAFETY: the instruction never faults, and changes nothing.
     unsafe {
-        std::arch::asm!("prfm pldl2keep, [{}]", in(reg) address, options(nostack, readonly, preserves_flags));
+        use std::arch::asm;
+        match cache {
+            Cache::First => asm!("prfm pldl1keep, [{}]", in(reg) address, options(nostack)),
+            Cache::Second => asm!("prfm pldl2keep, [{}]", in(reg) address, options(nostack)),
+        }
     }
-    let _ = address;
+    let _ = (address, cache);
 }
 
 /// Orders this thread's streaming stores before whatever it does next.

@@ -45,10 +45,9 @@ impl Guarded {
         let page = page_size();
         assert!(nth * page < self.mapped);
         // SAFETY: the page is part of our own mapping.
-        assert_eq!(
-            unsafe { libc::mprotect(self.mapping.add(nth * page).cast(), page, libc::PROT_NONE) },
-            0
-        );
+        let status =
+            unsafe { libc::mprotect(self.mapping.add(nth * page).cast(), page, libc::PROT_NONE) };
+        assert_eq!(status, 0);
     }
 
     /// Whether the bytes between the buffer and its guards are still 0.
