@@ -13,14 +13,35 @@
 //! # Ok::<(), restride::Error>(())
 //! ```
 //!
+//! # Where to look
+//!
 //! | To | Use |
 //! |---|---|
-//! | Describe where items lie | [`Layout`], and [`NestedLayout`] once tiled or stretched |
-//! | Read and write items | [`View`], [`ViewMut`], [`Array`], [`Source`] |
+//! | Read and write items of any type | [`View`], [`ViewMut`], [`Array`], [`zip`] |
+//! | Tile, stretch or resample | [`View::tile`], [`View::stretch`], [`View::rebin`], which give a [`Source`] |
+//! | Repeat by a count for each index | [`View::repeat`] |
 //! | Rearrange axes by name | [`Pattern`] |
-//! | Move them once | [`copy`], [`View::to_array`] |
+//! | Move the items once | [`View::to_array`], [`copy`] |
 //! | Move them many times | [`Plan`] |
-//! | Work with ndarray's arrays | `NdarrayExt`, with the feature `ndarray` |
+//! | Choose threads or an instruction set | [`Options`] |
+//! | Work out positions without any data | [`Layout`], [`NestedLayout`], [`enumerate`] |
+//! | Let C index an array as `a[i][j][k]` | [`PointerTable`], [`ForeignTable`] |
+//! | Work with ndarray's arrays | `NdarrayExt` and `TryFrom`, with the Cargo feature `ndarray` |
+//!
+//! # What holds everywhere
+//!
+//! - **A call is always a view or always a copy.** Where a result cannot be a view, the error is
+//!   [`ErrorKind::NeedsCopy`].
+//! - **Bad input is an [`Error`]** that names the operation and the numbers, also where a size
+//!   overflows or a result is too big to allocate. Indexing with `[]` panics, as for a slice.
+//! - **Safe code stays in bounds**, and never has two ways to write one item. A copy leaves the gaps
+//!   between the destination's items alone.
+//! - **Steps count items**, unless a name says bytes. The last axis is fastest, unless an [`Order`]
+//!   says otherwise.
+//! - **A default build is the fast one.** The instruction set is chosen at run time, and large
+//!   copies use every core that [`Options::threads`] allows.
+//! - **Copies take [`NoUninit`] items**: numbers, arrays of them, and your own types without
+//!   padding. [`View::map`] takes any other type.
 
 mod allocate;
 mod error;
@@ -47,7 +68,8 @@ pub use layout::{
 pub use nested::{NestedLayout, SourceLayout};
 pub use pattern::Pattern;
 pub use plan::{Kernel, Options, Part, Plan};
+pub use repeat::RepeatPlan;
+pub use table::{ForeignTable, PointerTable, TableBuilder};
 pub use view::{
     Array, AsSource, Iter, IterMut, Source, View, ViewMut, Zippable, copy, copy_with, zip, zip3,
 };
-pub use {repeat::*, table::*};

@@ -3,6 +3,7 @@
 mod axes;
 mod classic;
 mod overlap;
+mod positions;
 mod raw;
 mod reshape;
 mod shape;
@@ -14,15 +15,22 @@ use smallvec::{SmallVec, smallvec};
 
 use crate::error::{Result, ensure, fault};
 pub(crate) use axes::check_permutation;
+pub use positions::Positions;
 pub use raw::RawLayout;
 pub(crate) use reshape::{merge_axes, push_merged, regroup, take_innermost};
 pub(crate) use shape::{check_axis, check_shape, count_items};
 pub use shape::{resolve_axis, resolve_shape};
 pub use slice::Slice;
 pub(crate) use slice::{Pick, resolve_slices};
-pub use walk::{Cursor, Direction, Positions, enumerate};
+pub use walk::{Cursor, Direction, enumerate};
 
 /// The most axes that an array can have.
+///
+/// ```
+/// # use restride::{Layout, MAX_RANK};
+/// assert!(Layout::c_order([1; MAX_RANK])?.insert_axis(0).is_err());
+/// # Ok::<(), restride::Error>(())
+/// ```
 pub const MAX_RANK: usize = 64;
 
 /// One value for each axis, inline for the usual ranks.
@@ -32,6 +40,13 @@ pub(crate) type PerAxis<T> = SmallVec<[T; 6]>;
 pub(crate) type Axis = (usize, isize);
 
 /// Which index varies fastest.
+///
+/// ```
+/// # use restride::{Layout, Order};
+/// assert_eq!(Layout::dense([2, 3], Order::C)?.steps(), [3, 1]);
+/// assert_eq!(Layout::dense([2, 3], Order::Fortran)?.steps(), [1, 2]);
+/// # Ok::<(), restride::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Order {
     /// The last index: row-major.
@@ -84,6 +99,13 @@ impl Clone for Layout {
 
 impl Layout {
     /// Checks a layout and brings it to the normal form.
+    ///
+    /// ```
+    /// # use restride::Layout;
+    /// assert!(Layout::new([3], [-2], 5)?.positions().eq([5, 3, 1]));
+    /// assert!(Layout::new([3], [-2], 3).is_err()); // It would reach position -1.
+    /// # Ok::<(), restride::Error>(())
+    /// ```
     pub fn new(
         shape: impl AsRef<[usize]>,
         steps: impl AsRef<[isize]>,
@@ -98,6 +120,12 @@ impl Layout {
     ///
     /// NumPy and ndarray point at the item with index 0, which negative steps put in the middle of
     /// the memory. That item lies [`base`](Self::base) positions into this layout.
+    ///
+    /// ```
+    /// # use restride::Layout;
+    /// assert_eq!(Layout::from_steps([3], [-2])?.base(), 4);
+    /// # Ok::<(), restride::Error>(())
+    /// ```
     pub fn from_steps(shape: impl AsRef<[usize]>, steps: impl AsRef<[isize]>) -> Result<Self> {
         let raw = RawLayout::new(shape.as_ref(), steps.as_ref(), 0)?;
         let (behind, _) = raw.reach();
@@ -105,16 +133,33 @@ impl Layout {
     }
 
     /// The dense layout whose last index varies fastest.
+    ///
+    /// ```
+    /// # use restride::Layout;
+    /// assert_eq!(Layout::c_order([2, 3])?.steps(), [3, 1]);
+    /// # Ok::<(), restride::Error>(())
+    /// ```
     pub fn c_order(shape: impl AsRef<[usize]>) -> Result<Self> {
         Self::dense(shape, Order::C)
     }
 
     /// The dense layout whose first index varies fastest.
+    ///
+    /// ```
+    /// # use restride::Layout;
+    /// assert_eq!(Layout::fortran_order([2, 3])?.steps(), [1, 2]);
+    /// # Ok::<(), restride::Error>(())
+    /// ```
     pub fn fortran_order(shape: impl AsRef<[usize]>) -> Result<Self> {
         Self::dense(shape, Order::Fortran)
     }
 
     /// The layout that fills positions from 0 with no gaps, in the given order.
+    ///
+    /// ```
+    /// # use restride::{Layout, Order};
+    /// assert_eq!(Layout::dense([2, 3], Order::Fortran), Layout::fortran_order([2, 3]));
+    /// ```
     pub fn dense(shape: impl AsRef<[usize]>, order: Order) -> Result<Self> {
         let shape = shape.as_ref();
         check_shape("layout", shape)?;
@@ -161,6 +206,12 @@ impl Layout {
     }
 
     /// The same layout with positions that count bytes, for items of `item_size` bytes.
+    ///
+    /// ```
+    /// # use restride::Layout;
+    /// assert_eq!(Layout::c_order([2, 3])?.in_bytes(8)?.steps(), [24, 8]);
+    /// # Ok::<(), restride::Error>(())
+    /// ```
     pub fn in_bytes(&self, item_size: usize) -> Result<Self> {
         let end = self.buffer_len();
         ensure!(
@@ -174,30 +225,60 @@ impl Layout {
     }
 
     /// The number of axes.
+    ///
+    /// ```
+    /// # use restride::Layout;
+    /// assert_eq!(Layout::c_order([2, 3])?.rank(), 2);
+    /// # Ok::<(), restride::Error>(())
+    /// ```
     #[inline]
     pub fn rank(&self) -> usize {
         self.shape.len()
     }
 
     /// The size of each axis.
+    ///
+    /// ```
+    /// # use restride::Layout;
+    /// assert_eq!(Layout::c_order([2, 3])?.transpose().shape(), [3, 2]);
+    /// # Ok::<(), restride::Error>(())
+    /// ```
     #[inline]
     pub fn shape(&self) -> &[usize] {
         &self.shape
     }
 
     /// How far the position moves when each index grows by one.
+    ///
+    /// ```
+    /// # use restride::Layout;
+    /// assert_eq!(Layout::c_order([2, 3])?.flip(0)?.steps(), [-3, 1]);
+    /// # Ok::<(), restride::Error>(())
+    /// ```
     #[inline]
     pub fn steps(&self) -> &[isize] {
         &self.steps
     }
 
     /// The position of the item whose indices are all 0.
+    ///
+    /// ```
+    /// # use restride::Layout;
+    /// assert_eq!(Layout::c_order([2, 3])?.flip(0)?.base(), 3);
+    /// # Ok::<(), restride::Error>(())
+    /// ```
     #[inline]
     pub fn base(&self) -> usize {
         self.base
     }
 
     /// The fields, for the unchecked calls of [`RawLayout`].
+    ///
+    /// ```
+    /// # use restride::Layout;
+    /// assert_eq!(Layout::c_order([2, 3])?.as_raw().position(&[1, 2]), 5);
+    /// # Ok::<(), restride::Error>(())
+    /// ```
     #[inline]
     pub fn as_raw(&self) -> RawLayout<'_> {
         RawLayout::of_equal_lengths(&self.shape, &self.steps, self.base)
@@ -209,54 +290,116 @@ impl Layout {
     }
 
     /// Whether some axis has size 0.
+    ///
+    /// ```
+    /// # use restride::Layout;
+    /// assert!(Layout::c_order([2, 0])?.is_empty());
+    /// assert!(!Layout::c_order([])?.is_empty());
+    /// # Ok::<(), restride::Error>(())
+    /// ```
     #[inline]
     pub fn is_empty(&self) -> bool {
         self.as_raw().is_empty()
     }
 
     /// The number of index tuples: 1 at rank 0, and an error above `isize::MAX`.
+    ///
+    /// ```
+    /// # use restride::Layout;
+    /// assert_eq!(Layout::c_order([2, 3])?.item_count(), Ok(6));
+    /// # Ok::<(), restride::Error>(())
+    /// ```
     pub fn item_count(&self) -> Result<usize> {
         count_items("item_count", &self.shape)
     }
 
     /// The lowest position, unless the layout is empty.
+    ///
+    /// ```
+    /// # use restride::Layout;
+    /// assert_eq!(Layout::new([3], [-2], 5)?.min_position(), Some(1));
+    /// # Ok::<(), restride::Error>(())
+    /// ```
     pub fn min_position(&self) -> Option<usize> {
         (!self.is_empty()).then(|| self.base - self.as_raw().reach().0)
     }
 
     /// The highest position, unless the layout is empty.
+    ///
+    /// ```
+    /// # use restride::Layout;
+    /// assert_eq!(Layout::new([3], [2], 1)?.max_position(), Some(5));
+    /// # Ok::<(), restride::Error>(())
+    /// ```
     #[inline]
     pub fn max_position(&self) -> Option<usize> {
         (!self.is_empty()).then(|| self.base + self.as_raw().reach().1)
     }
 
     /// The length of the shortest buffer that holds every position.
+    ///
+    /// ```
+    /// # use restride::Layout;
+    /// assert_eq!(Layout::new([3], [2], 1)?.buffer_len(), 6);
+    /// # Ok::<(), restride::Error>(())
+    /// ```
     #[inline]
     pub fn buffer_len(&self) -> usize {
         self.max_position().map_or(0, |position| position + 1)
     }
 
     /// The size of the shortest axis, unless the rank is 0.
+    ///
+    /// ```
+    /// # use restride::Layout;
+    /// assert_eq!(Layout::c_order([2, 3])?.min_size(), Some(2));
+    /// # Ok::<(), restride::Error>(())
+    /// ```
     pub fn min_size(&self) -> Option<usize> {
         self.shape.iter().copied().min()
     }
 
     /// The size of the longest axis, unless the rank is 0.
+    ///
+    /// ```
+    /// # use restride::Layout;
+    /// assert_eq!(Layout::c_order([2, 3])?.max_size(), Some(3));
+    /// # Ok::<(), restride::Error>(())
+    /// ```
     pub fn max_size(&self) -> Option<usize> {
         self.shape.iter().copied().max()
     }
 
     /// Whether the shapes are equal.
+    ///
+    /// ```
+    /// # use restride::Layout;
+    /// assert!(Layout::c_order([2, 3])?.same_shape(&Layout::fortran_order([2, 3])?));
+    /// # Ok::<(), restride::Error>(())
+    /// ```
     pub fn same_shape(&self, other: &Self) -> bool {
         self.shape == other.shape
     }
 
     /// Whether the ranks are equal and no axis is longer than `other`'s.
+    ///
+    /// ```
+    /// # use restride::Layout;
+    /// assert!(Layout::c_order([2, 3])?.is_contained_in(&Layout::c_order([2, 4])?));
+    /// # Ok::<(), restride::Error>(())
+    /// ```
     pub fn is_contained_in(&self, other: &Self) -> bool {
         self.as_raw().is_contained_in(other.as_raw())
     }
 
     /// Whether walking in `order` visits consecutive positions. The base may be anything.
+    ///
+    /// ```
+    /// # use restride::{Layout, Order};
+    /// let columns = Layout::c_order([2, 3])?.transpose();
+    /// assert!(columns.is_contiguous(Order::Fortran) && !columns.is_contiguous(Order::C));
+    /// # Ok::<(), restride::Error>(())
+    /// ```
     pub fn is_contiguous(&self, order: Order) -> bool {
         let mut expected = 1_usize;
         self.is_empty()
@@ -268,12 +411,25 @@ impl Layout {
     }
 
     /// Whether `index` has one value for each axis, within its size.
+    ///
+    /// ```
+    /// # use restride::Layout;
+    /// let table = Layout::c_order([2, 3])?;
+    /// assert!(table.contains_index([1, 2]) && !table.contains_index([0, 3]));
+    /// # Ok::<(), restride::Error>(())
+    /// ```
     #[inline]
     pub fn contains_index(&self, index: impl AsRef<[usize]>) -> bool {
         self.as_raw().contains_index(index.as_ref())
     }
 
     /// The position of the item at `index`.
+    ///
+    /// ```
+    /// # use restride::Layout;
+    /// assert_eq!(Layout::c_order([2, 3])?.position([1, 1]), Ok(4));
+    /// # Ok::<(), restride::Error>(())
+    /// ```
     #[inline]
     pub fn position(&self, index: impl AsRef<[usize]>) -> Result<usize> {
         let index = index.as_ref();

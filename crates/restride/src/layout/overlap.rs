@@ -237,6 +237,14 @@ impl Layout {
 
     /// [`positions_are_distinct`](Self::positions_are_distinct), or `None` if the search would try
     /// more than `work` candidates. A nested layout needs none.
+    ///
+    /// ```
+    /// # use restride::Layout;
+    /// let interleaved = Layout::new([3, 2], [2, 3], 0)?;
+    /// assert_eq!(interleaved.positions_are_distinct_within(0), None);
+    /// assert_eq!(interleaved.positions_are_distinct_within(100), Some(true));
+    /// # Ok::<(), restride::Error>(())
+    /// ```
     pub fn positions_are_distinct_within(&self, work: u64) -> Option<bool> {
         are_distinct(&strides(self), work)
     }

@@ -9,6 +9,14 @@ use crate::error::{Result, ensure, fault};
 /// One entry of a Python subscript such as `x[1:-1, ::2, 3, None, ...]`.
 ///
 /// Integers and Rust's ranges convert into it. Negative numbers count from the end.
+///
+/// ```
+/// # use restride::{Layout, Slice};
+/// // x[1:, ..., -1, None]
+/// let slices = [(1..).into(), Slice::Ellipsis, Slice::Index(-1), Slice::NewAxis];
+/// assert_eq!(Layout::c_order([4, 5, 6])?.slice(slices)?.shape(), [3, 5, 1]);
+/// # Ok::<(), restride::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Slice {
@@ -31,6 +39,12 @@ pub enum Slice {
 
 impl Slice {
     /// `::step`.
+    ///
+    /// ```
+    /// # use restride::{Layout, Slice};
+    /// assert!(Layout::c_order([5])?.slice([Slice::every(-2)])?.positions().eq([4, 2, 0]));
+    /// # Ok::<(), restride::Error>(())
+    /// ```
     pub const fn every(step: isize) -> Self {
         Self::Range { start: None, stop: None, step }
     }

@@ -1,12 +1,21 @@
 //! Visiting the index tuples of layouts, with running positions.
 
-use std::iter::FusedIterator;
 use std::ops::ControlFlow;
 
 use super::{Layout, Order, PerAxis, RawLayout, stepped};
 use crate::error::{Result, ensure};
 
 /// Which end a walk starts from.
+///
+/// ```
+/// # use restride::{Direction, Layout, Order, enumerate};
+/// use std::ops::ControlFlow::Break;
+///
+/// let table = Layout::c_order([2, 3])?;
+/// let start = enumerate([&table], Order::C, Direction::Backward, |_, [position]| Break(position))?;
+/// assert_eq!(start, Break(5));
+/// # Ok::<(), restride::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Direction {
     /// From the tuple of zeros.
@@ -41,23 +50,51 @@ impl Cursor {
     }
 
     /// The index tuple.
+    ///
+    /// ```
+    /// # use restride::Layout;
+    /// assert_eq!(Layout::c_order([2, 3])?.last().unwrap().index(), [1, 2]);
+    /// # Ok::<(), restride::Error>(())
+    /// ```
     pub fn index(&self) -> &[usize] {
         &self.index
     }
 
     /// The position of the index tuple.
+    ///
+    /// ```
+    /// # use restride::Layout;
+    /// assert_eq!(Layout::c_order([2, 3])?.last().unwrap().position(), 5);
+    /// # Ok::<(), restride::Error>(())
+    /// ```
     #[inline]
     pub fn position(&self) -> usize {
         self.position
     }
 
     /// Moves to the next tuple. From the last it moves to the first and returns `false`.
+    ///
+    /// ```
+    /// # use restride::Layout;
+    /// let mut cursor = Layout::c_order([2])?.first().unwrap();
+    /// assert_eq!((cursor.advance(), cursor.position()), (true, 1));
+    /// assert_eq!((cursor.advance(), cursor.position()), (false, 0));
+    /// # Ok::<(), restride::Error>(())
+    /// ```
     #[inline]
     pub fn advance(&mut self) -> bool {
         self.layout.as_raw().advance(Order::C, &mut self.index, &mut self.position)
     }
 
     /// Moves to the tuple before. From the first it moves to the last and returns `false`.
+    ///
+    /// ```
+    /// # use restride::Layout;
+    /// let mut cursor = Layout::c_order([2])?.first().unwrap();
+    /// assert_eq!((cursor.retreat(), cursor.position()), (false, 1));
+    /// assert_eq!((cursor.retreat(), cursor.position()), (true, 0));
+    /// # Ok::<(), restride::Error>(())
+    /// ```
     #[inline]
     pub fn retreat(&mut self) -> bool {
         self.layout.as_raw().retreat(Order::C, &mut self.index, &mut self.position)
@@ -68,67 +105,27 @@ fn starting_index(shape: &[usize], direction: Direction) -> PerAxis<usize> {
     shape.iter().map(|size| if direction == Direction::Forward { 0 } else { size - 1 }).collect()
 }
 
-/// The positions of a layout in C order, from [`Layout::positions`].
-#[derive(Clone, Debug)]
-pub struct Positions {
-    ends: Option<(Cursor, Cursor)>,
-    /// Saturates, at a count that no walk lives to reach.
-    remaining: u128,
-}
-
-impl Positions {
-    #[inline]
-    fn take_one(&mut self) -> Option<&mut (Cursor, Cursor)> {
-        self.remaining = self.remaining.checked_sub(1)?;
-        self.ends.as_mut()
-    }
-}
-
-impl Iterator for Positions {
-    type Item = usize;
-
-    #[inline]
-    fn next(&mut self) -> Option<usize> {
-        let (front, _) = self.take_one()?;
-        let position = front.position();
-        front.advance();
-        Some(position)
-    }
-
-    fn size_hint(&self) -> (usize, Option<usize>) {
-        let remaining = usize::try_from(self.remaining).ok();
-        (remaining.unwrap_or(usize::MAX), remaining)
-    }
-}
-
-impl DoubleEndedIterator for Positions {
-    #[inline]
-    fn next_back(&mut self) -> Option<usize> {
-        let (_, back) = self.take_one()?;
-        let position = back.position();
-        back.retreat();
-        Some(position)
-    }
-}
-
-impl FusedIterator for Positions {}
-
 impl Layout {
     /// A cursor at the first tuple, unless the layout is empty.
+    ///
+    /// ```
+    /// # use restride::Layout;
+    /// assert_eq!(Layout::c_order([2, 3])?.flip(1)?.first().unwrap().position(), 2);
+    /// # Ok::<(), restride::Error>(())
+    /// ```
     pub fn first(&self) -> Option<Cursor> {
         Cursor::new(self, Direction::Forward)
     }
 
     /// A cursor at the last tuple, unless the layout is empty.
+    ///
+    /// ```
+    /// # use restride::Layout;
+    /// assert_eq!(Layout::c_order([2, 3])?.flip(1)?.last().unwrap().position(), 3);
+    /// # Ok::<(), restride::Error>(())
+    /// ```
     pub fn last(&self) -> Option<Cursor> {
         Cursor::new(self, Direction::Backward)
-    }
-
-    /// The position of each index tuple, in C order.
-    pub fn positions(&self) -> Positions {
-        let remaining =
-            self.shape.iter().fold(1_u128, |count, &size| count.saturating_mul(size as u128));
-        Positions { ends: self.first().zip(self.last()), remaining }
     }
 }
 

@@ -23,6 +23,12 @@ use crate::view::{Source, View, ViewMut, copy};
 /// ```
 pub trait NdarrayExt<T, D: Dimension>: sealed::Sealed {
     /// Copies the items to a new array in C order, even if they are in that order already.
+    ///
+    /// ```
+    /// # use {ndarray::array, restride::NdarrayExt};
+    /// assert!(array![[1, 2], [3, 4]].t().to_standard_layout()?.is_standard_layout());
+    /// # Ok::<(), restride::Error>(())
+    /// ```
     fn to_standard_layout(&self) -> Result<ndarray::Array<T, D>>;
 
     /// Overwrites the items with those of `source`, broadcast to this shape, as ndarray's `assign`

@@ -78,6 +78,12 @@ impl NestedAxis {
 
 impl NestedLayout {
     /// As [`Layout::permute`].
+    ///
+    /// ```
+    /// # use restride::Layout;
+    /// assert_eq!(Layout::c_order([2, 3])?.tile([1, 2])?.permute([1, 0])?.shape(), [6, 2]);
+    /// # Ok::<(), restride::Error>(())
+    /// ```
     pub fn permute(&self, axes: impl AsRef<[usize]>) -> Result<Self> {
         // Borrowed once, since a caller's `AsRef` may give other axes after the check.
         let axes = axes.as_ref();
@@ -88,6 +94,13 @@ impl NestedLayout {
     }
 
     /// As [`Layout::flip`].
+    ///
+    /// ```
+    /// # use restride::Layout;
+    /// let tiled = Layout::c_order([2])?.tile([2])?;
+    /// assert!(tiled.flip(0)?.parts().positions().eq([1, 0, 1, 0]));
+    /// # Ok::<(), restride::Error>(())
+    /// ```
     pub fn flip(&self, axis: usize) -> Result<Self> {
         check_axis("flip", axis, self.rank())?;
         let mut axes: PerAxis<_> = self.nested_axes().collect();
@@ -98,6 +111,13 @@ impl NestedLayout {
 
     /// As [`Layout::reshape`], but any axes can be merged. Only a split that falls inside a part
     /// unevenly fails with [`NeedsCopy`](crate::ErrorKind::NeedsCopy).
+    ///
+    /// ```
+    /// # use restride::Layout;
+    /// let tiled = Layout::c_order([3])?.tile([2])?;
+    /// assert!(tiled.reshape([2, 3]).is_ok() && tiled.reshape([3, 2]).is_err());
+    /// # Ok::<(), restride::Error>(())
+    /// ```
     pub fn reshape(&self, shape: impl AsRef<[usize]>) -> Result<Self> {
         let shape = shape.as_ref();
         let parts = regroup(&self.parts, shape)?;
@@ -106,6 +126,14 @@ impl NestedLayout {
 
     /// As [`Layout::slice`]. A range that falls unevenly on the parts of its axis fails with
     /// [`NeedsCopy`](crate::ErrorKind::NeedsCopy).
+    ///
+    /// ```
+    /// # use restride::{Layout, Slice};
+    /// let tiled = Layout::c_order([2])?.tile([2])?;
+    /// assert!(tiled.slice([Slice::every(2)])?.parts().positions().eq([0, 0]));
+    /// assert!(tiled.slice([(1..).into()]).is_err());
+    /// # Ok::<(), restride::Error>(())
+    /// ```
     pub fn slice(&self, slices: impl AsRef<[Slice]>) -> Result<Self> {
         let picks = resolve_slices(slices.as_ref(), &self.shape)?;
         let is_empty = picks.iter().any(|pick| matches!(pick, Pick::Range { count: 0, .. }));

@@ -67,11 +67,25 @@ impl NestedLayout {
     /// Repeats the whole array `counts[k]` times along each axis: `new[i] = old[i % size]`.
     ///
     /// As in NumPy's `tile`, the shorter of the shape and `counts` gains ones at the front.
+    ///
+    /// ```
+    /// # use restride::Layout;
+    /// let stretched = Layout::c_order([2])?.stretch([2])?;
+    /// assert!(stretched.tile([2])?.parts().positions().eq([0, 0, 1, 1, 0, 0, 1, 1]));
+    /// # Ok::<(), restride::Error>(())
+    /// ```
     pub fn tile(&self, counts: impl AsRef<[usize]>) -> Result<Self> {
         tile(self.nested_axes(), self.rank(), self.parts.base(), counts.as_ref())
     }
 
     /// Repeats each item `factors[k]` times along each axis: `new[i] = old[i / factor]`.
+    ///
+    /// ```
+    /// # use restride::Layout;
+    /// let tiled = Layout::c_order([2])?.tile([2])?;
+    /// assert!(tiled.stretch([2])?.parts().positions().eq([0, 0, 1, 1, 0, 0, 1, 1]));
+    /// # Ok::<(), restride::Error>(())
+    /// ```
     pub fn stretch(&self, factors: impl AsRef<[usize]>) -> Result<Self> {
         stretch(self.nested_axes(), self.rank(), self.parts.base(), factors.as_ref())
     }
@@ -80,6 +94,13 @@ impl NestedLayout {
     /// `new[i] = old[i / k]`, or the old one divided by `k`, which gives `new[i] = old[i * k]`.
     ///
     /// Shrinking an axis of several parts may fail with [`NeedsCopy`](crate::ErrorKind::NeedsCopy).
+    ///
+    /// ```
+    /// # use restride::Layout;
+    /// let stretched = Layout::c_order([2])?.stretch([2])?;
+    /// assert!(stretched.rebin([2])?.parts().positions().eq([0, 1]));
+    /// # Ok::<(), restride::Error>(())
+    /// ```
     pub fn rebin(&self, shape: impl AsRef<[usize]>) -> Result<Self> {
         let (old, new) = (self.shape(), shape.as_ref());
         ensure!(

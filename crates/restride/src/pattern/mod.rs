@@ -101,6 +101,11 @@ impl Syntax {
 
 impl Pattern {
     /// The most bytes that the text of a pattern can have.
+    ///
+    /// ```
+    /// # use restride::Pattern;
+    /// assert!(Pattern::parse(&("a -> a".to_owned() + &" ".repeat(Pattern::MAX_LEN))).is_err());
+    /// ```
     pub const MAX_LEN: usize = 4096;
 
     /// Reads a pattern of at most [`MAX_LEN`](Self::MAX_LEN) bytes, with at most

@@ -2,7 +2,7 @@
 
 use bytemuck::NoUninit;
 
-use super::{Array, Memory, Source, View, ViewMut};
+use super::{Array, Memory, Source, View, ViewMut, example};
 use crate::allocate::reserve;
 use crate::error::Result;
 use crate::layout::{Layout, Order};
@@ -10,6 +10,17 @@ use crate::nested::sealed::ShapeAndParts;
 use crate::plan::{Options, copy_once};
 
 /// What can be copied from: a [`View`], a [`ViewMut`], an [`Array`] or a [`Source`].
+///
+/// ```
+/// # use restride::{Array, AsSource, View, ViewMut};
+/// fn draw(picture: &impl AsSource<u8>) -> restride::Result<[u8; 4]> {
+///     let mut canvas = [0; 4];
+///     restride::copy(picture, &mut ViewMut::new(&mut canvas, [4])?)?;
+///     Ok(canvas)
+/// }
+/// assert_eq!(draw(&Array::filled([4], 1)?), draw(&View::new(&[1], [1])?.tile([4])?));
+/// # Ok::<(), restride::Error>(())
+/// ```
 pub trait AsSource<T>: sealed::Items<T> {}
 
 mod sealed {
@@ -61,6 +72,15 @@ pub fn copy<T: NoUninit>(
 }
 
 /// [`copy`], with a choice of threads and kernels.
+///
+/// ```
+/// # use restride::{Array, Options, View, copy_with};
+/// let mut reversed = Array::filled([3], 0)?;
+/// let one_thread = Options::new().threads(1);
+/// copy_with(&View::new(&[1, 2, 3], [3])?.flip(0)?, &mut reversed.view_mut(), one_thread)?;
+/// assert_eq!(reversed.as_slice(), [3, 2, 1]);
+/// # Ok::<(), restride::Error>(())
+/// ```
 pub fn copy_with<T: NoUninit>(
     source: &impl AsSource<T>,
     destination: &mut ViewMut<'_, T>,
@@ -106,14 +126,23 @@ fn to_array<T: NoUninit>(
 }
 
 macro_rules! copy_to_array {
-    ($($owner:ident),*) => {$(
+    ($($owner:ident: $sample:literal;)*) => {$(
         impl<T: NoUninit> $owner<'_, T> {
             /// Copies the items to a new array in C order.
+            #[doc = example!(
+                "let rows = ", $sample, ";\n",
+                "assert_eq!(rows.to_array()?.as_slice(), b\"abab\");"
+            )]
             pub fn to_array(&self) -> Result<Array<T>> {
                 to_array(self, Order::C, Options::new())
             }
 
             /// Copies the items to a new array, with a choice of order, threads and kernels.
+            #[doc = example!(
+                "let rows = ", $sample, ";\n",
+                "let copied = rows.to_array_with(Order::Fortran, Options::new().threads(1))?;\n",
+                "assert_eq!(copied.as_slice(), b\"aabb\");"
+            )]
             pub fn to_array_with(&self, order: Order, options: Options) -> Result<Array<T>> {
                 to_array(self, order, options)
             }
@@ -121,4 +150,7 @@ macro_rules! copy_to_array {
     )*};
 }
 
-copy_to_array!(View, Source);
+copy_to_array! {
+    View: "View::new(b\"ab\", [2])?.broadcast([2, 2])?";
+    Source: "View::new(b\"ab\", [2])?.tile([2, 1])?";
+}

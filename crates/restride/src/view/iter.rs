@@ -33,6 +33,15 @@ macro_rules! item_iterator {
             fn size_hint(&self) -> (usize, Option<usize>) {
                 self.positions.size_hint()
             }
+
+            #[inline]
+            fn fold<B, F: FnMut(B, Self::Item) -> B>(self, first: B, mut visit: F) -> B {
+                let memory = self.memory;
+                self.positions.fold(first, |folded, position| {
+                    // SAFETY: as in `next`.
+                    visit(folded, unsafe { &$($mutable)? *memory.at(position) })
+                })
+            }
         }
 
         impl<T> DoubleEndedIterator for $name<'_, T> {
@@ -56,11 +65,27 @@ macro_rules! item_iterator {
 
 item_iterator! {
     /// The items of a view in C order, from [`View::iter`].
+    ///
+    /// ```
+    /// # use restride::View;
+    /// assert!(View::new(&[1, 2, 3, 4], [2, 2])?.transpose().iter().rev().eq(&[4, 2, 3, 1]));
+    /// # Ok::<(), restride::Error>(())
+    /// ```
     Iter, Sync,
 }
 
 item_iterator! {
     /// The items of a writable view in C order, from [`ViewMut::iter_mut`].
+    ///
+    /// ```
+    /// # use restride::ViewMut;
+    /// let mut items = [0; 4];
+    /// for (item, number) in ViewMut::new(&mut items, [2, 2])?.transpose().iter_mut().zip(1..) {
+    ///     *item = number;
+    /// }
+    /// assert_eq!(items, [1, 3, 2, 4]);
+    /// # Ok::<(), restride::Error>(())
+    /// ```
     IterMut, Send, mut
 }
 

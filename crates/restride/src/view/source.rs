@@ -3,7 +3,7 @@
 use std::fmt;
 use std::marker::PhantomData;
 
-use super::{Memory, View, check_fits};
+use super::{Memory, View, check_fits, example};
 use crate::error::Result;
 use crate::layout::Slice;
 use crate::nested::NestedLayout;
@@ -44,17 +44,36 @@ impl<T> fmt::Debug for Source<'_, T> {
 
 impl<'a, T> Source<'a, T> {
     /// The positions of `items` that `layout` reaches.
+    ///
+    /// ```
+    /// # use restride::{Layout, Source};
+    /// let source = Source::with_layout(b"ab", Layout::c_order([2])?.tile([2])?)?;
+    /// assert_eq!(source.to_array()?.as_slice(), b"abab");
+    /// # Ok::<(), restride::Error>(())
+    /// ```
     pub fn with_layout(items: &'a [T], layout: NestedLayout) -> Result<Self> {
         check_fits(layout.parts(), items.len())?;
         Ok(Self { memory: Memory::of_slice(items.into()), layout, borrow: PhantomData })
     }
 
     /// Where the items lie.
+    ///
+    /// ```
+    /// # use restride::View;
+    /// assert_eq!(View::new(b"ab", [2])?.tile([3])?.layout().parts().steps(), [0, 1]);
+    /// # Ok::<(), restride::Error>(())
+    /// ```
     pub fn layout(&self) -> &NestedLayout {
         &self.layout
     }
 
     /// The size of each axis.
+    ///
+    /// ```
+    /// # use restride::View;
+    /// assert_eq!(View::new(b"ab", [2])?.tile([3])?.shape(), [6]);
+    /// # Ok::<(), restride::Error>(())
+    /// ```
     pub fn shape(&self) -> &[usize] {
         self.layout.shape()
     }
@@ -67,11 +86,16 @@ impl<'a, T> From<View<'a, T>> for Source<'a, T> {
     }
 }
 
-/// Every one of these reaches only positions that the old layout did.
+/// Every one of these reaches only positions that the old layout did. Each is listed with its
+/// example: an argument, and what that makes of `$sample`.
 macro_rules! nested_operations {
-    ($owner:ident: $(fn $name:ident($argument:ident: $kind:ty);)*) => {
+    ($owner:ident $sample:literal: $(fn $name:ident($argument:ident: $kind:ty), $call:literal => $items:literal;)*) => {
         impl<'a, T> $owner<'a, T> {$(
             #[doc = concat!("The source under [`NestedLayout::", stringify!($name), "`].")]
+            #[doc = example!(
+                "let source = ", $sample, ".", stringify!($name), $call, "?;\n",
+                "assert_eq!(source.to_array()?.as_slice(), b\"", $items, "\");"
+            )]
             pub fn $name(&self, $argument: $kind) -> Result<Source<'a, T>> {
                 let layout = self.layout.$name($argument)?;
                 Ok(Source { memory: self.memory, layout, borrow: PhantomData })
@@ -80,20 +104,20 @@ macro_rules! nested_operations {
     };
 }
 
-nested_operations! { View:
-    fn tile(counts: impl AsRef<[usize]>);
-    fn stretch(factors: impl AsRef<[usize]>);
-    fn rebin(shape: impl AsRef<[usize]>);
-    fn rearrange(pattern: &Pattern);
+nested_operations! { View "View::new(b\"abcd\", [2, 2])?":
+    fn tile(counts: impl AsRef<[usize]>), "([1, 2])" => "ababcdcd";
+    fn stretch(factors: impl AsRef<[usize]>), "([1, 2])" => "aabbccdd";
+    fn rebin(shape: impl AsRef<[usize]>), "([4, 1])" => "aacc";
+    fn rearrange(pattern: &Pattern), "(&\"h w -> (w h)\".parse()?)" => "acbd";
 }
 
-nested_operations! { Source:
-    fn tile(counts: impl AsRef<[usize]>);
-    fn stretch(factors: impl AsRef<[usize]>);
-    fn rebin(shape: impl AsRef<[usize]>);
-    fn rearrange(pattern: &Pattern);
-    fn permute(axes: impl AsRef<[usize]>);
-    fn flip(axis: usize);
-    fn reshape(shape: impl AsRef<[usize]>);
-    fn slice(slices: impl AsRef<[Slice]>);
+nested_operations! { Source "View::new(b\"ab\", [2, 1])?.stretch([1, 2])?":
+    fn tile(counts: impl AsRef<[usize]>), "([2, 1])" => "aabbaabb";
+    fn stretch(factors: impl AsRef<[usize]>), "([2, 1])" => "aaaabbbb";
+    fn rebin(shape: impl AsRef<[usize]>), "([2, 1])" => "ab";
+    fn rearrange(pattern: &Pattern), "(&\"h w -> (w h)\".parse()?)" => "abab";
+    fn permute(axes: impl AsRef<[usize]>), "([1, 0])" => "abab";
+    fn flip(axis: usize), "(0)" => "bbaa";
+    fn reshape(shape: impl AsRef<[usize]>), "([4])" => "aabb";
+    fn slice(slices: impl AsRef<[Slice]>), "([Slice::Index(-1)])" => "bb";
 }

@@ -1,9 +1,7 @@
-//! Seeded random choices, each of which may depend on the ones before.
+//! Random choices, each of which may depend on the ones before. The fuzz targets use them too.
 
 use std::ops::RangeInclusive;
 
-use proptest::prelude::any;
-use proptest::test_runner::{Config, RngSeed, TestRunner};
 use restride::{Layout, Slice};
 
 pub const MAX: usize = isize::MAX as usize;
@@ -19,19 +17,11 @@ pub struct Dice {
     pub is_wild: bool,
 }
 
-/// Runs `property` on the same `cases` tapes every time.
-pub fn check(cases: u32, property: impl Fn(&mut Dice)) {
-    let rng_seed = RngSeed::Fixed(1);
-    let config = Config { cases, rng_seed, failure_persistence: None, ..Config::default() };
-    let tapes = proptest::collection::vec(any::<u16>(), 128);
-    let outcome = TestRunner::new(config).run(&tapes, |tape| {
-        property(&mut Dice { tape: tape.into_iter(), is_wild: false });
-        Ok(())
-    });
-    outcome.unwrap_or_else(|failure| panic!("{failure}"));
-}
-
 impl Dice {
+    pub fn new(tape: Vec<u16>) -> Self {
+        Self { tape: tape.into_iter(), is_wild: false }
+    }
+
     /// It gives 0 for a `count` of 0, so that the choice of an axis also tries rank 0.
     pub fn below(&mut self, count: usize) -> usize {
         usize::from(self.tape.next().unwrap_or(0)) % count.max(1)

@@ -2,8 +2,9 @@
 
 use restride::{ErrorKind, Layout, MAX_RANK, Order, RawLayout, Slice, resolve_axis, resolve_shape};
 
-use crate::dice::{Dice, MAX, check};
+use crate::dice::{Dice, MAX};
 use crate::model::{self, Operation, apply, count, position};
+use crate::seeded::check;
 
 /// Applies a chain of operations, and checks each result or refusal.
 fn follow_chain(dice: &mut Dice, mut layout: Layout) {

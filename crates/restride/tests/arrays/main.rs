@@ -2,6 +2,7 @@
 
 mod bad_input;
 mod dice;
+mod laws;
 mod layouts;
 mod model;
 #[cfg(feature = "ndarray")]
@@ -13,5 +14,6 @@ mod patterns;
 mod pitfalls;
 mod printing;
 mod reference;
+mod seeded;
 mod views;
 mod walking;

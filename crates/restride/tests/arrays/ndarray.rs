@@ -3,8 +3,9 @@
 use ndarray::{ArrayD, ArrayView2, ArrayViewD, ArrayViewMutD, Axis, IxDyn, Slice, array};
 use restride::{Array, ErrorKind, Layout, NdarrayExt, Options, Order, View, ViewMut};
 
-use crate::dice::{Dice, MAX, check};
+use crate::dice::{Dice, MAX};
 use crate::model::{self, count};
+use crate::seeded::check;
 
 /// An owned array of `shape` with shuffled, reversed and stepped axes. No two items are equal.
 fn scrambled(dice: &mut Dice, shape: &[usize]) -> ArrayD<u32> {

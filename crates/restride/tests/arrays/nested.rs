@@ -2,8 +2,9 @@
 
 use restride::{ErrorKind, Layout, NestedLayout, Slice, Source, View};
 
-use crate::dice::{Dice, MAX, check};
+use crate::dice::{Dice, MAX};
 use crate::model::{self, Operation, count, nested_position};
+use crate::seeded::check;
 
 /// Applies tile, stretch or rebin. The caller adds arms for the rest.
 macro_rules! replicate {

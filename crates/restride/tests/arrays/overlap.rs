@@ -4,8 +4,9 @@ use std::collections::HashSet;
 
 use restride::{ErrorKind, Layout};
 
-use crate::dice::{Dice, check};
+use crate::dice::Dice;
 use crate::model::{self, count};
+use crate::seeded::check;
 
 /// Steps of several magnitudes, so that each way of answering is taken.
 fn tangled_layout(dice: &mut Dice) -> Layout {

@@ -2,7 +2,7 @@
 
 use restride::{Error, ErrorKind, Layout, MAX_RANK, Pattern, Result};
 
-use crate::dice::check;
+use crate::seeded::check;
 
 fn shape_after(text: &str, sizes: &[(&str, usize)], shape: &[usize]) -> Result<Vec<usize>> {
     let sized = |pattern: Pattern, &(name, size): &(&str, usize)| pattern.with_size(name, size);

@@ -2,9 +2,10 @@
 
 use restride::{ErrorKind, Layout, NestedLayout, Pattern, Source, View, ViewMut};
 
-use crate::dice::{Dice, MAX, check};
+use crate::dice::{Dice, MAX};
 use crate::model::{self, count, flatten, nested_position, position, unflatten};
 use crate::nested::assert_is_sound;
+use crate::seeded::check;
 
 /// A pattern, and for each axis of each side the factors that it is the product of. The axes of
 /// `...` are factors too.

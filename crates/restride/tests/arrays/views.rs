@@ -8,8 +8,9 @@ use restride::{
     ViewMut, copy, zip, zip3,
 };
 
-use crate::dice::{MAX, check};
+use crate::dice::MAX;
 use crate::model::{self, apply, apply_one_to_one, count};
+use crate::seeded::check;
 
 #[test]
 fn a_view_reads_what_its_layout_reaches() {

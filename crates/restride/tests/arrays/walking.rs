@@ -5,8 +5,9 @@ use std::ops::ControlFlow;
 
 use restride::{Direction, ErrorKind, Layout, Order, enumerate};
 
-use crate::dice::{MAX, check};
+use crate::dice::MAX;
 use crate::model::{self, position};
+use crate::seeded::check;
 
 fn indices_in(order: Order, shape: &[usize]) -> Vec<Vec<usize>> {
     let mut indices = model::indices(shape);
@@ -24,11 +25,32 @@ fn positions_come_once_from_either_end() {
         let mut positions = layout.positions();
         for _ in 0..expected.len() + 2 {
             assert_eq!(positions.size_hint(), (expected.len(), Some(expected.len())));
+            if dice.one_in(8) {
+                let mut folded = VecDeque::new();
+                positions.clone().for_each(|position| folded.push_back(position));
+                assert_eq!(folded, expected);
+            }
             match dice.one_in(2) {
                 true => assert_eq!(positions.next_back(), expected.pop_back()),
                 false => assert_eq!(positions.next(), expected.pop_front()),
             }
         }
+    });
+}
+
+#[test]
+fn positions_start_right_where_their_count_overflows() {
+    check(1000, |dice| {
+        dice.is_wild = true;
+        let layout = dice.layout();
+        let first = (0..model::count(layout.shape()).min(9))
+            .map(|flat| model::unflatten(flat, layout.shape()));
+        let mirrored = |index: Vec<usize>| {
+            Vec::from_iter(index.iter().zip(layout.shape()).map(|(at, size)| size - 1 - at))
+        };
+        let at = |index: Vec<usize>| position(&layout, &index);
+        assert!(layout.positions().take(9).eq(first.clone().map(at)));
+        assert!(layout.positions().rev().take(9).eq(first.map(mirrored).map(at)));
     });
 }
 

@@ -1,0 +1,13 @@
+//! Makes each Rust block of the manual a test. The library cannot, since the pages lie outside its
+//! package.
+
+#![cfg(doctest)]
+
+#[doc = include_str!("../../../docs/layouts.md")]
+mod layouts {}
+
+#[doc = include_str!("../../../docs/patterns.md")]
+mod patterns {}
+
+#[doc = include_str!("../../../docs/rust.md")]
+mod rust {}
