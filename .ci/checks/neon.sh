@@ -1,0 +1,23 @@
+#!/usr/bin/env bash
+# The engine's tests on an emulated 64-bit Arm, built by the oldest Rust that restride supports.
+set -euo pipefail
+source .ci/emulation.sh
+
+target=aarch64-unknown-linux-gnu
+version="$(sed -n 's/^rust-version = "\(.*\)"$/\1.0/p' Cargo.toml)"
+toolchain="$PWD/target/rust-$version"
+
+install_packages qemu-user gcc-aarch64-linux-gnu libc6-dev-arm64-cross
+if [[ ! -d "$toolchain/lib/rustlib/$target" ]]; then
+    micromamba create --quiet --yes --prefix "$toolchain" --override-channels -c conda-forge \
+        "rust=$version" "rust-std-$target=$version"
+fi
+
+export PATH="$toolchain/bin:$PATH"
+export CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER=aarch64-linux-gnu-gcc
+export CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_RUNNER="qemu-aarch64 -L /usr/aarch64-linux-gnu"
+rustc --version | grep --fixed-strings "rustc $version "
+arm=(--target "$target" --target-dir target/arm)
+test_back_ends "neon, portable" --lib "${arm[@]}"
+# `make lint` never sees the Arm code.
+cargo clippy --quiet --locked -p restride "${arm[@]}" -- -D warnings
