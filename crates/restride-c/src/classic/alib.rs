@@ -56,9 +56,12 @@ unsafe fn replicate(
     q: *mut u8,
     item_size: usize,
 ) {
-    let source = call.check(Layout::rep_array(d, call.count("m", m), call.count("n", n)));
-    let destination = call.check(Layout::c_order(source.shape()));
-    let plan = call.check(Plan::new(&source, &destination, item_size, Options::new()));
+    // Each result is used where it lies. Moving them takes longer than a small copy.
+    let source = Layout::rep_array(d, call.count("m", m), call.count("n", n));
+    let source = call.check(source.as_ref());
+    let destination = Layout::c_order(source.shape());
+    let plan = Plan::new(source, call.check(destination.as_ref()), item_size, Options::new());
+    let plan = call.check(plan.as_ref());
     let p = call.array("p", p, plan.source_bytes()).cast().as_ptr();
     let q = call.array("q", q, plan.destination_bytes()).cast().as_ptr();
     // SAFETY: the caller's promise. The source has no gaps.

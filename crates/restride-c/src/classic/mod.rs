@@ -7,6 +7,7 @@ mod alib_print;
 mod descriptor;
 mod esps;
 
+use std::borrow::Borrow;
 use std::fmt::Display;
 use std::io::Write;
 use std::ptr::NonNull;
@@ -25,8 +26,8 @@ impl Call {
     }
 
     #[inline]
-    fn check<T>(self, result: restride::Result<T>) -> T {
-        result.unwrap_or_else(|error| self.fail(error.message()))
+    fn check<T>(self, result: Result<T, impl Borrow<restride::Error>>) -> T {
+        result.unwrap_or_else(|error| self.fail(error.borrow().message()))
     }
 
     #[inline]

@@ -4,7 +4,7 @@
 //! Steps are multiplied with wrapping: a product can only overflow on an axis that ends up with
 //! at most one item, and normalising then clears its step.
 
-use super::{Layout, check_axis, check_shape, count_items, stepped};
+use super::{Layout, PerAxis, check_axis, check_shape, count_items, stepped};
 use crate::error::{Result, ensure};
 
 impl Layout {
@@ -208,16 +208,19 @@ impl Layout {
     /// assert_eq!(twice.to_array()?.as_slice(), b"aabbcc");
     /// # Ok::<(), restride::Error>(())
     /// ```
+    #[inline]
     pub fn rep_array(d: isize, m: usize, n: usize) -> Result<Self> {
         let copies = d.unsigned_abs();
-        let axes: &[_] = match d {
-            0 => &[(n, 0), (m, 1)],
-            1.. => &[(copies, 0), (m, 1), (n, 0)],
-            _ => &[(m, n as isize), (copies, 0), (n, 1)],
+        let (shape, steps): (&[_], &[_]) = match d {
+            0 => (&[n, m], &[0, 1]),
+            1.. => (&[copies, m, n], &[0, 1, 0]),
+            _ => (&[m, copies, n], &[n as isize, 0, 1]),
         };
-        let layout = Self::from_axes("rep_array", axes.iter().copied(), 0)?;
-        count_items("rep_array", &layout.shape)?;
-        Ok(layout)
+        // These two keep the positions in range, since none is above the number of items.
+        check_shape("rep_array", shape)?;
+        count_items("rep_array", shape)?;
+        let (shape, steps) = (PerAxis::from_slice(shape), PerAxis::from_slice(steps));
+        Ok(Self { shape, steps, base: 0 }.normalised())
     }
 
     /// Keeps `count` indices of `axis`, `stride` apart from `start`. They must be in range.

@@ -5,7 +5,7 @@
 //! smaller ones, are answered at once. The rest are searched from the largest step down, trying
 //! only the `x[k]` that the smaller steps can still cancel, in size and in divisibility.
 
-use super::{Layout, PerAxis};
+use super::{Layout, Order, PerAxis};
 use crate::error::{Result, ensure, fault};
 
 /// Candidates tried before a destination is refused, or a question falls back on listing positions.
@@ -291,7 +291,8 @@ impl Layout {
     /// ```
     pub fn check_writable(&self, item_len: usize) -> Result<()> {
         const OPERATION: &str = "check_writable";
-        if self.is_empty() || item_len == 0 {
+        // The search would agree on a dense layout, but shows in the time of a tiny copy.
+        if (item_len == 1 && self.is_contiguous(Order::C)) || item_len == 0 || self.is_empty() {
             return Ok(());
         }
         let (shape, steps) = (self.shape(), self.steps());

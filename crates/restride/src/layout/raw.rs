@@ -61,8 +61,9 @@ impl<'a> RawLayout<'a> {
 
     /// Whether some axis has size 0.
     #[inline]
+    #[allow(clippy::manual_contains, reason = "`contains` is tuned for long slices")]
     pub fn is_empty(self) -> bool {
-        self.shape.iter().fold(false, |is_empty, &size| is_empty | (size == 0))
+        self.shape.iter().any(|&size| size == 0)
     }
 
     /// Whether the ranks are equal and no axis is longer than `other`'s.
