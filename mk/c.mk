@@ -28,7 +28,7 @@ lint-c:
 	$(CC) -std=c99 $(C_WARNINGS) -fsyntax-only -Icrates/restride-c/include \
 		-Icrates/restride-c/include/restride $(C_SOURCES)
 
-# Each C file is compiled apart, so neither side's functions are inlined into the timing loop.
+# Each C file is compiled apart, so the plain functions are not inlined into the timing loops.
 bench-c: export PKG_CONFIG_PATH = $(C_SCRATCH)/bench/lib/pkgconfig
 bench-c: export LD_LIBRARY_PATH = $(C_SCRATCH)/bench/lib
 bench-c:

@@ -94,9 +94,15 @@ int main(void) {
         }
     }
     printf("| Geometric mean | | | ");
+    double means[COUNT(log_sums)];
     for (size_t column = 0; column < COUNT(log_sums); column++) {
-        printf("| %.2f ", exp(log_sums[column] / (COUNT(shapes) * COUNT(item_sizes))));
+        means[column] = exp(log_sums[column] / (COUNT(shapes) * COUNT(item_sizes)));
+        printf("| %.2f ", means[column]);
     }
-    printf("|\n\nAt 1 KB, ours is at most %.0f ns behind.\n\n", most_behind);
+    puts("|\n");
+    judge("At most 200 ns behind at 1 KB", most_behind, most_behind <= 200);
+    judge("At least 2 times as fast at 256 KB", means[0], means[0] >= 2);
+    judge("At least 2 times as fast at 128 MB, on all cores", means[2], means[2] >= 2);
+    puts("");
     return 0;
 }

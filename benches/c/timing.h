@@ -21,4 +21,9 @@ static inline void require(int holds, const char *fault) {
     }
 }
 
+/* Prints a target beside what was measured. */
+static inline void judge(const char *target, double measured, int is_met) {
+    printf("- %s: %.2f, %s\n", target, measured, is_met ? "met" : "MISSED");
+}
+
 #endif

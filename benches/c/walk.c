@@ -12,7 +12,8 @@ static const struct {
     ix_dim_t rank;
     ix_size_t sizes[ix_descr_MAX_AXES];
 } shapes[] = {
-    {1, {ITEMS}}, {2, {512, 512}}, {3, {256, 256, 4}}, {4, {16, 16, 32, 32}}, {6, {8, 8, 8, 8, 8, 8}},
+    {1, {ITEMS}},       {2, {512, 512}},       {3, {256, 256, 4}},
+    {3, {512, 256, 2}}, {4, {16, 16, 32, 32}}, {6, {8, 8, 8, 8, 8, 8}},
 };
 
 static UCHAR items[ITEMS];
@@ -42,6 +43,7 @@ int main(void) {
         total += items[at] = at % 251;
     }
     puts("| Shape | Plain, ns a step | `ix_descr_next` | Ratio |\n|---|--:|--:|--:|");
+    double highest = 0;
     for (size_t nth = 0; nth < COUNT(shapes); nth++) {
         ix_descr_t D = ix_descr_from_sizes(shapes[nth].rank, shapes[nth].sizes);
         double plain = INFINITY, ours = INFINITY;
@@ -53,6 +55,9 @@ int main(void) {
             printf("%s %d ", axis ? "x" : "|", (int)D.sz[axis]);
         }
         printf("| %.2f | %.2f | %.2f |\n", plain, ours, ours / plain);
+        highest = fmax(highest, ours / plain);
     }
+    puts("");
+    judge("At most 1.5 times the plain odometer", highest, highest <= 1.5);
     return 0;
 }

@@ -167,6 +167,30 @@ void ix_descr_chop(ix_descr_t *D, ix_axis_t i, ix_size_t stride, ix_axis_t j);
 bool_t ix_descr_next(ix_descr_t *D, ix_index_t ix[], ix_pos_t *p);
 bool_t ix_descr_prev(ix_descr_t *D, ix_index_t ix[], ix_pos_t *p);
 
+/*
+ * Most steps stay on the last axis, and are less work than a call into a shared library. So the two
+ * are also macros, which take such steps in place and evaluate each argument once.
+ */
+#define ix_descr_next(...) restride_private_step(1, __VA_ARGS__)
+#define ix_descr_prev(...) restride_private_step(-1, __VA_ARGS__)
+
+static inline bool_t restride_private_step(int change, ix_descr_t *D, ix_index_t ix[],
+                                           ix_pos_t *p) {
+    if (D && ix && D->na >= 1 && D->na <= ix_descr_MAX_AXES) {
+        int last = D->na - 1;
+        const ix_size_t *sz = D->sz;
+        ix_size_t moved = (ix_size_t)ix[last] + (ix_size_t)change;
+        /* A loop would be slower at telling that no axis is empty. */
+        if (moved < sz[last] && (last < 1 || sz[0]) && (last < 2 || sz[1]) && (last < 3 || sz[2]) &&
+            (last < 4 || sz[3]) && (last < 5 || sz[4])) {
+            ix[last] = (ix_index_t)moved;
+            if (p) *p += (ix_pos_t)D->st[last] * (ix_pos_t)change;
+            return (bool_t)0;
+        }
+    }
+    return change > 0 ? (ix_descr_next)(D, ix, p) : (ix_descr_prev)(D, ix, p);
+}
+
 /* NEG if ix_descr_next reaches ixa before ixb, POS if after, and ZER if they are equal. */
 sign_t ix_descr_compare(ix_descr_t *D, const ix_index_t ixa[], const ix_index_t ixb[]);
 

@@ -4,6 +4,8 @@
 //! Steps are multiplied with wrapping: a product can only overflow on an axis that ends up with
 //! at most one item, and normalising then clears its step.
 
+use smallvec::smallvec;
+
 use super::{Layout, PerAxis, check_axis, check_shape, count_items, stepped};
 use crate::error::{Result, ensure};
 
@@ -211,15 +213,14 @@ impl Layout {
     #[inline]
     pub fn rep_array(d: isize, m: usize, n: usize) -> Result<Self> {
         let copies = d.unsigned_abs();
-        let (shape, steps): (&[_], &[_]) = match d {
-            0 => (&[n, m], &[0, 1]),
-            1.. => (&[copies, m, n], &[0, 1, 0]),
-            _ => (&[m, copies, n], &[n as isize, 0, 1]),
+        let (shape, steps): (PerAxis<_>, _) = match d {
+            0 => (smallvec![n, m], smallvec![0, 1]),
+            1.. => (smallvec![copies, m, n], smallvec![0, 1, 0]),
+            _ => (smallvec![m, copies, n], smallvec![n as isize, 0, 1]),
         };
         // These two keep the positions in range, since none is above the number of items.
-        check_shape("rep_array", shape)?;
-        count_items("rep_array", shape)?;
-        let (shape, steps) = (PerAxis::from_slice(shape), PerAxis::from_slice(steps));
+        check_shape("rep_array", &shape)?;
+        count_items("rep_array", &shape)?;
         Ok(Self { shape, steps, base: 0 }.normalised())
     }
 

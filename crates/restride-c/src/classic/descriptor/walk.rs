@@ -32,63 +32,30 @@ unsafe extern "C" fn ix_descr_indices_are_valid(
     (fields.contains_index(index) && index.iter().all(|at| at.cast_signed() >= 0)).into()
 }
 
-/// The last axis, if there is one and no axis before it is empty.
-#[inline]
-fn last_axis(descriptor: &Descriptor) -> Option<usize> {
-    let last = usize::from(descriptor.na).wrapping_sub(1);
-    // A fixed count lets the compiler unroll the loop.
-    let mut before = (0..MAX_AXES - 1).take_while(|&axis| axis < last);
-    (last < MAX_AXES && before.all(|axis| descriptor.sz[axis] != 0)).then_some(last)
+#[unsafe(no_mangle)]
+unsafe extern "C" fn ix_descr_next(
+    descriptor: Option<&Descriptor>,
+    ix: *mut usize,
+    p: Option<&mut usize>,
+) -> Bool {
+    let call = Call("ix_descr_next");
+    let fields = call.fields(descriptor);
+    // SAFETY: the caller's promise.
+    let index = unsafe { call.array("ix", ix, fields.shape().len()).as_mut() };
+    (!fields.advance(Order::C, index, p.unwrap_or(&mut 0))).into()
 }
 
-/// Most steps stay on the last axis. They take a path with no stack frame, which would show beside
-/// so little work. All else is left to the `$method` of the layout.
-macro_rules! steppers {
-    ($($function:ident = $method:ident by $change:literal;)*) => {$(
-        #[unsafe(no_mangle)]
-        unsafe extern "C" fn $function(
-            descriptor: Option<&Descriptor>,
-            ix: *mut usize,
-            p: Option<&mut usize>,
-        ) -> Bool {
-            #[cold]
-            #[inline(never)]
-            unsafe extern "C" fn any_step(
-                descriptor: Option<&Descriptor>,
-                ix: *mut usize,
-                p: Option<&mut usize>,
-            ) -> Bool {
-                let call = Call(stringify!($function));
-                let fields = call.fields(descriptor);
-                // SAFETY: the caller's promise.
-                let index = unsafe { call.array("ix", ix, fields.shape().len()).as_mut() };
-                (!fields.$method(Order::C, index, p.unwrap_or(&mut 0))).into()
-            }
-
-            if let Some(descriptor) = descriptor
-                && let Some(axis) = last_axis(descriptor)
-                && !ix.is_null()
-            {
-                // SAFETY: the caller's promise.
-                let at = unsafe { &mut *ix.add(axis) };
-                let moved = at.wrapping_add_signed($change);
-                if moved < descriptor.sz[axis] {
-                    *at = moved;
-                    if let Some(p) = p {
-                        *p = p.wrapping_add_signed(descriptor.st[axis].wrapping_mul($change));
-                    }
-                    return false.into();
-                }
-            }
-            // SAFETY: the caller's promise.
-            unsafe { any_step(descriptor, ix, p) }
-        }
-    )*};
-}
-
-steppers! {
-    ix_descr_next = advance by 1;
-    ix_descr_prev = retreat by -1;
+#[unsafe(no_mangle)]
+unsafe extern "C" fn ix_descr_prev(
+    descriptor: Option<&Descriptor>,
+    ix: *mut usize,
+    p: Option<&mut usize>,
+) -> Bool {
+    let call = Call("ix_descr_prev");
+    let fields = call.fields(descriptor);
+    // SAFETY: the caller's promise.
+    let index = unsafe { call.array("ix", ix, fields.shape().len()).as_mut() };
+    (!fields.retreat(Order::C, index, p.unwrap_or(&mut 0))).into()
 }
 
 #[unsafe(no_mangle)]
