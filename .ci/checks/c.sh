@@ -3,7 +3,7 @@
 # the address and leak checkers, and the reference program and descriptor cases in $SHARED.
 set -euo pipefail
 
-hash jq valgrind || { apt-get update -qq && apt-get install -y -qq jq valgrind; }
+hash jq valgrind pkg-config || { apt-get update -qq && apt-get install -y -qq jq valgrind pkgconf; }
 
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
@@ -35,6 +35,11 @@ build "${sanitize[@]}" ci/leak.c -o program
 grep -q 'detected memory leaks' <(./program 2>&1)
 build ci/leak.c -o program
 grep -q 'definitely lost' <("${memcheck[@]}" ./program 2>&1)
+
+echo "the per-element calls allocate nothing"
+build -O2 ci/no_allocation.c -o program
+valgrind --error-exitcode=99 --log-file=report ./program
+grep -q 'total heap usage: 0 allocs' report
 
 echo "the published example of alibRepArray"
 text=$SHARED/specs/003_2dc241ca86814af7.txt

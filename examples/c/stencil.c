@@ -23,10 +23,11 @@ int main(void) {
     const ptrdiff_t lower_bounds[] = {0, -1, -1};
 
     restride_layout *layout;
-    restride_table *table;
+    restride_pointer_table *table;
     check(restride_layout_c_order(3, shape, &layout));
-    check(restride_table_new(cells, sizeof cells, layout, sizeof(double), lower_bounds, &table));
-    double ***plates = restride_table_root(table);
+    check(restride_pointer_table_new(cells, sizeof cells, layout, sizeof(double), lower_bounds,
+                                     &table));
+    double ***plates = restride_pointer_table_root(table);
 
     plates[0][N / 2][N / 2] = 125;
     for (int step = 0; step < STEPS; step++) {
@@ -44,7 +45,7 @@ int main(void) {
         printf("\n");
     }
 
-    restride_table_free(table);
+    restride_pointer_table_free(table);
     restride_layout_free(layout);
     return 0;
 }

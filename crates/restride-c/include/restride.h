@@ -81,7 +81,7 @@ typedef struct restride_pattern restride_pattern;
 typedef struct restride_plan restride_plan;
 
 // Pointers through which an array is indexed as a[i][j][k]. The items are not part of it.
-typedef struct restride_table restride_table;
+typedef struct restride_pointer_table restride_pointer_table;
 
 #ifdef __cplusplus
 extern "C" {
@@ -334,35 +334,35 @@ restride_status restride_layout_rearrange_view(restride_layout *layout,
 // put the pointers outside the blocks that they index. ISO C leaves that undefined; it works on
 // every flat address space, but not with tools that check a pointer's bounds before it is
 // followed.
-restride_status restride_table_new(const void *data,
-                                   size_t data_bytes,
-                                   const restride_layout *layout,
-                                   size_t item_size,
-                                   const ptrdiff_t *lower_bounds,
-                                   restride_table **result);
+restride_status restride_pointer_table_new(const void *data,
+                                           size_t data_bytes,
+                                           const restride_layout *layout,
+                                           size_t item_size,
+                                           const ptrdiff_t *lower_bounds,
+                                           restride_pointer_table **result);
 
 // What to index, once cast to the item type with a star for each axis. NULL for a null table.
-void *restride_table_root(const restride_table *table);
+void *restride_pointer_table_root(const restride_pointer_table *table);
 
 // The first item, whatever the lower bounds. NULL for a null table.
-void *restride_table_data(const restride_table *table);
+void *restride_pointer_table_data(const restride_pointer_table *table);
 
 // Frees a table's pointers, and leaves its items alone.
-void restride_table_free(restride_table *table);
+void restride_pointer_table_free(restride_pointer_table *table);
 
 // The number of pointers in a table for this layout.
-restride_status restride_table_pointer_count(const restride_layout *layout, size_t *result);
+restride_status restride_pointer_table_pointer_count(const restride_layout *layout, size_t *result);
 
-// restride_table_new in the caller's `memory`, which has room for `capacity` pointers. The result
-// is the table's root, and there is nothing to free.
-restride_status restride_table_build_in(const void *data,
-                                        size_t data_bytes,
-                                        const restride_layout *layout,
-                                        size_t item_size,
-                                        const ptrdiff_t *lower_bounds,
-                                        void **memory,
-                                        size_t capacity,
-                                        void **result);
+// restride_pointer_table_new in the caller's `memory`, which has room for `capacity` pointers.
+// The result is the table's root, and there is nothing to free.
+restride_status restride_pointer_table_build_in(const void *data,
+                                                size_t data_bytes,
+                                                const restride_layout *layout,
+                                                size_t item_size,
+                                                const ptrdiff_t *lower_bounds,
+                                                void **memory,
+                                                size_t capacity,
+                                                void **result);
 
 // Copies from an array that other code keeps behind pointers, such as an image's rows or a
 // sound's channels. It has the layout's shape. Its first `levels` axes are pointers, so a T **

@@ -32,7 +32,12 @@ echo "C++"
 $cxx -std=c++17 "${cflags[@]}" c/linkage.cpp "${shared[@]}" -o "$out/linkage"
 "$out/linkage"
 
-for source in c/*.c ../../../examples/c/*.c; do
+# Each C block of the manual's page is a whole program, and the text block after it is its output.
+awk -v stem="$out/manual" '
+    /^```/ { file = /```c$/ ? stem (++count) ".c" : /```text$/ ? stem count ".out" : ""; next }
+    file { print > file }' ../../../docs/c.md
+
+for source in c/*.c ../../../examples/c/*.c "$out"/manual*.c; do
     program=$out/$(basename "$source" .c)
     echo "$source"
     $cc -std=c99 -g -pthread "${cflags[@]}" -c "$source" -o "$program.o"

@@ -68,7 +68,7 @@ fn pointer(
 /// every flat address space, but not with tools that check a pointer's bounds before it is
 /// followed.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn restride_table_new(
+pub unsafe extern "C" fn restride_pointer_table_new(
     data: *const c_void,
     data_bytes: usize,
     layout: Option<&LayoutHandle>,
@@ -76,7 +76,7 @@ pub unsafe extern "C" fn restride_table_new(
     lower_bounds: *const isize,
     result: Option<&mut MaybeUninit<*mut TableHandle>>,
 ) -> Status {
-    guard("restride_table_new", || {
+    guard("restride_pointer_table_new", || {
         store_handle(result, || {
             // SAFETY: the caller's promise.
             let builder = unsafe { builder((data, data_bytes), layout, item_size, lower_bounds) }?;
@@ -87,38 +87,38 @@ pub unsafe extern "C" fn restride_table_new(
 
 /// What to index, once cast to the item type with a star for each axis. NULL for a null table.
 #[unsafe(no_mangle)]
-pub extern "C" fn restride_table_root(table: Option<&TableHandle>) -> *mut c_void {
-    pointer("restride_table_root", table, |table| table.0.as_ptr().cast_mut())
+pub extern "C" fn restride_pointer_table_root(table: Option<&TableHandle>) -> *mut c_void {
+    pointer("restride_pointer_table_root", table, |table| table.0.as_ptr().cast_mut())
 }
 
 /// The first item, whatever the lower bounds. NULL for a null table.
 #[unsafe(no_mangle)]
-pub extern "C" fn restride_table_data(table: Option<&TableHandle>) -> *mut c_void {
-    pointer("restride_table_data", table, |table| table.0.data().cast())
+pub extern "C" fn restride_pointer_table_data(table: Option<&TableHandle>) -> *mut c_void {
+    pointer("restride_pointer_table_data", table, |table| table.0.data().cast())
 }
 
 /// Frees a table's pointers, and leaves its items alone.
 #[unsafe(no_mangle)]
-pub extern "C" fn restride_table_free(table: Option<Box<TableHandle>>) {
+pub extern "C" fn restride_pointer_table_free(table: Option<Box<TableHandle>>) {
     drop(table);
 }
 
 /// The number of pointers in a table for this layout.
 #[unsafe(no_mangle)]
-pub extern "C" fn restride_table_pointer_count(
+pub extern "C" fn restride_pointer_table_pointer_count(
     layout: Option<&LayoutHandle>,
     result: Option<&mut MaybeUninit<usize>>,
 ) -> Status {
-    guard("restride_table_pointer_count", || {
+    guard("restride_pointer_table_pointer_count", || {
         let layout = required("layout", layout)?.plain()?;
         store(result, TableBuilder::with_byte_steps(ptr::null_mut(), layout, 1)?.pointer_count())
     })
 }
 
-/// restride_table_new in the caller's `memory`, which has room for `capacity` pointers. The result
-/// is the table's root, and there is nothing to free.
+/// restride_pointer_table_new in the caller's `memory`, which has room for `capacity` pointers.
+/// The result is the table's root, and there is nothing to free.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn restride_table_build_in(
+pub unsafe extern "C" fn restride_pointer_table_build_in(
     data: *const c_void,
     data_bytes: usize,
     layout: Option<&LayoutHandle>,
@@ -128,7 +128,7 @@ pub unsafe extern "C" fn restride_table_build_in(
     capacity: usize,
     result: Option<&mut MaybeUninit<*mut c_void>>,
 ) -> Status {
-    guard("restride_table_build_in", || {
+    guard("restride_pointer_table_build_in", || {
         let result = required("result", result)?;
         // SAFETY: the caller's promise.
         let builder = unsafe { builder((data, data_bytes), layout, item_size, lower_bounds) }?;

@@ -86,8 +86,31 @@ static void shared_plan(void) {
     restride_plan_free(NULL);
 }
 
+/* Large enough for the library to start threads of its own. */
+static void threaded_copy(void) {
+    enum { SIDE = 1100 };
+    static int from[SIDE][SIDE], to[SIDE][SIDE];
+    for (int at = 0; at < SIDE * SIDE; at++) {
+        from[at / SIDE][at % SIDE] = at;
+    }
+    restride_layout *layout = dense(LIST(SIDE, SIDE)), *rows = dense(LIST(SIDE, SIDE));
+    restride_plan *plan;
+    char text[1000];
+    OK(restride_layout_transpose(layout));
+    OK(restride_plan_new(layout, rows, sizeof(int), 2, &plan));
+    CHECK(!restride_plan_to_string(plan, text, sizeof text, NULL) && strstr(text, "threads: 2"));
+    OK(restride_plan_run(plan, from, sizeof from, to, sizeof to));
+    for (int at = 0; at < SIDE * SIDE; at++) {
+        CHECK(to[at % SIDE][at / SIDE] == at);
+    }
+    restride_plan_free(plan);
+    restride_layout_free(layout);
+    restride_layout_free(rows);
+}
+
 int main(void) {
     one_call();
     shared_plan();
+    threaded_copy();
     return 0;
 }

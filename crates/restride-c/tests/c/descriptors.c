@@ -165,6 +165,25 @@ static void walking(void) {
     }
 }
 
+/* The macros take some steps themselves. Whatever the fields hold, the functions must agree. */
+static void stepping_in_place(void) {
+    srand(1);
+    for (int round = 0; round < 20000; round++) {
+        ix_descr_t D; /* The axes past the rank are never set. */
+        ix_index_t ix[ix_descr_MAX_AXES] = {0}, called[ix_descr_MAX_AXES] = {0};
+        ix_pos_t p = 100, called_p = p;
+        D.na = rand() % (ix_descr_MAX_AXES + 1), D.bp = 0;
+        for (int axis = 0; axis < D.na; axis++) {
+            D.sz[axis] = rand() % 5, D.st[axis] = rand() % 9 - 4;
+            ix[axis] = called[axis] = rand() % 6 - 1;
+        }
+        bool_t has_ended = round % 2 ? ix_descr_next(&D, ix, &p) : ix_descr_prev(&D, ix, &p);
+        CHECK(has_ended == (round % 2 ? ix_descr_next : ix_descr_prev)(&D, called, &called_p));
+        CHECK(p == called_p && memcmp(ix, called, sizeof ix) == 0);
+        CHECK(has_ended || !ix_descr_is_empty(&D));
+    }
+}
+
 static char visits[200];
 
 /* Stops at position 7 of the third operand. */
@@ -206,6 +225,7 @@ int main(void) {
     operations();
     printing();
     walking();
+    stepping_in_place();
     enumerating();
     return 0;
 }

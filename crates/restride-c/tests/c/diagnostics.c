@@ -136,6 +136,10 @@ static void descriptor_questions(void) {
          "9223372036854775807");
     DIES(ix_descr_next(NULL, ix, NULL), "the descriptor is a null pointer");
     DIES(ix_descr_next(&D, NULL, NULL), "ix is a null pointer");
+    DIES(ix_descr_prev(&D, NULL, NULL), "ix is a null pointer");
+    DIES(ix_descr_position(&D, NULL), "ix is a null pointer");
+    DIES(ix_descr_compare(&D, ix, NULL), "ixb is a null pointer");
+    DIES(ix_descr_indices_first(&D, NULL), "ix is a null pointer");
     DIES(ix_descr_indices_assign(&D, NULL, ix), "the first tuple is a null pointer");
     DIES(ix_descr_indices_shift(&D, ix, NULL), "the second tuple is a null pointer");
     DIES(ix_descr_same_size(&D, &vector, TRUE), "shapes [2, 3] and [2] differ");
