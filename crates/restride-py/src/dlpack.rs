@@ -26,7 +26,8 @@ pub fn from_capsule<'py>(
     let invalid = |cause: &dyn Display| {
         PyBufferError::new_err(format!("{function}: the DLPack tensor is invalid: {cause}"))
     };
-    let imported = from_dlpack(capsule.as_any().as_borrowed(), None, None)?;
+    let imported = from_dlpack(capsule.as_any().as_borrowed(), None, None)
+        .map_err(|error| invalid(error.value(py)))?;
     // Not `validate`, which refuses null strides from newer producers; they mean C order.
     // SAFETY: the producer vouches for the fields until the tensor is dropped.
     let tensor = unsafe {
@@ -44,6 +45,12 @@ pub fn from_capsule<'py>(
         device.0
     );
 
+    ensure!(
+        tensor.dtype().bits.is_multiple_of(8)
+            || !imported.flags().contains(DlpackFlags::IS_SUBBYTE_TYPE_PADDED),
+        PyBufferError,
+        "{function}: the tensor's values are padded parts of a byte; view them as bytes first"
+    );
     let (dtype, item_size) = numpy_dtype(py, function, tensor.dtype())?;
     let steps = tensor.strides_or_compact().map_err(|error| invalid(&error))?;
     let shape: Result<Vec<usize>, _> = tensor.shape().iter().map(|&size| size.try_into()).collect();

@@ -1,0 +1,110 @@
+"""Dask arrays, in this process and on a cluster of two worker processes."""
+
+import numpy as np
+import pytest
+from arrays import assert_same, shapes
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import restride
+
+pytestmark = pytest.mark.dask
+
+
+@pytest.fixture(scope="module")
+def dask():
+    import dask.array
+
+    return dask
+
+
+@settings(max_examples=60)
+@given(shapes(max_rank=3).filter(lambda shape: sum(shape) < 25), st.data())
+def test_each_chunk_is_as_declared(dask, shape, data):
+    x = np.arange(np.prod(shape, dtype=int), dtype="i2").reshape(shape)
+    lazy = dask.array.from_array(x, [data.draw(st.integers(2, 6)) for _ in shape])
+    counts = st.integers(0, 3)
+    calls = [
+        (restride.copy,),
+        (restride.transpose,),
+        (restride.transpose, data.draw(st.permutations(range(-x.ndim, 0)))),
+        (restride.tile, data.draw(counts | st.lists(counts, max_size=4))),
+        (restride.stretch, data.draw(counts | st.tuples(*[counts] * x.ndim))),
+    ]
+    for function, *arguments in calls:
+        with dask.config.set({"array.chunk-size": data.draw(st.sampled_from(["64B", "1MiB"]))}):
+            result = function(lazy, *arguments)
+        expected = function(x, *arguments)
+        assert (result.shape, result.dtype) == (expected.shape, expected.dtype)
+        (chunks,) = dask.compute(result.to_delayed().ravel().tolist(), scheduler="sync")
+        cuts = dask.array.core.slices_from_chunks(result.chunks)
+        for chunk, cut in zip(chunks, cuts, strict=True):
+            assert chunk.flags.c_contiguous
+            assert_same(chunk, expected[cut])
+
+
+def test_nothing_is_computed_until_asked(dask):
+    def fail(chunk):
+        raise RuntimeError("computed")
+
+    lazy = dask.array.zeros((4, 4), chunks=2).map_blocks(fail, meta=np.empty((0, 0)))
+    result = restride.copy(restride.stretch(restride.tile(restride.transpose(lazy), 2), 3))
+    assert result.shape == (12, 24)
+    with pytest.raises(RuntimeError, match="computed"):
+        result.compute(scheduler="sync")
+
+
+def test_enlarged_chunks_stay_within_the_limit(dask):
+    lazy = dask.array.zeros((100, 100), dtype="u1", chunks=(50, 100))
+    with dask.config.set({"array.chunk-size": "20kB"}):
+        for result in (restride.stretch(lazy, (7, 9)), restride.tile(lazy, (7, 9))):
+            assert 5000 < np.prod(result.chunksize) <= 20_000
+
+
+def test_different_calls_do_not_share_keys(dask):
+    lazy = dask.array.arange(4, chunks=2).reshape(2, 2)
+    results = [restride.copy(lazy), restride.copy(lazy, order="F"), restride.transpose(lazy)]
+    results += [restride.transpose(lazy, (0, 1)), restride.tile(lazy, 2), restride.tile(lazy, 3)]
+    assert len({result.name for result in results}) == len(results)
+    assert restride.tile(lazy, 2).name == results[4].name
+
+
+def test_unknown_chunk_sizes_and_masks(dask):
+    lazy = dask.array.arange(6, chunks=2)
+    assert restride.stretch(lazy[lazy % 3 > 0], 2).compute().tolist() == [1, 1, 2, 2, 4, 4, 5, 5]
+    assert restride.tile(lazy[lazy > 3], 2).compute().tolist() == [4, 5, 4, 5]
+    masked = dask.array.ma.masked_equal(lazy[:3], 1)
+    assert restride.tile(masked, 2).compute().tolist() == [0, None, 2] * 2
+
+
+@pytest.mark.parametrize(
+    ("call", "error", "cause"),
+    [
+        (lambda x: restride.transpose(x, (0, 2)), np.exceptions.AxisError, "axis 2"),
+        (lambda x: restride.tile(x, -1), ValueError, "negative"),
+        (lambda x: restride.copy(x.astype(object)), TypeError, "Python objects"),
+        (lambda x: restride.copy(x, np.empty((2, 2))), TypeError, "Dask"),
+        (lambda x: restride.rearrange(x, "a b -> b a"), TypeError, "Dask"),
+        (restride.view, TypeError, "Dask"),
+    ],
+)
+def test_a_bad_call_fails_at_once(dask, call, error, cause):
+    with pytest.raises(error, match=cause):
+        call(dask.array.zeros((2, 2)))
+
+
+def test_on_a_cluster(dask):
+    from distributed import Client, LocalCluster
+
+    x = np.arange(60 * 50 * 3, dtype=">u2").reshape(60, 50, 3)
+    lazy = restride.transpose(dask.array.from_array(x, (25, 20, 3)), (2, 0, 1))
+    lazy = restride.copy(restride.stretch(restride.tile(lazy, (2, 1)), (1, 1, 3)), order="F")
+    local = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    with (
+        LocalCluster(n_workers=2, threads_per_worker=1, **local) as cluster,
+        Client(cluster, timeout=600) as client,
+    ):
+        held = client.persist(lazy)
+        result = held.compute()
+        assert any(client.has_what().values())
+    assert np.array_equal(result, np.tile(x.transpose(2, 0, 1), (2, 1)).repeat(3, 2))

@@ -1,0 +1,149 @@
+"""DLPack, from a producer made here so that each field can be set."""
+
+import ctypes as c
+import gc
+
+import numpy as np
+import pytest
+from arrays import assert_same
+
+import restride
+
+READ_ONLY, IS_COPIED, IS_PADDED = 1, 2, 4
+Deleter = c.CFUNCTYPE(None, c.c_void_p)
+new_capsule = c.PYFUNCTYPE(c.py_object, c.c_void_p, c.c_char_p, c.c_void_p)(
+    ("PyCapsule_New", c.pythonapi)
+)
+
+
+class Tensor(c.Structure):
+    _fields_ = [
+        ("data", c.c_void_p),
+        ("device", c.c_int32 * 2),
+        ("ndim", c.c_int32),
+        ("code", c.c_uint8),
+        ("bits", c.c_uint8),
+        ("lanes", c.c_uint16),
+        ("shape", c.POINTER(c.c_int64)),
+        ("strides", c.POINTER(c.c_int64)),
+        ("byte_offset", c.c_uint64),
+    ]
+
+
+class Versioned(c.Structure):
+    _fields_ = [
+        ("version", c.c_uint32 * 2),
+        ("context", c.c_void_p),
+        ("deleter", Deleter),
+        ("flags", c.c_uint64),
+        ("tensor", Tensor),
+    ]
+
+
+class Legacy(c.Structure):
+    _fields_ = [("tensor", Tensor), ("context", c.c_void_p), ("deleter", Deleter)]
+
+
+class Producer:
+    """Lends the 32-bit integers 0 to 7."""
+
+    def __init__(self, shape, strides=None, *, flags=0, version=(1, 1), **fields):
+        self.memory, self.deletions = np.arange(8, dtype="i4"), []
+        plain = {"data": self.memory.ctypes.data, "device": (1, 0), "bits": 32, "lanes": 1}
+        self.tensor = Tensor(ndim=len(shape), **(plain | fields))
+        if shape:
+            self.tensor.shape = (c.c_int64 * len(shape))(*shape)
+        if strides:
+            self.tensor.strides = (c.c_int64 * len(strides))(*strides)
+        self.deleter = Deleter(self.deletions.append)
+        self.managed = Versioned(version, None, self.deleter, flags, self.tensor)
+
+    def __dlpack__(self, *, max_version=None):
+        return new_capsule(c.addressof(self.managed), b"dltensor_versioned", None)
+
+
+class LegacyProducer(Producer):
+    def __dlpack__(self):
+        self.managed = Legacy(self.tensor, None, self.deleter)
+        return new_capsule(c.addressof(self.managed), b"dltensor", None)
+
+
+both_versions = pytest.mark.parametrize("produce", [Producer, LegacyProducer])
+
+
+@both_versions
+def test_byte_offset(produce):
+    assert_same(restride.copy(produce([3], [1], byte_offset=8)), np.array([2, 3, 4], "i4"))
+    assert restride.copy(produce([3], [-2], byte_offset=28)).tolist() == [7, 5, 3]
+
+
+@both_versions
+def test_null_strides_and_null_shape(produce):
+    assert restride.copy(produce([2, 3])).tolist() == [[0, 1, 2], [3, 4, 5]]
+    assert restride.copy(produce([], byte_offset=4)).tolist() == 1
+    assert restride.copy(produce([0, 3], data=None)).shape == (0, 3)
+
+
+@both_versions
+def test_the_tensor_is_released_once_and_only_after_its_last_view(produce):
+    producer = produce([8])
+    array = np.asarray(restride.view(producer).flip(0))
+    gc.collect()
+    assert not producer.deletions
+    del array
+    assert len(producer.deletions) == 1
+
+
+@both_versions
+def test_a_destination(produce):
+    producer = produce([2], [3])
+    assert restride.copy(np.array([-1, -2], "i4"), producer) is producer
+    assert producer.memory.tolist() == [-1, 1, 2, -2, 4, 5, 6, 7]
+
+
+@pytest.mark.parametrize("flags", [READ_ONLY, IS_COPIED])
+def test_read_only_is_a_source_but_no_destination(flags):
+    producer = Producer([2], flags=flags)
+    with pytest.raises(ValueError, match="read-only"):
+        restride.copy(np.array([9, 9], "i4"), producer)
+    assert restride.copy(producer).tolist() == [0, 1]
+
+
+def test_a_type_that_numpy_lacks_keeps_its_bits_and_is_not_another():
+    producer = Producer([2], [2], code=4, bits=16, byte_offset=4)
+    result = restride.copy(producer)
+    assert result.dtype.names == ("bfloat16",)
+    assert result.view("u2").tolist() == producer.memory.view("u2")[2:6:2].tolist()
+    with pytest.raises(TypeError, match="dtype"):
+        restride.copy(producer, np.zeros(2, "f2"))
+
+
+@pytest.mark.parametrize(
+    ("shape", "fields", "error", "cause"),
+    [
+        ([2], {"device": (2, 0)}, BufferError, "move it to the CPU"),
+        ([2], {"data": None}, BufferError, "no memory"),
+        ([2], {"bits": 4}, BufferError, "4 bits"),
+        ([2], {"bits": 4, "lanes": 2, "flags": IS_PADDED}, BufferError, "padded"),
+        ([2], {"version": (2, 0)}, BufferError, "version"),
+        ([-2], {}, BufferError, "invalid"),
+        ([3], {"strides": [2**62]}, OverflowError, "overflow"),
+        ([1] * 65, {}, ValueError, "64"),
+    ],
+)
+def test_a_tensor_out_of_reach_is_refused_and_released(shape, fields, error, cause):
+    producer = Producer(shape, **fields)
+    with pytest.raises(error, match=cause):
+        restride.copy(producer)
+    assert len(producer.deletions) == 1
+
+
+def test_another_device_is_refused_without_asking_for_the_tensor():
+    class OnGpu:
+        __dlpack__ = None
+
+        def __dlpack_device__(self):
+            return 2, 0
+
+    with pytest.raises(BufferError, match="move it to the CPU"):
+        restride.copy(OnGpu())
