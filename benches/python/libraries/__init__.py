@@ -1,0 +1,1 @@
+"""restride beside NumPy, PyTorch, JAX and OpenCV, each making a new array."""
