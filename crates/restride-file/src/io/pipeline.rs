@@ -3,6 +3,7 @@
 //! Each side's two buffers go round between two threads. The calling thread writes, since it alone
 //! may call the progress hook. When any thread ends, its channels close and the others follow.
 
+use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender, channel};
 use std::thread::{self, Scope, ScopedJoinHandle};
@@ -14,6 +15,11 @@ use super::{Region, Stream};
 use crate::error::{Error, Result};
 use crate::plan::{Block, Side, Sweep};
 use crate::progress::{INTERVAL, Watch};
+
+/// The system cannot foresee scattered reads, and a disk serves many at once faster than in turn.
+const PREFETCHED_RUNS: usize = 64;
+/// Shorter runs do not repay the extra call, and the system reads ahead within longer ones.
+const PREFETCHED_RUN_BYTES: Range<usize> = 16 << 10..1 << 20;
 
 /// Where a pass writes.
 #[derive(Clone, Copy)]
@@ -88,7 +94,13 @@ fn runs(
 fn read_blocks(sweep: &Sweep, source: &Region, hand: Hand, stop: &AtomicBool) -> Result<()> {
     for (block, mut buffer) in sweep.blocks().zip(&hand.take) {
         let (starts, length) = runs(sweep, &sweep.source, &block)?;
+        let is_worth_it = PREFETCHED_RUN_BYTES.contains(&length);
+        let mut ahead = runs(sweep, &sweep.source, &block)?.0.take_while(|_| is_worth_it);
+        let mut prefetch =
+            |count| ahead.by_ref().take(count).for_each(|start| source.prefetch(start, length));
+        prefetch(PREFETCHED_RUNS);
         for (start, run) in starts.zip(buffer.chunks_mut(length)) {
+            prefetch(1);
             if stop.load(Ordering::Relaxed) {
                 return Ok(());
             }

@@ -44,6 +44,18 @@ impl Region {
         }
     }
 
+    /// Asks the system to start reading these bytes into its cache, and does not wait.
+    #[cfg_attr(not(target_os = "linux"), allow(unused_variables))]
+    pub(crate) fn prefetch(&self, offset: u64, length: usize) {
+        #[cfg(target_os = "linux")]
+        let _ = rustix::fs::fadvise(
+            &self.file,
+            self.start + offset,
+            std::num::NonZeroU64::new(length as u64),
+            rustix::fs::Advice::WillNeed,
+        );
+    }
+
     pub(crate) fn write(&self, offset: u64, bytes: &[u8]) -> Result<()> {
         self.blame("write", self.file.write_all_at(bytes, self.start + offset))
     }
