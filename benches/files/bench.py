@@ -17,6 +17,8 @@ import volume
 
 PEERS = {"numpy": "NumPy memory map", "dask": "Dask"}
 COPY = "`cp` and `sync`"
+# What the process may add to its budget.
+PROCESS_MIB = 32
 
 
 class Run(NamedTuple):
@@ -28,7 +30,7 @@ def read_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("restride", help="the command, built for release")
     parser.add_argument("--gigabytes", type=float, default=2, help="the volume's size (2)")
-    parser.add_argument("--memory", default="256M", help="restride's budget (256M)")
+    parser.add_argument("--memory", type=int, default=256, help="restride's budget in MiB (256)")
     parser.add_argument("--repeats", type=int, default=3, help="runs of each tool (3)")
     parser.add_argument("--peers", nargs="*", choices=PEERS, default=PEERS, help="(all)")
     parser.add_argument("--cached", action="store_true", help="leave the source in the page cache")
@@ -38,7 +40,7 @@ def read_arguments() -> argparse.Namespace:
 
 def commands(arguments: argparse.Namespace, source: Path, target: Path) -> dict[str, list[str]]:
     files = [str(source), str(target)]
-    reversal = ["--permute", "2,1,0", "--memory", arguments.memory]
+    reversal = ["--permute", "2,1,0", "--memory", f"{arguments.memory}M"]
     peer = [sys.executable, str(Path(__file__).with_name("peers.py"))]
     return {
         COPY: ["sh", "-c", 'cp --reflink=never "$0" "$1" && sync "$1"', *files],
@@ -76,17 +78,33 @@ def contest(arguments: argparse.Namespace, folder: Path, side: int) -> dict[str,
     return runs
 
 
+def median_seconds(runs: list[Run]) -> float:
+    return statistics.median(run.seconds for run in runs)
+
+
 def print_table(runs: dict[str, list[Run]]) -> None:
     print("| Tool | Seconds | Range | Time over `cp` | Peak resident MiB |")
     print("|---|--:|--:|--:|--:|")
-    floor = statistics.median(run.seconds for run in runs[COPY])
+    floor = median_seconds(runs[COPY])
     for tool, its_runs in runs.items():
         times = [run.seconds for run in its_runs]
-        median = statistics.median(times)
+        median = median_seconds(its_runs)
         # That of `cp` would be this script's own.
         peak = "" if tool == COPY else f"{max(run.peak_mib for run in its_runs):.0f}"
         spread = f"{min(times):.1f}-{max(times):.1f}"
         print(f"| {tool} | {median:.1f} | {spread} | {median / floor:.2f} | {peak} |")
+
+
+def print_targets(runs: dict[str, list[Run]], memory_mib: int, most_ratio: float) -> None:
+    ratio = median_seconds(runs["restride"]) / median_seconds(runs[COPY])
+    peak = max(run.peak_mib for run in runs["restride"])
+    print("\n| Target | At most | Measured | Met |")
+    print("|---|--:|--:|---|")
+    for name, most, measured in [
+        ("Time over `cp`", most_ratio, ratio),
+        ("Peak resident MiB", memory_mib + PROCESS_MIB, peak),
+    ]:
+        print(f"| {name} | {most} | {measured:.2f} | {'yes' if measured <= most else 'no'} |")
 
 
 def main() -> None:
@@ -98,8 +116,9 @@ def main() -> None:
     with tempfile.TemporaryDirectory(dir=arguments.folder) as folder:
         runs = contest(arguments, Path(folder), side)
     place = "in the page cache" if arguments.cached else "read from the disk"
-    print(f"{side} x {side} x {side} uint16, {place}, --memory {arguments.memory}\n")
+    print(f"{side} x {side} x {side} uint16, {place}, --memory {arguments.memory}M\n")
     print_table(runs)
+    print_targets(runs, arguments.memory, 2.0 if arguments.gigabytes >= 20 else 2.5)
 
 
 if __name__ == "__main__":
