@@ -51,7 +51,9 @@ impl Operation {
             Self::Tile(counts) => layout.tile(counts),
             Self::Stretch(factors) => layout.stretch(factors),
             Self::Rebin(shape) => layout.rebin(shape),
-            Self::Pattern(pattern) => layout.rearrange(pattern),
+            Self::Pattern(pattern) => {
+                Ok(layout.rearrange(pattern).map_err(|error| Error::during("pattern", error))?)
+            }
         }?)
     }
 }

@@ -74,6 +74,8 @@ fn wrong_usage_has_status_2() {
     for (options, words) in [
         ("--transpose", &["--transpose"][..]),
         ("--permute a,b", &["--permute", "`a` is not a whole number"]),
+        ("--permute 1 0", &["a list is one argument"]),
+        ("--slice 0, ::2", &["a list is one argument"]),
         ("--tile -1", &["--tile", "negative"]),
         ("--memory 256", &["256 bytes", "1M"]),
         ("--threads 0", &["--threads", "from 1"]),

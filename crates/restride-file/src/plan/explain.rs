@@ -23,7 +23,7 @@ impl Schedule {
                 let size = bytes(sweep.block_bytes() as u64);
                 lines.push(format!("  blocks: {count} of {shape}, {size}"));
                 let copy = sweep.copy(&sweep.block, self.options)?.to_string();
-                lines.extend(copy.lines().map(|line| format!("  {line}")));
+                lines.extend(copy.lines().map(|line| format!("    {line}")));
             }
         }
         let sum = |traffic: fn(&Pass) -> Traffic| {
