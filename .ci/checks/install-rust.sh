@@ -1,0 +1,60 @@
+#!/usr/bin/env bash
+# Outside the checkout, the committed work does the main job: as a command installed from a git URL,
+# and in a new crate that depends on the packaged archives.
+set -euo pipefail
+
+checkout="$PWD"
+# The dependencies are built already.
+CARGO_TARGET_DIR="$(realpath -m "${CARGO_TARGET_DIR:-target}")"
+export CARGO_TARGET_DIR
+folder="$(mktemp -d)"
+trap 'rm -rf "$folder"' EXIT
+cd "$folder"
+git clone --quiet "$checkout" clone
+git -C clone switch --quiet --force-create released
+
+cargo install --quiet --locked --root installed --git "file://$folder/clone" restride-cli
+printf rgbRGB > pixels.raw
+installed/bin/restride convert pixels.raw planes.npy --dtype uint8 --shape 1,2,3 --permute 2,0,1
+test "$(tail -c 6 planes.npy)" = rRgGbB
+
+crates=(restride restride-file restride-cli)
+(cd clone && cargo package --quiet --locked --no-verify "${crates[@]/#/--package=}")
+version="$(installed/bin/restride --version | cut -d ' ' -f 2)"
+for crate in "${crates[@]}"; do
+    mkdir "$crate"
+    tar -xzmf "$CARGO_TARGET_DIR/package/$crate-$version.crate" -C "$crate" --strip-components 1
+    cmp "$crate/LICENSE-MIT" clone/LICENSE-MIT
+    cmp "$crate/LICENSE-APACHE" clone/LICENSE-APACHE
+done
+rm -rf clone
+
+cargo new --quiet --vcs none user
+cd user
+cat >> Cargo.toml <<TOML
+restride = "$version"
+restride-file = "$version"
+
+[patch.crates-io]
+restride.path = "../restride"
+restride-file.path = "../restride-file"
+
+[profile.dev]
+debug = "line-tables-only"
+TOML
+cp "$checkout/Cargo.lock" .
+cat > src/main.rs <<'RUST'
+use restride::View;
+use restride_file::{Conversion, Operation};
+
+fn main() -> Result<(), Box<dyn std::error::Error>> {
+    let planes = View::new(b"rgbRGB", [1, 2, 3])?.permute([2, 0, 1])?.to_array()?;
+    assert_eq!(planes.as_slice(), b"rRgGbB");
+
+    Conversion::new("../planes.npy", "pixels.raw").then(Operation::Permute(vec![1, 2, 0])).run()?;
+    assert_eq!(std::fs::read("pixels.raw")?, b"rgbRGB");
+    Ok(())
+}
+RUST
+cargo run --quiet
+echo "The installed command and the packaged crates work."
