@@ -244,6 +244,11 @@ impl Description {
 impl fmt::Display for Description {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (shape, size) = (tuple(self.shape()), crate::text::bytes(self.data_bytes));
-        write!(f, "{shape} {}, {:?} order, {}, {size}", self.item_type, self.order, self.format)
+        // The fields of a record can take megabytes.
+        let items = match self.item_type.literal().len() {
+            ..200 => self.item_type.to_string(),
+            _ => format!("records of {} bytes", self.item_type.size()),
+        };
+        write!(f, "{shape} {items}, {:?} order, {}, {size}", self.order, self.format)
     }
 }

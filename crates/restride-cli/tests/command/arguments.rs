@@ -131,6 +131,15 @@ fn explain_writes_nothing() {
 }
 
 #[test]
+fn explain_does_not_list_a_thousand_fields() {
+    let folder = Folder::new();
+    let fields: String = (0..1000).map(|number| format!("('f{number}', '|u1'),")).collect();
+    folder.write_npy("wide.npy", &format!("[{fields}]"), "(1,)", &[0; 1000]);
+    let plan = folder.output("restride convert wide.npy out.npy --explain");
+    assert!(plan.contains("records of 1000 bytes") && plan.len() < 1000, "{plan}");
+}
+
+#[test]
 fn completions_offer_the_options() {
     let ask = "COMP_WORDS=(restride convert --per); COMP_CWORD=2; _restride restride --per convert";
     let script = format!("source <(restride completions bash); {ask}; echo $COMPREPLY");
