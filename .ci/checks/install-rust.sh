@@ -10,8 +10,11 @@ export CARGO_TARGET_DIR
 folder="$(mktemp -d)"
 trap 'rm -rf "$folder"' EXIT
 cd "$folder"
-git clone --quiet "$checkout" clone
-git -C clone switch --quiet --force-create released
+# A new repository, since the checkout may be shallow or on no branch.
+git init --quiet --initial-branch main clone
+git -C "$checkout" archive HEAD | tar -x -C clone
+git -C clone add --all --force
+git -C clone -c user.name=check -c user.email= commit --quiet --message "The checkout"
 
 cargo install --quiet --locked --root installed --git "file://$folder/clone" restride-cli
 printf rgbRGB > pixels.raw
