@@ -54,6 +54,7 @@ mod pattern;
 mod plan;
 mod repeat;
 mod table;
+mod tiny;
 mod view;
 
 #[cfg(feature = "ndarray")]
@@ -70,6 +71,8 @@ pub use pattern::Pattern;
 pub use plan::{Kernel, Options, Part, Plan};
 pub use repeat::RepeatPlan;
 pub use table::{ForeignTable, PointerTable, TableBuilder};
+#[doc(hidden)]
+pub use tiny::copy_if_tiny;
 pub use view::{
     Array, AsSource, Iter, IterMut, Source, View, ViewMut, Zippable, copy, copy_with, zip, zip3,
 };

@@ -2,7 +2,7 @@
 
 use std::ffi::{c_char, c_int, c_short, c_void};
 
-use restride::{Layout, Options, Plan};
+use restride::{Layout, Options, Plan, copy_if_tiny};
 
 use super::Call;
 use super::alib_print::print_array;
@@ -56,12 +56,13 @@ unsafe fn replicate(
     q: *mut u8,
     item_size: usize,
 ) {
-    // Each result is used where it lies. Moving them takes longer than a small copy.
-    let source = Layout::rep_array(d, call.count("m", m), call.count("n", n));
-    let source = call.check(source.as_ref());
-    let destination = Layout::c_order(source.shape());
-    let plan = Plan::new(source, call.check(destination.as_ref()), item_size, Options::new());
-    let plan = call.check(plan.as_ref());
+    let source = call.check(Layout::rep_array(d, call.count("m", m), call.count("n", n)));
+    // SAFETY: the caller's promise, which stands in for the lengths.
+    if unsafe { copy_if_tiny(&source, item_size, (p, usize::MAX), (q, usize::MAX)) } {
+        return;
+    }
+    let destination = call.check(Layout::c_order(source.shape()));
+    let plan = call.check(Plan::new(&source, &destination, item_size, Options::new()));
     let p = call.array("p", p, plan.source_bytes()).cast().as_ptr();
     let q = call.array("q", q, plan.destination_bytes()).cast().as_ptr();
     // SAFETY: the caller's promise. The source has no gaps.

@@ -7,7 +7,6 @@ mod alib_print;
 mod descriptor;
 mod esps;
 
-use std::borrow::Borrow;
 use std::fmt::Display;
 use std::io::Write;
 use std::ptr::NonNull;
@@ -26,8 +25,8 @@ impl Call {
     }
 
     #[inline]
-    fn check<T>(self, result: Result<T, impl Borrow<restride::Error>>) -> T {
-        result.unwrap_or_else(|error| self.fail(error.borrow().message()))
+    fn check<T>(self, result: restride::Result<T>) -> T {
+        result.unwrap_or_else(|error| self.fail(error.message()))
     }
 
     #[inline]

@@ -52,6 +52,14 @@ use crate::view::{View, ViewMut};
 /// table.as_mut_ptr();
 /// # Ok::<(), restride::Error>(())
 /// ```
+///
+/// A replicated view is read-only, and so is its table:
+///
+/// ```compile_fail,E0599
+/// let rows = restride::View::new(&[1, 2], [1, 2])?.replicate(0, 3)?;
+/// rows.pointer_table()?.as_mut_ptr();
+/// # Ok::<(), restride::Error>(())
+/// ```
 pub struct PointerTable<'a, P> {
     root: *mut c_void,
     data: *mut c_void,

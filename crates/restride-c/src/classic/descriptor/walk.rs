@@ -32,30 +32,32 @@ unsafe extern "C" fn ix_descr_indices_are_valid(
     (fields.contains_index(index) && index.iter().all(|at| at.cast_signed() >= 0)).into()
 }
 
-#[unsafe(no_mangle)]
-unsafe extern "C" fn ix_descr_next(
-    descriptor: Option<&Descriptor>,
-    ix: *mut usize,
-    p: Option<&mut usize>,
-) -> Bool {
-    let call = Call("ix_descr_next");
-    let fields = call.fields(descriptor);
-    // SAFETY: the caller's promise.
-    let index = unsafe { call.array("ix", ix, fields.shape().len()).as_mut() };
-    (!fields.advance(Order::C, index, p.unwrap_or(&mut 0))).into()
+macro_rules! steppers {
+    ($($function:ident = $method:ident;)*) => {$(
+        #[unsafe(no_mangle)]
+        unsafe extern "C" fn $function(
+            descriptor: Option<&Descriptor>,
+            ix: *mut usize,
+            p: *mut usize,
+        ) -> Bool {
+            let call = Call(stringify!($function));
+            let fields = call.fields(descriptor);
+            // SAFETY: the caller's promise.
+            let index = unsafe { call.array("ix", ix, fields.shape().len()).as_mut() };
+            let mut change = 0;
+            let has_ended = !fields.$method(Order::C, index, &mut change);
+            // SAFETY: the caller's promise.
+            if let Some(p) = unsafe { p.as_mut() } {
+                *p = p.wrapping_add(change);
+            }
+            has_ended.into()
+        }
+    )*};
 }
 
-#[unsafe(no_mangle)]
-unsafe extern "C" fn ix_descr_prev(
-    descriptor: Option<&Descriptor>,
-    ix: *mut usize,
-    p: Option<&mut usize>,
-) -> Bool {
-    let call = Call("ix_descr_prev");
-    let fields = call.fields(descriptor);
-    // SAFETY: the caller's promise.
-    let index = unsafe { call.array("ix", ix, fields.shape().len()).as_mut() };
-    (!fields.retreat(Order::C, index, p.unwrap_or(&mut 0))).into()
+steppers! {
+    ix_descr_next = advance;
+    ix_descr_prev = retreat;
 }
 
 #[unsafe(no_mangle)]

@@ -1,0 +1,140 @@
+//! A one-off dense copy of so few items that making a [`Plan`](crate::Plan) would take longer.
+//!
+//! A dense destination needs no layout, no check for overlap with itself, and no sorting of loops.
+
+#![allow(unsafe_code)]
+
+use crate::kernel::{Backend, Loop, run_loops};
+use crate::layout::Layout;
+
+const MAX_ITEMS: usize = 1024;
+const MAX_ITEM_SIZE: usize = 256;
+/// Every loop has two items or more.
+const MAX_LOOPS: usize = MAX_ITEMS.ilog2() as usize;
+
+/// Copies the items of `source` from `from` to `to`, in C order, and says whether it did. It
+/// declines, writing nothing, whatever is not tiny or is at all unusual: no items, or a buffer that
+/// is null, short or overlaps the other. The caller then makes a plan, which has the errors.
+///
+/// It is for this project's front ends, and may change.
+///
+/// # Safety
+///
+/// As [`Plan::run_raw`](crate::Plan::run_raw), for buffers that are not null and long enough.
+#[doc(hidden)]
+#[inline]
+pub unsafe fn copy_if_tiny(
+    source: &Layout,
+    item_size: usize,
+    (from, from_len): (*const u8, usize),
+    (to, to_len): (*mut u8, usize),
+) -> bool {
+    let items = source.shape().iter().fold(1_usize, |items, &size| items.saturating_mul(size));
+    if !(1..=MAX_ITEMS).contains(&items) || !(1..=MAX_ITEM_SIZE).contains(&item_size) {
+        return false;
+    }
+    let (read, written) = (source.buffer_len().saturating_mul(item_size), items * item_size);
+    let are_apart = from.addr().saturating_add(read) <= to.addr()
+        || to.addr().saturating_add(written) <= from.addr();
+    let are_long_enough = read <= from_len.min(isize::MAX as usize) && written <= to_len;
+    if from.is_null() || to.is_null() || !are_long_enough || !are_apart {
+        return false;
+    }
+
+    let mut loops = [Loop { len: 1, source: 0, destination: 0 }; MAX_LOOPS];
+    let (mut count, mut unit, mut covered) = (0, item_size, item_size);
+    for (len, step) in source.axes().rev().filter(|&(len, _)| len > 1) {
+        let source = step * item_size as isize;
+        if count == 0 && source == unit as isize {
+            unit *= len;
+        } else {
+            loops[count] = Loop { len, source, destination: covered as isize };
+            count += 1;
+        }
+        covered *= len;
+    }
+    // SAFETY: the loops visit the items of `source` and the first `written` bytes of `to`. Both
+    // buffers hold those, and are apart. `unit` is at least one item, which is not empty.
+    unsafe {
+        run_loops(Backend::best(), &loops[..count], unit, from.add(source.base() * item_size), to);
+    }
+    true
+}
+
+#[cfg(test)]
+mod tests {
+    use std::ptr;
+
+    use proptest::collection::vec;
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    const UNWRITTEN: u8 = 255;
+
+    fn copy(source: &Layout, item_size: usize, from: &[u8], to: &mut [u8]) -> bool {
+        // SAFETY: the buffers are slices.
+        unsafe {
+            copy_if_tiny(
+                source,
+                item_size,
+                (from.as_ptr(), from.len()),
+                (to.as_mut_ptr(), to.len()),
+            )
+        }
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig {
+            rng_seed: RngSeed::Fixed(3),
+            failure_persistence: None,
+            ..ProptestConfig::with_cases(1000)
+        })]
+
+        #[test]
+        fn it_copies_as_a_walk_does(
+            axes in vec((1_usize..5, prop_oneof![Just(1_isize), -6_isize..7]), 0..6),
+            size in prop_oneof![1_usize..20, Just(MAX_ITEM_SIZE)],
+        ) {
+            let (shape, steps): (Vec<_>, Vec<_>) = axes.into_iter().unzip();
+            let layout = Layout::from_steps(shape, steps).unwrap();
+            let from = Vec::from_iter((0..layout.buffer_len() * size).map(|at| (at % 251) as u8));
+            let items = layout.positions().flat_map(|position| &from[position * size..][..size]);
+            let expected = Vec::from_iter(items.copied().chain([UNWRITTEN; 64]));
+            let mut to = vec![UNWRITTEN; expected.len()];
+            prop_assert!(copy(&layout, size, &from, &mut to));
+            prop_assert_eq!(to, expected);
+        }
+    }
+
+    #[test]
+    fn the_deepest_nest_fits() {
+        let layout = Layout::new([2; MAX_LOOPS], [0; MAX_LOOPS], 0).unwrap();
+        let mut to = [0; MAX_ITEMS];
+        assert!(copy(&layout, 1, &[7], &mut to));
+        assert_eq!(to, [7; MAX_ITEMS]);
+    }
+
+    #[test]
+    fn it_declines_all_else() {
+        let vector = |len, step| Layout::new([len], [step], 0).unwrap();
+        let (from, mut to) = ([1; 2048], [UNWRITTEN; 2048]);
+        assert!(!copy(&vector(0, 1), 1, &from, &mut to));
+        assert!(!copy(&vector(MAX_ITEMS + 1, 1), 1, &from, &mut to));
+        assert!(!copy(&vector(2, 1), 0, &from, &mut to));
+        assert!(!copy(&vector(2, 1), MAX_ITEM_SIZE + 1, &from, &mut to));
+        assert!(!copy(&vector(2, 1), 2, &from[..3], &mut to));
+        assert!(!copy(&vector(2, 1), 2, &from, &mut to[..3]));
+        let (source, start, any) = (from.as_ptr(), to.as_mut_ptr(), usize::MAX);
+        // SAFETY: each call has a buffer that is null, overlaps, or cannot be long enough.
+        unsafe {
+            assert!(!copy_if_tiny(&vector(2, 1), 1, (ptr::null(), 2), (start, 2)));
+            assert!(!copy_if_tiny(&vector(2, 1), 1, (source, 2), (ptr::null_mut(), 2)));
+            assert!(!copy_if_tiny(&vector(2, 1), 1, (start, 2), (start.add(1), 2)));
+            assert!(!copy_if_tiny(&vector(2, 1), 1, (start.add(1), 2), (start, 2)));
+            assert!(!copy_if_tiny(&vector(2, 1 << 62), 4, (start.add(8), any), (start, 8)));
+        }
+        assert_eq!(to, [UNWRITTEN; 2048]);
+    }
+}
