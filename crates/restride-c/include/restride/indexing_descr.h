@@ -115,7 +115,10 @@ bool_t ix_descr_contained(ix_descr_t *A, ix_descr_t *B, bool_t die);
  */
 bool_t ix_descr_is_valid(ix_descr_t *D, bool_t die);
 
-/* Whether tuples that share a position differ only along axes of step 0. The answer is exact. */
+/*
+ * Whether tuples that share a position differ only along axes of step 0. The answer is exact, so
+ * many long axes with unrelated steps can take very long.
+ */
 bool_t ix_descr_positions_are_distinct(ix_descr_t *D, bool_t die);
 
 /* ---- Operations. Each rewrites D in place and leaves it valid. ---- */
