@@ -34,6 +34,10 @@ def _text(x: float, y: float, words: str, style: str = "", colour: str = INK) ->
     return f'<text x="{x:.1f}" y="{y:.1f}" fill="{colour}" {style}>{escape(words)}</text>'
 
 
+def _count(workloads: int) -> str:
+    return f"{workloads} workload{'s' * (workloads != 1)}"
+
+
 def _panel(title: str, caption: str, speeds: dict[str, float], scale: float) -> list[str]:
     line, bottom = LABEL_WIDTH + scale, BAR_TOP + BAR_PITCH * len(BARS) - 2
     parts = [
@@ -68,7 +72,7 @@ def draw(run: Run) -> str:
     height = HEADER + -(-len(families) // COLUMNS) * PANEL_HEIGHT + FOOTER - MARGIN
     headline = (
         f"restride is {mean_lead(run.records):.1f} times as fast as the best peer, "
-        f"over {len(run.records)} workloads"
+        f"over {_count(len(run.records))}"
     )
     key = (
         "Speed of making a new array from Python; longer is faster. "
@@ -81,14 +85,16 @@ def draw(run: Run) -> str:
         f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {width} {height}" width="{width}" '
         'role="img" font-family="Helvetica, Arial, sans-serif" font-size="12">',
         f"<title>{headline}</title>",
-        f'<rect width="{width}" height="{height}" rx="6" fill="#fff"/>',
+        # A card of its own keeps the chart readable on light and dark pages.
+        f'<rect x=".5" y=".5" width="{width - 1}" height="{height - 1}" rx="6" fill="#fff" '
+        'stroke="#d1d9e0"/>',
         _text(MARGIN, 34, headline, 'font-size="18" font-weight="bold"'),
         _text(MARGIN, 55, key, 'font-size="13"', FAINT_INK),
     ]
     for nth, (family, records) in enumerate(families.items()):
         row, column = divmod(nth, COLUMNS)
         left, top = MARGIN + column * PANEL_WIDTH, HEADER + row * PANEL_HEIGHT
-        caption = f"{len(records)} workloads, {mean_lead(records):.1f} times the best peer"
+        caption = f"{_count(len(records))}, {mean_lead(records):.1f} times the best peer"
         parts.append(f'<g transform="translate({left} {top})">')
         parts += [*_panel(TITLES.get(family, family), caption, speeds[family], scale), "</g>"]
     parts.append(_text(MARGIN, height - 32, f"{peers}.", colour=FAINT_INK))

@@ -20,8 +20,10 @@ BATCH_SECONDS = 2e-3
 LARGE_ROUNDS, SMALL_ROUNDS = 5, 15
 # Idle workers of OpenMP and of XLA spin for a while, on cores that the next contender needs.
 SETTLING_SECONDS = 0.015
-# A spelling this many times slower than its library's best in a trial cannot be the fastest.
-HOPELESS = 1.3
+# A spelling this many times slower than its library's best in all trials cannot be the fastest.
+HOPELESS, TRIALS = 1.3, 2
+# Room for a result and a peer's temporaries, in results.
+HEADROOM = 4
 
 
 @dataclass
@@ -35,11 +37,9 @@ class Entry:
     def __post_init__(self) -> None:
         self.timer = Timer(self.call.code, globals=self.call.names)
 
-    def trial(self) -> float:
-        """Sizes the batch, and returns the time of one call."""
-        while (seconds := self.timer.timeit(self.repeats)) < BATCH_SECONDS and not self.is_large:
+    def size_batch(self) -> None:
+        while self.timer.timeit(self.repeats) < BATCH_SECONDS:
             self.repeats *= 2
-        return seconds / self.repeats
 
     def take_turn(self, threads: int) -> None:
         if threads > 1:
@@ -71,6 +71,20 @@ def check(call: Call, expected: Array) -> None:
     raise SystemExit(f"error: {call.library} gave {fault} for {call.spelling}")
 
 
+def shortlist(ways: list[Entry]) -> list[Entry]:
+    """Those of one library's spellings that may be its fastest, ready to take turns."""
+    if not ways[0].is_large:
+        # Short batches are too noisy to rule a spelling out, and all are cheap to keep.
+        for way in ways:
+            way.size_batch()
+        return ways
+    if len(ways) == 1:
+        return ways
+    trials = [min(way.timer.repeat(TRIALS, 1)) for way in ways]
+    limit = HOPELESS * min(trials)
+    return [way for way, seconds in zip(ways, trials, strict=True) if seconds <= limit]
+
+
 def contest(workload: Workload, threads: int, rounds: int | None) -> Record:
     x = workload.source()
     expected = eval(spellings.for_numpy(workload)[0], {"np": np, "x": x})
@@ -82,12 +96,9 @@ def contest(workload: Workload, threads: int, rounds: int | None) -> Record:
         check(call, expected)
         libraries.setdefault(call.library, []).append(Entry(call, is_large))
 
-    entries = []
-    for ways in libraries.values():
-        trials = [0 if is_large and len(ways) == 1 else way.trial() for way in ways]
-        # One short batch is too noisy to rule a spelling out, and all are cheap to keep.
-        limit = HOPELESS * min(trials) if is_large else max(trials)
-        entries += [way for way, seconds in zip(ways, trials, strict=True) if seconds <= limit]
+    # An allocator that keeps its memory grows now, and not in somebody's turn.
+    np.ones(HEADROOM * expected.nbytes, np.uint8)
+    entries = [entry for ways in libraries.values() for entry in shortlist(ways)]
 
     for _ in range(rounds or (LARGE_ROUNDS if is_large else SMALL_ROUNDS)):
         for entry in entries:
