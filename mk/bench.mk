@@ -31,10 +31,11 @@ bench-peers:
 # The Python peers take gigabytes, so they stay out of the environment that the tests use.
 BENCH_PACKAGES ?= target/bench-packages
 
+# The mark is a copy of the list, so that a checkout which only renews its date installs nothing.
 $(BENCH_PACKAGES)/.ready: benches/python/requirements.txt
-	$(PYTHON) -m pip install --quiet --disable-pip-version-check --upgrade --target $(@D) \
-		-r benches/python/requirements.txt
-	touch $@
+	cmp -s $< $@ || $(PYTHON) -m pip install --quiet --disable-pip-version-check --upgrade \
+		--target $(@D) -r $<
+	cp $< $@
 
 bench-python: python-release $(BENCH_PACKAGES)/.ready
 	PYTHONPATH=benches/python:$(BENCH_PACKAGES) $(VENV)/bin/python -m libraries $(WORKLOADS) $(ARGS)

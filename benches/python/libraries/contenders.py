@@ -8,8 +8,9 @@ from typing import Any
 import cv2
 import jax
 import numpy as np
-import restride
 import torch
+
+import restride
 
 from . import opencv, spellings
 from .results import SUBJECT
