@@ -12,6 +12,7 @@ from ._native import (
     VERSION,
     Pattern,
     View,
+    convert,
     copy,
     rearrange,
     rebin,
@@ -27,6 +28,7 @@ del VERSION
 __all__ = [
     "Pattern",
     "View",
+    "convert",
     "copy",
     "explain",
     "pointer_table",

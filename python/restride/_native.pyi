@@ -1,4 +1,5 @@
 from collections.abc import Callable, Iterable, Mapping
+from os import PathLike
 from types import EllipsisType
 from typing import Any, Literal, Self, SupportsIndex, TypeAlias, TypeVar, final, overload
 
@@ -11,6 +12,8 @@ _Integers: TypeAlias = SupportsIndex | Iterable[SupportsIndex]
 _Sizes: TypeAlias = Mapping[str, SupportsIndex] | None
 _Entry: TypeAlias = SupportsIndex | slice | EllipsisType | None
 _Restore: TypeAlias = Callable[[NDArray[Any]], Any]
+_Path: TypeAlias = str | bytes | PathLike[str] | PathLike[bytes]
+_Operation: TypeAlias = str | Pattern | tuple[str, object]
 
 VERSION: str
 IS_OPTIMISED: bool
@@ -133,6 +136,40 @@ def rearrange(
     sizes: _Sizes = None,
     **named_sizes: SupportsIndex,
 ) -> _Out: ...
+@overload
+def convert(
+    source: _Path,
+    target: _Path,
+    *operations: _Operation,
+    order: Literal["C", "F"] = "C",
+    to: Literal["npy", "raw"] | None = None,
+    memory: SupportsIndex | str | None = None,
+    threads: int | None = None,
+    temp_dir: _Path | None = None,
+    dtype: DTypeLike | None = None,
+    shape: _Integers | None = None,
+    offset: SupportsIndex | str | None = None,
+    input_order: Literal["C", "F"] | None = None,
+    progress: Callable[[int, int | None], object] | None = None,
+    explain: Literal[False] = False,
+) -> tuple[int, ...]: ...
+@overload
+def convert(
+    source: _Path,
+    target: _Path,
+    *operations: _Operation,
+    order: Literal["C", "F"] = "C",
+    to: Literal["npy", "raw"] | None = None,
+    memory: SupportsIndex | str | None = None,
+    threads: int | None = None,
+    temp_dir: _Path | None = None,
+    dtype: DTypeLike | None = None,
+    shape: _Integers | None = None,
+    offset: SupportsIndex | str | None = None,
+    input_order: Literal["C", "F"] | None = None,
+    progress: Callable[[int, int | None], object] | None = None,
+    explain: Literal[True],
+) -> str: ...
 
 @final
 class Pattern:

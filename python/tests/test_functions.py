@@ -1,5 +1,7 @@
 """The copying functions against NumPy."""
 
+import itertools
+
 import numpy as np
 import pytest
 from arrays import arrays, assert_new, assert_same
@@ -24,6 +26,26 @@ def test_copy(x):
     columns = restride.copy(x, order="F")
     assert columns.flags.f_contiguous
     assert_same(columns, x)
+
+
+def test_a_remembered_plan_serves_only_its_own_layout():
+    """Any two of these in a row, some of which differ in just one thing that a plan depends on."""
+    memory = np.arange(200, dtype="u1")
+    calls = [
+        (np.ndarray(shape, dtype, memory, first, strides), order)
+        for shape in [(2, 3), (3, 3)]
+        for dtype in ["u1", "u2", "i2"]
+        for first, strides in [(0, (2, 8)), (50, (2, 8)), (50, (2, -8))]
+        for order in "CF"
+    ]
+    for pair in itertools.product(calls, repeat=2):
+        for x, order in pair:
+            result = restride.copy(x, order=order)
+            assert result.flags[order]
+            assert_same(result, x)
+    restride.copy(np.zeros(2, np.intp))
+    with pytest.raises(TypeError, match="Python objects"):
+        restride.copy(np.zeros(2, object))
 
 
 @given(arrays(), st.data())

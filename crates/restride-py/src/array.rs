@@ -49,15 +49,13 @@ impl<'a, 'py> Strided<'a, 'py> {
     #[inline]
     pub fn of(function: &str, array: &'a NdArray<'py>) -> PyResult<Self> {
         let dtype = array.dtype();
-        if dtype.has_object() {
-            return Err(holds_references(function, &dtype));
-        }
+        check_plain(function, &dtype)?;
         let layout = Layout::from_steps(array.shape(), array.strides()).during(function)?;
         // SAFETY: it is a live array, and we hold the GIL.
-        let fields = unsafe { &(*array.as_array_ptr()).fields };
+        let flags = unsafe { (*array.as_array_ptr()).fields.flags };
         Ok(Self {
-            origin: Address(fields.data.cast::<u8>().wrapping_sub(layout.base())),
-            is_writeable: fields.flags & NPY_ARRAY_WRITEABLE != 0,
+            origin: Address(first_item(array).wrapping_sub(layout.base())),
+            is_writeable: flags & NPY_ARRAY_WRITEABLE != 0,
             item_size: dtype.itemsize(),
             array,
             dtype,
@@ -91,8 +89,7 @@ impl<'a, 'py> Strided<'a, 'py> {
         Ok(out)
     }
 
-    /// A new array with this one's type of item. NumPy's allocator asks for huge pages and does not
-    /// clear them.
+    /// A new array with this one's type of item.
     #[inline]
     pub fn allocate(
         &self,
@@ -107,11 +104,10 @@ impl<'a, 'py> Strided<'a, 'py> {
             "{function}: shape {shape:?} with items of {} bytes overflows the address space",
             self.item_size
         );
-        let (py, is_fortran) = (self.array.py(), c_int::from(order == Order::Fortran));
         if self.item_size > 0 {
-            // SAFETY: NumPy allocates the memory.
-            return unsafe { new_array(&self.dtype, shape, null_mut(), null_mut(), is_fortran) };
+            return uninitialised(&self.dtype, shape, order);
         }
+        let (py, is_fortran) = (self.array.py(), c_int::from(order == Order::Fortran));
         // NumPy widens an empty string to one character, which no copy would then write.
         let (rank, sizes) = (shape.len() as c_int, shape.as_ptr().cast_mut().cast());
         // SAFETY: the sizes are only read, the call takes a reference to the type, and it returns
@@ -139,6 +135,30 @@ impl<'a, 'py> Strided<'a, 'py> {
         let start = self.origin.0.addr();
         start..self.layout.max_position().map_or(start, |last| start + last + self.item_size)
     }
+}
+
+/// The address of the item whose indices are all 0.
+#[inline]
+pub fn first_item(array: &NdArray<'_>) -> *mut u8 {
+    // SAFETY: it is a live array, and we hold the GIL.
+    unsafe { (*array.as_array_ptr()).fields.data.cast() }
+}
+
+/// A new dense array. NumPy's allocator asks for huge pages and does not clear them.
+#[inline]
+pub fn uninitialised<'py>(
+    dtype: &Dtype<'py>,
+    shape: &[usize],
+    order: Order,
+) -> PyResult<NdArray<'py>> {
+    // SAFETY: NumPy allocates the memory, and then takes any flag to mean Fortran order.
+    unsafe { new_array(dtype, shape, null_mut(), null_mut(), c_int::from(order == Order::Fortran)) }
+}
+
+/// Refuses items that are more than their bytes.
+#[inline]
+pub fn check_plain(function: &str, dtype: &Dtype<'_>) -> PyResult<()> {
+    if dtype.has_object() { Err(holds_references(function, dtype)) } else { Ok(()) }
 }
 
 #[cold]

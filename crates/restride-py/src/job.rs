@@ -11,6 +11,7 @@ use crate::arguments::{self, Integers};
 use crate::array::{NdArray, Strided};
 use crate::errors::During;
 use crate::repeat::Repeats;
+use crate::small;
 
 /// A smaller copy ends sooner than another thread would hand the GIL back.
 const DETACH_BYTES: usize = 128 << 10;
@@ -90,6 +91,11 @@ impl Job {
     /// Writes whole items to `out`, or to a new array, and returns that.
     #[pyo3(signature = (x, out=None))]
     fn run<'py>(&self, x: &NdArray<'py>, out: Option<&NdArray<'py>>) -> PyResult<NdArray<'py>> {
+        if let (Operation::Copy(order), None) = (&self.operation, out)
+            && let Some(result) = small::copy(x, *order)?
+        {
+            return Ok(result);
+        }
         let name = self.name();
         let source = Strided::of(name, x)?;
         let (layout, rank) = (&source.layout, source.layout.rank());

@@ -4,12 +4,14 @@
 
 mod arguments;
 mod array;
+mod convert;
 mod dlpack;
 mod errors;
 mod functions;
 mod job;
 mod pattern;
 mod repeat;
+mod small;
 mod table;
 mod view;
 
@@ -20,6 +22,7 @@ use pyo3::prelude::*;
 mod _native {
     #[pymodule_export]
     use super::{
+        convert::convert,
         dlpack::from_capsule,
         functions::{copy, explain, rearrange, rebin, repeat, stretch, tile, transpose},
         job::Job,
