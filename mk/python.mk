@@ -1,4 +1,4 @@
-.PHONY: python python-release test-python lint-python
+.PHONY: python python-release test-python lint-python bench-python-overheads
 test: test-python
 lint: lint-python
 
@@ -25,7 +25,11 @@ python-release: $(VENV_READY)
 test-python: python
 	$(VENV)/bin/pytest --quiet
 
-lint-python: $(VENV_READY)
+lint-python: python
 	$(VENV)/bin/ruff check
 	$(VENV)/bin/ruff format --check
 	$(VENV)/bin/mypy
+	$(VENV)/bin/stubtest --concise restride._native
+
+bench-python-overheads: python-release
+	$(VENV)/bin/python benches/python/overheads.py $(ARGS)

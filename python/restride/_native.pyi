@@ -6,6 +6,27 @@ from typing import Any, Literal, Self, SupportsIndex, TypeAlias, TypeVar, final,
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
+__all__ = [
+    "IS_OPTIMISED",
+    "VERSION",
+    "Job",
+    "Pattern",
+    "View",
+    "build_table",
+    "convert",
+    "copy",
+    "explain",
+    "from_capsule",
+    "new_view",
+    "open_view",
+    "rearrange",
+    "rebin",
+    "repeat",
+    "stretch",
+    "tile",
+    "transpose",
+]
+
 _Item = TypeVar("_Item", bound=np.generic)
 _Out = TypeVar("_Out")
 _Integers: TypeAlias = SupportsIndex | Iterable[SupportsIndex]
