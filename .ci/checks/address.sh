@@ -8,6 +8,8 @@ back_ends=portable
 if grep -qw avx2 /proc/cpuinfo; then back_ends="avx2, $back_ends"; fi
 if grep -qw avx512vbmi /proc/cpuinfo; then back_ends="avx512, $back_ends"; fi
 
+# Some tests ask for more memory than there is, and expect an error.
+export ASAN_OPTIONS=allocator_may_return_null=1
 # Naming the target keeps the sanitizer out of build scripts and macros.
 export RUSTC_BOOTSTRAP=1 RUSTFLAGS=-Zsanitizer=address
 test_back_ends "$back_ends" --tests --all-features \
