@@ -79,6 +79,7 @@ pub enum Order {
 /// # Ok::<(), restride::Error>(())
 /// ```
 #[derive(Debug, PartialEq, Eq, Hash)]
+#[must_use = "an operation returns its result, and changes nothing in place"]
 pub struct Layout {
     shape: PerAxis<usize>,
     steps: PerAxis<isize>,

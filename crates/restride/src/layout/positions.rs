@@ -12,6 +12,7 @@ use super::{Axis, Cursor, Layout, PerAxis, merge_axes, stepped};
 /// # Ok::<(), restride::Error>(())
 /// ```
 #[derive(Clone, Debug)]
+#[must_use = "iterators are lazy"]
 pub struct Positions {
     front: Walk,
     /// Walks the layout with every axis flipped.

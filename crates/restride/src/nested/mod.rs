@@ -20,6 +20,7 @@ use crate::layout::{Axis, Layout, PerAxis, check_shape, count_items, merge_axes}
 /// # Ok::<(), restride::Error>(())
 /// ```
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[must_use = "an operation returns its result, and changes nothing in place"]
 pub struct NestedLayout {
     /// Holds at most `isize::MAX` items.
     shape: PerAxis<usize>,

@@ -45,6 +45,7 @@ type Place = Range<usize>;
 /// # Ok::<(), restride::Error>(())
 /// ```
 #[derive(Clone)]
+#[must_use = "an operation returns its result, and changes nothing in place"]
 pub struct Pattern {
     syntax: Arc<Syntax>,
     /// The size of each factor, if it is a number or was given.

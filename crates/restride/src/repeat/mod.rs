@@ -88,6 +88,15 @@ impl<'a> RepeatPlan<'a> {
     /// There must be `count_len` such indices. `count_at` gives the count of each, now and again
     /// during a run, so counts of any type are read in place. If its answers change, the run fails
     /// or writes other items of the source, but stays within the destination.
+    ///
+    /// ```
+    /// # use restride::{Layout, Options, RepeatPlan};
+    /// let (words, counts) = (Layout::c_order([2])?.in_bytes(4)?, [3_u8, 1]);
+    /// let count_at = |index: usize| counts[index].into();
+    /// let plan = RepeatPlan::with_byte_steps(&words, None, 2, count_at, 4, Options::new())?;
+    /// assert_eq!(plan.shape(), [4]);
+    /// # Ok::<(), restride::Error>(())
+    /// ```
     pub fn with_byte_steps(
         source: &Layout,
         axis: Option<usize>,
@@ -123,6 +132,14 @@ impl<'a> RepeatPlan<'a> {
     }
 
     /// The shape of the result.
+    ///
+    /// ```
+    /// # use restride::{Layout, Options, RepeatPlan};
+    /// let rows = Layout::c_order([2, 3])?;
+    /// let plan = RepeatPlan::with_byte_steps(&rows, Some(0), 2, |row| row + 1, 1, Options::new())?;
+    /// assert_eq!(plan.shape(), [3, 3]);
+    /// # Ok::<(), restride::Error>(())
+    /// ```
     pub fn shape(&self) -> &[usize] {
         &self.shape
     }
@@ -133,6 +150,17 @@ impl<'a> RepeatPlan<'a> {
     /// # Safety
     ///
     /// As [`Plan::run_raw`].
+    ///
+    /// ```
+    /// # use restride::{Layout, Options, RepeatPlan};
+    /// let rows = Layout::c_order([2, 3])?;
+    /// let plan = RepeatPlan::with_byte_steps(&rows, Some(0), 2, |row| row + 1, 1, Options::new())?;
+    /// let (mut result, layout) = ([0; 9], Layout::c_order(plan.shape())?);
+    /// // SAFETY: each buffer holds its layout.
+    /// unsafe { plan.run_raw(b"abcdef".as_ptr(), result.as_mut_ptr(), &layout)? };
+    /// assert_eq!(&result, b"abcdefdef");
+    /// # Ok::<(), restride::Error>(())
+    /// ```
     pub unsafe fn run_raw(
         &self,
         source: *const u8,

@@ -47,6 +47,14 @@ pub struct ForeignTable {
 
 impl ForeignTable {
     /// The table whose outermost pointers are at `root`. With no levels, the items are there.
+    ///
+    /// ```
+    /// # use restride::{ForeignTable, Options, ViewMut};
+    /// let (table, mut items) = (ForeignTable::new(b"ab".as_ptr().cast(), 0), [0_u8; 2]);
+    /// unsafe { table.copy_to(&mut ViewMut::new(&mut items, [2])?, Options::new())? };
+    /// assert_eq!(&items, b"ab");
+    /// # Ok::<(), restride::Error>(())
+    /// ```
     pub fn new(root: *const c_void, levels: usize) -> Self {
         Self { root, levels }
     }
@@ -58,6 +66,15 @@ impl ForeignTable {
     ///
     /// Each pointer is null or leads to as many pointers, or valid items, as the shape says. None
     /// of them is an item of `destination`, and nothing changes them during the call.
+    ///
+    /// ```
+    /// # use restride::{ForeignTable, Options, ViewMut};
+    /// let rows = [b"ab".as_ptr(), b"cd".as_ptr()];
+    /// let (table, mut items) = (ForeignTable::new(rows.as_ptr().cast(), 1), [0_u8; 4]);
+    /// unsafe { table.copy_to(&mut ViewMut::new(&mut items, [2, 2])?, Options::new())? };
+    /// assert_eq!(&items, b"abcd");
+    /// # Ok::<(), restride::Error>(())
+    /// ```
     pub unsafe fn copy_to<T: NoUninit>(
         self,
         destination: &mut ViewMut<'_, T>,
@@ -75,6 +92,16 @@ impl ForeignTable {
     ///
     /// Each pointer is null or leads to as many pointers, or writable items, as the shape says.
     /// The blocks overlap neither the pointers nor `source`, and nothing else uses them meanwhile.
+    ///
+    /// ```
+    /// # use restride::{ForeignTable, Options, View};
+    /// let (mut first, mut second) = ([0_u8; 2], [0_u8; 2]);
+    /// let rows = [first.as_mut_ptr(), second.as_mut_ptr()];
+    /// let table = ForeignTable::new(rows.as_ptr().cast(), 1);
+    /// unsafe { table.copy_from(&View::new(b"abcd", [2, 2])?, Options::new())? };
+    /// assert_eq!((&first, &second), (b"ab", b"cd"));
+    /// # Ok::<(), restride::Error>(())
+    /// ```
     pub unsafe fn copy_from<T: NoUninit>(
         self,
         source: &View<'_, T>,
@@ -92,6 +119,16 @@ impl ForeignTable {
     /// # Safety
     ///
     /// As `copy_to` for the table, and as [`Plan::run_raw`] for the destination.
+    ///
+    /// ```
+    /// # use restride::{ForeignTable, Layout, Options};
+    /// let rows = [b"ab".as_ptr(), b"cd".as_ptr()];
+    /// let (table, mut items) = (ForeignTable::new(rows.as_ptr().cast(), 1), [0_u8; 4]);
+    /// let columns = Layout::fortran_order([2, 2])?;
+    /// unsafe { table.copy_to_raw(items.as_mut_ptr(), &columns, 1, Options::new())? };
+    /// assert_eq!(&items, b"acbd");
+    /// # Ok::<(), restride::Error>(())
+    /// ```
     pub unsafe fn copy_to_raw(
         self,
         origin: *mut u8,
@@ -112,6 +149,17 @@ impl ForeignTable {
     /// # Safety
     ///
     /// As `copy_from` for the table, and as [`Plan::run_raw`] for the source.
+    ///
+    /// ```
+    /// # use restride::{ForeignTable, Layout, Options};
+    /// let (mut first, mut second) = ([0_u8; 2], [0_u8; 2]);
+    /// let rows = [first.as_mut_ptr(), second.as_mut_ptr()];
+    /// let table = ForeignTable::new(rows.as_ptr().cast(), 1);
+    /// let columns = Layout::fortran_order([2, 2])?;
+    /// unsafe { table.copy_from_raw(b"abcd".as_ptr(), &columns, 1, Options::new())? };
+    /// assert_eq!((&first, &second), (b"ac", b"bd"));
+    /// # Ok::<(), restride::Error>(())
+    /// ```
     pub unsafe fn copy_from_raw(
         self,
         origin: *const u8,

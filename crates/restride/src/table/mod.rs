@@ -76,6 +76,15 @@ unsafe impl<P> Sync for PointerTable<'_, P> {}
 impl<P> PointerTable<'_, P> {
     /// What C indexes, once cast to the item type with a star for each axis. At ranks 0 and 1 it
     /// points at the items themselves. It stays valid when the table moves.
+    ///
+    /// ```
+    /// # use restride::View;
+    /// let matrix = View::new(&[1, 2, 3, 4], [2, 2])?;
+    /// let table = matrix.pointer_table()?;
+    /// let a = table.as_ptr().cast::<*const i32>();
+    /// assert_eq!(unsafe { **a.add(1) }, 3); // a[1][0]
+    /// # Ok::<(), restride::Error>(())
+    /// ```
     pub fn as_ptr(&self) -> *const c_void {
         self.root
     }
@@ -83,6 +92,13 @@ impl<P> PointerTable<'_, P> {
 
 impl<T> PointerTable<'_, *const T> {
     /// The first item, whatever the lower bounds. In a C-order view the others follow it.
+    ///
+    /// ```
+    /// # use restride::View;
+    /// let matrix = View::new(&[1, 2, 3, 4], [2, 2])?;
+    /// assert_eq!(matrix.pointer_table()?.data(), matrix.origin());
+    /// # Ok::<(), restride::Error>(())
+    /// ```
     pub fn data(&self) -> *const T {
         self.data.cast()
     }
@@ -90,11 +106,30 @@ impl<T> PointerTable<'_, *const T> {
 
 impl<T> PointerTable<'_, *mut T> {
     /// [`as_ptr`](Self::as_ptr), for writing the items.
+    ///
+    /// ```
+    /// # use restride::ViewMut;
+    /// let mut items = [1, 2, 3, 4];
+    /// let mut matrix = ViewMut::new(&mut items, [2, 2])?;
+    /// let mut table = matrix.pointer_table_mut()?;
+    /// unsafe { **table.as_mut_ptr().cast::<*mut i32>() = 0 }; // a[0][0] = 0
+    /// assert_eq!(items, [0, 2, 3, 4]);
+    /// # Ok::<(), restride::Error>(())
+    /// ```
     pub fn as_mut_ptr(&mut self) -> *mut c_void {
         self.root
     }
 
     /// The first item, whatever the lower bounds. In a C-order view the others follow it.
+    ///
+    /// ```
+    /// # use restride::ViewMut;
+    /// let mut items = [1, 2, 3, 4];
+    /// let mut matrix = ViewMut::new(&mut items, [2, 2])?;
+    /// unsafe { *matrix.pointer_table_mut()?.data().add(3) = 0 };
+    /// assert_eq!(items, [1, 2, 3, 0]);
+    /// # Ok::<(), restride::Error>(())
+    /// ```
     pub fn data(&self) -> *mut T {
         self.data.cast()
     }
@@ -108,6 +143,14 @@ impl<P> fmt::Debug for PointerTable<'_, P> {
 
 impl<'a, T> View<'a, T> {
     /// A [`PointerTable`] for reading the items. The last axis must be contiguous.
+    ///
+    /// ```
+    /// # use restride::View;
+    /// let matrix = View::new(&[1, 2, 3, 4], [2, 2])?;
+    /// assert!(matrix.flip(0)?.pointer_table().is_ok());
+    /// assert!(matrix.flip(1)?.pointer_table().is_err());
+    /// # Ok::<(), restride::Error>(())
+    /// ```
     pub fn pointer_table(&self) -> Result<PointerTable<'a, *const T>> {
         TableBuilder::new(self)?.build()
     }

@@ -9,6 +9,7 @@ use crate::layout::Positions;
 macro_rules! item_iterator {
     ($(#[$doc:meta])* $name:ident, $send:ident, $($mutable:tt)?) => {
         $(#[$doc])*
+        #[must_use = "iterators are lazy"]
         pub struct $name<'a, T> {
             memory: Memory<T>,
             positions: Positions,

@@ -39,6 +39,7 @@ use crate::layout::{Layout, Order};
 /// let mut twice = writable.into_view().replicate(0, 2).unwrap();
 /// twice[[0]] = 2;
 /// ```
+#[must_use = "an operation returns its result, and changes nothing in place"]
 pub struct View<'a, T> {
     /// Each position of `layout` holds a `T` that nothing changes during `'a`.
     pub(super) memory: Memory<T>,

@@ -18,6 +18,7 @@ use crate::pattern::Pattern;
 /// assert_eq!(enlarged.to_array()?.as_slice(), [2, 2, 1, 1, 2, 2, 1, 1]);
 /// # Ok::<(), restride::Error>(())
 /// ```
+#[must_use = "an operation returns its result, and changes nothing in place"]
 pub struct Source<'a, T> {
     /// Each position of `layout` holds a `T` that nothing changes during `'a`.
     pub(super) memory: Memory<T>,
