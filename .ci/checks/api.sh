@@ -1,0 +1,9 @@
+#!/usr/bin/env bash
+# The public Rust items are those listed in api/. A line may be added there, but none may change.
+set -euo pipefail
+
+make lint-api api
+git diff --exit-code -- api/*.txt || {
+    echo "The public items have changed. If that is meant, commit what 'make api' wrote." >&2
+    exit 1
+}
