@@ -4,9 +4,10 @@ use std::ops::Range;
 
 use super::cursor::BlockCursor;
 use super::lookahead::Lookahead;
+use super::pack::Pack;
 use super::stage::Stage;
 use super::vector::{Vector, Vectorised, dispatch};
-use super::{Extent, LANE, Mover, Output, Prefetch, Schedule, pieces, shuffle, transpose};
+use super::{Extent, LANE, LINE, Mover, Output, Prefetch, Schedule, pieces, shuffle, transpose};
 use crate::error::Result;
 
 /// A source this short is read from a copy with a margin, if loads are not masked. Otherwise too
@@ -14,6 +15,7 @@ use crate::error::Result;
 const SHORT_SOURCE: usize = 1024;
 
 /// Some rows of a block, for a mover.
+#[derive(Clone, Copy)]
 pub(super) struct Tile<'a> {
     pub source: *const u8,
     /// Where the source's highest item ends.
@@ -40,6 +42,17 @@ impl Tile<'_> {
             unsafe { std::slice::from_raw_parts(self.padded_rows, self.row_sources.len()) };
         let offsets = self.row_sources.iter().zip(targets);
         offsets.map(move |(&from, &to)| (source.wrapping_offset(from), target.wrapping_offset(to)))
+    }
+
+    /// Calls `visit` with the start of each piece on the two sides.
+    #[inline(always)]
+    pub fn for_each_piece(&self, mut visit: impl FnMut(*const u8, *mut u8)) {
+        let (sources, targets) = (self.column_sources, self.column_targets);
+        for (from, to) in self.rows() {
+            for (&source, &target) in sources.iter().zip(targets) {
+                visit(from.wrapping_offset(source), to.wrapping_offset(target));
+            }
+        }
     }
 }
 
@@ -92,8 +105,10 @@ impl Vectorised for Blocks<'_> {
                 Some(Stage::new(schedule, pitch, joined, streams)?)
             }
         };
-        let walk = Walk { schedule, blocks, from, source_end, to, stage: stage.as_mut() };
         let cell_bytes = schedule.cell_bytes;
+        let (columns, rows) = (schedule.column_sources.len(), schedule.row_sources.len());
+        let pack = schedule.packs.then(|| Pack::new(columns, rows * cell_bytes)).transpose()?;
+        let walk = Walk { schedule, blocks, from, source_end, to, pack, stage: stage.as_mut() };
         // SAFETY: each tile is part of a block of the schedule, whose mover is for `V`.
         unsafe {
             match &schedule.mover {
@@ -128,6 +143,7 @@ struct Walk<'a> {
     from: *const u8,
     source_end: *const u8,
     to: *mut u8,
+    pack: Option<Pack>,
     stage: Option<&'a mut Stage>,
 }
 
@@ -144,40 +160,58 @@ impl Walk<'_> {
 
     #[inline(always)]
     unsafe fn run_inline<V: Vector>(self, move_tile: impl Fn(&Tile<'_>)) {
-        let Self { schedule, blocks, from, source_end, to, mut stage } = self;
-        let Prefetch { ref lines, blocks_ahead, per_line } = schedule.prefetch;
-        let (tile_rows, max_tile_rows) = (schedule.tile_rows, schedule.max_tile_rows());
-        let lines_per_tile = lines.len().div_ceil((schedule.extent.rows / tile_rows).max(1));
+        let Self { schedule, blocks, from, source_end, to, mut pack, mut stage } = self;
+        let Prefetch { ref source_lines, ref destination_lines, blocks_ahead, per_line } =
+            schedule.prefetch;
+        let Schedule { tile_rows, min_tile_rows, cell_bytes, .. } = *schedule;
+        let tiles = (schedule.extent.rows / tile_rows).max(1);
+        let (reads_per_tile, writes_per_tile) =
+            (source_lines.len().div_ceil(tiles), destination_lines.len().div_ceil(tiles));
         let mut block = BlockCursor::new(schedule, blocks.start);
         let mut ahead = BlockCursor::new(schedule, blocks.start + blocks_ahead);
         for _ in blocks {
             let Extent { rows, columns, cells } = block.extent;
             let destination = to.wrapping_offset(block.destination);
-            let (mut first, mut lines) = (0, &lines[..]);
-            while first < rows {
-                let (end, due) = match rows - first <= max_tile_rows {
-                    true => (rows, lines.len()),
-                    false => (first + tile_rows, lines_per_tile.min(lines.len())),
+            let mut source = from.wrapping_offset(block.source);
+            let mut column_sources = &schedule.column_sources[..];
+            if let Some(pack) = &mut pack {
+                // SAFETY: each column of such a block is contiguous in the source.
+                source = unsafe {
+                    pack.fill::<V>(source, &column_sources[..columns], rows * cell_bytes)
                 };
-                let later = from.wrapping_offset(ahead.source);
-                let lookahead = Lookahead::new(later, &lines[..due], per_line);
+                column_sources = &pack.column_offsets;
+            }
+            let (mut reads, mut writes) = (&source_lines[..], &destination_lines[..]);
+            let (mut first, mut wanted_end) = (0, tile_rows);
+            if schedule.aligns_tiles {
+                wanted_end += source.addr().wrapping_neg() % LINE / cell_bytes;
+            }
+            while first < rows {
+                let is_last = wanted_end + min_tile_rows > rows;
+                let end = if is_last { rows } else { wanted_end };
+                let due = take_share(&mut reads, reads_per_tile, is_last);
+                let lookahead = Lookahead::new(from.wrapping_offset(ahead.source), due, per_line);
+                if !writes.is_empty() {
+                    let due = take_share(&mut writes, writes_per_tile, is_last);
+                    Lookahead::new(to.wrapping_offset(ahead.destination), due, 1).finish();
+                }
                 let destinations = &schedule.row_destinations[first..end];
                 let (target, padded_rows) = match &mut stage {
                     Some(stage) => (stage.start(), stage.row_offsets.as_ptr()),
                     None => (destination, destinations.as_ptr()),
                 };
                 move_tile(&Tile {
-                    source: from.wrapping_offset(block.source),
+                    source,
                     source_end,
                     target,
                     row_sources: &schedule.row_sources[first..end],
-                    column_sources: &schedule.column_sources[..columns],
+                    column_sources: &column_sources[..columns],
                     column_targets: &schedule.column_destinations[..columns],
                     cells,
                     padded_rows,
-                    padded_columns: schedule.column_sources.as_ptr(),
+                    padded_columns: column_sources.as_ptr(),
                 });
-                let row_bytes = columns * cells * schedule.cell_bytes;
+                let row_bytes = columns * cells * cell_bytes;
                 match &mut stage {
                     // SAFETY: the mover has filled the stage, and these rows are the caller's.
                     Some(stage) => unsafe {
@@ -185,10 +219,18 @@ impl Walk<'_> {
                     },
                     None => lookahead.finish(),
                 }
-                (first, lines) = (end, &lines[due..]);
+                (first, wanted_end) = (end, end + tile_rows);
             }
             block.advance();
             ahead.advance();
         }
     }
+}
+
+/// Takes one tile's `share` from the front of `lines`. The last tile takes all that is left.
+#[inline(always)]
+fn take_share<'a>(lines: &mut &'a [isize], share: usize, is_last: bool) -> &'a [isize] {
+    let due;
+    (due, *lines) = lines.split_at(if is_last { lines.len() } else { share.min(lines.len()) });
+    due
 }

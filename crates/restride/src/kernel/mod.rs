@@ -12,6 +12,7 @@ mod cursor;
 mod driver;
 mod fragments;
 mod lookahead;
+mod pack;
 mod pieces;
 mod schedule;
 mod shuffle;

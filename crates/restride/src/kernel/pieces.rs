@@ -136,11 +136,9 @@ pub(super) unsafe fn move_tile<V: Vector>(tile: &Tile<'_>, len: usize) {
 
 #[inline(always)]
 unsafe fn move_pieces(tile: &Tile<'_>, copier: impl PieceCopy) {
-    let (sources, targets) = (tile.column_sources, tile.column_targets);
-    for (from, to) in tile.rows() {
-        for (&source, &target) in sources.iter().zip(targets) {
-            // SAFETY: a row and a column of the tile meet in a piece.
-            unsafe { copier.copy(from.offset(source), to.offset(target)) };
-        }
-    }
+    tile.for_each_piece(
+        #[inline(always)]
+        // SAFETY: it is a piece of the tile.
+        |from, to| unsafe { copier.copy(from, to) },
+    );
 }

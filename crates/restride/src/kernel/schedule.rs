@@ -5,7 +5,7 @@
 //! write long stretches of the destination. Where a row and a column meet lies a *piece*: a number
 //! of *cells*, contiguous in the destination. What a cell is depends on the [`Mover`].
 
-use super::{Backend, LANE};
+use super::{Backend, LANE, LINE};
 
 /// One axis of a copy.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -64,6 +64,11 @@ pub(crate) struct Schedule {
     /// alone.
     pub tile_rows: usize,
     pub min_tile_rows: usize,
+    /// Whether the first tile grows by less than a line's worth of rows, so that the others start
+    /// on a line of the source. Rows are then one cell apart there.
+    pub aligns_tiles: bool,
+    /// Whether each block's source is first copied to a buffer. Rows are then one cell apart.
+    pub packs: bool,
     pub output: Output,
     pub prefetch: Prefetch,
 }
@@ -75,7 +80,8 @@ impl Schedule {
 
     /// The most rows that a tile can have.
     pub fn max_tile_rows(&self) -> usize {
-        self.tile_rows + self.min_tile_rows - 1
+        let growth = if self.aligns_tiles { LINE / self.cell_bytes } else { 0 };
+        self.tile_rows + growth + self.min_tile_rows - 1
     }
 }
 
@@ -87,7 +93,8 @@ pub(crate) enum Output {
     Staged {
         /// From one row to the next in the stage.
         pitch: usize,
-        /// Whether each row starts in the destination where the one before it ends.
+        /// Whether each row starts in the destination where the one before it ends. The pitch is
+        /// then a row's length, or at least a line more.
         joined: bool,
         /// Whether whole lines leave the stage by streaming stores.
         streams: bool,
@@ -98,9 +105,11 @@ pub(crate) enum Output {
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Prefetch {
     /// An offset in each source line that a block reads.
-    pub lines: Vec<isize>,
+    pub source_lines: Vec<isize>,
+    /// The same for the lines that it writes, unless they are streamed.
+    pub destination_lines: Vec<isize>,
     pub blocks_ahead: usize,
-    /// How many to ask for with each line that is streamed.
+    /// How many source lines to ask for with each line that is streamed.
     pub per_line: usize,
 }
 
@@ -140,7 +149,6 @@ pub(crate) struct ShuffledVector {
 /// A vector is one or two *groups*, as its [`Geometry`](super::Geometry) says. Each group is loaded
 /// from its own offset, and picks among its own bytes.
 #[derive(Clone, Copy, Debug)]
-#[repr(C, align(64))]
 pub(crate) struct Window {
     /// For each byte of the vector, a byte of its group's load, or [`Self::UNUSED`].
     pub indices: [u8; 64],
@@ -171,6 +179,10 @@ pub(crate) struct Transpose {
     /// Squeezes out the padding, where cells are smaller than slots. Such stores overshoot, so
     /// the output is staged. So it is if a block has fewer columns than a square has.
     pub squeeze: Option<[u8; 64]>,
+    /// Whether all columns start at one place in a vector of the source, and all rows in one of
+    /// the target. Squares can then be aligned on that side.
+    pub loads_in_step: bool,
+    pub stores_in_step: bool,
     /// The source offset of each byte of a cell.
     pub cell_sources: [isize; LANE],
 }

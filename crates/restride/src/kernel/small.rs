@@ -1,5 +1,7 @@
 //! Plain nested loops, for copies of so few pieces that planning blocks would take longer.
 
+use smallvec::SmallVec;
+
 use super::pieces::{PieceCopy, with_piece_copy};
 use super::vector::{Vector, Vectorised, dispatch};
 use super::{Backend, LANE, Loop};
@@ -18,7 +20,16 @@ pub(crate) unsafe fn run_loops(
     from: *const u8,
     to: *mut u8,
 ) {
-    // SAFETY: the caller's promise.
+    let mut loops = loops;
+    let mut longest_first;
+    if let [inner, outer, _, ..] = loops
+        && inner.len * outer.len < SHORT_LOOP * 2
+    {
+        longest_first = SmallVec::<[Loop; 8]>::from_slice(loops);
+        longest_first.sort_unstable_by_key(|axis| std::cmp::Reverse(axis.len));
+        loops = &longest_first;
+    }
+    // SAFETY: the caller's promise, and the order of the loops changes no piece.
     unsafe { dispatch(backend, Loops { loops, unit, from, to }) }
 }
 

@@ -31,7 +31,7 @@ pub(super) struct Stage {
     streams: bool,
 }
 
-fn filled<T: Copy>(value: T, count: usize) -> Result<Vec<T>> {
+pub(super) fn filled<T: Copy>(value: T, count: usize) -> Result<Vec<T>> {
     let mut items = reserve("copy", count)?;
     items.resize(count, value);
     Ok(items)
@@ -81,11 +81,15 @@ impl Stage {
         mut lookahead: Lookahead<'_>,
     ) {
         let (pitch, joined, streams) = (self.pitch, self.joined, self.streams);
-        let (destinations, len) = match joined && pitch == row_bytes {
+        if joined && pitch != row_bytes {
+            // SAFETY: the caller's promise.
+            unsafe { self.close_up::<V>(destinations.len(), row_bytes) };
+        }
+        let (destinations, len) = match joined {
             true => (&destinations[..1], destinations.len() * row_bytes),
             false => (destinations, row_bytes),
         };
-        let (mut carry, carry_step) = if joined { (0, 0) } else { (first_row, 1) };
+        let mut carry = if joined { 0 } else { first_row };
         let mut from = self.start().cast_const();
         let (carries, ends) = (&mut self.carries[..], &mut self.carry_ends[..]);
         for &destination in destinations {
@@ -105,9 +109,26 @@ impl Stage {
                     false => copy_bytes::<V>(from, to, len),
                 }
             }
-            (from, carry) = (from.wrapping_add(pitch), carry + carry_step);
+            (from, carry) = (from.wrapping_add(pitch), carry + 1);
         }
         lookahead.finish();
+    }
+
+    /// Moves the first `rows` rows together, which have a vector or more of padding between them.
+    #[inline(always)]
+    unsafe fn close_up<V: Vector>(&mut self, rows: usize, row_bytes: usize) {
+        let start = self.start();
+        for row in 1..rows {
+            let mut at = 0;
+            while at < row_bytes {
+                // SAFETY: both lie in the stage. A store reaches no byte that is yet to be loaded,
+                // since it is behind its load and the next row starts beyond the padding.
+                unsafe {
+                    V::load(start.add(row * self.pitch + at)).store(start.add(row * row_bytes + at))
+                };
+                at += V::BYTES;
+            }
+        }
     }
 
     /// Writes what is still carried, and makes every store visible.

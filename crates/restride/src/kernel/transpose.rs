@@ -6,10 +6,14 @@
 //! tile is moved back to end with it, so no square is partial unless the whole tile is smaller.
 
 use std::mem::MaybeUninit;
+use std::ops::Range;
 
 use super::driver::Tile;
 use super::vector::Vector;
-use super::{LANE, Transpose};
+use super::{LANE, LINE, Transpose};
+
+/// Aligning a side costs one more square, which this many repay.
+const ALIGNED_SQUARES: usize = 5;
 
 /// # Safety
 ///
@@ -51,7 +55,7 @@ unsafe fn with_shuffles<V: Vector, const SLOT: usize>(
         match transpose.spread {
             None => V::enter(
                 #[inline(always)]
-                || plain_squares::<V, SLOT>(tile),
+                || plain_squares::<V, SLOT>(tile, transpose),
             ),
             Some(_) => V::enter(
                 #[inline(always)]
@@ -61,31 +65,70 @@ unsafe fn with_shuffles<V: Vector, const SLOT: usize>(
     }
 }
 
-/// Where each square starts, along a side of `len` cells.
-#[inline(always)]
-fn square_starts(len: usize, side: usize) -> impl Iterator<Item = usize> {
-    let last = len.saturating_sub(side);
-    (0..len.div_ceil(side)).map(move |nth| (nth * side).min(last))
+/// The squares along one side of a tile. The outer two are moved inwards, to lie within it.
+#[derive(Clone, Copy)]
+struct Side {
+    count: usize,
+    side: usize,
+    /// How many cells before the tile the first square would start.
+    skew: usize,
+    last: usize,
+}
+
+impl Side {
+    #[inline(always)]
+    fn new(len: usize, side: usize, skew: usize) -> Self {
+        Self { count: (len + skew).div_ceil(side), side, skew, last: len.saturating_sub(side) }
+    }
+
+    /// Aligns the inner squares in memory, if the side starts at `start` in every row or column.
+    #[inline(always)]
+    fn aligned<const SLOT: usize>(len: usize, side: usize, start: Option<*const u8>) -> Self {
+        let start = start.filter(|_| len >= ALIGNED_SQUARES * side);
+        Self::new(len, side, start.map_or(0, |start| start.addr() / SLOT % side))
+    }
+
+    #[inline(always)]
+    fn start(self, nth: usize) -> usize {
+        (nth * self.side).saturating_sub(self.skew).min(self.last)
+    }
+
+    #[inline(always)]
+    fn starts(self) -> impl Iterator<Item = usize> {
+        (0..self.count).map(move |nth| self.start(nth))
+    }
 }
 
 #[inline(always)]
-unsafe fn plain_squares<V: Vector, const SLOT: usize>(tile: &Tile<'_>) {
+unsafe fn plain_squares<V: Vector, const SLOT: usize>(tile: &Tile<'_>, transpose: &Transpose) {
     let side = V::BYTES / SLOT;
-    for row in square_starts(tile.row_sources.len(), side) {
-        for column in square_starts(tile.column_sources.len(), side) {
-            // SAFETY: the tile has a square's rows, contiguous in the source. If it lacks columns,
-            // the table repeats one and the stage takes the excess.
-            unsafe {
-                let (from, to) =
-                    (tile.source.offset(tile.row_sources[row]), tile.target.add(column * SLOT));
-                let (sources, targets) =
-                    (tile.padded_columns.add(column), tile.padded_rows.add(row));
-                turn_square::<V, SLOT>(
-                    #[inline(always)]
-                    |column| V::load(from.offset(*sources.add(column))),
-                    #[inline(always)]
-                    |row, vector| vector.store(to.offset(*targets.add(row))),
-                );
+    let Some((from, to)) = tile.rows().next() else { return };
+    let (from, to) = (
+        transpose.loads_in_step.then_some(from),
+        transpose.stores_in_step.then_some(to.cast_const()),
+    );
+    let rows = Side::aligned::<SLOT>(tile.row_sources.len(), side, from);
+    let columns = Side::aligned::<SLOT>(tile.column_sources.len(), side, to);
+    // Squares that share source lines are taken together, before the lines leave the cache.
+    let together = LINE / V::BYTES;
+    for first in (0..rows.count).step_by(together) {
+        for column in columns.starts() {
+            for nth in first..rows.count.min(first + together) {
+                let row = rows.start(nth);
+                // SAFETY: the tile has a square's rows, contiguous in the source. If it lacks columns,
+                // the table repeats one and the stage takes the excess.
+                unsafe {
+                    let (from, to) =
+                        (tile.source.offset(tile.row_sources[row]), tile.target.add(column * SLOT));
+                    let (sources, targets) =
+                        (tile.padded_columns.add(column), tile.padded_rows.add(row));
+                    turn_square::<V, SLOT>(
+                        #[inline(always)]
+                        |column| V::load(from.offset(*sources.add(column))),
+                        #[inline(always)]
+                        |row, vector| vector.store(to.offset(*targets.add(row))),
+                    );
+                }
             }
         }
     }
@@ -100,28 +143,30 @@ unsafe fn spread_squares<V: Vector, const SLOT: usize>(
     let Some(spread) = &transpose.spread else { return };
     let side = V::BYTES / SLOT;
     let kept = V::GEOMETRY.group / SLOT * cell_bytes;
-    let reach =
-        match V::GEOMETRY.masks_loads {
-            true => None,
-            false => tile.column_sources.iter().max().map(|farthest| {
-                farthest + spread.offsets[0].max(spread.offsets[1]) + LANE as isize
-            }),
+    let reach = spread.offsets[0].max(spread.offsets[1]) + LANE as isize;
+    let passes_end = |from: *const u8, columns: &[isize]| {
+        let farthest = columns.iter().copied().fold(isize::MIN, isize::max);
+        !V::GEOMETRY.masks_loads && from.wrapping_offset(farthest + reach) > tile.source_end
+    };
+    let columns = tile.column_sources.len();
+    let highest_row = tile.row_sources[0].max(tile.row_sources[tile.row_sources.len() - 1]);
+    let is_near_end = passes_end(tile.source.wrapping_offset(highest_row), tile.column_sources);
+    // SAFETY: the window starts at an item, and is masked or ends within the span that was lent.
+    // Tables are padded to a square, and the stage takes any excess of the stores.
+    unsafe {
+        let selector = V::selector(spread);
+        let squeeze = match &transpose.squeeze {
+            Some(indices) => V::load(indices.as_ptr()),
+            None => V::zero(),
         };
-    for row in square_starts(tile.row_sources.len(), side) {
-        let from = tile.source.wrapping_offset(tile.row_sources[row]);
-        // SAFETY: the window starts at an item, and is masked or ends within the span that was
-        // lent. Tables are padded to a square, and the stage takes any excess of the stores.
-        unsafe {
-            if reach.is_some_and(|reach| from.wrapping_offset(reach) > tile.source_end) {
-                move_bytes(tile, row..row + side, &transpose.cell_sources[..cell_bytes]);
-                continue;
-            }
-            let selector = V::selector(spread);
-            let squeeze = match &transpose.squeeze {
-                Some(indices) => V::load(indices.as_ptr()),
-                None => V::zero(),
-            };
-            for column in square_starts(tile.column_sources.len(), side) {
+        for row in Side::new(tile.row_sources.len(), side, 0).starts() {
+            let from = tile.source.wrapping_offset(tile.row_sources[row]);
+            for column in Side::new(columns, side, 0).starts() {
+                let own = column..columns.min(column + side);
+                if is_near_end && passes_end(from, &tile.column_sources[own.clone()]) {
+                    move_bytes(tile, row..row + side, own, &transpose.cell_sources[..cell_bytes]);
+                    continue;
+                }
                 let to = tile.target.add(column * cell_bytes);
                 let (sources, targets) =
                     (tile.padded_columns.add(column), tile.padded_rows.add(row));
@@ -139,12 +184,18 @@ unsafe fn spread_squares<V: Vector, const SLOT: usize>(
     }
 }
 
-/// Moves those of `rows` that the tile has, reading nothing but their items.
+/// Moves the cells of `columns` in those of `rows` that the tile has, reading nothing else.
 #[cold]
 #[inline(never)]
-unsafe fn move_bytes(tile: &Tile<'_>, rows: std::ops::Range<usize>, cell_sources: &[isize]) {
+unsafe fn move_bytes(
+    tile: &Tile<'_>,
+    rows: Range<usize>,
+    columns: Range<usize>,
+    cell_sources: &[isize],
+) {
+    let (sources, targets) = (&tile.column_sources[columns.clone()], &tile.column_targets[columns]);
     for (from, to) in tile.rows().skip(rows.start).take(rows.len()) {
-        for (&source, &target) in tile.column_sources.iter().zip(tile.column_targets) {
+        for (&source, &target) in sources.iter().zip(targets) {
             for (at, &offset) in cell_sources.iter().enumerate() {
                 // SAFETY: it is a byte of the cell where this row and column meet.
                 unsafe { to.offset(target).add(at).write(from.offset(source + offset).read()) };

@@ -1,8 +1,8 @@
 //! Which loops become a block's rows, and which its columns.
 //!
 //! Memory is fast in long stretches. Columns take the loops that write one, innermost first, and
-//! rows take those that read one. A loop that both could use goes to the side whose stretch is
-//! shorter so far.
+//! rows take those that read one. In a transpose, a loop that both could use goes to the side
+//! whose stretch is shorter so far.
 
 use smallvec::SmallVec;
 
@@ -29,8 +29,8 @@ pub(super) struct Grouping {
 /// What the mover asks of the rows.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Rows {
-    /// They only help the caches, so the columns first get this many bytes.
-    Nearby { min_width: usize },
+    /// They only help the caches, which a loop does as well among the columns. So those come first.
+    Nearby,
     /// They must be one evenly spaced sequence in the source.
     Even,
 }
@@ -43,19 +43,19 @@ impl Grouping {
         let (mut read, mut row_count, mut next_even_step) = (nest.unit, 1, None);
         for nth in nest.source_order() {
             let wanted_width = match rule {
-                Rows::Nearby { min_width } => (WRITE_WEIGHT * read).max(min_width),
-                Rows::Even => WRITE_WEIGHT * read,
+                Rows::Nearby => WRITE_BYTES,
+                Rows::Even => (WRITE_WEIGHT * read).min(WRITE_BYTES),
             };
             while claimed < candidates.end
                 && !rows.contains(&claimed)
-                && nest.bytes_within(claimed) < wanted_width.min(WRITE_BYTES)
+                && nest.bytes_within(claimed) < wanted_width
             {
                 claimed += 1;
             }
             let Loop { len, source, .. } = nest.loops[nth];
             let step = source.unsigned_abs();
             let fits = match rule {
-                Rows::Nearby { .. } => step <= read + LINE,
+                Rows::Nearby => step <= read + LINE,
                 Rows::Even if nth < candidates.start => continue,
                 Rows::Even => nth >= claimed && next_even_step.is_none_or(|next| next == step),
             };
@@ -90,6 +90,11 @@ impl Grouping {
         {
             self.rows.truncate(depth);
         }
+    }
+
+    /// The bytes that a block writes without a break, if nothing cuts it.
+    pub fn stretch(&self, nest: &Nest, joined: bool) -> usize {
+        nest.bytes_within(self.columns.end + if joined { self.rows.len() } else { 0 })
     }
 
     pub fn row_count(&self, nest: &Nest) -> usize {

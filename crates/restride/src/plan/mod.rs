@@ -6,16 +6,19 @@
 //! 2. [`strategy`] picks a mover: pieces, a [`shuffle`] or a [`transpose`]. Each has [`group`]
 //!    deal the loops out to rows and columns.
 //! 3. [`blocks`] cuts those to suit the caches, and builds the schedule that the kernels follow.
+//!    [`locality`] says in which order to take them, and what to fetch early.
 //! 4. [`pass`] shares the blocks among threads.
 
 #![allow(unsafe_code)]
 
 mod blocks;
 mod group;
+mod locality;
 mod nest;
 mod options;
 mod pass;
 mod run;
+mod share;
 mod shuffle;
 mod strategy;
 #[cfg(all(test, target_os = "linux"))]

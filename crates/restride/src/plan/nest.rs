@@ -186,7 +186,15 @@ impl Loop {
 
 /// The offsets of the first `count` index tuples of `loops`, the innermost varying fastest.
 pub(super) fn offsets(loops: &[Loop], count: usize, step: impl Fn(&Loop) -> isize) -> Vec<isize> {
-    let mut offsets = vec![0; count];
+    // Zeroed allocation skips the allocator's quick path, which shows in a small copy.
+    let mut offsets = Vec::from_iter(std::iter::repeat_n(0, count));
+    fill_offsets(&mut offsets, loops, step);
+    offsets
+}
+
+/// As [`offsets`], into a slice of zeros.
+pub(super) fn fill_offsets(offsets: &mut [isize], loops: &[Loop], step: impl Fn(&Loop) -> isize) {
+    let count = offsets.len();
     let mut known = 1;
     for axis in loops {
         let (step, end) = (step(axis), count.min(known * axis.len));
@@ -208,5 +216,4 @@ pub(super) fn offsets(loops: &[Loop], count: usize, step: impl Fn(&Loop) -> isiz
         }
         known = end;
     }
-    offsets
 }

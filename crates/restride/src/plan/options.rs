@@ -33,6 +33,7 @@ pub(super) struct Stress {
     /// The family to take wherever it applies, whatever it costs.
     pub kernel: Option<super::Kernel>,
     pub prefetches: bool,
+    pub packs: bool,
 }
 
 impl Default for Options {

@@ -4,27 +4,31 @@ use std::fmt;
 use std::ops::Range;
 
 use super::blocks::{Traffic, schedule};
+use super::locality::MAX_CROWDING;
 use super::nest::Nest;
+use super::options::Stress;
 use super::strategy::{Machine, choose, piece_kernel};
 use super::{Kernel, Options};
 use crate::error::Result;
 use crate::kernel::{Backend, Mover, Output, Schedule, run_blocks, run_loops};
 
 /// With no more units than this, plain loops finish before a schedule could be built.
-const SMALL_UNITS: usize = 1024;
-/// From here on the source is unlikely to be in the second-level cache.
-const PREFETCH_BYTES: usize = 1 << 20;
+const SMALL_UNITS: usize = 4096;
+/// From this size on, even a few long units are worth a schedule.
+const SMALL_BYTES: usize = 1 << 20;
+/// From here on the source may well be in no cache. Fetching early from one only costs time.
+const PREFETCH_BYTES: usize = 6 << 20;
 /// From here on the result would push itself out of the last-level cache.
 const STREAM_BYTES: usize = 8 << 20;
 /// Starting a thread takes as long as copying a good part of this.
-const THREAD_BYTES: usize = 2 << 20;
+const THREAD_BYTES: usize = 4 << 20;
 
 #[derive(Clone, Debug)]
 pub(super) struct Pass {
     pub nest: Nest,
     backend: Backend,
     /// A small copy has none.
-    schedule: Option<Box<Schedule>>,
+    pub schedule: Option<Box<Schedule>>,
     pub threads: usize,
 }
 
@@ -35,9 +39,8 @@ impl Pass {
         let backend = options.backend.unwrap_or_else(Backend::best);
         let mut pass = Self { nest, backend, schedule: None, threads: 1 };
         let (units, unit) = (pass.nest.units(), pass.nest.unit);
-        let is_small = units <= SMALL_UNITS
-            && units * unit < PREFETCH_BYTES
-            && options.streaming != Some(true);
+        let is_small =
+            units <= SMALL_UNITS && units * unit < SMALL_BYTES && options.streaming != Some(true);
         if unit > 0 && (!is_small || options.stress.is_some()) {
             pass.add_schedule(options)?;
         }
@@ -46,16 +49,18 @@ impl Pass {
 
     fn add_schedule(&mut self, options: Options) -> Result<()> {
         let (nest, backend, bytes) = (&self.nest, self.backend, self.nest.bytes());
-        let machine = Machine { backend, reads_span: options.load_gaps || !nest.source_has_gaps() };
         let can_stream = matches!(backend, Backend::Avx2 | Backend::Avx512);
-        let traffic = Traffic {
+        let mut traffic = Traffic {
             streams: options.streaming.unwrap_or(can_stream && bytes >= STREAM_BYTES),
-            prefetches: options
-                .stress
-                .map_or(bytes.max(nest.source_span().len()) >= PREFETCH_BYTES, |stress| {
-                    stress.prefetches
-                }),
+            prefetches: bytes.max(nest.source_span().len()) >= PREFETCH_BYTES,
+            max_crowding: MAX_CROWDING,
         };
+        if let Some(Stress { prefetches, packs, .. }) = options.stress {
+            let max_crowding = if packs { 0 } else { usize::MAX };
+            traffic = Traffic { prefetches, max_crowding, ..traffic };
+        }
+        let reads_span = options.load_gaps || !nest.source_has_gaps();
+        let machine = Machine { backend, reads_span, streams: traffic.streams };
         let strategy = choose(nest, machine, options.stress.and_then(|stress| stress.kernel));
         let schedule = schedule(nest, strategy, backend, traffic);
         let worthwhile = if options.stress.is_some() { usize::MAX } else { bytes / THREAD_BYTES };
@@ -174,7 +179,13 @@ impl fmt::Display for Pass {
         if let Some(schedule) = &self.schedule {
             let Schedule { extent, cell_bytes, output, .. } = **schedule;
             let width = extent.columns * extent.cells * cell_bytes;
-            writeln!(f, "blocks: {} of {} x {width} B", schedule.block_count(), extent.rows)?;
+            let packed = if schedule.packs { ", packed" } else { "" };
+            writeln!(
+                f,
+                "blocks: {} of {} x {width} B{packed}",
+                schedule.block_count(),
+                extent.rows
+            )?;
             let streams = matches!(output, Output::Staged { streams: true, .. });
             writeln!(f, "stores: {}", if streams { "streaming" } else { "cached" })?;
         }

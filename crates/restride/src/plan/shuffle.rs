@@ -2,7 +2,7 @@
 
 use super::group::{Grouping, Rows};
 use super::nest::{Loops, Nest, offsets};
-use super::strategy::{MIN_WIDTH, Machine, RUN_BYTES, Strategy, column_limit};
+use super::strategy::{Machine, RUN_BYTES, Strategy, column_limit};
 use super::window::cover;
 use crate::kernel::{Backend, LINE, Loop, Mover, Shuffle, ShuffledVector};
 
@@ -11,6 +11,10 @@ use crate::kernel::{Backend, LINE, Loop, Mover, Shuffle, ShuffledVector};
 const MAX_CELL_BYTES: usize = 256;
 /// Each vector of a step takes a pass over the tile, and tables of its own.
 const MAX_PERIOD_VECTORS: usize = 7;
+/// The most windows of one vector that the kernel keeps in registers.
+const HELD_WINDOWS: usize = 6;
+/// Cycles to store a vector.
+const STORE_COST: f32 = 0.3;
 /// Cycles to start a pass over one piece.
 const PIECE_COST: f32 = 4.0;
 
@@ -19,7 +23,9 @@ fn window_cost(backend: Backend) -> f32 {
     match backend {
         Backend::Portable => 24.0,
         Backend::Neon => 0.8,
-        Backend::Avx2 | Backend::Avx512 => 1.1,
+        Backend::Avx2 => 1.2,
+        // Nearly every such load straddles two lines.
+        Backend::Avx512 => 1.8,
     }
 }
 
@@ -36,6 +42,7 @@ fn step_cells(cell_bytes: usize, len: usize, vector_bytes: usize) -> usize {
     }
 }
 
+/// A shuffle, if one applies and costs less than `to_beat`.
 pub(super) fn strategy(nest: &Nest, machine: Machine, to_beat: f32) -> Option<Strategy> {
     let geometry = machine.backend.geometry(false);
     let contiguous = nest.contiguous_depth();
@@ -55,10 +62,18 @@ pub(super) fn strategy(nest: &Nest, machine: Machine, to_beat: f32) -> Option<St
         along.len.div_ceil(step_cells) as f32 * LINE as f32 / (along.len * cell_bytes) as f32;
     let pieces_per_line = LINE as f32 / (along.len * cell_bytes) as f32;
     let fixed_cost = vector_count as f32
-        * (0.7 * steps_per_line + (PIECE_COST + partial_cost) * pieces_per_line);
-    let cost_per_window = window_cost(machine.backend) * steps_per_line;
-    let max_windows = ((to_beat - fixed_cost) / cost_per_window) as usize;
-    if max_windows < vector_count {
+        * (STORE_COST * steps_per_line + (PIECE_COST + partial_cost) * pieces_per_line);
+    // Cells in different lines are taken one row at a time, which the caches like less than squares.
+    let scatter = if along.source.unsigned_abs() >= LINE { 2.0 } else { 1.0 };
+    let cost_per_window = window_cost(machine.backend) * scatter * steps_per_line;
+    let affordable = ((to_beat - fixed_cost) / cost_per_window) as usize;
+    // The windows that do not fit in registers cost half as much again.
+    let spilled = affordable.saturating_sub(HELD_WINDOWS * vector_count);
+    let max_windows = affordable - spilled / 3;
+    // Cells that lie far apart need a window each, which saves building tables to find that out.
+    let apart = along.source.unsigned_abs() >= geometry.group;
+    let groups = geometry.bytes / geometry.group;
+    if max_windows < vector_count.max(if apart { step_cells / groups } else { 0 }) {
         return None;
     }
 
@@ -80,13 +95,8 @@ pub(super) fn strategy(nest: &Nest, machine: Machine, to_beat: f32) -> Option<St
     }
 
     Some(Strategy {
-        cost: fixed_cost + windows.len() as f32 * cost_per_window,
         mover: Mover::Shuffle(Shuffle { cell_step: along.source, step_cells, vectors, windows }),
-        grouping: Grouping::new(
-            nest,
-            depth..column_limit(nest),
-            Rows::Nearby { min_width: MIN_WIDTH },
-        ),
+        grouping: Grouping::new(nest, depth..column_limit(nest), Rows::Nearby),
         side: 1,
         needs_stage: false,
     })

@@ -10,8 +10,6 @@ use crate::kernel::{Backend, LINE, Mover};
 
 /// Pieces at least this long are runs, and shorter ones are gathered.
 pub(super) const RUN_BYTES: usize = 32;
-/// The bytes that a row of pieces should have, so that starting one does not show.
-pub(super) const MIN_WIDTH: usize = 2 * LINE;
 
 /// What a strategy may count on.
 #[derive(Clone, Copy)]
@@ -19,11 +17,12 @@ pub(super) struct Machine {
     pub backend: Backend,
     /// Whether every byte in the source's span can be read.
     pub reads_span: bool,
+    /// Whether the result is streamed, where its stretches are long enough.
+    pub streams: bool,
 }
 
 /// A way to copy a nest, yet to be cut into blocks.
 pub(super) struct Strategy {
-    pub cost: f32,
     pub mover: Mover,
     pub grouping: Grouping,
     /// The side of the mover's square. Rows and columns are best in multiples of it.
@@ -38,20 +37,17 @@ pub(super) fn piece_kernel(unit: usize) -> Kernel {
 
 /// The cheapest strategy, or the one of the `preferred` family if that applies.
 pub(super) fn choose(nest: &Nest, machine: Machine, preferred: Option<Kernel>) -> Strategy {
-    type Candidate = fn(&Nest, Machine, f32) -> Option<Strategy>;
-    const CANDIDATES: [(Kernel, Candidate); 2] =
-        [(Kernel::Transpose, transpose::strategy), (Kernel::Shuffle, shuffle::strategy)];
-
-    let mut best = pieces(nest);
-    for (kernel, candidate) in CANDIDATES {
-        let to_beat = match preferred {
-            None => best.cost,
-            Some(preferred) if preferred == kernel => f32::INFINITY,
-            Some(_) => continue,
-        };
-        best = candidate(nest, machine, to_beat).unwrap_or(best);
-    }
-    best
+    let to_beat = |kernel, best: f32| match preferred {
+        None => best,
+        Some(preferred) if preferred == kernel => f32::INFINITY,
+        Some(_) => 0.0,
+    };
+    let best = pieces_cost(nest.unit);
+    let squares = transpose::cheapest(nest, machine, to_beat(Kernel::Transpose, best));
+    let best = squares.as_ref().map_or(best, |squares| squares.cost);
+    shuffle::strategy(nest, machine, to_beat(Kernel::Shuffle, best))
+        .or_else(|| Some(squares?.strategy(nest, machine.backend)))
+        .unwrap_or_else(|| pieces(nest))
 }
 
 /// The loops that columns of pieces may take: only the contiguous ones, if those can be streamed.
@@ -64,14 +60,17 @@ pub(super) fn column_limit(nest: &Nest) -> usize {
     }
 }
 
+fn pieces_cost(unit: usize) -> f32 {
+    let moves = if unit.is_power_of_two() { 1.0 } else { 1.6 };
+    1.2 * moves * LINE as f32 / unit as f32
+}
+
 /// Moves each unit by itself. It always applies.
 fn pieces(nest: &Nest) -> Strategy {
-    let moves = if nest.unit.is_power_of_two() { 1.0 } else { 1.6 };
     let candidates = 0..column_limit(nest);
     Strategy {
-        cost: 1.2 * moves * LINE as f32 / nest.unit as f32,
         mover: Mover::Pieces,
-        grouping: Grouping::new(nest, candidates, Rows::Nearby { min_width: MIN_WIDTH }),
+        grouping: Grouping::new(nest, candidates, Rows::Nearby),
         side: 1,
         needs_stage: false,
     }

@@ -1,26 +1,45 @@
 //! Plans a transpose: a cell of at most a lane, columns along the destination and rows along the
 //! source.
 
+use super::blocks::MIN_STREAMED_BYTES;
 use super::group::{Grouping, Rows};
-use super::nest::{Loops, Nest, offsets};
+use super::nest::{Loops, Nest, fill_offsets};
 use super::strategy::{Machine, Strategy};
 use super::window::cover;
 use crate::kernel::{Backend, Geometry, LANE, LINE, Loop, Mover, Transpose, Window};
 
 /// The most bytes in a row that stays whole, so that it can join the next one in the stage.
 pub(super) const MAX_JOINED_WIDTH: usize = 512;
+/// Cycles to start a block.
+const BLOCK_COST: f32 = 60.0;
+/// Cycles for one row to leave the stage by itself.
+const ROW_COST: f32 = 4.0;
+/// Cycles that a line loses by being read from memory before it is written.
+const UNSTREAMED_COST: f32 = 16.0;
 
-pub(super) fn strategy(nest: &Nest, machine: Machine, mut to_beat: f32) -> Option<Strategy> {
+/// A way to turn a nest in squares, whose tables are yet to be built.
+pub(super) struct Squares {
+    pub cost: f32,
+    grouping: Grouping,
+    cell: Cell,
+    narrow: bool,
+}
+
+/// The cheapest squares, if any cost less than `to_beat`.
+pub(super) fn cheapest(nest: &Nest, machine: Machine, mut to_beat: f32) -> Option<Squares> {
     let contiguous = nest.contiguous_depth();
     let mut best = None;
     for depth in (0..contiguous).take_while(|&depth| nest.bytes_within(depth) <= LANE) {
         let grouping = Grouping::new(nest, depth..contiguous, Rows::Even);
         let Some(cell) = Cell::new(nest, &grouping) else { continue };
-        for narrow in [false, true] {
-            if let Some(strategy) = squares(nest, &grouping, &cell, machine, narrow, to_beat) {
-                to_beat = strategy.cost;
-                best = Some(strategy);
-            }
+        let costs = [false, true]
+            .into_iter()
+            .filter_map(|narrow| Some((cost(nest, &grouping, &cell, machine, narrow)?, narrow)));
+        if let Some((cost, narrow)) = costs.min_by(|a, b| a.0.total_cmp(&b.0))
+            && cost < to_beat
+        {
+            to_beat = cost;
+            best = Some(Squares { cost, grouping, cell, narrow });
         }
     }
     best
@@ -58,7 +77,7 @@ impl Cell {
         let widest = bytes.max(span).max(spacing.unsigned_abs());
         (widest <= LANE).then(|| {
             let mut sources = [0; LANE];
-            sources[..bytes].copy_from_slice(&offsets(&loops, bytes, |axis| axis.source));
+            fill_offsets(&mut sources[..bytes], &loops, |axis| axis.source);
             Self { bytes, sources, spacing, slot: widest.next_power_of_two() }
         })
     }
@@ -70,7 +89,7 @@ impl Cell {
     }
 
     /// The window that puts the cells of `rows` rows in their slots.
-    fn spread(&self, rows: usize, geometry: Geometry) -> Option<Window> {
+    fn spread(&self, rows: usize, geometry: Geometry) -> Window {
         let mut wanted = [None; LINE];
         for (row, slot) in wanted[..geometry.bytes].chunks_mut(self.slot).enumerate().take(rows) {
             for (wanted, source) in slot.iter_mut().zip(&self.sources[..self.bytes]) {
@@ -78,7 +97,9 @@ impl Cell {
             }
         }
         let mut windows = Vec::with_capacity(1);
-        cover(&wanted[..geometry.bytes], geometry, 1, &mut windows).then(|| windows[0])
+        let fits = cover(&wanted[..geometry.bytes], geometry, 1, &mut windows);
+        assert!(fits, "a slot covers its cell's source");
+        windows[0]
     }
 
     /// The shuffle that moves each group's cells together at its start.
@@ -93,22 +114,21 @@ impl Cell {
     }
 }
 
-fn squares(
+/// Cycles for each line written, if such squares can be used.
+fn cost(
     nest: &Nest,
     grouping: &Grouping,
     cell: &Cell,
     machine: Machine,
     narrow: bool,
-    to_beat: f32,
-) -> Option<Strategy> {
+) -> Option<f32> {
     let geometry = machine.backend.geometry(narrow);
     let side = geometry.bytes / cell.slot;
     let (rows, columns) = (grouping.row_count(nest), grouping.column_count(nest));
     let (lacks_rows, lacks_columns) = (rows < side, columns < side);
     let (spreads, squeezes) = (!cell.is_plain() || lacks_rows, cell.bytes < cell.slot);
     // Only single lanes store their rows in order, which mends what a short row spills.
-    let can_be_partial = narrow && (!lacks_columns || !squeezes && rows_join(nest, grouping));
-    if (lacks_rows || lacks_columns) && !can_be_partial
+    if (lacks_rows || lacks_columns) && !narrow
         || spreads && !(geometry.masks_loads || machine.reads_span)
     {
         return None;
@@ -120,27 +140,46 @@ fn squares(
         + u32::from(squeezes);
     let shuffle_cost =
         if machine.backend == Backend::Portable { 1.0 + 6.0 * f32::from(spreads) } else { 0.35 };
-    let vector_cost = 1.3 + shuffle_cost * shuffles as f32;
+    let vector_cost = if narrow { 1.3 } else { 1.5 } + shuffle_cost * shuffles as f32;
     let waste = |count: usize| count.next_multiple_of(side) as f32 / count as f32;
-    let cost =
+    let squares =
         vector_cost * waste(rows) * waste(columns) * LINE as f32 / (side * cell.bytes) as f32;
-    if cost >= to_beat {
-        return None;
-    }
+    // A loop that the rows must have can cut the columns short, which other movers never suffer.
+    let blocks = BLOCK_COST * LINE as f32 / (rows * columns * cell.bytes) as f32;
+    let joined = rows_join(nest, grouping);
+    let leaves_by_rows = squeezes || !joined && (lacks_rows || lacks_columns);
+    let flushes =
+        if leaves_by_rows { ROW_COST * LINE as f32 / (columns * cell.bytes) as f32 } else { 0.0 };
+    let is_cut_short = grouping.stretch(nest, joined) < MIN_STREAMED_BYTES
+        && nest.bytes_within(nest.contiguous_depth()) >= MIN_STREAMED_BYTES;
+    Some(
+        squares
+            + blocks
+            + flushes
+            + if machine.streams && is_cut_short { UNSTREAMED_COST } else { 0.0 },
+    )
+}
 
-    let spread = if spreads { Some(cell.spread(rows, geometry)?) } else { None };
-    let squeeze = squeezes.then(|| cell.squeeze(geometry));
-    Some(Strategy {
-        cost,
-        mover: Mover::Transpose(Box::new(Transpose {
+impl Squares {
+    pub fn strategy(self, nest: &Nest, backend: Backend) -> Strategy {
+        let Self { grouping, cell, narrow, .. } = self;
+        let geometry = backend.geometry(narrow);
+        let side = geometry.bytes / cell.slot;
+        let (rows, columns) = (grouping.row_count(nest), grouping.column_count(nest));
+        let squeezes = cell.bytes < cell.slot;
+        let in_step = |step: isize| step % geometry.bytes as isize == 0;
+        let transpose = Transpose {
             slot: cell.slot,
             narrow,
-            spread,
-            squeeze,
+            spread: (!cell.is_plain() || rows < side).then(|| cell.spread(rows, geometry)),
+            squeeze: squeezes.then(|| cell.squeeze(geometry)),
+            loads_in_step: nest.loops[grouping.columns.clone()]
+                .iter()
+                .all(|axis| in_step(axis.source)),
+            stores_in_step: grouping.rows.iter().all(|&nth| in_step(nest.loops[nth].destination)),
             cell_sources: cell.sources,
-        })),
-        grouping: grouping.clone(),
-        side,
-        needs_stage: lacks_rows || lacks_columns || squeezes,
-    })
+        };
+        let needs_stage = rows < side || columns < side || squeezes;
+        Strategy { mover: Mover::Transpose(Box::new(transpose)), grouping, side, needs_stage }
+    }
 }

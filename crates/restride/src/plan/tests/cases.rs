@@ -125,7 +125,14 @@ impl Case {
             (random.pick(&[300, 5_000, 5_000, 40_000, 40_000, 300_000]) / item_size).min(100_000);
         let replications = random.pick(&[0, 0, 0, 1, 1, 2]);
         let shrink = if replications > 0 { random.pick(&[2, 4, 16, 1000]) } else { 1 };
-        let mut layout = Layout::c_order(shape(random, (room / shrink).max(3))).unwrap();
+        let mut shape = shape(random, (room / shrink).max(3));
+        // Rows of whole cache lines let the kernels align their squares.
+        if random.one_in(4) {
+            let long_sizes = shape.iter_mut().filter(|size| **size >= 48);
+            long_sizes
+                .for_each(|size| *size = size.next_multiple_of(64 >> item_size.ilog2().min(4)));
+        }
+        let mut layout = Layout::c_order(shape).unwrap();
         for _ in 0..random.below(5) {
             layout = rearranged(random, layout);
         }

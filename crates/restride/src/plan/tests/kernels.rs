@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use super::cases::{Case, Random};
 use super::guarded::{Guarded, Place, page_size};
+use crate::kernel::{Mover, Output};
 use crate::plan::options::Stress;
 use crate::{Backend, Kernel, Layout, NestedLayout, Options, Plan};
 
@@ -17,7 +18,11 @@ fn variants(random: &mut Random, backend: Backend) -> Vec<Options> {
     let mut variants = vec![Options::new().backend(backend)];
     for kernel in [Kernel::Gather, Kernel::Shuffle, Kernel::Transpose] {
         for streaming in [false, true] {
-            let stress = Some(Stress { kernel: Some(kernel), prefetches: random.one_in(2) });
+            let stress = Some(Stress {
+                kernel: Some(kernel),
+                prefetches: random.one_in(2),
+                packs: random.one_in(3),
+            });
             let options =
                 Options::new().backend(backend).streaming(streaming).load_gaps(!random.one_in(5));
             variants.push(Options { stress, ..options.threads(random.pick(&[1, 1, 1, 1, 2, 3])) });
@@ -39,9 +44,28 @@ fn first_difference(actual: &[u8], expected: &[u8]) -> Option<usize> {
     (actual != expected).then(|| actual.iter().zip(expected).position(|(a, b)| a != b).unwrap())
 }
 
+const PATH_COUNT: usize = 6;
+
+/// The rarer paths through the kernels, and whether a plan takes each.
+fn paths(plan: &Plan) -> Vec<(&'static str, bool)> {
+    let Some(schedule) = &plan.pass.schedule else { return Vec::new() };
+    let is_joined = matches!(schedule.output, Output::Staged { joined: true, .. });
+    match &schedule.mover {
+        Mover::Pieces => Vec::new(),
+        Mover::Shuffle(shuffle) => vec![("several vectors", shuffle.vectors.len() > 1)],
+        Mover::Transpose(transpose) => vec![
+            ("packed", schedule.packs),
+            ("aligned tiles", schedule.aligns_tiles),
+            ("aligned stores", transpose.stores_in_step && schedule.output == Output::Direct),
+            ("narrow", transpose.narrow),
+            ("closed up", transpose.squeeze.is_some() && is_joined),
+        ],
+    }
+}
+
 #[test]
 fn every_back_end_agrees_with_the_naive_copy() {
-    let mut seen = HashSet::new();
+    let (mut seen, mut paths_seen) = (HashSet::new(), HashSet::new());
     for seed in seeds() {
         let random = &mut Random(seed);
         let case = Case::new(random);
@@ -61,6 +85,8 @@ fn every_back_end_agrees_with_the_naive_copy() {
                 let wrong = first_difference(&destination, &expected);
                 assert_eq!(wrong, None, "seed {seed}: {case:?}\n{options:?}\n{plan}");
                 seen.insert((backend, plan.kernel(), plan.threads() > 1));
+                paths_seen
+                    .extend(paths(&plan).into_iter().filter(|path| path.1).map(|path| path.0));
             }
         }
         assert!(destination.margins_are_clean(), "seed {seed}: {case:?}");
@@ -72,6 +98,7 @@ fn every_back_end_agrees_with_the_naive_copy() {
         }
         assert!(seen.iter().any(|&(other, _, threaded)| other == backend && threaded));
     }
+    assert_eq!(paths_seen.len(), PATH_COUNT, "the cases took only {paths_seen:?}");
     // Written past the test harness, which would hide it.
     let names = Vec::from_iter(Backend::available().map(|backend| backend.to_string()));
     let report = format!("\nback ends tested: {}\n", names.join(", "));
