@@ -11,3 +11,6 @@ mod patterns {}
 
 #[doc = include_str!("../../../docs/rust.md")]
 mod rust {}
+
+#[doc = include_str!("../../../README.md")]
+mod readme {}
