@@ -37,11 +37,12 @@ def small_races() -> Iterator[Race]:
         names = {"x": np.arange(64, dtype=dtype).reshape(8, 8).T}
         title = f"`copy` of a transposed 8x8 {dtype}"
         yield Race(title, "restride.copy(x)", "np.ascontiguousarray(x)", names)
-    # `copy` keeps its last small plan. This shows a call that cannot use it.
-    names["y"] = names["x"][::-1]
-    title, theirs = "`copy` of two 8x8 float64 layouts in turn", "np.ascontiguousarray"
-    ours = "restride.copy(x), restride.copy(y)"
-    yield Race(title, ours, f"{theirs}(x), {theirs}(y)", names, most=None)
+    # A thread keeps its last 8 small plans. These calls never find theirs.
+    names = {"all": [np.ones((8, 8 + gap))[:, :8].T for gap in range(16)]}
+    ours, theirs = (
+        f"[{copy}(x) for x in all]" for copy in ("restride.copy", "np.ascontiguousarray")
+    )
+    yield Race("`copy` of 16 such layouts in turn", ours, theirs, names, most=None)
     for shape, arguments in [
         ((8, 8, 3), "x, 'h w c -> c h w'"),
         ((2, 3, 8, 8), "x, 'b c (h p) (w q) -> b (h w) (p q c)', p=4, q=4"),
@@ -67,7 +68,7 @@ def repeat_races() -> Iterator[Race]:
         x = rng.integers(0, 100, shape).astype(dtype)
         names = {"x": x, "counts": rng.integers(0, most_count + 1, shape[axis]), "axis": axis}
         title = f"`repeat` of {shape} {dtype} on axis {axis}, counts 0 to {most_count}"
-        ours = "restride.repeat(x, counts, axis, threads=1)"
+        ours = "restride.repeat(x, counts, axis)"
         yield Race(title, ours, "np.repeat(x, counts, axis)", names)
 
 

@@ -43,6 +43,34 @@ def test_a_remembered_plan_serves_only_its_own_layout():
             result = restride.copy(x, order=order)
             assert result.flags[order]
             assert_same(result, x)
+
+
+def test_a_remembered_plan_serves_only_its_own_operation():
+    x = np.arange(16).reshape(4, 4)
+    split = "(a b) c -> b a c"
+    calls = [
+        (lambda: restride.transpose(x), x.T),
+        (lambda: restride.transpose(x, (0, 1)), x),
+        (lambda: restride.tile(x, 2), np.tile(x, 2)),
+        (lambda: restride.tile(x, (2, 2)), np.tile(x, (2, 2))),
+        (lambda: restride.stretch(x, (2, 2)), stretched(x, (2, 2))),
+        (lambda: restride.rebin(x, (2, 2)), x[::2, ::2]),
+        (lambda: restride.repeat(x, 2), x.repeat(2)),
+        (lambda: restride.repeat(x, 3), x.repeat(3)),
+        (lambda: restride.rearrange(x, split, a=2), x.reshape(2, 2, 4).swapaxes(0, 1)),
+        (lambda: restride.rearrange(x, split, a=4), x[None]),
+        (lambda: restride.rearrange(x, split, b=4), x[:, None]),
+        (lambda: restride.rearrange(x, "(a b) c -> a b c", a=2), x.reshape(2, 2, 4)),
+    ]
+    for pair in itertools.product(calls, repeat=2):
+        for call, expected in pair:
+            assert_new(call(), expected, x)
+
+
+def test_a_remembered_plan_is_no_way_round_a_refusal():
+    restride.stretch(MATRIX, 2)
+    with pytest.raises(ValueError, match="each of the 2 axes"):
+        restride.stretch(MATRIX, [2])
     restride.copy(np.zeros(2, np.intp))
     with pytest.raises(TypeError, match="Python objects"):
         restride.copy(np.zeros(2, object))

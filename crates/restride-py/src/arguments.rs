@@ -11,6 +11,7 @@ use crate::errors::{During, ensure};
 pub type PerAxis<T> = SmallVec<[T; 6]>;
 
 /// An integer, or an iterable of at most [`MAX_RANK`] of them.
+#[derive(Clone, PartialEq)]
 pub struct Integers {
     values: PerAxis<isize>,
     is_scalar: bool,

@@ -11,10 +11,10 @@ use crate::arguments::{self, Integers};
 use crate::array::{NdArray, Strided};
 use crate::errors::During;
 use crate::repeat::Repeats;
-use crate::small;
+use crate::{pattern, recent};
 
 /// A smaller copy ends sooner than another thread would hand the GIL back.
-const DETACH_BYTES: usize = 128 << 10;
+pub const DETACH_BYTES: usize = 128 << 10;
 
 pub enum Operation {
     Copy(Order),
@@ -26,10 +26,40 @@ pub enum Operation {
     Rearrange(restride::Pattern),
 }
 
+impl Operation {
+    /// A copy, unless it refers to an array, which may change.
+    #[inline]
+    pub fn clone_if_plain(&self) -> Option<Self> {
+        Some(match self {
+            Self::Copy(order) => Self::Copy(*order),
+            Self::Transpose(axes) => Self::Transpose(axes.clone()),
+            Self::Tile(counts) => Self::Tile(counts.clone()),
+            Self::Stretch(factors) => Self::Stretch(factors.clone()),
+            Self::Rebin(shape) => Self::Rebin(shape.clone()),
+            Self::Rearrange(pattern) => Self::Rearrange(pattern.clone()),
+            Self::Repeat(_) => return None,
+        })
+    }
+
+    /// Whether the two are sure to do the same.
+    #[inline]
+    pub fn is_same(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Copy(one), Self::Copy(other)) => one == other,
+            (Self::Transpose(one), Self::Transpose(other)) => one == other,
+            (Self::Tile(one), Self::Tile(other))
+            | (Self::Stretch(one), Self::Stretch(other))
+            | (Self::Rebin(one), Self::Rebin(other)) => one == other,
+            (Self::Rearrange(one), Self::Rearrange(other)) => pattern::are_equal(one, other),
+            _ => false,
+        }
+    }
+}
+
 /// A call of one of the copying functions, apart from its arrays.
 #[pyclass(frozen, module = "restride._native")]
 pub struct Job {
-    operation: Operation,
+    pub operation: Operation,
     #[pyo3(get)]
     threads: Option<usize>,
 }
@@ -91,10 +121,10 @@ impl Job {
     /// Writes whole items to `out`, or to a new array, and returns that.
     #[pyo3(signature = (x, out=None))]
     fn run<'py>(&self, x: &NdArray<'py>, out: Option<&NdArray<'py>>) -> PyResult<NdArray<'py>> {
-        if let (Operation::Copy(order), None) = (&self.operation, out)
-            && let Some(result) = small::copy(x, *order)?
+        if out.is_none()
+            && let Some(result) = recent::run(self, x)
         {
-            return Ok(result);
+            return result;
         }
         let name = self.name();
         let source = Strided::of(name, x)?;
@@ -119,6 +149,12 @@ impl Job {
 }
 
 impl Job {
+    /// The order of a new result.
+    #[inline]
+    pub fn order(&self) -> Order {
+        if self.is_fortran() { Order::Fortran } else { Order::C }
+    }
+
     pub fn options(&self) -> restride::Options {
         arguments::options(self.threads)
     }
@@ -153,6 +189,9 @@ impl Job {
         // written. As with NumPy's own copies, other Python threads must leave them alone.
         let copy = || unsafe { plan.run_raw(from.get(), to.get()) };
         detach_if_large(result.py(), plan.destination_bytes(), copy).during(self.name())?;
+        if out.is_none() {
+            recent::keep(self, source, &result, plan);
+        }
         Ok(result)
     }
 
@@ -164,8 +203,7 @@ impl Job {
         shape: &[usize],
         out: Option<&NdArray<'py>>,
     ) -> PyResult<NdArray<'py>> {
-        let order = if self.is_fortran() { Order::Fortran } else { Order::C };
-        out.map_or_else(|| source.allocate(self.name(), shape, order), |out| Ok(out.clone()))
+        out.map_or_else(|| source.allocate(self.name(), shape, self.order()), |out| Ok(out.clone()))
     }
 }
 

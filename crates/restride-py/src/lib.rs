@@ -10,8 +10,8 @@ mod errors;
 mod functions;
 mod job;
 mod pattern;
+mod recent;
 mod repeat;
-mod small;
 mod table;
 mod view;
 

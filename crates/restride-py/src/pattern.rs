@@ -51,6 +51,10 @@ pub fn resolve(
     Ok(pattern)
 }
 
+pub fn are_equal(one: &restride::Pattern, other: &restride::Pattern) -> bool {
+    one.sizes().eq(other.sizes()) && one.to_string() == other.to_string()
+}
+
 fn parsed(function: &str, pattern: &Bound<'_, PyAny>) -> PyResult<restride::Pattern> {
     // A dict uses the hash that a string keeps, and has no lock for a `fork` to catch held.
     static CACHE: PyOnceLock<Py<PyDict>> = PyOnceLock::new();
@@ -116,7 +120,7 @@ impl Pattern {
     }
 
     fn __eq__(&self, other: &Self) -> bool {
-        self.__str__() == other.__str__() && self.0.sizes().eq(other.0.sizes())
+        are_equal(&self.0, &other.0)
     }
 
     fn __hash__(&self) -> u64 {

@@ -4,7 +4,6 @@
 //! branches. So narrow slabs are written several copies at a time, whatever their count, and the
 //! next slab writes over the surplus.
 
-use std::array;
 use std::mem::MaybeUninit;
 
 type Room = [MaybeUninit<u8>];
@@ -23,8 +22,7 @@ pub(super) fn expand(from: &[u8], width: usize, counts: &[usize], to: &mut Room)
         2 => by_vectors::<2, 32>(from, counts, to),
         4 => by_vectors::<4, 32>(from, counts, to),
         8 => by_vectors::<8, 64>(from, counts, to),
-        16 => by_vectors::<16, 64>(from, counts, to),
-        ..16 => by_padded_slabs::<16, 4>(from, width, counts, to),
+        ..=16 => by_padded_slabs::<16, 4>(from, width, counts, to),
         17..=32 => by_padded_slabs::<32, 2>(from, width, counts, to),
         33..=64 => by_padded_slabs::<64, 1>(from, width, counts, to),
         _ => from.chunks_exact(width).zip(counts).try_fold(0, |written, (slab, &count)| {
@@ -40,16 +38,15 @@ fn by_vectors<const WIDTH: usize, const SPAN: usize>(
     to: &mut Room,
 ) -> Option<usize> {
     let mut written = 0;
-    for (slab, &count) in from.as_chunks::<WIDTH>().0.iter().zip(counts) {
+    for (&slab, &count) in from.as_chunks::<WIDTH>().0.iter().zip(counts) {
         if count > LONG_RUN || written + count * WIDTH + SPAN > to.len() {
-            written += exactly(slab, count, &mut to[written..])?;
+            written += exactly(&slab, count, &mut to[written..])?;
             continue;
         }
-        let copies: [u8; SPAN] = array::from_fn(|byte| slab[byte % WIDTH]);
         let mut at = written;
         written += count * WIDTH;
         loop {
-            to[at..at + SPAN].write_copy_of_slice(&copies);
+            to[at..at + SPAN].as_chunks_mut().0.fill(slab.map(MaybeUninit::new));
             at += SPAN;
             if at >= written {
                 break;
