@@ -162,6 +162,7 @@ fn every_small_range_is_what_python_gives() {
 
 #[test]
 fn rust_ranges_are_slices() {
+    #[expect(clippy::reversed_empty_ranges, reason = "-1 counts from the end")]
     let slices = [(1..-1).into(), (-2..).into(), (..1).into(), (..).into(), (-1).into()];
     let sliced = Layout::c_order([4; 5]).unwrap().slice(slices).unwrap();
     assert_eq!((sliced.shape(), sliced.base()), (&[2, 2, 1, 4][..], 256 + 128 + 3));
