@@ -175,6 +175,8 @@ def test_results_large_enough_for_threads(threads):
         (lambda: restride.repeat(MATRIX, [1, 2], 1), ValueError, "size 3.* not 2"),
         (lambda: restride.repeat(MATRIX, [[1, 2]], 0), ValueError, "one axis"),
         (lambda: restride.repeat(MATRIX, [2**62, 2**62], 0), OverflowError, "overflows"),
+        (lambda: restride.repeat(MATRIX, [2**63 - 1, 2**63 - 1, 3], 1), OverflowError, "overflows"),
+        (lambda: restride.repeat(MATRIX, np.int8([3, -1]), 0), ValueError, "-1 is negative"),
         (lambda: restride.repeat(MATRIX, np.ones(2), 0), TypeError, "cast"),
         (lambda: restride.repeat(MATRIX, 2, axis=2), np.exceptions.AxisError, "axis 2"),
     ],

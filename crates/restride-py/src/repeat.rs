@@ -117,7 +117,8 @@ impl<'py> Call<'_, 'py> {
             Ok(())
         };
         // A negative count becomes one that overflows.
-        let count_at = move |index: usize| usize::try_from(signed_at(index)).unwrap_or(usize::MAX);
+        let count_at =
+            move |index: usize| usize::try_from(signed_at(index) as u64).unwrap_or(usize::MAX);
 
         if len == 1 {
             check_sign(0)?;

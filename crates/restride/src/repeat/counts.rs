@@ -28,13 +28,23 @@ pub(super) fn counts_changed() -> Error {
     fault!(OPERATION, Argument, "the counts changed while they were in use")
 }
 
+/// The sum of one section. Nearly always a word holds it, and adding words needs no carry.
+#[inline]
+fn sum(counts: impl Iterator<Item = usize> + Clone) -> u128 {
+    let add = |(sum, bits): (usize, usize), count: usize| (sum.wrapping_add(count), bits | count);
+    match counts.clone().fold((0, 0), add) {
+        (sum, bits) if bits <= usize::MAX / SECTION => sum as u128,
+        _ => counts.map(|count| count as u128).sum(),
+    }
+}
+
 impl<'a> Counts<'a> {
     pub(super) fn new(len: usize, count_at: impl Fn(usize) -> usize + Sync + 'a) -> Result<Self> {
         let (mut total, mut section_sums) = (0_u128, Vec::new());
         for start in (0..len).step_by(SECTION) {
             section_sums.extend((start > 0).then_some(total as usize));
             let section = start..len.min(start + SECTION);
-            total += section.map(|index| count_at(index) as u128).sum::<u128>();
+            total += sum(section.map(&count_at));
             ensure!(
                 total <= isize::MAX as u128,
                 OPERATION,
