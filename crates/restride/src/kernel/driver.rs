@@ -2,10 +2,12 @@
 
 use std::ops::Range;
 
+use super::bypass::Bypass;
 use super::cursor::BlockCursor;
 use super::lookahead::Lookahead;
 use super::pack::Pack;
 use super::stage::Stage;
+use super::tile::Tile;
 use super::vector::{Vector, Vectorised, dispatch};
 use super::{Extent, LANE, LINE, Mover, Output, Prefetch, Schedule, pieces, shuffle, transpose};
 use crate::error::Result;
@@ -14,76 +16,61 @@ use crate::error::Result;
 /// many of its windows would pass its end and go byte by byte.
 const SHORT_SOURCE: usize = 1024;
 
-/// Some rows of a block, for a mover.
-#[derive(Clone, Copy)]
-pub(super) struct Tile<'a> {
-    pub source: *const u8,
-    /// Where the source's highest item ends.
-    pub source_end: *const u8,
-    /// In the destination or in the stage.
-    pub target: *mut u8,
-    pub row_sources: &'a [isize],
-    pub column_sources: &'a [isize],
-    pub column_targets: &'a [isize],
-    pub cells: usize,
-    /// Each row's offset from `target`, and the column sources again. A transpose may read a
-    /// square's worth of either.
-    pub padded_rows: *const isize,
-    pub padded_columns: *const isize,
+/// The buffers that one thread needs for a schedule.
+pub(crate) struct Workspace {
+    stage: Option<Stage>,
+    pack: Option<Pack>,
 }
 
-impl Tile<'_> {
-    /// Where each row starts on the two sides.
-    #[inline(always)]
-    pub fn rows(&self) -> impl Iterator<Item = (*const u8, *mut u8)> {
-        let (source, target) = (self.source, self.target);
-        // SAFETY: `padded_rows` has an entry for each row, and lives as long as the tile.
-        let targets =
-            unsafe { std::slice::from_raw_parts(self.padded_rows, self.row_sources.len()) };
-        let offsets = self.row_sources.iter().zip(targets);
-        offsets.map(move |(&from, &to)| (source.wrapping_offset(from), target.wrapping_offset(to)))
-    }
+// SAFETY: its pointers are null until `run_blocks` takes it, and that keeps it on one thread.
+unsafe impl Send for Workspace {}
 
-    /// Calls `visit` with the start of each piece on the two sides.
-    #[inline(always)]
-    pub fn for_each_piece(&self, mut visit: impl FnMut(*const u8, *mut u8)) {
-        let (sources, targets) = (self.column_sources, self.column_targets);
-        for (from, to) in self.rows() {
-            for (&source, &target) in sources.iter().zip(targets) {
-                visit(from.wrapping_offset(source), to.wrapping_offset(target));
+impl Workspace {
+    pub fn new(schedule: &Schedule) -> Result<Self> {
+        let stage = match schedule.output {
+            Output::Direct => None,
+            Output::Staged { pitch, joined, streams } => {
+                Some(Stage::new(schedule, pitch, joined, streams)?)
             }
-        }
+        };
+        let (columns, rows) = (schedule.column_sources.len(), schedule.row_sources.len());
+        let pack = schedule.packs.then(|| Pack::new(columns, rows * schedule.cell_bytes));
+        Ok(Self { stage, pack: pack.transpose()? })
     }
 }
 
-/// Copies the blocks numbered `blocks`. It fails only if the stage cannot be allocated.
+/// Copies the blocks numbered `blocks`.
 ///
 /// # Safety
 ///
 /// `from` and `to` are position 0 of buffers that hold the layouts that `schedule` was planned
-/// for, and share no item. Nothing else touches the destination of these blocks.
+/// for, and share no item. Nothing else touches the destination of these blocks. The workspace
+/// was made for `schedule`.
 pub(crate) unsafe fn run_blocks(
     schedule: &Schedule,
+    mut workspace: Workspace,
     blocks: Range<usize>,
     from: *const u8,
     to: *mut u8,
-) -> Result<()> {
+) {
+    let workspace = &mut workspace;
     // SAFETY: the caller's promise, and a schedule's back end is available.
-    unsafe { dispatch(schedule.backend, Blocks { schedule, blocks, from, to }) }
+    unsafe { dispatch(schedule.backend, Blocks { schedule, workspace, blocks, from, to }) }
 }
 
 struct Blocks<'a> {
     schedule: &'a Schedule,
+    workspace: &'a mut Workspace,
     blocks: Range<usize>,
     from: *const u8,
     to: *mut u8,
 }
 
 impl Vectorised for Blocks<'_> {
-    type Output = Result<()>;
+    type Output = ();
 
-    unsafe fn run<V: Vector>(self) -> Result<()> {
-        let Self { schedule, blocks, mut from, to } = self;
+    unsafe fn run<V: Vector>(self) {
+        let Self { schedule, workspace: Workspace { stage, pack }, blocks, mut from, to } = self;
         let span = schedule.source_span.clone();
         let mut source_end = from.wrapping_add(span.end);
         let mut with_margin;
@@ -99,37 +86,46 @@ impl Vectorised for Blocks<'_> {
             (from, source_end) =
                 (with_margin.as_ptr().wrapping_sub(span.start), with_margin.as_ptr_range().end);
         }
-        let mut stage = match schedule.output {
-            Output::Direct => None,
-            Output::Staged { pitch, joined, streams } => {
-                Some(Stage::new(schedule, pitch, joined, streams)?)
-            }
-        };
         let cell_bytes = schedule.cell_bytes;
-        let (columns, rows) = (schedule.column_sources.len(), schedule.row_sources.len());
-        let pack = schedule.packs.then(|| Pack::new(columns, rows * cell_bytes)).transpose()?;
-        let walk = Walk { schedule, blocks, from, source_end, to, pack, stage: stage.as_mut() };
+        let walk = Walk {
+            schedule,
+            blocks,
+            from,
+            source_end,
+            to,
+            pack: pack.as_mut(),
+            stage: stage.as_mut(),
+        };
+        let start = to.wrapping_offset(schedule.destination_start).addr();
+        let bypasses = schedule.bypass_alignment.is_some_and(|alignment| start % alignment == 0);
         // SAFETY: each tile is part of a block of the schedule, whose mover is for `V`.
         unsafe {
             match &schedule.mover {
-                Mover::Pieces => walk.run::<V>(
+                Mover::Pieces if bypasses => walk.streaming::<V>(
+                    #[inline(always)]
+                    |tile, bypass| pieces::stream_tile::<V>(tile, tile.cells * cell_bytes, bypass),
+                ),
+                Mover::Pieces => walk.moving::<V>(
                     #[inline(always)]
                     |tile| pieces::move_tile::<V>(tile, tile.cells * cell_bytes),
                 ),
-                Mover::Shuffle(plan) => walk.run::<V>(
+                Mover::Shuffle(plan) if bypasses => walk.streaming::<V>(
+                    #[inline(always)]
+                    |tile, bypass| shuffle::stream_tile::<V>(tile, plan, cell_bytes, bypass),
+                ),
+                Mover::Shuffle(plan) => walk.moving::<V>(
                     #[inline(always)]
                     |tile| shuffle::move_tile::<V>(tile, plan, cell_bytes),
                 ),
-                Mover::Transpose(plan) => walk.run::<V>(
+                Mover::Transpose(plan) => walk.moving::<V>(
                     #[inline(always)]
                     |tile| transpose::move_tile::<V>(tile, plan, cell_bytes),
                 ),
             }
-            if let Some(stage) = &mut stage {
+            if let Some(stage) = stage {
                 stage.finish::<V>();
             }
         }
-        Ok(())
     }
 }
 
@@ -143,24 +139,72 @@ struct Walk<'a> {
     from: *const u8,
     source_end: *const u8,
     to: *mut u8,
-    pack: Option<Pack>,
+    pack: Option<&'a mut Pack>,
     stage: Option<&'a mut Stage>,
 }
 
 impl Walk<'_> {
-    unsafe fn run<V: Vector>(self, move_tile: impl Fn(&Tile<'_>)) {
+    /// Has `move_tile` write to the stage, if there is one, and otherwise to the destination.
+    unsafe fn moving<V: Vector>(mut self, move_tile: impl Fn(&Tile<'_>)) {
+        let (mut stage, cell_bytes) = (self.stage.take(), self.schedule.cell_bytes);
+        // SAFETY: the caller's promise. The mover fills the stage before it is flushed.
+        unsafe {
+            self.each_tile::<V>(
+                #[inline(always)]
+                move |tile, first_row, lookahead| {
+                    let (target, padded_rows) = match &mut stage {
+                        Some(stage) => (stage.start(), stage.row_offsets.as_ptr()),
+                        None => (tile.target, tile.padded_rows),
+                    };
+                    move_tile(&Tile { target, padded_rows, ..tile });
+                    let Some(stage) = &mut stage else { return lookahead.finish() };
+                    let row_bytes = tile.column_sources.len() * tile.cells * cell_bytes;
+                    stage.flush::<V>(
+                        first_row,
+                        tile.target,
+                        tile.row_targets(),
+                        row_bytes,
+                        lookahead,
+                    );
+                },
+            );
+        }
+    }
+
+    /// Has `stream_tile` write to the destination, and use the stage for what it cannot stream.
+    unsafe fn streaming<V: Vector>(mut self, stream_tile: impl Fn(&Tile<'_>, &mut Bypass<'_>)) {
+        let stage = self.stage.take().expect("a schedule that streams has a stage");
+        // SAFETY: the caller's promise.
+        unsafe {
+            self.each_tile::<V>(
+                #[inline(always)]
+                move |tile, first_row, lookahead| {
+                    let mut bypass = Bypass { stage, first_row, lookahead };
+                    stream_tile(&tile, &mut bypass);
+                    bypass.lookahead.finish();
+                },
+            );
+        }
+    }
+
+    /// Gives `visit` each tile, with the destination as its target, the number of its first row in
+    /// its block, and the lines to fetch meanwhile.
+    unsafe fn each_tile<V: Vector>(self, visit: impl FnMut(Tile<'_>, usize, Lookahead<'_>)) {
         // SAFETY: the caller's promise.
         unsafe {
             V::enter(
                 #[inline(always)]
-                move || self.run_inline::<V>(move_tile),
+                move || self.each_tile_inline::<V>(visit),
             );
         }
     }
 
     #[inline(always)]
-    unsafe fn run_inline<V: Vector>(self, move_tile: impl Fn(&Tile<'_>)) {
-        let Self { schedule, blocks, from, source_end, to, mut pack, mut stage } = self;
+    unsafe fn each_tile_inline<V: Vector>(
+        self,
+        mut visit: impl FnMut(Tile<'_>, usize, Lookahead<'_>),
+    ) {
+        let Self { schedule, blocks, from, source_end, to, mut pack, .. } = self;
         let Prefetch { ref source_lines, ref destination_lines, blocks_ahead, per_line } =
             schedule.prefetch;
         let Schedule { tile_rows, min_tile_rows, cell_bytes, .. } = *schedule;
@@ -171,7 +215,6 @@ impl Walk<'_> {
         let mut ahead = BlockCursor::new(schedule, blocks.start + blocks_ahead);
         for _ in blocks {
             let Extent { rows, columns, cells } = block.extent;
-            let destination = to.wrapping_offset(block.destination);
             let mut source = from.wrapping_offset(block.source);
             let mut column_sources = &schedule.column_sources[..];
             if let Some(pack) = &mut pack {
@@ -195,30 +238,18 @@ impl Walk<'_> {
                     let due = take_share(&mut writes, writes_per_tile, is_last);
                     Lookahead::new(to.wrapping_offset(ahead.destination), due, 1).finish();
                 }
-                let destinations = &schedule.row_destinations[first..end];
-                let (target, padded_rows) = match &mut stage {
-                    Some(stage) => (stage.start(), stage.row_offsets.as_ptr()),
-                    None => (destination, destinations.as_ptr()),
-                };
-                move_tile(&Tile {
+                let tile = Tile {
                     source,
                     source_end,
-                    target,
+                    target: to.wrapping_offset(block.destination),
                     row_sources: &schedule.row_sources[first..end],
                     column_sources: &column_sources[..columns],
                     column_targets: &schedule.column_destinations[..columns],
                     cells,
-                    padded_rows,
+                    padded_rows: schedule.row_destinations[first..end].as_ptr(),
                     padded_columns: column_sources.as_ptr(),
-                });
-                let row_bytes = columns * cells * cell_bytes;
-                match &mut stage {
-                    // SAFETY: the mover has filled the stage, and these rows are the caller's.
-                    Some(stage) => unsafe {
-                        stage.flush::<V>(first, destination, destinations, row_bytes, lookahead);
-                    },
-                    None => lookahead.finish(),
-                }
+                };
+                visit(tile, first, lookahead);
                 (first, wanted_end) = (end, end + tile_rows);
             }
             block.advance();

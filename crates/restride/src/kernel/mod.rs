@@ -1,13 +1,14 @@
 //! The loops that move bytes.
 //!
 //! The planner hands over a [`Schedule`]. The [`driver`] walks its blocks and gives each tile to one
-//! of the movers ([`pieces`], [`shuffle`], [`transpose`]), which write either to the destination or
-//! to the [`stage`]. All of them are written once, over the [`vector`] trait. A copy too small to
-//! repay a schedule takes the plain loops of [`small`].
+//! of the movers ([`pieces`], [`shuffle`], [`transpose`]). A mover writes to the destination, or
+//! streams to it through the [`stage`] or the [`bypass`]. All of them are written once, over the
+//! [`vector`] trait. A copy too small to repay a schedule takes the plain loops of [`small`].
 
 #![allow(unsafe_code)]
 
 mod backend;
+mod bypass;
 mod cursor;
 mod driver;
 mod fragments;
@@ -18,11 +19,12 @@ mod schedule;
 mod shuffle;
 mod small;
 mod stage;
+mod tile;
 mod transpose;
 mod vector;
 
 pub use backend::Backend;
-pub(crate) use driver::run_blocks;
+pub(crate) use driver::{Workspace, run_blocks};
 pub(crate) use schedule::{
     BlockLoop, Cut, Extent, Loop, Mover, Output, Prefetch, Schedule, Shuffle, ShuffledVector,
     Transpose, Window,

@@ -69,6 +69,10 @@ pub(crate) struct Schedule {
     pub aligns_tiles: bool,
     /// Whether each block's source is first copied to a buffer. Rows are then one cell apart.
     pub packs: bool,
+    /// The mover streams its pieces' whole lines itself, if the destination's start is a multiple
+    /// of this. Every piece then has a cell that starts a line, and is several lines long. A
+    /// shuffle's step is whole vectors: one, or any number if they are lines and loads are masked.
+    pub bypass_alignment: Option<usize>,
     pub output: Output,
     pub prefetch: Prefetch,
 }

@@ -4,6 +4,8 @@
 //! each line is written whole. Rows seldom end on a line, so each row *carries* its unfinished line
 //! until the next block continues it. Only a line that nothing continues gets ordinary stores.
 
+use std::ops::Range;
+
 use super::fragments::Fragments;
 use super::lookahead::Lookahead;
 use super::pieces::copy_bytes;
@@ -112,6 +114,21 @@ impl Stage {
             (from, carry) = (from.wrapping_add(pitch), carry + 1);
         }
         lookahead.finish();
+    }
+
+    /// Streams `part` of the stage's first line to `to`, as the next bytes of a row of the block.
+    ///
+    /// # Safety
+    ///
+    /// As [`flush`](Self::flush), for a stage that streams.
+    #[inline(always)]
+    pub unsafe fn send<V: Vector>(&mut self, row: usize, part: Range<usize>, to: *mut u8) {
+        let carry = if self.joined { 0 } else { row };
+        let from = self.start().wrapping_add(part.start);
+        let (carry, end) = (&mut self.carries[carry], &mut self.carry_ends[carry]);
+        let nothing = &mut Lookahead::new(from, &[], 1);
+        // SAFETY: the caller's promise, and the stage has its margins.
+        unsafe { stream_row::<V>(from, to, part.len(), carry, end, &mut self.fragments, nothing) };
     }
 
     /// Moves the first `rows` rows together, which have a vector or more of padding between them.

@@ -8,7 +8,7 @@
 use std::mem::MaybeUninit;
 use std::ops::Range;
 
-use super::driver::Tile;
+use super::tile::Tile;
 use super::vector::Vector;
 use super::{LANE, LINE, Transpose};
 

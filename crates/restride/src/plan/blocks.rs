@@ -9,7 +9,7 @@ use super::share::Share;
 use super::strategy::Strategy;
 use super::transpose::rows_join;
 use crate::kernel::{
-    Backend, BlockLoop, Cut, Extent, LINE, Loop, Mover, Output, Prefetch, Schedule,
+    Backend, BlockLoop, Cut, Extent, Geometry, LINE, Loop, Mover, Output, Prefetch, Schedule,
 };
 
 /// A shorter stretch of destination is mostly partial lines, which cannot be streamed.
@@ -18,10 +18,12 @@ pub(super) const MIN_STREAMED_BYTES: usize = 4 * LINE;
 const MIN_WIDTH: usize = 4 * LINE;
 /// A block and the one being fetched should both sit in the second-level cache.
 const BLOCK_BYTES: usize = 128 << 10;
-/// Reading and streaming overlap only if they alternate this often.
-pub(super) const TILE_BYTES: usize = 3072;
+/// A smaller tile spends too long on starting, and a larger one leaves memory idle while it is made.
+pub(super) const TILE_BYTES: usize = 6144;
 /// A longer row is cut, and its ends then fall within lines too seldom to matter.
-const MAX_JOINED_BYTES: usize = 4 * TILE_BYTES;
+const MAX_JOINED_BYTES: usize = 2 * TILE_BYTES;
+/// In a shorter piece, the two ends cost more than streaming the rest directly saves.
+const MIN_BYPASS_BYTES: usize = 2048;
 
 /// How the copy should treat memory.
 #[derive(Clone, Copy)]
@@ -93,6 +95,9 @@ pub(super) fn schedule(
         reuse_lines_soon(&mut outside, &inside, rows * columns.usual * cells.usual * cell_bytes);
     }
     let prefetches = traffic.prefetches && !packs;
+    let shortest_piece = cells.usual.min(cells.last) * cell_bytes;
+    let bypass_alignment = bypass_alignment(nest, &mover, backend, cell_bytes)
+        .filter(|_| streams && shortest_piece >= MIN_BYPASS_BYTES);
 
     Schedule {
         backend,
@@ -111,6 +116,7 @@ pub(super) fn schedule(
         min_tile_rows: side,
         aligns_tiles,
         packs,
+        bypass_alignment,
         output,
         prefetch: if prefetches { prefetch(&inside, streams) } else { Prefetch::default() },
     }
@@ -126,6 +132,30 @@ fn are_rows_joined(nest: &Nest, Strategy { mover, grouping, .. }: &Strategy) -> 
                 && nest.bytes_within(grouping.columns.end) <= MAX_JOINED_BYTES
         }
     }
+}
+
+/// The alignment with which `mover` can make every whole line of its pieces, if there is one.
+fn bypass_alignment(
+    nest: &Nest,
+    mover: &Mover,
+    backend: Backend,
+    cell_bytes: usize,
+) -> Option<usize> {
+    let shuffle = match mover {
+        Mover::Pieces => return Some(1),
+        Mover::Shuffle(shuffle) => shuffle,
+        Mover::Transpose(_) => return None,
+    };
+    let Geometry { bytes, masks_loads, .. } = backend.geometry(false);
+    // A line's vectors must be streamed one after another, so in a single pass.
+    let makes_lines = match shuffle.step_cells * cell_bytes {
+        step if bytes == LINE && masks_loads => step.is_multiple_of(LINE),
+        step => step == bytes,
+    };
+    let alignment = 1 << cell_bytes.trailing_zeros().min(LINE.ilog2());
+    let mut steps = nest.loops.iter().map(|axis| axis.destination as usize);
+    let are_aligned = steps.all(|step| step < cell_bytes || step.is_multiple_of(alignment));
+    (makes_lines && are_aligned).then_some(alignment)
 }
 
 /// From one row to the next in the stage.

@@ -6,7 +6,7 @@ use super::nest::{Loops, offsets};
 use crate::kernel::{BlockLoop, LINE, Loop, Prefetch};
 
 /// Far enough ahead to hide the latency of memory.
-const PREFETCH_BYTES: usize = 16 << 10;
+const PREFETCH_BYTES: usize = 32 << 10;
 /// Addresses this far apart share a set of the second-level cache.
 const CACHE_WAY_BYTES: usize = 128 << 10;
 /// A few times the ways of that cache: up to here, the last level makes up for what it loses.

@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::ops::Range;
+use std::sync::{Mutex, PoisonError};
 
 use super::blocks::{Traffic, schedule};
 use super::locality::MAX_CROWDING;
@@ -10,7 +11,7 @@ use super::options::Stress;
 use super::strategy::{Machine, choose, piece_kernel};
 use super::{Kernel, Options};
 use crate::error::Result;
-use crate::kernel::{Backend, Mover, Output, Schedule, run_blocks, run_loops};
+use crate::kernel::{Backend, Mover, Output, Schedule, Workspace, run_blocks, run_loops};
 
 /// With no more units than this, plain loops finish before a schedule could be built.
 const SMALL_UNITS: usize = 4096;
@@ -94,26 +95,21 @@ impl Pass {
     /// # Safety
     ///
     /// As [`run`](Self::run), for one of the [`shares`](Self::shares).
-    #[inline]
-    pub unsafe fn run_share(&self, blocks: Range<usize>, Ends { from, to }: Ends) -> Result<()> {
-        let Nest { ref loops, unit, source_start, destination_start } = self.nest;
-        // SAFETY: the caller's promise, and the back end was checked.
+    pub unsafe fn run_share(&self, blocks: Range<usize>, ends: Ends) -> Result<()> {
+        // SAFETY: the caller's promise.
         unsafe {
             match &self.schedule {
-                Some(schedule) => return run_blocks(schedule, blocks, from, to),
-                None if unit == 0 => {}
-                None => run_loops(
-                    self.backend,
-                    loops,
-                    unit,
-                    from.wrapping_offset(source_start),
-                    to.wrapping_offset(destination_start),
-                ),
+                Some(schedule) => {
+                    run_blocks(schedule, Workspace::new(schedule)?, blocks, ends.from, ends.to)
+                }
+                None => self.run_small(ends),
             }
         }
         Ok(())
     }
 
+    /// It fails only before it writes.
+    ///
     /// # Safety
     ///
     /// As [`Plan::run_raw`](super::Plan::run_raw), and no byte that may be read is written.
@@ -121,38 +117,50 @@ impl Pass {
     pub unsafe fn run(&self, ends: Ends) -> Result<()> {
         // SAFETY: the caller's promise.
         unsafe {
-            if self.schedule.is_none() {
-                self.run_share(0..1, ends)
-            } else {
-                self.run_threads(ends)
+            match &self.schedule {
+                None => self.run_small(ends),
+                Some(schedule) if self.threads == 1 => {
+                    self.run_share(0..schedule.block_count(), ends)?
+                }
+                Some(schedule) => self.run_threads(schedule, ends)?,
             }
+        }
+        Ok(())
+    }
+
+    #[inline]
+    unsafe fn run_small(&self, Ends { from, to }: Ends) {
+        let Nest { ref loops, unit, source_start, destination_start } = self.nest;
+        let (from, to) =
+            (from.wrapping_offset(source_start), to.wrapping_offset(destination_start));
+        if unit > 0 {
+            // SAFETY: the caller's promise, and the back end was checked.
+            unsafe { run_loops(self.backend, loops, unit, from, to) };
         }
     }
 
-    unsafe fn run_threads(&self, ends: Ends) -> Result<()> {
-        // SAFETY: the caller's promise, and different shares write different bytes.
-        let run = move |share| unsafe { self.run_share(share, ends) };
-        let mut shares = self.shares(self.threads);
-        if self.threads == 1 {
-            return shares.try_for_each(run);
-        }
-        // Threads last for one copy only, since a pool would hang in a forked child.
-        std::thread::scope(|scope| {
-            let mut own = Vec::from_iter(shares.next());
-            let mut workers = Vec::new();
-            for share in shares {
-                let given = share.clone();
-                match std::thread::Builder::new().spawn_scoped(scope, move || run(given)) {
-                    Ok(worker) => workers.push(worker),
-                    // The number of threads is only a maximum.
-                    Err(_) => own.push(share),
-                }
+    /// Threads last for one copy only, since a pool would hang in a forked child.
+    unsafe fn run_threads(&self, schedule: &Schedule, ends: Ends) -> Result<()> {
+        // A share can end within an item, so none starts unless all of them can finish.
+        let workspaces = (0..self.threads).map(|_| Workspace::new(schedule));
+        let workspaces = workspaces.collect::<Result<Vec<_>>>()?;
+        let shares = Mutex::new(self.shares(self.threads).zip(workspaces));
+        let next_share = || shares.lock().unwrap_or_else(PoisonError::into_inner).next();
+        let work = || {
+            let ends = &ends;
+            while let Some((blocks, workspace)) = next_share() {
+                // SAFETY: the caller's promise, and different shares write different bytes.
+                unsafe { run_blocks(schedule, workspace, blocks, ends.from, ends.to) };
             }
-            own.into_iter().try_for_each(run)?;
-            workers.into_iter().try_for_each(|worker| {
-                worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-            })
-        })
+        };
+        std::thread::scope(|scope| {
+            for _ in 1..self.threads {
+                // The number of threads is only a maximum: the others take over a missing one's share.
+                drop(std::thread::Builder::new().spawn_scoped(scope, work));
+            }
+            work();
+        });
+        Ok(())
     }
 }
 

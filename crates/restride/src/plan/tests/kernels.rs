@@ -44,15 +44,19 @@ fn first_difference(actual: &[u8], expected: &[u8]) -> Option<usize> {
     (actual != expected).then(|| actual.iter().zip(expected).position(|(a, b)| a != b).unwrap())
 }
 
-const PATH_COUNT: usize = 6;
+const PATH_COUNT: usize = 8;
 
 /// The rarer paths through the kernels, and whether a plan takes each.
 fn paths(plan: &Plan) -> Vec<(&'static str, bool)> {
     let Some(schedule) = &plan.pass.schedule else { return Vec::new() };
     let is_joined = matches!(schedule.output, Output::Staged { joined: true, .. });
+    let bypasses = schedule.bypass_alignment.is_some();
     match &schedule.mover {
-        Mover::Pieces => Vec::new(),
-        Mover::Shuffle(shuffle) => vec![("several vectors", shuffle.vectors.len() > 1)],
+        Mover::Pieces => vec![("runs past the stage", bypasses)],
+        Mover::Shuffle(shuffle) => vec![
+            ("several vectors", shuffle.vectors.len() > 1),
+            ("shuffles past the stage", bypasses),
+        ],
         Mover::Transpose(transpose) => vec![
             ("packed", schedule.packs),
             ("aligned tiles", schedule.aligns_tiles),
