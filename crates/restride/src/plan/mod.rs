@@ -38,6 +38,13 @@ use pass::{Ends, Pass};
 pub use run::Part;
 
 /// A family of kernels.
+///
+/// ```
+/// # use restride::{Kernel, Layout, Options, Plan};
+/// let matrix = Layout::c_order([1000, 1000])?;
+/// assert_eq!(Plan::new(&matrix, &matrix, 4, Options::new())?.kernel(), Kernel::Runs);
+/// # Ok::<(), restride::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Kernel {
@@ -90,6 +97,14 @@ impl Plan {
     /// Plans a copy between layouts whose positions count items of `item_size` bytes.
     ///
     /// The shapes must be equal, and the destination must pass [`Layout::check_writable`].
+    ///
+    /// ```
+    /// # use restride::{Layout, Options, Plan};
+    /// let row = Layout::c_order([3])?;
+    /// assert!(Plan::new(&row.flip(0)?, &row, size_of::<f32>(), Options::new()).is_ok());
+    /// assert!(Plan::new(&row.tile([2])?, &row, size_of::<f32>(), Options::new()).is_err());
+    /// # Ok::<(), restride::Error>(())
+    /// ```
     pub fn new(
         source: &impl SourceLayout,
         destination: &Layout,
@@ -102,6 +117,16 @@ impl Plan {
 
     /// Plans a copy between layouts whose positions count bytes, for items that are not a whole
     /// number of items apart. Such a plan runs only on bytes.
+    ///
+    /// ```
+    /// # use restride::{Layout, Options, Plan};
+    /// // The last two bytes of each three-byte record.
+    /// let (field, packed) = (Layout::new([2], [3], 1)?, Layout::new([2], [2], 0)?);
+    /// let mut values = [0; 4];
+    /// Plan::with_byte_steps(&field, &packed, 2, Options::new())?.run_bytes(b".ab.cd", &mut values)?;
+    /// assert_eq!(&values, b"abcd");
+    /// # Ok::<(), restride::Error>(())
+    /// ```
     pub fn with_byte_steps(
         source: &impl SourceLayout,
         destination: &Layout,
@@ -129,26 +154,65 @@ impl Plan {
     }
 
     /// The family of kernels that moves the data.
+    ///
+    /// ```
+    /// # use restride::{Kernel, Layout, Options, Plan};
+    /// let matrix = Layout::c_order([1000, 1000])?;
+    /// let plan = Plan::new(&matrix.transpose(), &matrix, 4, Options::new())?;
+    /// assert_eq!(plan.kernel(), Kernel::Transpose);
+    /// # Ok::<(), restride::Error>(())
+    /// ```
     pub fn kernel(&self) -> Kernel {
         self.pass.kernel()
     }
 
     /// The instruction set that the kernel uses.
+    ///
+    /// ```
+    /// # use restride::{Layout, Options, Plan};
+    /// let row = Layout::c_order([3])?;
+    /// let plan = Plan::new(&row.flip(0)?, &row, 1, Options::new())?;
+    /// assert!(plan.backend().is_available());
+    /// # Ok::<(), restride::Error>(())
+    /// ```
     pub fn backend(&self) -> Backend {
         self.pass.backend()
     }
 
     /// The number of threads that a run uses.
+    ///
+    /// ```
+    /// # use restride::{Layout, Options, Plan};
+    /// let row = Layout::c_order([3])?;
+    /// let plan = Plan::new(&row.flip(0)?, &row, 1, Options::new().threads(8))?;
+    /// assert_eq!(plan.threads(), 1); // Too small to share out.
+    /// # Ok::<(), restride::Error>(())
+    /// ```
     pub fn threads(&self) -> usize {
         self.pass.threads
     }
 
     /// The length in bytes of the shortest source buffer.
+    ///
+    /// ```
+    /// # use restride::{Layout, Options, Plan};
+    /// let plan = Plan::new(&Layout::new([3], [2], 0)?, &Layout::c_order([3])?, 4, Options::new())?;
+    /// assert_eq!(plan.source_bytes(), 20);
+    /// # Ok::<(), restride::Error>(())
+    /// ```
     pub fn source_bytes(&self) -> usize {
         self.source_bytes
     }
 
     /// The length in bytes of the shortest destination buffer.
+    ///
+    /// ```
+    /// # use restride::{Layout, Options, Plan};
+    /// let row = Layout::c_order([3])?;
+    /// let plan = Plan::new(&row.flip(0)?, &row, 4, Options::new())?;
+    /// assert_eq!(plan.destination_bytes(), 12);
+    /// # Ok::<(), restride::Error>(())
+    /// ```
     pub fn destination_bytes(&self) -> usize {
         self.destination_bytes
     }

@@ -3,13 +3,23 @@
 use std::marker::PhantomData;
 use std::ops::Range;
 
-use bytemuck::NoUninit;
+use bytemuck::{NoUninit, Pod};
 
 use super::{Ends, Pass, Plan};
 use crate::allocate::reserve;
 use crate::error::{Result, ensure};
 
 /// A share of one run of a plan, from [`Plan::split`], to be run on any thread.
+///
+/// ```
+/// # use restride::{Layout, Options, Plan};
+/// let row = Layout::c_order([3])?;
+/// let plan = Plan::new(&row.flip(0)?, &row, 1, Options::new())?;
+/// let mut reversed = [0; 3];
+/// let parts: Vec<restride::Part<'_>> = plan.split(b"abc", &mut reversed, 4)?;
+/// assert!(parts.len() <= 4);
+/// # Ok::<(), restride::Error>(())
+/// ```
 #[derive(Debug)]
 #[must_use = "a part copies nothing until it is run"]
 pub struct Part<'a> {
@@ -21,6 +31,18 @@ pub struct Part<'a> {
 
 impl Part<'_> {
     /// Copies this share. It fails only if a few hundred kilobytes cannot be allocated.
+    ///
+    /// ```
+    /// # use restride::{Layout, Options, Plan};
+    /// let row = Layout::c_order([3])?;
+    /// let plan = Plan::new(&row.flip(0)?, &row, 1, Options::new())?;
+    /// let mut reversed = [0; 3];
+    /// for part in plan.split(b"abc", &mut reversed, 4)? {
+    ///     part.run()?;
+    /// }
+    /// assert_eq!(&reversed, b"cba");
+    /// # Ok::<(), restride::Error>(())
+    /// ```
     pub fn run(self) -> Result<()> {
         // SAFETY: the part borrows two buffers that were checked, and no other has its blocks.
         unsafe { self.pass.run_share(self.blocks, self.ends) }
@@ -29,6 +51,16 @@ impl Part<'_> {
 
 impl Plan {
     /// Copies from `source` to `destination`, whose items have the planned size.
+    ///
+    /// ```
+    /// # use restride::{Layout, Options, Plan};
+    /// let row = Layout::c_order([3])?;
+    /// let plan = Plan::new(&row.flip(0)?, &row, size_of::<f64>(), Options::new())?;
+    /// let mut reversed = [0.0; 3];
+    /// plan.run(&[1.0, 2.0, 3.0], &mut reversed)?;
+    /// assert_eq!(reversed, [3.0, 2.0, 1.0]);
+    /// # Ok::<(), restride::Error>(())
+    /// ```
     pub fn run<T: NoUninit>(&self, source: &[T], destination: &mut [T]) -> Result<()> {
         self.check_items::<T>()?;
         self.check_buffers(size_of_val(source), size_of_val(destination))?;
@@ -40,6 +72,16 @@ impl Plan {
     }
 
     /// Copies between buffers of bytes, which need no alignment, whatever the size of the items.
+    ///
+    /// ```
+    /// # use restride::{Layout, Options, Plan};
+    /// let row = Layout::c_order([3])?;
+    /// let plan = Plan::new(&row.flip(0)?, &row, 2, Options::new())?;
+    /// let mut reversed = [0; 6];
+    /// plan.run_bytes(b"aAbBcC", &mut reversed)?;
+    /// assert_eq!(&reversed, b"cCbBaA");
+    /// # Ok::<(), restride::Error>(())
+    /// ```
     pub fn run_bytes(&self, source: &[u8], destination: &mut [u8]) -> Result<()> {
         self.check_buffers(source.len(), destination.len())?;
         // SAFETY: both buffers are long enough, and any byte is a valid `u8`.
@@ -47,6 +89,16 @@ impl Plan {
     }
 
     /// Copies within one buffer, as if the whole source were read first.
+    ///
+    /// ```
+    /// # use restride::{Layout, Options, Plan};
+    /// let row = Layout::c_order([3])?;
+    /// let plan = Plan::new(&row.flip(0)?, &row, 1, Options::new())?;
+    /// let mut letters = *b"abc";
+    /// plan.run_within(&mut letters)?;
+    /// assert_eq!(&letters, b"cba");
+    /// # Ok::<(), restride::Error>(())
+    /// ```
     pub fn run_within<T: NoUninit>(&self, items: &mut [T]) -> Result<()> {
         self.check_items::<T>()?;
         self.check_buffers(size_of_val(items), size_of_val(items))?;
@@ -56,6 +108,8 @@ impl Plan {
     }
 
     /// Divides one run into at most `count` parts, for a thread pool of your own.
+    ///
+    /// A part may end inside an item, and the next may never run, so any bytes must be a valid `T`.
     ///
     /// ```
     /// use restride::{Layout, Options, Plan};
@@ -72,7 +126,14 @@ impl Plan {
     /// assert_eq!(reversed[0], 99_999);
     /// # Ok::<(), restride::Error>(())
     /// ```
-    pub fn split<'a, T: NoUninit + Send + Sync>(
+    ///
+    /// ```compile_fail,E0277
+    /// # use restride::{Layout, Options, Plan};
+    /// let row = Layout::c_order([1])?;
+    /// Plan::new(&row, &row, size_of::<char>(), Options::new())?.split(&['a'], &mut ['b'], 1)?;
+    /// # Ok::<(), restride::Error>(())
+    /// ```
+    pub fn split<'a, T: Pod + Send + Sync>(
         &'a self,
         source: &'a [T],
         destination: &'a mut [T],
@@ -95,6 +156,17 @@ impl Plan {
     /// be read, and so can the bytes between them unless [`Options::load_gaps`](crate::Options::load_gaps) forbade that. Each
     /// side lies in one allocation, and nothing else writes those bytes or reads the destination's
     /// during the call.
+    ///
+    /// ```
+    /// # use restride::{Layout, Options, Plan};
+    /// let row = Layout::c_order([3])?;
+    /// let plan = Plan::new(&row.flip(0)?, &row, 1, Options::new())?;
+    /// let mut reversed = [0; 3];
+    /// // SAFETY: each buffer holds its layout.
+    /// unsafe { plan.run_raw(b"abc".as_ptr(), reversed.as_mut_ptr())? };
+    /// assert_eq!(&reversed, b"cba");
+    /// # Ok::<(), restride::Error>(())
+    /// ```
     pub unsafe fn run_raw(&self, source: *const u8, destination: *mut u8) -> Result<()> {
         let (nest, ends) = (&self.pass.nest, Ends { from: source, to: destination });
         let place = |span: Range<usize>, origin: usize| {
