@@ -67,6 +67,12 @@ def test_a_remembered_plan_serves_only_its_own_operation():
             assert_new(call(), expected, x)
 
 
+def test_a_remembered_plan_that_releases_the_gil_takes_new_data():
+    for start in range(3):
+        x = np.arange(start, start + 300 * 400, dtype=np.int32).reshape(300, 400)[::-1]
+        assert np.array_equal(restride.transpose(x), x.T)
+
+
 def test_a_remembered_plan_is_no_way_round_a_refusal():
     restride.stretch(MATRIX, 2)
     with pytest.raises(ValueError, match="each of the 2 axes"):

@@ -19,7 +19,7 @@ pub type Dtype<'py> = Bound<'py, PyArrayDescr>;
 
 /// An address that a copy takes along when it lets go of the GIL.
 #[derive(Clone, Copy)]
-pub struct Address(*mut u8);
+pub struct Address(pub *mut u8);
 
 // SAFETY: an address alone does nothing. Whoever follows it answers for that.
 unsafe impl Send for Address {}

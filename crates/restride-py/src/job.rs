@@ -14,7 +14,7 @@ use crate::repeat::Repeats;
 use crate::{pattern, recent};
 
 /// A smaller copy ends sooner than another thread would hand the GIL back.
-pub const DETACH_BYTES: usize = 128 << 10;
+const DETACH_BYTES: usize = 128 << 10;
 
 pub enum Operation {
     Copy(Order),

@@ -1,5 +1,5 @@
-//! The plans of each thread's last small copies to new arrays. Making such a plan takes longer than
-//! running it, and a program that makes enough small copies to care makes them in a loop.
+//! The plans of each thread's last small copies to new arrays. Making such a plan can take longer
+//! than running it, and a program that makes enough small copies to care makes them in a loop.
 
 #![allow(unsafe_code)]
 
@@ -10,11 +10,13 @@ use pyo3::prelude::*;
 use restride::Plan;
 
 use crate::arguments::PerAxis;
-use crate::array::{NdArray, Strided, first_item, uninitialised};
+use crate::array::{Address, NdArray, Strided, first_item, uninitialised};
 use crate::errors::During;
-use crate::job::{DETACH_BYTES, Job, Operation};
+use crate::job::{Job, Operation, detach_if_large};
 
 const MAX_PLANS: usize = 8;
+/// From here on, planning is under a hundredth of a copy.
+const MAX_BYTES: usize = 2 << 20;
 
 #[derive(Default)]
 struct Recent {
@@ -42,7 +44,7 @@ struct Planned {
 /// Keeps the plan that copied `source` to `result`, a new array, if it is small.
 #[inline]
 pub fn keep(job: &Job, source: &Strided<'_, '_>, result: &NdArray<'_>, plan: Plan) {
-    let is_small = (1..DETACH_BYTES).contains(&plan.destination_bytes());
+    let is_small = (1..MAX_BYTES).contains(&plan.destination_bytes());
     let Some(operation) = job.operation.clone_if_plain().filter(|_| is_small) else { return };
     let mut recent = RECENT.take().unwrap_or_default();
     recent.plans[recent.oldest] = Some(Planned {
@@ -72,11 +74,13 @@ pub fn run<'py>(job: &Job, x: &NdArray<'py>) -> Option<PyResult<NdArray<'py>>> {
             && planned.operation.is_same(&job.operation)
     });
     let result = found.filter(|_| !dtype.has_object()).map(|planned| {
-        let from = first_item(x).wrapping_sub(planned.base);
+        let (plan, from) = (&planned.plan, Address(first_item(x).wrapping_sub(planned.base)));
         let result = uninitialised(&dtype, &planned.result_shape, job.order())?;
+        let to = Address(first_item(&result));
         // SAFETY: the plan is for this layout and size of item, and for a new array made in just
-        // this way. Both arrays keep their memory alive, gaps included, and we hold the GIL.
-        unsafe { planned.plan.run_raw(from, first_item(&result)) }.during(job.name())?;
+        // this way. Both arrays keep their memory alive, gaps included.
+        let copy = || unsafe { plan.run_raw(from.get(), to.get()) };
+        detach_if_large(x.py(), plan.destination_bytes(), copy).during(job.name())?;
         Ok(result)
     });
     RECENT.set(Some(recent));

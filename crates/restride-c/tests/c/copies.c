@@ -88,7 +88,7 @@ static void shared_plan(void) {
 
 /* Large enough for the library to start threads of its own. */
 static void threaded_copy(void) {
-    enum { SIDE = 1100 };
+    enum { SIDE = 1500 };
     static int from[SIDE][SIDE], to[SIDE][SIDE];
     for (int at = 0; at < SIDE * SIDE; at++) {
         from[at / SIDE][at % SIDE] = at;
