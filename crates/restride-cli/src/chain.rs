@@ -50,7 +50,7 @@ const FLAGS: [Flag; 8] = [
     Flag {
         name: "stretch",
         value: "FACTORS",
-        help: "Repeat each item along each axis",
+        help: "Repeat each item, by a factor for each axis: 2,2,1 doubles an image",
         parse: |text| Ok(Operation::Stretch(parse::counts(text)?)),
     },
     Flag {

@@ -7,14 +7,13 @@ mod inspect;
 mod progress;
 mod signals;
 mod source;
+mod tips;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
 
-use clap::error::{ContextKind, ContextValue, ErrorKind};
 use clap::{CommandFactory, Parser};
 use clap_complete::Shell;
-use restride_file::parse;
 
 use failure::Failure;
 
@@ -44,23 +43,13 @@ enum Command {
 
 fn main() -> ExitCode {
     signals::set_up();
-    let outcome = match Command::try_parse().unwrap_or_else(|error| with_tip(error).exit()) {
+    let outcome = match Command::try_parse().unwrap_or_else(|error| tips::improve(error).exit()) {
         Command::Convert(convert) => convert.run(),
         Command::Info(info) => info.run(),
         Command::Show(show) => show.run(),
         Command::Completions { shell } => print_completions(shell),
     };
     outcome.map_or_else(Failure::report, |()| ExitCode::SUCCESS)
-}
-
-/// A number that belongs to nothing is most likely the rest of a list that the shell has split.
-fn with_tip(mut error: clap::Error) -> clap::Error {
-    let stray = error.get(ContextKind::InvalidArg).map(ToString::to_string).unwrap_or_default();
-    if error.kind() == ErrorKind::UnknownArgument && parse::slices(&stray).is_ok() {
-        let tip = "a list is one argument: write 2,0,1 with no spaces, or put it in quotes";
-        error.insert(ContextKind::Suggested, ContextValue::StyledStrs(vec![tip.into()]));
-    }
-    error
 }
 
 fn print_completions(shell: Shell) -> Result<(), Failure> {

@@ -10,7 +10,7 @@ pub(crate) type List<T> = Vec<T>;
 #[derive(Args)]
 #[command(next_help_heading = "Raw input")]
 pub(crate) struct RawOptions {
-    /// The item type, such as uint16, f4 or '>u2'
+    /// The item type, such as uint16, f4 or '>u2'. Items are never converted to another
     #[arg(long, value_name = "TYPE", requires = "shape")]
     dtype: Option<ItemType>,
 

@@ -72,7 +72,9 @@ fn the_format_follows_the_option_then_the_extension_then_the_input() {
 fn wrong_usage_has_status_2() {
     let folder = Folder::new();
     for (options, words) in [
-        ("--transpose", &["--transpose"][..]),
+        ("--transpose", &["--transpose", "--permute 2,0,1"][..]),
+        ("--permut 1,0", &["similar argument", "--permute"]),
+        ("--pattern '(h p) w -> h p w' p=2", &["follow --size"]),
         ("--permute a,b", &["--permute", "`a` is not a whole number"]),
         ("--permute 1 0", &["a list is one argument"]),
         ("--slice 0, ::2", &["a list is one argument"]),

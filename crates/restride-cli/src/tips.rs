@@ -1,0 +1,36 @@
+//! Advice for an argument that belongs to nothing.
+
+use clap::Error;
+use clap::error::{ContextKind, ContextValue, ErrorKind};
+use restride_file::parse;
+
+/// Replaces clap's advice, which is to pass an unknown option as a file's name.
+pub(crate) fn improve(mut error: Error) -> Error {
+    if error.kind() == ErrorKind::UnknownArgument {
+        let stray = error.get(ContextKind::InvalidArg).map(ToString::to_string).unwrap_or_default();
+        match tip(&stray) {
+            Some(tip) => {
+                error.remove(ContextKind::SuggestedArg);
+                error.insert(ContextKind::Suggested, ContextValue::StyledStrs(vec![tip.into()]))
+            }
+            None => error.remove(ContextKind::Suggested),
+        };
+    }
+    error
+}
+
+fn tip(stray: &str) -> Option<&'static str> {
+    Some(match stray {
+        "--transpose" | "--axes" => "convert reorders axes with --permute, as in --permute 2,0,1",
+        "--crop" => "--slice takes a part, as in --slice 10:20,::2",
+        "--repeat" => "convert repeats each item with --stretch, and the whole array with --tile",
+        "--rearrange" => "convert takes a pattern with --pattern, as in --pattern 'h w -> w h'",
+        "-o" | "--out" | "--output" => "the output follows the input: restride convert IN OUT",
+        // Most likely the rest of a list that the shell has split.
+        _ if parse::slices(stray).is_ok() => {
+            "a list is one argument: write 2,0,1 with no spaces, or put it in quotes"
+        }
+        _ if stray.contains('=') => "a pattern's sizes follow --size, as in --size p=16,q=16",
+        _ => return None,
+    })
+}
