@@ -6,6 +6,7 @@
  *   fails leaves its handles and buffers as they were, but for a new handle, which is set to NULL.
  * - A pointer may be NULL only where its comment says so, where it leads to no values, and in the
  *   functions that free.
+ * - What a function writes to must not overlap its other arguments, unless its comment allows it.
  * - Positions and steps count items. A buffer starts at position 0, and its length counts bytes.
  * - `threads` is the most threads to use. 0 means every core, capped by RESTRIDE_NUM_THREADS.
  * - A ..._to_string function fills `capacity` bytes at most. Unless `needed` is NULL it receives
@@ -218,7 +219,7 @@ restride_status restride_layout_steps(const restride_layout *layout,
 // The position of the item whose indices are all 0.
 restride_status restride_layout_base(const restride_layout *layout, size_t *result);
 
-// The position of the item at `index`, which must be in range.
+// The position of the item at `index`, which must be in range. `result` may point into `index`.
 restride_status restride_layout_position(const restride_layout *layout,
                                          size_t rank,
                                          const size_t *index,

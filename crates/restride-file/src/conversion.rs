@@ -74,6 +74,11 @@ pub(crate) struct Job {
 
 impl Conversion {
     /// A plain copy of the array, until operations are added. Nothing is opened yet.
+    ///
+    /// ```
+    /// let error = restride_file::Conversion::new("missing.npy", "copy.npy").run().unwrap_err();
+    /// assert_eq!(error.path().unwrap(), "missing.npy");
+    /// ```
     pub fn new(source: impl AsRef<Path>, target: impl AsRef<Path>) -> Self {
         Self {
             source: source.as_ref().to_owned(),
@@ -96,46 +101,142 @@ impl Conversion {
     }
 
     /// Reads the source as raw data. Without this it must be a `.npy` file.
+    ///
+    /// ```
+    /// # use restride_file::{Conversion, RawFormat};
+    /// # let folder = tempfile::tempdir()?;
+    /// # let (source, target) = (folder.path().join("in.raw"), folder.path().join("out.npy"));
+    /// std::fs::write(&source, [0; 12])?;
+    /// let pairs = RawFormat::new("uint16".parse()?, [-1, 2]);
+    /// assert_eq!(Conversion::new(&source, &target).raw(pairs).run()?.shape(), [3, 2]);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn raw(self, raw: RawFormat) -> Self {
         Self { raw: Some(raw), ..self }
     }
 
     /// Adds an operation after those so far.
+    ///
+    /// ```
+    /// # use restride_file::{Conversion, Operation, RawFormat};
+    /// # let folder = tempfile::tempdir()?;
+    /// # let (source, target) = (folder.path().join("in.raw"), folder.path().join("out.raw"));
+    /// # std::fs::write(&source, b"abcdef")?;
+    /// # let two_by_three = RawFormat::new("S1".parse()?, [2, 3]);
+    /// # let conversion = Conversion::new(&source, &target).raw(two_by_three);
+    /// // The source is "abcdef", as 2 x 3.
+    /// conversion.then(Operation::Flip(0)).then(Operation::Stretch(vec![1, 2])).run()?;
+    /// assert_eq!(std::fs::read(&target)?, b"ddeeffaabbcc");
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn then(mut self, operation: Operation) -> Self {
         self.operations.push(operation);
         self
     }
 
     /// The order in which the result is stored. The default is C, whatever the source's.
+    ///
+    /// ```
+    /// # use restride_file::{Conversion, RawFormat};
+    /// # let folder = tempfile::tempdir()?;
+    /// # let (source, target) = (folder.path().join("in.raw"), folder.path().join("out.raw"));
+    /// # std::fs::write(&source, b"abcdef")?;
+    /// # let two_by_three = RawFormat::new("S1".parse()?, [2, 3]);
+    /// # let conversion = Conversion::new(&source, &target).raw(two_by_three);
+    /// // The source is "abcdef", as 2 x 3.
+    /// conversion.order(restride::Order::Fortran).run()?;
+    /// assert_eq!(std::fs::read(&target)?, b"adbecf");
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn order(self, order: Order) -> Self {
         Self { order, ..self }
     }
 
     /// The target's format. The default is `.npy` for that extension, raw for `.raw`, `.bin` and
     /// `.dat`, and otherwise the source's.
+    ///
+    /// ```
+    /// # use restride_file::{Conversion, Format, RawFormat};
+    /// # let folder = tempfile::tempdir()?;
+    /// # let (source, target) = (folder.path().join("in.raw"), folder.path().join("out"));
+    /// # std::fs::write(&source, b"abcdef")?;
+    /// # let two_by_three = RawFormat::new("S1".parse()?, [2, 3]);
+    /// # let conversion = Conversion::new(&source, &target).raw(two_by_three);
+    /// conversion.format(Format::Npy).run()?;
+    /// assert!(std::fs::read(&target)?.starts_with(b"\x93NUMPY"));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn format(self, format: Format) -> Self {
         Self { format: Some(format), ..self }
     }
 
     /// The most bytes that all buffers may take together: 256 MiB by default, and 1 MB at least.
+    ///
+    /// ```
+    /// # use restride_file::{Conversion, RawFormat};
+    /// # let folder = tempfile::tempdir()?;
+    /// # let (source, target) = (folder.path().join("in.raw"), folder.path().join("out.raw"));
+    /// # std::fs::write(&source, b"abcdef")?;
+    /// # let two_by_three = RawFormat::new("S1".parse()?, [2, 3]);
+    /// # let conversion = Conversion::new(&source, &target).raw(two_by_three);
+    /// assert!(conversion.clone().memory(1000).run().is_err());
+    /// conversion.memory(1 << 30).run()?;
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn memory(self, bytes: u64) -> Self {
         Self { memory: bytes, ..self }
     }
 
     /// Copies with at most this many threads, as [`Options::threads`], or fewer if the budget is
     /// small. One more thread reads, and the caller's writes.
+    ///
+    /// ```
+    /// # use restride_file::{Conversion, RawFormat};
+    /// # let folder = tempfile::tempdir()?;
+    /// # let (source, target) = (folder.path().join("in.raw"), folder.path().join("out.raw"));
+    /// # std::fs::write(&source, b"abcdef")?;
+    /// # let two_by_three = RawFormat::new("S1".parse()?, [2, 3]);
+    /// # let conversion = Conversion::new(&source, &target).raw(two_by_three);
+    /// assert!(conversion.threads(1).explain()?.contains("threads: 1"));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn threads(self, count: usize) -> Self {
         Self { options: self.options.threads(count), ..self }
     }
 
     /// The folder for temporary files, where the plan needs any. The default is the target's, or
     /// the system's if the target is no file.
+    ///
+    /// ```
+    /// # use restride_file::{Conversion, RawFormat};
+    /// # let folder = tempfile::tempdir()?;
+    /// # let (source, target) = (folder.path().join("in.raw"), folder.path().join("out.raw"));
+    /// # std::fs::write(&source, b"abcdef")?;
+    /// # let two_by_three = RawFormat::new("S1".parse()?, [2, 3]);
+    /// # let conversion = Conversion::new(&source, &target).raw(two_by_three);
+    /// let scratch = tempfile::tempdir()?;
+    /// conversion.temp_dir(&scratch).run()?;
+    /// assert_eq!(std::fs::read_dir(&scratch)?.count(), 0);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn temp_dir(self, folder: impl AsRef<Path>) -> Self {
         Self { temp_dir: Some(folder.as_ref().to_owned()), ..self }
     }
 
     /// The passes, blocks, kernels and bytes to be moved, as lines for people to read. It writes
     /// nothing, but uses up a source that is a pipe.
+    ///
+    /// ```
+    /// # use restride_file::{Conversion, RawFormat};
+    /// # let folder = tempfile::tempdir()?;
+    /// # let (source, target) = (folder.path().join("in.raw"), folder.path().join("out.raw"));
+    /// # std::fs::write(&source, b"abcdef")?;
+    /// # let two_by_three = RawFormat::new("S1".parse()?, [2, 3]);
+    /// # let conversion = Conversion::new(&source, &target).raw(two_by_three);
+    /// assert!(conversion.explain()?.contains("passes: 1"));
+    /// assert!(!target.exists());
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn explain(&self) -> Result<String> {
         let Job { input, result, schedule, .. } = self.prepare(false, &mut Watch::nobody())?;
         let mut lines = vec![format!("source: {}", input.description), format!("target: {result}")];
@@ -144,6 +245,18 @@ impl Conversion {
     }
 
     /// Converts the file, and describes the result.
+    ///
+    /// ```
+    /// # use restride_file::{Conversion, RawFormat};
+    /// # let folder = tempfile::tempdir()?;
+    /// # let (source, target) = (folder.path().join("in.raw"), folder.path().join("out.raw"));
+    /// # std::fs::write(&source, b"abcdef")?;
+    /// # let two_by_three = RawFormat::new("S1".parse()?, [2, 3]);
+    /// # let conversion = Conversion::new(&source, &target).raw(two_by_three);
+    /// let result = conversion.run()?;
+    /// assert_eq!(result.data_bytes(), std::fs::metadata(&target)?.len());
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn run(&self) -> Result<Description> {
         self.run_with(|_| ControlFlow::Continue(()))
     }
@@ -226,7 +339,7 @@ impl Conversion {
         let mut schedule = Schedule::new(item_type.size(), memory, max_gap, self.options)?;
         if result.data_bytes() > 0 {
             if self.order == Order::Fortran {
-                last = last.permute((0..last.rank()).rev().collect::<Vec<_>>())?;
+                last = last.transpose();
             }
             earlier.iter().try_for_each(|stage| schedule.add_stage(stage))?;
             schedule.add_last_stage(&last, matches!(target, Target::Stream))?;

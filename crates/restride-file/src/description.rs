@@ -75,17 +75,45 @@ pub struct RawFormat {
 
 impl RawFormat {
     /// Items in C order from the first byte. One size may be -1, for as many as the file holds.
+    ///
+    /// ```
+    /// # use restride_file::{RawFormat, describe};
+    /// # let file = tempfile::NamedTempFile::new()?;
+    /// std::fs::write(&file, [0; 12])?;
+    /// let raw = RawFormat::new("uint16".parse()?, [-1, 3]);
+    /// assert_eq!(describe(&file, Some(&raw))?.shape(), [2, 3]);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn new(item_type: ItemType, shape: impl Into<Vec<isize>>) -> Self {
         Self { item_type, shape: shape.into(), offset: 0, order: Order::C }
     }
 
     /// Skips this many bytes first.
+    ///
+    /// ```
+    /// # use restride_file::{RawFormat, describe};
+    /// # let file = tempfile::NamedTempFile::new()?;
+    /// std::fs::write(&file, [0; 12])?;
+    /// let raw = RawFormat::new("uint16".parse()?, [-1]).offset(4);
+    /// assert_eq!(describe(&file, Some(&raw))?.shape(), [4]);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     #[must_use]
     pub fn offset(self, offset: u64) -> Self {
         Self { offset, ..self }
     }
 
     /// The order in which the items are stored.
+    ///
+    /// ```
+    /// # use restride_file::{RawFormat, describe};
+    /// # let file = tempfile::NamedTempFile::new()?;
+    /// std::fs::write(&file, [0; 12])?;
+    /// # use restride::Order;
+    /// let raw = RawFormat::new("uint16".parse()?, [2, 3]).order(Order::Fortran);
+    /// assert_eq!(describe(&file, Some(&raw))?.order(), Order::Fortran);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     #[must_use]
     pub fn order(self, order: Order) -> Self {
         Self { order, ..self }
@@ -143,6 +171,15 @@ impl RawFormat {
 
 /// The array in a file, from [`describe`](crate::describe) or a finished
 /// [`Conversion`](crate::Conversion). It prints as one line.
+///
+/// ```
+/// # use restride_file::{RawFormat, describe};
+/// # let file = tempfile::NamedTempFile::new()?;
+/// std::fs::write(&file, [0; 12])?;
+/// let raw = RawFormat::new("uint16".parse()?, [2, 3]);
+/// assert_eq!(describe(&file, Some(&raw))?.to_string(), "(2, 3) uint16, C order, raw, 12 B");
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Description {
     format: Format,
@@ -176,31 +213,85 @@ impl Description {
     }
 
     /// How the array is stored.
+    ///
+    /// ```
+    /// # use restride_file::{Format, RawFormat, describe};
+    /// # let file = tempfile::NamedTempFile::new()?;
+    /// std::fs::write(&file, [0; 12])?;
+    /// let raw = RawFormat::new("uint16".parse()?, [6]);
+    /// assert_eq!(describe(&file, Some(&raw))?.format(), Format::Raw);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn format(&self) -> Format {
         self.format
     }
 
     /// The type of the items.
+    ///
+    /// ```
+    /// # use restride_file::{RawFormat, describe};
+    /// # let file = tempfile::NamedTempFile::new()?;
+    /// std::fs::write(&file, [0; 12])?;
+    /// let raw = RawFormat::new("uint16".parse()?, [6]);
+    /// assert_eq!(describe(&file, Some(&raw))?.item_type().size(), 2);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn item_type(&self) -> &ItemType {
         &self.item_type
     }
 
     /// The size of each axis.
+    ///
+    /// ```
+    /// # use restride_file::{RawFormat, describe};
+    /// # let file = tempfile::NamedTempFile::new()?;
+    /// std::fs::write(&file, [0; 12])?;
+    /// let raw = RawFormat::new("uint16".parse()?, [2, -1]);
+    /// assert_eq!(describe(&file, Some(&raw))?.shape(), [2, 3]);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn shape(&self) -> &[usize] {
         self.layout.shape()
     }
 
     /// The order in which the items are stored.
+    ///
+    /// ```
+    /// # use restride_file::{RawFormat, describe};
+    /// # let file = tempfile::NamedTempFile::new()?;
+    /// std::fs::write(&file, [0; 12])?;
+    /// let raw = RawFormat::new("uint16".parse()?, [2, 3]);
+    /// assert_eq!(describe(&file, Some(&raw))?.order(), restride::Order::C);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn order(&self) -> Order {
         self.order
     }
 
     /// The number of bytes before the first item.
+    ///
+    /// ```
+    /// # use restride_file::{RawFormat, describe};
+    /// # let file = tempfile::NamedTempFile::new()?;
+    /// std::fs::write(&file, [0; 12])?;
+    /// let raw = RawFormat::new("uint16".parse()?, [-1]).offset(4);
+    /// assert_eq!(describe(&file, Some(&raw))?.offset(), 4);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn offset(&self) -> u64 {
         self.offset
     }
 
     /// The number of bytes that the items take.
+    ///
+    /// ```
+    /// # use restride_file::{RawFormat, describe};
+    /// # let file = tempfile::NamedTempFile::new()?;
+    /// std::fs::write(&file, [0; 12])?;
+    /// let raw = RawFormat::new("uint16".parse()?, [-1]).offset(4);
+    /// assert_eq!(describe(&file, Some(&raw))?.data_bytes(), 8);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn data_bytes(&self) -> u64 {
         self.data_bytes
     }

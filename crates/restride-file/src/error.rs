@@ -6,9 +6,22 @@ use std::{fmt, io};
 use crate::text::escape;
 
 /// The result of anything that reads a file or an argument.
+///
+/// ```
+/// fn rank(path: &str) -> restride_file::Result<usize> {
+///     Ok(restride_file::describe(path, None)?.shape().len())
+/// }
+/// assert!(rank("missing.npy").is_err());
+/// ```
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// What kind of fault an [`Error`] reports.
+///
+/// ```
+/// use restride_file::{ErrorKind, ItemType};
+///
+/// assert_eq!("object".parse::<ItemType>().unwrap_err().kind(), ErrorKind::ItemType);
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum ErrorKind {
@@ -76,26 +89,58 @@ impl Error {
     }
 
     /// The kind of fault.
+    ///
+    /// ```
+    /// let error = restride_file::parse::bytes("lots").unwrap_err();
+    /// assert_eq!(error.kind(), restride_file::ErrorKind::Argument);
+    /// ```
     pub fn kind(&self) -> ErrorKind {
         self.0.kind
     }
 
     /// The file or folder at fault, where there is one.
+    ///
+    /// ```
+    /// let error = restride_file::describe("missing.npy", None).unwrap_err();
+    /// assert_eq!(error.path().unwrap(), "missing.npy");
+    /// ```
     pub fn path(&self) -> Option<&Path> {
         self.0.path.as_deref()
     }
 
     /// The error's text without the path.
+    ///
+    /// ```
+    /// let error = restride_file::describe("missing.npy", None).unwrap_err();
+    /// assert_eq!(error.to_string(), format!("missing.npy: {}", error.message()));
+    /// ```
     pub fn message(&self) -> &str {
         &self.0.message
     }
 
     /// The cause of an [`ErrorKind::Io`].
+    ///
+    /// ```
+    /// let error = restride_file::describe("missing.npy", None).unwrap_err();
+    /// assert_eq!(error.io_error().unwrap().kind(), std::io::ErrorKind::NotFound);
+    /// ```
     pub fn io_error(&self) -> Option<&io::Error> {
         self.0.io.as_ref()
     }
 
     /// The cause of an [`ErrorKind::Layout`].
+    ///
+    /// ```
+    /// # use restride_file::{Conversion, Operation, RawFormat};
+    /// # let folder = tempfile::tempdir()?;
+    /// # let (source, target) = (folder.path().join("in.raw"), folder.path().join("out.raw"));
+    /// # std::fs::write(&source, b"abcdef")?;
+    /// # let two_by_three = RawFormat::new("S1".parse()?, [2, 3]);
+    /// # let conversion = Conversion::new(&source, &target).raw(two_by_three);
+    /// let error = conversion.then(Operation::Flip(2)).run().unwrap_err();
+    /// assert_eq!(error.layout_error().unwrap().kind(), restride::ErrorKind::Axis);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn layout_error(&self) -> Option<&restride::Error> {
         self.0.layout.as_ref()
     }

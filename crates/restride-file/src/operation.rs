@@ -27,8 +27,10 @@ pub enum Operation {
     Reshape(Vec<isize>),
     /// Repeats the whole array along each axis, as NumPy's `tile`.
     Tile(Vec<usize>),
-    /// Repeats each item along each axis.
+    /// Repeats each item, by a factor for each axis.
     Stretch(Vec<usize>),
+    /// Repeats each item, by one factor along every axis.
+    StretchAll(usize),
     /// Resizes to a shape by nearest sample, by whole factors.
     Rebin(Vec<usize>),
     /// Splits, reorders, merges and repeats axes by name.
@@ -50,6 +52,7 @@ impl Operation {
             Self::Reshape(shape) => layout.reshape(resolve_shape(shape, layout.item_count())?),
             Self::Tile(counts) => layout.tile(counts),
             Self::Stretch(factors) => layout.stretch(factors),
+            Self::StretchAll(factor) => layout.stretch(vec![*factor; layout.rank()]),
             Self::Rebin(shape) => layout.rebin(shape),
             Self::Pattern(pattern) => {
                 Ok(layout.rearrange(pattern).map_err(|error| Error::during("pattern", error))?)

@@ -9,6 +9,23 @@ use crate::error::{Result, fault};
 pub(crate) const INTERVAL: Duration = Duration::from_millis(50);
 
 /// How far a [`Conversion`](crate::Conversion) is, in bytes written. Those of temporary files count.
+///
+/// ```
+/// # use restride_file::{Conversion, RawFormat};
+/// # let folder = tempfile::tempdir()?;
+/// # let (source, target) = (folder.path().join("in.raw"), folder.path().join("out.raw"));
+/// # std::fs::write(&source, b"abcdef")?;
+/// # let two_by_three = RawFormat::new("S1".parse()?, [2, 3]);
+/// # let conversion = Conversion::new(&source, &target).raw(two_by_three);
+/// # use std::ops::ControlFlow;
+/// conversion.run_with(|progress| {
+///     if let Some(total) = progress.total() {
+///         eprintln!("{} of {total} bytes", progress.done());
+///     }
+///     ControlFlow::Continue(())
+/// })?;
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Progress {
     done: u64,
@@ -17,11 +34,45 @@ pub struct Progress {
 
 impl Progress {
     /// The bytes written so far.
+    ///
+    /// ```
+    /// # use restride_file::{Conversion, RawFormat};
+    /// # let folder = tempfile::tempdir()?;
+    /// # let (source, target) = (folder.path().join("in.raw"), folder.path().join("out.raw"));
+    /// # std::fs::write(&source, b"abcdef")?;
+    /// # let two_by_three = RawFormat::new("S1".parse()?, [2, 3]);
+    /// # let conversion = Conversion::new(&source, &target).raw(two_by_three);
+    /// # use std::ops::ControlFlow;
+    /// let mut last = None;
+    /// conversion.run_with(|progress| {
+    ///     last = Some(progress.done());
+    ///     ControlFlow::Continue(())
+    /// })?;
+    /// assert_eq!(last, Some(std::fs::metadata(&target)?.len()));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn done(self) -> u64 {
         self.done
     }
 
     /// The bytes to be written in all. That is unknown until the shape of the source is.
+    ///
+    /// ```
+    /// # use restride_file::{Conversion, RawFormat};
+    /// # let folder = tempfile::tempdir()?;
+    /// # let (source, target) = (folder.path().join("in.raw"), folder.path().join("out.raw"));
+    /// # std::fs::write(&source, b"abcdef")?;
+    /// # let two_by_three = RawFormat::new("S1".parse()?, [2, 3]);
+    /// # let conversion = Conversion::new(&source, &target).raw(two_by_three);
+    /// # use std::ops::ControlFlow;
+    /// let mut last = None;
+    /// conversion.run_with(|progress| {
+    ///     last = progress.total();
+    ///     ControlFlow::Continue(())
+    /// })?;
+    /// assert_eq!(last, Some(std::fs::metadata(&target)?.len()));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn total(self) -> Option<u64> {
         self.total
     }

@@ -69,6 +69,7 @@ pub use layout::{
 pub use nested::{NestedLayout, SourceLayout};
 pub use pattern::Pattern;
 pub use plan::{Kernel, Options, Part, Plan};
+#[doc(hidden)]
 pub use repeat::RepeatPlan;
 pub use table::{ForeignTable, PointerTable, TableBuilder};
 #[doc(hidden)]

@@ -122,8 +122,10 @@ pub unsafe extern "C" fn restride_layout_permute(
 #[unsafe(no_mangle)]
 pub extern "C" fn restride_layout_transpose(layout: Option<&mut LayoutHandle>) -> Status {
     rewrite("restride_layout_transpose", layout, |old| {
-        let axes: Vec<_> = (0..old.shape().len()).rev().collect();
-        either!(old, permute(axes))
+        Ok(match old {
+            LayoutHandle::Plain(layout) => LayoutHandle::from(layout.transpose()),
+            LayoutHandle::Nested(layout) => LayoutHandle::from(layout.transpose()),
+        })
     })
 }
 

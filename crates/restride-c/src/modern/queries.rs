@@ -71,18 +71,20 @@ pub extern "C" fn restride_layout_base(
     answer("restride_layout_base", layout, result, |layout| Ok(layout.parts().base()))
 }
 
-/// The position of the item at `index`, which must be in range.
+/// The position of the item at `index`, which must be in range. `result` may point into `index`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn restride_layout_position(
     layout: Option<&LayoutHandle>,
     rank: usize,
     index: *const usize,
-    result: Option<&mut MaybeUninit<usize>>,
+    result: *mut usize,
 ) -> Status {
-    answer("restride_layout_position", layout, result, |layout| {
+    guard("restride_layout_position", || {
+        let layout = required("layout", layout)?.plain()?;
         // SAFETY: the caller's promise.
-        let index = unsafe { per_axis("index", index, rank) }?;
-        Ok(layout.plain()?.position(index)?)
+        let position = layout.position(unsafe { per_axis("index", index, rank) }?)?;
+        // SAFETY: the caller's promise, and the index is no longer borrowed.
+        unsafe { store_all(result, 1, &[position]) }
     })
 }
 

@@ -55,6 +55,9 @@ static void questions(void) {
 
     CHECK(!restride_layout_base(layout, &count) && count == 4);
     CHECK(!restride_layout_position(layout, LIST(1, 2), &count) && count == 3);
+    size_t index[] = {1, 2};
+    CHECK(!restride_layout_position(layout, 2, index, &index[0]) && index[0] == 3);
+    FAILS(restride_layout_position(layout, LIST(1, 2), NULL), NULL_POINTER, "result");
     CHECK(!restride_layout_item_count(layout, &count) && count == 6);
     CHECK(!restride_layout_position_count(layout, &count) && count == 4);
     OK(restride_layout_crop(layout, 1, 1, 2));

@@ -43,12 +43,22 @@ impl ItemType {
     pub(crate) const MAX_DEPTH: usize = 64;
 
     /// The size of an item in bytes.
+    ///
+    /// ```
+    /// assert_eq!("<U3".parse::<restride_file::ItemType>()?.size(), 12);
+    /// # Ok::<(), restride_file::Error>(())
+    /// ```
     pub fn size(&self) -> usize {
         self.size
     }
 
     /// The Python literal that stands for the type in a `.npy` header, exactly as it was read.
     /// It is not escaped.
+    ///
+    /// ```
+    /// assert_eq!(">f4".parse::<restride_file::ItemType>()?.literal(), "'>f4'");
+    /// # Ok::<(), restride_file::Error>(())
+    /// ```
     pub fn literal(&self) -> &str {
         &self.literal
     }

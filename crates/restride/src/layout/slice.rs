@@ -90,9 +90,10 @@ pub(crate) enum Pick {
 
 /// One pick for each axis of `shape`, and one for each new axis.
 pub(crate) fn resolve_slices(slices: &[Slice], shape: &[usize]) -> Result<PerAxis<Pick>> {
-    let count = |wanted: Slice| slices.iter().filter(|&&slice| slice == wanted).count();
-    let (rank, ellipses) = (shape.len(), count(Slice::Ellipsis));
-    let taken = slices.len() - ellipses - count(Slice::NewAxis);
+    // `==` may load a variant's unused payload, which Valgrind reports in a user's C program.
+    let ellipses = slices.iter().filter(|slice| matches!(slice, Slice::Ellipsis)).count();
+    let new_axes = slices.iter().filter(|slice| matches!(slice, Slice::NewAxis)).count();
+    let (rank, taken) = (shape.len(), slices.len() - ellipses - new_axes);
     ensure!(ellipses <= 1, "slice", Argument, "only one `...` is allowed, not {ellipses}");
     ensure!(taken <= rank, "slice", Index, "{taken} indices are too many for rank {rank}");
 

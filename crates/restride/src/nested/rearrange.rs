@@ -93,6 +93,19 @@ impl NestedLayout {
         Self::assemble("permute", new, self.parts.base())
     }
 
+    /// As [`Layout::transpose`].
+    ///
+    /// ```
+    /// # use restride::Layout;
+    /// let tiled = Layout::c_order([2, 3])?.tile([1, 2])?;
+    /// assert_eq!(tiled.transpose(), tiled.permute([1, 0])?);
+    /// # Ok::<(), restride::Error>(())
+    /// ```
+    pub fn transpose(&self) -> Self {
+        let axes: PerAxis<_> = (0..self.rank()).rev().collect();
+        self.permute(axes).expect("each axis is named once")
+    }
+
     /// As [`Layout::flip`].
     ///
     /// ```

@@ -48,10 +48,17 @@ pub(super) fn parse(text: &str) -> Result<Pattern> {
     match on_the_left.iter().find(|(term, _)| place_in(&parser.seen, *term).is_none()) {
         Some((_, place)) => {
             let dropped = &text[place.clone()];
-            let cause = format!(
+            let mut cause = format!(
                 "`{dropped}` is missing on the right, and dropping it is a reduction, which \
                  patterns do not do"
             );
+            // `hwc->chw` is how einsum would have it.
+            if on_the_left.len() == 1
+                && dropped.len() > 1
+                && dropped.bytes().all(|byte| byte.is_ascii_alphabetic())
+            {
+                cause.push_str("; if each letter is an axis, put spaces between them");
+            }
             Err(parser.error(place, &cause))
         }
         None => Ok(Pattern { syntax: Arc::new(parser.syntax), sizes: parser.sizes }),

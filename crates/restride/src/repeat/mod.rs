@@ -60,6 +60,8 @@ impl<T: NoUninit> View<'_, T> {
 
 /// A checked [`View::repeat`] for memory that something else owns.
 ///
+/// It is for this project's front ends, and may change.
+///
 /// ```
 /// use restride::{Layout, Options, RepeatPlan};
 ///
@@ -71,6 +73,7 @@ impl<T: NoUninit> View<'_, T> {
 /// assert_eq!(&result, b"bccddd");
 /// # Ok::<(), restride::Error>(())
 /// ```
+#[doc(hidden)]
 pub struct RepeatPlan<'a> {
     source: Layout,
     /// The number of last axes that make up a slab, in the source and in the result.

@@ -9,7 +9,7 @@ use crate::layout::Slice;
 use crate::nested::NestedLayout;
 use crate::pattern::Pattern;
 
-/// Borrowed items that have been tiled, stretched or rebinned, ready to be copied from.
+/// Borrowed items that have been tiled, stretched, rebinned or rearranged, ready to be copied from.
 ///
 /// ```
 /// use restride::View;
@@ -77,6 +77,29 @@ impl<'a, T> Source<'a, T> {
     /// ```
     pub fn shape(&self) -> &[usize] {
         self.layout.shape()
+    }
+
+    /// The number of axes.
+    ///
+    /// ```
+    /// # use restride::View;
+    /// assert_eq!(View::new(b"ab", [2])?.tile([3, 1])?.rank(), 2);
+    /// # Ok::<(), restride::Error>(())
+    /// ```
+    pub fn rank(&self) -> usize {
+        self.layout.rank()
+    }
+
+    /// The source under [`NestedLayout::transpose`].
+    ///
+    /// ```
+    /// # use restride::View;
+    /// let columns = View::new(b"ab", [2])?.tile([2, 2])?.transpose();
+    /// assert_eq!(columns.to_array()?.as_slice(), b"aabbaabb");
+    /// # Ok::<(), restride::Error>(())
+    /// ```
+    pub fn transpose(&self) -> Self {
+        Self { memory: self.memory, layout: self.layout.transpose(), borrow: PhantomData }
     }
 }
 

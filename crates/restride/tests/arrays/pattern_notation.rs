@@ -69,6 +69,7 @@ fn a_fault_in_the_text_is_underlined() {
         ("«2a» -> 2a", "no name"),
         ("a -> a «0»", "at least 1"),
         ("h w «c» -> h w", "reduction"),
+        ("«hwc»->chw", "put spaces between"),
         ("b «...» -> b", "reduction"),
         ("(h «2») -> h 2", "reduction"),
     ] {
