@@ -41,6 +41,7 @@ def assert_untouched(folder):
         (["a b c -> c b a", ("reshape", (3, -1))], VOLUME.T.reshape(3, -1)),
         ([("tile", 2)], np.tile(VOLUME, 2)),
         ([("stretch", (1, 3, 1))], VOLUME.repeat(3, 1)),
+        ([("stretch", 2)], VOLUME.repeat(2, 0).repeat(2, 1).repeat(2, 2)),
         ([("rebin", (2, 6, 10))], VOLUME[::2].repeat(2, 2)),
         ([restride.Pattern("a (b p) c -> a b p c", p=2)], VOLUME.reshape(4, 3, 2, 5)),
         ([("pattern", "a b c -> (a b c)")], VOLUME.ravel()),
@@ -53,7 +54,7 @@ def test_operations_apply_from_left_to_right(operations, expected, order):
     assert result.flags[order]
 
 
-@pytest.mark.parametrize("dtype", [*DTYPES, "u8", int, np.dtype("u1,f8", align=True)], ids=str)
+@pytest.mark.parametrize("dtype", [*DTYPES, "<u8", int, np.dtype("u1,f8", align=True)], ids=str)
 def test_a_raw_source_has_numpys_types(dtype, folder):
     data = np.random.default_rng(0).bytes(5 + 6 * np.dtype(dtype).itemsize)
     (folder / "in.raw").write_bytes(data)
@@ -96,6 +97,10 @@ def test_explain_writes_nothing(folder):
         ([("turn", 1)], {}, ValueError, "slice, permute, .* not .turn."),
         ([(2, 0, 1)], {}, TypeError, "a pair such as"),
         ([], {"memory": 1000}, ValueError, "below the least"),
+        ([("stretch", [2])], {}, ValueError, "a factor for each"),
+        ([("flip", (0, 1))], {}, TypeError, "flip: the axis must be an integer, not tuple"),
+        ([], {"dtype": "u8", "shape": -1}, TypeError, "uint8 for one byte or uint64"),
+        ([], {"memory": 1e9}, TypeError, "memory must be an integer, not float"),
         ([], {"memory": -1}, ValueError, "negative"),
         ([], {"memory": "lots"}, ValueError, "not a number of bytes"),
         ([], {"to": "tiff"}, ValueError, "npy or raw"),

@@ -122,3 +122,8 @@ def test_an_error_quotes_the_pattern_and_the_shape_and_points():
 def test_a_bad_pattern_is_named(pattern, sizes, error, cause):
     with pytest.raises(error, match=cause):
         restride.rearrange(np.empty((2, 3)), pattern, **sizes)
+
+
+def test_a_keyword_that_is_no_size_is_named():
+    with pytest.raises(TypeError, match="axis `order` must be an integer, not str"):
+        restride.rearrange([1], "a -> a", order="F")

@@ -157,3 +157,9 @@ def test_pointer_tables_of_other_ranks_and_types():
 def test_what_c_cannot_index_is_refused(x, error, cause):
     with pytest.raises(error, match=cause):
         restride.pointer_table(x)
+
+
+def test_transpose_takes_axes_as_numpys_does():
+    x = np.arange(24).reshape(2, 3, 4)
+    for axes in [(2, 0, 1), ((2, 0, 1),)]:
+        assert np.array_equal(restride.view(x).transpose(*axes), x.transpose(*axes))

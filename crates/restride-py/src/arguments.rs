@@ -1,5 +1,7 @@
 //! Arguments in the forms that NumPy takes.
 
+use std::fmt::Display;
+
 use pyo3::exceptions::{PyOverflowError, PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyEllipsis, PyInt, PySlice, PyTuple};
@@ -52,6 +54,11 @@ impl Integers {
         &self.values
     }
 
+    /// The value, if it was given alone and not in a sequence.
+    pub fn scalar(&self) -> Option<isize> {
+        self.is_scalar.then(|| self.values[0])
+    }
+
     pub fn sizes(&self, function: &str, noun: &str) -> PyResult<PerAxis<usize>> {
         self.values.iter().map(|&value| size(function, noun, value)).collect()
     }
@@ -69,6 +76,18 @@ impl Integers {
 
     pub fn axes(&self, function: &str, rank: usize) -> PyResult<PerAxis<usize>> {
         self.values.iter().map(|&axis| resolve_axis(axis, rank).during(function)).collect()
+    }
+}
+
+/// An integer that PyO3 does not extract as a parameter, and so would not name in its error.
+#[inline]
+pub fn integer(function: &str, noun: impl Display, value: &Bound<'_, PyAny>) -> PyResult<isize> {
+    match value.extract::<isize>() {
+        Err(error) if error.is_instance_of::<PyTypeError>(value.py()) => {
+            let kind = value.get_type().name()?;
+            Err(PyTypeError::new_err(format!("{function}: {noun} must be an integer, not {kind}")))
+        }
+        other => other,
     }
 }
 

@@ -129,10 +129,16 @@ fn operation(entry: &Bound<'_, PyAny>) -> PyResult<Operation> {
     Ok(match name.as_str() {
         "slice" => Operation::Slice(arguments::subscript(&argument)?),
         "permute" => Operation::Permute(integers()?),
-        "flip" => Operation::Flip(argument.extract()?),
+        "flip" => Operation::Flip(arguments::integer(&name, "the axis", &argument)?),
         "reshape" => Operation::Reshape(integers()?),
         "tile" => Operation::Tile(sizes("count")?),
-        "stretch" => Operation::Stretch(sizes("factor")?),
+        "stretch" => {
+            let factors: Integers = argument.extract()?;
+            match factors.scalar() {
+                Some(factor) => Operation::StretchAll(arguments::size(&name, "factor", factor)?),
+                None => Operation::Stretch(factors.sizes(&name, "factor")?.to_vec()),
+            }
+        }
         "rebin" => Operation::Rebin(sizes("size")?),
         "pattern" => Operation::Pattern(pattern::resolve(NAME, &argument, None, None)?),
         _ => {
@@ -151,12 +157,16 @@ fn path(name: &Bound<'_, PyAny>) -> PyResult<PathBuf> {
 fn bytes(noun: &str, amount: &Bound<'_, PyAny>) -> PyResult<u64> {
     match amount.cast::<PyString>() {
         Ok(text) => parse::bytes(text.to_str()?).map_err(exception),
-        Err(_) => Ok(arguments::size(NAME, noun, amount.extract()?)? as u64),
+        Err(_) => Ok(arguments::size(NAME, noun, arguments::integer(NAME, noun, amount)?)? as u64),
     }
 }
 
-/// NumPy reads the type, so `u8` means here what it means in the rest of a Python program.
+/// NumPy reads the type, but for the codes that a Rust program's file may be labelled with. Those
+/// are refused as on the command line, since a shape with a -1 would hide the wrong item size.
 fn item_type(dtype: &Bound<'_, PyAny>) -> PyResult<ItemType> {
+    if let Ok(code @ ("u8" | "i8" | "f16")) = dtype.extract::<&str>() {
+        return code.parse().map_err(exception);
+    }
     let dtype = PyArrayDescr::new(dtype.py(), dtype)?;
     check_plain(NAME, &dtype)?;
     ensure!(

@@ -33,7 +33,8 @@ pub fn resolve(
     let mut pattern = parsed(function, pattern)?;
     let mut set_size = |name: &Bound<'_, PyAny>, size: &Bound<'_, PyAny>| {
         let name = name.cast::<PyString>()?.to_str()?;
-        let size = arguments::size(function, "size", size.extract()?)?;
+        let size = arguments::integer(function, format_args!("the size of axis `{name}`"), size)?;
+        let size = arguments::size(function, "size", size)?;
         pattern = pattern.with_size(name, size).during(function)?;
         PyResult::Ok(())
     };
@@ -102,6 +103,9 @@ impl Pattern {
     }
 
     /// The sizes given for axes, by name.
+    ///
+    /// >>> restride.Pattern("(h p) -> h p", p=2).sizes
+    /// {'p': 2}
     #[getter]
     fn sizes<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
         self.0.sizes().into_py_dict(py)

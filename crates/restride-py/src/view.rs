@@ -20,9 +20,12 @@ use crate::pattern;
 /// of restride. Indexing with integers, slices, `...` and None is as in NumPy, but always gives
 /// a view.
 ///
-/// >>> np.asarray(restride.view(np.arange(6)).reshape(2, 3)[:, ::-2])
+/// >>> corners = restride.view(np.arange(6)).reshape(2, 3)[:, ::-2]
+/// >>> np.asarray(corners)
 /// array([[2, 0],
 ///        [5, 3]])
+/// >>> corners.shape, corners.strides, corners.ndim, corners.size, corners.dtype, corners.writeable
+/// ((2, 2), (24, -16), 2, 4, dtype('int64'), True)
 #[pyclass(frozen, module = "restride")]
 pub struct View {
     /// Never handed out, since an array's shape and flags can be changed in place.
@@ -281,12 +284,16 @@ impl View {
         self.apply(py, "permute", |layout| layout.permute(axes))
     }
 
-    /// Put all the axes in reverse order.
+    /// Put all the axes in reverse order. As in NumPy, given `axes` it is `permute`.
     ///
     /// >>> restride.view(np.empty((2, 3, 4))).transpose().shape
     /// (4, 3, 2)
-    fn transpose(&self, py: Python<'_>) -> PyResult<Self> {
-        self.apply(py, "transpose", |layout| Ok(layout.transpose()))
+    #[pyo3(signature = (*axes))]
+    fn transpose(&self, axes: &Bound<'_, PyTuple>) -> PyResult<Self> {
+        match axes.is_empty() {
+            true => self.apply(axes.py(), "transpose", |layout| Ok(layout.transpose())),
+            false => self.permute(axes),
+        }
     }
 
     /// Add an axis of size 1, which becomes number `axis`.
