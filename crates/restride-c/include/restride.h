@@ -8,6 +8,7 @@
  *   functions that free.
  * - What a function writes to must not overlap its other arguments, unless its comment allows it.
  * - Positions and steps count items. A buffer starts at position 0, and its length counts bytes.
+ * - `item_size` is the bytes of one item, at least 1.
  * - `threads` is the most threads to use. 0 means every core, capped by RESTRIDE_NUM_THREADS.
  * - A ..._to_string function fills `capacity` bytes at most. Unless `needed` is NULL it receives
  *   the size of the text with its closing zero, and a capacity of 0 then asks for that alone.

@@ -65,6 +65,14 @@ pub(super) fn buffer(
     Ok(start.cast().as_ptr())
 }
 
+/// C has no items of 0 bytes, so that is `threads` in the wrong place, and would copy nothing.
+pub(super) fn check_item_size(item_size: usize) -> Result {
+    if item_size == 0 {
+        return Err(Failure(Status::RESTRIDE_ERROR_ARGUMENT, "item_size is 0".to_owned()));
+    }
+    Ok(())
+}
+
 pub(super) fn options(threads: usize) -> Options {
     if threads == 0 { Options::new() } else { Options::new().threads(threads) }
 }

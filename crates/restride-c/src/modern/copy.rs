@@ -5,7 +5,7 @@ use std::mem::MaybeUninit;
 
 use restride::{Layout, Plan, copy_if_tiny};
 
-use super::arguments::{buffer, options, required, store_handle, store_text};
+use super::arguments::{buffer, check_item_size, options, required, store_handle, store_text};
 use super::layout::LayoutHandle;
 use super::status::{Result, Status, guard};
 
@@ -18,6 +18,7 @@ fn make_plan(
     item_size: usize,
     threads: usize,
 ) -> Result<Plan> {
+    check_item_size(item_size)?;
     Ok(match source {
         LayoutHandle::Plain(source) => Plan::new(source, destination, item_size, options(threads)),
         LayoutHandle::Nested(source) => Plan::new(source, destination, item_size, options(threads)),

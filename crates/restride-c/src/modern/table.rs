@@ -6,7 +6,9 @@ use std::ptr::{self, NonNull};
 
 use restride::{ForeignTable, Layout, PointerTable, TableBuilder};
 
-use super::arguments::{array, buffer, options, per_axis, required, store, store_handle};
+use super::arguments::{
+    array, buffer, check_item_size, options, per_axis, required, store, store_handle,
+};
 use super::layout::LayoutHandle;
 use super::status::{Result, Status, guard};
 
@@ -21,6 +23,7 @@ fn items(
     item_size: usize,
 ) -> Result<(*mut u8, Layout)> {
     let layout = required("layout", layout)?.plain()?;
+    check_item_size(item_size)?;
     // Once the layout fits in bytes, so does its length.
     let in_bytes = layout.in_bytes(item_size)?;
     Ok((buffer(name, start, bytes, layout.buffer_len() * item_size)?, in_bytes))

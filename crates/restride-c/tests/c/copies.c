@@ -20,6 +20,7 @@ static void one_call(void) {
     FAILS(restride_copy(items, all, from, NULL, all, to, size, 0), NULL_POINTER, "destination is");
     FAILS(restride_copy(items, all, from, items, all, NULL, size, 0), NULL_POINTER, "destination_layout");
     FAILS(restride_copy(items, all, from, items, all, to, SIZE_MAX, 0), OVERFLOW, "overflow");
+    FAILS(restride_copy_to_c_order(items, all, to, items, all, 0, size), ARGUMENT, "item_size is 0");
     FAILS(restride_copy_to_c_order(items, all, to, items, 19, size, 0), OUT_OF_BOUNDS, "destination");
 
     /* The two sides overlap, and the gaps stay. */

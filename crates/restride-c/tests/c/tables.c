@@ -30,6 +30,7 @@ static void own_tables(void) {
           NULL_POINTER, "memory");
     FAILS(restride_pointer_table_new(items, all - 1, layout, size, NULL, &table),
           OUT_OF_BOUNDS, "data needs 60 bytes");
+    FAILS(restride_pointer_table_new(items, all, layout, 0, NULL, &table), ARGUMENT, "item_size");
     FAILS(restride_pointer_table_new(NULL, all, layout, size, NULL, &table), NULL_POINTER, "data");
     OK(restride_layout_flip(layout, 2));
     FAILS(restride_pointer_table_new(items, all, layout, size, NULL, &table),
