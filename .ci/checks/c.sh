@@ -15,13 +15,11 @@ read -r -a flags <<< "$(pkg-config --cflags --libs restride)"
 build() { cc -std=c99 -g -pthread -Wall -Wextra -Werror "$@" "${flags[@]}"; }
 
 # AddressSanitizer sees the programs and every malloc and free. Valgrind also sees what the library
-# itself reads and writes, but cannot judge unset bytes there: optimised Rust may compare an enum's
-# unused payload and discard the answer. c/esps.c uses arr_free both ways.
+# itself reads and writes, and any branch on an unset byte. c/esps.c uses arr_free both ways.
 sanitize=("-fsanitize=address,undefined" -fno-sanitize-recover=all)
 # One test asks for more memory than there is, and expects the error.
 export ASAN_OPTIONS=allocator_may_return_null=1
-memcheck=(valgrind -q --leak-check=full --undef-value-errors=no --error-exitcode=99
-    --suppressions=ci/valgrind.supp)
+memcheck=(valgrind -q --leak-check=full --error-exitcode=99 --suppressions=ci/valgrind.supp)
 for source in c/*.c ./*.c; do
     # Its children end on purpose in the middle of a call, so the checkers have nothing to say.
     [[ $source == c/diagnostics.c ]] && { build "$source" -o program && ./program || exit; continue; }
