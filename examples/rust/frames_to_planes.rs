@@ -1,6 +1,6 @@
 //! Turns a decoder's BGRA frames into RGB planes, with one plan and one buffer for the whole video.
 //!
-//!     cargo run --release --example frames_to_planes
+//!     cargo run --release -p restride-manual --example frames_to_planes
 
 use restride::{Layout, Options, Plan, Result, View};
 

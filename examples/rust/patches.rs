@@ -1,6 +1,6 @@
 //! Cuts a batch of images into the 16 x 16 patches of a vision transformer, and puts them back.
 //!
-//!     cargo run --release --example patches
+//!     cargo run --release -p restride-manual --example patches
 
 use restride::{Array, Pattern, Result};
 

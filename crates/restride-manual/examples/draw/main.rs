@@ -1,4 +1,6 @@
-//! Draws docs/pictures from what the library's operations give: `cargo run --example draw`.
+//! Draws docs/pictures from what the library's operations give.
+//!
+//!     cargo run -p restride-manual --example draw
 
 mod svg;
 
@@ -81,7 +83,10 @@ fn the_manual_shows_each_picture_as_it_is_drawn_today() -> Result<(), Box<dyn Er
         [include_str!("../../../../docs/layouts.md"), include_str!("../../../../docs/patterns.md")];
     for (name, text) in pictures()? {
         let saved = std::fs::read_to_string(path_of(name))?;
-        assert!(saved.lines().eq(text.lines()), "{name}.svg is stale: cargo run --example draw");
+        assert!(
+            saved.lines().eq(text.lines()),
+            "{name}.svg is stale: cargo run -p restride-manual --example draw"
+        );
         let link = format!("(pictures/{name}.svg)");
         assert!(pages.iter().any(|page| page.contains(&link)), "no page shows {name}.svg");
     }
