@@ -67,6 +67,28 @@ fn streaming_needs_no_aligned_destination() -> Result<()> {
     Ok(())
 }
 
+/// In every second row, no item starts on a cache line.
+#[test]
+fn long_rows_stream_at_an_odd_pitch() -> Result<()> {
+    let (rows, width) = (4, 3000);
+    let bytes = Vec::from_iter((0..2 * rows * width).map(|at| (at % 251) as u8));
+    let from = dense(&[rows, width]).flip(1)?.in_bytes(2)?;
+    let to = Layout::new([rows, width], [2 * width as isize + 1, 2], 0)?;
+    let mut expected = vec![0; to.buffer_len() + 1];
+    for (from, to) in from.positions().zip(to.positions()) {
+        expected[to..to + 2].copy_from_slice(&bytes[from..from + 2]);
+    }
+    for options in every_way() {
+        let plan = Plan::with_byte_steps(&from, &to, 2, options)?;
+        for start in 0..2 {
+            let mut result = vec![0; start + expected.len()];
+            plan.run_bytes(&bytes, &mut result[start..])?;
+            assert!(result[start..] == expected, "{plan}");
+        }
+    }
+    Ok(())
+}
+
 #[test]
 fn items_need_no_more_alignment_than_their_type() -> Result<()> {
     let bytes = Vec::from_iter((0..40_000_u32).map(|at| (at % 251) as u8));
@@ -112,6 +134,12 @@ fn a_plan_refuses_what_it_cannot_run() -> Result<()> {
     assert_eq!(refusal(&matrix, options.threads(0)).kind(), ErrorKind::Argument);
     let far = Layout::new([2, 3], [1 << 62, 1], 0)?;
     assert_eq!(refusal(&far, options).kind(), ErrorKind::Overflow);
+    // The last item starts at byte 2^64, and then it ends there.
+    for (step, item_size) in [(1 << 62, 4), (1, 1 << 63)] {
+        let (from, to) = (Layout::new([2], [step], 0)?, dense(&[2]));
+        let error = Plan::new(&from, &to, item_size, options).unwrap_err();
+        assert_eq!(error.kind(), ErrorKind::Overflow);
+    }
     // Positions one byte apart are distinct, but items of two bytes there are not.
     let error = Plan::with_byte_steps(&matrix, &matrix, 2, options).unwrap_err();
     assert_eq!(error.kind(), ErrorKind::Overlap);

@@ -132,7 +132,8 @@ impl Vectorised for Blocks<'_> {
 /// The loop over tiles.
 ///
 /// Streaming keeps memory busy only if tiles are small and little happens between them. So the
-/// loop is compiled once for each mover, with no call in it but for a transpose's squares.
+/// loop is compiled once for each mover, and its usual path makes no call but for a
+/// transpose's squares.
 struct Walk<'a> {
     schedule: &'a Schedule,
     blocks: Range<usize>,

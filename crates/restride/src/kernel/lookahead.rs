@@ -2,7 +2,8 @@
 //!
 //! A burst of streaming stores holds up every instruction behind it, and so does a burst of
 //! prefetches. Memory reads and writes at once only if the two alternate line by line, so the
-//! [`stage`](super::stage) takes a step here for each line that it streams.
+//! [`stage`](super::stage) and the [`bypass`](super::bypass) take a step here for each line that
+//! they stream.
 
 use super::vector::{Cache, prefetch};
 

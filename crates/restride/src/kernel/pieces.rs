@@ -116,7 +116,7 @@ macro_rules! with_piece_copy {
 }
 pub(super) use with_piece_copy;
 
-/// Copies `len` bytes, at least 1, without a call.
+/// Copies `len` bytes, at least 1, without a call below [`CALL_BYTES`].
 ///
 /// # Safety
 ///

@@ -108,7 +108,7 @@ pub(crate) enum Output {
 /// What to fetch early. With no lines, nothing is.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Prefetch {
-    /// An offset in each source line that a block reads.
+    /// An offset in each source line that a block reads, or in as many as a cache holds.
     pub source_lines: Vec<isize>,
     /// The same for the lines that it writes, unless they are streamed.
     pub destination_lines: Vec<isize>,

@@ -4,7 +4,7 @@
 #[derive(Clone, Copy)]
 pub(super) struct Tile<'a> {
     pub source: *const u8,
-    /// Where the source's highest item ends.
+    /// Where loads must stop: at the end of the source's highest item, or of the margin after it.
     pub source_end: *const u8,
     /// In the destination or in the stage.
     pub target: *mut u8,

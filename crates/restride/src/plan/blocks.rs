@@ -18,6 +18,9 @@ pub(super) const MIN_STREAMED_BYTES: usize = 4 * LINE;
 const MIN_WIDTH: usize = 4 * LINE;
 /// A block and the one being fetched should both sit in the second-level cache.
 const BLOCK_BYTES: usize = 128 << 10;
+/// A block can grow to many times that, to hold whole squares. Past this size a copy of it would
+/// not stay in the cache either.
+const MAX_PACKED_BYTES: usize = 8 * BLOCK_BYTES;
 /// A smaller tile spends too long on starting, and a larger one leaves memory idle while it is made.
 pub(super) const TILE_BYTES: usize = 6144;
 /// A longer row is cut, and its ends then fall within lines too seldom to matter.
@@ -85,6 +88,7 @@ pub(super) fn schedule(
     column_sources.resize(column_sources.len().max(side), 0);
     let packs = is_plain
         && traffic.prefetches
+        && rows.most() * row_bytes <= MAX_PACKED_BYTES
         && crowding(&column_sources, rows.usual * cell_bytes) > traffic.max_crowding;
     let aligns_tiles = is_plain
         && !packs
@@ -199,10 +203,12 @@ impl Blocks {
         let row_loops: Loops = row_numbers().map(|nth| loops[nth]).collect();
         let rows = Share::new(&row_loops, wanted_rows(&row_loops, joined_width), side);
         let widest = if is_transpose { 2 * MIN_WIDTH } else { TILE_BYTES };
+        // The stage holds a square's worth of rows or more, so they must be short.
+        let stages_squares = needs_stage || is_transpose && traffic.streams;
         let width = match joined_width {
             Some(width) => width,
             // In the caches, a wide block spends least on its edges.
-            None if !traffic.prefetches && !needs_stage => TILE_BYTES,
+            None if !traffic.prefetches && !stages_squares => TILE_BYTES,
             None => (BLOCK_BYTES / rows.usual).clamp(MIN_WIDTH, widest),
         };
         // A unit is cut only if that leaves long runs.

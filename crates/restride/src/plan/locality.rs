@@ -7,6 +7,8 @@ use crate::kernel::{BlockLoop, LINE, Loop, Prefetch};
 
 /// Far enough ahead to hide the latency of memory.
 const PREFETCH_BYTES: usize = 32 << 10;
+/// So many lines fill the second-level cache, and any more that were fetched would push them out.
+const MAX_LINES: usize = 32 << 10;
 /// Addresses this far apart share a set of the second-level cache.
 const CACHE_WAY_BYTES: usize = 128 << 10;
 /// A few times the ways of that cache: up to here, the last level makes up for what it loses.
@@ -30,15 +32,16 @@ fn stretches(loops: impl Iterator<Item = Loop>, step: Step) -> (usize, Loops) {
     (stretch, apart)
 }
 
-/// An offset in each line that `loops` touch on one side, in order of address.
+/// An offset in each line that `loops` touch on one side, up to [`MAX_LINES`] of them.
 fn lines(loops: &[Loop], step: Step) -> Vec<isize> {
     let lowest: isize = loops.iter().map(|axis| (axis.len as isize - 1) * step(axis).min(0)).sum();
     let (stretch, apart) = stretches(loops.iter().copied(), step);
-    let count = apart.iter().map(|axis| axis.len).product();
+    let count = apart.iter().map(|axis| axis.len).product::<usize>().min(MAX_LINES);
     let within = (0..stretch - 1).step_by(LINE).chain([stretch - 1]);
-    let mut lines = Vec::with_capacity(count * (stretch / LINE + 2));
+    let mut lines = Vec::with_capacity((count * (stretch / LINE + 2)).min(MAX_LINES));
     for start in offsets(&apart, count, |axis| step(axis).abs()) {
-        lines.extend(within.clone().map(|at| lowest + start + at as isize));
+        let room = MAX_LINES - lines.len();
+        lines.extend(within.clone().take(room).map(|at| lowest + start + at as isize));
     }
     lines
 }

@@ -30,7 +30,7 @@ pub struct Part<'a> {
 }
 
 impl Part<'_> {
-    /// Copies this share. It fails only if a few hundred kilobytes cannot be allocated.
+    /// Copies this share. It fails only if its buffers, of at most 2 MB, cannot be allocated.
     ///
     /// ```
     /// # use restride::{Layout, Options, Plan};
@@ -153,9 +153,9 @@ impl Plan {
     /// # Safety
     ///
     /// The destination's items can be written, and need not be initialised. The source's items can
-    /// be read, and so can the bytes between them unless [`Options::load_gaps`](crate::Options::load_gaps) forbade that. Each
-    /// side lies in one allocation, and nothing else writes those bytes or reads the destination's
-    /// during the call.
+    /// be read, and so can the bytes between them unless
+    /// [`Options::load_gaps`](crate::Options::load_gaps) forbade that. Each side lies in one
+    /// allocation, and nothing else writes those bytes or reads the destination's during the call.
     ///
     /// ```
     /// # use restride::{Layout, Options, Plan};

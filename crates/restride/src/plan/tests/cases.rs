@@ -1,6 +1,11 @@
-//! Random copies, made by chains of operations.
+//! Random copies.
 
-use crate::{Layout, NestedLayout, Order, Slice};
+use crate::{Layout, NestedLayout, Options, Order, Plan, Slice};
+
+/// Emulators and sanitizers take fewer cases, and a hunt for faults takes more.
+pub fn seeds() -> std::ops::Range<u64> {
+    0..std::env::var("RESTRIDE_TEST_CASES").map_or(1500, |count| count.parse().unwrap())
+}
 
 /// SplitMix64. A case is named by its seed.
 pub struct Random(pub u64);
@@ -115,7 +120,60 @@ fn strided(random: &mut Random, shape: &[usize]) -> Layout {
     layout.slice(Vec::from_iter(slices)).unwrap()
 }
 
+/// Steps in bytes, the axes of `order` from the innermost. Only a source overlaps itself.
+fn spaced(
+    random: &mut Random,
+    shape: &[usize],
+    order: Vec<usize>,
+    item_size: usize,
+    is_source: bool,
+) -> Option<Layout> {
+    let (mut steps, mut span, is_dense) = (vec![0; shape.len()], item_size, random.one_in(2));
+    for axis in order {
+        let step = match random.below(12) {
+            _ if is_dense => span,
+            0 => span.checked_mul(2 + random.below(3))?,
+            1 => span.checked_add(1 + random.below(70))?,
+            2 => span.checked_next_power_of_two()?,
+            3 => span.checked_mul(1 << random.below(18))?,
+            4 if is_source => 0,
+            5 if is_source => 1 + random.below(span.min(200)),
+            _ => span,
+        };
+        span = span.max(step).checked_add(step.checked_mul(shape[axis] - 1)?)?;
+        steps[axis] = isize::try_from(step).ok()? * if random.one_in(8) { -1 } else { 1 };
+    }
+    isize::try_from(span).ok()?;
+    Layout::from_steps(shape, steps).ok()
+}
+
 impl Case {
+    /// A copy of up to `1 << bits` bytes, unless its gaps overflow the address space.
+    pub fn vast(random: &mut Random, bits: usize) -> Option<Self> {
+        let item_size = match (random.below(10), 1 << random.below(bits - 1)) {
+            (0 | 1, _) => 1 + random.below(40),
+            (2, limit) => 1 + random.below(limit),
+            _ => random.pick(&[1, 1, 1, 1, 2, 2, 3, 4, 8, 16]),
+        };
+        let rank = random.pick(&[1, 2, 2, 3, 3, 4, 4, 4, 5, 5, 6, 8, 20]);
+        let (mut shape, mut room) = (vec![1; rank], (1 << bits) / item_size);
+        for (nth, axis) in random.permutation(rank).into_iter().enumerate() {
+            let power = 2 << random.below(if rank > 6 { 4 } else { 13 });
+            let size = match random.one_in(2) {
+                _ if nth + 1 == rank => room - random.below(room / 2 + 1),
+                true => power + random.below(3) - 1,
+                false => 2 + random.below(power),
+            };
+            shape[axis] = size.min(room);
+            room /= shape[axis];
+        }
+        let order = random.permutation(rank);
+        let source = NestedLayout::new(&spaced(random, &shape, order, item_size, true)?).ok()?;
+        let destination = spaced(random, &shape, (0..rank).rev().collect(), item_size, false)?;
+        Some(Self { source, destination, item_size })
+    }
+
+    /// A copy of up to about 300 KB, made by a chain of operations.
     pub fn new(random: &mut Random) -> Self {
         let item_size = match random.one_in(4) {
             true => 1 + random.below(40),
@@ -152,6 +210,10 @@ impl Case {
             destination: destination.in_bytes(pitch()).unwrap(),
             item_size,
         }
+    }
+
+    pub fn plan(&self, options: Options) -> Plan {
+        Plan::with_byte_steps(&self.source, &self.destination, self.item_size, options).unwrap()
     }
 
     /// The oracle.

@@ -2,16 +2,11 @@
 
 use std::collections::HashSet;
 
-use super::cases::{Case, Random};
+use super::cases::{Case, Random, seeds};
 use super::guarded::{Guarded, Place, page_size};
 use crate::kernel::{Mover, Output};
 use crate::plan::options::Stress;
 use crate::{Backend, Kernel, Layout, NestedLayout, Options, Plan};
-
-/// Emulators and sanitizers take fewer cases, and a hunt for faults takes more.
-fn seeds() -> std::ops::Range<u64> {
-    0..std::env::var("RESTRIDE_TEST_CASES").map_or(1500, |count| count.parse().unwrap())
-}
 
 /// Each way of running a copy on `backend`, streaming and not.
 fn variants(random: &mut Random, backend: Backend) -> Vec<Options> {
@@ -34,10 +29,6 @@ fn variants(random: &mut Random, backend: Backend) -> Vec<Options> {
 fn place(random: &mut Random) -> Place {
     let misaligned = Place::AfterGuard(random.below(64));
     random.pick(&[Place::AfterGuard(0), misaligned, Place::AgainstGuard, Place::AgainstGuard])
-}
-
-fn plan(case: &Case, options: Options) -> Plan {
-    Plan::with_byte_steps(&case.source, &case.destination, case.item_size, options).unwrap()
 }
 
 fn first_difference(actual: &[u8], expected: &[u8]) -> Option<usize> {
@@ -73,7 +64,7 @@ fn every_back_end_agrees_with_the_naive_copy() {
     for seed in seeds() {
         let random = &mut Random(seed);
         let case = Case::new(random);
-        let lengths = plan(&case, Options::new());
+        let lengths = case.plan(Options::new());
         let source = Guarded::new(&random.bytes(lengths.source_bytes()), place(random));
         // What the copy leaves of this are the canaries in the gaps.
         let before = random.bytes(lengths.destination_bytes());
@@ -83,7 +74,7 @@ fn every_back_end_agrees_with_the_naive_copy() {
 
         for backend in Backend::available() {
             for options in variants(random, backend) {
-                let plan = plan(&case, options);
+                let plan = case.plan(options);
                 destination.copy_from_slice(&before);
                 plan.run_bytes(&source, &mut destination).unwrap();
                 let wrong = first_difference(&destination, &expected);
@@ -116,7 +107,7 @@ fn overlapping_buffers_read_the_whole_source_first() {
         let case = Case::new(random);
         let backend = random.pick(&Vec::from_iter(Backend::available()));
         let options = variants(random, backend);
-        let plan = plan(&case, random.pick(&options));
+        let plan = case.plan(random.pick(&options));
         let (from, to) = (random.below(2) * random.below(100), random.below(2) * random.below(100));
         let before = random.bytes((from + plan.source_bytes()).max(to + plan.destination_bytes()));
         let mut expected = before.clone();
@@ -155,7 +146,7 @@ fn gaps_that_were_not_lent_are_never_loaded() {
         for backend in Backend::available() {
             for options in variants(random, backend) {
                 let (plan, mut actual) =
-                    (plan(&case, options.load_gaps(false)), vec![0; expected.len()]);
+                    (case.plan(options.load_gaps(false)), vec![0; expected.len()]);
                 // SAFETY: the items can be read, and the plan was told that the gaps cannot.
                 unsafe { plan.run_raw(source.origin(), actual.as_mut_ptr()) }.unwrap();
                 assert_eq!(

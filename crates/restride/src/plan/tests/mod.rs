@@ -3,4 +3,6 @@
 mod cases;
 mod guarded;
 mod kernels;
+mod memory;
+mod metered;
 mod steps;

@@ -3,6 +3,7 @@
 use crate::kernel::Loop;
 use crate::plan::group::{Grouping, Rows};
 use crate::plan::nest::{Nest, offsets};
+use crate::plan::share::Share;
 use crate::{Layout, NestedLayout};
 
 fn nest_of(source: &NestedLayout, item_size: usize) -> Nest {
@@ -62,4 +63,18 @@ fn a_disputed_loop_goes_to_the_shorter_side() {
 fn offsets_stop_inside_a_loop() {
     let loops = [(2, 10), (3, -1)].map(|(len, source)| Loop { len, source, destination: 0 });
     assert_eq!(offsets(&loops, 5, |axis| axis.source), [0, 10, -1, 9, -2]);
+}
+
+/// Movers step back from the end of a block, so a shorter one would send them outside it.
+#[test]
+fn blocks_cover_their_loops_and_none_is_shorter_than_a_square() {
+    for (inner, side, wanted) in [(1, 64, 40), (1, 16, 16), (1, 1, 7), (3, 16, 16), (6, 4, 50)] {
+        for len in 2..300 {
+            let loops = [inner, len].map(|len| Loop { len, source: 1, destination: 1 });
+            let Share { usual, last, chunks, .. } = Share::new(&loops, wanted, side);
+            let count = chunks.map_or(1, |chunks| chunks.len);
+            assert_eq!((count - 1) * usual + last, inner * len);
+            assert!(usual.min(last) >= side.min(inner * len), "{inner} x {len} in {side}s");
+        }
+    }
 }
