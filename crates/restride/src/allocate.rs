@@ -16,6 +16,13 @@ pub(crate) fn reserve<T>(operation: &'static str, count: usize) -> Result<Vec<T>
     Ok(items)
 }
 
+/// `count` copies of `value`, for a copy's own use.
+pub(crate) fn filled<T: Copy>(value: T, count: usize) -> Result<Vec<T>> {
+    let mut items = reserve("copy", count)?;
+    items.resize(count, value);
+    Ok(items)
+}
+
 /// Faulting in small pages takes several times as long as the copy that fills them.
 #[cfg(target_os = "linux")]
 fn prefer_huge_pages(start: *mut u8, len: usize) {

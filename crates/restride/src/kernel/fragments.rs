@@ -6,8 +6,8 @@
 use std::ops::Range;
 
 use super::LINE;
-use super::stage::Line;
-use super::vector::{Cache, Vector, prefetch};
+use super::cache::{Cache, Line, prefetch};
+use super::vector::Vector;
 
 /// Enough to cover the latency of memory when every row ends in a fragment.
 const WAITING: usize = 32;

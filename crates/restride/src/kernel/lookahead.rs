@@ -5,7 +5,7 @@
 //! [`stage`](super::stage) and the [`bypass`](super::bypass) take a step here for each line that
 //! they stream.
 
-use super::vector::{Cache, prefetch};
+use super::cache::{Cache, prefetch};
 
 /// The source lines that one tile is to fetch.
 pub(super) struct Lookahead<'a> {

@@ -9,6 +9,8 @@
 
 mod backend;
 mod bypass;
+mod bytes;
+mod cache;
 mod cursor;
 mod driver;
 mod fragments;

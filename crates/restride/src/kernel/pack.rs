@@ -4,9 +4,10 @@
 //! one another out before they are used. Here each is read once, and laid at an odd pitch.
 
 use super::LINE;
-use super::pieces::copy_bytes;
-use super::stage::{Line, filled};
-use super::vector::{Cache, Vector, prefetch};
+use super::bytes::copy_bytes;
+use super::cache::{Cache, Line, prefetch};
+use super::vector::Vector;
+use crate::allocate::filled;
 use crate::error::Result;
 
 /// Fewer than a cache has ways, and enough to hide the latency of memory.

@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use super::pieces::{PieceCopy, with_piece_copy};
+use super::bytes::{PieceCopy, with_piece_copy};
 use super::vector::{Vector, Vectorised, dispatch};
 use super::{Backend, LANE, Loop};
 

@@ -6,17 +6,14 @@
 
 use std::ops::Range;
 
+use super::bytes::copy_bytes;
+use super::cache::{Line, fence};
 use super::fragments::Fragments;
 use super::lookahead::Lookahead;
-use super::pieces::copy_bytes;
-use super::vector::{Vector, fence};
+use super::vector::Vector;
 use super::{LINE, Schedule};
-use crate::allocate::reserve;
+use crate::allocate::{filled, reserve};
 use crate::error::Result;
-
-#[derive(Clone, Copy)]
-#[repr(C, align(64))]
-pub(super) struct Line(pub [u8; LINE]);
 
 pub(super) struct Stage {
     /// The rows, between margins that let a line be loaded around any of their bytes.
@@ -31,12 +28,6 @@ pub(super) struct Stage {
     pitch: usize,
     joined: bool,
     streams: bool,
-}
-
-pub(super) fn filled<T: Copy>(value: T, count: usize) -> Result<Vec<T>> {
-    let mut items = reserve("copy", count)?;
-    items.resize(count, value);
-    Ok(items)
 }
 
 impl Stage {

@@ -2,7 +2,8 @@
 
 use super::blocks::TILE_BYTES;
 use super::group::READ_BYTES;
-use super::nest::{Loops, offsets};
+use super::nest::Loops;
+use super::offsets::offsets;
 use crate::kernel::{BlockLoop, LINE, Loop, Prefetch};
 
 /// Far enough ahead to hide the latency of memory.

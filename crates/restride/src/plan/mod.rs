@@ -7,7 +7,7 @@
 //!    deal the loops out to rows and columns.
 //! 3. [`blocks`] cuts those to suit the caches, and builds the schedule that the kernels follow.
 //!    [`locality`] says in which order to take them, and what to fetch early.
-//! 4. [`pass`] shares the blocks among threads.
+//! 4. [`pass`] ties these together, and [`threads`] shares out the blocks.
 
 #![allow(unsafe_code)]
 
@@ -15,6 +15,7 @@ mod blocks;
 mod group;
 mod locality;
 mod nest;
+mod offsets;
 mod options;
 mod pass;
 mod run;
@@ -23,6 +24,7 @@ mod shuffle;
 mod strategy;
 #[cfg(all(test, target_os = "linux"))]
 mod tests;
+mod threads;
 mod transpose;
 mod window;
 

@@ -1,8 +1,8 @@
 //! The choices that a caller can make about a copy.
 
 use std::num::NonZeroUsize;
-use std::sync::atomic::{AtomicUsize, Ordering};
 
+use super::threads::available_cores;
 use crate::error::{Result, ensure, fault};
 use crate::kernel::Backend;
 
@@ -166,15 +166,4 @@ impl Options {
         };
         Ok(available_cores().min(cap.get()))
     }
-}
-
-/// Asking the system reads several files. An atomic keeps the answer, since a lock could be held
-/// across a `fork`.
-fn available_cores() -> usize {
-    static CORES: AtomicUsize = AtomicUsize::new(0);
-    if CORES.load(Ordering::Relaxed) == 0 {
-        let cores = std::thread::available_parallelism().map_or(1, NonZeroUsize::get);
-        CORES.store(cores, Ordering::Relaxed);
-    }
-    CORES.load(Ordering::Relaxed)
 }

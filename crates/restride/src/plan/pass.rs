@@ -2,7 +2,6 @@
 
 use std::fmt;
 use std::ops::Range;
-use std::sync::{Mutex, PoisonError};
 
 use super::blocks::{Traffic, schedule};
 use super::locality::MAX_CROWDING;
@@ -137,30 +136,6 @@ impl Pass {
             // SAFETY: the caller's promise, and the back end was checked.
             unsafe { run_loops(self.backend, loops, unit, from, to) };
         }
-    }
-
-    /// Threads last for one copy only, since a pool would hang in a forked child.
-    unsafe fn run_threads(&self, schedule: &Schedule, ends: Ends) -> Result<()> {
-        // A share can end within an item, so none starts unless all of them can finish.
-        let workspaces = (0..self.threads).map(|_| Workspace::new(schedule));
-        let workspaces = workspaces.collect::<Result<Vec<_>>>()?;
-        let shares = Mutex::new(self.shares(self.threads).zip(workspaces));
-        let next_share = || shares.lock().unwrap_or_else(PoisonError::into_inner).next();
-        let work = || {
-            let ends = &ends;
-            while let Some((blocks, workspace)) = next_share() {
-                // SAFETY: the caller's promise, and different shares write different bytes.
-                unsafe { run_blocks(schedule, workspace, blocks, ends.from, ends.to) };
-            }
-        };
-        std::thread::scope(|scope| {
-            for _ in 1..self.threads {
-                // The number of threads is only a maximum: the others take over a missing one's share.
-                drop(std::thread::Builder::new().spawn_scoped(scope, work));
-            }
-            work();
-        });
-        Ok(())
     }
 }
 

@@ -1,6 +1,7 @@
 //! How much of a list of loops goes into one block.
 
-use super::nest::{Loops, offsets};
+use super::nest::Loops;
+use super::offsets::offsets;
 use crate::kernel::{BlockLoop, Cut, Loop};
 
 /// The part of a list of loops that a block takes: whole ones, then a chunk of one more.

@@ -1,7 +1,8 @@
 //! Plans a shuffle: the short inner loops make a cell, and the next one steps from cell to cell.
 
 use super::group::{Grouping, Rows};
-use super::nest::{Loops, Nest, offsets};
+use super::nest::{Loops, Nest};
+use super::offsets::offsets;
 use super::strategy::{Machine, RUN_BYTES, Strategy, column_limit};
 use super::window::cover;
 use crate::kernel::{Backend, LINE, Loop, Mover, Shuffle, ShuffledVector};

@@ -3,7 +3,8 @@
 
 use super::blocks::MIN_STREAMED_BYTES;
 use super::group::{Grouping, Rows};
-use super::nest::{Loops, Nest, fill_offsets};
+use super::nest::{Loops, Nest};
+use super::offsets::fill_offsets;
 use super::strategy::{Machine, Strategy};
 use super::window::cover;
 use crate::kernel::{Backend, Geometry, LANE, LINE, Loop, Mover, Transpose, Window};

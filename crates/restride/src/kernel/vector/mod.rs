@@ -51,7 +51,7 @@ pub(super) trait Vector: Copy {
     unsafe fn store(self, to: *mut u8);
 
     /// Stores past the caches, to an address aligned to the vector. Other threads may not see it
-    /// before a [`fence`].
+    /// before a [`fence`](super::cache::fence).
     #[inline(always)]
     unsafe fn stream(self, to: *mut u8) {
         // SAFETY: the caller's promise.
@@ -65,7 +65,7 @@ pub(super) trait Vector: Copy {
         // SAFETY: no vector is longer than `bytes`.
         unsafe {
             self.store(bytes.as_mut_ptr());
-            super::pieces::copy_bytes::<Self>(bytes.as_ptr(), to, count);
+            super::bytes::copy_bytes::<Self>(bytes.as_ptr(), to, count);
         }
     }
 
@@ -75,7 +75,7 @@ pub(super) trait Vector: Copy {
         // SAFETY: the caller's promise.
         unsafe {
             let to = line.wrapping_add(part.start);
-            super::pieces::copy_bytes::<Self>(from.add(part.start), to, part.len());
+            super::bytes::copy_bytes::<Self>(from.add(part.start), to, part.len());
         }
     }
 
@@ -156,44 +156,4 @@ impl Backend {
 fn head_mask(start: usize, count: usize) -> *const u8 {
     static MASKS: [[u8; LINE]; 2] = [[0xFF; LINE], [0; LINE]];
     MASKS.as_ptr().cast::<u8>().wrapping_add(LINE + start - count)
-}
-
-/// A level of cache.
-#[derive(Clone, Copy)]
-pub(super) enum Cache {
-    First,
-    Second,
-}
-
-/// Asks for a line to be brought into a cache. Any address will do.
-#[inline(always)]
-pub(super) fn prefetch(address: *const u8, cache: Cache) {
-    #[cfg(target_arch = "x86_64")]
-    // SAFETY: every x86-64 has the instruction, which never faults.
-    unsafe {
-        use std::arch::x86_64::{_MM_HINT_T0, _MM_HINT_T1, _mm_prefetch};
-        match cache {
-            Cache::First => _mm_prefetch::<_MM_HINT_T0>(address.cast()),
-            Cache::Second => _mm_prefetch::<_MM_HINT_T1>(address.cast()),
-        }
-    }
-    #[cfg(target_arch = "aarch64")]
-    // SAFETY: the instruction never faults, and changes nothing.
-    unsafe {
-        use std::arch::asm;
-        match cache {
-            Cache::First => asm!("prfm pldl1keep, [{}]", in(reg) address, options(nostack)),
-            Cache::Second => asm!("prfm pldl2keep, [{}]", in(reg) address, options(nostack)),
-        }
-    }
-    let _ = (address, cache);
-}
-
-/// Orders this thread's streaming stores before whatever it does next.
-pub(super) fn fence() {
-    #[cfg(target_arch = "x86_64")]
-    // SAFETY: every x86-64 has the instruction.
-    unsafe {
-        std::arch::x86_64::_mm_sfence();
-    }
 }

@@ -2,7 +2,8 @@
 
 use crate::kernel::Loop;
 use crate::plan::group::{Grouping, Rows};
-use crate::plan::nest::{Nest, offsets};
+use crate::plan::nest::Nest;
+use crate::plan::offsets::offsets;
 use crate::plan::share::Share;
 use crate::{Layout, NestedLayout};
 
