@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use super::group::{MAX_ROWS, READ_BYTES};
-use super::locality::{crowding, prefetch, reuse_lines_soon};
+use super::locality::{crowding, prefetch, reuse_lines_soon, sort_by_source};
 use super::nest::{Loops, Nest};
 use super::share::Share;
 use super::strategy::Strategy;
@@ -12,8 +12,8 @@ use crate::kernel::{
     Backend, BlockLoop, Cut, Extent, Geometry, LINE, Loop, Mover, Output, Prefetch, Schedule,
 };
 
-/// A shorter stretch of destination is mostly partial lines, which cannot be streamed.
-pub(super) const MIN_STREAMED_BYTES: usize = 4 * LINE;
+/// The partial lines at the ends of a shorter stretch cost more than streaming the rest saves.
+pub(super) const MIN_STREAMED_BYTES: usize = 8 * LINE;
 /// Memory takes writes of this length from each row nearly as fast as longer ones.
 const MIN_WIDTH: usize = 4 * LINE;
 /// A block and the one being fetched should both sit in the second-level cache.
@@ -68,8 +68,9 @@ pub(super) fn schedule(
         mut outside,
     } = Blocks::new(nest, &strategy, joined, traffic);
     let row_bytes = columns.most() * cells.most() * cell_bytes;
+    let is_contiguous = strategy.grouping.columns.end <= nest.contiguous_depth();
     let streams = traffic.streams
-        && strategy.grouping.columns.end <= nest.contiguous_depth()
+        && is_contiguous
         && strategy.grouping.stretch(nest, joined) >= MIN_STREAMED_BYTES;
     let Strategy { mover, side, needs_stage, .. } = strategy;
     let output = match streams || needs_stage {
@@ -85,6 +86,12 @@ pub(super) fn schedule(
         false => (TILE_BYTES / row_bytes).max(1).next_multiple_of(tile_multiple),
     };
     let mut column_sources = columns.offsets(|axis| axis.source);
+    let mut column_destinations = columns.offsets(|axis| axis.destination);
+    // Short pieces can be taken in any order, unless some block has only the first of them.
+    let is_any_order = !matches!(mover, Mover::Transpose(_)) && columns.usual == columns.last;
+    if traffic.prefetches && is_contiguous && is_any_order && cells.most() * cell_bytes < LINE {
+        sort_by_source(&mut column_sources, &mut column_destinations);
+    }
     column_sources.resize(column_sources.len().max(side), 0);
     let packs = is_plain
         && traffic.prefetches
@@ -115,7 +122,7 @@ pub(super) fn schedule(
         row_sources: rows.offsets(|axis| axis.source),
         row_destinations: rows.offsets(|axis| axis.destination),
         column_sources,
-        column_destinations: columns.offsets(|axis| axis.destination),
+        column_destinations,
         tile_rows,
         min_tile_rows: side,
         aligns_tiles,

@@ -84,6 +84,14 @@ pub(super) fn reuse_lines_soon(outer: &mut [BlockLoop], inside: &[Loop], mut wri
     }
 }
 
+/// Puts columns in the source's order, so that each line of it is used up at once. A row's stretch
+/// of destination stays in the first-level cache, in whatever order it is written.
+pub(super) fn sort_by_source(sources: &mut Vec<isize>, destinations: &mut Vec<isize>) {
+    let mut columns = Vec::from_iter(sources.iter().copied().zip(destinations.iter().copied()));
+    columns.sort_unstable();
+    (*sources, *destinations) = columns.into_iter().unzip();
+}
+
 /// How many of these columns want the same sets of the second-level cache, on average.
 pub(super) fn crowding(columns: &[isize], column_bytes: usize) -> usize {
     let width = column_bytes.max(LINE);

@@ -1,7 +1,6 @@
 //! Plans a transpose: a cell of at most a lane, columns along the destination and rows along the
 //! source.
 
-use super::blocks::MIN_STREAMED_BYTES;
 use super::group::{Grouping, Rows};
 use super::nest::{Loops, Nest};
 use super::offsets::fill_offsets;
@@ -15,8 +14,9 @@ pub(super) const MAX_JOINED_WIDTH: usize = 512;
 const BLOCK_COST: f32 = 60.0;
 /// Cycles for one row to leave the stage by itself.
 const ROW_COST: f32 = 4.0;
-/// Cycles that a line loses by being read from memory before it is written.
-const UNSTREAMED_COST: f32 = 16.0;
+/// Memory takes shorter writes than this slowly, at about this many more cycles a line.
+const SHORT_STRETCH: usize = 4 * LINE;
+const SHORT_STRETCH_COST: f32 = 16.0;
 
 /// A way to turn a nest in squares, whose tables are yet to be built.
 pub(super) struct Squares {
@@ -151,13 +151,13 @@ fn cost(
     let leaves_by_rows = squeezes || !joined && (lacks_rows || lacks_columns);
     let flushes =
         if leaves_by_rows { ROW_COST * LINE as f32 / (columns * cell.bytes) as f32 } else { 0.0 };
-    let is_cut_short = grouping.stretch(nest, joined) < MIN_STREAMED_BYTES
-        && nest.bytes_within(nest.contiguous_depth()) >= MIN_STREAMED_BYTES;
+    let is_cut_short = grouping.stretch(nest, joined) < SHORT_STRETCH
+        && nest.bytes_within(nest.contiguous_depth()) >= SHORT_STRETCH;
     Some(
         squares
             + blocks
             + flushes
-            + if machine.streams && is_cut_short { UNSTREAMED_COST } else { 0.0 },
+            + if machine.streams && is_cut_short { SHORT_STRETCH_COST } else { 0.0 },
     )
 }
 
