@@ -124,6 +124,14 @@ def test_repeat(x, data):
         assert_new(restride.repeat(x, repeats, axis), np.repeat(x, repeats, axis), x)
 
 
+@pytest.mark.parametrize("largest", [1, 3, 4, 5, 9])
+@pytest.mark.parametrize("width", [1, 2, 3, 4, 8, 16, 17, 40, 65])
+def test_repeat_over_many_blocks_of_counts(width, largest):
+    rng = np.random.default_rng(width)
+    x, counts = rng.integers(0, 256, (3000, width), np.uint8), rng.integers(0, largest + 1, 3000)
+    assert_same(restride.repeat(x, counts, 0), np.repeat(x, counts, 0))
+
+
 @pytest.mark.parametrize(
     "repeats",
     [2, True, 2.0, np.int8(2), [2], (1, 2, 0), range(3), np.array(2), [True, False, True]]

@@ -8,6 +8,9 @@ use std::mem::MaybeUninit;
 
 type Room = [MaybeUninit<u8>];
 
+/// A block whose counts are all below this power of two needs no test of each.
+const FEW: usize = 4;
+
 /// Above this count, calls of `memcpy` beat a loop of stores.
 const LONG_RUN: usize = 256;
 
@@ -17,7 +20,16 @@ const SEED_BYTES: usize = 16 << 10;
 /// Writes the first slabs of `from`, each `width` bytes, to the start of `to` as often as `counts`
 /// say. Returns the bytes that they take, or `None` if they do not fit. The rest of `to` may change.
 pub(super) fn expand(from: &[u8], width: usize, counts: &[usize], to: &mut Room) -> Option<usize> {
+    let are_few = || {
+        to.len() / FEW >= counts.len() * width
+            && counts.iter().fold(0, |bits, count| bits | count) < FEW
+    };
     match width {
+        1 if are_few() => Some(few_each::<1>(from, counts, to)),
+        2 if are_few() => Some(few_each::<2>(from, counts, to)),
+        4 if are_few() => Some(few_each::<4>(from, counts, to)),
+        8 if are_few() => Some(few_each::<8>(from, counts, to)),
+        16 if are_few() => Some(few_each::<16>(from, counts, to)),
         1 => by_vectors::<1, 16>(from, counts, to),
         2 => by_vectors::<2, 32>(from, counts, to),
         4 => by_vectors::<4, 32>(from, counts, to),
@@ -29,6 +41,17 @@ pub(super) fn expand(from: &[u8], width: usize, counts: &[usize], to: &mut Room)
             Some(written + exactly(slab, count, &mut to[written..])?)
         }),
     }
+}
+
+/// For counts below [`FEW`], where `to` has room for that many of every slab.
+fn few_each<const WIDTH: usize>(from: &[u8], counts: &[usize], to: &mut Room) -> usize {
+    let (to, mut written) = (to.as_chunks_mut::<WIDTH>().0, 0);
+    for (&slab, &count) in from.as_chunks::<WIDTH>().0.iter().zip(counts) {
+        let room = to[written..written + FEW].as_flattened_mut();
+        room.write_copy_of_slice([slab; FEW].as_flattened());
+        written += count;
+    }
+    written * WIDTH
 }
 
 /// For a width that divides a vector: each store is `SPAN` bytes of copies.
