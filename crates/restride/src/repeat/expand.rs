@@ -20,21 +20,13 @@ const SEED_BYTES: usize = 16 << 10;
 /// Writes the first slabs of `from`, each `width` bytes, to the start of `to` as often as `counts`
 /// say. Returns the bytes that they take, or `None` if they do not fit. The rest of `to` may change.
 pub(super) fn expand(from: &[u8], width: usize, counts: &[usize], to: &mut Room) -> Option<usize> {
-    let are_few = || {
-        to.len() / FEW >= counts.len() * width
-            && counts.iter().fold(0, |bits, count| bits | count) < FEW
-    };
     match width {
-        1 if are_few() => Some(few_each::<1>(from, counts, to)),
-        2 if are_few() => Some(few_each::<2>(from, counts, to)),
-        4 if are_few() => Some(few_each::<4>(from, counts, to)),
-        8 if are_few() => Some(few_each::<8>(from, counts, to)),
-        16 if are_few() => Some(few_each::<16>(from, counts, to)),
         1 => by_vectors::<1, 16>(from, counts, to),
         2 => by_vectors::<2, 32>(from, counts, to),
         4 => by_vectors::<4, 32>(from, counts, to),
         8 => by_vectors::<8, 64>(from, counts, to),
-        ..=16 => by_padded_slabs::<16, 4>(from, width, counts, to),
+        16 => by_vectors::<16, 64>(from, counts, to),
+        ..16 => by_padded_slabs::<16, 4>(from, width, counts, to),
         17..=32 => by_padded_slabs::<32, 2>(from, width, counts, to),
         33..=64 => by_padded_slabs::<64, 1>(from, width, counts, to),
         _ => from.chunks_exact(width).zip(counts).try_fold(0, |written, (slab, &count)| {
@@ -60,6 +52,10 @@ fn by_vectors<const WIDTH: usize, const SPAN: usize>(
     counts: &[usize],
     to: &mut Room,
 ) -> Option<usize> {
+    let has_room = to.len() / FEW >= counts.len() * WIDTH;
+    if has_room && counts.iter().fold(0, |bits, count| bits | count) < FEW {
+        return Some(few_each::<WIDTH>(from, counts, to));
+    }
     let mut written = 0;
     for (&slab, &count) in from.as_chunks::<WIDTH>().0.iter().zip(counts) {
         if count > LONG_RUN || written + count * WIDTH + SPAN > to.len() {
