@@ -8,7 +8,7 @@ use numpy::npyffi::{NPY_ARRAY_DEFAULT, PY_ARRAY_API};
 use numpy::{PyArrayDescrMethods, PyUntypedArray, PyUntypedArrayMethods};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
-use restride::{NestedLayout, RepeatPlan, resolve_axis};
+use restride::{NestedLayout, RawLayout, RepeatPlan, resolve_axis};
 use smallvec::smallvec;
 
 use crate::arguments::PerAxis;
@@ -106,10 +106,14 @@ impl<'py> Call<'_, 'py> {
                 return Err(PyValueError::new_err(cause));
             }
         };
-        let (origin, base) = (counts.origin, counts.layout.base() as isize);
-        // SAFETY: every caller passes an index below `len`, and any bytes make an integer.
-        let signed_at = move |index: usize| unsafe {
-            widen(origin.get().offset(base + index as isize * step).cast::<T>().read_unaligned())
+        let (origin, base) = (counts.origin, counts.layout.base());
+        let signed_at = move |index: usize| {
+            // Made here, so that the step stays in a register through the callers' loops.
+            let (shape, steps) = ([len], [step]);
+            let places = RawLayout::new(&shape, &steps, base).expect("one size and one step");
+            let count = origin.get().wrapping_add(places.position(&[index])).cast::<T>();
+            // SAFETY: every caller passes an index below `len`, and any bytes make an integer.
+            widen(unsafe { count.read_unaligned() })
         };
         let check_sign = |index: usize| {
             let count = signed_at(index);
