@@ -44,7 +44,10 @@
 //!   padding. [`View::map`] takes any other type.
 
 mod allocate;
+mod chain;
 mod error;
+mod in_place;
+mod item;
 mod kernel;
 mod layout;
 #[cfg(feature = "ndarray")]
@@ -60,7 +63,10 @@ mod view;
 #[cfg(feature = "ndarray")]
 pub use self::ndarray::NdarrayExt;
 pub use bytemuck::NoUninit;
+pub use chain::*;
 pub use error::{Error, ErrorKind, Result};
+pub use in_place::*;
+pub use item::*;
 pub use kernel::Backend;
 pub use layout::{
     Cursor, Direction, Layout, MAX_RANK, Order, Positions, RawLayout, Slice, enumerate,

@@ -25,6 +25,7 @@ pub struct Options {
     pub(super) backend: Option<Backend>,
     pub(super) streaming: Option<bool>,
     pub(super) load_gaps: bool,
+    pub(super) by_pages: bool,
     pub(super) stress: Option<Stress>,
 }
 
@@ -51,7 +52,14 @@ impl Options {
     /// assert_eq!(Options::new(), Options::default());
     /// ```
     pub const fn new() -> Self {
-        Self { threads: None, backend: None, streaming: None, load_gaps: true, stress: None }
+        Self {
+            threads: None,
+            backend: None,
+            streaming: None,
+            load_gaps: true,
+            by_pages: false,
+            stress: None,
+        }
     }
 
     /// Uses at most `count` threads, which must be 1 or more. Small copies always use one.
@@ -115,6 +123,16 @@ impl Options {
     /// ```
     pub const fn load_gaps(mut self, load_gaps: bool) -> Self {
         self.load_gaps = load_gaps;
+        self
+    }
+
+    /// Lets kernels load only those gaps that share a page of memory with an item. That suits
+    /// memory from another language, which promises only its items.
+    ///
+    /// It is for this project's front ends, and may change.
+    #[doc(hidden)]
+    pub const fn load_gaps_within_pages(mut self) -> Self {
+        self.by_pages = true;
         self
     }
 

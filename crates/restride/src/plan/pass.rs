@@ -59,7 +59,7 @@ impl Pass {
             let max_crowding = if packs { 0 } else { usize::MAX };
             traffic = Traffic { prefetches, max_crowding, ..traffic };
         }
-        let reads_span = options.load_gaps || !nest.source_has_gaps();
+        let reads_span = options.load_gaps && !options.by_pages || !nest.source_has_gaps();
         let machine = Machine { backend, reads_span, streams: traffic.streams };
         let strategy = choose(nest, machine, options.stress.and_then(|stress| stress.kernel));
         let schedule = schedule(nest, strategy, backend, traffic);

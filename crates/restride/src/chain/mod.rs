@@ -1,0 +1,1 @@
+//! Operations, and chains of them.

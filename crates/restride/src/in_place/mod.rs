@@ -1,0 +1,1 @@
+//! Permuting the axes of a dense array within its own memory.

@@ -1,0 +1,1 @@
+//! Number types, and converting between them.
