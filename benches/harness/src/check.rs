@@ -6,7 +6,6 @@
 #![allow(unsafe_code)]
 
 use anyhow::{Result, bail, ensure};
-use clap::ValueEnum;
 
 use crate::job::Job;
 
@@ -14,25 +13,13 @@ use crate::job::Job;
 pub(crate) const UNWRITTEN: u8 = 0;
 /// The bytes compared at a time. Their table of positions stays in the first-level cache.
 const BLOCK: usize = 4096;
-/// A sampled check compares one block in this many. A prime does not fall in step with the rows.
-const SAMPLE_EVERY: usize = 17;
 
-/// How much of a result to check.
-#[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
-pub enum Check {
-    /// Every byte, and that the gaps are untouched.
-    Full,
-    /// One block of up to 4 KB in 17.
-    Sample,
-}
-
-/// Two bits are fixed so that any float made of these bytes is a normal number, because some
-/// peers multiply each item by one.
+/// One bit is always set, so that no byte looks unwritten.
 #[inline(always)]
 fn source_byte(position: u32) -> u8 {
     let mixed = position.wrapping_mul(0x9E37_79B1);
     let hash = ((mixed ^ (mixed >> 15)).wrapping_mul(0x85EB_CA6B) >> 24) as u8;
-    hash & !0x40 | 0x20
+    hash | 0x20
 }
 
 /// Writes the source's bytes at `base` plus each of `offsets`.
@@ -76,8 +63,9 @@ fn offsets(loops: &[Loop]) -> impl Iterator<Item = (isize, isize)> {
     })
 }
 
-/// Checks a destination that was [`UNWRITTEN`] before `job` ran.
-pub(crate) fn verify(job: &Job, destination: &[u8], check: Check) -> Result<()> {
+/// Checks a destination that was [`UNWRITTEN`] before `job` ran, on a source that starts `origin`
+/// bytes into what [`fill_source`] wrote.
+pub(crate) fn verify(job: &Job, origin: usize, destination: &[u8]) -> Result<()> {
     let item = job.item_size as isize;
     let steps = job.source.steps.iter().zip(&job.destination.steps);
     let axes =
@@ -101,11 +89,11 @@ pub(crate) fn verify(job: &Job, destination: &[u8], check: Check) -> Result<()> 
     let blocks = offsets(&loops[cut + 1..])
         .flat_map(|outer| (0..size).step_by(piece).map(move |index| (outer, index)));
     let mut expected = [0; BLOCK];
-    for ((from, to), index) in blocks.step_by(if check == Check::Full { 1 } else { SAMPLE_EVERY }) {
+    for ((from, to), index) in blocks {
         let from = job.source.base as isize * item + from + index as isize * read_step;
         let to = job.destination.base as isize * item + to + index as isize * written_step;
         let expected = &mut expected[..piece.min(size - index) * whole];
-        source_bytes(from as u32, &reads, expected);
+        source_bytes((origin as isize + from) as u32, &reads, expected);
         if is_dense && destination[to as usize..].starts_with(expected) {
             continue;
         }
@@ -116,7 +104,7 @@ pub(crate) fn verify(job: &Job, destination: &[u8], check: Check) -> Result<()> 
             }
         }
     }
-    if check == Check::Full && destination.len() > job.bytes() {
+    if destination.len() > job.bytes() {
         // Narrow counters let the compiler count a vector at a time.
         let count = |bytes: &[u8]| bytes.iter().map(|&b| u16::from(b != UNWRITTEN)).sum::<u16>();
         let written: usize = destination.chunks(BLOCK).map(|bytes| usize::from(count(bytes))).sum();

@@ -4,64 +4,26 @@ use std::hint::black_box;
 use std::time::Instant;
 
 use anyhow::{Context, Result};
-use clap::Args;
-use serde::Serialize;
+use memmap2::MmapMut;
 
-use crate::buffer::Buffer;
-use crate::check::{Check, UNWRITTEN, fill_source, verify};
+use crate::check::{UNWRITTEN, fill_source, verify};
 use crate::heap::{self, Heap};
-use crate::job::{Job, LARGE, LINE};
+use crate::job::Job;
 
 /// Quicker runs are repeated until a sample takes about this long.
-const BATCH_SECONDS: f64 = 0.5e-3;
-const LARGE_ROUNDS: usize = 5;
-const SMALL_ROUNDS: usize = 15;
-
-/// How to measure.
-#[derive(Args, Clone, Debug)]
-pub struct Method {
-    /// Timed turns for each contender [default: 5 for large results, 15 for others]
-    #[arg(long, global = true)]
-    pub rounds: Option<std::num::NonZeroUsize>,
-    /// How much of each result to check before timing it
-    #[arg(long, global = true, value_enum, default_value = "full")]
-    pub check: Check,
-    /// Bytes from the start of a page to each buffer; malloc gives 16
-    #[arg(long, global = true, default_value_t = 16)]
-    pub offset: u16,
-    /// Another offset for the source alone
-    #[arg(long, global = true)]
-    pub source_offset: Option<u16>,
-    /// Whether to ask for huge pages, as NumPy does for its arrays
-    #[arg(long, global = true, value_name = "on|off", default_value = "on")]
-    #[arg(action = clap::ArgAction::Set, value_parser = clap::builder::BoolishValueParser::new())]
-    pub huge_pages: bool,
-}
-
-impl Method {
-    fn source_offset(&self) -> usize {
-        self.source_offset.unwrap_or(self.offset).into()
-    }
-
-    /// The result's size, or that of the cache lines that either side touches if that is more.
-    pub fn moved_bytes(&self, job: &Job) -> usize {
-        let read = job.touched_bytes(&job.source, self.source_offset());
-        let written = job.touched_bytes(&job.destination, self.offset.into());
-        // Any result can reach into one more line at each end.
-        Some(read.max(written)).filter(|&b| b > job.bytes() + 2 * LINE).unwrap_or(job.bytes())
-    }
-}
+const BATCH_SECONDS: f64 = 0.3e-3;
+const HUGE_PAGE: usize = 2 << 20;
 
 /// Times the part of a contender's turn that counts.
 pub struct Clock {
-    /// `None` for the run that is checked, which counts allocations instead.
+    /// `None` for the first run, which counts allocations instead.
     repeats: Option<usize>,
     seconds: f64,
     heap: Heap,
 }
 
 impl Clock {
-    /// Calls `copy` once or more.
+    /// Calls `copy` once or more. It is once in the turn whose result is checked.
     #[inline]
     pub fn time(&mut self, mut copy: impl FnMut()) {
         let start = Instant::now();
@@ -73,123 +35,127 @@ impl Clock {
     }
 }
 
-type Turn = Box<dyn FnMut(&[u8], &mut [u8], &mut Clock) -> Result<()>>;
+/// Gets the source and the destination, makes its views, and hands its copy to the clock.
+type Turn<'a> = Box<dyn FnMut(&[u8], &mut [u8], &mut Clock) -> Result<()> + 'a>;
 
-/// One way to do a job.
-pub struct Contender {
+/// Something to time.
+pub struct Contender<'a> {
     name: String,
-    job: Job,
-    turn: Turn,
+    is_checked: bool,
+    turn: Turn<'a>,
 }
 
-impl Contender {
-    /// `turn` gets the source and the destination, makes its views, and hands its copy to the clock.
-    ///
-    /// Contenders may share a name, as settings of one library do. The fastest is reported.
-    pub fn new(
+impl<'a> Contender<'a> {
+    /// One way to do the job. It gets the job's two buffers, and every byte of its result is checked.
+    pub fn checked(
         name: &str,
-        job: &Job,
-        turn: impl FnMut(&[u8], &mut [u8], &mut Clock) -> Result<()> + 'static,
+        turn: impl FnMut(&[u8], &mut [u8], &mut Clock) -> Result<()> + 'a,
     ) -> Self {
-        Self { name: name.into(), job: job.clone(), turn: Box::new(turn) }
+        Self { name: name.into(), is_checked: true, turn: Box::new(turn) }
+    }
+
+    /// Work that does not give the job's result, such as a plain copy. It gets the whole arena.
+    pub fn unchecked(
+        name: &str,
+        turn: impl FnMut(&[u8], &mut [u8], &mut Clock) -> Result<()> + 'a,
+    ) -> Self {
+        Self { is_checked: false, ..Self::checked(name, turn) }
     }
 }
 
-/// A contender's result.
-#[derive(Clone, Debug, Serialize)]
+/// What was measured of a contender.
+#[derive(Debug)]
 pub struct Timing {
-    /// The contender.
+    /// The contender's name.
     pub name: String,
-    /// The size of its result.
-    pub bytes: usize,
-    /// The median time of one copy.
-    pub seconds: f64,
-    /// The heap that its first copy took.
+    /// The seconds that one run took, in each round.
+    pub samples: Vec<f64>,
+    /// The heap that its first run took.
     pub heap: Heap,
 }
 
-/// The buffers that every contest uses.
+/// The two buffers that every contest uses. They are mapped and faulted in once.
 pub struct Arena {
-    method: Method,
-    source: Buffer,
-    destination: Buffer,
+    source: MmapMut,
+    destination: MmapMut,
+    /// Where the first whole page of each map starts.
+    starts: [usize; 2],
 }
 
 impl Arena {
-    /// An arena that has no memory yet.
-    pub fn new(method: &Method) -> Self {
-        let buffer = |offset, fill| Buffer::new(offset, method.huge_pages, fill);
-        Self {
-            method: method.clone(),
-            source: buffer(method.source_offset(), fill_source),
-            destination: buffer(method.offset.into(), |bytes| bytes.fill(UNWRITTEN)),
-        }
+    /// Buffers that hold `bytes` bytes, at any offset into a page.
+    pub fn new(bytes: usize, huge_pages: bool) -> Result<Self> {
+        let map = || -> Result<MmapMut> {
+            let map = MmapMut::map_anon(bytes + if huge_pages { 3 * HUGE_PAGE } else { 8192 })
+                .with_context(|| format!("cannot allocate a buffer of {bytes} bytes"))?;
+            #[cfg(target_os = "linux")]
+            if huge_pages {
+                map.advise(memmap2::Advice::HugePage).context("cannot ask for huge pages")?;
+            }
+            Ok(map)
+        };
+        let (mut source, mut destination) = (map()?, map()?);
+        let page = if huge_pages { HUGE_PAGE } else { 1 };
+        let starts = [&source, &destination].map(|map| map.as_ptr().align_offset(page));
+        fill_source(&mut source);
+        destination.fill(UNWRITTEN);
+        Ok(Self { source, destination, starts })
     }
 
-    /// How it measures.
-    pub fn method(&self) -> &Method {
-        &self.method
-    }
-
-    /// Grows the buffers now, which spares a series of ever larger jobs a new pair each.
-    pub fn reserve(&mut self, jobs: &[Job]) -> Result<()> {
-        let most = |bytes: fn(&Job) -> usize| jobs.iter().map(bytes).max().unwrap_or(0);
-        self.source.first(most(|job| job.buffer_bytes(&job.source)))?;
-        self.destination.first(most(|job| job.buffer_bytes(&job.destination)))?;
-        Ok(())
-    }
-
-    fn turn(&mut self, contender: &mut Contender, repeats: Option<usize>) -> Result<Clock> {
-        let Contender { name, job, turn } = contender;
-        let source = self.source.first(job.buffer_bytes(&job.source))?;
-        let destination = self.destination.first(job.buffer_bytes(&job.destination))?;
-        let mut clock = Clock { repeats, seconds: f64::NAN, heap: Heap::default() };
-        if repeats.is_none() {
-            destination.fill(UNWRITTEN);
-        }
-        turn(source, destination, &mut clock).with_context(|| name.clone())?;
-        if repeats.is_none() {
-            verify(job, destination, self.method.check)
-                .with_context(|| format!("{name} gave a wrong result"))?;
-        }
-        Ok(clock)
-    }
-
-    /// Checks each contender's result, and then times them in turns.
-    pub fn contest(&mut self, mut contenders: Vec<Contender>) -> Result<Vec<Timing>> {
-        let mut entries = Vec::new();
-        for contender in &mut contenders {
-            let Clock { mut seconds, heap, .. } = self.turn(contender, None)?;
+    /// Checks each contender's result, and then times them in turns. Both buffers start `offset`
+    /// bytes into a page.
+    pub fn contest(
+        &mut self,
+        job: &Job,
+        offset: usize,
+        rounds: usize,
+        contenders: &mut [Contender<'_>],
+    ) -> Result<Vec<Timing>> {
+        let [read, written] = self.starts.map(|start| start + offset);
+        let mut turn = |contender: &mut Contender<'_>, repeats: Option<usize>| -> Result<Clock> {
+            let Contender { name, is_checked, turn } = contender;
+            let (mut source, mut destination) =
+                (&self.source[read..], &mut self.destination[written..]);
+            if *is_checked {
+                source = &source[..job.buffer_bytes(&job.source)];
+                destination = &mut destination[..job.buffer_bytes(&job.destination)];
+            }
+            let checks = *is_checked && repeats.is_none();
+            if checks {
+                destination.fill(UNWRITTEN);
+            }
+            let mut clock = Clock { repeats, seconds: f64::NAN, heap: Heap::default() };
+            turn(source, destination, &mut clock).with_context(|| name.clone())?;
+            if checks {
+                verify(job, read, destination)
+                    .with_context(|| format!("{name} gave a wrong result"))?;
+            }
+            Ok(clock)
+        };
+        let (mut timings, mut batches) = (Vec::new(), Vec::new());
+        for contender in &mut *contenders {
+            let Clock { mut seconds, heap, .. } = turn(contender, None)?;
             let mut repeats = 1;
             // The first run was cold, so the size of a batch is found by trying some.
-            while contender.job.bytes() < LARGE && seconds * (repeats as f64) < BATCH_SECONDS / 2. {
+            while seconds * (repeats as f64) < BATCH_SECONDS / 2. {
                 repeats = (BATCH_SECONDS / seconds.max(1e-9)) as usize;
-                seconds = self.turn(contender, Some(repeats))?.seconds;
+                seconds = turn(contender, Some(repeats))?.seconds;
             }
-            entries.push((repeats, heap, Vec::new()));
+            batches.push(repeats);
+            timings.push(Timing { name: contender.name.clone(), samples: Vec::new(), heap });
         }
-        let is_large = contenders.iter().any(|contender| contender.job.bytes() >= LARGE);
-        let usual_rounds = if is_large { LARGE_ROUNDS } else { SMALL_ROUNDS };
-        for _ in 0..self.method.rounds.map_or(usual_rounds, usize::from) {
-            for (contender, (repeats, _, samples)) in contenders.iter_mut().zip(&mut entries) {
-                samples.push(self.turn(contender, Some(*repeats))?.seconds);
-            }
-        }
-        let mut timings: Vec<Timing> = Vec::new();
-        for (Contender { name, job, .. }, (_, heap, samples)) in contenders.into_iter().zip(entries)
-        {
-            let timing = Timing { name, bytes: job.bytes(), seconds: median(samples), heap };
-            match timings.iter_mut().find(|other| other.name == timing.name) {
-                Some(other) if timing.seconds < other.seconds => *other = timing,
-                Some(_) => {}
-                None => timings.push(timing),
+        for _ in 0..rounds {
+            for (nth, contender) in contenders.iter_mut().enumerate() {
+                timings[nth].samples.push(turn(contender, Some(batches[nth]))?.seconds);
             }
         }
         Ok(timings)
     }
 }
 
-fn median(mut samples: Vec<f64>) -> f64 {
-    samples.sort_by(f64::total_cmp);
-    (samples[(samples.len() - 1) / 2] + samples[samples.len() / 2]) / 2.
+/// The median of one or more numbers.
+pub fn median(numbers: impl IntoIterator<Item = f64>) -> f64 {
+    let mut numbers = Vec::from_iter(numbers);
+    numbers.sort_by(f64::total_cmp);
+    (numbers[(numbers.len() - 1) / 2] + numbers[numbers.len() / 2]) / 2.
 }

@@ -6,8 +6,6 @@ use std::alloc::{GlobalAlloc, Layout, System};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicIsize, AtomicUsize};
 
-use serde::Serialize;
-
 /// Counting is off while anything is timed.
 static COUNTING: AtomicBool = AtomicBool::new(false);
 static ALLOCATIONS: AtomicUsize = AtomicUsize::new(0);
@@ -27,7 +25,7 @@ unsafe impl GlobalAlloc for Counting {
             ALLOCATIONS.fetch_add(1, Relaxed);
             PEAK.fetch_max(HELD.fetch_add(size, Relaxed) + size, Relaxed);
         }
-        // SAFETY: the caller's promise.
+        // SAFETY: both allocators ask the same of `layout`, a size above zero.
         unsafe { System.alloc(layout) }
     }
 
@@ -35,13 +33,13 @@ unsafe impl GlobalAlloc for Counting {
         if COUNTING.load(Relaxed) {
             HELD.fetch_sub(layout.size() as isize, Relaxed);
         }
-        // SAFETY: the caller's promise.
+        // SAFETY: `alloc` above had this block from the system, with this layout.
         unsafe { System.dealloc(block, layout) }
     }
 }
 
 /// What one run took from Rust's heap, on all threads. Stacks are not counted.
-#[derive(Clone, Copy, Debug, Default, Serialize)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Heap {
     /// The number of allocations.
     pub allocations: usize,

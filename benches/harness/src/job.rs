@@ -7,10 +7,6 @@ use crate::workload::{Chain, Workload};
 
 /// The bytes in a cache line.
 pub const LINE: usize = 64;
-/// Results of at least this many bytes are large: they come from memory and go to memory.
-pub const LARGE: usize = 64_000_000;
-/// Results of fewer bytes are tiny: their time is mostly the cost of a call.
-pub const TINY: usize = 4096;
 
 /// Where one side's items lie, counted in items.
 #[derive(Clone, Debug, PartialEq)]
@@ -72,55 +68,6 @@ impl Job {
         })
     }
 
-    /// A plain copy of `bytes` bytes.
-    pub fn plain(bytes: usize) -> Self {
-        let side = Side { steps: vec![], base: 0, len: 1 };
-        Self { item_size: bytes, sizes: vec![], source: side.clone(), destination: side }
-    }
-
-    /// The same job with each two loops that could be one made one.
-    pub fn merged(&self) -> Self {
-        let mut job = self.clone();
-        for inner in (1..job.sizes.len()).rev() {
-            let size = job.sizes[inner];
-            let mut sides = [&mut job.source.steps, &mut job.destination.steps];
-            if sides.iter().all(|steps| steps[inner - 1] == steps[inner] * size as isize) {
-                sides.iter_mut().for_each(|steps| _ = steps.remove(inner - 1));
-                job.sizes[inner - 1] *= job.sizes.remove(inner);
-            }
-        }
-        job
-    }
-
-    /// The same job with its innermost loop as one item, as a pixel is, if that can be done.
-    pub fn widened(&self) -> Option<Self> {
-        let (&width, sizes) = self.sizes.split_last()?;
-        let widen = |side: &Side| {
-            let (&last, steps) = side.steps.split_last()?;
-            let mut distances =
-                steps.iter().map(|step| step.unsigned_abs()).chain([side.base, side.len]);
-            (last == 1 && distances.all(|distance| distance.is_multiple_of(width))).then(|| Side {
-                steps: steps.iter().map(|step| step / width as isize).collect(),
-                base: side.base / width,
-                len: side.len / width,
-            })
-        };
-        Some(Self {
-            item_size: self.item_size * width,
-            sizes: sizes.into(),
-            source: widen(&self.source)?,
-            destination: widen(&self.destination)?,
-        })
-    }
-
-    /// Whether the result fills the destination, in C order.
-    pub fn is_dense(&self) -> bool {
-        let steps = &self.destination.steps;
-        self.bytes() == self.buffer_bytes(&self.destination)
-            && steps.iter().rev().is_sorted()
-            && steps.iter().all(|&step| step > 0)
-    }
-
     /// The size of the result.
     pub fn bytes(&self) -> usize {
         self.sizes.iter().product::<usize>() * self.item_size
@@ -167,7 +114,7 @@ impl Job {
     }
 
     /// The lowest position of one side.
-    pub fn lowest(&self, side: &Side) -> usize {
+    fn lowest(&self, side: &Side) -> usize {
         let behind = |(&step, &size): (&isize, &usize)| step.min(0).unsigned_abs() * (size - 1);
         side.base - side.steps.iter().zip(&self.sizes).map(behind).sum::<usize>()
     }

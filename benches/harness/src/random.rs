@@ -30,19 +30,18 @@ const KINDS: [(&str, Kind); 5] = [
 pub struct RandomCases {
     seed: u64,
     bytes: RangeInclusive<usize>,
-    dense_only: bool,
 }
 
 impl RandomCases {
     /// The results' sizes are spread over `bytes` on a log scale. No buffer is more than twice the
     /// largest of them.
-    pub fn new(seed: u64, bytes: RangeInclusive<usize>, dense_only: bool) -> Result<Self> {
+    pub fn new(seed: u64, bytes: RangeInclusive<usize>) -> Result<Self> {
         let (least, most) = bytes.clone().into_inner();
         ensure!(
             least >= 1000 && most >= least.saturating_add(least / 8) && most <= 1 << 36,
             "sizes must lie between 1 KB and 64 GiB and span an eighth or more, unlike {least} to {most} bytes"
         );
-        Ok(Self { seed, bytes, dense_only })
+        Ok(Self { seed, bytes })
     }
 
     /// The case with this number.
@@ -57,7 +56,7 @@ impl RandomCases {
             let (item_size, (family, kind)) = (pick(rng, &ITEM_SIZES), pick(rng, &KINDS));
             let source = kind(rng, wanted / item_size as f64);
             let mut workload = Workload::new(format!("case_{number}"), family, item_size, source);
-            if !self.dense_only && rng.usize(..STRIDED_EVERY) == 0 {
+            if rng.usize(..STRIDED_EVERY) == 0 {
                 workload.family = "strided".into();
                 workload.into = Some(strided(rng, Model::of(&workload.source)?.shape()));
             }

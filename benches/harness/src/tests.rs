@@ -2,20 +2,16 @@
 
 use std::collections::BTreeSet;
 
+use crate::job::Side;
 use crate::*;
 
 fn job(text: &str) -> anyhow::Result<Job> {
     Job::of(&serde_json::from_str(text)?)
 }
 
-fn arena() -> Arena {
-    Arena::new(&Method {
-        rounds: Some(std::num::NonZeroUsize::MIN),
-        check: Check::Full,
-        offset: 16,
-        source_offset: None,
-        huge_pages: false,
-    })
+fn contest(job: &Job, contenders: &mut [Contender<'_>]) -> anyhow::Result<Vec<Timing>> {
+    let bytes = job.buffer_bytes(&job.source).max(job.buffer_bytes(&job.destination));
+    Arena::new(bytes, false)?.contest(job, 16, 1, contenders)
 }
 
 fn positions(job: &Job, side: &Side) -> Vec<usize> {
@@ -26,10 +22,10 @@ fn positions(job: &Job, side: &Side) -> Vec<usize> {
 }
 
 /// An item-by-item copy that is then spoiled.
-fn naive(job: &Job, spoil: impl Fn(&mut [u8]) + 'static) -> Contender {
+fn naive(job: &Job, spoil: impl Fn(&mut [u8]) + 'static) -> Contender<'static> {
     let (reads, writes) = (positions(job, &job.source), positions(job, &job.destination));
     let size = job.item_size;
-    Contender::new("naive", job, move |source, destination, clock| {
+    Contender::checked("naive", move |source, destination, clock| {
         clock.time(|| {
             for (from, to) in reads.iter().zip(&writes) {
                 destination[to * size..][..size].copy_from_slice(&source[from * size..][..size]);
@@ -41,7 +37,7 @@ fn naive(job: &Job, spoil: impl Fn(&mut [u8]) + 'static) -> Contender {
 }
 
 fn small_cases() -> impl Iterator<Item = (Workload, Job)> {
-    let cases = RandomCases::new(1, 1000..=12_000, false).unwrap();
+    let cases = RandomCases::new(1, 1000..=12_000).unwrap();
     (0..100).map(move |number| cases.case(number).unwrap())
 }
 
@@ -81,26 +77,43 @@ fn bad_workloads_name_their_fault() {
 
 #[test]
 fn the_check_passes_right_results_and_finds_any_wrong_byte() {
-    let (mut arena, mut rng) = (arena(), fastrand::Rng::with_seed(1));
+    let mut rng = fastrand::Rng::with_seed(1);
     for (workload, job) in small_cases() {
-        let right = [naive(&job, |_| {}), ndarray("ndarray", &job).unwrap()];
-        arena.contest(right.into()).unwrap_or_else(|error| panic!("{workload}: {error:#}"));
+        contest(&job, &mut [naive(&job, |_| {})]).unwrap();
         let len = job.buffer_bytes(&job.destination);
         for at in [0, rng.usize(..len), len - 1] {
             let wrong = naive(&job, move |bytes| bytes[at] ^= 1);
-            assert!(arena.contest(vec![wrong]).is_err(), "{workload} at {at}");
+            assert!(contest(&job, &mut [wrong]).is_err(), "{workload} at {at}");
         }
     }
 }
 
 #[test]
 fn a_contender_gets_no_credit_for_anothers_result() {
-    let idle = Contender::new("idle", &Job::plain(5000), |_, _, clock| {
+    let idle = Contender::checked("idle", |_, _, clock| {
         clock.time(|| {});
         Ok(())
     });
-    let error = arena().contest(vec![memcpy("memcpy", 5000, 2), idle]).unwrap_err();
+    let (_, job) = small_cases().next().unwrap();
+    let error = contest(&job, &mut [naive(&job, |_| {}), idle]).unwrap_err();
     assert_eq!(error.to_string(), "idle gave a wrong result");
+}
+
+#[test]
+fn each_floor_fills_its_destination_and_reaches_the_end_of_its_source() {
+    for (read, written) in [(100_000, 100_000), (64, 100_000), (30_016, 100_000), (250_000, 70_000)]
+    {
+        for (name, copy) in plain::floors() {
+            let mut results = [vec![0; written], vec![0; written]];
+            let mut source = vec![0; read];
+            check::fill_source(&mut source);
+            copy(&source, &mut results[0]);
+            assert!(!results[0].contains(&0), "{name}, {read} to {written}");
+            source[read.saturating_sub(256)..].fill(0xFF);
+            copy(&source, &mut results[1]);
+            assert!(results[0] != results[1], "{name}, {read} to {written}");
+        }
+    }
 }
 
 #[test]
@@ -121,13 +134,13 @@ fn touched_lines_are_within_a_few_percent_of_a_count() {
 
 #[test]
 fn the_sweep_covers_its_kinds_and_can_be_read_back() {
-    let cases = RandomCases::new(7, 4000..=1_000_000_000, false).unwrap();
+    let cases = RandomCases::new(7, 4000..=1_000_000_000).unwrap();
     let (mut families, mut ranks, mut large) = (BTreeSet::new(), BTreeSet::new(), 0);
     for number in 0..500 {
         let (workload, job) = cases.case(number).unwrap();
         assert_eq!(cases.case(number).unwrap().0, workload);
         assert_eq!(serde_json::from_str::<Workload>(&workload.to_string()).unwrap(), workload);
-        large += usize::from(job.bytes() >= LARGE && workload.into.is_none());
+        large += usize::from(job.bytes() >= 64_000_000 && workload.into.is_none());
         ranks.insert(workload.source.shape.len().min(20));
         families.insert(workload.family);
     }

@@ -117,7 +117,7 @@ impl Workload {
     }
 }
 
-/// One line of JSON, which `--workload` reads back.
+/// One line of JSON, which the command line reads back.
 impl fmt::Display for Workload {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&serde_json::to_string(self).map_err(|_| fmt::Error)?)

@@ -3,90 +3,83 @@
 use std::hint::black_box;
 
 use anyhow::{Context, Result};
-use bytemuck::Pod;
 use restride::{Layout, NestedLayout, Options, Plan, Slice, Source, View, ViewMut};
-use restride_bench_harness::{Chain, Clock, Contender, Job, Operation, TINY, Workload};
-use restride_bench_harness::{as_items, with_item_type};
+use restride_bench_harness::{Chain, Clock, Contender, Operation, Workload};
+
+const PLANNED: &str = "this copy was planned before, and its buffers fit";
 
 /// A workload in restride's own layouts.
-#[derive(Clone)]
 pub struct Subject {
     source: NestedLayout,
     destination: Layout,
-    job: Job,
+    item_size: usize,
 }
 
 impl Subject {
-    pub fn new(workload: &Workload, job: &Job) -> Result<Self> {
+    pub fn new(workload: &Workload) -> Result<Self> {
         let source = layout_of(&workload.source)?;
         let destination = match &workload.into {
             Some(into) => layout_of(into)?.to_layout().context("the destination is nested")?,
             None => Layout::c_order(source.shape())?,
         };
-        Ok(Self { source, destination, job: job.clone() })
+        Ok(Self { source, destination, item_size: workload.item_size()? })
     }
 
     pub fn plan(&self, options: Options) -> restride::Result<Plan> {
-        Plan::new(&self.source, &self.destination, self.job.item_size, options)
+        Plan::new(&self.source, &self.destination, self.item_size, options)
     }
 
-    /// Plans anew for each copy. A tiny job is one call of `copy` on ready views.
-    pub fn contender(&self, name: &str, options: Options) -> Contender {
-        let subject = self.clone();
-        let copy = with_item_type!(self.job.item_size, Item => Self::copy_views::<Item> as Turn);
-        let turn = copy.filter(|_| self.job.bytes() < TINY).unwrap_or(Self::plan_and_run);
-        Contender::new(name, &self.job, move |from, to, clock| {
-            turn(&subject, options, from, to, clock)
+    /// Runs a plan that was made beforehand.
+    pub fn reused_plan(&self, name: &str, options: Options) -> Result<Contender<'_>> {
+        let plan = self.plan(options)?;
+        Ok(Contender::checked(name, move |from, to, clock| {
+            clock.time(|| black_box(&plan).run_bytes(from, to).expect(PLANNED));
+            Ok(())
+        }))
+    }
+
+    /// Only makes a plan.
+    pub fn planning(&self, name: &str, options: Options) -> Contender<'_> {
+        Contender::unchecked(name, move |_, _, clock| {
+            clock.time(|| drop(black_box(black_box(self).plan(options))));
+            Ok(())
         })
     }
 
-    fn plan_and_run(
-        &self,
-        options: Options,
-        source: &[u8],
-        destination: &mut [u8],
-        clock: &mut Clock,
-    ) -> Result<()> {
-        clock.time(|| {
-            let plan = black_box(self).plan(options).expect(PLANNED);
-            plan.run_bytes(source, destination).expect(PLANNED);
-        });
-        Ok(())
+    /// Calls `copy` on ready views, if the items have a usual size.
+    pub fn call(&self, name: &str, options: Options) -> Option<Contender<'_>> {
+        let turn = match self.item_size {
+            1 => Self::copy_views::<1>,
+            2 => Self::copy_views::<2>,
+            3 => Self::copy_views::<3>,
+            4 => Self::copy_views::<4>,
+            6 => Self::copy_views::<6>,
+            8 => Self::copy_views::<8>,
+            12 => Self::copy_views::<12>,
+            16 => Self::copy_views::<16>,
+            _ => return None,
+        };
+        Some(Contender::checked(name, move |from, to, clock| turn(self, options, from, to, clock)))
     }
 
-    fn copy_views<T: Pod>(
+    fn copy_views<const SIZE: usize>(
         &self,
         options: Options,
         source: &[u8],
         destination: &mut [u8],
         clock: &mut Clock,
     ) -> Result<()> {
-        let (source, destination) = as_items::<T>(source, destination)?;
-        let mut to = ViewMut::with_layout(destination, self.destination.clone())?;
-        match self.source.to_layout() {
-            Some(plain) => time_copy(&View::with_layout(source, plain)?, &mut to, options, clock),
-            None => {
-                let from = Source::with_layout(source, self.source.clone())?;
-                time_copy(&from, &mut to, options, clock);
-            }
+        let source = source.as_chunks::<SIZE>().0;
+        let mut to = ViewMut::with_layout(destination.as_chunks_mut().0, self.destination.clone())?;
+        if let Some(plain) = self.source.to_layout() {
+            let from = View::with_layout(source, plain)?;
+            clock.time(|| restride::copy_with(black_box(&from), &mut to, options).expect(PLANNED));
+        } else {
+            let from = Source::with_layout(source, self.source.clone())?;
+            clock.time(|| restride::copy_with(black_box(&from), &mut to, options).expect(PLANNED));
         }
         Ok(())
     }
-}
-
-type Turn = fn(&Subject, Options, &[u8], &mut [u8], &mut Clock) -> Result<()>;
-
-const PLANNED: &str = "this copy was planned before, and its buffers fit";
-
-fn time_copy<T: Pod>(
-    from: &impl restride::AsSource<T>,
-    to: &mut ViewMut<'_, T>,
-    options: Options,
-    clock: &mut Clock,
-) {
-    // A tiny copy uses one thread anyway, so it is timed as people write it: with no options.
-    let options = if options == Options::new().threads(1) { Options::new() } else { options };
-    clock.time(|| restride::copy_with(black_box(from), black_box(to), options).expect(PLANNED));
 }
 
 fn layout_of(chain: &Chain) -> Result<NestedLayout> {
