@@ -1,18 +1,19 @@
 #!/usr/bin/env bash
-# The tests that need PyTorch or Dask, and the manual's examples that import them. They run under
-# another Python than the one that built the module, which also tries its stable ABI.
+# The tests that need PyTorch, Dask or another array library, and the manual's examples that import
+# them. They run under another Python than the one that built the module, which tries its stable ABI.
 set -euo pipefail
 
 make python
 prefix=${CARGO_TARGET_DIR:-$PWD/target}/torch-and-dask
 if [[ ! -d $prefix ]]; then
     micromamba create --quiet --yes --prefix "$prefix" --channel conda-forge \
-        python=3.13 pytorch-cpu dask-core distributed pip
+        python=3.13 pytorch-cpu dask-core distributed xarray pip
 fi
+# PyArrow 22 is one of the last to export DLPack capsules that have no version.
 "$prefix/bin/python" -m pip install --quiet --root-user-action=ignore \
-    --constraint python/requirements-dev.txt einops hypothesis pytest
+    --constraint python/requirements-dev.txt einops hypothesis jax pyarrow==22.0.0 pytest
 
 # Without its library a test fails, and pytest fails if a marker selects nothing.
-for marker in torch dask; do
+for marker in torch dask producers; do
     PYTHONPATH=$PWD/python "$prefix/bin/python" -m pytest --quiet -m $marker
 done

@@ -1,154 +1,146 @@
-"""Any input as a NumPy array over the same memory."""
+"""Any input as a NumPy array, over the same memory where it has any."""
 
-import sys
-from collections.abc import Callable
-from functools import partial
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from . import _native
+from ._kinds import is_dask, is_masked, is_tensor, is_unloaded
 
 Array = NDArray[Any]
-
-# Turns a new array into the kind of array that the input was.
-Restore = Callable[[Array], Any]
 
 # DLPack's codes for ordinary memory, and for ordinary memory that CUDA or ROCm has pinned.
 _HOST_DEVICES = (1, 3, 11)
 
-
-def is_instance(x: object, module: str, name: str) -> bool:
-    """Whether `x` is of an optional library's class, which this never imports."""
-    kind = getattr(sys.modules.get(module), name, None)
-    return kind is not None and isinstance(x, kind)
+# NumPy reads each of these as one item.
+_SCALARS = (int, float, complex, str, bytes, np.generic)
 
 
-def is_masked(x: object) -> bool:
-    return is_instance(x, "numpy.ma", "MaskedArray")
+def borrow(function: str, x: Any, *, lasting: bool = False) -> Array:
+    """The items of `x`. Only what has no memory of items, such as a list, is converted.
+
+    An array that outlives the call must be `lasting`.
+    """
+    shared = _share(function, x, lasting)
+    return np.asarray(_unmasked(function, x)) if shared is None else shared
 
 
-def is_dask(x: object) -> bool:
-    return is_instance(x, "dask.array", "Array")
-
-
-def is_tensor(x: object) -> bool:
-    return is_instance(x, "torch", "Tensor")
-
-
-def borrow(function: str, x: Any) -> tuple[Array, Restore]:
-    """The items of `x`. Only what has no memory of items, such as a list, is converted."""
-    shared = _share(function, x)
+def borrow_in_place(function: str, role: str, x: Any, *, lasting: bool = False) -> Array:
+    """The items of `x`, which must be in its own memory, since they may be written."""
+    shared = _share(function, x, lasting)
+    if shared is not None and (shared.flags.writeable or isinstance(x, np.ndarray | _native.View)):
+        return shared
+    # An old DLPack capsule does not say that it may be written, but another protocol can.
+    array = _own_memory(function, x)
+    if array is not None:
+        return array
     if shared is not None:
         return shared
-    array = np.asarray(x)
-    if "numpy.ma" in sys.modules and _holds_masked(x):
-        raise TypeError(
-            f"{function}: masked arrays in a list would lose their masks; "
-            "join them with numpy.ma.stack first"
-        )
-    return array, _unchanged
+    raise TypeError(
+        f"{function}: {role} must be an array, a tensor or a buffer with memory of its own, "
+        f"not {type(x).__name__}"
+    )
 
 
-def borrow_in_place(function: str, role: str, x: Any) -> Array:
-    """The items of `x`, which must be in memory already, since they may be written."""
-    shared = _share(function, x)
-    if shared is not None:
-        return shared[0]
-    try:
-        return np.asarray(x, copy=False)
-    except ValueError:
-        raise TypeError(
-            f"{function}: {role} must be an array, a tensor or a buffer, not {type(x).__name__}"
-        ) from None
-
-
-def _share(function: str, x: Any) -> tuple[Array, Restore] | None:
+def tensor_behind(x: object) -> Any:
+    """The PyTorch tensor that `x` is or views, or None."""
     if isinstance(x, _native.View):
-        return _native.open_view(x)
-    if isinstance(x, np.ndarray):
+        return _native.viewed_tensor(x)
+    return x if is_tensor(x) else None
+
+
+def _share(function: str, x: Any, lasting: bool) -> Array | None:
+    if isinstance(x, np.ndarray | _native.View):
         if is_masked(x):
             raise TypeError(
                 f"{function}: this would lose the mask of a masked array; "
                 "use its .data and .mask one at a time"
             )
-        return np.asarray(x), _unchanged
+        return np.asarray(x)
     if is_tensor(x):
-        _check_tensor(function, x)
-        return _from_dlpack(function, x), partial(_to_tensor, x.dtype)
+        from . import _tensor
+
+        return _tensor.borrow(function, x, lasting=lasting)
     if is_dask(x):
         raise TypeError(
             f"{function}: only copy, transpose, tile and stretch take a Dask array, and not with "
             "out=; use map_blocks, or compute it first"
         )
-    if hasattr(x, "__dlpack__"):
-        _check_device(function, x)
-        array = _from_dlpack(function, x)
-        # JAX, for one, gives NumPy a real bfloat16, which beats a record of raw bits.
-        if array.dtype.names is None or not hasattr(x, "__array__"):
-            return array, _unchanged
+    if hasattr(x, "__dlpack__") and not isinstance(x, np.generic):
+        return _from_dlpack(function, x)
     return None
 
 
-def _unchanged(array: Array) -> Array:
+def _own_memory(function: str, x: Any) -> Array | None:
+    """Some libraries ignore `copy=False`. What they make anew differs from one call to the next."""
+    if is_unloaded(x):
+        return None
+    try:
+        first, second = (np.asanyarray(x, copy=False) for _ in range(2))
+    except (TypeError, ValueError):
+        return None
+    if first.size and first.ctypes.data != second.ctypes.data:
+        return None
+    return np.asarray(_unmasked(function, first))
+
+
+def _unmasked(function: str, x: Any) -> Any:
+    """`x` in a form that `numpy.asarray` takes, unless that would drop a mask, however deep."""
+    if isinstance(x, _SCALARS):
+        return x
+    if isinstance(x, Sequence) and not _is_array_like(x):
+        if all(issubclass(kind, _SCALARS) or kind is np.ndarray for kind in set(map(type, x))):
+            return x
+        if any(map(is_masked, x)):
+            raise _mask_error(function, "masked arrays in a list", "join them with numpy.ma.stack")
+        return [_unmasked(function, entry) for entry in x]
+    # Dask's `__array__` drops the mask.
+    array = np.asanyarray(x.compute() if is_dask(x) else x)
+    # Some readers of files give masked arrays even where nothing is masked.
+    if is_masked(array) and np.count_nonzero(np.ma.getmask(array)):
+        raise _mask_error(function, f"items from {type(x).__name__}", "make one masked array")
     return array
 
 
-def _holds_masked(x: object) -> bool:
-    if not isinstance(x, list | tuple):
+def _is_array_like(x: object) -> bool:
+    """Whether NumPy reads a sequence whole, and not entry by entry."""
+    if type(x) in (list, tuple):
         return False
-    kinds = set(map(type, x))
-    if any(issubclass(kind, np.ma.MaskedArray) for kind in kinds):
+    if hasattr(x, "__array__") or hasattr(x, "__array_interface__"):
         return True
-    return any(issubclass(kind, list | tuple) for kind in kinds) and any(map(_holds_masked, x))
-
-
-def _check_device(function: str, x: Any) -> None:
-    device = x.__dlpack_device__()[0] if hasattr(x, "__dlpack_device__") else _HOST_DEVICES[0]
-    if device not in _HOST_DEVICES:
-        raise BufferError(
-            f"{function}: the tensor is on a device of DLPack type {int(device)}; "
-            "move it to the CPU first"
-        )
-
-
-def _from_dlpack(function: str, x: Any) -> Array:
     try:
-        capsule = x.__dlpack__(max_version=(1, 1))
-    except TypeError:  # The protocol's way to tell a producer from before version 1.
-        capsule = x.__dlpack__()
-    return _native.from_capsule(function, capsule)
+        memoryview(x).release()  # type: ignore[arg-type]
+    except TypeError:
+        return False
+    return True
 
 
-def _check_tensor(function: str, tensor: Any) -> None:
-    """Refuses a tensor whose bytes are out of reach, or are not all there is to it."""
-    import torch
-
-    if not tensor.is_cpu:
-        fault = f"is on the device '{tensor.device}'; move it to the CPU first"
-    elif tensor.requires_grad:
-        fault = "requires gradients, which a copy here cannot pass back; call .detach() first"
-    elif tensor.is_conj():
-        fault = "is conjugated lazily, so its memory holds other values; call .resolve_conj() first"
-    elif tensor.is_neg():
-        fault = "is negated lazily, so its memory holds other values; call .resolve_neg() first"
-    elif tensor.is_quantized:
-        fault = "is quantized, so its memory holds other values; call .dequantize() first"
-    elif tensor.is_nested:
-        fault = "is nested, so it has no one shape; call .unbind() first"
-    elif tensor.layout != torch.strided:
-        fault = f"has the layout {tensor.layout}; call .to_dense() first"
-    elif type(tensor).__torch_dispatch__ is not torch.Tensor.__torch_dispatch__:
-        fault = f"is a {type(tensor).__name__}, whose memory need not hold its values"
-    else:
-        return
-    raise BufferError(f"{function}: the tensor {fault}")
+def _mask_error(function: str, what: str, remedy: str) -> TypeError:
+    return TypeError(f"{function}: {what} would lose their masks; {remedy} first")
 
 
-def _to_tensor(dtype: Any, array: Array) -> Any:
-    import torch
-
-    if array.dtype.names is None:
-        return torch.from_numpy(array)
-    return torch.from_numpy(array.view(f"i{array.itemsize}")).view(dtype)
+def _from_dlpack(function: str, x: Any) -> Array | None:
+    """The items of `x`, or None where it is better to ask `numpy.asarray`."""
+    has_other_way = hasattr(x, "__array__")
+    device = _HOST_DEVICES[0]
+    try:
+        if hasattr(x, "__dlpack_device__"):
+            device = x.__dlpack_device__()[0]
+        if device not in _HOST_DEVICES:
+            raise BufferError(
+                f"{function}: the tensor is on a device of DLPack type {int(device)}; "
+                "move it to the CPU first"
+            )
+        try:
+            capsule = x.__dlpack__(max_version=(1, 1))
+        except TypeError:  # The protocol's way to tell a producer from before version 1.
+            capsule = x.__dlpack__()
+        array = _native.from_capsule(function, capsule)
+    except Exception:  # Each library refuses the types that DLPack lacks in its own way.
+        if has_other_way and device in _HOST_DEVICES:
+            return None
+        raise
+    # JAX, for one, gives NumPy a real bfloat16, which beats a record of raw bits.
+    return None if has_other_way and array.dtype.names else array

@@ -27,7 +27,8 @@ class _Piece(NamedTuple):
 
 def _copy(job: _native.Job, x: Any) -> Any:
     make = partial(_native.copy, order="F" if job.is_fortran else "C", threads=_threads(job))
-    return x.map_blocks(make, meta=make(x._meta), token="restride-copy")
+    axes = tuple(range(x.ndim))
+    return da.blockwise(make, axes, x, axes, meta=make(x._meta), token="restride-copy")
 
 
 def _transpose(job: _native.Job, x: Any) -> Any:
@@ -88,16 +89,29 @@ def _enlarge(
                 room = max(1, room * max(sizes) // max(piece.size for piece in pieces))
         axes.insert(0, pieces)
 
-    threads = _threads(job)
+    threads, x = _threads(job), _settled(x)
     name = f"restride-{job.name}-{tokenize(x, axes, threads)}"
     tasks = {}
     for index in itertools.product(*(range(len(pieces)) for pieces in axes)):
         chosen = [pieces[nth] for pieces, nth in zip(axes, index, strict=True)]
         make = partial(_make_chunk, function, chosen, threads)
         tasks[(name, *index)] = (make, (x.name, *(piece.block for piece in chosen)))
-    graph = HighLevelGraph.from_collections(name, tasks, dependencies=[x])
     chunks = tuple(tuple(piece.size for piece in pieces) for pieces in axes)
-    return da.Array(graph, name, chunks, meta=meta)
+    return _assemble(name, tasks, x, chunks, meta)
+
+
+def _settled(x: Any) -> Any:
+    """`x` with the keys that its chunks will really have, which query planning decides late."""
+    return x.optimize() if hasattr(x, "expr") else x
+
+
+def _assemble(name: str, tasks: dict[Any, Any], x: Any, chunks: Any, meta: Any) -> Any:
+    """The array whose chunks `tasks` make from those of `x`, which is settled."""
+    if not hasattr(x, "expr"):
+        graph = HighLevelGraph.from_collections(name, tasks, dependencies=[x])
+        return da.Array(graph, name, chunks, meta=meta)
+    from_graph, _ = x.__dask_postpersist__()
+    return from_graph({**x.__dask_graph__(), **tasks}, meta, chunks, list(tasks), name)
 
 
 def _make_chunk(

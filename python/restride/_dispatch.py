@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from . import _native
-from ._borrow import Array, borrow, borrow_in_place, is_dask, is_masked, is_tensor
+from ._borrow import Array, borrow, borrow_in_place, tensor_behind
+from ._kinds import is_dask, is_masked
 
 
 def run(job: _native.Job, x: Any, out: Any) -> Any:
@@ -18,16 +19,19 @@ def run(job: _native.Job, x: Any, out: Any) -> Any:
 
         if job.name in _dask.BUILDERS:
             return _dask.BUILDERS[job.name](job, x)
-    source, restore = borrow(job.name, x)
-    if out is None:
-        return restore(job.run(source))
-    _run_into(job, source, borrow_in_place(job.name, "out", out))
-    if is_tensor(out):
-        import torch
+    source, tensor = borrow(job.name, x), tensor_behind(x if out is None else out)
+    if tensor is not None:
+        from . import _tensor
 
-        # Autograd then notices if it had saved the old values.
-        if not out.is_inference():
-            torch.autograd.graph.increment_version(out)
+        _tensor.check(job.name, tensor)
+    if out is None:
+        if tensor is None:
+            return job.run(source)
+        shape = job.run(np.empty(source.shape, "V0")).shape
+        return job.run(source, _tensor.allocate(tensor.dtype, job.is_fortran, shape)).base
+    _run_into(job, source, borrow_in_place(job.name, "out", out))
+    if tensor is not None:
+        _tensor.mark_written(tensor)
     return out
 
 
@@ -45,7 +49,7 @@ def _run_into(job: _native.Job, source: Array, target: Array) -> None:
     spans = _field_spans(target.dtype) if source.dtype == target.dtype else []
     has_gaps = spans not in ([], [(0, target.itemsize)])
     # A call that is going to be refused goes whole, so that no field is written first.
-    if not has_gaps or not _native.new_view(target, np.asarray).writeable:
+    if not has_gaps or not _native.new_view(target, None).writeable:
         job.run(source, target)
         return
     write: Callable[[Array, Array], object] = job.run

@@ -7,9 +7,10 @@ import numpy as np
 
 from . import _native
 from ._borrow import borrow, borrow_in_place
+from ._kinds import is_tensor
 
 
-def view(x: object) -> _native.View:
+def view(x: Any) -> _native.View:
     """A `View` of `x`, whose methods change the layout and copy nothing.
 
     It is the checked way to do what `as_strided` is used for. The view keeps `x` alive, and is
@@ -22,7 +23,11 @@ def view(x: object) -> _native.View:
     >>> windows.writeable
     False
     """
-    return x if isinstance(x, _native.View) else _native.new_view(*borrow("view", x))
+    if isinstance(x, _native.View):
+        return x
+    array = borrow("view", x, lasting=True)
+    # The detached tensor shares the count of writes that autograd goes by.
+    return _native.new_view(array, x.detach() if is_tensor(x) else None)
 
 
 def explain(
@@ -36,7 +41,7 @@ def explain(
     True
     """
     target = None if out is None else borrow_in_place("explain", "out", out)
-    return _native.explain(borrow("explain", x)[0], target, order, threads)
+    return _native.explain(borrow("explain", x), target, order, threads)
 
 
 def pointer_table(x: object) -> Any:
@@ -50,7 +55,7 @@ def pointer_table(x: object) -> Any:
     >>> table[0][2]
     5.0
     """
-    array = borrow_in_place("pointer_table", "x", x)
+    array = borrow_in_place("pointer_table", "x", x, lasting=True)
     address, pointers = _native.build_table(array)
     if not array.flags.aligned:
         raise ValueError("pointer_table: the items are not aligned as C needs; copy them first")

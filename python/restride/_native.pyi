@@ -17,14 +17,16 @@ __all__ = [
     "copy",
     "explain",
     "from_capsule",
+    "from_new_tensor",
+    "from_storage",
     "new_view",
-    "open_view",
     "rearrange",
     "rebin",
     "repeat",
     "stretch",
     "tile",
     "transpose",
+    "viewed_tensor",
 ]
 
 _Item = TypeVar("_Item", bound=np.generic)
@@ -32,7 +34,6 @@ _Out = TypeVar("_Out")
 _Integers: TypeAlias = SupportsIndex | Iterable[SupportsIndex]
 _Sizes: TypeAlias = Mapping[str, SupportsIndex] | None
 _Entry: TypeAlias = SupportsIndex | slice | EllipsisType | None
-_Restore: TypeAlias = Callable[[NDArray[Any]], Any]
 _Path: TypeAlias = str | bytes | PathLike[str] | PathLike[bytes]
 _Operation: TypeAlias = str | Pattern | tuple[str, object]
 
@@ -261,5 +262,16 @@ class Job:
 def build_table(x: NDArray[Any]) -> tuple[int, object]: ...
 def explain(x: NDArray[Any], out: NDArray[Any] | None, order: str, threads: int | None) -> str: ...
 def from_capsule(function: str, capsule: object) -> NDArray[Any]: ...
-def new_view(x: NDArray[Any], restore: _Restore) -> View: ...
-def open_view(view: View) -> tuple[NDArray[Any], _Restore]: ...
+def from_new_tensor(
+    tensor: object, shape: _Integers, dtype: np.dtype[Any], is_fortran: bool
+) -> NDArray[Any]: ...
+def from_storage(
+    function: str,
+    owner: object,
+    place: tuple[int, int, int],
+    shape: _Integers,
+    steps: _Integers,
+    dtype: np.dtype[Any],
+) -> NDArray[Any]: ...
+def new_view(x: NDArray[Any], tensor: object) -> View: ...
+def viewed_tensor(view: View) -> Any: ...

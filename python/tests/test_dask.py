@@ -1,5 +1,9 @@
 """Dask arrays, in this process and on a cluster of two worker processes."""
 
+import os
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 from arrays import assert_same, shapes
@@ -91,6 +95,43 @@ def test_unknown_chunk_sizes_and_masks(dask):
 def test_a_bad_call_fails_at_once(dask, call, error, cause):
     with pytest.raises(error, match=cause):
         call(dask.array.zeros((2, 2)))
+
+
+def test_a_mask_is_not_lost_in_a_list(dask):
+    masked = dask.array.ma.masked_equal(dask.array.arange(3, chunks=2), 1)
+    for parts in ([masked, masked], [[masked]]):
+        with pytest.raises(TypeError, match="mask"):
+            restride.copy(parts)
+
+
+def test_a_lazy_xarray_is_no_destination(dask):
+    import xarray
+
+    for chunks in (1, -1):
+        with pytest.raises(TypeError, match="memory of its own, not DataArray"):
+            restride.copy(np.ones(2), xarray.DataArray(np.zeros(2)).chunk(chunks))
+    assert restride.copy(np.ones(2), xarray.DataArray(np.zeros(2))).values.tolist() == [1, 1]
+
+
+QUERIES = """
+import dask.array as da, numpy as np, restride
+assert da.array_expr_enabled()
+x = np.arange(20).reshape(4, 5)
+for call in [
+    restride.copy,
+    restride.transpose,
+    lambda x: restride.tile(x, (2, 1, 3)),
+    lambda x: restride.stretch(restride.tile(x, 2), (2, 3)),
+]:
+    result = call((da.from_array(x, (3, 2)) + 1).rechunk((2, 3)))
+    assert np.array_equal((result - 1).compute(), call(x))
+"""
+
+
+def test_with_query_planning():
+    """Dask reads this setting once, on import."""
+    environment = os.environ | {"DASK_ARRAY__QUERY_PLANNING": "True"}
+    subprocess.run([sys.executable, "-W", "error", "-c", QUERIES], env=environment, check=True)
 
 
 def test_on_a_cluster(dask):

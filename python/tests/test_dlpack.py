@@ -15,6 +15,9 @@ new_capsule = c.PYFUNCTYPE(c.py_object, c.c_void_p, c.c_char_p, c.c_void_p)(
     ("PyCapsule_New", c.pythonapi)
 )
 
+# A capsule does not keep its producer alive, and a traceback may hold a capsule after its test.
+LENDERS = []
+
 
 class Tensor(c.Structure):
     _fields_ = [
@@ -48,6 +51,7 @@ class Producer:
     """Lends the 32-bit integers 0 to 7."""
 
     def __init__(self, shape, strides=None, *, flags=0, version=(1, 1), **fields):
+        LENDERS.append(self)
         self.memory, self.deletions = np.arange(8, dtype="i4"), []
         plain = {"data": self.memory.ctypes.data, "device": (1, 0), "bits": 32, "lanes": 1}
         self.tensor = Tensor(ndim=len(shape), **(plain | fields))
@@ -94,9 +98,8 @@ def test_the_tensor_is_released_once_and_only_after_its_last_view(produce):
     assert len(producer.deletions) == 1
 
 
-@both_versions
-def test_a_destination(produce):
-    producer = produce([2], [3])
+def test_a_destination():
+    producer = Producer([2], [3])
     assert restride.copy(np.array([-1, -2], "i4"), producer) is producer
     assert producer.memory.tolist() == [-1, 1, 2, -2, 4, 5, 6, 7]
 
@@ -107,6 +110,45 @@ def test_read_only_is_a_source_but_no_destination(flags):
     with pytest.raises(ValueError, match="read-only"):
         restride.copy(np.array([9, 9], "i4"), producer)
     assert restride.copy(producer).tolist() == [0, 1]
+
+
+def test_an_unversioned_capsule_does_not_prove_that_it_may_be_written():
+    producer = LegacyProducer([8])
+    for out in (producer, restride.view(producer).flip(0)):
+        with pytest.raises(ValueError, match="read-only"):
+            restride.copy(np.full(8, 9, "i4"), out)
+    assert not np.asarray(restride.view(producer)).flags.writeable
+    assert producer.memory.tolist() == list(range(8))
+
+
+def test_an_old_producer_may_prove_it_in_another_way():
+    class Both(LegacyProducer):
+        def __array__(self, dtype=None, copy=None):
+            return self.memory
+
+    producer = Both([8])
+    restride.copy(np.full(8, 9, "i4"), producer)
+    assert producer.memory.tolist() == [9] * 8
+
+
+@pytest.mark.parametrize("method", ["__dlpack__", "__dlpack_device__"])
+@pytest.mark.parametrize("error", [BufferError, TypeError, RuntimeError, NotImplementedError])
+def test_host_data_that_dlpack_refuses_is_read_as_numpy_reads_it(method, error):
+    def refuse(*_, **__):
+        raise error("no such type")
+
+    members = {"__dlpack__": None, method: refuse}
+    with pytest.raises(error, match="no such type"):
+        restride.copy(type("Alone", (), members)())
+    members["__array__"] = lambda *_, **__: np.array([True, False])
+    assert restride.tile(type("Both", (), members)(), 2).tolist() == [True, False] * 2
+
+
+def test_a_numpy_scalar_is_not_asked_for_a_capsule():
+    class Scalar(np.float32):
+        __dlpack__ = None
+
+    assert_same(restride.tile(Scalar(2), 2), np.array([2, 2], "f4"))
 
 
 def test_a_type_that_numpy_lacks_keeps_its_bits_and_is_not_another():
@@ -140,7 +182,7 @@ def test_a_tensor_out_of_reach_is_refused_and_released(shape, fields, error, cau
 
 def test_another_device_is_refused_without_asking_for_the_tensor():
     class OnGpu:
-        __dlpack__ = None
+        __dlpack__ = __array__ = None
 
         def __dlpack_device__(self):
             return 2, 0

@@ -1,6 +1,8 @@
 """What counts as an array."""
 
 import array
+import collections
+import ctypes
 import mmap
 import subprocess
 import sys
@@ -103,6 +105,16 @@ def test_masked_records_and_scalars():
     assert restride.tile(np.ma.masked, 2).mask.tolist() == [True, True]
 
 
+class Reader:
+    """Gives NumPy what `read` returns, and ignores `copy=False`, as some libraries do."""
+
+    def __init__(self, read):
+        self.read = read
+
+    def __array__(self, dtype=None, copy=None):
+        return self.read()
+
+
 @pytest.mark.parametrize(
     "call",
     [
@@ -111,11 +123,45 @@ def test_masked_records_and_scalars():
         lambda masked: restride.copy(masked, np.zeros(2)),
         lambda masked: restride.copy(np.zeros(2), masked),
         lambda masked: restride.copy([[masked], [masked]]),
+        lambda masked: restride.copy(collections.deque([masked, masked])),
+        lambda masked: restride.copy([1.0, masked[1]]),
+        lambda masked: restride.copy(Reader(lambda: masked)),
+        lambda masked: restride.copy([Reader(lambda: masked)]),
+        lambda masked: restride.copy(np.zeros(2), Reader(lambda: masked)),
     ],
 )
 def test_a_mask_is_never_dropped(call):
     with pytest.raises(TypeError, match="mask"):
         call(np.ma.array([1.0, 2.0], mask=[0, 1]))
+
+
+def test_a_reader_that_masks_nothing_gives_an_array():
+    assert_new(restride.copy(Reader(lambda: np.ma.array([1, 2], mask=False))), [1, 2], None)
+
+
+def test_out_must_have_memory_of_its_own():
+    memory = np.zeros(2)
+    for call in (lambda out: restride.copy([1.0, 2.0], out), restride.pointer_table):
+        with pytest.raises(TypeError, match="memory of its own, not Reader"):
+            call(Reader(memory.copy))
+    restride.copy([1.0, 2.0], Reader(lambda: memory))
+    assert memory.tolist() == [1, 2]
+
+
+@pytest.mark.parametrize("width", [1365, 1000])
+def test_only_the_items_need_be_readable(width):
+    """Each row ends at a page that cannot be read, and the longer ones begin just after one."""
+    page, rows = mmap.PAGESIZE, 64
+    memory = np.frombuffer(mmap.mmap(-1, 2 * page * rows), "u1").reshape(rows, 2 * page)
+    memory[:] = np.random.default_rng(0).integers(0, 256, memory.shape)
+    for row in memory:
+        assert ctypes.CDLL(None).mprotect(ctypes.c_void_p(row.ctypes.data + page), page, 0) == 0
+    x = memory[:, page - 3 * width : page].reshape(rows, width, 3)
+    for part in (x[..., ::-1], x[:, ::-1], x[..., 0], x[:, ::2], x.transpose(2, 0, 1), x.T):
+        assert_same(restride.copy(part), part)
+        assert_same(restride.stretch(part, 2)[(np.s_[::2],) * part.ndim], part)
+        counts = np.arange(part.shape[-1]) % 3
+        assert_same(restride.repeat(part, counts, -1), part.repeat(counts, -1))
 
 
 def test_numpy_is_the_only_import():

@@ -1,5 +1,7 @@
 """PyTorch tensors."""
 
+import gc
+import pickle
 import warnings
 
 import numpy as np
@@ -64,10 +66,108 @@ def test_tensors_and_arrays_as_destinations(torch):
         assert restride.copy(torch.ones(1), torch.zeros(1)).item() == 1
 
 
-def test_autograd_notices_an_overwritten_tensor(torch):
+@pytest.mark.parametrize("name", ["uint4", "int1", "bits8", "bits16", "float4_e2m1fn_x2"])
+def test_a_type_that_dlpack_mistakes_or_lacks_is_kept(torch, name):
+    dtype = getattr(torch, name)
+    x = torch.arange(8, dtype=torch.uint8).view(dtype)
+    for result in (restride.copy(x), restride.copy(restride.view(x).flip(0).flip(0))):
+        assert result.dtype == dtype
+        assert bits(torch, result) == list(range(8))
+
+
+def test_a_result_can_be_resized(torch):
+    out = restride.copy(torch.ones(2))
+    torch.cat([torch.arange(300.0)] * 2, out=out.resize_(0))
+    assert out.tolist() == list(range(300)) * 2
+    assert restride.copy(torch.ones(2, 3), order="F").stride() == (1, 2)
+
+
+def test_a_source_can_still_be_resized(torch):
+    x = torch.ones(2)
+    restride.copy(x)
+    views = [restride.view(x), restride.view(x[1:]), restride.pointer_table(x)]
+    while views:
+        with pytest.raises(RuntimeError, match="not resizable"):
+            x.untyped_storage().resize_(4000)
+        views.pop(0)
+    assert x.resize_(1000)[:2].tolist() == [1, 1]
+
+
+MOVES = {
+    "data": lambda torch, x: setattr(x, "data", torch.zeros(1)),
+    "set": lambda torch, x: x.set_(torch.zeros(1)),
+    "resize": lambda torch, x: x.resize_(4 * len(x)),
+    "free": lambda torch, x: x.untyped_storage().resize_(0),
+    "out": lambda torch, x: torch.ones(4 * len(x), out=x[:0]),
+    "share": lambda torch, x: x.share_memory_(),
+}
+
+
+@pytest.mark.parametrize("move", MOVES)
+@pytest.mark.parametrize("origin", ["torch", "numpy", "shared"])
+@pytest.mark.parametrize("hold", [lambda x: np.asarray(restride.view(x)), restride.pointer_table])
+def test_viewed_memory_is_not_freed(torch, move, origin, hold):
+    """So many bytes go back to the system when they are freed, and reading them would crash."""
+    x = torch.from_numpy(np.empty(9 << 20, "f4")) if origin == "numpy" else torch.empty(9 << 20)
+    x[:3] = 7
+    held = hold(x.share_memory_() if origin == "shared" else x)
+    assert x.is_shared() == (origin == "shared")
+    x[1] = 8
+    if move in ("resize", "free", "out"):
+        with pytest.raises(RuntimeError, match="not resizable"):
+            MOVES[move](torch, x)
+    else:
+        MOVES[move](torch, x)
+    del x
+    gc.collect(0)
+    assert list(held[:3]) == [7, 8, 7]
+
+
+def test_a_tensor_outlives_its_views(torch):
+    for shares in (False, True):
+        x = torch.arange(3.0)
+        view = restride.view(x)
+        assert pickle.loads(pickle.dumps(x)).tolist() == [0, 1, 2]
+        if shares:
+            x.share_memory_()
+        del view
+        assert (x.tolist(), x.is_shared()) == ([0, 1, 2], shares)
+
+
+def test_a_storage_that_has_shrunk_is_not_read(torch):
+    for length in (0, 8):
+        x = torch.ones(3)
+        x.untyped_storage().resize_(length)
+        with pytest.raises(BufferError, match="no memory"):
+            restride.copy(x)
+
+
+def test_a_parameter_works_where_gradients_are_off(torch):
+    weight = torch.nn.Parameter(torch.arange(4.0).reshape(2, 2))
+    with torch.no_grad():
+        assert not restride.transpose(weight).requires_grad
+        restride.transpose(weight, out=weight)
+    assert weight.tolist() == [[0, 2], [1, 3]]
+
+
+def test_tangents_and_traces_are_not_lost(torch):
+    from torch.fx.experimental.proxy_tensor import make_fx
+
+    x = torch.ones(2)
+    with warnings.catch_warnings(action="ignore"):
+        with torch.autograd.forward_ad.dual_level(), pytest.raises(BufferError, match="tangent"):
+            restride.copy(torch.autograd.forward_ad.make_dual(x, x))
+        with pytest.raises(BufferError, match="traced"):
+            torch.jit.trace(lambda x: restride.copy(x), x)
+        with pytest.raises(BufferError, match="traced"):
+            make_fx(lambda x: restride.copy(x))(x)
+
+
+@pytest.mark.parametrize("target", [lambda x: x, lambda x: restride.view(x).flip(0)])
+def test_autograd_notices_an_overwritten_tensor(torch, target):
     saved = torch.ones(2)
     loss = (torch.ones(2, requires_grad=True) * saved).sum()
-    restride.copy(torch.zeros(2), saved)
+    restride.copy(torch.zeros(2), target(saved))
     with pytest.raises(RuntimeError, match="modified by an inplace operation"):
         loss.backward()
 

@@ -112,9 +112,11 @@ pub fn threads(function: &str, count: Option<isize>) -> PyResult<Option<usize>> 
     Ok(Some(count as usize))
 }
 
+/// NumPy and DLPack promise only the items of an array, and not the memory between them.
 #[inline]
 pub fn options(threads: Option<usize>) -> Options {
-    threads.map_or(Options::new(), |count| Options::new().threads(count))
+    let options = Options::new().load_gaps_within_pages();
+    threads.map_or(options, |count| options.threads(count))
 }
 
 /// What stands between the brackets of `x[...]`.

@@ -70,9 +70,10 @@ pub fn from_capsule<'py>(
         (false, false) => data.wrapping_add(tensor.byte_offset() as usize),
     };
 
-    // What is written to a copy would never reach the original.
-    let is_writeable =
-        !imported.flags().intersects(DlpackFlags::READ_ONLY | DlpackFlags::IS_COPIED);
+    // Only a versioned tensor can say that it is read-only, and what is written to a copy would
+    // never reach the original.
+    let is_writeable = matches!(imported, ImportedDlpack::Versioned(_))
+        && !imported.flags().intersects(DlpackFlags::READ_ONLY | DlpackFlags::IS_COPIED);
     let owner = PyCapsule::new_with_value(py, imported, c"restride.dlpack")?;
     // SAFETY: the producer vouches for this memory until the owner drops the tensor.
     unsafe { borrow_memory(owner.as_any(), &dtype, first, &layout, is_writeable) }

@@ -13,6 +13,7 @@ mod pattern;
 mod recent;
 mod repeat;
 mod table;
+mod tensor;
 mod view;
 
 use pyo3::prelude::*;
@@ -28,7 +29,8 @@ mod _native {
         job::Job,
         pattern::Pattern,
         table::build_table,
-        view::{View, new_view, open_view},
+        tensor::{from_new_tensor, from_storage},
+        view::{View, new_view, viewed_tensor},
     };
 
     #[pymodule_export]

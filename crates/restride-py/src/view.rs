@@ -32,22 +32,22 @@ pub struct View {
     array: Py<PyUntypedArray>,
     /// The array is read-only where it overlaps itself, but a part of it may be writable again.
     memory_is_writeable: bool,
-    /// Turns a copy back into the kind of array that was viewed.
-    restore: Py<PyAny>,
+    /// The PyTorch tensor whose memory this is, or `None`.
+    tensor: Py<PyAny>,
 }
 
 /// A view of all of `x`.
 #[pyfunction]
-pub fn new_view(x: &NdArray<'_>, restore: Py<PyAny>) -> PyResult<View> {
+pub fn new_view(x: &NdArray<'_>, tensor: Py<PyAny>) -> PyResult<View> {
     let items = Strided::of("view", x)?;
     // SAFETY: the layout is the array's own.
-    unsafe { View::over(&items, &items.layout, items.is_writeable, restore) }
+    unsafe { View::over(&items, &items.layout, items.is_writeable, tensor) }
 }
 
-/// An array over the items of a view, and what [`new_view`] was given to restore copies with.
+/// The tensor that [`new_view`] was given.
 #[pyfunction]
-pub fn open_view<'py>(py: Python<'py>, view: &View) -> PyResult<(NdArray<'py>, Py<PyAny>)> {
-    Ok((view.export(py)?, view.restore.clone_ref(py)))
+pub fn viewed_tensor(view: &View) -> &Py<PyAny> {
+    &view.tensor
 }
 
 impl View {
@@ -58,12 +58,12 @@ impl View {
         items: &Strided<'_, '_>,
         layout: &Layout,
         memory_is_writeable: bool,
-        restore: Py<PyAny>,
+        tensor: Py<PyAny>,
     ) -> PyResult<Self> {
         let is_writeable = memory_is_writeable && layout.check_writable(items.item_size).is_ok();
         // SAFETY: the caller's promise.
         let array = unsafe { items.alias(layout, is_writeable)? }.unbind();
-        Ok(Self { array, memory_is_writeable, restore })
+        Ok(Self { array, memory_is_writeable, tensor })
     }
 
     /// The view under `operation`, which must be made of the core's operations on a layout.
@@ -77,7 +77,7 @@ impl View {
         let layout = operation(&items.layout).during(name)?;
         layout.item_count().during(name)?;
         // SAFETY: those operations reach only positions that the old layout did.
-        unsafe { Self::over(&items, &layout, self.memory_is_writeable, self.restore.clone_ref(py)) }
+        unsafe { Self::over(&items, &layout, self.memory_is_writeable, self.tensor.clone_ref(py)) }
     }
 
     fn export<'py>(&self, py: Python<'py>) -> PyResult<NdArray<'py>> {

@@ -1,0 +1,79 @@
+//! The memory of PyTorch tensors as NumPy arrays, from the addresses that `_tensor.py` reads.
+
+#![allow(unsafe_code)]
+
+use std::ptr::{dangling_mut, with_exposed_provenance_mut};
+
+use numpy::PyArrayDescrMethods;
+use pyo3::exceptions::PyBufferError;
+use pyo3::intern;
+use pyo3::prelude::*;
+use restride::{Layout, Order};
+
+use crate::arguments::Integers;
+use crate::array::{Dtype, NdArray, borrow_memory};
+use crate::errors::{During, ensure};
+
+/// An array over a tensor's storage, which `owner` keeps alive. `place` has the address of the
+/// first item, the bytes of the storage, and the items before the first. `steps` count items.
+#[pyfunction]
+pub fn from_storage<'py>(
+    function: &str,
+    owner: &Bound<'py, PyAny>,
+    place: (usize, usize, usize),
+    shape: Integers,
+    steps: Integers,
+    dtype: &Dtype<'py>,
+) -> PyResult<NdArray<'py>> {
+    let (first, length, offset) = place;
+    let layout = Layout::new(shape.sizes(function, "size")?, steps.values(), offset);
+    let layout = layout.and_then(|items| items.in_bytes(dtype.itemsize())).during(function)?;
+    // A storage can shrink under its tensors, as when a sharded model frees its parameters.
+    let fits = |last: usize| first != 0 && last + dtype.itemsize() <= length;
+    ensure!(
+        layout.max_position().is_none_or(fits),
+        PyBufferError,
+        "{function}: the tensor has no memory that holds its values"
+    );
+    // SAFETY: the layout lies within the storage, as just checked, and the owner holds that.
+    unsafe { borrow_memory(owner, dtype, pointer(first, &layout), &layout, true) }
+}
+
+/// An array over a dense tensor of this shape that nothing has written yet. Its base is the tensor.
+#[pyfunction]
+pub fn from_new_tensor<'py>(
+    tensor: &Bound<'py, PyAny>,
+    shape: Integers,
+    dtype: &Dtype<'py>,
+    is_fortran: bool,
+) -> PyResult<NdArray<'py>> {
+    const NAME: &str = "copy";
+    let order = if is_fortran { Order::Fortran } else { Order::C };
+    let layout = Layout::dense(shape.sizes(NAME, "size")?, order);
+    let layout = layout.and_then(|items| items.in_bytes(dtype.itemsize())).during(NAME)?;
+    let first = pointer(tensor.call_method0(intern!(tensor.py(), "data_ptr"))?.extract()?, &layout);
+    // NumPy asks for huge pages and PyTorch does not.
+    #[cfg(target_os = "linux")]
+    prefer_huge_pages(first, layout.buffer_len());
+    // SAFETY: the tensor is dense in this order, and nobody else has it yet to resize it.
+    unsafe { borrow_memory(tensor, dtype, first, &layout, true) }
+}
+
+/// An empty tensor has a null address, for which NumPy would allocate.
+fn pointer(address: usize, layout: &Layout) -> *mut u8 {
+    match layout.is_empty() {
+        true => dangling_mut::<u128>().cast(),
+        false => with_exposed_provenance_mut(address),
+    }
+}
+
+/// Faults on small pages would take longer than the copy that fills them.
+#[cfg(target_os = "linux")]
+fn prefer_huge_pages(first: *mut u8, bytes: usize) {
+    const PAGE: usize = 4096;
+    if bytes >= 4 << 20 {
+        let page = first.wrapping_add(first.align_offset(PAGE));
+        // SAFETY: the advice changes no byte, and the range lies within the tensor.
+        unsafe { libc::madvise(page.cast(), bytes - PAGE, libc::MADV_HUGEPAGE) };
+    }
+}

@@ -1,0 +1,139 @@
+"""The memory of PyTorch tensors. This module is imported when the first tensor comes."""
+
+import threading
+import warnings
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch.autograd import forward_ad
+
+from . import _native
+
+Array = NDArray[Any]
+
+_CPU = torch.device("cpu")
+_numpy_dtypes: dict[Any, np.dtype[Any]] = {}
+
+
+def numpy_dtype(dtype: Any) -> np.dtype[Any]:
+    """The type that DLPack gives these items, or else a record of their bits."""
+    if dtype not in _numpy_dtypes:
+        try:
+            with warnings.catch_warnings(action="ignore"), torch._C._DisableTorchDispatch():
+                capsule = torch._C._to_dlpack(torch.empty(0, dtype=dtype, device=_CPU))
+            _numpy_dtypes[dtype] = _native.from_capsule("view", capsule).dtype
+        except (BufferError, RuntimeError):
+            name = str(dtype).removeprefix("torch.")
+            _numpy_dtypes[dtype] = np.dtype([(name, f"V{dtype.itemsize}")])
+    return _numpy_dtypes[dtype]
+
+
+def obstacle(tensor: Any) -> str | None:
+    """Why a tensor's bytes are out of reach, or are not all there is to it."""
+    if not tensor.is_cpu:
+        return f"is on the device '{tensor.device}'; move it to the CPU first"
+    if tensor.requires_grad and torch.is_grad_enabled():
+        return "requires gradients, which its memory does not carry"
+    if tensor.is_quantized:
+        return "is quantized, so its memory holds other values; call .dequantize() first"
+    if tensor.is_nested:
+        return "is nested, so it has no one shape; call .unbind() first"
+    if tensor.layout != torch.strided:
+        return f"has the layout {tensor.layout}; call .to_dense() first"
+    if tensor.is_conj():
+        return "is conjugated lazily, so its memory holds other values; call .resolve_conj() first"
+    if tensor.is_neg():
+        return "is negated lazily, so its memory holds other values; call .resolve_neg() first"
+    if type(tensor).__torch_dispatch__ is not torch.Tensor.__torch_dispatch__:
+        return f"is a {type(tensor).__name__}, whose memory need not hold its values"
+    if torch._C._is_tracing() or torch._C._len_torch_dispatch_stack():
+        return "is being traced, and a trace does not record the use of memory"
+    if torch._C._are_functorch_transforms_active():
+        return "is inside vmap or another transform, which does not see the use of memory"
+    if forward_ad._current_level >= 0 and forward_ad.unpack_dual(tensor).tangent is not None:
+        return "has a tangent for forward-mode gradients, which its memory does not carry"
+    return None
+
+
+def check(function: str, tensor: Any) -> None:
+    if fault := obstacle(tensor):
+        raise BufferError(f"{function}: the tensor {fault}")
+
+
+def borrow(function: str, tensor: Any, *, lasting: bool = False) -> Array:
+    """An array over the tensor's memory. Unless it is `lasting`, it is good for one call."""
+    check(function, tensor)
+    storage = tensor.untyped_storage()
+    # This comes before the pin, since it moves memory that a lazy clone shares.
+    first, length = tensor.data_ptr(), storage.nbytes()
+    return _native.from_storage(
+        function,
+        _pin(tensor, storage) if lasting and first and length else storage,
+        (first, length, tensor.storage_offset()),
+        tensor.shape,
+        tensor.stride(),
+        numpy_dtype(tensor.dtype),
+    )
+
+
+def allocate(dtype: Any, is_fortran: bool, shape: tuple[int, ...]) -> Array:
+    """An array whose base is a new tensor. Only memory from PyTorch can be resized later."""
+    if is_fortran:
+        order = tuple(reversed(range(len(shape))))
+        tensor = torch.empty_permuted(shape, order, dtype=dtype, device=_CPU)
+    else:
+        tensor = torch.empty(shape, dtype=dtype, device=_CPU)
+    return _native.from_new_tensor(tensor, shape, numpy_dtype(dtype), is_fortran)
+
+
+def mark_written(tensor: Any) -> None:
+    """Autograd then notices if it had saved the old values."""
+    if not tensor.is_inference():
+        torch.autograd.graph.increment_version(tensor)
+
+
+def _pin(tensor: Any, storage: Any) -> object:
+    """Something that keeps the storage's memory where it is, for as long as it lives."""
+    # PyTorch knows shared and page-locked memory by its owner, so that must not change.
+    if hasattr(storage, "_swap_data_ptr_") and not (storage.is_shared() or tensor.is_pinned()):
+        return _Pin(storage)
+    # PyTorch never again resizes a storage that NumPy has seen.
+    return torch.empty(0, dtype=torch.uint8, device=_CPU).set_(storage).numpy()
+
+
+class _Loan:
+    """The state of a storage's memory: who pins it, and its owner meanwhile."""
+
+    lock = threading.RLock()
+
+    def __init__(self) -> None:
+        self.pins: set[int] = set()
+        self.owner: Any = None
+
+
+class _Pin:
+    """Holding a storage is not enough, since `resize_` and `share_memory_` free its memory. So the
+    first pin takes the memory over and lends it back, in a form that cannot be resized, and the
+    last one returns it.
+    """
+
+    def __init__(self, storage: Any) -> None:
+        self.storage = storage
+        self.loan: _Loan = vars(storage).setdefault("_restride_loan", _Loan())
+        with _Loan.lock:
+            self.loan.pins.add(id(self))
+            if self.loan.owner is None:
+                self.loan.owner = torch._C._construct_storage_from_data_pointer(
+                    storage.data_ptr(), _CPU, storage.nbytes()
+                )
+                storage._swap_data_ptr_(self.loan.owner)
+
+    def __del__(self) -> None:
+        with self.loan.lock:
+            self.loan.pins.discard(id(self))
+            if not self.loan.pins:
+                owner, self.loan.owner = self.loan.owner, None
+                if owner.data_ptr() == self.storage.data_ptr():
+                    self.storage._swap_data_ptr_(owner)
