@@ -19,4 +19,4 @@ bench-python: python-release $(BENCH_PACKAGES)/.ready
 
 # mypy goes without the types of the Python peers.
 lint-bench: lint-python
-	$(VENV)/bin/mypy --ignore-missing-imports benches/python/libraries
+	$(VENV)/bin/mypy --ignore-missing-imports benches/python/libraries api/listings.py

@@ -1,107 +1,131 @@
-"""Times restride beside NumPy, PyTorch, JAX and OpenCV, each making a new array.
+"""Times restride from Python beside its peers, after checking every result.
 
-Results are checked first, contenders take turns, and the tables give medians. A full run draws the
-README's chart, docs/speed.svg; a trial draws target/speed.svg. It needs Linux with glibc, whose
-allocator it configures.
+A row has restride's median time, its lead (the best peer's time over ours), and each library's time
+over that of a plain copy on one thread. Means are geometric. It needs Linux with glibc.
 """
 
 import argparse
 import os
+import sys
+from functools import partial
+from importlib.metadata import version
 from pathlib import Path
 
-from . import chart, launch, results, tables, workloads
-from .launch import ALLOCATORS, HEADLINE_ALLOCATOR
-from .workloads import Workload
+import restride
 
-ROOT = Path(__file__).parents[3]
-CORES = sorted(os.sched_getaffinity(0))
+from . import chart, races, workloads
+from .contest import Contest, extra_bytes, fastest_calls
+from .results import SUBJECT, Record, Run, Target
+
+BENCHES = Path(__file__).parents[2]
+TARGETS = {
+    "workloads": [Target((), 2.0, 0.95)],
+    "fused": [
+        Target((), 2.0, 0.95),
+        Target(("convert",), 2.2, 1.0),
+        Target(("cached_normalise", "cached_audio"), None, 2.0),
+    ],
+    "cliffs": [Target((), None, 0.91)],
+    "calls": [Target(("copy", "repeat"), None, 1.0), Target(("rearrange",), None, 2.0)],
+    "in-place": [Target(("in_place",), 6.0, 15.0, caps_cost=True)],
+}
+RACES = {"cliffs": races.cliffs, "calls": races.small_calls, "in-place": races.in_place}
+PACKAGES = {"NumPy": "numpy", "PyTorch": "torch", "JAX": "jax", "OpenCV": "opencv-python-headless"}
+# glibc's settings. Page faults can take longer than the copy, so the usual allocator here keeps its
+# memory. It needs one arena too: those of other threads, which JAX uses, map each large block anew.
+ALLOCATORS: dict[str, dict[str, int]] = {
+    "memory-keeping": {"mmap_max": 0, "trim_threshold": 1 << 40, "hugetlb": 1, "arena_max": 1},
+    "default": {},
+    "memory-returning": {"mmap_threshold": 1 << 14, "trim_threshold": 0},
+}
 
 
-def make_parser() -> argparse.ArgumentParser:
-    def names(text: str) -> list[str]:
-        return text.split(",")
-
+def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="make bench-python", description=__doc__)
     add = parser.add_argument
-    default_file = ROOT / "benches/workloads.json"
-    add("file", nargs="?", type=Path, default=default_file, help="a JSON list of workloads")
-    add("-n", "--name", type=names, default=[], help="only names that contain one of these")
-    add("-f", "--family", type=names, default=[], help="only these families")
-    add("-t", "--threads", type=int, default=len(CORES), help="cores for each (default: all)")
-    add("--allocator", choices=ALLOCATORS, help="only this one (default: both)")
-    add("--rounds", type=int, help="timed turns (default: 5 for large results, 15 for others)")
-    add("--chart", type=Path, help="draw the chart in this file")
-    add("--json", type=Path, help="also write every measurement, with its call, to this file")
-    add("--replay", type=Path, metavar="JSON", help="time nothing, and report what --json wrote")
-    return parser
+    add("set", nargs="?", default="workloads", help=f"{', '.join(TARGETS)}, or a JSON file")
+    add("names", nargs="*", help="only these families, and names that contain one of these")
+    add("-t", "--threads", type=int, default=1, help="cores for each library (default: 1)")
+    add("-r", "--rounds", type=int, help="timed turns (default: 5, and 15 for quick calls)")
+    add("-c", "--calls", action="store_true", help="print each library's fastest call")
+    add("--alone", action="store_true", help="time restride without its peers")
+    add("--memory", action="store_true", help="measure our peak memory beyond the result instead")
+    add("--allocator", choices=ALLOCATORS, default="memory-keeping")
+    add("--chart", type=Path, help="draw the workloads' chart in this file")
+    options = parser.parse_args()
+    if not 1 <= options.threads <= len(os.sched_getaffinity(0)):
+        parser.error(f"--threads must be from 1 to {len(os.sched_getaffinity(0))}")
+    if options.set not in TARGETS and not Path(options.set).is_file():
+        parser.error(f"{options.set} is neither a file nor one of {', '.join(TARGETS)}")
+    if not restride._native.IS_OPTIMISED:
+        parser.error("restride is a debug build: run `make python-release`")
+    if options.memory:
+        options.allocator = "memory-returning"
+    return options
 
 
-def choose_workloads(options: argparse.Namespace) -> list[Workload]:
-    try:
-        listed = workloads.load(options.file)
-    except (OSError, KeyError, TypeError, ValueError) as error:
-        raise SystemExit(f"error: cannot read workloads from {options.file}: {error!r}") from None
-    for name in options.name:
-        if not any(name in workload.name for workload in listed):
-            raise SystemExit(f"error: no name contains {name!r}")
-    for family in options.family:
-        if not any(family == workload.family for workload in listed):
-            raise SystemExit(f"error: no family is {family!r}")
-    chosen = [
-        workload
-        for workload in listed
-        if (not options.name or any(name in workload.name for name in options.name))
-        and (not options.family or workload.family in options.family)
-    ]
+def restart_with(allocator: str, threads: int) -> None:
+    """glibc reads its settings only as a process starts, and JAX counts the cores it may use."""
+    settings = ":".join(f"glibc.malloc.{k}={v}" for k, v in ALLOCATORS[allocator].items())
+    wanted = {"GLIBC_TUNABLES": settings, "RESTRIDE_NUM_THREADS": str(threads)}
+    if not wanted.items() <= os.environ.items():
+        os.execve(sys.executable, sys.orig_argv, {**os.environ, **wanted})
+    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:threads])
+
+
+def choose_contests(name: str, names: list[str]) -> list[Contest]:
+    if name in RACES:
+        contests = list(RACES[name]())
+    else:
+        # The peers take seconds to load, and count their cores as they do.
+        from .contenders import calls
+
+        listed = workloads.load(BENCHES / f"{name}.json" if name in TARGETS else Path(name))
+        contests = [Contest(each.name, each.family, partial(calls, each)) for each in listed]
+    chosen = [c for c in contests if any(n == c.family or n in c.name for n in names or [""])]
     if not chosen:
-        raise SystemExit("error: no workload is left to run")
+        raise SystemExit(f"error: nothing in {name} matches {names}")
     return chosen
 
 
-def default_chart(options: argparse.Namespace) -> Path:
-    is_trial = (
-        options.name
-        or options.family
-        or options.rounds
-        or options.replay
-        or options.threads < len(CORES)
-        or options.allocator not in (None, HEADLINE_ALLOCATOR)
-    )
-    return ROOT / ("target" if is_trial else "docs") / "speed.svg"
+def cpu_name() -> str:
+    lines = (line.partition(":") for line in Path("/proc/cpuinfo").read_text().splitlines())
+    fields = {key.strip(): value.strip() for key, _, value in lines}
+    return f"{fields.get('model name', 'A CPU')} (family {fields.get('cpu family', 'unknown')})"
 
 
 def main() -> None:
-    parser = make_parser()
-    options = parser.parse_args()
-    if not 1 <= options.threads <= len(CORES):
-        parser.error(f"--threads must be from 1 to {len(CORES)}")
-    if options.rounds is not None and options.rounds < 1:
-        parser.error("--rounds must be at least 1")
-    chart_file = options.chart or default_chart(options)
-    for path in filter(None, (chart_file, options.json)):
-        if not path.parent.is_dir():
-            parser.error(f"there is no folder {path.parent}")
+    options = parse_arguments()
+    restart_with(options.allocator, options.threads)
+    threads = f"{options.threads} thread{'s' * (options.threads > 1)}"
+    conditions = f"{cpu_name()}, {threads}, {options.allocator} allocator"
+    print(conditions)
+    records = []
+    for contest in choose_contests(options.set, options.names):
+        if options.memory:
+            extra = extra_bytes(contest.calls(False)[0])
+            print(f"{contest.name:<26}{extra / 1e6:7.2f} MB", flush=True)
+            continue
+        fastest = fastest_calls(contest.calls(not options.alone), options.threads, options.rounds)
+        seconds = {library: call.seconds for library, call in fastest.items()}
+        records.append(Record(contest.name, contest.family, seconds))
+        print(records[-1], flush=True)
+        for call in fastest.values() if options.calls else ():
+            print(f"    {call.library}: {call.spelling or call.code}")
+        del fastest
+    if not records:
+        return
 
-    if options.replay:
-        try:
-            runs = results.load(options.replay)
-        except (OSError, TypeError, ValueError) as error:
-            parser.error(f"cannot read measurements from {options.replay}: {error!r}")
-    else:
-        chosen = choose_workloads(options)
-        # JAX has no setting for its threads, but counts the cores that it may use.
-        os.sched_setaffinity(0, CORES[: options.threads])
-        allocators = [options.allocator] if options.allocator else ALLOCATORS
-        runs = [launch.run(each, chosen, options.threads, options.rounds) for each in allocators]
-    if options.json:
-        results.save(runs, options.json)
-
-    for run in runs:
-        tables.print_workloads(run)
-        tables.print_means(run)
-    tables.print_targets(runs)
-    chart_file.write_text(chart.draw(runs[0]), encoding="utf-8")
-    print(f"\nThe chart is in {os.path.relpath(chart_file)}.")
+    packages = PACKAGES | {"einops": "einops", "fastremap": "fastremap"}
+    ran = [name for name in packages if any(name in record.seconds for record in records)]
+    versions = {SUBJECT: restride.__version__} | {name: version(packages[name]) for name in ran}
+    run = Run(conditions, versions, records)
+    run.print_means()
+    print("\n" + ", ".join(f"{name} {number}" for name, number in versions.items()))
+    for target in TARGETS.get(options.set, []):
+        target.print_verdict(records)
+    if options.chart:
+        options.chart.write_text(chart.draw(run), encoding="utf-8")
 
 
 if __name__ == "__main__":

@@ -5,13 +5,14 @@ Each way is the source as OpenCV's users would hold it, and an expression of tha
 
 from collections.abc import Iterator
 from math import gcd, prod
+from typing import Any
 
 import cv2
 import numpy as np
 
 from .workloads import Array, Shape, Workload
 
-Ways = Iterator[tuple[Array, str]]
+Ways = Iterator[tuple[Any, str]]
 
 # A type of OpenCV's for each size of item. Sixteen bytes are two channels.
 _TYPES = {1: "u1", 2: "u2", 4: "f4", 8: "f8", 16: "2f8"}
@@ -46,7 +47,44 @@ def merge_each(images: Array) -> Array:
     return out
 
 
-NAMES = {"cv2": cv2} | {each.__name__: each for each in (transpose_each, split_each, merge_each)}
+def scaled_planes(
+    images: Any, scale: Any, bias: Any, dtype: np.dtype[Any], order: int = 1
+) -> Array:
+    """Splits each image, and converts each of its channels, taken in `order`, into the result."""
+    *size, channels = images[0].shape
+    out = np.empty((len(images), channels, *size), dtype)
+    depth = cv2.CV_32F if out.itemsize == 4 else cv2.CV_16F
+    scale, bias = (np.broadcast_to(np.ravel(each), channels).tolist() for each in (scale, bias))
+    for image, planes in zip(images, out, strict=True):
+        for nth, plane in enumerate(cv2.split(image)[::order]):
+            cv2.addWeighted(plane, scale[nth], plane, 0, bias[nth], planes[nth], depth)
+    return out
+
+
+def blob(images: Any, scale: Any, bias: Any, swaps: bool = False) -> Array:
+    settings = cv2.dnn.Image2BlobParams()
+    settings.scalefactor = np.broadcast_to(np.ravel(scale), 3).tolist()
+    settings.mean = np.broadcast_to(np.ravel(-bias / scale), 3).tolist()
+    settings.swapRB = swaps
+    return np.asarray(cv2.dnn.blobFromImagesWithParams(list(images), settings))
+
+
+def scaled_pixels(images: Array, scale: float) -> Array:
+    count, channels, height, width = images.shape
+    out = np.empty((count, height, width, channels), np.uint8)
+    for planes, image in zip(images, out, strict=True):
+        cv2.merge([cv2.convertScaleAbs(plane, alpha=scale) for plane in planes], image)
+    return out
+
+
+def add_channel(image: Array) -> Array:
+    out = np.empty((*image.shape[:2], 4), image.dtype)
+    cv2.mixChannels([image], [out], [0, 0, 1, 1, 2, 2, -1, 3])
+    return out
+
+
+_HELPERS = (transpose_each, split_each, merge_each, scaled_planes, blob, scaled_pixels, add_channel)
+NAMES = {"cv2": cv2} | {each.__name__: each for each in _HELPERS}
 
 
 def _pixels(x: Array, channels: int) -> Array:
@@ -84,7 +122,49 @@ def _resizes(x: Array, height: int, width: int) -> Ways:
     yield x, f"cv2.resize(x, {width, height}, interpolation=cv2.INTER_NEAREST)"
 
 
-def ways(workload: Workload, source: Array) -> Ways:
+def _normalisations(x: Any, images: str, swaps: bool) -> Ways:
+    yield x, f"scaled_planes({images}, scale, bias, dtype, {-1 if swaps else 1})"
+    yield x, f"blob({images}, scale, bias, {swaps}).astype(dtype, copy=False)"
+
+
+def _conversions(workload: Workload, x: Any) -> Ways:
+    match workload.ops:
+        case [("permute", (0, 3, 1, 2) | (2, 0, 1)), ("astype", _, _)]:
+            yield from _normalisations(x.reshape(-1, *x.shape[-3:]), "x", False)
+        case [("flip", 3), ("permute", (0, 3, 1, 2)), ("astype", _, _)]:
+            yield from _normalisations(x, "x", True)
+        case [("pad", (_, rows, columns, _), _), ("flip", 3), ("permute", (0, 3, 1, 2)), _]:
+            padded = f"[cv2.copyMakeBorder(x, *{rows + columns}, cv2.BORDER_CONSTANT) for x in x]"
+            yield from _normalisations(x, padded, True)
+        case [("crop", 0, top, height), ("crop", 1, left, width), ("flip", 1), _, _, ("stack", 0)]:
+            crops = f"[cv2.flip(x[{top}:{top + height}, {left}:{left + width}], 1) for x in x]"
+            yield from _normalisations(x, crops, False)
+        case [("permute", (1, 0)), ("astype", _, _)] if x.shape[1] <= _MOST_CHANNELS:
+            yield _pixels(x, x.shape[1])[None], "scaled_planes(x, scale, bias, dtype)"
+        case [("permute", (0, 2, 3, 1)), ("astype", "uint8", {"bias": 0})]:
+            yield x, "scaled_pixels(x, scale)"
+        case [("permute", (1, 0)), ("astype", name)]:
+            yield x, f"cv2.transpose(x.astype(dtype).view('{'u2' if '16' in name else 'f4'}'))"
+        case [("permute", (1, 2, 3, 0)), ("astype", "float32", _)]:
+            code = "cv2.addWeighted(t := cv2.transpose(x), scale, t, 0, bias, dtype=cv2.CV_32F)"
+            yield x.reshape(len(x), -1), code
+
+
+def _joins(workload: Workload, parts: list[Array]) -> Ways:
+    match workload.ops:
+        case [("stack", axis)] if axis == parts[0].ndim and len(parts) <= _MOST_CHANNELS:
+            yield [_pixels(part, 1)[..., 0] for part in parts], "cv2.merge(x)"
+        case [("concatenate", 1)] if parts[0].ndim == 2:
+            yield parts, "cv2.hconcat(x)"
+
+
+def ways(workload: Workload, source: Any) -> Ways:
+    if workload.converts:
+        return _conversions(workload, source)
+    return _joins(workload, source) if workload.sources > 1 else _moves(workload, source)
+
+
+def _moves(workload: Workload, source: Array) -> Ways:
     x = source.view(_TYPES[source.itemsize])
     shape, last = x.shape, x.ndim - 1
     is_image = x.ndim == 2 or (x.ndim == 3 and shape[2] <= 4)
@@ -127,3 +207,9 @@ def ways(workload: Workload, source: Array) -> Ways:
                 yield image, "cv2.cvtColor(x, cv2.COLOR_GRAY2RGB)"
         case [("stretch", (down, across) | (down, across, 1))] if is_image:
             yield from _resizes(x, shape[0] * down, shape[1] * across)
+        case [("pad", (rows, columns, (0, 0)), "reflect" | "edge" as mode)] if is_image:
+            border = "REFLECT_101" if mode == "reflect" else "REPLICATE"
+            yield x, f"cv2.copyMakeBorder(x, *{rows + columns}, cv2.BORDER_{border})"
+        case [("pad", (*others, (0, 1)), "constant")] if shape[last] == 3:
+            if not any(map(any, others)):
+                yield _pixels(x, 3), "add_channel(x)"

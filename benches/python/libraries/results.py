@@ -1,87 +1,104 @@
-"""What was measured."""
+"""What was measured, and its tables."""
 
-import json
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
-from pathlib import Path
+from dataclasses import dataclass
 from statistics import geometric_mean
-from typing import Any
 
 PLAIN_COPY = "plain copy"
 SUBJECT = "restride"
-PEERS = ("NumPy", "PyTorch", "JAX", "OpenCV")
 # Stands for whichever peer is fastest on each workload.
 BEST_PEER = "Best peer"
-
-
-@dataclass(frozen=True)
-class Timing:
-    """A library's fastest spelling, with the medians for one call."""
-
-    spelling: str
-    seconds: float
-    page_faults: float
 
 
 @dataclass(frozen=True)
 class Record:
     name: str
     family: str
-    result_bytes: int
-    timings: dict[str, Timing]
+    # The median time of each library's fastest call.
+    seconds: dict[str, float]
 
     @property
     def best_peer(self) -> str:
-        return min(self.timings.keys() & PEERS, key=lambda peer: self.timings[peer].seconds)
+        peers = self.seconds.keys() - {SUBJECT, PLAIN_COPY}
+        return min(peers, key=self.seconds.__getitem__, default="")
 
     def cost(self, library: str) -> float | None:
-        """Time over a plain copy's, if the library can do the job."""
-        timing = self.timings.get(self.best_peer if library == BEST_PEER else library)
-        return timing.seconds / self.timings[PLAIN_COPY].seconds if timing else None
+        """Time over a plain copy's, if both were timed."""
+        seconds = self.seconds.get(self.best_peer if library == BEST_PEER else library)
+        return (
+            seconds / self.seconds[PLAIN_COPY] if seconds and PLAIN_COPY in self.seconds else None
+        )
 
     @property
-    def lead(self) -> float:
+    def lead(self) -> float | None:
         """How many times as fast as the best peer restride is."""
-        return self.timings[self.best_peer].seconds / self.timings[SUBJECT].seconds
+        return self.seconds[self.best_peer] / self.seconds[SUBJECT] if self.best_peer else None
+
+    def __str__(self) -> str:
+        costs = [f"{name} {cost:.2f}" for name in self._libraries() if (cost := self.cost(name))]
+        lead = f"lead {self.lead:5.2f} over {self.best_peer}" if self.lead else ""
+        return (
+            f"{self.name:<26}{self.seconds[SUBJECT] * 1e6:11.2f} µs  {lead:<26}{', '.join(costs)}"
+        )
+
+    def _libraries(self) -> list[str]:
+        return sorted(self.seconds.keys() - {PLAIN_COPY}, reverse=True)
 
 
 @dataclass(frozen=True)
 class Run:
-    """All workloads, with one allocator."""
-
-    allocator: str
-    threads: int
-    hardware: str
+    conditions: str
     versions: dict[str, str]
     records: list[Record]
-
-    @property
-    def conditions(self) -> str:
-        threads = "1 thread" if self.threads == 1 else f"{self.threads} threads"
-        return f"{self.hardware}, {threads}, {self.allocator} allocator"
 
     def families(self) -> dict[str, list[Record]]:
         names = dict.fromkeys(record.family for record in self.records)
         return {name: [r for r in self.records if r.family == name] for name in names}
 
+    def print_means(self) -> None:
+        timed = [name for name in (*self.versions, BEST_PEER) if costs(self.records, name)]
+        print("\n| Family | Cases |", *(f"{name} |" for name in timed), "Lead | Least lead |")
+        print("|---|" + "--:|" * (len(timed) + 3))
+        for family, records in {**self.families(), "all": self.records}.items():
+            means = [costs(records, name) for name in timed] + [leads(records)]
+            cells = [f"{geometric_mean(found):.2f}" if found else "-" for found in means]
+            least = f"{min(leads(records)):.2f}" if leads(records) else "-"
+            print("|", " | ".join([family, str(len(records)), *cells, least]), "|")
+
 
 def costs(records: Sequence[Record], library: str) -> list[float]:
-    return [cost for record in records if (cost := record.cost(library)) is not None]
+    return [cost for record in records if (cost := record.cost(library))]
+
+
+def leads(records: Sequence[Record]) -> list[float]:
+    return [record.lead for record in records if record.lead]
 
 
 def mean_lead(records: Sequence[Record]) -> float:
-    return geometric_mean(record.lead for record in records)
+    return geometric_mean(leads(records))
 
 
-def save(runs: Sequence[Run], path: Path) -> None:
-    path.write_text(json.dumps([asdict(run) for run in runs], indent=1))
+@dataclass(frozen=True)
+class Target:
+    """Bounds on the mean and on each of the cases that have one of these names or families."""
 
+    names: tuple[str, ...]
+    mean: float | None
+    each: float
+    # Whether it caps our time over a plain copy's. Otherwise it is the least lead.
+    caps_cost: bool = False
 
-def load(path: Path) -> list[Run]:
-    def record(timings: dict[str, Any], **fields: Any) -> Record:
-        return Record(**fields, timings={name: Timing(**each) for name, each in timings.items()})
-
-    def run(records: list[Any], **fields: Any) -> Run:
-        return Run(**fields, records=[record(**each) for each in records])
-
-    return [run(**each) for each in json.loads(path.read_bytes())]
+    def print_verdict(self, records: Sequence[Record]) -> None:
+        chosen = [r for r in records if not self.names or {r.name, r.family} & set(self.names)]
+        found = costs(chosen, SUBJECT) if self.caps_cost else leads(chosen)
+        if not found:
+            return
+        what, worst, sign = ("time", max, 1) if self.caps_cost else ("lead", min, -1)
+        for label, measured, bound in [
+            ("mean", geometric_mean(found), self.mean),
+            ("worst", worst(found), self.each),
+        ]:
+            if bound:
+                verdict = "met" if sign * measured <= sign * bound else "MISSED"
+                cases = f"{', '.join(self.names) or 'all'} ({len(found)})"
+                print(f"{verdict:<7}{cases}: the {label} {what} is {measured:.2f}, target {bound}")

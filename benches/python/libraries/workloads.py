@@ -1,66 +1,115 @@
-"""Workloads, in the form that the native benchmarks read too."""
+"""The two lists of workloads. The native benchmark reads the first too."""
 
 import json
 from collections.abc import Callable
-from dataclasses import dataclass
-from operator import index
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
+import ml_dtypes
 import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
 Shape = tuple[int, ...]
-# A name, then whole numbers or one tuple of them.
+# A name, and then its arguments. Lists have become tuples.
 Operation = tuple[Any, ...]
+# Extends an expression, given its shape, by an operation.
+Step = Callable[[str, Shape, Operation], str]
 
-# Results of at least this many bytes come from memory and go to memory.
-LARGE = 64_000_000
+JOINS = ("stack", "concatenate")
+
+
+def dtype_named(name: str) -> np.dtype[Any]:
+    return np.dtype(ml_dtypes.bfloat16 if name == "bfloat16" else name)
 
 
 @dataclass(frozen=True)
 class Workload:
-    """A C-order source, and the operations that make the result from it."""
+    """C-order sources, and the operations on each. With several, the last operation joins them."""
 
     name: str
     family: str
     dtype: np.dtype[Any]
     shape: Shape
     ops: tuple[Operation, ...]
+    sources: int
 
-    def source(self) -> Array:
-        """Random items. Two bits of each byte are fixed so that every float is a normal number."""
-        x = np.empty(self.shape, self.dtype)
-        raw = x.reshape(-1).view(np.uint8)
-        raw[:] = np.random.PCG64(0).random_raw(raw.size // 8 + 1).view(np.uint8)[: raw.size]
-        raw &= 0xBF
-        raw |= 0x20
-        return x
+    @property
+    def converts(self) -> bool:
+        return any(operation[0] == "astype" for operation in self.ops)
 
-    def spell(self, step: Callable[[str, Shape, Operation], str]) -> str:
-        """An expression of `x`. `step` extends one, given its shape, by an operation."""
-        code, shape = "x", self.shape
+    def source(self) -> Any:
+        """A random array, or a list of them. Floats lie between 0 and 1."""
+        rng, shape = np.random.default_rng(0), (self.sources, *self.shape)
+        if self.dtype.kind in "fc":
+            part = np.empty(0, self.dtype).real.dtype
+            count = np.prod(shape) * self.dtype.itemsize // part.itemsize
+            items: Array = rng.random(count, np.float32).astype(part, copy=False)
+        else:
+            size = np.prod(shape) * self.dtype.itemsize
+            items = rng.bit_generator.random_raw(size // 8 + 1).view(np.uint8)[:size]
+        parts = items.view(self.dtype).reshape(shape)
+        return [part.copy() for part in parts] if self.sources > 1 else parts[0]
+
+    def arguments(self) -> dict[str, Any]:
+        """The `indices` of a take, and the `scale`, `bias` and `dtype` of a conversion."""
+        names: dict[str, Any] = {}
+        shape = self.shape
         for operation in self.ops:
+            match operation:
+                case ("take", axis, count):
+                    names["indices"] = np.random.default_rng(0).permutation(shape[axis])[:count]
+                case ("astype", _, {"axis": axis} as settings):
+                    along = (-1,) + (1,) * (len(shape) - 1 - axis)
+                    for name in ("scale", "bias"):
+                        names[name] = np.array(settings[name], np.float32).reshape(along)
+                case ("astype", _, settings):
+                    names |= {"scale": settings["scale"], "bias": settings["bias"]}
+            if operation[0] == "astype":
+                names["dtype"] = dtype_named(operation[1])
+            shape = shape_after(shape, operation)
+        return names
+
+    def with_conversion_first(self) -> Self:
+        """The same job with its conversion at the front, if that needs no more than moving it."""
+        moves = all(op[0] != "pad" and "axis" not in settings_of(op) for op in self.ops)
+        ops = sorted(self.ops, key=lambda operation: not (moves and operation[0] == "astype"))
+        return replace(self, ops=tuple(ops))
+
+    def spell(self, step: Step, start: str = "x") -> str:
+        """An expression of the source `x`."""
+        code, shape = start, self.shape
+        for operation in self.ops:
+            if operation[0] in JOINS:
+                code = "x" if code == start else f"[{code} for x in x]"
             code, shape = step(code, shape, operation), shape_after(shape, operation)
         return code
 
 
+def settings_of(operation: Operation) -> dict[str, Any]:
+    """The factors of a conversion, and whether it saturates."""
+    return operation[2] if operation[0] == "astype" and len(operation) > 2 else {}
+
+
 def shape_after(shape: Shape, operation: Operation) -> Shape:
+    """A join comes last, so nothing needs the shape after it."""
     sizes = list(shape)
     match operation:
-        case ("permute", tuple(axes)):
+        case ("permute", axes):
             sizes = [shape[axis] for axis in axes]
-        case ("reshape", tuple(new)):
+        case ("reshape", new):
             sizes = list(new)
-        case ("tile" | "stretch", tuple(counts)):
+        case ("tile" | "stretch", counts):
             sizes = [size * count for size, count in pair_up(shape, counts)]
-        case ("flip", int()):
-            pass
-        case ("subsample", int(axis), int(stride)):
+        case ("subsample", axis, stride):
             sizes[axis] = -(-shape[axis] // stride)
-        case ("crop", int(axis), int(), int(keep)):
-            sizes[axis] = keep
+        case ("crop", axis, _, count) | ("take", axis, count):
+            sizes[axis] = count
+        case ("pad", widths, _):
+            sizes = [size + sum(pair) for size, pair in zip(shape, widths, strict=True)]
+        case ("flip" | "roll" | "astype" | "stack" | "concatenate", *_):
+            pass
         case _:
             raise ValueError(f"{list(operation)} is no operation")
     return tuple(sizes)
@@ -73,14 +122,17 @@ def pair_up(shape: Shape, counts: Shape) -> list[tuple[int, int]]:
 
 
 def load(path: Path) -> list[Workload]:
-    def operation(name: str, *arguments: Any) -> Operation:
-        return (name, *(tuple(map(index, a)) if type(a) is list else index(a) for a in arguments))
+    def frozen(value: Any) -> Any:
+        return tuple(map(frozen, value)) if isinstance(value, list) else value
 
-    workloads = []
-    for entry in json.loads(path.read_bytes()):
-        name, dtype, shape = entry["name"], np.dtype(entry["dtype"]), tuple(entry["shape"])
-        if "into" in entry or dtype.kind not in "iufc":
-            raise ValueError(f"{name}: the peers can only make a new array of numbers")
-        ops = tuple(operation(*call) for call in entry["ops"])
-        workloads.append(Workload(name, entry["family"], dtype, shape, ops))
-    return workloads
+    return [
+        Workload(
+            entry["name"],
+            entry["family"],
+            dtype_named(entry["dtype"]),
+            frozen(entry["shape"]),
+            frozen(entry["ops"]),
+            entry.get("sources", 1),
+        )
+        for entry in json.loads(path.read_bytes())
+    ]
