@@ -2,15 +2,12 @@
 
 #![allow(unsafe_code)]
 
-use crate::error::{Result, fault};
+use crate::error::{Error, Result, fault};
 
 /// An empty vector with room for `count` items, or an error where `Vec` would abort.
 pub(crate) fn reserve<T>(operation: &'static str, count: usize) -> Result<Vec<T>> {
     let mut items = Vec::<T>::new();
-    items.try_reserve_exact(count).map_err(|_| {
-        let bytes = count as u128 * size_of::<T>() as u128;
-        fault!(operation, Allocation, "cannot allocate {bytes} bytes")
-    })?;
+    items.try_reserve_exact(count).map_err(|_| refusal::<T>(operation, count))?;
     #[cfg(target_os = "linux")]
     prefer_huge_pages(items.as_mut_ptr().cast(), count * size_of::<T>());
     Ok(items)
@@ -18,9 +15,25 @@ pub(crate) fn reserve<T>(operation: &'static str, count: usize) -> Result<Vec<T>
 
 /// `count` copies of `value`, for a copy's own use.
 pub(crate) fn filled<T: Copy>(value: T, count: usize) -> Result<Vec<T>> {
-    let mut items = reserve("copy", count)?;
-    items.resize(count, value);
+    let mut items = Vec::new();
+    grow(&mut items, count, value)?;
     Ok(items)
+}
+
+/// Lengthens `items` with copies of `value`, if it is shorter than `len`.
+#[inline]
+pub(crate) fn grow<T: Copy>(items: &mut Vec<T>, len: usize, value: T) -> Result<()> {
+    if items.len() < len {
+        items.try_reserve_exact(len - items.len()).map_err(|_| refusal::<T>("copy", len))?;
+        items.resize(len, value);
+    }
+    Ok(())
+}
+
+#[cold]
+fn refusal<T>(operation: &'static str, count: usize) -> Error {
+    let bytes = count as u128 * size_of::<T>() as u128;
+    fault!(operation, Allocation, "cannot allocate {bytes} bytes")
 }
 
 /// Faulting in small pages takes several times as long as the copy that fills them.

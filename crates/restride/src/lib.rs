@@ -23,6 +23,7 @@
 //! | Rearrange axes by name | [`Pattern`] |
 //! | Move the items once | [`View::to_array`], [`copy`] |
 //! | Move them many times | [`Plan`] |
+//! | Move them without allocating, or to and from a buffer for each channel | [`Workspace`], [`ChannelPlan`] |
 //! | Choose threads or an instruction set | [`Options`] |
 //! | Work out positions without any data | [`Layout`], [`NestedLayout`], [`enumerate`] |
 //! | Let C index an array as `a[i][j][k]` | [`PointerTable`], [`ForeignTable`] |
@@ -56,8 +57,8 @@ mod nested;
 mod pattern;
 mod plan;
 mod repeat;
+mod run;
 mod table;
-mod tiny;
 mod view;
 
 #[cfg(feature = "ndarray")]
@@ -74,12 +75,13 @@ pub use layout::{
 };
 pub use nested::{NestedLayout, SourceLayout};
 pub use pattern::Pattern;
-pub use plan::{Kernel, Options, Part, Plan};
+pub use plan::{Kernel, Options};
 #[doc(hidden)]
 pub use repeat::RepeatPlan;
-pub use table::{ForeignTable, PointerTable, TableBuilder};
 #[doc(hidden)]
-pub use tiny::copy_if_tiny;
+pub use run::copy_if_tiny;
+pub use run::{ChannelPlan, Part, Plan, Workspace};
+pub use table::{ForeignTable, PointerTable, TableBuilder};
 pub use view::{
     Array, AsSource, Iter, IterMut, Source, View, ViewMut, Zippable, copy, copy_with, zip, zip3,
 };

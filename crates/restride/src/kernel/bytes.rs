@@ -1,34 +1,58 @@
 //! Copies of a few bytes to a few thousand, with the way chosen outside the loop.
 
+use std::marker::PhantomData;
 use std::ptr::copy_nonoverlapping;
 
+use super::address::Address;
+use super::schedule::Loop;
 use super::vector::Vector;
 
 /// From this length on, the C library's copy repays its call.
 const CALL_BYTES: usize = 4096;
 
-/// A way to copy pieces of one length, with the choice made outside the loop.
-pub(super) trait PieceCopy: Copy {
+/// A way to copy units of one length.
+pub(super) trait UnitCopy: Copy {
     /// # Safety
     ///
-    /// As `copy_nonoverlapping`, on a CPU with the instruction set in use.
-    unsafe fn copy(self, from: *const u8, to: *mut u8);
+    /// A unit can be read at `from` and written at `to`, and the two share no byte. The CPU has the
+    /// vector type that the copier was made for.
+    unsafe fn copy(self, from: Address, to: Address);
 
-    /// The length, where the type fixes it.
-    const EXACT: Option<usize> = None;
+    /// Copies the unit at each index of `along`.
+    ///
+    /// # Safety
+    ///
+    /// As [`copy`](Self::copy), for each of those units.
+    #[inline(always)]
+    unsafe fn copy_along(self, along: Loop, mut from: Address, mut to: Address) {
+        let Loop { len, source, destination } = along;
+        // SAFETY: each call is for the next index of the loop.
+        unsafe {
+            for _ in 0..len / 4 {
+                for nth in 0..4 {
+                    self.copy(from + nth * source, to + nth * destination);
+                }
+                // Hiding the address keeps the compiler from making slow gathers of this.
+                from = Address(opaque((from + source.wrapping_mul(4)).0));
+                to += destination.wrapping_mul(4);
+            }
+            for _ in 0..len % 4 {
+                self.copy(from, to);
+                (from, to) = (Address(opaque((from + source).0)), to + destination);
+            }
+        }
+    }
 }
 
 /// Exactly `N` bytes.
 #[derive(Clone, Copy)]
 pub(super) struct Exact<const N: usize>;
 
-impl<const N: usize> PieceCopy for Exact<N> {
-    const EXACT: Option<usize> = Some(N);
-
+impl<const N: usize> UnitCopy for Exact<N> {
     #[inline(always)]
-    unsafe fn copy(self, from: *const u8, to: *mut u8) {
-        // SAFETY: the caller's promise.
-        unsafe { copy_nonoverlapping(from, to, N) }
+    unsafe fn copy(self, from: Address, to: Address) {
+        // SAFETY: the unit is `N` bytes, and its two places are apart.
+        unsafe { copy_nonoverlapping::<u8>(from.pointer(), to.pointer(), N) }
     }
 }
 
@@ -36,53 +60,56 @@ impl<const N: usize> PieceCopy for Exact<N> {
 #[derive(Clone, Copy)]
 pub(super) struct Ends<const N: usize>(pub usize);
 
-impl<const N: usize> PieceCopy for Ends<N> {
+impl<const N: usize> UnitCopy for Ends<N> {
     #[inline(always)]
-    unsafe fn copy(self, from: *const u8, to: *mut u8) {
-        // SAFETY: both moves lie within the piece.
+    unsafe fn copy(self, from: Address, to: Address) {
+        // SAFETY: both moves lie within the unit.
         unsafe {
-            copy_nonoverlapping(from, to, N);
-            copy_nonoverlapping(from.add(self.0 - N), to.add(self.0 - N), N);
+            Exact::<N>.copy(from, to);
+            Exact::<N>.copy(from.plus(self.0 - N), to.plus(self.0 - N));
         }
     }
 }
 
 /// More than a vector, of any type.
-pub(super) struct Long<V>(pub usize, pub std::marker::PhantomData<V>);
+#[derive(Clone, Copy)]
+pub(super) struct Long<V>(pub usize, pub PhantomData<V>);
 
-impl<V> Clone for Long<V> {
-    fn clone(&self) -> Self {
-        *self
-    }
-}
-
-impl<V> Copy for Long<V> {}
-
-impl<V: Vector> PieceCopy for Long<V> {
+impl<V: Vector> UnitCopy for Long<V> {
     #[inline(always)]
-    unsafe fn copy(self, from: *const u8, to: *mut u8) {
-        // SAFETY: every move lies within the piece, which is longer than a vector.
+    unsafe fn copy(self, from: Address, to: Address) {
+        // SAFETY: every move lies within the unit, which is longer than a vector.
         unsafe {
             if self.0 >= CALL_BYTES {
-                return copy_nonoverlapping(from, to, self.0);
+                return copy_nonoverlapping::<u8>(from.pointer(), to.pointer(), self.0);
             }
             // The two ends cover what the aligned stores between them leave.
             let last = self.0 - V::BYTES;
             V::load(from).store(to);
-            let mut at = V::BYTES - to.addr() % V::BYTES;
+            let mut at = V::BYTES - to.0 % V::BYTES;
             while at < last {
-                V::load(from.add(at)).store(to.add(at));
+                V::load(from.plus(at)).store(to.plus(at));
                 // Hiding the count stops the compiler from turning the loop into a call.
                 at = opaque(at + V::BYTES);
             }
-            V::load(from.add(last)).store(to.add(last));
+            V::load(from.plus(last)).store(to.plus(last));
+        }
+    }
+
+    #[inline(always)]
+    unsafe fn copy_along(self, along: Loop, mut from: Address, mut to: Address) {
+        for _ in 0..along.len {
+            // SAFETY: it is the unit at the next index of the loop.
+            unsafe { self.copy(from, to) };
+            (from, to) = (from + along.source, to + along.destination);
         }
     }
 }
 
+/// `value`, of which the compiler then knows nothing.
 #[inline(always)]
 #[allow(unused_mut)]
-fn opaque(mut value: usize) -> usize {
+pub(super) fn opaque(mut value: usize) -> usize {
     #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
     // SAFETY: there is no instruction.
     unsafe {
@@ -91,11 +118,11 @@ fn opaque(mut value: usize) -> usize {
     value
 }
 
-/// Evaluates `$work` with `$copier` bound to the [`PieceCopy`] for a length of at least 1.
-macro_rules! with_piece_copy {
+/// Evaluates `$work` with `$copier` bound to the [`UnitCopy`] for a length of at least 1.
+macro_rules! with_unit_copy {
     ($vector:ty, $len:expr, |$copier:ident| $work:expr) => {{
         use $crate::kernel::bytes::{Ends, Exact, Long};
-        with_piece_copy!(@arms $len, len, $copier, $work,
+        with_unit_copy!(@arms $len, len, $copier, $work,
             1 => Exact::<1>, 2 => Exact::<2>, 3 => Ends::<2>(len), 4 => Exact::<4>,
             5..8 => Ends::<4>(len), 8 => Exact::<8>, 9..16 => Ends::<8>(len), 16 => Exact::<16>,
             17..=32 => Ends::<16>(len), 33..=64 => Ends::<32>(len),
@@ -111,15 +138,15 @@ macro_rules! with_piece_copy {
         }
     }};
 }
-pub(super) use with_piece_copy;
+pub(super) use with_unit_copy;
 
 /// Copies `len` bytes, at least 1, without a call below [`CALL_BYTES`].
 ///
 /// # Safety
 ///
-/// As [`PieceCopy::copy`].
+/// The CPU has `V`. That many bytes can be read at `from` and written at `to`, and are apart.
 #[inline(always)]
-pub(super) unsafe fn copy_bytes<V: Vector>(from: *const u8, to: *mut u8, len: usize) {
-    // SAFETY: the caller's promise.
-    unsafe { with_piece_copy!(V, len, |copier| copier.copy(from, to)) }
+pub(super) unsafe fn copy_bytes<V: Vector>(from: Address, to: Address, len: usize) {
+    // SAFETY: the copier is for `V`, and its unit is those bytes.
+    unsafe { with_unit_copy!(V, len, |copier| copier.copy(from, to)) }
 }

@@ -1,45 +1,37 @@
 //! Cache lines, and the instructions that steer them.
 
-use super::LINE;
+/// The bytes in a cache line.
+pub(crate) const LINE: usize = 64;
 
 /// The bytes of one line, aligned as one.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 #[repr(C, align(64))]
-pub(super) struct Line(pub [u8; LINE]);
+pub(crate) struct Line(pub [u8; LINE]);
 
-/// A level of cache.
-#[derive(Clone, Copy)]
-pub(super) enum Cache {
-    First,
-    Second,
+impl Line {
+    pub const ZERO: Self = Self([0; LINE]);
 }
 
-/// Asks for a line to be brought into a cache. Any address will do.
+/// Asks for a line to be brought into the second-level cache, which can wait for more lines at
+/// once than the first. Any address will do.
 #[inline(always)]
-pub(super) fn prefetch(address: *const u8, cache: Cache) {
+pub(crate) fn prefetch(address: *const u8) {
     #[cfg(target_arch = "x86_64")]
     // SAFETY: every x86-64 has the instruction, which never faults.
     unsafe {
-        use std::arch::x86_64::{_MM_HINT_T0, _MM_HINT_T1, _mm_prefetch};
-        match cache {
-            Cache::First => _mm_prefetch::<_MM_HINT_T0>(address.cast()),
-            Cache::Second => _mm_prefetch::<_MM_HINT_T1>(address.cast()),
-        }
+        use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
+        _mm_prefetch::<_MM_HINT_T1>(address.cast());
     }
     #[cfg(target_arch = "aarch64")]
     // SAFETY: the instruction never faults, and changes nothing.
     unsafe {
-        use std::arch::asm;
-        match cache {
-            Cache::First => asm!("prfm pldl1keep, [{}]", in(reg) address, options(nostack)),
-            Cache::Second => asm!("prfm pldl2keep, [{}]", in(reg) address, options(nostack)),
-        }
+        std::arch::asm!("prfm pldl2keep, [{}]", in(reg) address, options(nostack));
     }
-    let _ = (address, cache);
+    let _ = address;
 }
 
 /// Orders this thread's streaming stores before whatever it does next.
-pub(super) fn fence() {
+pub(crate) fn fence() {
     #[cfg(target_arch = "x86_64")]
     // SAFETY: every x86-64 has the instruction.
     unsafe {

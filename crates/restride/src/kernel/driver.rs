@@ -1,268 +1,205 @@
-//! Walks the blocks of a schedule, and fetches the source of later ones meanwhile.
+//! Moves the tiles of one share, and fetches the source of later ones meanwhile.
 
-use std::ops::Range;
-
-use super::bypass::Bypass;
-use super::cursor::BlockCursor;
+use super::address::Address;
+use super::cache::{LINE, Line, fence};
+use super::channels::Channels;
 use super::lookahead::Lookahead;
-use super::pack::Pack;
-use super::stage::Stage;
-use super::tile::Tile;
-use super::vector::{Vector, Vectorised, dispatch};
-use super::{Extent, LANE, LINE, Mover, Output, Prefetch, Schedule, pieces, shuffle, transpose};
+use super::mover::move_tile;
+use super::schedule::{MAX_TILES_AHEAD, Schedule, Side};
+use super::stage::{Rows, Stage};
+use super::walk::{Place, Shares, each_tile};
+use crate::allocate::grow;
 use crate::error::Result;
 
-/// A source this short is read from a copy with a margin, if loads are not masked. Otherwise too
-/// many of its windows would pass its end and go byte by byte.
-const SHORT_SOURCE: usize = 1024;
-
-/// The buffers that one thread needs for a schedule.
-pub(crate) struct Workspace {
-    stage: Option<Stage>,
-    pack: Option<Pack>,
+/// The buffers of one thread.
+#[derive(Debug, Default)]
+pub(crate) struct Scratch {
+    lines: Vec<Line>,
+    carry_ends: Vec<Address>,
+    /// One side's tables, redirected to separate buffers.
+    redirected: Vec<isize>,
 }
 
-// SAFETY: its pointers are null until `run_blocks` takes it, and that keeps it on one thread.
-unsafe impl Send for Workspace {}
+impl Scratch {
+    pub const fn new() -> Self {
+        Self { lines: Vec::new(), carry_ends: Vec::new(), redirected: Vec::new() }
+    }
 
-impl Workspace {
-    pub fn new(schedule: &Schedule) -> Result<Self> {
-        let stage = match schedule.output {
-            Output::Direct => None,
-            Output::Staged { pitch, joined, streams } => {
-                Some(Stage::new(schedule, pitch, joined, streams)?)
-            }
-        };
-        let (columns, rows) = (schedule.column_sources.len(), schedule.row_sources.len());
-        let pack = schedule.packs.then(|| Pack::new(columns, rows * schedule.cell_bytes));
-        Ok(Self { stage, pack: pack.transpose()? })
+    /// Grows to suit `schedule`, with separate buffers on the side that `channels` names.
+    #[inline]
+    pub fn prepare(&mut self, schedule: &Schedule, channels: Option<Side>) -> Result<()> {
+        if let Some(staging) = &schedule.staging {
+            grow(&mut self.lines, Stage::lines(staging), Line::ZERO)?;
+            grow(&mut self.carry_ends, staging.carries, Address(0))?;
+        }
+        match channels {
+            None => Ok(()),
+            Some(Side::Source) => grow(&mut self.redirected, schedule.tables.sources.len(), 0),
+            Some(_) => grow(&mut self.redirected, schedule.tables.destinations.len(), 0),
+        }
     }
 }
 
-/// Copies the blocks numbered `blocks`.
+/// Copies share number `share`. `from` and `to` are the copy's first item on each side, as planned
+/// addresses on a side with `channels`. It panics unless `scratch` was prepared for this.
 ///
 /// # Safety
 ///
-/// `from` and `to` are position 0 of buffers that hold the layouts that `schedule` was planned
-/// for, and share no item. Nothing else touches the destination of these blocks. The workspace
-/// was made for `schedule`.
-pub(crate) unsafe fn run_blocks(
+/// `shares` is for `schedule`, and has that number. The source's items, and the gaps that the
+/// planner was lent, can be read. The share's bytes of the destination can be written, are none of
+/// those, and no other thread touches them.
+#[inline]
+pub(crate) unsafe fn run_share(
     schedule: &Schedule,
-    mut workspace: Workspace,
-    blocks: Range<usize>,
-    from: *const u8,
-    to: *mut u8,
+    (shares, share): (&Shares, usize),
+    (from, to): (Address, Address),
+    channels: Option<Channels<'_>>,
+    scratch: &mut Scratch,
 ) {
-    let workspace = &mut workspace;
-    // SAFETY: the caller's promise, and a schedule's back end is available.
-    unsafe { dispatch(schedule.backend, Blocks { schedule, workspace, blocks, from, to }) }
-}
-
-struct Blocks<'a> {
-    schedule: &'a Schedule,
-    workspace: &'a mut Workspace,
-    blocks: Range<usize>,
-    from: *const u8,
-    to: *mut u8,
-}
-
-impl Vectorised for Blocks<'_> {
-    type Output = ();
-
-    unsafe fn run<V: Vector>(self) {
-        let Self { schedule, workspace: Workspace { stage, pack }, blocks, mut from, to } = self;
-        let span = schedule.source_span.clone();
-        let mut source_end = from.wrapping_add(span.end);
-        let mut with_margin;
-        if matches!(schedule.mover, Mover::Shuffle(_))
-            && !V::GEOMETRY.masks_loads
-            && span.len() <= SHORT_SOURCE
-        {
-            with_margin = [0; SHORT_SOURCE + LANE];
-            // SAFETY: a shuffle without masks is only planned if the whole span can be read.
-            unsafe {
-                from.add(span.start).copy_to_nonoverlapping(with_margin.as_mut_ptr(), span.len())
-            };
-            (from, source_end) =
-                (with_margin.as_ptr().wrapping_sub(span.start), with_margin.as_ptr_range().end);
-        }
-        let cell_bytes = schedule.cell_bytes;
-        let walk = Walk {
-            schedule,
-            blocks,
-            from,
-            source_end,
-            to,
-            pack: pack.as_mut(),
-            stage: stage.as_mut(),
-        };
-        let start = to.wrapping_offset(schedule.destination_start).addr();
-        let bypasses = schedule.bypass_alignment.is_some_and(|alignment| start % alignment == 0);
-        // SAFETY: each tile is part of a block of the schedule, whose mover is for `V`.
-        unsafe {
-            match &schedule.mover {
-                Mover::Pieces if bypasses => walk.streaming::<V>(
-                    #[inline(always)]
-                    |tile, bypass| pieces::stream_tile::<V>(tile, tile.cells * cell_bytes, bypass),
-                ),
-                Mover::Pieces => walk.moving::<V>(
-                    #[inline(always)]
-                    |tile| pieces::move_tile::<V>(tile, tile.cells * cell_bytes),
-                ),
-                Mover::Shuffle(plan) if bypasses => walk.streaming::<V>(
-                    #[inline(always)]
-                    |tile, bypass| shuffle::stream_tile::<V>(tile, plan, cell_bytes, bypass),
-                ),
-                Mover::Shuffle(plan) => walk.moving::<V>(
-                    #[inline(always)]
-                    |tile| shuffle::move_tile::<V>(tile, plan, cell_bytes),
-                ),
-                Mover::Transpose(plan) => walk.moving::<V>(
-                    #[inline(always)]
-                    |tile| transpose::move_tile::<V>(tile, plan, cell_bytes),
-                ),
-            }
-            if let Some(stage) = stage {
-                stage.finish::<V>();
-            }
-        }
+    let Scratch { lines, carry_ends, redirected } = scratch;
+    let mut tables = TileTables { schedule, channels, redirected, channel: usize::MAX };
+    if let (None, Some(mover), []) = (&schedule.staging, &schedule.direct, &*schedule.axes) {
+        let (from, to, tables) = tables.at(from, to);
+        // SAFETY: the one tile is the whole copy. Without a stage, the mover does not stream.
+        return unsafe { move_tile(mover, tables, from, to, 0) };
     }
+    // SAFETY: `run_tiles` has the same conditions.
+    unsafe { run_tiles(tables, (shares, share), (from, to), lines, carry_ends) }
 }
 
-/// The loop over tiles.
+/// # Safety
 ///
-/// Streaming keeps memory busy only if tiles are small and little happens between them. So the
-/// loop is compiled once for each mover, and its usual path makes no call but for a
-/// transpose's squares.
-struct Walk<'a> {
+/// As [`run_share`].
+#[inline(never)]
+unsafe fn run_tiles(
+    tables: TileTables<'_>,
+    (shares, share): (&Shares, usize),
+    (from, to): (Address, Address),
+    lines: &mut [Line],
+    carry_ends: &mut [Address],
+) {
+    let schedule = tables.schedule;
+    let mut first = Place { from, to, carry: 0, bytes: (0, 0), rows: (0, 0) };
+    let mut driver = Driver { tables, stage: None, differences: 0, per_line: 1 };
+    let mut stage;
+    if let Some(staging) = &schedule.staging {
+        (first.bytes.1, first.rows.1) = (staging.row_bytes, staging.rows.len());
+        stage = Stage::new(staging, schedule.register, lines, carry_ends);
+        driver.stage = Some(&mut stage);
+        driver.differences = driver.tables.channels.map_or(0, |all| all.destination_differences());
+        let streamed = (staging.rows.len() * staging.row_bytes).div_ceil(LINE);
+        driver.per_line = (schedule.prefetch.sources.len() + streamed / 2) / streamed;
+    }
+
+    // A tile waits here until the walk is some tiles further, whose source it then fetches.
+    const QUEUE: usize = MAX_TILES_AHEAD + 1;
+    let (mut queue, mut seen, ahead) = ([first; QUEUE], 0, schedule.prefetch.tiles_ahead);
+    // SAFETY: the walk gives the tiles of the share, and each is moved once before the finish.
+    unsafe {
+        each_tile(schedule, shares, share, first, &mut |place| {
+            queue[seen % QUEUE] = place;
+            if seen >= ahead {
+                driver.move_tile(&queue[(seen - ahead) % QUEUE], &place);
+            }
+            seen += 1;
+        });
+        for nth in seen.saturating_sub(ahead)..seen {
+            driver.move_tile(&queue[nth % QUEUE], &queue[nth % QUEUE]);
+        }
+        if let Some(stage) = driver.stage {
+            stage.finish();
+            fence();
+        }
+    }
+}
+
+/// The schedule's tables, as they are for a tile.
+struct TileTables<'a> {
     schedule: &'a Schedule,
-    blocks: Range<usize>,
-    from: *const u8,
-    source_end: *const u8,
-    to: *mut u8,
-    pack: Option<&'a mut Pack>,
-    stage: Option<&'a mut Stage>,
+    channels: Option<Channels<'a>>,
+    redirected: &'a mut [isize],
+    /// `redirected` is for tiles that start in this channel.
+    channel: usize,
 }
 
-impl Walk<'_> {
-    /// Has `move_tile` write to the stage, if there is one, and otherwise to the destination.
-    unsafe fn moving<V: Vector>(mut self, move_tile: impl Fn(&Tile<'_>)) {
-        let (mut stage, cell_bytes) = (self.stage.take(), self.schedule.cell_bytes);
-        // SAFETY: the caller's promise. The mover fills the stage before it is flushed.
-        unsafe {
-            self.each_tile::<V>(
-                #[inline(always)]
-                move |tile, first_row, lookahead| {
-                    let (target, padded_rows) = match &mut stage {
-                        Some(stage) => (stage.start(), stage.row_offsets.as_ptr()),
-                        None => (tile.target, tile.padded_rows),
-                    };
-                    move_tile(&Tile { target, padded_rows, ..tile });
-                    let Some(stage) = &mut stage else { return lookahead.finish() };
-                    let row_bytes = tile.column_sources.len() * tile.cells * cell_bytes;
-                    stage.flush::<V>(
-                        first_row,
-                        tile.target,
-                        tile.row_targets(),
-                        row_bytes,
-                        lookahead,
-                    );
-                },
-            );
+impl TileTables<'_> {
+    /// The real addresses of a place on the two sides.
+    #[inline]
+    fn resolve(&self, from: Address, to: Address) -> (Address, Address) {
+        match self.channels {
+            None => (from, to),
+            Some(channels @ Channels { side: Side::Source, .. }) => (channels.resolve(from).1, to),
+            Some(channels) => (from, channels.resolve(to).1),
         }
     }
 
-    /// Has `stream_tile` write to the destination, and use the stage for what it cannot stream.
-    unsafe fn streaming<V: Vector>(mut self, stream_tile: impl Fn(&Tile<'_>, &mut Bypass<'_>)) {
-        let stage = self.stage.take().expect("a schedule that streams has a stage");
-        // SAFETY: the caller's promise.
-        unsafe {
-            self.each_tile::<V>(
-                #[inline(always)]
-                move |tile, first_row, lookahead| {
-                    let mut bypass = Bypass { stage, first_row, lookahead };
-                    stream_tile(&tile, &mut bypass);
-                    bypass.lookahead.finish();
-                },
-            );
+    /// The real addresses of a tile, and the offsets of the source and the destination from them.
+    #[inline]
+    fn at(&mut self, from: Address, to: Address) -> (Address, Address, (&[isize], &[isize])) {
+        let (sources, destinations) =
+            (&*self.schedule.tables.sources, &*self.schedule.tables.destinations);
+        let Some(channels) = self.channels else { return (from, to, (sources, destinations)) };
+        let is_source = channels.side == Side::Source;
+        let (planned, table) = if is_source { (from, sources) } else { (to, destinations) };
+        let ((channel, real), redirected) =
+            (channels.resolve(planned), &mut self.redirected[..table.len()]);
+        if channel != self.channel {
+            channels.redirect(channel, table, redirected);
+            self.channel = channel;
         }
-    }
-
-    /// Gives `visit` each tile, with the destination as its target, the number of its first row in
-    /// its block, and the lines to fetch meanwhile.
-    unsafe fn each_tile<V: Vector>(self, visit: impl FnMut(Tile<'_>, usize, Lookahead<'_>)) {
-        // SAFETY: the caller's promise.
-        unsafe {
-            V::enter(
-                #[inline(always)]
-                move || self.each_tile_inline::<V>(visit),
-            );
-        }
-    }
-
-    #[inline(always)]
-    unsafe fn each_tile_inline<V: Vector>(
-        self,
-        mut visit: impl FnMut(Tile<'_>, usize, Lookahead<'_>),
-    ) {
-        let Self { schedule, blocks, from, source_end, to, mut pack, .. } = self;
-        let Prefetch { ref source_lines, ref destination_lines, blocks_ahead, per_line } =
-            schedule.prefetch;
-        let Schedule { tile_rows, min_tile_rows, cell_bytes, .. } = *schedule;
-        let tiles = (schedule.extent.rows / tile_rows).max(1);
-        let (reads_per_tile, writes_per_tile) =
-            (source_lines.len().div_ceil(tiles), destination_lines.len().div_ceil(tiles));
-        let mut block = BlockCursor::new(schedule, blocks.start);
-        let mut ahead = BlockCursor::new(schedule, blocks.start + blocks_ahead);
-        for _ in blocks {
-            let Extent { rows, columns, cells } = block.extent;
-            let mut source = from.wrapping_offset(block.source);
-            let mut column_sources = &schedule.column_sources[..];
-            if let Some(pack) = &mut pack {
-                // SAFETY: each column of such a block is contiguous in the source.
-                source = unsafe {
-                    pack.fill::<V>(source, &column_sources[..columns], rows * cell_bytes)
-                };
-                column_sources = &pack.column_offsets;
-            }
-            let (mut reads, mut writes) = (&source_lines[..], &destination_lines[..]);
-            let (mut first, mut wanted_end) = (0, tile_rows);
-            if schedule.aligns_tiles {
-                wanted_end += source.addr().wrapping_neg() % LINE / cell_bytes;
-            }
-            while first < rows {
-                let is_last = wanted_end + min_tile_rows > rows;
-                let end = if is_last { rows } else { wanted_end };
-                let due = take_share(&mut reads, reads_per_tile, is_last);
-                let lookahead = Lookahead::new(from.wrapping_offset(ahead.source), due, per_line);
-                if !writes.is_empty() {
-                    let due = take_share(&mut writes, writes_per_tile, is_last);
-                    Lookahead::new(to.wrapping_offset(ahead.destination), due, 1).finish();
-                }
-                let tile = Tile {
-                    source,
-                    source_end,
-                    target: to.wrapping_offset(block.destination),
-                    row_sources: &schedule.row_sources[first..end],
-                    column_sources: &column_sources[..columns],
-                    column_targets: &schedule.column_destinations[..columns],
-                    cells,
-                    padded_rows: schedule.row_destinations[first..end].as_ptr(),
-                    padded_columns: column_sources.as_ptr(),
-                };
-                visit(tile, first, lookahead);
-                (first, wanted_end) = (end, end + tile_rows);
-            }
-            block.advance();
-            ahead.advance();
+        match is_source {
+            true => (real, to, (redirected, destinations)),
+            false => (from, real, (sources, redirected)),
         }
     }
 }
 
-/// Takes one tile's `share` from the front of `lines`. The last tile takes all that is left.
-#[inline(always)]
-fn take_share<'a>(lines: &mut &'a [isize], share: usize, is_last: bool) -> &'a [isize] {
-    let due;
-    (due, *lines) = lines.split_at(if is_last { lines.len() } else { share.min(lines.len()) });
-    due
+struct Driver<'a, 'b> {
+    tables: TileTables<'a>,
+    stage: Option<&'a mut Stage<'b>>,
+    /// The bits in which the addresses of separate destinations differ.
+    differences: usize,
+    /// How many source lines to fetch with each line that leaves the stage.
+    per_line: usize,
+}
+
+impl Driver<'_, '_> {
+    /// Moves the tile at `place`, and fetches the one at `later`.
+    ///
+    /// # Safety
+    ///
+    /// `place` is a tile of a share that meets the conditions of [`run_share`].
+    #[inline]
+    unsafe fn move_tile(&mut self, place: &Place, later: &Place) {
+        let schedule = self.tables.schedule;
+        let (later_from, later_to) = self.tables.resolve(later.from, later.to);
+        let (from, to, tables) = self.tables.at(place.from, place.to);
+        let source_lines = &tables.0[schedule.prefetch.sources.clone()];
+        let is_aligned = (to.0 | self.differences) & (schedule.alignment - 1) == 0;
+        if let Some(mover) = schedule.direct.as_ref().filter(|_| is_aligned) {
+            if !mover.streams {
+                Lookahead::new(later_from, source_lines, 1).finish();
+                let lines = &tables.1[schedule.prefetch.destinations.clone()];
+                Lookahead::new(later_to, lines, 1).finish();
+            }
+            // SAFETY: a tile lies within its share by invariant 2, and this one is aligned.
+            return unsafe { move_tile(mover, tables, from, to, later_from - from) };
+        }
+        let (Some(staging), Some(stage)) = (&schedule.staging, &mut self.stage) else {
+            unreachable!("what is not moved directly has a stage");
+        };
+        let rows = Rows {
+            to,
+            offsets: &tables.1[staging.rows.clone()][place.rows.0..place.rows.1],
+            first: place.rows.0,
+            first_carry: place.carry + place.rows.0,
+            bytes: place.bytes.0..place.bytes.1,
+        };
+        // SAFETY: the staged mover writes the stage's rows by invariant 5, and does not stream. Those
+        // rows are bytes of the share, which can be written until the stage is finished.
+        unsafe {
+            move_tile(&staging.mover, tables, from, stage.start(), 0);
+            stage.flush(rows, Lookahead::new(later_from, source_lines, self.per_line));
+        }
+    }
 }

@@ -5,8 +5,9 @@
 
 use std::ops::Range;
 
-use super::LINE;
-use super::cache::{Cache, Line, prefetch};
+use super::address::Address;
+use super::bytes::copy_bytes;
+use super::cache::{LINE, Line, prefetch};
 use super::vector::Vector;
 
 /// Enough to cover the latency of memory when every row ends in a fragment.
@@ -15,30 +16,33 @@ const WAITING: usize = 32;
 pub(super) struct Fragments {
     bytes: [Line; WAITING],
     /// The line that each is for, and the part of it, which is empty where none waits.
-    places: [(*mut u8, Range<usize>); WAITING],
+    places: [(Address, Range<usize>); WAITING],
     oldest: usize,
 }
 
 impl Fragments {
     pub fn new() -> Self {
-        let places = [const { (std::ptr::null_mut(), 0..0) }; WAITING];
-        Self { bytes: [Line([0; LINE]); WAITING], places, oldest: 0 }
+        Self {
+            bytes: [Line::ZERO; WAITING],
+            places: [const { (Address(0), 0..0) }; WAITING],
+            oldest: 0,
+        }
     }
 
     /// Copies `part` of a line, at some time up to [`finish`](Self::finish).
     ///
     /// # Safety
     ///
-    /// The CPU has `V`, and a whole line can be read at `from`. Until then that part of `line` can
-    /// be written, and nothing else writes it.
+    /// The CPU has `V`, and a whole line can be read at `from`. `line` is aligned, and that part of
+    /// it can be written until the finish.
     #[inline(always)]
-    pub unsafe fn push<V: Vector>(&mut self, from: *const u8, line: *mut u8, part: Range<usize>) {
-        prefetch(line, Cache::First);
+    pub unsafe fn push<V: Vector>(&mut self, from: Address, line: Address, part: Range<usize>) {
+        prefetch(line.pointer());
         let nth = self.oldest % WAITING;
-        // SAFETY: the caller's promise, now and when the oldest was pushed.
+        // SAFETY: the oldest fragment can still be written, and `from` has a line.
         unsafe {
             self.store::<V>(nth);
-            from.copy_to_nonoverlapping(self.bytes[nth].0.as_mut_ptr(), LINE);
+            self.bytes[nth].0 = from.pointer::<[u8; LINE]>().read();
         }
         (self.places[nth], self.oldest) = ((line, part), nth + 1);
     }
@@ -49,17 +53,28 @@ impl Fragments {
     #[inline(always)]
     pub unsafe fn finish<V: Vector>(&self) {
         for nth in 0..WAITING {
-            // SAFETY: the promise of whoever pushed it.
+            // SAFETY: a fragment can be written until now, by the conditions of `push`.
             unsafe { self.store::<V>(nth) };
         }
     }
 
+    /// # Safety
+    ///
+    /// The CPU has `V`, and the fragment with this number can still be written.
     #[inline(always)]
     unsafe fn store<V: Vector>(&self, nth: usize) {
-        let (line, part) = self.places[nth].clone();
-        if !part.is_empty() {
-            // SAFETY: the promise of whoever pushed it.
-            unsafe { V::copy_part(self.bytes[nth].0.as_ptr(), line, part) };
+        let ((line, part), from) = (self.places[nth].clone(), Address::of(&self.bytes[nth]));
+        if part.is_empty() {
+            return;
+        }
+        // SAFETY: only the fragment's bytes are written, from our own copy of its line.
+        unsafe {
+            if V::GEOMETRY.masks_stores {
+                // A store that reached into a streamed neighbour would stall, even if masked.
+                V::load(from).store_masked(line, u64::MAX >> (LINE - part.len()) << part.start);
+            } else {
+                copy_bytes::<V>(from.plus(part.start), line.plus(part.start), part.len());
+            }
         }
     }
 }

@@ -1,27 +1,26 @@
-//! Fetching the source of a later block.
+//! Fetching the lines of a later tile.
 //!
 //! A burst of streaming stores holds up every instruction behind it, and so does a burst of
 //! prefetches. Memory reads and writes at once only if the two alternate line by line, so the
-//! [`stage`](super::stage) and the [`bypass`](super::bypass) take a step here for each line that
-//! they stream.
+//! [`stage`](super::stage) takes a step here for each line that it streams.
 
-use super::cache::{Cache, prefetch};
+use super::address::Address;
+use super::cache::prefetch;
 
-/// The source lines that one tile is to fetch.
+/// The lines that are yet to be fetched.
 pub(super) struct Lookahead<'a> {
-    block: *const u8,
+    tile: Address,
     lines: std::slice::Iter<'a, isize>,
     per_step: usize,
 }
 
 impl<'a> Lookahead<'a> {
-    /// `lines` are offsets from `block`. Any addresses will do.
+    /// `lines` are offsets from `tile`, and each step takes `per_step` of them. Any addresses will do.
     #[inline(always)]
-    pub fn new(block: *const u8, lines: &'a [isize], per_step: usize) -> Self {
-        Self { block, lines: lines.iter(), per_step }
+    pub fn new(tile: Address, lines: &'a [isize], per_step: usize) -> Self {
+        Self { tile, lines: lines.iter(), per_step }
     }
 
-    /// Fetches the next few lines.
     #[inline(always)]
     pub fn step(&mut self) {
         self.fetch_one();
@@ -33,13 +32,13 @@ impl<'a> Lookahead<'a> {
     /// Fetches all that are left.
     #[inline(always)]
     pub fn finish(self) {
-        self.lines.for_each(|&line| prefetch(self.block.wrapping_offset(line), Cache::Second));
+        self.lines.for_each(|&line| prefetch((self.tile + line).pointer()));
     }
 
     #[inline(always)]
     fn fetch_one(&mut self) {
         if let Some(&line) = self.lines.next() {
-            prefetch(self.block.wrapping_offset(line), Cache::Second);
+            prefetch((self.tile + line).pointer());
         }
     }
 }

@@ -1,40 +1,44 @@
 //! The loops that move bytes.
 //!
-//! The planner hands over a [`Schedule`]. The [`driver`] walks its blocks and gives each tile to one
-//! of the movers ([`pieces`], [`shuffle`], [`transpose`]). A mover writes to the destination, or
-//! streams to it through the [`stage`] or the [`bypass`]. All of them are written once, over the
-//! [`vector`] trait. A copy too small to repay a schedule takes the plain loops of [`small`].
+//! The planner hands over a [`Schedule`], which cuts a copy into tiles of one shape. The [`driver`]
+//! takes the tiles in the order that [`walk`] gives, and has a [`mover`] copy each: by [`units`],
+//! a [`fill`], a [`shuffle`] or a [`transpose`]. A mover writes to the destination, or to the
+//! [`stage`], from which whole lines are streamed. All are written once, over the [`vector`] trait.
+//! A copy too small to repay a schedule takes the plain loops of [`small`].
 
 #![allow(unsafe_code)]
 
+mod address;
 mod backend;
-mod bypass;
 mod bytes;
 mod cache;
-mod cursor;
+mod channels;
+mod check;
 mod driver;
+mod fill;
 mod fragments;
 mod lookahead;
-mod pack;
-mod pieces;
+mod mover;
+mod register;
 mod schedule;
 mod shuffle;
 mod small;
 mod stage;
 mod tile;
 mod transpose;
+mod units;
 mod vector;
+mod walk;
 
+pub(crate) use address::Address;
 pub use backend::Backend;
-pub(crate) use driver::{Workspace, run_blocks};
+pub(crate) use cache::{LINE, Line, fence, prefetch};
+pub(crate) use channels::Channels;
+pub(crate) use driver::{Scratch, run_share};
+pub(crate) use register::{Geometry, LANE, Register};
 pub(crate) use schedule::{
-    BlockLoop, Cut, Extent, Loop, Mover, Output, Prefetch, Schedule, Shuffle, ShuffledVector,
-    Transpose, Window,
+    Axis, Fill, Level, Loop, MAX_TILES_AHEAD, Method, Mover, Prefetch, SHUFFLE_INPUTS, Schedule,
+    Shuffle, Side, Spread, Staging, Stores, Tables, Transpose, Trim, Units,
 };
-pub(crate) use small::run_loops;
-pub(crate) use vector::Geometry;
-
-/// The bytes in a cache line.
-pub(crate) const LINE: usize = 64;
-/// The bytes in a lane: the part of a vector that every instruction set can shuffle freely.
-pub(crate) const LANE: usize = 16;
+pub(crate) use small::{move_in_order, run_loops};
+pub(crate) use walk::Shares;

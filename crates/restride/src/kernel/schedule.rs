@@ -1,11 +1,30 @@
 //! What the planner tells the kernels. All offsets and steps are in bytes.
 //!
-//! A copy is cut into *blocks* of one shape, so one set of offset tables serves them all. A block
-//! has *rows*, chosen to read long stretches of the source, and each row has *columns*, chosen to
-//! write long stretches of the destination. Where a row and a column meet lies a *piece*: a number
-//! of *cells*, contiguous in the destination. What a cell is depends on the [`Mover`].
+//! A copy is cut into *tiles*: boxes of indices, all of one shape, so that one set of tables serves
+//! them all. Where a loop is not a whole number of tiles long, its last tile is moved back to end
+//! with it, and copies some bytes a second time. Offsets count from a tile's first item.
+//!
+//! # Invariants
+//!
+//! The kernels' safety rests on these, and [`check`](super::check) tests them in a debug build.
+//!
+//! 1. The CPU has every register that the schedule names.
+//! 2. Each tile lies within the copy: no axis is shorter than its chunk.
+//! 3. A mover's tables have the lengths that its [`Method`] states.
+//! 4. A mover loads only between the lowest and the highest source byte of its tile, and there only
+//!    items and such gaps as the caller lent.
+//! 5. A mover stores exactly its tile's bytes: in the destination, or in the rows of the stage.
+//! 6. Where a mover streams, each store is aligned if the tile's first item is.
 
-use super::{Backend, LANE, LINE};
+use std::ops::Range;
+
+use super::cache::Line;
+use super::register::Register;
+
+/// The most tiles that lie between the one being moved and the one being fetched.
+pub(crate) const MAX_TILES_AHEAD: usize = 7;
+/// The numbers of inputs that a [`Shuffle`] can have.
+pub(crate) const SHUFFLE_INPUTS: [usize; 8] = [1, 2, 3, 4, 6, 8, 12, 16];
 
 /// One axis of a copy.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -15,178 +34,243 @@ pub(crate) struct Loop {
     pub destination: isize,
 }
 
-/// The size of a block.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Extent {
-    pub rows: usize,
-    pub columns: usize,
-    pub cells: usize,
+impl Loop {
+    pub const ONCE: Self = Self { len: 1, source: 0, destination: 0 };
+
+    /// A loop over `len` bytes that are contiguous on both sides.
+    pub fn bytes(len: usize) -> Self {
+        Self { len, source: 1, destination: 1 }
+    }
+
+    #[inline]
+    pub fn step(&self, side: Side) -> isize {
+        match side {
+            Side::Source => self.source,
+            Side::Destination => self.destination,
+        }
+    }
+
+    /// From the first index to the last.
+    #[inline]
+    pub fn reach(&self, side: Side) -> isize {
+        (self.len as isize - 1) * self.step(side)
+    }
 }
 
-/// The size that a loop's last block has in place of the usual one.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Cut {
-    None,
-    Rows(usize),
-    Columns(usize),
-    Cells(usize),
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Side {
+    Source,
+    Destination,
 }
 
-/// A loop over blocks.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct BlockLoop {
-    pub axis: Loop,
-    pub last: Cut,
-}
-
-/// A whole copy, as blocks.
-#[derive(Clone, Debug)]
+/// A whole copy, as tiles.
+#[derive(Debug)]
 pub(crate) struct Schedule {
-    /// The CPU has it.
-    pub backend: Backend,
-    pub mover: Mover,
-    /// Where the first block starts, from position 0 of each side.
-    pub source_start: isize,
-    pub destination_start: isize,
-    /// The bytes from the source's lowest item to the end of its highest. If the mover loads more
-    /// than the items, all of these can be read.
-    pub source_span: std::ops::Range<usize>,
-    /// The innermost first.
-    pub loops: Vec<BlockLoop>,
-    pub extent: Extent,
-    pub cell_bytes: usize,
-    /// Offsets within a block. A block with fewer rows or columns takes the first ones.
-    pub row_sources: Vec<isize>,
-    pub row_destinations: Vec<isize>,
-    pub column_sources: Vec<isize>,
-    pub column_destinations: Vec<isize>,
-    /// A mover takes a *tile* of this many rows at a time, and with it a rest too short to stand
-    /// alone.
-    pub tile_rows: usize,
-    pub min_tile_rows: usize,
-    /// Whether the first tile grows by less than a line's worth of rows, so that the others start
-    /// on a line of the source. Rows are then one cell apart there.
-    pub aligns_tiles: bool,
-    /// Whether each block's source is first copied to a buffer. Rows are then one cell apart.
-    pub packs: bool,
-    /// The mover streams its pieces' whole lines itself, if the destination's start is a multiple
-    /// of this. Every piece then has a cell that starts a line, and is several lines long. A
-    /// shuffle's step is whole vectors: one, or any number if they are lines and loads are masked.
-    pub bypass_alignment: Option<usize>,
-    pub output: Output,
+    /// The widest register, for the stage.
+    pub register: Register,
+    /// The loops of one tile, the innermost first. The first runs over the bytes of a unit.
+    pub tile: Vec<Loop>,
+    /// The loops that are longer than a tile.
+    pub axes: Vec<Axis>,
+    /// The order of the tiles, the innermost level first.
+    pub levels: Vec<Level>,
+    /// It writes to the destination. Without it, there is a stage.
+    pub direct: Option<Mover>,
+    /// `direct` takes only the tiles whose destination is a multiple of this. The others are staged.
+    pub alignment: usize,
+    pub staging: Option<Staging>,
     pub prefetch: Prefetch,
+    pub tables: Tables,
 }
 
 impl Schedule {
-    pub fn block_count(&self) -> usize {
-        self.loops.iter().map(|block_loop| block_loop.axis.len).product()
-    }
-
-    /// The most rows that a tile can have.
-    pub fn max_tile_rows(&self) -> usize {
-        let growth = if self.aligns_tiles { LINE / self.cell_bytes } else { 0 };
-        self.tile_rows + growth + self.min_tile_rows - 1
+    /// The mover that takes most of the tiles, if the buffers are aligned as usual.
+    pub fn main_mover(&self) -> &Mover {
+        let staged = self.staging.as_ref().map(|staging| &staging.mover);
+        self.direct.as_ref().or(staged).expect("a schedule has a mover")
     }
 }
 
-/// Where a mover writes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Output {
-    Direct,
-    /// To a small buffer first. Each row is then contiguous in the destination.
-    Staged {
-        /// From one row to the next in the stage.
-        pitch: usize,
-        /// Whether each row starts in the destination where the one before it ends. The pitch is
-        /// then a row's length, or at least a line more.
-        joined: bool,
-        /// Whether whole lines leave the stage by streaming stores.
-        streams: bool,
-    },
+/// Every table of offsets, so that they can be redirected together to separate buffers. The rest of
+/// a schedule holds ranges of these.
+#[derive(Debug, Default)]
+pub(crate) struct Tables {
+    pub sources: Vec<isize>,
+    pub destinations: Vec<isize>,
 }
 
-/// What to fetch early. With no lines, nothing is.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Prefetch {
-    /// An offset in each source line that a block reads, or in as many as a cache holds.
-    pub source_lines: Vec<isize>,
-    /// The same for the lines that it writes, unless they are streamed.
-    pub destination_lines: Vec<isize>,
-    pub blocks_ahead: usize,
-    /// How many source lines to ask for with each line that is streamed.
-    pub per_line: usize,
-}
-
-/// How a tile is moved.
-#[derive(Clone, Debug)]
-pub(crate) enum Mover {
-    /// Each piece is contiguous in the source too.
-    Pieces,
-    Shuffle(Shuffle),
-    Transpose(Box<Transpose>),
-}
-
-/// Makes a piece in steps of a few cells, each step a fixed selection of source bytes.
-#[derive(Clone, Debug)]
-pub(crate) struct Shuffle {
-    /// From one cell to the next in the source.
-    pub cell_step: isize,
-    /// The cells in a step. No piece has fewer.
-    pub step_cells: usize,
-    /// Together they cover a step, and stay inside it unless it is shorter than one vector.
-    pub vectors: Vec<ShuffledVector>,
-    pub windows: Vec<Window>,
-}
-
-/// One vector of a [`Shuffle`]'s step.
-#[derive(Clone, Debug)]
-pub(crate) struct ShuffledVector {
-    pub destination: usize,
-    /// Which of the shuffle's windows fill it.
-    pub windows: std::ops::Range<usize>,
-    /// Where the last of those ends in the source.
-    pub reach: isize,
-}
-
-/// One load of source bytes, and where they go in a vector.
-///
-/// A vector is one or two *groups*, as its [`Geometry`](super::Geometry) says. Each group is loaded
-/// from its own offset, and picks among its own bytes.
+/// A loop that is cut into tiles.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Window {
-    /// For each byte of the vector, a byte of its group's load, or [`Self::UNUSED`].
-    pub indices: [u8; 64],
-    /// Each is the offset of a byte of some item.
-    pub offsets: [isize; 2],
-    /// A bit for each loaded byte that is picked.
-    pub picked: u64,
-    /// A bit for each byte of the vector that is filled.
-    pub filled: u64,
+pub(crate) struct Axis {
+    pub whole: Loop,
+    /// The indices in a tile.
+    pub chunk: usize,
+    /// Tiles after the first start on a line of this side, where some index does.
+    pub aligns: Option<Side>,
+    pub trim: Trim,
 }
 
-impl Window {
-    /// Byte shuffles give 0 for this index.
-    pub const UNUSED: u8 = 0x80;
+/// What an index of an [`Axis`] is in the stage, so that what two tiles share leaves it only once.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Trim {
+    Nothing,
+    /// This many bytes of each row.
+    Bytes(usize),
+    /// This many rows.
+    Rows(usize),
 }
 
-/// Turns square tiles of cells in registers. Each piece is one cell, and columns are contiguous in
-/// the destination.
-#[derive(Clone, Debug)]
+/// One loop over tiles, along the axis with the number `axis`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Level {
+    /// Over the tiles of the current block, or of the whole axis if it has no blocks. From each
+    /// tile to the next, the rows' carries in the stage are `carries` further on.
+    Tiles { axis: usize, carries: usize },
+    /// Over *blocks* of at most `tiles` tiles.
+    Blocks { axis: usize, tiles: usize },
+}
+
+impl Level {
+    pub fn axis(&self) -> usize {
+        let (Self::Tiles { axis, .. } | Self::Blocks { axis, .. }) = *self;
+        axis
+    }
+}
+
+/// A small buffer that a tile is written to, as rows that are contiguous in the destination.
+#[derive(Debug)]
+pub(crate) struct Staging {
+    pub mover: Mover,
+    /// Where each row goes in the destination.
+    pub rows: Range<usize>,
+    pub row_bytes: usize,
+    /// From one row to the next in the stage.
+    pub pitch: usize,
+    /// How many rows can have an unfinished line at once.
+    pub carries: usize,
+}
+
+/// What to fetch early.
+#[derive(Debug, Default)]
+pub(crate) struct Prefetch {
+    /// With 0, nothing is fetched.
+    pub tiles_ahead: usize,
+    /// An offset in each line that a tile reads, and in each that it writes through the caches.
+    pub sources: Range<usize>,
+    pub destinations: Range<usize>,
+}
+
+/// How a tile is copied.
+///
+/// The method copies a part of the tile, and is *repeated* at each of a list of places. On each
+/// side, the table holds the method's own offsets, and then one for each repeat.
+#[derive(Debug)]
+pub(crate) struct Mover {
+    pub register: Register,
+    pub method: Method,
+    /// Whether it stores past the caches. It then also fetches the source of a later tile.
+    pub streams: bool,
+    pub sources: Range<usize>,
+    pub destinations: Range<usize>,
+    pub repeats: usize,
+}
+
+#[derive(Debug)]
+pub(crate) enum Method {
+    Units(Units),
+    Fill(Fill),
+    Shuffle(Shuffle),
+    Transpose(Transpose),
+}
+
+/// Moves units one by one. Its own offsets are those of the units, if `along` is `None`.
+#[derive(Debug)]
+pub(crate) struct Units {
+    /// Where the mover streams, this is a whole number of lanes.
+    pub unit: usize,
+    pub along: Option<Loop>,
+}
+
+/// Writes a cell of at most a lane again and again, over at least a vector. It has no own offsets.
+#[derive(Debug)]
+pub(crate) struct Fill {
+    pub cell_bytes: usize,
+    pub bytes: usize,
+    /// The cell's source is `span` bytes, at most a lane, from `start` on.
+    pub start: isize,
+    pub span: usize,
+    /// The shuffles that make the first vector and the last, from the lane of [`Self::place`].
+    pub first: Line,
+    pub last: Line,
+}
+
+impl Fill {
+    /// The size of the two loads that cover `span` bytes, one at each end.
+    pub fn load_bytes(span: usize) -> usize {
+        (1 << span.ilog2()).min(8)
+    }
+
+    /// Where a byte of the span lies in a lane that has one of those loads in each half.
+    pub fn place(span: usize, at: usize) -> u8 {
+        let loaded = Self::load_bytes(span);
+        (if at < loaded { at } else { 8 + at - (span - loaded) }) as u8
+    }
+}
+
+/// Makes each output vector from the bytes of a few input vectors. Its own offsets are those of the
+/// inputs, as many as one of [`SHUFFLE_INPUTS`], and of the outputs.
+#[derive(Debug)]
+pub(crate) struct Shuffle {
+    /// One step loads every input and stores every output. The steps run along this loop, whose
+    /// destination step is positive, and take `step` indices each. The last is moved back.
+    pub along: Loop,
+    pub step: usize,
+    /// A register's second group does the work of the first, this many indices further on.
+    pub second_group: usize,
+    /// For each output, a vector of indices for each input, as `Vector::pick` takes them.
+    pub indices: Vec<Line>,
+    pub stores: Stores,
+}
+
+/// How a [`Shuffle`] stores an output.
+#[derive(Debug)]
+pub(crate) enum Stores {
+    Whole,
+    /// Each of its two groups by itself.
+    Groups,
+    /// Only the bytes whose bits are set in the output's mask.
+    Masked(Vec<u64>),
+}
+
+/// Turns squares of cells in registers.
+///
+/// The *columns* are contiguous in the destination, and the *rows* lie evenly in the source. Its
+/// own offsets are those of the columns in the source, and those of the rows in the destination.
+/// There are at least a square's worth of each. Where it streams, cells are plain and the columns
+/// fill whole lines.
+#[derive(Debug)]
 pub(crate) struct Transpose {
+    pub cell_bytes: usize,
     /// The bytes that a cell takes in a register: a power of two, at most a lane.
     pub slot: usize,
-    /// Whether tiles are a single lane wide, and not a whole vector.
-    pub narrow: bool,
-    /// Spreads a column's cells over the slots. Without it they are loaded as they lie, and no
-    /// block has fewer rows than a square has.
-    pub spread: Option<Window>,
-    /// Squeezes out the padding, where cells are smaller than slots. Such stores overshoot, so
-    /// the output is staged. So it is if a block has fewer columns than a square has.
-    pub squeeze: Option<[u8; 64]>,
-    /// Whether all columns start at one place in a vector of the source, and all rows in one of
-    /// the target. Squares can then be aligned on that side.
-    pub loads_in_step: bool,
+    /// Without it, cells are *plain*: they fill their slots just as they lie in the source.
+    pub spread: Option<Spread>,
+    /// Whether all rows start at one place in a vector, so that squares can be aligned there.
     pub stores_in_step: bool,
-    /// The source offset of each byte of a cell.
-    pub cell_sources: [isize; LANE],
+}
+
+/// How cells get into slots of 2, 4 or 8 bytes, and out again.
+#[derive(Debug)]
+pub(crate) struct Spread {
+    /// From one row to the next in the source.
+    pub spacing: usize,
+    /// A group's load has this many bytes to spare. They lie after its cells, unless that would
+    /// pass the last row, and then before them.
+    pub slack: usize,
+    /// The shuffles for those two cases.
+    pub forward: Line,
+    pub backward: Line,
+    /// The shuffle and the permutation of words that put the first bytes of a row of a square in
+    /// the low half of a register, and its last bytes in the high half.
+    pub squeeze: [Line; 2],
 }

@@ -1,24 +1,29 @@
-//! Plain nested loops, for copies of so few pieces that planning blocks would take longer.
+//! Plain nested loops, for copies of so few units that planning tiles would take longer.
 
 use smallvec::SmallVec;
 
-use super::bytes::{PieceCopy, with_piece_copy};
+use super::address::Address;
+use super::bytes::{UnitCopy, with_unit_copy};
+use super::register::Register;
+use super::schedule::{Loop, Side};
 use super::vector::{Vector, Vectorised, dispatch};
-use super::{Backend, LANE, Loop};
 
-/// Copies a piece of `unit` bytes for each index of `loops`, which come innermost first.
+/// An inner loop shorter than this costs more to start than to run.
+const SHORT_LOOP: usize = 8;
+
+/// Copies `unit` bytes for each index of `loops`, which come innermost first.
 ///
 /// # Safety
 ///
-/// `backend` is available and `unit` is not 0. Every piece can be read from `from` and written to
-/// `to`, and the two sides share no byte.
+/// The CPU has `register`, and `unit` is not 0. Counted from `from` and `to`, every unit can be read
+/// and written, and the two sides share no byte.
 #[inline]
 pub(crate) unsafe fn run_loops(
-    backend: Backend,
+    register: Register,
     loops: &[Loop],
     unit: usize,
-    from: *const u8,
-    to: *mut u8,
+    from: Address,
+    to: Address,
 ) {
     let mut loops = loops;
     let mut longest_first;
@@ -29,39 +34,31 @@ pub(crate) unsafe fn run_loops(
         longest_first.sort_unstable_by_key(|axis| std::cmp::Reverse(axis.len));
         loops = &longest_first;
     }
-    // SAFETY: the caller's promise, and the order of the loops changes no piece.
-    unsafe { dispatch(backend, Loops { loops, unit, from, to }) }
+    // SAFETY: `Loops` has the same conditions, and the order of the loops changes no unit.
+    unsafe { dispatch(register, Loops { loops, unit, from, to }) }
 }
 
+/// It has the conditions of [`run_loops`].
 #[derive(Clone, Copy)]
 struct Loops<'a> {
     loops: &'a [Loop],
     unit: usize,
-    from: *const u8,
-    to: *mut u8,
+    from: Address,
+    to: Address,
 }
 
-const ONCE: Loop = Loop { len: 1, source: 0, destination: 0 };
-/// An inner loop shorter than this costs more to start than to run.
-const SHORT_LOOP: usize = 8;
-
 impl Vectorised for Loops<'_> {
-    type Output = ();
-
     unsafe fn run<V: Vector>(self) {
-        let Self { loops, unit, from, to } = self;
+        let Self { loops, unit, mut from, mut to } = self;
         let (mut inner, mut outer) = match *loops {
-            [] => (ONCE, ONCE),
-            [inner] => (inner, ONCE),
+            [] => (Loop::ONCE, Loop::ONCE),
+            [inner] => (inner, Loop::ONCE),
             [inner, outer] => (inner, outer),
             [ref loops @ .., outermost] => {
-                for index in 0..outermost.len as isize {
-                    // SAFETY: these are the pieces with that outermost index.
-                    unsafe {
-                        let from = from.offset(index * outermost.source);
-                        let to = to.offset(index * outermost.destination);
-                        Loops { loops, unit, from, to }.run::<V>();
-                    }
+                for _ in 0..outermost.len {
+                    // SAFETY: these are the units with the next outermost index.
+                    unsafe { Loops { loops, unit, from, to }.run::<V>() };
+                    (from, to) = (from + outermost.source, to + outermost.destination);
                 }
                 return;
             }
@@ -69,45 +66,49 @@ impl Vectorised for Loops<'_> {
         if inner.len < SHORT_LOOP && inner.len < outer.len {
             (inner, outer) = (outer, inner);
         }
-        // SAFETY: the caller's promise.
+        // SAFETY: the copier is for `V` and this unit, and the two loops visit each unit once.
         unsafe {
             V::enter(
                 #[inline(always)]
                 move || {
-                    with_piece_copy!(V, unit, |copier| copy_plane(inner, outer, from, to, copier))
+                    with_unit_copy!(V, unit, |copier| for _ in 0..outer.len {
+                        copier.copy_along(inner, from, to);
+                        (from, to) = (from + outer.source, to + outer.destination);
+                    });
                 },
             );
         }
     }
 }
 
-#[inline(always)]
-unsafe fn copy_plane<C: PieceCopy>(
-    inner: Loop,
-    outer: Loop,
-    mut from: *const u8,
-    mut to: *mut u8,
-    copier: C,
-) {
-    let fill_unit =
-        C::EXACT.filter(|&unit| inner.source == 0 && inner.destination == unit as isize);
-    for _ in 0..outer.len {
-        // SAFETY: both loops stay within the pieces, and `value` holds one.
-        unsafe {
-            if let Some(unit) = fill_unit {
-                // With the value out of memory's reach, the compiler stores whole vectors of it.
-                let mut value = [0_u8; LANE];
-                copier.copy(from, value.as_mut_ptr());
-                (0..inner.len).for_each(|index| copier.copy(value.as_ptr(), to.add(index * unit)));
-            } else {
-                for index in 0..inner.len as isize {
-                    copier.copy(
-                        from.offset(index * inner.source),
-                        to.offset(index * inner.destination),
-                    );
-                }
-            }
+/// Shifts units within one buffer, starting with those that the shift leads away from the others,
+/// so that none is overwritten before it is read.
+///
+/// # Safety
+///
+/// Counted from `from` and `to`, every unit can be read and written. Each loop has one positive
+/// step for both sides, which clears the loops before it.
+pub(crate) unsafe fn move_in_order(loops: &[Loop], unit: usize, from: Address, to: Address) {
+    let Some((outermost, inner)) = loops.split_last() else {
+        // SAFETY: this is one unit, and `copy` allows its two places to overlap.
+        return unsafe { std::ptr::copy::<u8>(from.pointer(), to.pointer(), unit) };
+    };
+    let (mut at, step) = match to < from {
+        true => (0, outermost.source),
+        false => (outermost.reach(Side::Source), -outermost.source),
+    };
+    // SAFETY: each call is for the units with one outermost index.
+    unsafe {
+        // A unit that is apart from its own copy needs no call. Most shifts are of that kind.
+        if inner.is_empty() && (to - from).unsigned_abs() >= unit && unit <= 16 {
+            let along = Loop { len: outermost.len, source: step, destination: step };
+            let loops = Loops { loops: &[along], unit, from: from + at, to: to + at };
+            // One loop runs in order, and finishes each unit before the next.
+            return dispatch(Register::Portable, loops);
         }
-        (from, to) = (from.wrapping_offset(outer.source), to.wrapping_offset(outer.destination));
+        for _ in 0..outermost.len {
+            move_in_order(inner, unit, from + at, to + at);
+            at = at.wrapping_add(step);
+        }
     }
 }

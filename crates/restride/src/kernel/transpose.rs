@@ -3,130 +3,149 @@
 //! A square of cells is loaded one column to a vector, turned in registers, and stored one row to a
 //! vector. Cells whose size is no power of two, or which lie apart or in another order, are spread
 //! over slots as they are loaded and squeezed together as they are stored. The last square of a
-//! tile is moved back to end with it, so no square is partial unless the whole tile is smaller.
+//! tile is moved back to end with it, so no square is partial.
 
 use std::mem::MaybeUninit;
-use std::ops::Range;
 
+use super::address::Address;
+use super::cache::{LINE, prefetch};
+use super::register::LANE;
+use super::schedule::{Spread, Transpose};
 use super::tile::Tile;
 use super::vector::Vector;
-use super::{LANE, LINE, Transpose};
 
-/// Aligning a side costs one more square, which this many repay.
+/// Aligning the columns costs one more square, which this many repay.
 const ALIGNED_SQUARES: usize = 5;
 
 /// # Safety
 ///
-/// The CPU has `V`, and `transpose` was planned for `V` and this tile, with cells of `cell_bytes`.
-pub(super) unsafe fn move_tile<V: Vector>(
+/// The CPU has `V`, and `tile` is sound for `plan`, which is for `V`. If it `streams`, the tile
+/// starts on a line.
+#[inline]
+pub(super) unsafe fn move_tile<V: Vector>(tile: &Tile<'_>, plan: &Transpose, streams: bool) {
+    // SAFETY: each arm has the plan's slot.
+    unsafe {
+        match plan.slot {
+            1 => with_slot::<V, 1>(tile, plan, streams),
+            2 => with_slot::<V, 2>(tile, plan, streams),
+            4 => with_slot::<V, 4>(tile, plan, streams),
+            8 => with_slot::<V, 8>(tile, plan, streams),
+            _ => with_slot::<V, 16>(tile, plan, streams),
+        }
+    }
+}
+
+/// # Safety
+///
+/// As [`move_tile`], and `SLOT` is the plan's.
+unsafe fn with_slot<V: Vector, const SLOT: usize>(
     tile: &Tile<'_>,
-    transpose: &Transpose,
-    cell_bytes: usize,
+    plan: &Transpose,
+    streams: bool,
 ) {
-    // SAFETY: the caller's promise, and a lane needs no more of the CPU.
+    // The constant conditions keep loops that no plan asks for from being compiled.
+    // SAFETY: each loop gets the kind of plan that it names.
     unsafe {
-        match transpose.narrow {
-            true => with_slots::<V::Lane>(tile, transpose, cell_bytes),
-            false => with_slots::<V>(tile, transpose, cell_bytes),
-        }
-    }
-}
-
-unsafe fn with_slots<V: Vector>(tile: &Tile<'_>, transpose: &Transpose, cell_bytes: usize) {
-    // SAFETY: the caller's promise.
-    unsafe {
-        match transpose.slot {
-            1 => with_shuffles::<V, 1>(tile, transpose, cell_bytes),
-            2 => with_shuffles::<V, 2>(tile, transpose, cell_bytes),
-            4 => with_shuffles::<V, 4>(tile, transpose, cell_bytes),
-            8 => with_shuffles::<V, 8>(tile, transpose, cell_bytes),
-            _ => with_shuffles::<V, 16>(tile, transpose, cell_bytes),
-        }
-    }
-}
-
-unsafe fn with_shuffles<V: Vector, const SLOT: usize>(
-    tile: &Tile<'_>,
-    transpose: &Transpose,
-    cell_bytes: usize,
-) {
-    // SAFETY: the caller's promise.
-    unsafe {
-        match transpose.spread {
-            None => V::enter(
+        if const { V::BYTES > LANE } && streams {
+            V::enter(
                 #[inline(always)]
-                || plain_squares::<V, SLOT>(tile, transpose),
-            ),
-            Some(_) => V::enter(
+                || stream_squares::<V, SLOT>(*tile),
+            );
+        } else if const { 1 < SLOT && SLOT < LANE }
+            && let Some(spread) = &plan.spread
+        {
+            V::enter(
                 #[inline(always)]
-                || spread_squares::<V, SLOT>(tile, transpose, cell_bytes),
-            ),
+                || spread_squares::<V, SLOT>(*tile, spread, plan.cell_bytes),
+            );
+        } else {
+            V::enter(
+                #[inline(always)]
+                || plain_squares::<V, SLOT>(*tile, plan.stores_in_step),
+            );
         }
     }
 }
 
-/// The squares along one side of a tile. The outer two are moved inwards, to lie within it.
-#[derive(Clone, Copy)]
-struct Side {
-    count: usize,
-    side: usize,
-    /// How many cells before the tile the first square would start.
-    skew: usize,
-    last: usize,
-}
-
-impl Side {
-    #[inline(always)]
-    fn new(len: usize, side: usize, skew: usize) -> Self {
-        Self { count: (len + skew).div_ceil(side), side, skew, last: len.saturating_sub(side) }
-    }
-
-    /// Aligns the inner squares in memory, if the side starts at `start` in every row or column.
-    #[inline(always)]
-    fn aligned<const SLOT: usize>(len: usize, side: usize, start: Option<*const u8>) -> Self {
-        let start = start.filter(|_| len >= ALIGNED_SQUARES * side);
-        Self::new(len, side, start.map_or(0, |start| start.addr() / SLOT % side))
-    }
-
-    #[inline(always)]
-    fn start(self, nth: usize) -> usize {
-        (nth * self.side).saturating_sub(self.skew).min(self.last)
-    }
-
-    #[inline(always)]
-    fn starts(self) -> impl Iterator<Item = usize> {
-        (0..self.count).map(move |nth| self.start(nth))
-    }
-}
-
+/// The first cell of each square along `len` cells, if the squares would start `skew` cells before
+/// the tile. The outer two are moved inwards, to lie within it.
 #[inline(always)]
-unsafe fn plain_squares<V: Vector, const SLOT: usize>(tile: &Tile<'_>, transpose: &Transpose) {
-    let side = V::BYTES / SLOT;
-    let Some((from, to)) = tile.rows().next() else { return };
-    let (from, to) = (
-        transpose.loads_in_step.then_some(from),
-        transpose.stores_in_step.then_some(to.cast_const()),
-    );
-    let rows = Side::aligned::<SLOT>(tile.row_sources.len(), side, from);
-    let columns = Side::aligned::<SLOT>(tile.column_sources.len(), side, to);
-    // Squares that share source lines are taken together, before the lines leave the cache.
-    let together = LINE / V::BYTES;
-    for first in (0..rows.count).step_by(together) {
-        for column in columns.starts() {
-            for nth in first..rows.count.min(first + together) {
-                let row = rows.start(nth);
-                // SAFETY: the tile has a square's rows, contiguous in the source. If it lacks columns,
-                // the table repeats one and the stage takes the excess.
+fn squares(len: usize, side: usize, skew: usize) -> impl Iterator<Item = usize> {
+    let count = (len + skew).div_ceil(side);
+    (0..count).map(move |nth| (nth * side).saturating_sub(skew).min(len - side))
+}
+
+/// # Safety
+///
+/// As [`with_slot`], for plain cells.
+#[inline(always)]
+unsafe fn plain_squares<V: Vector, const SLOT: usize>(tile: Tile<'_>, stores_in_step: bool) {
+    let (side, columns, rows) = (V::BYTES / SLOT, tile.sources, tile.destinations);
+    let aligns = stores_in_step && columns.len() >= ALIGNED_SQUARES * side;
+    for (from, to) in tile.repeats() {
+        let skew = if aligns { (to + rows[0]).0 / SLOT % side } else { 0 };
+        // Squares that share source lines are taken together, before the lines leave the cache.
+        let mut first_row = 0;
+        while first_row < rows.len() {
+            let end_row = rows.len().min(first_row + LINE / SLOT);
+            for column in squares(columns.len(), side, skew) {
+                let mut next_row = first_row;
+                while next_row < end_row {
+                    let row = next_row.min(rows.len() - side);
+                    let (from, to) = (from.plus(row * SLOT), to.plus(column * SLOT));
+                    // SAFETY: the square lies within the rows and the columns.
+                    unsafe {
+                        turn_square::<V, SLOT>(
+                            #[inline(always)]
+                            |nth| V::load(from + *columns.get_unchecked(column + nth)),
+                            #[inline(always)]
+                            |nth, vector| vector.store(to + *rows.get_unchecked(row + nth)),
+                        );
+                    }
+                    next_row += side;
+                }
+            }
+            first_row = end_row;
+        }
+    }
+}
+
+/// Streams each line of the destination whole, from the squares that lie side by side in it.
+///
+/// # Safety
+///
+/// As [`with_slot`], for a plan that streams. A line is one vector or two.
+#[inline(always)]
+unsafe fn stream_squares<V: Vector, const SLOT: usize>(tile: Tile<'_>) {
+    let (side, columns, rows) = (V::BYTES / SLOT, tile.sources, tile.destinations);
+    for (from, to) in tile.repeats() {
+        for (line, columns) in columns.chunks_exact(LINE / SLOT).enumerate() {
+            let to = to.plus(line * LINE);
+            for row in squares(rows.len(), side, 0) {
+                let from = from.plus(row * SLOT);
+                let mut left = [MaybeUninit::<V>::uninit(); LANE * 2];
+                // SAFETY: the squares lie within the rows and the columns, and each row starts on a
+                // line by invariant 6. `left` is read only where the first square wrote it.
                 unsafe {
-                    let (from, to) =
-                        (tile.source.offset(tile.row_sources[row]), tile.target.add(column * SLOT));
-                    let (sources, targets) =
-                        (tile.padded_columns.add(column), tile.padded_rows.add(row));
+                    if V::BYTES < LINE {
+                        turn_square::<V, SLOT>(
+                            #[inline(always)]
+                            |nth| load_and_fetch(from + columns[nth], tile.ahead),
+                            #[inline(always)]
+                            |nth, vector| left[nth] = MaybeUninit::new(vector),
+                        );
+                    }
                     turn_square::<V, SLOT>(
                         #[inline(always)]
-                        |column| V::load(from.offset(*sources.add(column))),
+                        |nth| load_and_fetch(from + columns[LINE / SLOT - side + nth], tile.ahead),
                         #[inline(always)]
-                        |row, vector| vector.store(to.offset(*targets.add(row))),
+                        |nth, vector| {
+                            let to = to + *rows.get_unchecked(row + nth);
+                            if V::BYTES < LINE {
+                                left[nth].assume_init().stream(to);
+                            }
+                            vector.stream(to.plus(LINE - V::BYTES));
+                        },
                     );
                 }
             }
@@ -134,90 +153,82 @@ unsafe fn plain_squares<V: Vector, const SLOT: usize>(tile: &Tile<'_>, transpose
     }
 }
 
+/// # Safety
+///
+/// The CPU has `V`, and a vector can be read at `from`.
+#[inline(always)]
+unsafe fn load_and_fetch<V: Vector>(from: Address, ahead: isize) -> V {
+    prefetch((from + ahead).plus(V::BYTES - 1).pointer());
+    // SAFETY: that vector can be read.
+    unsafe { V::load(from) }
+}
+
+/// # Safety
+///
+/// As [`with_slot`], and `spread` and `cell_bytes` are the plan's.
 #[inline(always)]
 unsafe fn spread_squares<V: Vector, const SLOT: usize>(
-    tile: &Tile<'_>,
-    transpose: &Transpose,
+    tile: Tile<'_>,
+    spread: &Spread,
     cell_bytes: usize,
 ) {
-    let Some(spread) = &transpose.spread else { return };
-    let side = V::BYTES / SLOT;
-    let kept = V::GEOMETRY.group / SLOT * cell_bytes;
-    let reach = spread.offsets[0].max(spread.offsets[1]) + LANE as isize;
-    let passes_end = |from: *const u8, columns: &[isize]| {
-        let farthest = columns.iter().copied().fold(isize::MIN, isize::max);
-        !V::GEOMETRY.masks_loads && from.wrapping_offset(farthest + reach) > tile.source_end
-    };
-    let columns = tile.column_sources.len();
-    let highest_row = tile.row_sources[0].max(tile.row_sources[tile.row_sources.len() - 1]);
-    let is_near_end = passes_end(tile.source.wrapping_offset(highest_row), tile.column_sources);
-    // SAFETY: the window starts at an item, and is masked or ends within the span that was lent.
-    // Tables are padded to a square, and the stage takes any excess of the stores.
+    let (side, columns, rows) = (V::BYTES / SLOT, tile.sources, tile.destinations);
+    let Spread { spacing, slack, .. } = *spread;
+    let second_group = V::GEOMETRY.group / SLOT * spacing;
+    let high_half = side * cell_bytes - V::BYTES / 2;
+    // SAFETY: a line holds a vector. Each square lies within the rows and the columns, and each load
+    // takes its slack on a side where the column has room for it, by invariant 4.
     unsafe {
-        let selector = V::selector(spread);
-        let squeeze = match &transpose.squeeze {
-            Some(indices) => V::load(indices.as_ptr()),
-            None => V::zero(),
-        };
-        for row in Side::new(tile.row_sources.len(), side, 0).starts() {
-            let from = tile.source.wrapping_offset(tile.row_sources[row]);
-            for column in Side::new(columns, side, 0).starts() {
-                let own = column..columns.min(column + side);
-                if is_near_end && passes_end(from, &tile.column_sources[own.clone()]) {
-                    move_bytes(tile, row..row + side, own, &transpose.cell_sources[..cell_bytes]);
-                    continue;
+        let bytes = V::load(Address::of(&spread.squeeze[0]));
+        let words = V::load(Address::of(&spread.squeeze[1]));
+        for (from, to) in tile.repeats() {
+            for row in squares(rows.len(), side, 0) {
+                let from = from.plus(row * spacing);
+                let (from, indices) = match (rows.len() - side - row) * spacing >= slack {
+                    true => (from, &spread.forward),
+                    false => (from.minus(slack), &spread.backward),
+                };
+                let indices = V::load(Address::of(indices));
+                for column in squares(columns.len(), side, 0) {
+                    let to = to.plus(column * cell_bytes);
+                    turn_square::<V, SLOT>(
+                        #[inline(always)]
+                        |nth| {
+                            let from = from + *columns.get_unchecked(column + nth);
+                            V::load_groups(from, from.plus(second_group)).shuffle(indices)
+                        },
+                        #[inline(always)]
+                        |nth, vector| {
+                            let to = to + *rows.get_unchecked(row + nth);
+                            let squeezed = vector.shuffle(bytes).permute_words(words);
+                            squeezed.store_halves(to, to.plus(high_half));
+                        },
+                    );
                 }
-                let to = tile.target.add(column * cell_bytes);
-                let (sources, targets) =
-                    (tile.padded_columns.add(column), tile.padded_rows.add(row));
-                turn_square::<V, SLOT>(
-                    #[inline(always)]
-                    |column| V::zero().select(selector, from.offset(*sources.add(column))),
-                    #[inline(always)]
-                    |row, vector| match cell_bytes == SLOT {
-                        true => vector.store(to.offset(*targets.add(row))),
-                        false => vector.store_squeezed(squeeze, to.offset(*targets.add(row)), kept),
-                    },
-                );
             }
         }
     }
 }
 
-/// Moves the cells of `columns` in those of `rows` that the tile has, reading nothing else.
-#[cold]
-#[inline(never)]
-unsafe fn move_bytes(
-    tile: &Tile<'_>,
-    rows: Range<usize>,
-    columns: Range<usize>,
-    cell_sources: &[isize],
-) {
-    let (sources, targets) = (&tile.column_sources[columns.clone()], &tile.column_targets[columns]);
-    for (from, to) in tile.rows().skip(rows.start).take(rows.len()) {
-        for (&source, &target) in sources.iter().zip(targets) {
-            for (at, &offset) in cell_sources.iter().enumerate() {
-                // SAFETY: it is a byte of the cell where this row and column meet.
-                unsafe { to.offset(target).add(at).write(from.offset(source + offset).read()) };
-            }
-        }
-    }
-}
-
-/// Loads each column of a square and stores each row. With one lane, rows are stored in order.
+/// Loads each column of a square, and stores each row.
+///
+/// # Safety
+///
+/// The CPU has `V`.
 #[inline(always)]
+#[allow(clippy::needless_range_loop)]
 unsafe fn turn_square<V: Vector, const SLOT: usize>(
     load: impl Fn(usize) -> V,
-    store: impl Fn(usize, V),
+    mut store: impl FnMut(usize, V),
 ) {
     let (lanes, lane_slots) = (V::BYTES / LANE, LANE / SLOT);
     // SAFETY: the CPU has `V`, and the second loop reads only what the first one wrote.
     unsafe {
         let mut turned = [[MaybeUninit::<V>::uninit(); LANE]; 4];
-        for (lane, turned) in turned.iter_mut().enumerate().take(lanes) {
-            let mut vectors = [V::zero(); LANE];
-            for (nth, vector) in vectors.iter_mut().enumerate().take(lane_slots) {
-                *vector = load(lane * lane_slots + nth);
+        for lane in 0..lanes {
+            let mut vectors = [V::splat(0, 0); LANE];
+            for nth in 0..lane_slots {
+                vectors[nth] = load(lane * lane_slots + nth);
             }
             // A perfect shuffle, done once for each bit of the index, swaps the two indices.
             for _ in 0..lane_slots.ilog2() {
@@ -228,12 +239,11 @@ unsafe fn turn_square<V: Vector, const SLOT: usize>(
                 }
             }
             for nth in 0..lane_slots {
-                turned[nth].write(vectors[nth]);
+                turned[lane][nth].write(vectors[nth]);
             }
         }
-        #[allow(clippy::needless_range_loop)]
         for nth in 0..lane_slots {
-            let mut square = [V::zero(); 4];
+            let mut square = [V::splat(0, 0); 4];
             for lane in 0..lanes {
                 square[lane] = turned[lane][nth].assume_init();
             }

@@ -16,6 +16,7 @@ use smallvec::{SmallVec, smallvec};
 
 use crate::error::{Result, ensure};
 pub(crate) use axes::check_permutation;
+pub(crate) use overlap::can_sum_to;
 pub use positions::Positions;
 pub use raw::RawLayout;
 pub(crate) use reshape::{merge_axes, push_merged, regroup, take_innermost};

@@ -5,11 +5,13 @@
 //! smaller ones, are answered at once. The rest are searched from the largest step down, trying
 //! only the `x[k]` that the smaller steps can still cancel, in size and in divisibility.
 
-use super::{Layout, Order, PerAxis};
+use super::{Axis, Layout, Order, PerAxis};
 use crate::error::{Result, ensure, fault};
 
 /// Candidates tried before a destination is refused, or a question falls back on listing positions.
 const SEARCH_LIMIT: u64 = 1 << 20;
+/// The candidates tried to show that two arrays share no byte. A temporary serves if that fails.
+const SHARING_LIMIT: u64 = 1 << 14;
 /// The widest span whose positions are counted in a bit set, which then takes 32 MiB.
 const MAX_COUNTED_SPAN: usize = 1 << 28;
 /// The most tuples whose positions are counted by sorting them, which takes 32 MiB.
@@ -77,9 +79,10 @@ fn modular_inverse(value: i128, modulus: i128) -> i128 {
 
 /// One unknown of the equation, with what the smaller steps after it can make up for.
 struct Unknown {
-    bound: i128,
+    /// The least and the greatest of its values, and of the sums of the smaller steps.
+    bounds: (i128, i128),
     step: i128,
-    rest_reach: i128,
+    rest_bounds: (i128, i128),
     /// Divides every sum of this step and the smaller ones.
     divisor: i128,
     /// The values that leave a sum which the smaller steps divide are this far apart.
@@ -91,9 +94,10 @@ struct Unknown {
 /// which rules out the trivial solution and mirror images. `None` means that `work` ran out.
 fn solve(unknowns: &[Unknown], target: i128, all_zero: bool, work: &mut u64) -> Option<bool> {
     let Some((unknown, rest)) = unknowns.split_first() else { return Some(!all_zero) };
-    let &Unknown { bound, step, rest_reach, divisor, period, inverse } = unknown;
-    let lowest = (-(rest_reach - target).div_euclid(step)).max(if all_zero { 0 } else { -bound });
-    let highest = (target + rest_reach).div_euclid(step).min(bound);
+    let &Unknown { bounds, step, rest_bounds, divisor, period, inverse } = unknown;
+    let lowest =
+        (-(rest_bounds.1 - target).div_euclid(step)).max(if all_zero { 0 } else { bounds.0 });
+    let highest = (target - rest_bounds.0).div_euclid(step).min(bounds.1);
     let residue = (target / divisor).rem_euclid(period) * inverse;
     let mut value = lowest + (residue - lowest).rem_euclid(period);
     while value <= highest {
@@ -114,21 +118,43 @@ fn are_distinct(strides: &[Stride], mut work: u64) -> Option<bool> {
     if tuple_count(tangled) > total_reach(tangled) / common_step(tangled) + 1 {
         return Some(false);
     }
+    solve(&unknowns(tangled, true), 0, true, &mut work).map(|collides| !collides)
+}
+
+/// An unknown for each stride, the largest first: an index, or with `are_signed` a difference of two.
+fn unknowns(strides: &[Stride], are_signed: bool) -> Vec<Unknown> {
+    let bounds =
+        |highest: usize| (if are_signed { -(highest as i128) } else { 0 }, highest as i128);
     let unknown = |nth: usize| {
-        let (Stride { size, step }, rest) = (tangled[nth], &tangled[..nth]);
-        let divisor = common_step(&tangled[..=nth]);
+        let (Stride { size, step }, rest) = (strides[nth], &strides[..nth]);
+        let divisor = common_step(&strides[..=nth]);
         let period = (common_step(rest) / divisor).max(1) as i128;
         Unknown {
-            bound: size as i128 - 1,
+            bounds: bounds(size - 1),
             step: step as i128,
-            rest_reach: total_reach(rest) as i128,
+            rest_bounds: bounds(total_reach(rest)),
             divisor: divisor as i128,
             period,
             inverse: modular_inverse((step / divisor) as i128, period),
         }
     };
-    let unknowns: Vec<Unknown> = (0..tangled.len()).rev().map(unknown).collect();
-    solve(&unknowns, 0, true, &mut work).map(|collides| !collides)
+    (0..strides.len()).rev().map(unknown).collect()
+}
+
+/// Whether some index tuple of `axes`, none of which is empty, lies `offset` from the first.
+/// `None` means that finding out would take long.
+pub(crate) fn can_sum_to(axes: &[Axis], offset: isize) -> Option<bool> {
+    let moving = axes.iter().filter(|&&(size, step)| size > 1 && step != 0);
+    let mut strides: PerAxis<_> =
+        moving.map(|&(size, step)| Stride { size, step: step.unsigned_abs() }).collect();
+    strides.sort_unstable_by_key(|stride| stride.step);
+    let strides = join_progressions(&strides);
+    let behind = axes.iter().map(|&(size, step)| (size as i128 - 1) * step.min(0) as i128);
+    let target = offset as i128 - behind.sum::<i128>();
+    if strides.is_empty() || target % common_step(&strides) as i128 != 0 {
+        return Some(target == 0);
+    }
+    solve(&unknowns(&strides, false), target, false, &mut { SHARING_LIMIT })
 }
 
 /// Joins strides whose sums form one arithmetic progression, as a window and its slide do.

@@ -4,14 +4,16 @@ use std::ops::Range;
 
 use smallvec::SmallVec;
 
-use crate::kernel::Loop;
+use crate::kernel::{Loop, Side};
 use crate::layout::Layout;
 
-pub(super) type Loops = SmallVec<[Loop; 6]>;
+pub(crate) type Loops = SmallVec<[Loop; 6]>;
+/// Numbers of loops.
+pub(super) type Numbers = SmallVec<[usize; 16]>;
 
 /// A copy as nested loops around the move of one *unit*. Everything counts bytes.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(super) struct Nest {
+pub(crate) struct Nest {
     /// By rising destination step, which is positive. None is shorter than 2, and no two could be
     /// one.
     pub loops: Loops,
@@ -52,6 +54,25 @@ impl Nest {
         nest
     }
 
+    /// The copy of `unit` bytes at each index of `loops`, which may come in any order and run in
+    /// either direction. The starts count from the unit whose indices are all 0.
+    #[inline]
+    pub fn from_loops(loops: impl IntoIterator<Item = Loop>, unit: usize) -> Self {
+        let mut nest = Self { loops: Loops::new(), unit, source_start: 0, destination_start: 0 };
+        for axis in loops {
+            match axis.len {
+                0 => nest.unit = 0,
+                1 => {}
+                _ => nest.insert(axis),
+            }
+        }
+        if nest.unit == 0 {
+            return Self { loops: Loops::new(), unit: 0, source_start: 0, destination_start: 0 };
+        }
+        nest.merge();
+        nest
+    }
+
     /// Adds a loop in its place, turned round if it would write backwards.
     #[inline]
     fn insert(&mut self, mut axis: Loop) {
@@ -59,7 +80,7 @@ impl Nest {
             let last = axis.len as isize - 1;
             self.source_start += last * axis.source;
             self.destination_start += last * axis.destination;
-            axis = axis.reversed();
+            axis = reversed(axis);
         }
         self.loops.push(axis);
         let loops = &mut self.loops[..];
@@ -96,7 +117,7 @@ impl Nest {
     /// The number of units.
     #[inline]
     pub fn units(&self) -> usize {
-        self.loops.iter().map(|axis| axis.len).product()
+        tuples(&self.loops)
     }
 
     /// The bytes written.
@@ -105,40 +126,25 @@ impl Nest {
         self.unit * self.units()
     }
 
-    /// From the lowest byte read to the end of the highest.
-    pub fn source_span(&self) -> Range<usize> {
-        self.span(self.source_start, |axis| axis.source)
+    /// Where the first unit is on one side.
+    #[inline]
+    pub fn start(&self, side: Side) -> isize {
+        if side == Side::Source { self.source_start } else { self.destination_start }
     }
 
-    /// From the lowest byte written to the end of the highest.
-    pub fn destination_span(&self) -> Range<usize> {
-        self.span(self.destination_start, |axis| axis.destination)
-    }
-
-    fn span(&self, start: isize, step: impl Fn(&Loop) -> isize) -> Range<usize> {
-        let reaches = self.loops.iter().map(|axis| (axis.len as isize - 1) * step(axis));
-        let (low, high) = reaches
-            .fold((start, start), |(low, high), reach| (low + reach.min(0), high + reach.max(0)));
-        low as usize..high as usize + self.unit
-    }
-
-    /// The numbers of the loops that move in the source, by rising step.
-    pub fn source_order(&self) -> SmallVec<[usize; 8]> {
-        let moving = (0..self.loops.len()).filter(|&nth| self.loops[nth].source != 0);
-        let mut order: SmallVec<[usize; 8]> = moving.collect();
-        order.sort_unstable_by_key(|&nth| (self.loops[nth].source.unsigned_abs(), nth));
-        order
-    }
-
-    /// Whether some byte within the source's span is no item's.
-    pub fn source_has_gaps(&self) -> bool {
-        let mut covered = self.unit;
-        self.source_order().into_iter().any(|nth| {
-            let Loop { len, source, .. } = self.loops[nth];
-            let leaves_gap = source.unsigned_abs() > covered;
-            covered += (len - 1) * source.unsigned_abs();
-            leaves_gap
+    /// From the lowest byte of one side to the end of the highest.
+    #[inline]
+    pub fn span(&self, side: Side) -> Range<isize> {
+        let start = self.start(side);
+        let reaches = self.loops.iter().map(|axis| axis.reach(side));
+        reaches.fold(start..start + self.unit as isize, |span, reach| {
+            span.start + reach.min(0)..span.end + reach.max(0)
         })
+    }
+
+    /// The loops after one more, which runs over the bytes of the unit.
+    pub(super) fn byte_loops(&self) -> Loops {
+        [Loop::bytes(self.unit)].into_iter().chain(self.loops.iter().copied()).collect()
     }
 
     /// How many of the innermost loops write one unbroken stretch.
@@ -173,13 +179,38 @@ impl Nest {
     }
 }
 
-impl Loop {
-    /// A loop over the bytes of a unit.
-    pub(super) fn bytes(len: usize) -> Self {
-        Self { len, source: 1, destination: 1 }
-    }
+/// The same loop, run from its last index to its first.
+pub(super) fn reversed(axis: Loop) -> Loop {
+    Loop { len: axis.len, source: -axis.source, destination: -axis.destination }
+}
 
-    pub(super) fn reversed(self) -> Self {
-        Self { len: self.len, source: -self.source, destination: -self.destination }
+/// The numbers of those `loops` that move on one side, by rising step.
+pub(super) fn by_rising_step(loops: &[Loop], side: Side) -> Numbers {
+    let mut order: Numbers = (0..loops.len()).filter(|&nth| loops[nth].step(side) != 0).collect();
+    order.sort_unstable_by_key(|&nth| (loops[nth].step(side).unsigned_abs(), nth));
+    order
+}
+
+/// The bytes that `loops` touch on one side, as stretches of one length: gives that length, and the
+/// loops over the stretches. The loops count bytes. A stretch has no gap longer than `max_gap`.
+pub(super) fn stretches(loops: &[Loop], side: Side, max_gap: usize) -> (usize, Loops) {
+    let (mut stretch, mut apart) = (1_usize, Loops::new());
+    for nth in by_rising_step(loops, side) {
+        let step = loops[nth].step(side).unsigned_abs();
+        match apart.is_empty() && step <= stretch.saturating_add(max_gap) {
+            true => stretch += (loops[nth].len - 1) * step,
+            false => apart.push(loops[nth]),
+        }
     }
+    (stretch, apart)
+}
+
+/// The offset of the lowest byte that `loops` touch on one side, from their first.
+pub(super) fn lowest(loops: &[Loop], side: Side) -> isize {
+    loops.iter().map(|axis| axis.reach(side).min(0)).sum()
+}
+
+/// The number of index tuples of `loops`.
+pub(super) fn tuples(loops: &[Loop]) -> usize {
+    loops.iter().map(|axis| axis.len).product()
 }

@@ -1,12 +1,8 @@
 //! The choices that a caller can make about a copy.
 
-use std::num::NonZeroUsize;
-
-use super::threads::available_cores;
-use crate::error::{Result, ensure, fault};
-use crate::kernel::Backend;
-
-const THREADS_VARIABLE: &str = "RESTRIDE_NUM_THREADS";
+use super::family::Kernel;
+use crate::error::{Result, ensure};
+use crate::kernel::{Backend, Register};
 
 /// How to run a copy. None of these changes its result.
 ///
@@ -21,21 +17,23 @@ const THREADS_VARIABLE: &str = "RESTRIDE_NUM_THREADS";
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[must_use = "each choice returns new options"]
 pub struct Options {
-    pub(super) threads: Option<usize>,
-    pub(super) backend: Option<Backend>,
-    pub(super) streaming: Option<bool>,
-    pub(super) load_gaps: bool,
-    pub(super) by_pages: bool,
-    pub(super) stress: Option<Stress>,
+    pub(crate) threads: Option<usize>,
+    pub(crate) backend: Option<Backend>,
+    pub(crate) streaming: Option<bool>,
+    pub(crate) load_gaps: bool,
+    pub(crate) by_pages: bool,
+    pub(crate) stress: Option<Stress>,
 }
 
-/// Lets tests give a small copy the blocks, threads and kernels of a large one.
+/// Lets tests give a small copy the tiles, threads and kernels of a large one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) struct Stress {
+pub(crate) struct Stress {
     /// The family to take wherever it applies, whatever it costs.
-    pub kernel: Option<super::Kernel>,
+    pub kernel: Option<Kernel>,
     pub prefetches: bool,
-    pub packs: bool,
+    pub tile_bytes: usize,
+    /// It takes the place of the back end's widest register.
+    pub register: Register,
 }
 
 impl Default for Options {
@@ -64,8 +62,8 @@ impl Options {
 
     /// Uses at most `count` threads, which must be 1 or more. Small copies always use one.
     ///
-    /// The default is every available core, capped by the environment variable
-    /// `RESTRIDE_NUM_THREADS`. This overrides both.
+    /// The default is every core that the calling thread may run on, capped by the environment
+    /// variable `RESTRIDE_NUM_THREADS` if that is a positive number. This overrides both.
     ///
     /// ```
     /// # use restride::{Layout, Options, Plan};
@@ -136,12 +134,17 @@ impl Options {
         self
     }
 
+    #[inline]
+    pub(crate) fn chosen_backend(self) -> Backend {
+        self.backend.unwrap_or_else(Backend::best)
+    }
+
     pub(crate) const fn loads_gaps(self) -> bool {
         self.load_gaps
     }
 
     #[inline]
-    pub(super) fn check(self, operation: &'static str) -> Result<()> {
+    pub(crate) fn check(self, operation: &'static str) -> Result<()> {
         ensure!(
             self.threads != Some(0),
             operation,
@@ -157,31 +160,5 @@ impl Options {
             );
         }
         Ok(())
-    }
-
-    /// The most threads that a copy with these options uses. It fails if it needs
-    /// `RESTRIDE_NUM_THREADS` and that is set to something other than a positive number.
-    ///
-    /// ```
-    /// # use restride::Options;
-    /// assert_eq!(Options::new().threads(3).max_threads(), Ok(3));
-    /// ```
-    pub fn max_threads(self) -> Result<usize> {
-        self.check("threads")?;
-        if let Some(count) = self.threads {
-            return Ok(count);
-        }
-        let setting = std::env::var_os(THREADS_VARIABLE).unwrap_or_default();
-        let cap = match setting.to_string_lossy().trim() {
-            "" => NonZeroUsize::MAX,
-            text => text.parse().map_err(|_| {
-                fault!(
-                    "threads",
-                    Argument,
-                    "{THREADS_VARIABLE} must be a whole number from 1, not {text:?}"
-                )
-            })?,
-        };
-        Ok(available_cores().min(cap.get()))
     }
 }

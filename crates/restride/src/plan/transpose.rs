@@ -1,186 +1,192 @@
 //! Plans a transpose: a cell of at most a lane, columns along the destination and rows along the
 //! source.
 
-use super::group::{Grouping, Rows};
-use super::nest::{Loops, Nest};
-use super::offsets::fill_offsets;
-use super::strategy::{Machine, Strategy};
-use super::window::cover;
-use crate::kernel::{Backend, Geometry, LANE, LINE, Loop, Mover, Transpose, Window};
+use super::candidate::{Built, Candidate, Request, keep_cheaper};
+use super::nest::{Loops, Numbers, by_rising_step, lowest, reversed, stretches, tuples};
+use super::tables::fill_offsets;
+use crate::error::Result;
+use crate::kernel::{
+    Geometry, LANE, LINE, Line, Loop, Method, Register, Side, Spread, Tables, Transpose,
+};
 
-/// The most bytes in a row that stays whole, so that it can join the next one in the stage.
-pub(super) const MAX_JOINED_WIDTH: usize = 512;
-/// Cycles to start a block.
-const BLOCK_COST: f32 = 60.0;
-/// Cycles for one row to leave the stage by itself.
-const ROW_COST: f32 = 4.0;
-/// Memory takes shorter writes than this slowly, at about this many more cycles a line.
-const SHORT_STRETCH: usize = 4 * LINE;
-const SHORT_STRETCH_COST: f32 = 16.0;
+/// Cycles to start a square, and one repeat.
+const SQUARE_COST: f32 = 3.0;
+const START_COST: f32 = 10.0;
 
-/// A way to turn a nest in squares, whose tables are yet to be built.
-pub(super) struct Squares {
-    pub cost: f32,
-    grouping: Grouping,
+pub(super) struct TransposeCandidate {
+    cost: f32,
+    register: Register,
     cell: Cell,
-    narrow: bool,
+    /// The columns are the loops from the cell's up to this one.
+    columns_end: usize,
+    /// The rows' loops, by rising source step.
+    rows: Numbers,
 }
 
-/// The cheapest squares, if any cost less than `to_beat`.
-pub(super) fn cheapest(nest: &Nest, machine: Machine, mut to_beat: f32) -> Option<Squares> {
-    let contiguous = nest.contiguous_depth();
+/// What lies where a row and a column meet.
+#[derive(Clone, Copy)]
+struct Cell {
+    /// It is made of this many of the innermost loops.
+    depth: usize,
+    bytes: usize,
+    /// From its lowest byte in the source to the end of its highest.
+    span: usize,
+    /// From one row's cell to the next in the source.
+    spacing: usize,
+    slot: usize,
+    is_plain: bool,
+}
+
+impl Cell {
+    fn new(request: Request<'_>, depth: usize, spacing: usize) -> Option<Self> {
+        let (tile, max_gap) = (request.tile, request.machine.max_gap);
+        let (span, apart) = stretches(&tile.byte_loops()[..=depth], Side::Source, max_gap);
+        let bytes = tile.bytes_within(depth);
+        // A slot that also covers the cell's source lets one load fill a whole group.
+        let slot = bytes.max(span).max(spacing).checked_next_power_of_two()?;
+        let is_plain = depth == 0 && bytes == slot && spacing == slot;
+        let can_spread = (2..LANE).contains(&slot)
+            && 2 * bytes >= slot
+            && apart.is_empty()
+            && spacing.saturating_sub(span) <= max_gap;
+        let cell = Self { depth, bytes, span, spacing, slot, is_plain };
+        (is_plain || can_spread && !request.streams).then_some(cell)
+    }
+
+    /// The bytes that a group's load has beyond its cells.
+    fn slack(&self, geometry: Geometry) -> usize {
+        geometry.group - ((geometry.group / self.slot - 1) * self.spacing + self.span)
+    }
+
+    /// Cycles for one repeat of that many rows and columns, if such squares can be used.
+    fn cycles(&self, rows: usize, columns: usize, geometry: Geometry) -> Option<f32> {
+        let side = geometry.bytes / self.slot;
+        if rows < side || columns < side || side == 1 {
+            return None;
+        }
+        let can_spread = geometry.shuffles
+            && side.min(rows - side) * self.spacing >= self.slack(geometry)
+            && (geometry.groups() == 1 || (LANE / self.slot * self.bytes).is_multiple_of(4));
+        let (shuffles, stores) = match self.is_plain {
+            true => (side.ilog2(), 1.0),
+            false => can_spread.then_some((side.ilog2() + 4, 2.0))?,
+        };
+        // A 64-byte instruction takes as long as two of 32 bytes on many CPUs.
+        let width = (geometry.bytes as f32 / 32.0).max(1.0);
+        let shuffle = if geometry.shuffles { 0.45 * width } else { 1.0 };
+        let vector = 0.5 + (shuffle * shuffles as f32).max(1.2 * width.max(stores));
+        let squares = rows.div_ceil(side) * columns.div_ceil(side);
+        Some(START_COST + squares as f32 * (SQUARE_COST + side as f32 * vector))
+    }
+}
+
+pub(super) fn candidate(request: Request<'_>) -> Option<TransposeCandidate> {
+    let (tile, machine) = (request.tile, request.machine);
+    let (loops, contiguous) = (&tile.loops, tile.contiguous_depth());
+    let source_order = by_rising_step(loops, Side::Source);
     let mut best = None;
-    for depth in (0..contiguous).take_while(|&depth| nest.bytes_within(depth) <= LANE) {
-        let grouping = Grouping::new(nest, depth..contiguous, Rows::Even);
-        let Some(cell) = Cell::new(nest, &grouping) else { continue };
-        let costs = [false, true]
-            .into_iter()
-            .filter_map(|narrow| Some((cost(nest, &grouping, &cell, machine, narrow)?, narrow)));
-        if let Some((cost, narrow)) = costs.min_by(|a, b| a.0.total_cmp(&b.0))
-            && cost < to_beat
-        {
-            to_beat = cost;
-            best = Some(Squares { cost, grouping, cell, narrow });
+    for depth in (0..contiguous).take_while(|&depth| tile.bytes_within(depth) <= LANE) {
+        // The first loop after the cell is a column, so the rows end where it comes in the source.
+        let outside = source_order.iter().copied().filter(|&nth| nth >= depth);
+        let mut possible_rows = outside.take_while(|&nth| nth > depth).peekable();
+        let Some(&first) = possible_rows.peek() else { continue };
+        let spacing = loops[first].source.unsigned_abs();
+        let Some(cell) = Cell::new(request, depth, spacing) else { continue };
+        let (mut rows, mut row_count, mut columns_end) = (Numbers::new(), 1, contiguous);
+        for nth in possible_rows {
+            if loops[nth].source.unsigned_abs() != row_count * spacing {
+                break;
+            }
+            rows.push(nth);
+            (row_count, columns_end) = (row_count * loops[nth].len, columns_end.min(nth));
+            let columns = tuples(&loops[depth..columns_end]);
+            if request.streams && !fills_whole_lines(&loops[columns_end..], columns * cell.bytes) {
+                continue;
+            }
+            let can_store = |it: &&Register| !request.streams || it.geometry().bytes > LANE;
+            for &register in machine.register.and_narrower().iter().filter(can_store) {
+                if let Some(cycles) = cell.cycles(row_count, columns, register.geometry()) {
+                    let repeats = tile.bytes() / (row_count * columns * cell.bytes);
+                    let (cost, rows) = (request.cost(cycles, repeats), rows.clone());
+                    keep_cheaper(
+                        &mut best,
+                        TransposeCandidate { cost, register, cell, columns_end, rows },
+                    );
+                }
+            }
         }
     }
     best
 }
 
-/// Whether the rows are best kept in the destination's order, because each continues the last.
-/// Otherwise they are all made to run forwards in the source.
-pub(super) fn rows_join(nest: &Nest, grouping: &Grouping) -> bool {
-    let is_backwards = |&nth: &usize| nest.loops[nth].source < 0;
-    grouping.joined_depth(nest) == grouping.rows.len()
-        && nest.bytes_within(grouping.columns.end) <= MAX_JOINED_WIDTH
-        && grouping.rows.iter().all(|row| is_backwards(row) == is_backwards(&grouping.rows[0]))
+/// Whether stretches of `bytes` at each index of `outer` are whole lines, if the first one is.
+fn fills_whole_lines(outer: &[Loop], bytes: usize) -> bool {
+    bytes.is_multiple_of(LINE) && outer.iter().all(|axis| axis.destination % LINE as isize == 0)
 }
 
-/// What lies where a row and a column meet.
-struct Cell {
-    bytes: usize,
-    /// The source offset of each byte.
-    sources: [isize; LANE],
-    /// From one row's cell to the next in the source.
-    spacing: isize,
-    slot: usize,
-}
+impl Candidate for TransposeCandidate {
+    fn cost(&self) -> f32 {
+        self.cost
+    }
 
-impl Cell {
-    fn new(nest: &Nest, grouping: &Grouping) -> Option<Self> {
-        let spacing = nest.loops[*grouping.rows.first()?].source;
-        let spacing = if rows_join(nest, grouping) { spacing } else { spacing.abs() };
-        let mut loops = Loops::from_slice(&nest.loops[..grouping.columns.start]);
-        loops.insert(0, Loop::bytes(nest.unit));
-        let bytes = nest.bytes_within(grouping.columns.start);
-        let span =
-            1 + loops.iter().map(|axis| (axis.len - 1) * axis.source.unsigned_abs()).sum::<usize>();
-        // A slot that also covers the cell's source lets one window fill a whole group.
-        let widest = bytes.max(span).max(spacing.unsigned_abs());
-        (widest <= LANE).then(|| {
-            let mut sources = [0; LANE];
-            fill_offsets(&mut sources[..bytes], &loops, |axis| axis.source);
-            Self { bytes, sources, spacing, slot: widest.next_power_of_two() }
+    fn build(&self, request: Request<'_>, tables: &mut Tables) -> Result<Built> {
+        let Self { register, cell, columns_end, .. } = *self;
+        let (loops, geometry) = (&request.tile.loops, register.geometry());
+        let cell_loops = &request.tile.byte_loops()[..=cell.depth];
+        // Rows run forwards in the source, so one that ran backwards now starts from its end.
+        let (mut rows, mut starts) = (Loops::new(), (lowest(cell_loops, Side::Source), 0));
+        for axis in self.rows.iter().map(|&nth| loops[nth]) {
+            if axis.source < 0 {
+                starts =
+                    (starts.0 + axis.reach(Side::Source), starts.1 + axis.reach(Side::Destination));
+            }
+            rows.push(if axis.source < 0 { reversed(axis) } else { axis });
+        }
+        tables.append(Side::Source, &loops[cell.depth..columns_end], starts.0)?;
+        tables.append(Side::Destination, &rows, starts.1)?;
+        let transpose = Transpose {
+            cell_bytes: cell.bytes,
+            slot: cell.slot,
+            spread: (!cell.is_plain).then(|| spread(cell, cell_loops, geometry)),
+            stores_in_step: rows.iter().all(|axis| axis.destination % geometry.bytes as isize == 0),
+        };
+        Ok(Built {
+            register,
+            method: Method::Transpose(transpose),
+            repeats: request.loops_without(|nth| nth < columns_end || self.rows.contains(&nth)),
         })
     }
-
-    /// Whether cells fill their slots just as they lie in the source.
-    fn is_plain(&self) -> bool {
-        self.spacing == self.slot as isize
-            && self.sources[..self.bytes].iter().copied().eq(0..self.spacing)
-    }
-
-    /// The window that puts the cells of `rows` rows in their slots.
-    fn spread(&self, rows: usize, geometry: Geometry) -> Window {
-        let mut wanted = [None; LINE];
-        for (row, slot) in wanted[..geometry.bytes].chunks_mut(self.slot).enumerate().take(rows) {
-            for (wanted, source) in slot.iter_mut().zip(&self.sources[..self.bytes]) {
-                *wanted = Some(row as isize * self.spacing + source);
-            }
-        }
-        let mut windows = Vec::with_capacity(1);
-        let fits = cover(&wanted[..geometry.bytes], geometry, 1, &mut windows);
-        assert!(fits, "a slot covers its cell's source");
-        windows[0]
-    }
-
-    /// The shuffle that moves each group's cells together at its start.
-    fn squeeze(&self, geometry: Geometry) -> [u8; LINE] {
-        let mut indices = [0; LINE];
-        for group in indices.chunks_mut(geometry.group) {
-            let kept = (0..geometry.group as u8)
-                .filter(|&at| usize::from(at) & (self.slot - 1) < self.bytes);
-            group.iter_mut().zip(kept).for_each(|(index, at)| *index = at);
-        }
-        indices
-    }
 }
 
-/// Cycles for each line written, if such squares can be used.
-fn cost(
-    nest: &Nest,
-    grouping: &Grouping,
-    cell: &Cell,
-    machine: Machine,
-    narrow: bool,
-) -> Option<f32> {
-    let geometry = machine.backend.geometry(narrow);
-    let side = geometry.bytes / cell.slot;
-    let (rows, columns) = (grouping.row_count(nest), grouping.column_count(nest));
-    let (lacks_rows, lacks_columns) = (rows < side, columns < side);
-    let (spreads, squeezes) = (!cell.is_plain() || lacks_rows, cell.bytes < cell.slot);
-    // Only single lanes store their rows in order, which mends what a short row spills.
-    if (lacks_rows || lacks_columns) && !narrow
-        || spreads && !(geometry.masks_loads || machine.reads_span)
-    {
-        return None;
-    }
+fn spread(cell: Cell, cell_loops: &[Loop], geometry: Geometry) -> Spread {
+    let Cell { bytes, spacing, slot, .. } = cell;
+    let mut sources = [-lowest(cell_loops, Side::Source); LANE];
+    fill_offsets(&mut sources[..bytes], cell_loops, Side::Source);
+    let slack = cell.slack(geometry);
+    let into_slots = |skipped: usize| {
+        Line(std::array::from_fn(|at| {
+            let (row, byte) = (at % geometry.group / slot, (at % slot).min(bytes - 1));
+            (skipped + row * spacing + sources[byte] as usize) as u8
+        }))
+    };
 
-    let shuffles = (LANE / cell.slot).ilog2()
-        + (geometry.bytes / LANE).ilog2()
-        + u32::from(spreads)
-        + u32::from(squeezes);
-    let shuffle_cost =
-        if machine.backend == Backend::Portable { 1.0 + 6.0 * f32::from(spreads) } else { 0.35 };
-    let vector_cost = if narrow { 1.3 } else { 1.5 } + shuffle_cost * shuffles as f32;
-    let waste = |count: usize| count.next_multiple_of(side) as f32 / count as f32;
-    let squares =
-        vector_cost * waste(rows) * waste(columns) * LINE as f32 / (side * cell.bytes) as f32;
-    // A loop that the rows must have can cut the columns short, which other movers never suffer.
-    let blocks = BLOCK_COST * LINE as f32 / (rows * columns * cell.bytes) as f32;
-    let joined = rows_join(nest, grouping);
-    let leaves_by_rows = squeezes || !joined && (lacks_rows || lacks_columns);
-    let flushes =
-        if leaves_by_rows { ROW_COST * LINE as f32 / (columns * cell.bytes) as f32 } else { 0.0 };
-    let is_cut_short = grouping.stretch(nest, joined) < SHORT_STRETCH
-        && nest.bytes_within(nest.contiguous_depth()) >= SHORT_STRETCH;
-    Some(
-        squares
-            + blocks
-            + flushes
-            + if machine.streams && is_cut_short { SHORT_STRETCH_COST } else { 0.0 },
-    )
-}
-
-impl Squares {
-    pub fn strategy(self, nest: &Nest, backend: Backend) -> Strategy {
-        let Self { grouping, cell, narrow, .. } = self;
-        let geometry = backend.geometry(narrow);
-        let side = geometry.bytes / cell.slot;
-        let (rows, columns) = (grouping.row_count(nest), grouping.column_count(nest));
-        let squeezes = cell.bytes < cell.slot;
-        let in_step = |step: isize| step % geometry.bytes as isize == 0;
-        let transpose = Transpose {
-            slot: cell.slot,
-            narrow,
-            spread: (!cell.is_plain() || rows < side).then(|| cell.spread(rows, geometry)),
-            squeeze: squeezes.then(|| cell.squeeze(geometry)),
-            loads_in_step: nest.loops[grouping.columns.clone()]
-                .iter()
-                .all(|axis| in_step(axis.source)),
-            stores_in_step: grouping.rows.iter().all(|&nth| in_step(nest.loops[nth].destination)),
-            cell_sources: cell.sources,
-        };
-        let needs_stage = rows < side || columns < side || squeezes;
-        Strategy { mover: Mover::Transpose(Box::new(transpose)), grouping, side, needs_stage }
-    }
+    // The byte of a square's row that each byte of the register is to hold in the end.
+    let (half, kept) = (geometry.bytes / 2, geometry.bytes / slot * bytes);
+    let wanted = |at: usize| if at < half { at } else { (kept - half + at % half).min(kept - 1) };
+    let in_slots = |byte: usize| (byte / bytes * slot + byte % bytes) as u8;
+    let squeeze = match geometry.groups() {
+        1 => [Line(std::array::from_fn(|at| in_slots(wanted(at)))), Line::ZERO],
+        // Each lane closes up its own cells, and whole words then go to their places.
+        _ => {
+            let per_lane = kept / 2;
+            let word = |byte: usize| (byte / per_lane * LANE + byte % per_lane) / 4;
+            [
+                Line(std::array::from_fn(|at| in_slots((at % LANE).min(per_lane - 1)))),
+                Line(std::array::from_fn(
+                    |at| if at % 4 == 0 { word(wanted(at)) as u8 } else { 0 },
+                )),
+            ]
+        }
+    };
+    Spread { spacing, slack, forward: into_slots(0), backward: into_slots(slack), squeeze }
 }

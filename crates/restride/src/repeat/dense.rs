@@ -11,7 +11,7 @@ use super::{OPERATION, RepeatPlan};
 use crate::allocate::reserve;
 use crate::error::Result;
 use crate::layout::Layout;
-use crate::plan::Plan;
+use crate::run::Plan;
 
 /// The most bytes of a strided source that a thread makes dense at a time.
 const STAGE_BYTES: usize = 512 << 10;

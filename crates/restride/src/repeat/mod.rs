@@ -17,7 +17,8 @@ use bytemuck::NoUninit;
 use crate::allocate::reserve;
 use crate::error::{Result, ensure};
 use crate::layout::{Layout, PerAxis, check_axis, count_items};
-use crate::plan::{Options, Plan};
+use crate::plan::Options;
+use crate::run::Plan;
 use crate::view::{Array, View};
 use counts::{Counts, counts_changed};
 

@@ -13,7 +13,8 @@ use smallvec::smallvec;
 use crate::allocate::reserve;
 use crate::error::{Result, ensure, fault};
 use crate::layout::{Direction, Layout, Order, PerAxis, count_items, enumerate};
-use crate::plan::{Options, Plan};
+use crate::plan::Options;
+use crate::run::Plan;
 use crate::view::{View, ViewMut};
 
 /// The stage stays in the second-level cache.

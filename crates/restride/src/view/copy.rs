@@ -7,7 +7,8 @@ use crate::allocate::reserve;
 use crate::error::Result;
 use crate::layout::{Layout, Order};
 use crate::nested::sealed::ShapeAndParts;
-use crate::plan::{Options, copy_once};
+use crate::plan::Options;
+use crate::run::copy_once;
 
 /// What can be copied from: a [`View`], a [`ViewMut`], an [`Array`] or a [`Source`].
 ///

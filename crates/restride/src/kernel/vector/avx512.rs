@@ -1,32 +1,18 @@
-//! 64-byte vectors, with a byte shuffle across the whole of one, and masked loads and stores.
+//! 64-byte vectors, with a byte shuffle across the whole of one or two, and masked stores.
 
 use std::arch::x86_64::*;
-use std::ops::Range;
 
+use super::operations::Vector;
 use super::sse::Sse;
-use super::{Geometry, Vector, Window};
+use crate::kernel::address::Address;
+use crate::kernel::register::Register;
 
 #[derive(Clone, Copy)]
-pub(super) struct Avx512(__m512i);
-
-#[derive(Clone, Copy)]
-pub(super) struct Selector {
-    indices: __m512i,
-    offset: isize,
-    picked: __mmask64,
-    filled: __mmask64,
-}
-
-/// A mask of the first `count` bytes, fewer than 64.
-#[inline(always)]
-fn prefix_mask(count: usize) -> __mmask64 {
-    (1 << count) - 1
-}
+pub(in crate::kernel) struct Avx512(__m512i);
 
 impl Vector for Avx512 {
-    const GEOMETRY: Geometry = Geometry { bytes: 64, group: 64, masks_loads: true };
+    const REGISTER: Register = Register::Avx512;
     type Lane = Sse;
-    type Selector = Selector;
 
     #[target_feature(enable = "avx512f,avx512bw,avx512vl,avx512vbmi")]
     #[inline(never)]
@@ -35,68 +21,68 @@ impl Vector for Avx512 {
     }
 
     #[inline(always)]
-    unsafe fn zero() -> Self {
-        // SAFETY: the caller's promise.
-        unsafe { Self(_mm512_setzero_si512()) }
+    unsafe fn splat(low: u64, high: u64) -> Self {
+        // SAFETY: condition 1 of `Vector`.
+        unsafe { Self(_mm512_broadcast_i32x4(_mm_set_epi64x(high as i64, low as i64))) }
     }
 
     #[inline(always)]
-    unsafe fn load(from: *const u8) -> Self {
-        // SAFETY: the caller's promise.
-        unsafe { Self(_mm512_loadu_si512(from.cast())) }
+    unsafe fn load(from: Address) -> Self {
+        // SAFETY: conditions 1 and 2 of `Vector`.
+        unsafe { Self(_mm512_loadu_si512(from.pointer())) }
     }
 
     #[inline(always)]
-    unsafe fn store(self, to: *mut u8) {
-        // SAFETY: the caller's promise.
-        unsafe { _mm512_storeu_si512(to.cast(), self.0) }
+    unsafe fn store(self, to: Address) {
+        // SAFETY: conditions 1 and 2 of `Vector`.
+        unsafe { _mm512_storeu_si512(to.pointer(), self.0) }
     }
 
     #[inline(always)]
-    unsafe fn stream(self, to: *mut u8) {
-        // SAFETY: the caller's promise.
-        unsafe { _mm512_stream_si512(to.cast(), self.0) }
+    unsafe fn stream(self, to: Address) {
+        // SAFETY: conditions 1 and 2 of `Vector`.
+        unsafe { _mm512_stream_si512(to.pointer(), self.0) }
     }
 
     #[inline(always)]
-    unsafe fn store_prefix(self, to: *mut u8, count: usize) {
-        // SAFETY: the caller's promise.
-        unsafe { _mm512_mask_storeu_epi8(to.cast(), prefix_mask(count), self.0) }
+    unsafe fn store_halves(self, low: Address, high: Address) {
+        // SAFETY: conditions 1 and 2 of `Vector`.
+        unsafe {
+            _mm256_storeu_si256(low.pointer(), _mm512_castsi512_si256(self.0));
+            _mm256_storeu_si256(high.pointer(), _mm512_extracti64x4_epi64::<1>(self.0));
+        }
     }
 
-    /// The store stays within the line. One that reached into a streamed neighbour would stall,
-    /// even with those bytes masked off.
     #[inline(always)]
-    unsafe fn copy_part(from: *const u8, line: *mut u8, part: Range<usize>) {
-        let mask = u64::MAX >> (Self::BYTES - part.len()) << part.start;
-        // SAFETY: the caller's promise.
-        unsafe { _mm512_mask_storeu_epi8(line.cast(), mask, Self::load(from).0) }
+    unsafe fn store_masked(self, to: Address, mask: u64) {
+        // SAFETY: conditions 1 and 2 of `Vector`. Bytes that are left out cannot fault.
+        unsafe { _mm512_mask_storeu_epi8(to.pointer(), mask, self.0) }
     }
 
     #[inline(always)]
     unsafe fn with_head(self, head: Self, _start: usize, count: usize) -> Self {
-        // SAFETY: the caller's promise.
-        unsafe { Self(_mm512_mask_blend_epi8(prefix_mask(count), self.0, head.0)) }
+        // SAFETY: condition 1 of `Vector`.
+        unsafe { Self(_mm512_mask_blend_epi8((1 << count) - 1, self.0, head.0)) }
     }
 
     #[inline(always)]
     unsafe fn interleave<const SLOT: usize>(self, other: Self) -> (Self, Self) {
-        let (a, b) = (self.0, other.0);
-        // SAFETY: the caller's promise.
-        let (low, high) = unsafe {
-            match SLOT {
+        // SAFETY: condition 1 of `Vector`.
+        unsafe {
+            let (a, b) = (self.0, other.0);
+            let (low, high) = match SLOT {
                 1 => (_mm512_unpacklo_epi8(a, b), _mm512_unpackhi_epi8(a, b)),
                 2 => (_mm512_unpacklo_epi16(a, b), _mm512_unpackhi_epi16(a, b)),
                 4 => (_mm512_unpacklo_epi32(a, b), _mm512_unpackhi_epi32(a, b)),
                 _ => (_mm512_unpacklo_epi64(a, b), _mm512_unpackhi_epi64(a, b)),
-            }
-        };
-        (Self(low), Self(high))
+            };
+            (Self(low), Self(high))
+        }
     }
 
     #[inline(always)]
     unsafe fn transpose_lanes([a, b, c, d]: [Self; 4]) -> [Self; 4] {
-        // SAFETY: the caller's promise.
+        // SAFETY: condition 1 of `Vector`.
         unsafe {
             let ab_even = _mm512_shuffle_i64x2::<0x88>(a.0, b.0);
             let ab_odd = _mm512_shuffle_i64x2::<0xDD>(a.0, b.0);
@@ -112,32 +98,20 @@ impl Vector for Avx512 {
     }
 
     #[inline(always)]
-    unsafe fn selector(window: &Window) -> Self::Selector {
-        // SAFETY: the caller's promise.
-        unsafe {
-            let indices = Self::load(window.indices.as_ptr()).0;
-            Selector {
-                indices,
-                offset: window.offsets[0],
-                picked: window.picked,
-                filled: window.filled,
-            }
-        }
+    unsafe fn shuffle(self, indices: Self) -> Self {
+        // SAFETY: condition 1 of `Vector`.
+        unsafe { Self(_mm512_permutexvar_epi8(indices.0, self.0)) }
     }
 
     #[inline(always)]
-    unsafe fn select(self, selector: Selector, source: *const u8) -> Self {
-        // SAFETY: the caller's promise.
-        unsafe {
-            let from = source.wrapping_offset(selector.offset);
-            let loaded = _mm512_maskz_loadu_epi8(selector.picked, from.cast());
-            Self(_mm512_mask_permutexvar_epi8(self.0, selector.filled, selector.indices, loaded))
-        }
+    unsafe fn pick(self, input: Self, indices: Self) -> Self {
+        // SAFETY: condition 1 of `Vector`.
+        unsafe { Self(_mm512_permutex2var_epi8(input.0, indices.0, self.0)) }
     }
 
     #[inline(always)]
-    unsafe fn store_squeezed(self, indices: Self, to: *mut u8, _kept: usize) {
-        // SAFETY: the caller's promise.
-        unsafe { Self(_mm512_permutexvar_epi8(indices.0, self.0)).store(to) }
+    unsafe fn shuffle_and_pick(self, input: Self, first: Self, _second: Self) -> Self {
+        // SAFETY: condition 1 of `Vector`.
+        unsafe { Self(_mm512_permutex2var_epi8(self.0, first.0, input.0)) }
     }
 }

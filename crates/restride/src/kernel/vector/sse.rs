@@ -2,15 +2,16 @@
 
 use std::arch::x86_64::*;
 
-use super::{Geometry, Vector, Window, head_mask};
+use super::operations::{Vector, head_mask};
+use crate::kernel::address::Address;
+use crate::kernel::register::Register;
 
 #[derive(Clone, Copy)]
-pub(super) struct Sse(__m128i);
+pub(in crate::kernel) struct Sse(__m128i);
 
 impl Vector for Sse {
-    const GEOMETRY: Geometry = Geometry::LANE;
+    const REGISTER: Register = Register::Sse;
     type Lane = Self;
-    type Selector = (Self, isize);
 
     #[target_feature(enable = "avx2")]
     #[inline(never)]
@@ -19,62 +20,68 @@ impl Vector for Sse {
     }
 
     #[inline(always)]
-    unsafe fn zero() -> Self {
-        // SAFETY: the caller's promise.
-        unsafe { Self(_mm_setzero_si128()) }
+    unsafe fn splat(low: u64, high: u64) -> Self {
+        // SAFETY: condition 1 of `Vector`.
+        unsafe { Self(_mm_set_epi64x(high as i64, low as i64)) }
     }
 
     #[inline(always)]
-    unsafe fn load(from: *const u8) -> Self {
-        // SAFETY: the caller's promise.
-        unsafe { Self(_mm_loadu_si128(from.cast())) }
+    unsafe fn load(from: Address) -> Self {
+        // SAFETY: conditions 1 and 2 of `Vector`.
+        unsafe { Self(_mm_loadu_si128(from.pointer())) }
     }
 
     #[inline(always)]
-    unsafe fn store(self, to: *mut u8) {
-        // SAFETY: the caller's promise.
-        unsafe { _mm_storeu_si128(to.cast(), self.0) }
+    unsafe fn store(self, to: Address) {
+        // SAFETY: conditions 1 and 2 of `Vector`.
+        unsafe { _mm_storeu_si128(to.pointer(), self.0) }
+    }
+
+    #[inline(always)]
+    unsafe fn stream(self, to: Address) {
+        // SAFETY: conditions 1 and 2 of `Vector`.
+        unsafe { _mm_stream_si128(to.pointer(), self.0) }
+    }
+
+    #[inline(always)]
+    unsafe fn store_halves(self, low: Address, high: Address) {
+        // SAFETY: conditions 1 and 2 of `Vector`.
+        unsafe {
+            _mm_storeu_si64(low.pointer(), self.0);
+            _mm_storeu_si64(high.pointer(), _mm_unpackhi_epi64(self.0, self.0));
+        }
     }
 
     #[inline(always)]
     unsafe fn with_head(self, head: Self, start: usize, count: usize) -> Self {
-        // SAFETY: the caller's promise.
+        // SAFETY: condition 1 of `Vector`, and the mask lies within its table.
         unsafe { Self(_mm_blendv_epi8(self.0, head.0, Self::load(head_mask(start, count)).0)) }
     }
 
     #[inline(always)]
     unsafe fn interleave<const SLOT: usize>(self, other: Self) -> (Self, Self) {
-        let (a, b) = (self.0, other.0);
-        // SAFETY: the caller's promise.
-        let (low, high) = unsafe {
-            match SLOT {
+        // SAFETY: condition 1 of `Vector`.
+        unsafe {
+            let (a, b) = (self.0, other.0);
+            let (low, high) = match SLOT {
                 1 => (_mm_unpacklo_epi8(a, b), _mm_unpackhi_epi8(a, b)),
                 2 => (_mm_unpacklo_epi16(a, b), _mm_unpackhi_epi16(a, b)),
                 4 => (_mm_unpacklo_epi32(a, b), _mm_unpackhi_epi32(a, b)),
                 _ => (_mm_unpacklo_epi64(a, b), _mm_unpackhi_epi64(a, b)),
-            }
-        };
-        (Self(low), Self(high))
-    }
-
-    #[inline(always)]
-    unsafe fn selector(window: &Window) -> Self::Selector {
-        // SAFETY: the caller's promise.
-        unsafe { (Self::load(window.indices.as_ptr()), window.offsets[0]) }
-    }
-
-    #[inline(always)]
-    unsafe fn select(self, (indices, offset): Self::Selector, source: *const u8) -> Self {
-        // SAFETY: the caller's promise.
-        unsafe {
-            let loaded = Self::load(source.wrapping_offset(offset));
-            Self(_mm_or_si128(self.0, _mm_shuffle_epi8(loaded.0, indices.0)))
+            };
+            (Self(low), Self(high))
         }
     }
 
     #[inline(always)]
-    unsafe fn store_squeezed(self, indices: Self, to: *mut u8, _kept: usize) {
-        // SAFETY: the caller's promise.
-        unsafe { Self(_mm_shuffle_epi8(self.0, indices.0)).store(to) }
+    unsafe fn shuffle(self, indices: Self) -> Self {
+        // SAFETY: condition 1 of `Vector`.
+        unsafe { Self(_mm_shuffle_epi8(self.0, indices.0)) }
+    }
+
+    #[inline(always)]
+    unsafe fn pick(self, input: Self, indices: Self) -> Self {
+        // SAFETY: condition 1 of `Vector`.
+        unsafe { Self(_mm_or_si128(self.0, input.shuffle(indices).0)) }
     }
 }

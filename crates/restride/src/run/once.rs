@@ -1,19 +1,37 @@
-//! A one-off dense copy of so few items that making a [`Plan`](crate::Plan) would take longer.
-//!
-//! A dense destination needs no layout, no check for overlap with itself, and no sorting of loops.
+//! Copies that are planned and run in one call.
 
-#![allow(unsafe_code)]
-
-use crate::kernel::{Backend, Loop, run_loops};
+use super::checks::check_request;
+use super::pass::Pass;
+use crate::error::Result;
+use crate::kernel::Loop;
 use crate::layout::Layout;
+use crate::plan::{Nest, Options};
 
 const MAX_ITEMS: usize = 1024;
 const MAX_ITEM_SIZE: usize = 256;
-/// Every loop has two items or more.
-const MAX_LOOPS: usize = MAX_ITEMS.ilog2() as usize;
 
-/// Copies the items of `source` from `from` to `to`, in C order, and says whether it did. It
-/// declines, writing nothing, whatever is not tiny or is at all unusual: no items, or a buffer that
+/// Plans and runs a copy between views, whose layouts need no more checks.
+///
+/// # Safety
+///
+/// As [`Pass::run`], and `destination` reaches no position twice.
+#[inline]
+pub(crate) unsafe fn copy_once(
+    from: *const u8,
+    (shape, parts): (&[usize], &Layout),
+    to: *mut u8,
+    destination: &Layout,
+    item_size: usize,
+    options: Options,
+) -> Result<()> {
+    check_request("copy", shape, destination, options)?;
+    let pass = Pass::new(Nest::new(parts, destination, item_size, item_size), options)?;
+    // SAFETY: the pass visits just the items of the two layouts.
+    unsafe { pass.run_once(from, to) }
+}
+
+/// Copies the items of `source` from `from` to `to`, in C order, and says whether it did. Making a
+/// layout for the destination and checking it would take longer than such a copy. It declines, writing nothing, whatever is not tiny or is at all unusual: no items, or a buffer that
 /// is null, short or overlaps the other. The caller then makes a plan, which has the errors.
 ///
 /// It is for this project's front ends, and may change.
@@ -41,24 +59,18 @@ pub unsafe fn copy_if_tiny(
         return false;
     }
 
-    let mut loops = [Loop { len: 1, source: 0, destination: 0 }; MAX_LOOPS];
-    let (mut count, mut unit, mut covered) = (0, item_size, item_size);
-    for (len, step) in source.axes().rev().filter(|&(len, _)| len > 1) {
-        let source = step * item_size as isize;
-        if count == 0 && source == unit as isize {
-            unit *= len;
-        } else {
-            loops[count] = Loop { len, source, destination: covered as isize };
-            count += 1;
-        }
+    let mut covered = item_size;
+    let loops = source.axes().rev().map(|(len, step)| {
+        let destination = covered as isize;
         covered *= len;
-    }
+        Loop { len, source: step * item_size as isize, destination }
+    });
+    let options = Options::new().load_gaps_within_pages();
     // SAFETY: the loops visit the items of `source` and the first `written` bytes of `to`. Both
-    // buffers hold those, and are apart. `unit` is at least one item, which is not empty.
-    unsafe {
-        run_loops(Backend::best(), &loops[..count], unit, from.add(source.base() * item_size), to);
-    }
-    true
+    // buffers hold those, and are apart.
+    Pass::new(Nest::from_loops(loops, item_size), options)
+        .and_then(|pass| unsafe { pass.run_once(from.add(source.base() * item_size), to) })
+        .is_ok()
 }
 
 #[cfg(test)]
@@ -110,7 +122,9 @@ mod tests {
 
     #[test]
     fn the_deepest_nest_fits() {
-        let layout = Layout::new([2; MAX_LOOPS], [0; MAX_LOOPS], 0).unwrap();
+        let layout =
+            Layout::new([2; MAX_ITEMS.ilog2() as usize], [0; MAX_ITEMS.ilog2() as usize], 0)
+                .unwrap();
         let mut to = [0; MAX_ITEMS];
         assert!(copy(&layout, 1, &[7], &mut to));
         assert_eq!(to, [7; MAX_ITEMS]);

@@ -5,11 +5,14 @@ use std::ops::Range;
 
 use bytemuck::{NoUninit, Pod};
 
-use super::{Ends, Pass, Plan};
-use crate::allocate::reserve;
+use super::overlap::run_overlapping;
+use super::pass::Pass;
+use super::plan::Plan;
+use super::workspace::Workspace;
 use crate::error::{Result, ensure};
+use crate::kernel::{Address, Shares};
 
-/// A share of one run of a plan, from [`Plan::split`], to be run on any thread.
+/// A part of one run of a plan, from [`Plan::split`], to be run on any thread.
 ///
 /// ```
 /// # use restride::{Layout, Options, Plan};
@@ -24,13 +27,15 @@ use crate::error::{Result, ensure};
 #[must_use = "a part copies nothing until it is run"]
 pub struct Part<'a> {
     pass: &'a Pass,
-    blocks: Range<usize>,
-    ends: Ends,
+    shares: Shares,
+    own_shares: Range<usize>,
+    /// Position 0 of the source and of the destination.
+    origins: (Address, Address),
     borrow: PhantomData<&'a mut [u8]>,
 }
 
 impl Part<'_> {
-    /// Copies this share. It fails only if its buffers, of at most 2 MB, cannot be allocated.
+    /// Copies this part. It fails only if its buffers, of at most 2 MB, cannot be allocated.
     ///
     /// ```
     /// # use restride::{Layout, Options, Plan};
@@ -44,8 +49,11 @@ impl Part<'_> {
     /// # Ok::<(), restride::Error>(())
     /// ```
     pub fn run(self) -> Result<()> {
-        // SAFETY: the part borrows two buffers that were checked, and no other has its blocks.
-        unsafe { self.pass.run_share(self.blocks, self.ends) }
+        let Self { pass, shares, own_shares, origins, .. } = self;
+        Workspace::with_spare(|workspace| {
+            // SAFETY: the part borrows two buffers that were checked, and no other has its shares.
+            unsafe { pass.run_shares(&shares, own_shares, origins, workspace) }
+        })
     }
 }
 
@@ -62,13 +70,10 @@ impl Plan {
     /// # Ok::<(), restride::Error>(())
     /// ```
     pub fn run<T: NoUninit>(&self, source: &[T], destination: &mut [T]) -> Result<()> {
-        self.check_items::<T>()?;
-        self.check_buffers(size_of_val(source), size_of_val(destination))?;
-        // SAFETY: both buffers are long enough, and whole items of `T` replace whole items.
-        unsafe {
-            self.pass
-                .run(Ends { from: source.as_ptr().cast(), to: destination.as_mut_ptr().cast() })
-        }
+        self.buffers.check_items::<T>()?;
+        self.buffers.check_lengths(size_of_val(source), size_of_val(destination))?;
+        // SAFETY: the two slices are long enough and apart, and whole items replace whole items.
+        unsafe { self.pass.run_once(source.as_ptr().cast(), destination.as_mut_ptr().cast()) }
     }
 
     /// Copies between buffers of bytes, which need no alignment, whatever the size of the items.
@@ -83,9 +88,9 @@ impl Plan {
     /// # Ok::<(), restride::Error>(())
     /// ```
     pub fn run_bytes(&self, source: &[u8], destination: &mut [u8]) -> Result<()> {
-        self.check_buffers(source.len(), destination.len())?;
-        // SAFETY: both buffers are long enough, and any byte is a valid `u8`.
-        unsafe { self.pass.run(Ends { from: source.as_ptr(), to: destination.as_mut_ptr() }) }
+        self.buffers.check_lengths(source.len(), destination.len())?;
+        // SAFETY: the two slices are long enough and apart, and any byte is a valid `u8`.
+        unsafe { self.pass.run_once(source.as_ptr(), destination.as_mut_ptr()) }
     }
 
     /// Copies within one buffer, as if the whole source were read first.
@@ -100,8 +105,8 @@ impl Plan {
     /// # Ok::<(), restride::Error>(())
     /// ```
     pub fn run_within<T: NoUninit>(&self, items: &mut [T]) -> Result<()> {
-        self.check_items::<T>()?;
-        self.check_buffers(size_of_val(items), size_of_val(items))?;
+        self.buffers.check_items::<T>()?;
+        self.buffers.check_lengths(size_of_val(items), size_of_val(items))?;
         let origin = items.as_mut_ptr().cast::<u8>();
         // SAFETY: the buffer is long enough, and whole items of `T` replace whole items.
         unsafe { self.run_raw(origin, origin) }
@@ -139,12 +144,18 @@ impl Plan {
         destination: &'a mut [T],
         count: usize,
     ) -> Result<Vec<Part<'a>>> {
-        self.check_items::<T>()?;
-        self.check_buffers(size_of_val(source), size_of_val(destination))?;
+        self.buffers.check_items::<T>()?;
+        self.buffers.check_lengths(size_of_val(source), size_of_val(destination))?;
         ensure!(count > 0, "split", Argument, "the number of parts must be at least 1, not 0");
-        let ends = Ends { from: source.as_ptr().cast(), to: destination.as_mut_ptr().cast() };
-        let part = |blocks| Part { pass: &self.pass, blocks, ends, borrow: PhantomData };
-        Ok(self.pass.shares(count).map(part).collect())
+        let origins = (Address::of(source.as_ptr()), Address::of(destination.as_mut_ptr()));
+        let shares = self.pass.shares(count);
+        let count = count.min(shares.count());
+        let start = |nth: usize| nth * (shares.count() / count) + nth.min(shares.count() % count);
+        let part = |nth| {
+            let own_shares = start(nth)..start(nth + 1);
+            Part { pass: &self.pass, shares, own_shares, origins, borrow: PhantomData }
+        };
+        Ok((0..count).map(part).collect())
     }
 
     /// Copies between two addresses of position 0, which need no alignment. If the two sides
@@ -168,61 +179,84 @@ impl Plan {
     /// # Ok::<(), restride::Error>(())
     /// ```
     pub unsafe fn run_raw(&self, source: *const u8, destination: *mut u8) -> Result<()> {
-        let (nest, ends) = (&self.pass.nest, Ends { from: source, to: destination });
-        let place = |span: Range<usize>, origin: usize| {
-            origin.wrapping_add(span.start)..origin.wrapping_add(span.end)
-        };
-        let read = place(nest.source_span(), source.addr());
-        let written = place(nest.destination_span(), destination.addr());
-        if read.end <= written.start || written.end <= read.start {
-            // SAFETY: the caller's promise, and the two sides are apart.
-            return unsafe { self.pass.run(ends) };
+        match self.pass.may_overlap(source, destination) {
+            // SAFETY: both sides are as `Pass::run` needs them, and their spans are apart.
+            false => unsafe { self.pass.run_once(source, destination) },
+            // SAFETY: `run_raw_in` has the same conditions.
+            true => Workspace::with_spare(|spare| unsafe {
+                self.run_raw_in(source, destination, spare)
+            }),
         }
-        if read == written && nest.loops.iter().all(|axis| axis.source == axis.destination) {
-            return Ok(());
-        }
+    }
 
-        let (save, restore) = nest.through_temporary();
-        let mut held = reserve::<u8>("copy", save.bytes())?;
-        let (save, restore) = (Pass::new(save, self.options)?, Pass::new(restore, self.options)?);
-        // SAFETY: the caller's promise. The first pass fills all of `held`, and the second reads it.
+    /// Grows `workspace` to what this plan needs.
+    ///
+    /// If the plan has one thread, its runs in that workspace then allocate nothing, take no lock and
+    /// make no system call. The exception is a run whose two sides lie in the same memory.
+    ///
+    /// ```
+    /// # use restride::{Layout, Options, Plan, Workspace};
+    /// let row = Layout::c_order([3])?;
+    /// let plan = Plan::new(&row.flip(0)?, &row, 1, Options::new().threads(1))?;
+    /// let mut workspace = Workspace::new();
+    /// plan.prepare(&mut workspace)?;
+    /// # Ok::<(), restride::Error>(())
+    /// ```
+    pub fn prepare(&self, workspace: &mut Workspace) -> Result<()> {
+        self.pass.prepare(workspace)
+    }
+
+    /// [`run`](Self::run), in a workspace of your own.
+    ///
+    /// ```
+    /// # use restride::{Layout, Options, Plan, Workspace};
+    /// let row = Layout::c_order([3])?;
+    /// let plan = Plan::new(&row.flip(0)?, &row, 1, Options::new())?;
+    /// let mut reversed = [0; 3];
+    /// plan.run_in(b"abc", &mut reversed, &mut Workspace::new())?;
+    /// assert_eq!(&reversed, b"cba");
+    /// # Ok::<(), restride::Error>(())
+    /// ```
+    pub fn run_in<T: NoUninit>(
+        &self,
+        source: &[T],
+        destination: &mut [T],
+        workspace: &mut Workspace,
+    ) -> Result<()> {
+        self.buffers.check_items::<T>()?;
+        self.buffers.check_lengths(size_of_val(source), size_of_val(destination))?;
+        // SAFETY: the two slices are long enough and apart, and whole items replace whole items.
+        unsafe { self.pass.run(source.as_ptr().cast(), destination.as_mut_ptr().cast(), workspace) }
+    }
+
+    /// [`run_raw`](Self::run_raw), in a workspace of your own.
+    ///
+    /// # Safety
+    ///
+    /// As [`run_raw`](Self::run_raw).
+    ///
+    /// ```
+    /// # use restride::{Layout, Options, Plan, Workspace};
+    /// let row = Layout::c_order([3])?;
+    /// let plan = Plan::new(&row.flip(0)?, &row, 1, Options::new())?;
+    /// let mut reversed = [0; 3];
+    /// // SAFETY: each buffer holds its layout.
+    /// unsafe { plan.run_raw_in(b"abc".as_ptr(), reversed.as_mut_ptr(), &mut Workspace::new())? };
+    /// assert_eq!(&reversed, b"cba");
+    /// # Ok::<(), restride::Error>(())
+    /// ```
+    pub unsafe fn run_raw_in(
+        &self,
+        source: *const u8,
+        destination: *mut u8,
+        workspace: &mut Workspace,
+    ) -> Result<()> {
+        // SAFETY: both sides are as `Pass::run` needs them, which gets only spans that are apart.
         unsafe {
-            save.run(Ends { to: held.as_mut_ptr(), ..ends })?;
-            restore.run(Ends { from: held.as_ptr(), ..ends })
+            match self.pass.may_overlap(source, destination) {
+                false => self.pass.run(source, destination, workspace),
+                true => run_overlapping(&self.pass, self.options, source, destination, workspace),
+            }
         }
-    }
-
-    #[inline]
-    fn check_items<T>(&self) -> Result<()> {
-        let (planned, size) = (self.item_size, size_of::<T>());
-        ensure!(
-            !self.counts_bytes,
-            "run",
-            Argument,
-            "a plan with steps in bytes runs only on bytes"
-        );
-        ensure!(
-            planned == size,
-            "run",
-            Argument,
-            "the plan is for items of {planned} bytes, not {size}"
-        );
-        Ok(())
-    }
-
-    #[inline]
-    fn check_buffers(&self, source: usize, destination: usize) -> Result<()> {
-        for (side, needed, given) in [
-            ("source", self.source_bytes, source),
-            ("destination", self.destination_bytes, destination),
-        ] {
-            ensure!(
-                needed <= given,
-                "run",
-                OutOfBounds,
-                "the {side} needs {needed} bytes, but its buffer has {given}"
-            );
-        }
-        Ok(())
     }
 }

@@ -5,4 +5,3 @@ mod guarded;
 mod kernels;
 mod memory;
 mod metered;
-mod steps;

@@ -1,0 +1,154 @@
+//! The order of a schedule's tiles, and their division into shares.
+
+use std::ops::Range;
+
+use smallvec::SmallVec;
+
+use super::address::Address;
+use super::cache::LINE;
+use super::schedule::{Axis, Level, Schedule, Side, Trim};
+
+/// Every axis has two indices or more, and their product fits an address. So lists of this length
+/// never allocate.
+const MAX_AXES: usize = usize::BITS as usize;
+
+/// A division of a copy into *shares*: boxes of indices that different threads can take.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Shares {
+    /// Each axis is cut into two to the power of this many ranges.
+    halvings: [u8; MAX_AXES],
+    count: usize,
+}
+
+impl Shares {
+    pub const ONE: Self = Self { halvings: [0; MAX_AXES], count: 1 };
+
+    /// At least `wanted` shares, unless the tiles are too few. It cuts wherever that leaves the
+    /// longest stretches of memory on both sides.
+    pub fn new(schedule: &Schedule, wanted: usize) -> Self {
+        let mut shares = Self::ONE;
+        while shares.count < wanted {
+            let halved = |nth: usize| schedule.axes[nth].whole.len >> (shares.halvings[nth] + 1);
+            let stretch = |&nth: &usize| {
+                let whole = schedule.axes[nth].whole;
+                let steps = [whole.source, whole.destination].map(isize::unsigned_abs);
+                halved(nth) * if steps[0] == 0 { steps[1] } else { steps[0].min(steps[1]) }
+            };
+            let long_enough =
+                (0..schedule.axes.len()).filter(|&nth| halved(nth) >= schedule.axes[nth].chunk);
+            let Some(nth) = long_enough.max_by_key(stretch) else { break };
+            shares.halvings[nth] += 1;
+            shares.count *= 2;
+        }
+        shares
+    }
+
+    pub fn count(&self) -> usize {
+        self.count
+    }
+}
+
+/// Where a tile is.
+#[derive(Clone, Copy)]
+pub(super) struct Place {
+    pub from: Address,
+    pub to: Address,
+    /// The number of its first row's carry in the stage.
+    pub carry: usize,
+    /// The start and the end of the bytes of each staged row that no other tile sends on.
+    pub bytes: (usize, usize),
+    /// The same for the staged rows.
+    pub rows: (usize, usize),
+}
+
+/// A share's part of an axis.
+struct Span {
+    len: usize,
+    /// The tiles would start this many indices before the span. The outer two are moved inwards.
+    skew: usize,
+    tiles: usize,
+    /// The tiles of the current block.
+    block: Range<usize>,
+}
+
+/// Calls `visit` with each tile of share number `share`. `first` is the copy's first item.
+#[inline]
+pub(super) fn each_tile(
+    schedule: &Schedule,
+    shares: &Shares,
+    mut share: usize,
+    mut first: Place,
+    visit: &mut impl FnMut(Place),
+) {
+    let mut spans = SmallVec::<[Span; MAX_AXES]>::new();
+    for (&Axis { whole, chunk, .. }, &halvings) in schedule.axes.iter().zip(&shares.halvings) {
+        let mut len = whole.len;
+        if halvings > 0 {
+            // Ranges are whole chunks, and the last one takes what is left over.
+            let (count, chunks) = (1 << halvings, whole.len / chunk);
+            let start = |nth: usize| (nth * (chunks >> halvings) + nth.min(chunks % count)) * chunk;
+            let nth = share % count;
+            share >>= halvings;
+            len = if nth + 1 == count { whole.len } else { start(nth + 1) } - start(nth);
+            first.from += start(nth) as isize * whole.source;
+            first.to += start(nth) as isize * whole.destination;
+        }
+        spans.push(Span { len, skew: 0, tiles: 0, block: 0..0 });
+    }
+    for (span, axis) in spans.iter_mut().zip(&schedule.axes) {
+        span.skew = skew(axis, first);
+        span.tiles = (span.len + span.skew).div_ceil(axis.chunk);
+        span.block = 0..span.tiles;
+    }
+    walk(&schedule.axes, &schedule.levels, &mut spans, first, visit);
+}
+
+/// How many indices before `first` the tiles must start, for each to start on a line.
+#[inline]
+fn skew(axis: &Axis, first: Place) -> usize {
+    let Some(side) = axis.aligns else { return 0 };
+    let start = if side == Side::Source { first.from } else { first.to };
+    let (lead, step) = (start.distance_to(LINE), axis.whole.step(side) as usize);
+    if lead > 0 && lead.is_multiple_of(step) { axis.chunk - lead / step } else { 0 }
+}
+
+fn walk(
+    axes: &[Axis],
+    levels: &[Level],
+    spans: &mut [Span],
+    first: Place,
+    visit: &mut impl FnMut(Place),
+) {
+    match *levels {
+        [] => visit(first),
+        [ref inner @ .., Level::Blocks { axis, tiles: most }] => {
+            let tiles = spans[axis].tiles;
+            let size = tiles.div_ceil(tiles.div_ceil(most));
+            for start in (0..tiles).step_by(size) {
+                spans[axis].block = start..tiles.min(start + size);
+                walk(axes, inner, spans, first, visit);
+            }
+        }
+        [ref inner @ .., Level::Tiles { axis, carries }] => {
+            let Axis { whole, chunk, trim, .. } = axes[axis];
+            let Span { len, skew, ref block, .. } = spans[axis];
+            for (nth, tile) in block.clone().enumerate() {
+                let own = (tile * chunk).saturating_sub(skew)..len.min((tile + 1) * chunk - skew);
+                let start = own.start.min(len - chunk);
+                let own = |scale: usize| ((own.start - start) * scale, (own.end - start) * scale);
+                let mut place = Place {
+                    from: first.from + start as isize * whole.source,
+                    to: first.to + start as isize * whole.destination,
+                    carry: first.carry + nth * carries,
+                    ..first
+                };
+                match trim {
+                    Trim::Nothing => {}
+                    Trim::Bytes(bytes) => place.bytes = own(bytes),
+                    Trim::Rows(rows) => place.rows = own(rows),
+                }
+                if inner.is_empty() { visit(place) } else { walk(axes, inner, spans, place, visit) }
+            }
+        }
+    }
+}

@@ -1,0 +1,110 @@
+//! The order in which tiles are taken.
+//!
+//! The innermost levels go on along the source, so that each stretch of it is read for kilobytes.
+//! The others follow the destination, so that each row goes on where an earlier tile left it.
+
+use super::nest::{Numbers, by_rising_step};
+use crate::allocate::reserve;
+use crate::error::Result;
+use crate::kernel::{Axis, LINE, Level, Loop, Side, Trim};
+
+/// A stretch of source this long reads as fast as any longer one.
+const READ_BYTES: usize = 4 << 10;
+/// A source that is replicated is read in stretches that stay in the second-level cache.
+const REPLICATED_BYTES: usize = 64 << 10;
+/// Keeps the rows' carried lines small beside the second-level cache, and their pages in the TLB.
+const MAX_OPEN_ROWS: usize = 2048;
+/// Aligning an axis costs one more tile, which this many repay.
+const ALIGNED_TILES: usize = 8;
+/// In a longer stretch, few of the lines are shared with another tile.
+const MAX_ALIGNED_BYTES: usize = 16 * LINE;
+
+pub(super) struct Order {
+    pub axes: Vec<Axis>,
+    pub levels: Vec<Level>,
+    /// How many rows of the destination are unfinished at once.
+    pub carries: usize,
+    /// From each tile to the next in the source, if a long run of tiles continue one another there.
+    pub continues: Option<isize>,
+}
+
+/// Orders the tiles of `loops`. One tile writes `rows` stretches of the destination.
+pub(super) fn order(loops: &[Loop], tile: &[Loop], rows: usize) -> Result<Order> {
+    let cut: Numbers = (0..loops.len()).filter(|&nth| tile[nth].len < loops[nth].len).collect();
+    let mut axes = reserve("copy", cut.len())?;
+    axes.extend(cut.iter().map(|&nth| Axis {
+        whole: loops[nth],
+        chunk: tile[nth].len,
+        aligns: aligned_side(loops, nth, tile[nth].len),
+        trim: Trim::Nothing,
+    }));
+    let tiles =
+        |axis: &Axis| axis.whole.len.div_ceil(axis.chunk) + usize::from(axis.aligns.is_some());
+    let replicates = axes.first().is_some_and(|first| first.whole.source != 0)
+        && axes.iter().any(|axis| axis.whole.source == 0);
+
+    let mut levels = reserve("copy", axes.len() + 1)?;
+    let (mut read, mut carries, mut continues) = (1, rows, None);
+    // How many axes, in the destination's order, continue the rows so far. The one cut into blocks.
+    let (mut written, mut blocks) = (0, None);
+    for nth in by_rising_step(loops, Side::Source) {
+        let step = loops[nth].source.unsigned_abs();
+        if step > read + LINE {
+            break;
+        }
+        if let Some(axis) = cut.iter().position(|&number| number == nth) {
+            let is_sequential = axis == written && levels.len() == written;
+            let enough = if is_sequential && replicates { REPLICATED_BYTES } else { READ_BYTES };
+            let room = if axis == written { usize::MAX } else { MAX_OPEN_ROWS / carries };
+            let wanted = (enough / (tile[nth].len * step)).min(room);
+            if wanted < 2 {
+                break;
+            }
+            let all = tiles(&axes[axis]);
+            let taken = if all <= wanted + wanted / 2 { all } else { wanted };
+            if levels.is_empty() && taken >= ALIGNED_TILES {
+                continues = Some(loops[nth].source);
+            }
+            levels.push(Level::Tiles { axis, carries: if axis == written { 0 } else { carries } });
+            if axis == written {
+                written += 1
+            } else {
+                carries *= taken
+            }
+            if taken < all {
+                blocks = Some(Level::Blocks { axis, tiles: taken });
+                break;
+            }
+        }
+        read += (loops[nth].len - 1) * step;
+    }
+
+    // Replicas come next, while their source is cached, if each is then written in long stretches.
+    let is_sequential = written > 0 && written == levels.len();
+    let comes_early = |axis: usize| replicates && is_sequential && axes[axis].whole.source == 0;
+    let inner: Numbers = levels.iter().map(Level::axis).collect();
+    for early in [true, false] {
+        for axis in (0..axes.len()).filter(|&axis| comes_early(axis) == early) {
+            match inner.contains(&axis) {
+                true => levels.extend(blocks.filter(|blocks| blocks.axis() == axis)),
+                false => levels.push(Level::Tiles { axis, carries: 0 }),
+            }
+        }
+    }
+    Ok(Order { axes, levels, carries, continues })
+}
+
+/// The side on which tiles along the loop with number `nth` can all start on a line, and gain by it.
+fn aligned_side(loops: &[Loop], nth: usize, chunk: usize) -> Option<Side> {
+    [Side::Destination, Side::Source].into_iter().find(|&side| {
+        let step = loops[nth].step(side);
+        let bytes = chunk * step.unsigned_abs();
+        let is_in_step =
+            |axis: &Loop| axis.step(side).abs() <= step || axis.step(side) % LINE as isize == 0;
+        (1..LINE as isize).contains(&step)
+            && bytes.is_multiple_of(LINE)
+            && bytes <= MAX_ALIGNED_BYTES
+            && loops[nth].len >= ALIGNED_TILES * chunk
+            && loops.iter().all(is_in_step)
+    })
+}

@@ -1,0 +1,247 @@
+//! One pass over the data: a nest, and the way it is run.
+
+use std::fmt;
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::recent::schedule_for;
+use super::threads::{share_out, thread_count};
+use super::workspace::Workspace;
+use crate::allocate::reserve;
+use crate::error::Result;
+use crate::kernel::{
+    Address, Backend, Channels, Register, Schedule, Scratch, Shares, Side, run_loops, run_share,
+};
+use crate::plan::{Kernel, Machine, Nest, Options};
+
+/// With no more units than this, plain loops finish before a schedule could be found.
+const SMALL_UNITS: usize = 256;
+/// From this size on, even a few long units are worth a schedule.
+const SMALL_BYTES: usize = 1 << 20;
+/// Threads take several shares each, so that one that starts late or runs slowly holds up no other.
+const SHARES_PER_THREAD: usize = 4;
+
+#[derive(Clone, Debug)]
+pub(crate) struct Pass {
+    pub(super) nest: Nest,
+    backend: Backend,
+    /// A small copy has none.
+    pub(super) schedule: Option<Arc<Schedule>>,
+    pub threads: usize,
+}
+
+impl Pass {
+    /// The options have been checked.
+    #[inline]
+    pub fn new(nest: Nest, options: Options) -> Result<Self> {
+        let (units, unit) = (nest.units(), nest.unit);
+        let is_forced = options.streaming == Some(true) || options.stress.is_some();
+        if unit == 0 || units <= SMALL_UNITS && units * unit < SMALL_BYTES && !is_forced {
+            return Ok(Self {
+                nest,
+                backend: options.chosen_backend(),
+                schedule: None,
+                threads: 1,
+            });
+        }
+        Self::scheduled(nest, options, None)
+    }
+
+    /// A pass with a schedule, however small it is. `nest` copies something.
+    pub(super) fn scheduled(
+        nest: Nest,
+        options: Options,
+        channels: Option<(Side, u32)>,
+    ) -> Result<Self> {
+        let schedule = schedule_for(&nest, Machine::new(&nest, options, channels))?;
+        let mut threads = thread_count(nest.bytes(), options);
+        if threads > 1 {
+            threads = threads.min(Shares::new(&schedule, threads).count());
+        }
+        Ok(Self { nest, backend: options.chosen_backend(), schedule: Some(schedule), threads })
+    }
+
+    pub fn backend(&self) -> Backend {
+        self.backend
+    }
+
+    pub fn kernel(&self) -> Kernel {
+        match &self.schedule {
+            Some(schedule) => Kernel::of(&schedule.main_mover().method),
+            None => Kernel::of_units(self.nest.unit),
+        }
+    }
+
+    /// Whether the spans of the two sides meet, with position 0 at these addresses.
+    #[inline]
+    pub(super) fn may_overlap(&self, from: *const u8, to: *const u8) -> bool {
+        let place = |side, origin: *const u8| {
+            let span = self.nest.span(side);
+            Address(origin.addr()) + span.start..Address(origin.addr()) + span.end
+        };
+        let (read, written) = (place(Side::Source, from), place(Side::Destination, to));
+        self.nest.unit > 0 && read.start < written.end && written.start < read.end
+    }
+
+    /// Grows `workspace` to what a run on one thread needs.
+    #[inline]
+    pub fn prepare(&self, workspace: &mut Workspace) -> Result<()> {
+        self.schedule.as_ref().map_or(Ok(()), |schedule| workspace.scratch.prepare(schedule, None))
+    }
+
+    /// Copies between two addresses of position 0. It fails only before it writes.
+    ///
+    /// # Safety
+    ///
+    /// The source's items can be read, and so can the gaps that the options lent. The destination's
+    /// items can be written, and are none of those bytes. No other thread writes either side, or
+    /// reads the destination.
+    #[inline]
+    pub unsafe fn run(
+        &self,
+        from: *const u8,
+        to: *mut u8,
+        workspace: &mut Workspace,
+    ) -> Result<()> {
+        // SAFETY: `run_with` has the same conditions.
+        unsafe { self.run_with((Address::of(from), Address::of(to)), None, &mut workspace.scratch) }
+    }
+
+    /// [`run`](Self::run), in this thread's own workspace if it needs one.
+    ///
+    /// # Safety
+    ///
+    /// As [`run`](Self::run).
+    #[inline]
+    pub unsafe fn run_once(&self, from: *const u8, to: *mut u8) -> Result<()> {
+        // SAFETY: `run` has the same conditions.
+        unsafe {
+            match self.schedule.as_ref().is_some_and(|schedule| schedule.staging.is_some()) {
+                true => Workspace::with_spare(|spare| self.run(from, to, spare)),
+                false => self.run(from, to, &mut Workspace::new()),
+            }
+        }
+    }
+
+    /// # Safety
+    ///
+    /// As [`run`](Self::run). There are `channels` just if the pass was planned for them, and that
+    /// side's origin is then a planned address.
+    #[inline]
+    pub(super) unsafe fn run_with(
+        &self,
+        origins: (Address, Address),
+        channels: Option<Channels<'_>>,
+        scratch: &mut Scratch,
+    ) -> Result<()> {
+        let (from, to) = self.first_units(origins);
+        let Some(schedule) = &self.schedule else {
+            if self.nest.unit > 0 {
+                let (register, nest) = (Register::widest_of(self.backend), &self.nest);
+                // SAFETY: the back end was checked, and the loops visit just the two sides' items.
+                unsafe { run_loops(register, &nest.loops, nest.unit, from, to) };
+            }
+            return Ok(());
+        };
+        scratch.prepare(schedule, channels.map(|channels| channels.side))?;
+        // SAFETY: the schedule is for this nest, and its one share is the whole copy.
+        unsafe {
+            match self.threads {
+                1 => run_share(schedule, (&Shares::ONE, 0), (from, to), channels, scratch),
+                _ => self.run_on_threads(schedule, (from, to), channels, scratch)?,
+            }
+        }
+        Ok(())
+    }
+
+    /// # Safety
+    ///
+    /// As [`run_with`](Self::run_with), for the first units. `scratch` is prepared for `schedule`,
+    /// which is the pass's own.
+    #[inline(never)]
+    unsafe fn run_on_threads(
+        &self,
+        schedule: &Schedule,
+        first_units: (Address, Address),
+        channels: Option<Channels<'_>>,
+        scratch: &mut Scratch,
+    ) -> Result<()> {
+        // A share can end within an item, so none starts unless all of them can finish.
+        let mut workers = reserve::<Scratch>("copy", self.threads)?;
+        workers.resize_with(self.threads, Scratch::new);
+        let side = channels.map(|channels| channels.side);
+        workers[1..].iter_mut().try_for_each(|worker| worker.prepare(schedule, side))?;
+        std::mem::swap(scratch, &mut workers[0]);
+        let shares = self.shares(self.threads);
+        share_out(&mut workers, shares.count(), |scratch, share| {
+            // SAFETY: each share is run once, and no two write the same byte.
+            unsafe { run_share(schedule, (&shares, share), first_units, channels, scratch) }
+        });
+        std::mem::swap(scratch, &mut workers[0]);
+        Ok(())
+    }
+
+    /// A division of the pass that suits this many threads.
+    pub(super) fn shares(&self, threads: usize) -> Shares {
+        let wanted = threads.saturating_mul(SHARES_PER_THREAD);
+        self.schedule.as_ref().map_or(Shares::ONE, |schedule| Shares::new(schedule, wanted))
+    }
+
+    /// Copies the shares with these numbers, on this thread.
+    ///
+    /// # Safety
+    ///
+    /// As [`run`](Self::run), except that other threads may run the other `shares`, which are the
+    /// pass's own.
+    pub(super) unsafe fn run_shares(
+        &self,
+        shares: &Shares,
+        numbers: Range<usize>,
+        origins: (Address, Address),
+        Workspace { scratch, .. }: &mut Workspace,
+    ) -> Result<()> {
+        let Some(schedule) = &self.schedule else {
+            // SAFETY: a small copy is one share.
+            return unsafe { self.run_with(origins, None, scratch) };
+        };
+        scratch.prepare(schedule, None)?;
+        for share in numbers {
+            // SAFETY: no other thread has this share.
+            unsafe {
+                run_share(schedule, (shares, share), self.first_units(origins), None, scratch)
+            };
+        }
+        Ok(())
+    }
+
+    #[inline]
+    pub(super) fn first_units(&self, (from, to): (Address, Address)) -> (Address, Address) {
+        (from + self.nest.source_start, to + self.nest.destination_start)
+    }
+}
+
+impl fmt::Display for Pass {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(f, "kernel: {} ({})", self.kernel(), self.backend)?;
+        write!(f, "loops:")?;
+        for axis in self.nest.loops.iter().rev() {
+            write!(f, " {} ({:+}, {:+}) x", axis.len, axis.source, axis.destination)?;
+        }
+        writeln!(f, " {} B", self.nest.unit)?;
+        if let Some(schedule) = &self.schedule {
+            let tiles = schedule.axes.iter().map(|axis| axis.whole.len.div_ceil(axis.chunk));
+            write!(f, "tiles: {} of", tiles.product::<usize>())?;
+            for axis in schedule.tile[1..].iter().rev() {
+                write!(f, " {} x", axis.len)?;
+            }
+            writeln!(f, " {} B", schedule.tile[0].len)?;
+            let stores = match (&schedule.staging, &schedule.direct) {
+                (None, _) => "cached",
+                (Some(_), None) => "streaming, through a stage",
+                (Some(_), Some(_)) => "streaming, from registers where aligned",
+            };
+            writeln!(f, "stores: {stores}")?;
+        }
+        write!(f, "threads: {}", self.threads)
+    }
+}
