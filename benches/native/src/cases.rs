@@ -29,7 +29,7 @@ pub struct Case {
 #[derive(Args)]
 pub struct Selection {
     /// What to time [default: all but the sweep]: a family (transpose, channels, blocks, replicate,
-    /// cached, tiny, permutations), `large` for the first four, part of a workload's name, `sweep`
+    /// cached, tiny, permutations), `large` for the first four, part of a workload's name, `stereo`, `sweep`
     /// for seeded random cases, `case_N` for one of those, a file of workloads, or one workload,
     /// such as '{"dtype": "float32", "shape": [300, 500], "ops": [["permute", [1, 0]]]}'
     names: Vec<String>,
@@ -48,11 +48,16 @@ pub struct Selection {
 }
 
 impl Selection {
+    pub fn has_stereo(&self) -> bool {
+        self.names.is_empty() || self.names.iter().any(|name| name == "stereo")
+    }
+
     pub fn cases(&self) -> Result<Vec<Case>> {
         // Every workload's name holds the empty text.
         let all = [String::new()];
         let mut cases = Vec::new();
-        for name in if self.names.is_empty() { &all[..] } else { &self.names } {
+        let names = if self.names.is_empty() { &all[..] } else { &self.names };
+        for name in names.iter().filter(|&name| name != "stereo") {
             let found = self.named(name).with_context(|| name.clone())?;
             ensure!(!found.is_empty(), "no workload or family matches {name:?}");
             cases.extend(found);

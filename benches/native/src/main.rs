@@ -2,6 +2,7 @@
 
 mod cases;
 mod report;
+mod stereo;
 mod subject;
 
 use std::num::NonZeroUsize;
@@ -135,7 +136,7 @@ fn main() -> Result<()> {
         Arena::new(cases.iter().map(longest).max().unwrap_or(0), !settings.small_pages)?;
     for &offset in &settings.offset {
         println!("\n{}, buffers {offset} bytes into a page", cpu_name());
-        if settings.worst.is_none() {
+        if settings.worst.is_none() && !cases.is_empty() {
             report::print_heading(&settings.backend);
         }
         let mut rows = Vec::new();
@@ -153,6 +154,10 @@ fn main() -> Result<()> {
         report::print_worst(&rows, &settings.backend, settings.worst.unwrap_or(0));
         if rows.len() > 1 {
             report::print_summary(&rows, &settings.backend);
+        }
+        for &backend in settings.backend.iter().filter(|_| settings.selection.has_stereo()) {
+            stereo::compare::<f32>(&mut arena, offset.into(), backend)?;
+            stereo::compare::<i16>(&mut arena, offset.into(), backend)?;
         }
     }
     Ok(())

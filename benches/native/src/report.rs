@@ -63,6 +63,10 @@ pub fn duration(seconds: f64) -> String {
     format!("{:.1?}", std::time::Duration::from_secs_f64(seconds))
 }
 
+pub fn verdict(measured: f64, most: f64) -> &'static str {
+    if measured <= most { "met" } else { "MISSED" }
+}
+
 fn cell(number: Option<f64>, decimals: usize) -> String {
     number.map_or("-".into(), |number| format!("{number:.decimals$}"))
 }
@@ -135,7 +139,7 @@ pub fn print_summary(rows: &[Row<'_>], backends: &[Backend]) {
                 (format!("worst ({name})"), Some(worst), most),
             ] {
                 if let (Some(measured), Some(bound)) = (measured, bound) {
-                    let verdict = if measured <= bound { "met" } else { "MISSED" };
+                    let verdict = verdict(measured, bound);
                     println!("  {verdict:<7}{label}: {what} is {measured:.2}, target {bound}");
                 }
             }
