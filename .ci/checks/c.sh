@@ -1,14 +1,18 @@
 #!/usr/bin/env bash
 # The release build of the C library, installed and used outside the checkout: the C tests under
-# the address and leak checkers, and the reference program and descriptor cases in $SHARED.
+# the address and leak checkers, the reference program and descriptor cases in $SHARED, and the
+# examples through CMake.
 set -euo pipefail
 
-hash jq valgrind pkg-config || { apt-get update -qq && apt-get install -y -qq jq valgrind pkgconf; }
+if ! hash cmake jq valgrind pkg-config || ! pkg-config --exists eigen3; then
+    apt-get update -qq
+    apt-get install -y -qq cmake jq libeigen3-dev pkgconf valgrind
+fi
 
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 make install PREFIX="$work/prefix"
-cp -r crates/restride-c/tests/{c,ci} examples/c/*.{c,out} "$work"
+cp -r crates/restride-c/tests/{c,ci} examples/c/* "$work"
 cd "$work"
 export PKG_CONFIG_PATH=$work/prefix/lib/pkgconfig LD_LIBRARY_PATH=$work/prefix/lib
 read -r -a flags <<< "$(pkg-config --cflags --libs restride)"
@@ -21,8 +25,13 @@ sanitize=("-fsanitize=address,undefined" -fno-sanitize-recover=all)
 export ASAN_OPTIONS=allocator_may_return_null=1
 memcheck=(valgrind -q --leak-check=full --error-exitcode=99 --suppressions=ci/valgrind.supp)
 for source in c/*.c ./*.c; do
-    # Its children end on purpose in the middle of a call, so the checkers have nothing to say.
-    [[ $source == c/diagnostics.c ]] && { build "$source" -o program && ./program || exit; continue; }
+    # The checkers cannot follow these. One's children end on purpose in the middle of a call, and the
+    # other has an allocator of its own.
+    if [[ $source == c/diagnostics.c || $source == c/memory.c ]]; then
+        build "$source" -o program
+        ./program
+        continue
+    fi
     echo "$source under the checkers"
     expected=${source%.c}.out
     [[ -f $expected ]] || expected=/dev/null
@@ -64,3 +73,13 @@ jq -r '([.result.size, .result.step] | transpose | map(join(":")))
     | join(" ")' "$cases" | diff - printed
 [[ -s printed ]]
 echo "$(wc -l < printed) cases agree"
+
+echo "CMake builds the examples, in C and in C++, from a prefix that has been moved"
+unset PKG_CONFIG_PATH LD_LIBRARY_PATH
+mv prefix "moved prefix"
+warnings="-Wall -Wextra -Werror"
+CFLAGS=$warnings CXXFLAGS=$warnings cmake --log-level=WARNING -B built -DCMAKE_PREFIX_PATH="$work/moved prefix"
+cmake --build built --parallel 2
+for example in stencil eigen; do
+    "built/$example" | diff "$example.out" -
+done

@@ -66,6 +66,10 @@ typedef enum {
   RESTRIDE_ERROR_INTERNAL = 14,
 } restride_status;
 
+// A checked copy between one buffer and a separate buffer for each index of one of its axes, such
+// as interleaved sound and its channels.
+typedef struct restride_channel_plan restride_channel_plan;
+
 // Where the items of an array lie: index ix is at position base + ix[0] * steps[0] + ..., counted
 // in items. It holds no data.
 //
@@ -84,6 +88,9 @@ typedef struct restride_plan restride_plan;
 
 // Pointers through which an array is indexed as a[i][j][k]. The items are not part of it.
 typedef struct restride_pointer_table restride_pointer_table;
+
+// The buffers that running a plan may need, at most 2 MB a thread. It serves one call at a time.
+typedef struct restride_workspace restride_workspace;
 
 #ifdef __cplusplus
 extern "C" {
@@ -252,12 +259,18 @@ restride_status restride_layout_to_string(const restride_layout *layout,
                                           size_t capacity,
                                           size_t *needed);
 
+// An empty workspace, which grows when it is prepared or used.
+restride_status restride_workspace_new(restride_workspace **result);
+
+// Frees a workspace.
+void restride_workspace_free(restride_workspace *workspace);
+
 // Copies each item of the source to the same index of the destination. The shapes must be equal,
 // and the destination's layout must reach no item twice.
 //
 // The buffers need no alignment, and may overlap: the result is as if the whole source were read
-// first. Bytes between the source's items may be read. Those between the destination's are never
-// touched.
+// first. Bytes between the source's items may be read, but only in pages of memory that hold an
+// item. Those between the destination's are never touched.
 restride_status restride_copy(const void *source,
                               size_t source_bytes,
                               const restride_layout *source_layout,
@@ -276,6 +289,19 @@ restride_status restride_copy_to_c_order(const void *source,
                                          size_t item_size,
                                          size_t threads);
 
+// restride_copy without handles, for arrays that other libraries describe. Each pointer leads to
+// the item whose indices are all 0, and steps may be negative. No length is checked.
+//
+// A copy of up to 6 axes and 64 items allocates nothing, unless the two sides overlap.
+restride_status restride_copy_strided(size_t rank,
+                                      const size_t *shape,
+                                      const void *source,
+                                      const ptrdiff_t *source_steps,
+                                      void *destination,
+                                      const ptrdiff_t *destination_steps,
+                                      size_t item_size,
+                                      size_t threads);
+
 // Does the checking and planning of restride_copy once, for many runs.
 restride_status restride_plan_new(const restride_layout *source_layout,
                                   const restride_layout *destination_layout,
@@ -290,6 +316,18 @@ restride_status restride_plan_run(const restride_plan *plan,
                                   void *destination,
                                   size_t destination_bytes);
 
+// Grows a workspace to all that the plan needs. One workspace can be prepared for many plans.
+restride_status restride_plan_prepare(const restride_plan *plan, restride_workspace *workspace);
+
+// restride_plan_run in the caller's workspace. If that is prepared, the plan has one thread and the
+// two sides do not overlap, a call that succeeds allocates nothing and takes no lock.
+restride_status restride_plan_run_in(const restride_plan *plan,
+                                     const void *source,
+                                     size_t source_bytes,
+                                     void *destination,
+                                     size_t destination_bytes,
+                                     restride_workspace *workspace);
+
 // What the plan will do, in words that may change between versions.
 restride_status restride_plan_to_string(const restride_plan *plan,
                                         char *result,
@@ -298,6 +336,63 @@ restride_status restride_plan_to_string(const restride_plan *plan,
 
 // Frees a plan.
 void restride_plan_free(restride_plan *plan);
+
+// Plans a copy from one buffer to a buffer for each index of its `axis`. Each of those has
+// `channel_layout`, whose shape is the source's without that axis.
+restride_status restride_channel_plan_to_channels(const restride_layout *source_layout,
+                                                  size_t axis,
+                                                  const restride_layout *channel_layout,
+                                                  size_t item_size,
+                                                  size_t threads,
+                                                  restride_channel_plan **result);
+
+// The reverse of restride_channel_plan_to_channels.
+restride_status restride_channel_plan_from_channels(const restride_layout *channel_layout,
+                                                    const restride_layout *destination_layout,
+                                                    size_t axis,
+                                                    size_t item_size,
+                                                    size_t threads,
+                                                    restride_channel_plan **result);
+
+// Grows a workspace to all that the plan needs.
+restride_status restride_channel_plan_prepare(const restride_channel_plan *plan,
+                                              restride_workspace *workspace);
+
+// Copies between two arrays of buffers, of which one has a single buffer and the other one for each
+// channel. `source_bytes` and `destination_bytes` are the length of each. No destination may share a
+// byte with another buffer.
+//
+// If the workspace is prepared and the plan has one thread, a call that succeeds allocates nothing
+// and takes no lock.
+restride_status restride_channel_plan_run(const restride_channel_plan *plan,
+                                          size_t source_count,
+                                          const void *const *sources,
+                                          size_t source_bytes,
+                                          size_t destination_count,
+                                          void *const *destinations,
+                                          size_t destination_bytes,
+                                          restride_workspace *workspace);
+
+// What the plan will do, in words that may change between versions.
+restride_status restride_channel_plan_to_string(const restride_channel_plan *plan,
+                                                char *result,
+                                                size_t capacity,
+                                                size_t *needed);
+
+// Frees a plan.
+void restride_channel_plan_free(restride_channel_plan *plan);
+
+// Reorders the axes of an array within its own memory: axis k of the result is axis axes[k]. The
+// layout must be dense in C or Fortran order, and becomes that of the result, which is in C order.
+//
+// It takes at most a 32nd of the array's size, plus 2 MB a thread, and allocates all of that first.
+restride_status restride_transpose_in_place(void *data,
+                                            size_t data_bytes,
+                                            restride_layout *layout,
+                                            size_t rank,
+                                            const size_t *axes,
+                                            size_t item_size,
+                                            size_t threads);
 
 // Reads a pattern of at most 4096 bytes of UTF-8.
 restride_status restride_pattern_parse(const char *text, restride_pattern **result);

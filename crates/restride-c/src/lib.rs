@@ -1,7 +1,6 @@
 //! The C library. Its interface is the headers in `include/`; nothing here is for Rust callers.
 //!
 //! Every exported function trusts that a pointer which is not null leads to what its header says.
-//! That is the "caller's promise" of the safety comments.
 
 // The classic interfaces fix their indices at 64 bits, and the core reads them in place.
 #[cfg(not(target_pointer_width = "64"))]

@@ -28,14 +28,20 @@ for names in "${headers[@]}" "${headers[*]} ${headers[*]}"; do
     $cxx -std=c++17 "${cflags[@]}" -fsyntax-only -x c++ "$out/headers.c"
 done
 
-echo "C++"
-$cxx -std=c++17 "${cflags[@]}" c/linkage.cpp "${shared[@]}" -o "$out/linkage"
-"$out/linkage"
-
-# Each C block of the manual's page is a whole program, and the text block after it is its output.
+# Each C or C++ block of the manual is a whole program, and the text block after it is its output.
 awk -v stem="$out/manual" '
-    /^```/ { file = /```c$/ ? stem (++count) ".c" : /```text$/ ? stem count ".out" : ""; next }
-    file { print > file }' ../../../docs/c.md
+    /^```/ { file = /```(c|cpp)$/ ? stem (++count) "." substr($0, 4) : /```text$/ ? stem count ".out" : ""; next }
+    file { print > file }' ../../../docs/{c,in-place}.md
+
+# A program with no file of expected output must print nothing.
+expected_of() { [[ -f ${1%.*}.out ]] && echo "${1%.*}.out" || echo /dev/null; }
+
+for source in c/*.cpp "$out"/manual*.cpp; do
+    program=$out/$(basename "$source" .cpp)
+    echo "$source"
+    $cxx -std=c++17 "${cflags[@]}" -Wshadow "$source" "${shared[@]}" -o "$program"
+    "$program" | diff "$(expected_of "$source")" -
+done
 
 for source in c/*.c ../../../examples/c/*.c "$out"/manual*.c; do
     program=$out/$(basename "$source" .c)
@@ -44,9 +50,7 @@ for source in c/*.c ../../../examples/c/*.c "$out"/manual*.c; do
     $cc -pthread "$program.o" "${shared[@]}" -o "$program-shared"
     $cc -Wl,--gc-sections "$program.o" "${static[@]/-lrestride/-l:librestride.a}" -o "$program-static"
     grep -q 'NEEDED.*\[librestride\.so\.0\]' <(readelf -d "$program-shared")
-    # A program with no file of expected output must print nothing.
-    expected=${source%.c}.out
-    [[ -f $expected ]] || expected=/dev/null
+    expected=$(expected_of "$source")
     "$program-shared" | diff "$expected" -
     LD_LIBRARY_PATH='' "$program-static" | diff "$expected" -
 done

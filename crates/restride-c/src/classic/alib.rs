@@ -2,7 +2,7 @@
 
 use std::ffi::{c_char, c_int, c_short, c_void};
 
-use restride::{Layout, Options, Plan, copy_if_tiny};
+use restride::{Layout, Options, Plan};
 
 use super::Call;
 use super::alib_print::print_array;
@@ -57,15 +57,11 @@ unsafe fn replicate(
     item_size: usize,
 ) {
     let source = call.check(Layout::rep_array(d, call.count("m", m), call.count("n", n)));
-    // SAFETY: the caller's promise, which stands in for the lengths.
-    if unsafe { copy_if_tiny(&source, item_size, (p, usize::MAX), (q, usize::MAX)) } {
-        return;
-    }
     let destination = call.check(Layout::c_order(source.shape()));
     let plan = call.check(Plan::new(&source, &destination, item_size, Options::new()));
     let p = call.array("p", p, plan.source_bytes()).cast().as_ptr();
     let q = call.array("q", q, plan.destination_bytes()).cast().as_ptr();
-    // SAFETY: the caller's promise. The source has no gaps.
+    // SAFETY: `p` and `q` are not null, and hold the mode's items. Neither layout has gaps.
     call.check(unsafe { plan.run_raw(p, q) });
 }
 
@@ -74,7 +70,7 @@ macro_rules! for_each_type {
         #[unsafe(no_mangle)]
         unsafe extern "C" fn $replicate(d: isize, m: i64, n: i64, p: *const $item, q: *mut $item) {
             let call = Call(stringify!($replicate));
-            // SAFETY: the caller's promise.
+            // SAFETY: the header's table asks for as many items at `p` and `q` as the mode needs.
             unsafe { replicate(call, (d, m, n), p.cast(), q.cast(), size_of::<$item>()) }
         }
 
@@ -83,7 +79,7 @@ macro_rules! for_each_type {
             let call = Call(stringify!($index));
             let out = call.array("out", out, call.count("n", n));
             for nth in 0..out.len() {
-                // SAFETY: the caller's promise.
+                // SAFETY: the header asks for room for `n` items, and `nth` is below that.
                 unsafe { out.cast::<$item>().add(nth).write(start.term(increment, nth)) };
             }
         }
@@ -97,7 +93,7 @@ macro_rules! for_each_type {
             array: *const $item,
             format: *const c_char,
         ) {
-            // SAFETY: the caller's promise.
+            // SAFETY: the header asks for an array of this shape, and a format for its items.
             unsafe { print_array(Call(stringify!($print)), [m, n, p, q], array, format) }
         }
     )*};

@@ -26,7 +26,7 @@ macro_rules! printable {
             }
 
             unsafe fn print(self, format: *const c_char) {
-                // SAFETY: the caller's promise.
+                // SAFETY: the format is a C string for one value of this type, as `print` requires.
                 unsafe { libc::printf(format, <$promoted>::from(self)) };
             }
         }
@@ -42,7 +42,7 @@ impl<T: Printable + Into<f64>> Printable for Complex<T> {
 
     unsafe fn print(self, format: *const c_char) {
         let (real, imag): (f64, f64) = (self.real.into(), self.imag.into());
-        // SAFETY: the caller's promise.
+        // SAFETY: the format is a C string for two doubles, as `print` requires.
         unsafe { libc::printf(format, real, imag) };
     }
 }
@@ -68,7 +68,7 @@ pub(super) unsafe fn print_array<T: Printable>(
     if call.check(layout.in_bytes(size_of::<T>())).is_empty() {
         return;
     }
-    // SAFETY: the caller's promise.
+    // SAFETY: the header asks for an array of this shape, which has this many items.
     let items = unsafe { call.array("array", array, layout.buffer_len()).as_ref() };
     let widths = items.iter().map(|item| item.text().len());
     let width = if format.is_null() { widths.max() } else { None };
@@ -82,7 +82,7 @@ pub(super) unsafe fn print_array<T: Printable>(
                         // SAFETY: the format takes an `int` and a string.
                         unsafe { libc::printf(c" %*s".as_ptr(), width as c_int, text.as_ptr()) };
                     }
-                    // SAFETY: the caller's promise.
+                    // SAFETY: the format is not null, and the header asks that it fit one item.
                     None => unsafe { item.print(format) },
                 }
             }

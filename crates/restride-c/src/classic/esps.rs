@@ -96,7 +96,7 @@ unsafe extern "C" fn marg_index(
     if rank == 1 && dim.is_null() {
         return arr;
     }
-    // SAFETY: the caller's promise.
+    // SAFETY: the header asks for `rk` sizes at `dim`.
     let lengths = block_lengths(call, unsafe { call.array("dim", dim, rank).as_ref() }, item_size);
     if arr.is_null() && rank > 1 && lengths[rank - 1] > 0 {
         call.null("arr");
@@ -113,7 +113,7 @@ unsafe extern "C" fn arr_alloc(
 ) -> *mut c_char {
     let call = Call("arr_alloc");
     let (rank, item_size) = rank_and_item_size(call, 1, rk, typ, lvl);
-    // SAFETY: the caller's promise.
+    // SAFETY: the header asks for `rk` sizes at `dim`.
     let lengths = block_lengths(call, unsafe { call.array("dim", dim, rank).as_ref() }, item_size);
     index(call, allocate(call, lengths[rank - 1], item_size), &lengths, item_size)
 }
@@ -124,7 +124,8 @@ unsafe extern "C" fn arr_free(arr: *mut c_char, rk: c_int, typ: c_int, lvl: c_in
     let mut block = arr.cast::<c_void>();
     for blocks_after in (0..rank).rev() {
         let freed = block;
-        // SAFETY: the caller's promise. Only a block that is not the last is read, as pointers.
+        // SAFETY: the header asks for `rk` blocks from `calloc`, each found through entry 0 of the
+        // one before. Only a block that is not the last is read, as pointers.
         unsafe {
             if blocks_after > 0 && !block.is_null() {
                 block = *block.cast();

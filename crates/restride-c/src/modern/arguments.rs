@@ -10,14 +10,14 @@ use restride::{MAX_RANK, Options};
 
 use super::status::{Failure, Result, Status};
 
-pub(super) fn required<T>(name: &str, pointer: Option<T>) -> Result<T> {
+pub(super) fn required<T>(name: impl Display, pointer: Option<T>) -> Result<T> {
     pointer.ok_or_else(|| {
         Failure(Status::RESTRIDE_ERROR_NULL_POINTER, format!("{name} is a null pointer"))
     })
 }
 
 /// An array of `len` values, which may be null only if there are none.
-pub(super) fn array<T>(name: &str, first: *const T, len: usize) -> Result<NonNull<[T]>> {
+pub(super) fn array<T>(name: impl Display, first: *const T, len: usize) -> Result<NonNull<[T]>> {
     let first = NonNull::new(first.cast_mut()).or((len == 0).then(NonNull::dangling));
     Ok(NonNull::slice_from_raw_parts(required(name, first)?, len))
 }
@@ -32,8 +32,47 @@ pub(super) unsafe fn per_axis<'a, T>(name: &str, first: *const T, rank: usize) -
         let cause = format!("{rank} axes are more than the limit of {MAX_RANK}");
         return Err(Failure(Status::RESTRIDE_ERROR_RANK, cause));
     }
-    // SAFETY: the caller's promise.
-    Ok(unsafe { array(name, first, rank)?.as_ref() })
+    // SAFETY: the condition of this function is that of `values`.
+    unsafe { values(name, first, rank) }
+}
+
+/// The `len` values at `first`.
+///
+/// # Safety
+///
+/// `first` is null or leads to `len` values.
+pub(super) unsafe fn values<'a, T>(name: &str, first: *const T, len: usize) -> Result<&'a [T]> {
+    if len > isize::MAX as usize / size_of::<T>() {
+        let cause = format!("{name} cannot have {len} values");
+        return Err(Failure(Status::RESTRIDE_ERROR_OVERFLOW, cause));
+    }
+    // SAFETY: `array` refuses a null pointer that should have values, and any other has `len`.
+    Ok(unsafe { array(name, first, len)?.as_ref() })
+}
+
+/// The addresses of the `planned` buffers of one side, each checked as by [`buffer`]. `bytes` says
+/// how long each is, and how long it must be.
+///
+/// # Safety
+///
+/// `first` is null or leads to `count` pointers.
+pub(super) unsafe fn buffers<'a>(
+    name: &str,
+    (first, count): (*const *const u8, usize),
+    planned: usize,
+    bytes: impl Fn(usize) -> (usize, usize),
+) -> Result<&'a [*const u8]> {
+    if count != planned {
+        let cause = format!("the plan has {planned} {name}, not {count}");
+        return Err(Failure(Status::RESTRIDE_ERROR_ARGUMENT, cause));
+    }
+    // SAFETY: the condition of this function is that of `values`.
+    let starts = unsafe { values(name, first, count) }?;
+    for (nth, &start) in starts.iter().enumerate() {
+        let (given, needed) = bytes(nth);
+        buffer(format_args!("{name}[{nth}]"), start.cast(), given, needed)?;
+    }
+    Ok(starts)
 }
 
 /// # Safety
@@ -41,11 +80,11 @@ pub(super) unsafe fn per_axis<'a, T>(name: &str, first: *const T, rank: usize) -
 /// `text` is null or a C string.
 pub(super) unsafe fn string<'a>(name: &str, text: *const c_char) -> Result<Cow<'a, str>> {
     required(name, NonNull::new(text.cast_mut()))?;
-    // SAFETY: the caller's promise.
+    // SAFETY: `text` is not null, so it is a C string.
     Ok(unsafe { CStr::from_ptr(text) }.to_string_lossy())
 }
 
-fn check_room(name: &str, needed: usize, given: usize, unit: &str) -> Result {
+fn check_room(name: impl Display, needed: usize, given: usize, unit: &str) -> Result {
     if needed > given {
         let cause = format!("{name} needs {needed} {unit}, but has {given}");
         return Err(Failure(Status::RESTRIDE_ERROR_OUT_OF_BOUNDS, cause));
@@ -55,7 +94,7 @@ fn check_room(name: &str, needed: usize, given: usize, unit: &str) -> Result {
 
 /// The start of a buffer of `given` bytes, of which `needed` will be used.
 pub(super) fn buffer(
-    name: &str,
+    name: impl Display + Copy,
     start: *const c_void,
     given: usize,
     needed: usize,
@@ -73,8 +112,10 @@ pub(super) fn check_item_size(item_size: usize) -> Result {
     Ok(())
 }
 
+/// C promises only the items, so a buffer may have unreadable pages between them.
 pub(super) fn options(threads: usize) -> Options {
-    if threads == 0 { Options::new() } else { Options::new().threads(threads) }
+    let options = Options::new().load_gaps_within_pages();
+    if threads == 0 { options } else { options.threads(threads) }
 }
 
 pub(super) fn store<T>(result: Option<&mut MaybeUninit<T>>, value: T) -> Result {
@@ -98,7 +139,7 @@ pub(super) fn store_handle<T>(
 pub(super) unsafe fn store_all<T: Copy>(result: *mut T, capacity: usize, values: &[T]) -> Result {
     let result = array("result", result, values.len())?.cast::<T>();
     check_room("result", values.len(), capacity, "values")?;
-    // SAFETY: the caller's promise.
+    // SAFETY: `result` is not null, and its `capacity` was found to be enough.
     unsafe { result.as_ptr().copy_from_nonoverlapping(values.as_ptr(), values.len()) };
     Ok(())
 }
@@ -122,7 +163,7 @@ pub(super) unsafe fn store_text(
         }
     }
     let result = buffer("result", result.cast(), capacity, text.len())?;
-    // SAFETY: the caller's promise.
+    // SAFETY: `result` is not null, and its `capacity` was found to be enough.
     unsafe { result.copy_from_nonoverlapping(text.as_ptr(), text.len()) };
     Ok(())
 }

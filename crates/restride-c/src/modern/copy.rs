@@ -3,11 +3,14 @@
 use std::ffi::{c_char, c_void};
 use std::mem::MaybeUninit;
 
-use restride::{Layout, Plan, copy_if_tiny};
+use restride::{Layout, Plan};
 
-use super::arguments::{buffer, check_item_size, options, required, store_handle, store_text};
+use super::arguments::{
+    buffer, check_item_size, options, per_axis, required, store_handle, store_text,
+};
 use super::layout::LayoutHandle;
 use super::status::{Result, Status, guard};
+use super::workspace::WorkspaceHandle;
 
 /// A checked copy between two layouts, to be run on any number of buffers.
 pub struct PlanHandle(Plan);
@@ -25,18 +28,28 @@ fn make_plan(
     }?)
 }
 
+/// The two buffers, if they are long enough for the plan.
+fn ends(
+    plan: &Plan,
+    (source, source_bytes): (*const c_void, usize),
+    (destination, destination_bytes): (*mut c_void, usize),
+) -> Result<(*mut u8, *mut u8)> {
+    Ok((
+        buffer("source", source, source_bytes, plan.source_bytes())?,
+        buffer("destination", destination, destination_bytes, plan.destination_bytes())?,
+    ))
+}
+
 /// # Safety
 ///
 /// Each buffer is null or has the bytes that it claims.
 unsafe fn run(
     plan: &Plan,
-    (source, source_bytes): (*const c_void, usize),
-    (destination, destination_bytes): (*mut c_void, usize),
+    source: (*const c_void, usize),
+    destination: (*mut c_void, usize),
 ) -> Result {
-    let source = buffer("source", source, source_bytes, plan.source_bytes())?;
-    let destination =
-        buffer("destination", destination, destination_bytes, plan.destination_bytes())?;
-    // SAFETY: both buffers are long enough.
+    let (source, destination) = ends(plan, source, destination)?;
+    // SAFETY: both buffers are long enough, and `options` keeps loads to the pages of their items.
     Ok(unsafe { plan.run_raw(source, destination) }?)
 }
 
@@ -44,8 +57,8 @@ unsafe fn run(
 /// and the destination's layout must reach no item twice.
 ///
 /// The buffers need no alignment, and may overlap: the result is as if the whole source were read
-/// first. Bytes between the source's items may be read. Those between the destination's are never
-/// touched.
+/// first. Bytes between the source's items may be read, but only in pages of memory that hold an
+/// item. Those between the destination's are never touched.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn restride_copy(
     source: *const c_void,
@@ -61,7 +74,7 @@ pub unsafe extern "C" fn restride_copy(
         let from = required("source_layout", source_layout)?;
         let to = required("destination_layout", destination_layout)?.plain()?;
         let plan = make_plan(from, to, item_size, threads)?;
-        // SAFETY: the caller's promise.
+        // SAFETY: the header asks that each buffer have the bytes that it claims.
         unsafe { run(&plan, (source, source_bytes), (destination, destination_bytes)) }
     })
 }
@@ -79,14 +92,45 @@ pub unsafe extern "C" fn restride_copy_to_c_order(
 ) -> Status {
     guard("restride_copy_to_c_order", || {
         let from = required("source_layout", source_layout)?;
-        let buffers = ((source.cast(), source_bytes), (destination.cast(), destination_bytes));
-        // SAFETY: the caller's promise.
-        if unsafe { copy_if_tiny(from.parts(), item_size, buffers.0, buffers.1) } {
-            return Ok(());
-        }
         let plan = make_plan(from, &Layout::c_order(from.shape())?, item_size, threads)?;
-        // SAFETY: the caller's promise.
+        // SAFETY: the header asks that each buffer have the bytes that it claims.
         unsafe { run(&plan, (source, source_bytes), (destination, destination_bytes)) }
+    })
+}
+
+/// restride_copy without handles, for arrays that other libraries describe. Each pointer leads to
+/// the item whose indices are all 0, and steps may be negative. No length is checked.
+///
+/// A copy of up to 6 axes and 64 items allocates nothing, unless the two sides overlap.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn restride_copy_strided(
+    rank: usize,
+    shape: *const usize,
+    source: *const c_void,
+    source_steps: *const isize,
+    destination: *mut c_void,
+    destination_steps: *const isize,
+    item_size: usize,
+    threads: usize,
+) -> Status {
+    guard("restride_copy_strided", || {
+        // SAFETY: the header asks for `rank` values of each.
+        let (shape, from, to) = unsafe {
+            (
+                per_axis("shape", shape, rank)?,
+                per_axis("source_steps", source_steps, rank)?,
+                per_axis("destination_steps", destination_steps, rank)?,
+            )
+        };
+        let (from, to) = (Layout::from_steps(shape, from)?, Layout::from_steps(shape, to)?);
+        check_item_size(item_size)?;
+        let plan = Plan::new(&from, &to, item_size, options(threads))?;
+        let (source, destination) = ends(&plan, (source, usize::MAX), (destination, usize::MAX))?;
+        let source = source.wrapping_sub(from.base() * item_size);
+        let destination = destination.wrapping_sub(to.base() * item_size);
+        // SAFETY: each pointer led to the item at its layout's base, so these are position 0. The
+        // header asks that every item be there, and `options` keeps loads to their pages.
+        Ok(unsafe { plan.run_raw(source, destination) }?)
     })
 }
 
@@ -119,8 +163,38 @@ pub unsafe extern "C" fn restride_plan_run(
 ) -> Status {
     guard("restride_plan_run", || {
         let plan = &required("plan", plan)?.0;
-        // SAFETY: the caller's promise.
+        // SAFETY: the header asks that each buffer have the bytes that it claims.
         unsafe { run(plan, (source, source_bytes), (destination, destination_bytes)) }
+    })
+}
+
+/// Grows a workspace to all that the plan needs. One workspace can be prepared for many plans.
+#[unsafe(no_mangle)]
+pub extern "C" fn restride_plan_prepare(
+    plan: Option<&PlanHandle>,
+    workspace: Option<&mut WorkspaceHandle>,
+) -> Status {
+    guard("restride_plan_prepare", || {
+        Ok(required("plan", plan)?.0.prepare(&mut required("workspace", workspace)?.0)?)
+    })
+}
+
+/// restride_plan_run in the caller's workspace. If that is prepared, the plan has one thread and the
+/// two sides do not overlap, a call that succeeds allocates nothing and takes no lock.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn restride_plan_run_in(
+    plan: Option<&PlanHandle>,
+    source: *const c_void,
+    source_bytes: usize,
+    destination: *mut c_void,
+    destination_bytes: usize,
+    workspace: Option<&mut WorkspaceHandle>,
+) -> Status {
+    guard("restride_plan_run_in", || {
+        let (plan, workspace) = (&required("plan", plan)?.0, required("workspace", workspace)?);
+        let (from, to) = ends(plan, (source, source_bytes), (destination, destination_bytes))?;
+        // SAFETY: both buffers are long enough, and `options` keeps loads to the pages of their items.
+        Ok(unsafe { plan.run_raw_in(from, to, &mut workspace.0) }?)
     })
 }
 
@@ -134,7 +208,7 @@ pub unsafe extern "C" fn restride_plan_to_string(
 ) -> Status {
     guard("restride_plan_to_string", || {
         let plan = &required("plan", plan)?.0;
-        // SAFETY: the caller's promise.
+        // SAFETY: the header asks that `result` have room for `capacity` bytes.
         unsafe { store_text(result, capacity, needed, plan) }
     })
 }

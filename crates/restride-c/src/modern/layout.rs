@@ -1,11 +1,12 @@
 //! Making and freeing layouts.
 
 use std::borrow::Cow;
+use std::ffi::c_void;
 use std::mem::MaybeUninit;
 
 use restride::{Layout, NestedLayout};
 
-use super::arguments::{per_axis, required, store_handle};
+use super::arguments::{buffer, check_item_size, per_axis, required, store_handle};
 use super::status::{Failure, Result, Status, guard};
 
 /// The most axes that a layout can have.
@@ -67,6 +68,20 @@ impl LayoutHandle {
         }
     }
 
+    /// The start of a buffer that holds the items, and this layout counted in bytes.
+    pub(super) fn over(
+        &self,
+        name: &str,
+        (start, bytes): (*const c_void, usize),
+        item_size: usize,
+    ) -> Result<(*mut u8, Layout)> {
+        let layout = self.plain()?;
+        check_item_size(item_size)?;
+        // Once the layout fits in bytes, so does its length.
+        let in_bytes = layout.in_bytes(item_size)?;
+        Ok((buffer(name, start, bytes, layout.buffer_len() * item_size)?, in_bytes))
+    }
+
     pub(super) fn nested(&self) -> Result<Cow<'_, NestedLayout>> {
         Ok(match self {
             Self::Plain(layout) => Cow::Owned(NestedLayout::new(layout)?),
@@ -87,7 +102,7 @@ pub unsafe extern "C" fn restride_layout_new(
 ) -> Status {
     guard("restride_layout_new", || {
         store_handle(result, || {
-            // SAFETY: the caller's promise.
+            // SAFETY: the header asks for `rank` sizes and `rank` steps.
             let (shape, steps) =
                 unsafe { (per_axis("shape", shape, rank)?, per_axis("steps", steps, rank)?) };
             Ok(Layout::new(shape, steps, base)?.into())
@@ -104,7 +119,7 @@ pub unsafe extern "C" fn restride_layout_c_order(
 ) -> Status {
     guard("restride_layout_c_order", || {
         store_handle(result, || {
-            // SAFETY: the caller's promise.
+            // SAFETY: the header asks for `rank` values at `shape`.
             Ok(Layout::c_order(unsafe { per_axis("shape", shape, rank) }?)?.into())
         })
     })
@@ -119,7 +134,7 @@ pub unsafe extern "C" fn restride_layout_fortran_order(
 ) -> Status {
     guard("restride_layout_fortran_order", || {
         store_handle(result, || {
-            // SAFETY: the caller's promise.
+            // SAFETY: the header asks for `rank` values at `shape`.
             Ok(Layout::fortran_order(unsafe { per_axis("shape", shape, rank) }?)?.into())
         })
     })

@@ -11,6 +11,11 @@ mod layout;
 mod operations;
 mod queries;
 
+mod workspace;
+
 mod copy;
+
+mod channels;
+mod in_place;
 mod pattern;
 mod table;

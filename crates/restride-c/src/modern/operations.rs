@@ -97,7 +97,7 @@ pub unsafe extern "C" fn restride_layout_select(
     indices: *const usize,
 ) -> Status {
     rewrite("restride_layout_select", layout, |old| {
-        // SAFETY: the caller's promise.
+        // SAFETY: the header asks for `count` axes and `count` indices.
         let (axes, indices) =
             unsafe { (per_axis("axes", axes, count)?, per_axis("indices", indices, count)?) };
         Ok(old.plain()?.select(axes, indices)?)
@@ -112,7 +112,7 @@ pub unsafe extern "C" fn restride_layout_permute(
     axes: *const usize,
 ) -> Status {
     rewrite("restride_layout_permute", layout, |old| {
-        // SAFETY: the caller's promise.
+        // SAFETY: the header asks for `rank` values at `axes`.
         let axes = unsafe { per_axis("axes", axes, rank) }?;
         either!(old, permute(axes))
     })
@@ -224,7 +224,7 @@ pub unsafe extern "C" fn restride_layout_broadcast(
     shape: *const usize,
 ) -> Status {
     rewrite("restride_layout_broadcast", layout, |old| {
-        // SAFETY: the caller's promise.
+        // SAFETY: the header asks for `rank` values at `shape`.
         let shape = unsafe { per_axis("shape", shape, rank) }?;
         Ok(old.plain()?.broadcast(shape)?)
     })
@@ -238,7 +238,7 @@ pub unsafe extern "C" fn restride_layout_reshape(
     shape: *const usize,
 ) -> Status {
     rewrite("restride_layout_reshape", layout, |old| {
-        // SAFETY: the caller's promise.
+        // SAFETY: the header asks for `rank` values at `shape`.
         let shape = unsafe { per_axis("shape", shape, rank) }?;
         Ok(old.nested()?.reshape(shape)?)
     })
@@ -253,7 +253,7 @@ pub unsafe extern "C" fn restride_layout_tile(
     counts: *const usize,
 ) -> Status {
     rewrite("restride_layout_tile", layout, |old| {
-        // SAFETY: the caller's promise.
+        // SAFETY: the header asks for `rank` values at `counts`.
         let counts = unsafe { per_axis("counts", counts, rank) }?;
         either!(old, tile(counts))
     })
@@ -267,7 +267,7 @@ pub unsafe extern "C" fn restride_layout_stretch(
     factors: *const usize,
 ) -> Status {
     rewrite("restride_layout_stretch", layout, |old| {
-        // SAFETY: the caller's promise.
+        // SAFETY: the header asks for `rank` values at `factors`.
         let factors = unsafe { per_axis("factors", factors, rank) }?;
         either!(old, stretch(factors))
     })
@@ -281,7 +281,7 @@ pub unsafe extern "C" fn restride_layout_rebin(
     shape: *const usize,
 ) -> Status {
     rewrite("restride_layout_rebin", layout, |old| {
-        // SAFETY: the caller's promise.
+        // SAFETY: the header asks for `rank` values at `shape`.
         let shape = unsafe { per_axis("shape", shape, rank) }?;
         either!(old, rebin(shape))
     })

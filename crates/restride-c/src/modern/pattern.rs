@@ -22,7 +22,7 @@ pub unsafe extern "C" fn restride_pattern_parse(
 ) -> Status {
     guard("restride_pattern_parse", || {
         store_handle(result, || {
-            // SAFETY: the caller's promise.
+            // SAFETY: the header asks for a C string at `text`.
             Ok(PatternHandle(Pattern::parse(&unsafe { string("text", text) }?)?))
         })
     })
@@ -37,7 +37,7 @@ pub unsafe extern "C" fn restride_pattern_with_size(
 ) -> Status {
     guard("restride_pattern_with_size", || {
         let pattern = &mut required("pattern", pattern)?.0;
-        // SAFETY: the caller's promise.
+        // SAFETY: the header asks for a C string at `name`.
         *pattern = pattern.with_size(&unsafe { string("name", name) }?, size)?;
         Ok(())
     })
@@ -55,7 +55,7 @@ pub unsafe extern "C" fn restride_pattern_inverse(
     guard("restride_pattern_inverse", || {
         store_handle(result, || {
             let pattern = &required("pattern", pattern)?.0;
-            // SAFETY: the caller's promise.
+            // SAFETY: the header asks for `rank` values at `input_shape`.
             let shape = unsafe { per_axis("input_shape", input_shape, rank) }?;
             Ok(PatternHandle(pattern.inverse(shape)?))
         })
@@ -72,7 +72,7 @@ pub unsafe extern "C" fn restride_pattern_to_string(
 ) -> Status {
     guard("restride_pattern_to_string", || {
         let pattern = &required("pattern", pattern)?.0;
-        // SAFETY: the caller's promise.
+        // SAFETY: the header asks that `result` have room for `capacity` bytes.
         unsafe { store_text(result, capacity, needed, pattern) }
     })
 }

@@ -43,7 +43,7 @@ pub unsafe extern "C" fn restride_layout_shape(
 ) -> Status {
     guard("restride_layout_shape", || {
         let shape = required("layout", layout)?.shape();
-        // SAFETY: the caller's promise.
+        // SAFETY: the header asks that `result` have room for `capacity` values.
         unsafe { store_all(result, capacity, shape) }
     })
 }
@@ -57,7 +57,7 @@ pub unsafe extern "C" fn restride_layout_steps(
 ) -> Status {
     guard("restride_layout_steps", || {
         let steps = required("layout", layout)?.plain()?.steps();
-        // SAFETY: the caller's promise.
+        // SAFETY: the header asks that `result` have room for `capacity` values.
         unsafe { store_all(result, capacity, steps) }
     })
 }
@@ -81,9 +81,9 @@ pub unsafe extern "C" fn restride_layout_position(
 ) -> Status {
     guard("restride_layout_position", || {
         let layout = required("layout", layout)?.plain()?;
-        // SAFETY: the caller's promise.
+        // SAFETY: the header asks for `rank` values at `index`.
         let position = layout.position(unsafe { per_axis("index", index, rank) }?)?;
-        // SAFETY: the caller's promise, and the index is no longer borrowed.
+        // SAFETY: the header asks for room for one value, and the index is no longer borrowed.
         unsafe { store_all(result, 1, &[position]) }
     })
 }
@@ -168,7 +168,7 @@ pub unsafe extern "C" fn restride_layout_to_string(
 ) -> Status {
     guard("restride_layout_to_string", || {
         let layout = required("layout", layout)?.plain()?;
-        // SAFETY: the caller's promise.
+        // SAFETY: the header asks that `result` have room for `capacity` bytes.
         unsafe { store_text(result, capacity, needed, layout) }
     })
 }

@@ -6,28 +6,12 @@ use std::ptr::{self, NonNull};
 
 use restride::{ForeignTable, Layout, PointerTable, TableBuilder};
 
-use super::arguments::{
-    array, buffer, check_item_size, options, per_axis, required, store, store_handle,
-};
+use super::arguments::{array, options, per_axis, required, store, store_handle};
 use super::layout::LayoutHandle;
 use super::status::{Result, Status, guard};
 
 /// Pointers through which an array is indexed as a[i][j][k]. The items are not part of it.
 pub struct TableHandle(PointerTable<'static, *mut u8>);
-
-/// The start of a buffer that holds the layout's items, and the layout counted in bytes.
-fn items(
-    name: &str,
-    (start, bytes): (*const c_void, usize),
-    layout: Option<&LayoutHandle>,
-    item_size: usize,
-) -> Result<(*mut u8, Layout)> {
-    let layout = required("layout", layout)?.plain()?;
-    check_item_size(item_size)?;
-    // Once the layout fits in bytes, so does its length.
-    let in_bytes = layout.in_bytes(item_size)?;
-    Ok((buffer(name, start, bytes, layout.buffer_len() * item_size)?, in_bytes))
-}
 
 /// # Safety
 ///
@@ -38,12 +22,12 @@ unsafe fn builder(
     item_size: usize,
     lower_bounds: *const isize,
 ) -> Result<TableBuilder<'static, *mut u8>> {
-    let (origin, layout) = items("data", data, layout, item_size)?;
+    let (origin, layout) = required("layout", layout)?.over("data", data, item_size)?;
     let builder = TableBuilder::with_byte_steps(origin, &layout, item_size)?;
     if lower_bounds.is_null() {
         return Ok(builder);
     }
-    // SAFETY: the caller's promise.
+    // SAFETY: `lower_bounds` is not null, so it has a value for each axis.
     Ok(builder.lower_bounds(unsafe { per_axis("lower_bounds", lower_bounds, layout.rank()) }?)?)
 }
 
@@ -81,7 +65,7 @@ pub unsafe extern "C" fn restride_pointer_table_new(
 ) -> Status {
     guard("restride_pointer_table_new", || {
         store_handle(result, || {
-            // SAFETY: the caller's promise.
+            // SAFETY: the header asks that `lower_bounds` be null or have a value for each axis.
             let builder = unsafe { builder((data, data_bytes), layout, item_size, lower_bounds) }?;
             Ok(TableHandle(builder.build()?))
         })
@@ -133,10 +117,10 @@ pub unsafe extern "C" fn restride_pointer_table_build_in(
 ) -> Status {
     guard("restride_pointer_table_build_in", || {
         let result = required("result", result)?;
-        // SAFETY: the caller's promise.
+        // SAFETY: the header asks that `lower_bounds` be null or have a value for each axis.
         let builder = unsafe { builder((data, data_bytes), layout, item_size, lower_bounds) }?;
         let used = capacity.min(builder.pointer_count());
-        // SAFETY: the caller's promise.
+        // SAFETY: the header asks for room for `capacity` pointers, and `used` is no more.
         let memory = unsafe { array("memory", memory.cast(), used)?.as_mut() };
         result.write(builder.build_in(memory)?.as_ptr().cast_mut());
         Ok(())
@@ -160,10 +144,14 @@ pub unsafe extern "C" fn restride_copy_from_table(
     threads: usize,
 ) -> Status {
     guard("restride_copy_from_table", || {
-        let (origin, layout) =
-            items("destination", (destination, destination_bytes), layout, item_size)?;
+        let (origin, layout) = required("layout", layout)?.over(
+            "destination",
+            (destination, destination_bytes),
+            item_size,
+        )?;
         let table = foreign(table, levels, &layout)?;
-        // SAFETY: the caller's promise.
+        // SAFETY: the buffer is long enough, and the header asks for a table of this shape that
+        // lies apart from it.
         Ok(unsafe { table.copy_to_raw(origin, &layout, item_size, options(threads)) }?)
     })
 }
@@ -180,9 +168,11 @@ pub unsafe extern "C" fn restride_copy_to_table(
     threads: usize,
 ) -> Status {
     guard("restride_copy_to_table", || {
-        let (origin, layout) = items("source", (source, source_bytes), layout, item_size)?;
+        let (origin, layout) =
+            required("layout", layout)?.over("source", (source, source_bytes), item_size)?;
         let table = foreign(table, levels, &layout)?;
-        // SAFETY: the caller's promise.
+        // SAFETY: the buffer is long enough, and the header asks for a table of this shape that
+        // lies apart from it.
         Ok(unsafe { table.copy_from_raw(origin, &layout, item_size, options(threads)) }?)
     })
 }

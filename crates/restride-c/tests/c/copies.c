@@ -1,5 +1,8 @@
 /* The copies and plans of restride.h. */
+#define _DEFAULT_SOURCE
 #include <pthread.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include "status.h"
 
@@ -109,7 +112,100 @@ static void threaded_copy(void) {
     restride_layout_free(rows);
 }
 
+static void without_handles(void) {
+    char text[] = ".......";
+    ptrdiff_t backwards[] = {-2}, forwards[] = {1}, still[] = {0};
+    OK(restride_copy_strided(LIST(3), "abc", forwards, text + 5, backwards, 1, 0));
+    CHECK(strcmp(text, ".c.b.a.") == 0);
+    FAILS(restride_copy_strided(LIST(3), "abc", forwards, text, still, 1, 0), OVERLAP, "");
+    FAILS(restride_copy_strided(LIST(3), NULL, backwards, text, forwards, 1, 0), NULL_POINTER, "source is");
+    FAILS(restride_copy_strided(LIST(3), "abc", NULL, text, forwards, 1, 0), NULL_POINTER, "source_steps");
+    FAILS(restride_copy_strided(LIST(3), "abc", forwards, text, forwards, 0, 1), ARGUMENT, "item_size is 0");
+}
+
+/* Each row of pixels ends at a page that cannot be read. */
+static void unreadable_gaps(void) {
+    enum { HEIGHT = 40, WIDTH = 1365 };
+    static unsigned char result[HEIGHT][WIDTH][3];
+    size_t page = (size_t)sysconf(_SC_PAGESIZE), bytes = 2 * page * HEIGHT, skipped = page - 3 * WIDTH;
+    unsigned char *map = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    CHECK(map != MAP_FAILED);
+    for (size_t at = 0; at < bytes; at++) map[at] = (unsigned char)(at % 251);
+    for (size_t row = 0; row < HEIGHT; row++) CHECK(mprotect(map + (2 * row + 1) * page, page, PROT_NONE) == 0);
+
+    restride_layout *bgr;
+    OK(restride_layout_new(LIST(HEIGHT, WIDTH, 3), (ptrdiff_t[]){2 * (ptrdiff_t)page, 3, -1}, skipped + 2, &bgr));
+    void *rows[HEIGHT];
+    for (size_t row = 0; row < HEIGHT; row++) rows[row] = result[row];
+    for (int to_table = 0; to_table < 2; to_table++) {
+        memset(result, 0, sizeof result);
+        OK(to_table ? restride_copy_to_table(map, bytes, bgr, rows, 1, 1, 1)
+                    : restride_copy_to_c_order(map, bytes, bgr, result, sizeof result, 1, 1));
+        for (size_t at = 0; at < sizeof result; at++) {
+            size_t row = at / (3 * WIDTH), pixel = at / 3 % WIDTH;
+            CHECK(result[row][pixel][at % 3] == map[2 * page * row + skipped + 3 * pixel + 2 - at % 3]);
+        }
+    }
+    restride_layout_free(bgr);
+    munmap(map, bytes);
+}
+
+static void channels(void) {
+    restride_layout *frames = dense(LIST(3, 2)), *channel = dense(LIST(3));
+    restride_channel_plan *plan;
+    restride_workspace *workspace;
+    char left[4] = "", right[4] = "", text[1000];
+    const void *stereo[] = {"aAbBcC"};
+    void *both[] = {left, right};
+    FAILS(restride_channel_plan_to_channels(frames, 2, channel, 1, 1, &plan), AXIS, "2");
+    FAILS(restride_channel_plan_from_channels(channel, frames, 0, 1, 1, &plan), SHAPE, "[3]");
+    OK(restride_layout_flip(channel, 0));
+    OK(restride_channel_plan_to_channels(frames, 1, channel, 1, 1, &plan));
+    OK(restride_workspace_new(&workspace));
+    FAILS(restride_channel_plan_run(plan, 1, stereo, 6, 1, both, 3, workspace), ARGUMENT,
+          "the plan has 2 destinations, not 1");
+    FAILS(restride_channel_plan_run(plan, 1, stereo, 5, 2, both, 3, workspace), OUT_OF_BOUNDS,
+          "sources[0] needs 6 bytes, but has 5");
+    FAILS(restride_channel_plan_run(plan, 1, stereo, 6, 2, (void *[]){left, NULL}, 3, workspace),
+          NULL_POINTER, "destinations[1] is");
+    FAILS(restride_channel_plan_run(plan, 1, stereo, 6, 2, both, 3, NULL), NULL_POINTER, "workspace is");
+    CHECK(left[0] == 0);
+    OK(restride_channel_plan_run(plan, 1, stereo, 6, 2, both, 3, workspace));
+    CHECK(strcmp(left, "cba") == 0 && strcmp(right, "CBA") == 0);
+    CHECK(!restride_channel_plan_to_string(plan, text, sizeof text, NULL) && strstr(text, "kernel"));
+    restride_channel_plan_free(plan);
+    restride_workspace_free(workspace);
+    restride_layout_free(frames);
+    restride_layout_free(channel);
+}
+
+static void in_place(void) {
+    char text[] = "..abcdef";
+    restride_layout *layout = dense(LIST(4, 2));
+    size_t shape[2], base;
+    OK(restride_layout_crop(layout, 0, 1, 3));
+    FAILS(restride_transpose_in_place(text, 7, layout, LIST(1, 0), 1, 0), OUT_OF_BOUNDS, "needs 8 bytes");
+    FAILS(restride_transpose_in_place(text, 8, layout, LIST(1, 1), 1, 0), ARGUMENT, "");
+    FAILS(restride_transpose_in_place(NULL, 8, layout, LIST(1, 0), 1, 0), NULL_POINTER, "data is");
+    OK(restride_transpose_in_place(text, 8, layout, LIST(1, 0), 1, 0));
+    CHECK(strcmp(text, "..acebdf") == 0);
+    CHECK(!restride_layout_shape(layout, shape, 2) && shape[0] == 2 && shape[1] == 3);
+    CHECK(!restride_layout_base(layout, &base) && base == 2);
+
+    /* From Fortran order to C order. */
+    OK(restride_layout_transpose(layout));
+    OK(restride_transpose_in_place(text, 8, layout, LIST(0, 1), 1, 0));
+    CHECK(strcmp(text, "..abcdef") == 0);
+    OK(restride_layout_subsample(layout, 0, 2));
+    FAILS(restride_transpose_in_place(text, 8, layout, LIST(1, 0), 1, 0), NEEDS_COPY, "dense in neither");
+    restride_layout_free(layout);
+}
+
 int main(void) {
+    without_handles();
+    unreadable_gaps();
+    channels();
+    in_place();
     one_call();
     shared_plan();
     threaded_copy();

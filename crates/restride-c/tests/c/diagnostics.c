@@ -88,10 +88,6 @@ static void alib(void) {
     DIES(alibPrintArrayd(1, 1, 1, 1, NULL, NULL), "array is a null pointer");
     DIES(alibPrintArrayd(1, 1, 1, BIG(61), items, NULL),
          "2305843009213693952 items of 8 bytes overflow the address space");
-    CHECK(setenv("RESTRIDE_NUM_THREADS", "many", 1) == 0);
-    DIES(alibRepArrayd(0, 1, BIG(30), items, items),
-         "RESTRIDE_NUM_THREADS must be a whole number from 1, not \"many\"");
-    unsetenv("RESTRIDE_NUM_THREADS");
 }
 
 static bool_t go_on(const ix_index_t ix[], ix_pos_t pA, ix_pos_t pB, ix_pos_t pC) {

@@ -82,7 +82,7 @@ unsafe extern "C" fn ix_descr_make(
 ) -> Descriptor {
     let call = Call("ix_descr_make");
     let rank = call.rank(na);
-    // SAFETY: the caller's promise.
+    // SAFETY: the header asks for `na` sizes and `na` steps.
     unsafe {
         Descriptor::new(
             call.array("sz", sz, rank).as_ref(),
@@ -95,7 +95,7 @@ unsafe extern "C" fn ix_descr_make(
 #[unsafe(no_mangle)]
 unsafe extern "C" fn ix_descr_from_sizes(na: u8, sz: *const usize) -> Descriptor {
     let call = Call("ix_descr_from_sizes");
-    // SAFETY: the caller's promise.
+    // SAFETY: the header asks for `na` sizes.
     let shape = unsafe { call.array("sz", sz, call.rank(na)).as_ref() };
     Descriptor::of_layout(&call.check(Layout::c_order(shape)))
 }

@@ -45,7 +45,7 @@ unsafe extern "C" fn ix_descr_slice(
     let call = Call("ix_descr_slice");
     let count = call.rank(n);
     let (mut axes, mut indices) = ([0; MAX_AXES], [0; MAX_AXES]);
-    // SAFETY: the caller's promise.
+    // SAFETY: the header asks for an index at `ix` for each of the `count` axes.
     for (nth, &index) in unsafe { call.array("ix", ix, count).as_ref() }.iter().enumerate() {
         // SAFETY: as above.
         axes[nth] = if ax.is_null() { nth } else { unsafe { *ax.add(nth) }.into() };

@@ -127,7 +127,8 @@ unsafe extern "C" fn ix_descr_print_descr(
     let prefix = if pre.is_null() { c"".as_ptr() } else { pre };
     let suffix = if suf.is_null() { c"\n".as_ptr() } else { suf };
     for line in format!("{:width$}", call.fields(descriptor)).lines() {
-        // SAFETY: the caller's promise. A failed write shows in the stream's error flag.
+        // SAFETY: the header asks for an open stream and C strings.
+        // A failed write shows in the stream's error flag.
         unsafe {
             libc::fputs(prefix, wr);
             libc::fwrite(line.as_ptr().cast(), 1, line.len(), wr);

@@ -16,7 +16,7 @@ unsafe fn update<T: Copy + PartialEq>(
     (target, other): (*mut T, *const T),
     combine: impl Fn(T, T) -> T,
 ) -> Bool {
-    // SAFETY: the caller's promise.
+    // SAFETY: the descriptor is null or valid, and both tuples have an entry for each axis.
     unsafe {
         let rank = call.fields(descriptor.as_ref()).shape().len();
         let target = call.array("the first tuple", target, rank).cast::<T>();
@@ -43,12 +43,12 @@ unsafe fn fill(
     ix: *mut isize,
     value: impl Fn(usize) -> isize,
 ) -> Bool {
-    // SAFETY: the caller's promise.
+    // SAFETY: the descriptor is null or valid, and is copied before anything is written.
     let copy = unsafe { descriptor.as_ref() }.copied();
     let fields = call.fields(copy.as_ref());
     let index = call.array("ix", ix, fields.shape().len()).cast::<isize>();
     for (axis, &size) in fields.shape().iter().enumerate() {
-        // SAFETY: the caller's promise.
+        // SAFETY: the tuple has room for each axis, and this is one of them.
         unsafe { index.add(axis).write(value(size)) };
     }
     (!fields.is_empty()).into()
@@ -64,7 +64,7 @@ macro_rules! assignments {
             values: *const $kind,
         ) {
             let call = Call(stringify!($function));
-            // SAFETY: the caller's promise.
+            // SAFETY: the header asks for a descriptor, and two tuples with an entry for each axis.
             unsafe {
                 let rank = call.fields(descriptor.as_ref()).shape().len();
                 let target = call.array("the first tuple", target, rank).cast::<$kind>();
@@ -86,19 +86,19 @@ unsafe extern "C" fn ix_descr_indices_fill(
     ix: *mut isize,
     val: isize,
 ) {
-    // SAFETY: the caller's promise.
+    // SAFETY: the header asks for a descriptor, and room at `ix` for each of its axes.
     unsafe { fill(Call("ix_descr_indices_fill"), descriptor, ix, |_| val) };
 }
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn ix_descr_indices_first(descriptor: *const Descriptor, ix: *mut isize) -> Bool {
-    // SAFETY: the caller's promise.
+    // SAFETY: the header asks for a descriptor, and room at `ix` for each of its axes.
     unsafe { fill(Call("ix_descr_indices_first"), descriptor, ix, |_| 0) }
 }
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn ix_descr_indices_last(descriptor: *const Descriptor, ix: *mut isize) -> Bool {
-    // SAFETY: the caller's promise.
+    // SAFETY: the header asks for a descriptor, and room at `ix` for each of its axes.
     unsafe {
         fill(Call("ix_descr_indices_last"), descriptor, ix, |size| size.wrapping_sub(1) as isize)
     }
@@ -110,7 +110,7 @@ unsafe extern "C" fn ix_descr_indices_shift(
     ix: *mut isize,
     inc: *const isize,
 ) {
-    // SAFETY: the caller's promise.
+    // SAFETY: the header asks for a descriptor, and `ix` and `inc` for each of its axes.
     unsafe { update(Call("ix_descr_indices_shift"), descriptor, (ix, inc), isize::wrapping_add) };
 }
 
@@ -120,7 +120,7 @@ unsafe extern "C" fn ix_descr_sizes_shrink(
     sza: *mut usize,
     szb: *const usize,
 ) -> Bool {
-    // SAFETY: the caller's promise.
+    // SAFETY: the header asks for a descriptor, and `sza` and `szb` for each of its axes.
     unsafe { update(Call("ix_descr_sizes_shrink"), descriptor, (sza, szb), usize::min) }
 }
 
@@ -130,6 +130,6 @@ unsafe extern "C" fn ix_descr_sizes_expand(
     sza: *mut usize,
     szb: *const usize,
 ) -> Bool {
-    // SAFETY: the caller's promise.
+    // SAFETY: the header asks for a descriptor, and `sza` and `szb` for each of its axes.
     unsafe { update(Call("ix_descr_sizes_expand"), descriptor, (sza, szb), usize::max) }
 }

@@ -16,7 +16,7 @@ type Operation = unsafe extern "C-unwind" fn(*const usize, usize, usize, usize) 
 unsafe extern "C" fn ix_descr_position(descriptor: Option<&Descriptor>, ix: *const usize) -> usize {
     let call = Call("ix_descr_position");
     let fields = call.fields(descriptor);
-    // SAFETY: the caller's promise.
+    // SAFETY: the header asks for a value at `ix` for each axis.
     fields.position(unsafe { call.array("ix", ix, fields.shape().len()).as_ref() })
 }
 
@@ -27,7 +27,7 @@ unsafe extern "C" fn ix_descr_indices_are_valid(
 ) -> Bool {
     let call = Call("ix_descr_indices_are_valid");
     let fields = call.fields(descriptor);
-    // SAFETY: the caller's promise.
+    // SAFETY: the header asks for a value at `ix` for each axis.
     let index = unsafe { call.array("ix", ix, fields.shape().len()).as_ref() };
     (fields.contains_index(index) && index.iter().all(|at| at.cast_signed() >= 0)).into()
 }
@@ -42,11 +42,11 @@ macro_rules! steppers {
         ) -> Bool {
             let call = Call(stringify!($function));
             let fields = call.fields(descriptor);
-            // SAFETY: the caller's promise.
+            // SAFETY: the header asks for a value at `ix` for each axis.
             let index = unsafe { call.array("ix", ix, fields.shape().len()).as_mut() };
             let mut change = 0;
             let has_ended = !fields.$method(Order::C, index, &mut change);
-            // SAFETY: the caller's promise.
+            // SAFETY: the header asks that `p` be null or lead to a position.
             if let Some(p) = unsafe { p.as_mut() } {
                 *p = p.wrapping_add(change);
             }
@@ -69,7 +69,7 @@ unsafe extern "C" fn ix_descr_compare(
     let call = Call("ix_descr_compare");
     let fields = call.fields(descriptor);
     let rank = fields.shape().len();
-    // SAFETY: the caller's promise.
+    // SAFETY: the header asks for a value at `ixa` and at `ixb` for each axis.
     let (first, second) =
         unsafe { (call.array("ixa", ixa, rank).as_ref(), call.array("ixb", ixb, rank).as_ref()) };
     fields.compare(Order::C, first, second) as c_int
@@ -85,7 +85,7 @@ unsafe extern "C-unwind" fn ix_descr_enum(
     c: *const Descriptor,
 ) -> Bool {
     let call = Call("ix_descr_enum");
-    // SAFETY: the caller's promise. They are copied because `op` may change them.
+    // SAFETY: each is null or a descriptor. They are copied because `op` may change them.
     let operands = [a, b, c].map(|operand| unsafe { operand.as_ref() }.copied());
     let Some(given) = operands.iter().flatten().next() else { return false.into() };
     let endless = Descriptor { na: given.na, sz: [usize::MAX; MAX_AXES], st: [0; MAX_AXES], bp: 0 };
@@ -100,7 +100,7 @@ unsafe extern "C-unwind" fn ix_descr_enum(
     };
     let direction = if reverse == 0 { Direction::Forward } else { Direction::Backward };
     let flow = enumerate(layouts, order, direction, |index, [in_a, in_b, in_c]| {
-        // SAFETY: the caller's promise.
+        // SAFETY: `op` has the header's type, and `index` has a value for each axis.
         match unsafe { op(index.as_ptr(), in_a, in_b, in_c) } {
             0 => ControlFlow::Continue(()),
             _ => ControlFlow::Break(()),
