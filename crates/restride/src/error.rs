@@ -50,6 +50,8 @@ pub enum ErrorKind {
     Allocation,
     /// A back end that this CPU lacks.
     Unsupported,
+    /// Types of items that cannot be converted or joined.
+    Type,
 }
 
 /// A refused operation. Its text names the operation and the numbers at fault.

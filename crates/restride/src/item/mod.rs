@@ -1,1 +1,16 @@
 //! Number types, and converting between them.
+//!
+//! A conversion is a few simple loops in a row, which [`converter`] picks from the [`rules`]. Each
+//! rule is plain Rust on one item, which [`loops`] compiles once for each instruction set, so that
+//! every back end gives the same bits.
+
+mod astype;
+mod converter;
+mod dtype;
+mod loops;
+mod rules;
+
+pub use astype::{Astype, Factor};
+pub(crate) use converter::{CHUNK, Chunks, Converter};
+pub use dtype::{ByteOrder, Dtype, Number, Numeric};
+pub(crate) use loops::Factors;

@@ -2,7 +2,7 @@
 
 use std::iter;
 
-use super::{Layout, check_axis, check_shape};
+use super::{Layout, check_axis, check_shape, stepped};
 use crate::error::{Result, ensure};
 
 pub(crate) fn check_permutation(axes: &[usize], rank: usize) -> Result<()> {
@@ -135,5 +135,27 @@ impl Layout {
         result.shape.push(length);
         result.steps.push(self.steps[axis]);
         result.checked("windows")
+    }
+
+    /// A diagonal of two axes, as NumPy's `diagonal`. Both axes go, and a new last one runs along
+    /// the diagonal: `new[…, i] = old[i, i + offset]`, or `old[i - offset, i]` if `offset` is negative.
+    ///
+    /// ```
+    /// # use restride::Layout;
+    /// assert!(Layout::c_order([3, 3])?.offset_diagonal(-1, 0, 1)?.positions().eq([3, 7]));
+    /// # Ok::<(), restride::Error>(())
+    /// ```
+    pub fn offset_diagonal(&self, offset: isize, first: usize, second: usize) -> Result<Self> {
+        const OPERATION: &str = "offset_diagonal";
+        check_axis(OPERATION, first.max(second), self.rank())?;
+        ensure!(first != second, OPERATION, Argument on first, "both axes are {first}");
+        let (shifted, other) = if offset < 0 { (first, second) } else { (second, first) };
+        let skip = offset.unsigned_abs();
+        let len = self.shape[shifted].saturating_sub(skip).min(self.shape[other]);
+        // The sum can only wrap where the diagonal has at most one item, and so no step.
+        let diagonal = (len, self.steps[first].wrapping_add(self.steps[second]));
+        let kept = self.axes().enumerate().filter(|&(axis, _)| axis != first && axis != second);
+        let axes = kept.map(|(_, axis)| axis).chain([diagonal]);
+        Self::from_axes(OPERATION, axes, stepped(self.base, skip, self.steps[shifted]))
     }
 }

@@ -3,6 +3,7 @@
 mod apply;
 mod inverse;
 mod parse;
+mod recipe;
 mod sizes;
 
 use std::fmt;
@@ -13,6 +14,7 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 
 use crate::error::{Error, ErrorKind, Result, ensure};
+pub use recipe::{Recipe, RecipeFactor};
 
 /// One value for each factor of a pattern.
 type PerFactor<T> = SmallVec<[T; 8]>;
@@ -162,6 +164,13 @@ impl Pattern {
     pub fn sizes(&self) -> impl Iterator<Item = (&str, usize)> {
         let named = (0..self.sizes.len()).filter(|&factor| !self.syntax.is_number(factor));
         named.filter_map(|factor| Some((self.syntax.name(factor), self.sizes[factor]?)))
+    }
+}
+
+/// Patterns are equal if their texts and their sizes are.
+impl PartialEq for Pattern {
+    fn eq(&self, other: &Self) -> bool {
+        self.sizes == other.sizes && self.syntax.text == other.syntax.text
     }
 }
 

@@ -56,6 +56,7 @@ one_to_one_operations! {
     fn select(axes: impl AsRef<[usize]>, indices: impl AsRef<[usize]>),
         "[2, 3]" "([1], [2])" => "cf";
     fn diagonal(along: usize, across: usize), "[2, 3]" "(0, 1)" => "abef";
+    fn offset_diagonal(offset: isize, first: usize, second: usize), "[2, 3]" "(1, 0, 1)" => "bf";
     fn chop(axis: usize, length: usize, onto: usize), "[6, 1]" "(0, 2, 1)" => "acebdf";
     fn permute(axes: impl AsRef<[usize]>), "[2, 3]" "([1, 0])" => "adbecf";
     fn insert_axis(axis: usize), "[6]" "(0)" => "abcdef";

@@ -1,0 +1,60 @@
+//! What a plan says that it will do.
+
+use std::fmt;
+
+use super::graph::{Conversion, Kind, Node};
+use super::pass::ChainPass;
+use super::program::{Action, Origin, Row, Step};
+use super::schedule::Schedule;
+
+impl fmt::Display for Schedule {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Nothing => write!(f, "passes: 1\nsteps: none, since the result is empty"),
+            Self::Copy(_, plan) => write!(f, "passes: 1\n{plan}"),
+            Self::Passes { nodes, stages, last } => {
+                writeln!(f, "passes: {}", stages.len() + 1)?;
+                for (stage, number) in stages.iter().zip(1..) {
+                    writeln!(f, "pass {number}: to a temporary array of {} B", stage.bytes)?;
+                    describe_pass(nodes, &stage.pass, f)?;
+                    writeln!(f)?;
+                }
+                if !stages.is_empty() {
+                    writeln!(f, "pass {}: to the result", stages.len() + 1)?;
+                }
+                describe_pass(nodes, last, f)
+            }
+        }
+    }
+}
+
+fn describe_pass(nodes: &[Node], pass: &ChainPass, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+    // A list of indices that has changed fails the run, which then says so.
+    let program = pass.typical_program(nodes).unwrap_or_default();
+    let mut steps: Vec<String> = Vec::new();
+    for step in program.steps.iter().rev().map(|step| describe_step(nodes, step)) {
+        if !steps.contains(&step) {
+            steps.push(step);
+        }
+    }
+    writeln!(f, "kernel: {} ({})", steps.join(", "), pass.backend())?;
+    writeln!(f, "bands: {}", pass.bands)?;
+    writeln!(f, "stores: {}", if pass.streams { "streaming" } else { "cached" })?;
+    write!(f, "threads: {}", pass.threads)
+}
+
+fn describe_step(nodes: &[Node], step: &Step) -> String {
+    match &step.action {
+        Action::Copy(_) if matches!(step.from, Origin::Constant(_)) => "fill".into(),
+        Action::Copy(pass) => pass.kernel().to_string(),
+        Action::Interleave { .. } => "interleave".into(),
+        Action::Gather { .. } => "take".into(),
+        Action::Convert(Row { node, .. }) => match node.map(|node| &nodes[node].kind) {
+            Some(Kind::Convert { conversion, .. }) => match &**conversion {
+                Conversion::Numbers { from, astype, .. } => format!("{from} to {}", astype.dtype),
+                Conversion::SwapBytes(_) => "swap bytes".into(),
+            },
+            _ => "stream".into(),
+        },
+    }
+}

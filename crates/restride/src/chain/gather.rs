@@ -1,0 +1,77 @@
+//! The loop that moves pieces from places that a list gives.
+
+#![allow(unsafe_code)]
+
+use std::ptr::copy_nonoverlapping;
+
+/// A loop's steps in bytes.
+#[derive(Clone, Copy)]
+pub(super) struct Steps {
+    pub from: isize,
+    pub to: isize,
+}
+
+/// For each `row` below `rows`, and each `picks[k]`, moves `unit` bytes from
+/// `row * across.from + picks[k] * along.from` to `row * across.to + k * along.to`.
+pub(super) struct Gather<'a> {
+    pub picks: &'a [isize],
+    pub along: Steps,
+    pub rows: usize,
+    pub across: Steps,
+    pub unit: usize,
+}
+
+impl Gather<'_> {
+    /// # Safety
+    ///
+    /// Each piece can be read from `from` and written to `to`, and the two sides share no byte.
+    pub unsafe fn run(&self, from: *const u8, to: *mut u8) {
+        // SAFETY: each arm's way of moving suits its lengths, and the pieces are as promised.
+        unsafe {
+            match self.unit {
+                1 => self.each(from, to, |from, to| copy_nonoverlapping(from, to, 1)),
+                2 => self.each(from, to, |from, to| copy_nonoverlapping(from, to, 2)),
+                4 => self.each(from, to, |from, to| copy_nonoverlapping(from, to, 4)),
+                8 => self.each(from, to, |from, to| copy_nonoverlapping(from, to, 8)),
+                3 => self.by_ends::<2>(from, to),
+                5..8 => self.by_ends::<4>(from, to),
+                9..=16 => self.by_ends::<8>(from, to),
+                17..=32 => self.by_ends::<16>(from, to),
+                33..=64 => self.by_ends::<32>(from, to),
+                65..=128 => self.by_ends::<64>(from, to),
+                unit => self.each(from, to, |from, to| copy_nonoverlapping(from, to, unit)),
+            }
+        }
+    }
+
+    /// # Safety
+    ///
+    /// As [`run`](Self::run), and `unit` is from `N` to `2 * N`.
+    unsafe fn by_ends<const N: usize>(&self, from: *const u8, to: *mut u8) {
+        let last = self.unit - N;
+        // SAFETY: the two moves lie within the piece, and together cover it.
+        let both_ends = |from: *const u8, to: *mut u8| unsafe {
+            copy_nonoverlapping(from, to, N);
+            copy_nonoverlapping(from.add(last), to.add(last), N);
+        };
+        self.each(from, to, both_ends);
+    }
+
+    #[inline(never)]
+    fn each(&self, from: *const u8, to: *mut u8, copy: impl Fn(*const u8, *mut u8)) {
+        let Self { picks, along, rows, across, .. } = *self;
+        let copy = |row: usize, nth: usize, pick: isize| {
+            let from = from.wrapping_offset(row as isize * across.from + pick * along.from);
+            copy(from, to.wrapping_offset(row as isize * across.to + nth as isize * along.to));
+        };
+        if picks.len() < 8 && picks.len() < rows {
+            for (nth, &pick) in picks.iter().enumerate() {
+                (0..rows).for_each(|row| copy(row, nth, pick));
+            }
+        } else {
+            for row in 0..rows {
+                picks.iter().enumerate().for_each(|(nth, &pick)| copy(row, nth, pick));
+            }
+        }
+    }
+}

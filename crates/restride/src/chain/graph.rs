@@ -1,0 +1,131 @@
+//! The few kinds of node that every chain is reduced to.
+//!
+//! A node is an array whose items are numbered in C order. It says which item of its input each of
+//! them is, by number, so a reshape needs no node at all.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use smallvec::SmallVec;
+
+use super::along::Map;
+use super::operation::Shape;
+use crate::item::{Astype, Converter, Dtype};
+use crate::layout::{Axis, PerAxis};
+
+/// A place in a list of nodes.
+pub(super) type NodeId = usize;
+
+#[derive(Clone)]
+pub(super) struct Node {
+    pub kind: Kind,
+    /// Any shape that holds the node's items.
+    pub shape: Shape,
+    pub item_size: usize,
+}
+
+#[derive(Clone)]
+pub(super) enum Kind {
+    /// An array with no items, or with none that any buffer holds.
+    Nothing,
+    Source(Source),
+    /// The input's item `base + Σ digit * step`, where `digits` has the sizes by which the item's
+    /// own number is taken apart, outermost first, each with its step.
+    View { input: NodeId, digits: PerAxis<Axis>, base: isize },
+    /// The input with one axis rewritten. `axis` describes the result's.
+    Along { input: NodeId, axis: AxisPlace, input_size: usize, map: Map },
+    /// Inputs side by side along one axis.
+    Join { axis: AxisPlace, groups: Vec<Group> },
+    Convert { input: NodeId, conversion: Arc<Conversion> },
+}
+
+/// Items in buffers. It is a [`Kind::View`] whose sum is a byte's position.
+#[derive(Clone)]
+pub(super) struct Source {
+    pub digits: PerAxis<Axis>,
+    /// The number of the buffer and the base, for each of the alike parts that the node stands for.
+    pub starts: SmallVec<[(usize, isize); 1]>,
+}
+
+/// Where an axis lies within the number of an item.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) struct AxisPlace {
+    pub size: usize,
+    /// The product of the sizes after it.
+    pub inner: usize,
+}
+
+impl AxisPlace {
+    /// An axis of a shape that has items.
+    pub fn new(shape: &[usize], axis: usize) -> Self {
+        Self { size: shape[axis], inner: shape[axis + 1..].iter().product() }
+    }
+}
+
+/// Neighbours in a join that differ only in where their sources start. One set of nodes stands for
+/// them all, so that a request can loop over them as over any other axis.
+#[derive(Clone)]
+pub(super) struct Group {
+    pub input: NodeId,
+    /// How many nodes each part was lowered to. `input` is the last of them.
+    pub nodes: usize,
+    /// The index along the joined axis at which the first part starts.
+    pub start: usize,
+    /// The size of each part along that axis.
+    pub size: usize,
+    pub parts: usize,
+}
+
+/// A change to each item.
+pub(super) enum Conversion {
+    Numbers {
+        from: Dtype,
+        astype: Astype,
+        converter: Converter,
+        /// The axes of the scale and of the bias.
+        axes: [Option<AxisPlace>; 2],
+    },
+    SwapBytes(Vec<Range<usize>>),
+}
+
+impl Conversion {
+    fn is_like(&self, other: &Self) -> bool {
+        match (self, other) {
+            (
+                Self::Numbers { from, astype, axes, .. },
+                Self::Numbers { from: other_from, astype: other_astype, axes: other_axes, .. },
+            ) => (from, astype, axes) == (other_from, other_astype, other_axes),
+            (Self::SwapBytes(ranges), Self::SwapBytes(other)) => ranges == other,
+            _ => false,
+        }
+    }
+}
+
+impl Node {
+    /// Whether the two differ only in where their sources start, given that their inputs do. The
+    /// inputs of `later` must lie `distance` further on in the list.
+    pub fn is_like(&self, later: &Self, distance: usize) -> bool {
+        let kinds_are_alike = match (&self.kind, &later.kind) {
+            (Kind::Nothing, Kind::Nothing) => true,
+            (Kind::Source(one), Kind::Source(other)) => one.digits == other.digits,
+            (
+                Kind::View { input, digits, base },
+                Kind::View { input: later, digits: other_digits, base: other_base },
+            ) => (input + distance, digits, base) == (*later, other_digits, other_base),
+            (
+                Kind::Along { input, axis, input_size, map },
+                Kind::Along { input: later, axis: other, input_size: size, map: other_map },
+            ) => (input + distance, axis, input_size, map) == (*later, other, size, other_map),
+            (Kind::Join { axis, groups }, Kind::Join { axis: other_axis, groups: others }) => {
+                let moved = groups.iter().map(|one| (one.input + distance, one.size, one.parts));
+                axis == other_axis && moved.eq(others.iter().map(|it| (it.input, it.size, it.parts)))
+            }
+            (
+                Kind::Convert { input, conversion },
+                Kind::Convert { input: later, conversion: other },
+            ) => input + distance == *later && conversion.is_like(other),
+            _ => false,
+        };
+        kinds_are_alike && self.item_size == later.item_size
+    }
+}

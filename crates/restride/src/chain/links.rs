@@ -1,0 +1,292 @@
+//! A chain as the user built it: a tree of shared links, each checked when it is added.
+
+use std::fmt;
+use std::sync::Arc;
+
+use super::operation::{Operation, Shape};
+use crate::error::{Result, ensure};
+use crate::item::Dtype;
+use crate::layout::{Layout, check_shape, count_items, resolve_axis};
+
+/// The most sources, operations and joins in a chain. A part that is used twice counts twice.
+const MAX_LINKS: usize = 1 << 24;
+
+/// Arrays and the operations to apply to them, with no data. Its items have a type that is known
+/// only at run time; [`Lazy`](crate::Lazy) is the typed form, with data.
+///
+/// A chain starts from the layout of one *source*. Joining chains gives one of several sources,
+/// which are numbered from left to right. Each step is checked as it is added, and takes the same
+/// short time however long the chain is. Clones share their steps.
+///
+/// ```
+/// use restride::{Astype, Chain, Number, Operation, Options};
+///
+/// let frame = Chain::dense([2], Number::U8)?.then(Operation::Flip(0))?;
+/// let batch = Chain::stack([frame.clone(), frame], 1)?
+///     .then(Operation::Astype(Astype::new(Number::F32).scale(0.5)))?;
+/// let mut result = [0.0_f32; 4];
+/// batch.plan(Options::new())?.run(&[&[2_u8, 4], &[6, 8]], &mut result)?;
+/// assert_eq!(result, [2.0, 4.0, 1.0, 3.0]);
+/// # Ok::<(), restride::Error>(())
+/// ```
+#[derive(Clone)]
+#[must_use = "an operation returns its result, and changes nothing in place"]
+pub struct Chain {
+    last: Arc<Last>,
+    dtype: Dtype,
+}
+
+struct Last {
+    kind: Kind,
+    /// Holds at most `isize::MAX` items.
+    shape: Shape,
+    sources: usize,
+    links: usize,
+}
+
+enum Kind {
+    Source(Layout),
+    Then(Chain, Operation),
+    Join { parts: Vec<Chain>, axis: usize, is_stack: bool },
+}
+
+/// The last step of a chain.
+///
+/// It is for this project's front ends, and may change.
+#[doc(hidden)]
+#[derive(Clone, Copy, Debug)]
+pub enum Link<'a> {
+    Source(&'a Layout),
+    Then(&'a Chain, &'a Operation),
+    Stack(&'a [Chain], usize),
+    Concatenate(&'a [Chain], usize),
+}
+
+impl Chain {
+    /// A chain of one source and no operations. The positions of `layout` count bytes.
+    ///
+    /// ```
+    /// # use restride::{Chain, Layout, Number};
+    /// let columns = Layout::fortran_order([2, 3])?.in_bytes(4)?;
+    /// assert_eq!(Chain::new(columns, Number::F32)?.shape(), [2, 3]);
+    /// # Ok::<(), restride::Error>(())
+    /// ```
+    pub fn new(layout: Layout, dtype: impl Into<Dtype>) -> Result<Self> {
+        let (dtype, shape) = (dtype.into(), Shape::from_slice(layout.shape()));
+        count_items("chain", &shape)?;
+        buffer_bytes("chain", &layout, dtype.size())?;
+        let last = Last { kind: Kind::Source(layout), shape, sources: 1, links: 1 };
+        Ok(Self { last: Arc::new(last), dtype })
+    }
+
+    /// A chain of one source that is dense and in C order.
+    ///
+    /// ```
+    /// # use restride::{Chain, Dtype};
+    /// assert_eq!(Chain::dense([2, 3], Dtype::opaque(9))?.dtype().size(), 9);
+    /// # Ok::<(), restride::Error>(())
+    /// ```
+    pub fn dense(shape: impl AsRef<[usize]>, dtype: impl Into<Dtype>) -> Result<Self> {
+        let dtype = dtype.into();
+        Self::new(Layout::c_order(shape)?.in_bytes(dtype.size())?, dtype)
+    }
+
+    /// This chain with one more operation.
+    ///
+    /// ```
+    /// # use restride::{Chain, Number, Operation};
+    /// let rows = Chain::dense([2, 3], Number::U8)?;
+    /// assert_eq!(rows.then(Operation::Tile(vec![2, 1]))?.shape(), [4, 3]);
+    /// assert!(rows.then(Operation::Flip(2)).is_err());
+    /// # Ok::<(), restride::Error>(())
+    /// ```
+    pub fn then(&self, operation: Operation) -> Result<Self> {
+        let (shape, dtype) = operation.result(self.shape(), self.dtype)?;
+        let links = check_links(operation.name(), self.last.links + 1)?;
+        let kind = Kind::Then(self.clone(), operation);
+        Ok(Self { last: Arc::new(Last { kind, shape, sources: self.last.sources, links }), dtype })
+    }
+
+    /// This chain with any operation of a [`Layout`]. `operation` is given the layout that numbers
+    /// the items in C order.
+    ///
+    /// ```
+    /// # use restride::{Chain, Number};
+    /// let samples = Chain::dense([100], Number::I16)?;
+    /// assert_eq!(samples.view(|layout| layout.windows(0, 20, 10))?.shape(), [9, 20]);
+    /// # Ok::<(), restride::Error>(())
+    /// ```
+    pub fn view(&self, operation: impl FnOnce(&Layout) -> Result<Layout>) -> Result<Self> {
+        self.then(Operation::View(operation(&Layout::c_order(self.shape())?)?))
+    }
+
+    /// Joins parts of one shape and type along a new axis, as NumPy's `stack`.
+    ///
+    /// ```
+    /// # use restride::{Chain, Number};
+    /// let plane = Chain::dense([4, 5], Number::U8)?;
+    /// assert_eq!(Chain::stack(vec![plane; 3], -1)?.shape(), [4, 5, 3]);
+    /// # Ok::<(), restride::Error>(())
+    /// ```
+    pub fn stack(parts: impl IntoIterator<Item = Self>, axis: isize) -> Result<Self> {
+        Self::join("stack", parts.into_iter().collect(), axis, true)
+    }
+
+    /// Joins parts of one type along an axis, as NumPy's `concatenate`. Their other sizes must agree.
+    ///
+    /// ```
+    /// # use restride::{Chain, Number};
+    /// let parts = [Chain::dense([4, 5], Number::U8)?, Chain::dense([4, 1], Number::U8)?];
+    /// assert_eq!(Chain::concatenate(parts, 1)?.shape(), [4, 6]);
+    /// # Ok::<(), restride::Error>(())
+    /// ```
+    pub fn concatenate(parts: impl IntoIterator<Item = Self>, axis: isize) -> Result<Self> {
+        Self::join("concatenate", parts.into_iter().collect(), axis, false)
+    }
+
+    fn join(name: &'static str, parts: Vec<Self>, axis: isize, is_stack: bool) -> Result<Self> {
+        ensure!(!parts.is_empty(), name, Argument, "there must be at least one part");
+        let (first, dtype) = (parts[0].shape(), parts[0].dtype);
+        let axis = resolve_axis(axis, first.len() + usize::from(is_stack))
+            .map_err(|error| error.during(name))?;
+        let (mut size, mut sources, mut links) = (0_usize, 0, 1);
+        for (nth, part) in parts.iter().enumerate() {
+            let (shape, other) = (part.shape(), part.dtype);
+            let may_differ = |other_axis| !is_stack && other_axis == axis;
+            ensure!(
+                shape.len() == first.len()
+                    && (0..shape.len()).all(|at| shape[at] == first[at] || may_differ(at)),
+                name,
+                Shape,
+                "part {nth} has shape {shape:?}, which does not fit part 0's, {first:?}{}",
+                if is_stack { String::new() } else { format!(", along axis {axis}") }
+            );
+            ensure!(other == dtype, name, Type, "part {nth} has {other}, but part 0 has {dtype}");
+            size = size.saturating_add(if is_stack { 1 } else { shape[axis] });
+            sources += part.last.sources;
+            links = check_links(name, links + part.last.links)?;
+        }
+        let mut shape = Shape::from_slice(first);
+        if is_stack {
+            shape.insert(axis, 0);
+        }
+        shape[axis] = size;
+        check_shape(name, &shape)?;
+        count_items(name, &shape)?;
+        let kind = Kind::Join { parts, axis, is_stack };
+        Ok(Self { last: Arc::new(Last { kind, shape, sources, links }), dtype })
+    }
+
+    /// The shape of the result.
+    ///
+    /// ```
+    /// # use restride::{Chain, Number};
+    /// assert_eq!(Chain::dense([2, 3], Number::U8)?.shape(), [2, 3]);
+    /// # Ok::<(), restride::Error>(())
+    /// ```
+    pub fn shape(&self) -> &[usize] {
+        &self.last.shape
+    }
+
+    /// The type of the result's items.
+    ///
+    /// ```
+    /// # use restride::{Chain, Number};
+    /// assert_eq!(Chain::dense([2, 3], Number::U8)?.dtype(), Number::U8.into());
+    /// # Ok::<(), restride::Error>(())
+    /// ```
+    pub fn dtype(&self) -> Dtype {
+        self.dtype
+    }
+
+    /// The number of buffers that a run reads. A part that was joined twice counts twice.
+    ///
+    /// ```
+    /// # use restride::{Chain, Number};
+    /// assert_eq!(Chain::stack(vec![Chain::dense([2], Number::U8)?; 3], 0)?.source_count(), 3);
+    /// # Ok::<(), restride::Error>(())
+    /// ```
+    pub fn source_count(&self) -> usize {
+        self.last.sources
+    }
+
+    /// The same bytes as items of another type of the same size.
+    ///
+    /// It is for this project's front ends, and may change.
+    #[doc(hidden)]
+    pub fn with_dtype(&self, dtype: Dtype) -> Result<Self> {
+        let old = self.dtype;
+        ensure!(dtype.size() == old.size(), "chain", Type, "{old} and {dtype} differ in size");
+        Ok(Self { last: Arc::clone(&self.last), dtype })
+    }
+
+    /// It is for this project's front ends, and may change.
+    #[doc(hidden)]
+    pub fn link(&self) -> Link<'_> {
+        match &self.last.kind {
+            Kind::Source(layout) => Link::Source(layout),
+            Kind::Then(input, operation) => Link::Then(input, operation),
+            Kind::Join { parts, axis, is_stack: true } => Link::Stack(parts, *axis),
+            Kind::Join { parts, axis, .. } => Link::Concatenate(parts, *axis),
+        }
+    }
+
+    /// The number of sources, operations and joins.
+    pub(super) fn link_count(&self) -> usize {
+        self.last.links
+    }
+}
+
+fn check_links(operation: &'static str, links: usize) -> Result<usize> {
+    ensure!(
+        links <= MAX_LINKS,
+        operation,
+        WorkLimit,
+        "the chain would have more than the limit of {MAX_LINKS} sources and operations"
+    );
+    Ok(links)
+}
+
+/// The length of the shortest buffer under `layout`, whose positions count bytes.
+pub(super) fn buffer_bytes(name: &'static str, layout: &Layout, item_size: usize) -> Result<usize> {
+    let Some(last) = layout.max_position() else { return Ok(0) };
+    let end = last.saturating_add(item_size);
+    ensure!(
+        end <= isize::MAX as usize,
+        name,
+        Overflow,
+        "an item of {item_size} bytes at position {last} overflows the address space"
+    );
+    Ok(end)
+}
+
+/// Links are freed in a loop, since recursion would overflow the stack on a long chain.
+impl Drop for Last {
+    fn drop(&mut self) {
+        let mut waiting = Vec::new();
+        let mut next = self.detach(&mut waiting);
+        while let Some(chain) = next.or_else(|| waiting.pop()) {
+            next = Arc::into_inner(chain.last).and_then(|mut last| last.detach(&mut waiting));
+        }
+    }
+}
+
+impl Last {
+    /// Gives up the input of an operation, or adds the parts of a join to `waiting`.
+    fn detach(&mut self, waiting: &mut Vec<Chain>) -> Option<Chain> {
+        let nothing = Kind::Join { parts: Vec::new(), axis: 0, is_stack: false };
+        match std::mem::replace(&mut self.kind, nothing) {
+            Kind::Then(input, _) => return Some(input),
+            Kind::Join { parts, .. } => waiting.extend(parts),
+            Kind::Source(_) => {}
+        }
+        None
+    }
+}
+
+impl fmt::Debug for Chain {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut fields = f.debug_struct("Chain");
+        fields.field("shape", &self.shape()).field("dtype", &self.dtype).finish_non_exhaustive()
+    }
+}

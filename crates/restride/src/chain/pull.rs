@@ -1,0 +1,160 @@
+//! Passing a request through a node, to its inputs.
+
+use std::mem::take;
+
+use super::along::{digit_of, not_held};
+use super::graph::{AxisPlace, Group, Kind, Node, NodeId};
+use super::request::{DIGIT, FROM, Flow, MAX_PIECES, NUMBER, PART, Pieces, Request, Stop};
+
+/// What a piece asks for next.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Next {
+    /// The items of this node.
+    Node(NodeId),
+    /// The bytes at `FROM` in the buffers of the source just pulled from.
+    Bytes,
+    /// The constant of the border just pulled from.
+    Constant,
+}
+
+/// Cuts `request` into pieces that are each one request to an input of `node`. It does not convert.
+pub(super) fn pull(
+    node: &Node,
+    mut request: Request,
+    pieces: &mut Pieces,
+    mut emit: impl FnMut(Next, Request),
+) -> Flow {
+    request.merge();
+    pieces.start(request);
+    match &node.kind {
+        Kind::Nothing => return Err(Stop::Failed(not_held())),
+        Kind::Source(source) => {
+            pieces.weigh_digits(&source.digits, 0)?;
+            pieces.list.drain(..).for_each(|piece| emit(Next::Bytes, piece));
+        }
+        Kind::View { input, digits, base } => {
+            pieces.weigh_digits(digits, *base)?;
+            pieces.rewrite(|lanes| lanes[NUMBER] = take(&mut lanes[FROM]));
+            pieces.list.drain(..).for_each(|piece| emit(Next::Node(*input), piece));
+        }
+        Kind::Along { input, axis, input_size, map } => {
+            let size = *input_size as isize;
+            take_apart(pieces, *axis)?;
+            pieces.rewrite(|lanes| lanes[FROM] += take(&mut lanes[NUMBER]) * size * inner(*axis));
+            map.apply(pieces, size)?;
+            for mut piece in pieces.list.drain(..) {
+                if (0..size).contains(&digit_of(&piece)) {
+                    put_together(&mut piece, *axis);
+                    emit(Next::Node(*input), piece);
+                } else {
+                    emit(Next::Constant, blank(piece));
+                }
+            }
+        }
+        Kind::Join { axis, groups } => pull_join(*axis, groups, pieces, emit)?,
+        Kind::Convert { input, .. } => {
+            pieces.list.drain(..).for_each(|piece| emit(Next::Node(*input), piece));
+        }
+    }
+    Ok(())
+}
+
+/// The same places to write, with nothing to read that differs between them.
+pub(super) fn blank(mut request: Request) -> Request {
+    request.rewrite(|lanes| *lanes = Default::default());
+    request.loops.iter_mut().for_each(|along| along.picks = None);
+    request
+}
+
+fn inner(axis: AxisPlace) -> isize {
+    axis.inner as isize
+}
+
+/// Leaves the index along `axis` as the digit, the number of the item within the axes after it in
+/// `FROM`, and its number within those before it as the number.
+pub(super) fn take_apart(pieces: &mut Pieces, axis: AxisPlace) -> Flow {
+    pieces.peel(axis.inner)?;
+    pieces.rewrite(|lanes| lanes[FROM] = lanes[DIGIT]);
+    pieces.peel(axis.size)
+}
+
+/// Makes the number again from the digit and from `FROM`, which holds all the other axes' share.
+fn put_together(piece: &mut Request, axis: AxisPlace) {
+    piece.rewrite(|lanes| {
+        lanes[NUMBER] = take(&mut lanes[FROM]) + take(&mut lanes[DIGIT]) * inner(axis);
+    });
+}
+
+fn pull_join(
+    axis: AxisPlace,
+    groups: &[Group],
+    pieces: &mut Pieces,
+    mut emit: impl FnMut(Next, Request),
+) -> Flow {
+    let group_of = |index: isize| {
+        &groups[groups.partition_point(|group| group.start as isize <= index) - 1]
+    };
+    take_apart(pieces, axis)?;
+    pieces.cut(|index| {
+        let Group { start, size, parts, .. } = *group_of(index);
+        start as isize..(start + size * parts) as isize
+    })?;
+    let mut by_group = take(&mut pieces.list);
+    for mut piece in by_group.drain(..) {
+        let group = group_of(digit_of(&piece));
+        let (size, parts) = (group.size as isize, group.parts as isize);
+        piece.start.lanes[DIGIT] -= group.start as isize;
+        piece.rewrite(|lanes| lanes[FROM] += take(&mut lanes[NUMBER]) * size * inner(axis));
+        if parts == 1 {
+            put_together(&mut piece, axis);
+            emit(Next::Node(group.input), piece);
+            continue;
+        }
+        pieces.start(piece);
+        pieces.reduce(size)?;
+        for mut piece in pieces.list.drain(..) {
+            piece.rewrite(|lanes| lanes[PART] = lanes[PART] * parts + lanes[NUMBER]);
+            put_together(&mut piece, axis);
+            emit(Next::Node(group.input), piece);
+        }
+    }
+    pieces.list = by_group;
+    Ok(())
+}
+
+/// Pulls a request through every node from `root` down, and shows `visit` each piece on the way.
+/// A piece goes on through the node that it asks only if `visit` returns `true`.
+pub(super) fn trace(
+    nodes: &[Node],
+    root: NodeId,
+    request: &Request,
+    pieces: &mut Pieces,
+    mut visit: impl FnMut(Visit<'_>) -> Flow<bool>,
+) -> Flow {
+    pieces.picks.clear();
+    let mut waiting = vec![(Next::Node(root), root, 0, request.clone())];
+    while let Some((next, from, depth, request)) = waiting.pop() {
+        let node = if let Next::Node(node) = next { node } else { from };
+        let goes_on = visit(Visit { next, node, depth, request: &request, pieces })?;
+        if goes_on && next == Next::Node(node) {
+            let emit = |next, piece| waiting.push((next, node, depth + 1, piece));
+            pull(&nodes[node], request, pieces, emit)?;
+        }
+        if waiting.len() > MAX_PIECES {
+            return Err(Stop::Crowded);
+        }
+    }
+    Ok(())
+}
+
+/// A piece on its way through the nodes.
+pub(super) struct Visit<'a> {
+    pub next: Next,
+    /// The node that it asks, or the one that it came out of if it asks for no other.
+    pub node: NodeId,
+    /// How many nodes it has come through.
+    pub depth: usize,
+    pub request: &'a Request,
+    /// Holds the picks, and may be used to cut the request further.
+    pub pieces: &'a mut Pieces,
+}

@@ -1,0 +1,483 @@
+//! Some items of an array as nested loops, and cutting those loops where an index is not linear.
+//!
+//! A *request* says which items are wanted, and where each is to be written. Several numbers, its
+//! *lanes*, are linear in the loops' counters. One of them is the item's number in C order. An
+//! operation rewrites that number into the number of an item of its input. It can do so only while
+//! its formula stays linear, so the request is first cut into *pieces* on each of which it does.
+
+use std::ops::Range;
+
+use smallvec::SmallVec;
+
+use crate::error::Error;
+use crate::layout::{Axis, Layout};
+
+/// The item's number in C order. While that is taken apart, it is what is left of it.
+pub(super) const NUMBER: usize = 0;
+/// The index along one axis, which has just been taken from the number.
+pub(super) const DIGIT: usize = 1;
+/// The number in the input while that is put together, or in the end the byte to read.
+pub(super) const FROM: usize = 2;
+/// Which of several alike sources to read.
+pub(super) const PART: usize = 3;
+/// Which value of the scale applies, and which of the bias.
+pub(super) const FACTORS: [usize; 2] = [4, 5];
+
+pub(super) type Lanes = [isize; 6];
+
+/// The most pieces that one request is cut into, which bounds the memory that they take.
+pub(super) const MAX_PIECES: usize = 256;
+/// The most entries in the lists of picks of one request.
+const MAX_PICKS: usize = 32 << 10;
+
+/// Why a request was given up.
+#[derive(Debug)]
+pub(super) enum Stop {
+    /// It takes too much memory, and should be asked for in halves.
+    Crowded,
+    Failed(Error),
+}
+
+impl From<Error> for Stop {
+    fn from(error: Error) -> Self {
+        Self::Failed(error)
+    }
+}
+
+pub(super) type Flow<T = ()> = Result<T, Stop>;
+
+/// Round `k` of a loop adds `k * to` to the place written, and `k * steps` to the lanes. A loop
+/// with *picks* takes the multiple of `steps` from a list instead.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) struct Loop {
+    pub len: usize,
+    pub to: isize,
+    pub steps: Lanes,
+    pub picks: Option<Picks>,
+}
+
+/// A list in [`Pieces::picks`], whose entries are from 0 to `highest`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) struct Picks {
+    pub start: usize,
+    pub highest: isize,
+}
+
+impl Loop {
+    pub const ONCE: Self = Self { len: 1, to: 0, steps: [0; 6], picks: None };
+
+    pub fn new(len: usize, lane: usize, step: isize, to: isize) -> Self {
+        let mut steps = [0; 6];
+        steps[lane] = step;
+        Self { len, to, steps, picks: None }
+    }
+
+    /// How far the loop can move a lane.
+    pub fn reach(&self, lane: usize) -> isize {
+        self.steps[lane] * self.picks.map_or(self.len as isize - 1, |picks| picks.highest)
+    }
+
+    /// The multiple of `steps` in round `nth`.
+    #[inline]
+    pub fn multiple(&self, nth: usize, picks: &[isize]) -> isize {
+        self.picks.map_or(nth as isize, |list| picks[list.start + nth])
+    }
+
+    pub fn moves_factors(&self) -> bool {
+        FACTORS.iter().any(|&lane| self.steps[lane] != 0)
+    }
+
+    /// Whether its source addresses come from a list, of picks or of buffers.
+    pub fn is_listed(&self) -> bool {
+        self.picks.is_some() || self.steps[PART] != 0
+    }
+
+    fn is_continued_by(&self, outer: &Self) -> bool {
+        let len = self.len as isize;
+        self.picks.is_none()
+            && outer.picks.is_none()
+            && self.to.wrapping_mul(len) == outer.to
+            && self.steps.map(|step| step.wrapping_mul(len)) == outer.steps
+    }
+}
+
+/// The value of each lane for one item, and the byte at which it is written.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(super) struct Point {
+    pub lanes: Lanes,
+    pub to: isize,
+}
+
+impl Point {
+    /// The point that round `nth` of a loop reaches from here.
+    #[inline]
+    pub fn after(mut self, along: &Loop, nth: usize, picks: &[isize]) -> Self {
+        let multiple = along.multiple(nth, picks);
+        self.lanes.iter_mut().zip(along.steps).for_each(|(lane, step)| *lane += multiple * step);
+        self.to += nth as isize * along.to;
+        self
+    }
+}
+
+pub(super) type Loops = SmallVec<[Loop; 5]>;
+
+/// At least one item.
+#[derive(Debug, Default, PartialEq)]
+pub(super) struct Request {
+    pub start: Point,
+    /// Each has two rounds or more. They come by rising `to`, which is never negative.
+    pub loops: Loops,
+}
+
+impl Clone for Request {
+    fn clone(&self) -> Self {
+        Self { start: self.start, loops: Loops::from_slice(&self.loops) }
+    }
+}
+
+impl Request {
+    /// The items with the C-order `numbers`, each to be written at the same index of `to`.
+    pub fn new(numbers: &Layout, to: &Layout) -> Self {
+        let mut request = Self::default();
+        (request.start.lanes[NUMBER], request.start.to) =
+            (numbers.base() as isize, to.base() as isize);
+        let axes = numbers.axes().zip(to.steps()).rev().filter(|((len, _), _)| *len > 1);
+        for ((len, step), &to) in axes {
+            let mut along = Loop::new(len, NUMBER, step, to);
+            if to < 0 {
+                request.start = request.start.after(&along, len - 1, &[]);
+                along = Loop::new(len, NUMBER, -step, -to);
+            }
+            request.loops.push(along);
+        }
+        request.loops.sort_by_key(|along| along.to);
+        request
+    }
+
+    pub fn item_count(&self) -> usize {
+        self.loops.iter().map(|along| along.len).product()
+    }
+
+    /// How many of the innermost loops pass `test` and write one unbroken row, and its items.
+    pub fn row(&self, item_size: usize, test: impl Fn(&Loop, usize) -> bool) -> (usize, usize) {
+        let mut items = 1;
+        let continues = |along: &&Loop| {
+            let continues = along.to as usize == items * item_size && test(along, items);
+            items *= if continues { along.len } else { 1 };
+            continues
+        };
+        (self.loops.iter().take_while(continues).count(), items)
+    }
+
+    /// Makes the request write densely from `start`, in the same order.
+    pub fn write_densely(&mut self, start: usize, item_size: usize) {
+        self.start.to = start as isize;
+        let mut to = item_size as isize;
+        for along in &mut self.loops {
+            along.to = to;
+            to *= along.len as isize;
+        }
+    }
+
+    /// Applies a linear function to the lanes.
+    #[inline]
+    pub fn rewrite(&mut self, linear: impl Fn(&mut Lanes)) {
+        linear(&mut self.start.lanes);
+        self.loops.iter_mut().for_each(|along| linear(&mut along.steps));
+    }
+
+    /// Joins each loop that continues the one inside it.
+    pub fn merge(&mut self) {
+        self.loops.dedup_by(|outer, inner| {
+            let continues = inner.is_continued_by(outer);
+            inner.len *= if continues { outer.len } else { 1 };
+            continues
+        });
+    }
+
+    /// The lowest and the highest value of a lane.
+    pub fn span(&self, lane: usize) -> (isize, isize) {
+        let start = self.start.lanes[lane];
+        let reaches = self.loops.iter().map(|along| along.reach(lane));
+        reaches.fold((start, start), |(low, high), by| (low + by.min(0), high + by.max(0)))
+    }
+
+    /// The numbers of the loops that move a lane.
+    pub fn movers(&self, lane: usize) -> impl Iterator<Item = usize> {
+        (0..self.loops.len()).filter(move |&nth| self.loops[nth].steps[lane] != 0)
+    }
+
+    /// Keeps only these rounds of loop `nth`. If that has picks, they are a single round.
+    pub fn narrow(&mut self, nth: usize, rounds: Range<usize>, picks: &[isize]) {
+        self.start = self.start.after(&self.loops[nth], rounds.start, picks);
+        match rounds.len() {
+            1 => drop(self.loops.remove(nth)),
+            len => self.loops[nth].len = len,
+        }
+    }
+
+    /// Keeps the first `rounds` of loop `nth`, which has no picks, and returns the others.
+    pub fn split_off(&mut self, nth: usize, rounds: usize) -> Self {
+        let mut rest = self.clone();
+        rest.narrow(nth, rounds..self.loops[nth].len, &[]);
+        self.narrow(nth, 0..rounds, &[]);
+        rest
+    }
+}
+
+/// Visits each point of `loops`, which come innermost first.
+#[inline]
+pub(super) fn for_each_point(
+    start: Point,
+    loops: &[Loop],
+    picks: &[isize],
+    visit: &mut impl FnMut(&Point),
+) {
+    let (inner, outer) = loops.split_first().unwrap_or((&Loop::ONCE, &[]));
+    let mut rounds = SmallVec::<[usize; 8]>::from_elem(0, outer.len());
+    loop {
+        let at = outer.iter().zip(&rounds).fold(start, |at, (by, &nth)| at.after(by, nth, picks));
+        (0..inner.len).for_each(|nth| visit(&at.after(inner, nth, picks)));
+        let wraps = |(round, along): (&mut usize, &Loop)| {
+            *round = if *round + 1 < along.len { *round + 1 } else { 0 };
+            *round == 0
+        };
+        if rounds.iter_mut().zip(outer).all(wraps) {
+            return;
+        }
+    }
+}
+
+/// Requests that are waiting, each of which is halved until it is no longer [`Stop::Crowded`].
+#[derive(Default)]
+pub(super) struct Halves(pub Vec<Request>);
+
+impl Halves {
+    /// What `attempt` makes of the next request, if there is one. The requests have no picks.
+    pub fn next<T>(
+        &mut self,
+        mut attempt: impl FnMut(&Request) -> Flow<T>,
+    ) -> Result<Option<T>, Error> {
+        let Some(mut request) = self.0.pop() else { return Ok(None) };
+        loop {
+            match attempt(&request) {
+                Ok(made) => return Ok(Some(made)),
+                Err(Stop::Failed(error)) => return Err(error),
+                Err(Stop::Crowded) => {
+                    let longest = (0..request.loops.len()).max_by_key(|&nth| request.loops[nth].len);
+                    let nth = longest.expect("a single item is never crowded");
+                    self.0.push(request.split_off(nth, request.loops[nth].len / 2));
+                }
+            }
+        }
+    }
+}
+
+/// The pieces into which one request has been cut.
+#[derive(Default)]
+pub(super) struct Pieces {
+    pub list: Vec<Request>,
+    /// The lists of all loops that have picks, here or in requests that came from here.
+    pub picks: Vec<isize>,
+}
+
+impl Pieces {
+    pub fn start(&mut self, request: Request) {
+        self.list.clear();
+        self.list.push(request);
+    }
+
+    fn push(&mut self, piece: Request) -> Flow {
+        self.list.push(piece);
+        if self.list.len() > MAX_PIECES { Err(Stop::Crowded) } else { Ok(()) }
+    }
+
+    /// Applies a linear function to the lanes.
+    #[inline]
+    pub fn rewrite(&mut self, linear: impl Fn(&mut Lanes)) {
+        self.list.iter_mut().for_each(|piece| piece.rewrite(&linear));
+    }
+
+    /// Rewrites the number as the sum of its digits, each times a step. `digits` come outermost
+    /// first, and the sum is left in `FROM`.
+    pub fn weigh_digits(&mut self, digits: &[Axis], base: isize) -> Flow {
+        self.rewrite(|lanes| lanes[FROM] = 0);
+        for (nth, &(size, step)) in digits.iter().enumerate().rev() {
+            let lane = if nth == 0 { NUMBER } else { DIGIT };
+            if nth > 0 {
+                self.peel(size)?;
+            }
+            self.rewrite(|lanes| lanes[FROM] += std::mem::take(&mut lanes[lane]) * step);
+        }
+        self.list.iter_mut().for_each(|piece| piece.start.lanes[FROM] += base);
+        Ok(())
+    }
+
+    /// Divides the number by `size`, and leaves the remainder as the digit.
+    pub fn peel(&mut self, size: usize) -> Flow {
+        if size == 1 {
+            self.rewrite(|lanes| lanes[DIGIT] = 0);
+            return Ok(());
+        }
+        self.rewrite(|lanes| lanes[DIGIT] = lanes[NUMBER]);
+        self.reduce(size as isize)
+    }
+
+    /// Divides the digit by `size`. It becomes the remainder, and the number becomes the quotient.
+    pub fn reduce(&mut self, size: isize) -> Flow {
+        let mut are_linear = true;
+        for piece in &mut self.list {
+            let start = &mut piece.start.lanes;
+            (start[NUMBER], start[DIGIT]) =
+                (start[DIGIT].div_euclid(size), start[DIGIT].rem_euclid(size));
+            piece.loops.iter_mut().for_each(|along| reduce_step(along, size));
+            let (low, high) = piece.span(DIGIT);
+            are_linear &= low >= 0 && high < size;
+        }
+        if are_linear {
+            return Ok(());
+        }
+        let mut nth = 0;
+        while nth < self.list.len() {
+            self.fold(nth, size)?;
+            nth += 1;
+        }
+        self.cut(|digit| {
+            let start = digit.div_euclid(size) * size;
+            start..start.saturating_add(size)
+        })?;
+        for Request { start: Point { lanes, .. }, .. } in &mut self.list {
+            lanes[NUMBER] += lanes[DIGIT].div_euclid(size);
+            lanes[DIGIT] = lanes[DIGIT].rem_euclid(size);
+        }
+        Ok(())
+    }
+
+    /// Turns each loop that takes the digit through several whole periods into a loop over one
+    /// period inside a loop that leaves the digit alone. Cuts then serve all periods at once.
+    fn fold(&mut self, piece: usize, size: isize) -> Flow {
+        for nth in (0..self.list[piece].loops.len()).rev() {
+            let along = self.list[piece].loops[nth];
+            if along.steps[DIGIT] == 0 || along.picks.is_some() {
+                continue;
+            }
+            let period = size as usize / gcd(size as usize, along.steps[DIGIT].unsigned_abs());
+            let periods = along.len / period;
+            if periods < 2 {
+                continue;
+            }
+            if periods * period < along.len {
+                let rest = self.list[piece].split_off(nth, periods * period);
+                self.push(rest)?;
+            }
+            let mut steps = along.steps.map(|step| step * period as isize);
+            steps[NUMBER] += std::mem::take(&mut steps[DIGIT]) / size;
+            let loops = &mut self.list[piece].loops;
+            loops[nth].len = period;
+            let to = along.to * period as isize;
+            loops.insert(nth + 1, Loop { len: periods, to, steps, picks: None });
+        }
+        Ok(())
+    }
+
+    /// Cuts the pieces until the digit of each stays within one interval. `interval_of` gives the
+    /// interval around a value.
+    pub fn cut(&mut self, interval_of: impl Fn(isize) -> Range<isize>) -> Flow {
+        let mut nth = 0;
+        while let Some(piece) = self.list.get_mut(nth) {
+            let (low, high) = piece.span(DIGIT);
+            if low == high || high < interval_of(low).end {
+                nth += 1;
+                continue;
+            }
+            // The loop of the largest step is cut first. The others then span little, and few of
+            // its rounds straddle a boundary.
+            let widest = piece.movers(DIGIT).max_by_key(|&mover| {
+                let along = &piece.loops[mover];
+                (along.picks.is_some(), along.steps[DIGIT].abs(), along.len)
+            });
+            let widest = widest.expect("something moves the digit");
+            let along = &piece.loops[widest];
+            if along.picks.is_some() {
+                self.unroll(nth, widest)?;
+                continue;
+            }
+            let (step, reach) = (along.steps[DIGIT], along.reach(DIGIT));
+            let (low, high) = (low - reach.min(0), high - reach.max(0));
+            let interval = interval_of(low);
+            let room = if step > 0 { interval.end - 1 - high } else { low - interval.start };
+            let rounds = if high < interval.end { 1 + room / step.abs() } else { 1 };
+            let rest = piece.split_off(widest, rounds as usize);
+            self.push(rest)?;
+        }
+        Ok(())
+    }
+
+    /// Makes each round of a loop a piece of its own.
+    pub fn unroll(&mut self, piece: usize, nth: usize) -> Flow {
+        let len = self.list[piece].loops[nth].len;
+        if self.list.len() + len > MAX_PIECES {
+            return Err(Stop::Crowded);
+        }
+        for round in 1..len {
+            let mut single = self.list[piece].clone();
+            single.narrow(nth, round..round + 1, &self.picks);
+            self.list.push(single);
+        }
+        self.list[piece].narrow(nth, 0..1, &self.picks);
+        Ok(())
+    }
+
+    /// Replaces the digit by any function of it, in a piece where loop `nth` alone moves the digit
+    /// and moves no other lane. `map` rewrites a list of digits, or returns `false` to decline.
+    pub fn pick(
+        &mut self,
+        piece: usize,
+        nth: usize,
+        map: impl FnOnce(&mut [isize]) -> Result<bool, Error>,
+    ) -> Flow<bool> {
+        let Request { start, loops } = &mut self.list[piece];
+        let (along, first) = (&mut loops[nth], self.picks.len());
+        if first + along.len > MAX_PICKS {
+            return Err(Stop::Crowded);
+        }
+        match along.picks {
+            Some(old) => self.picks.extend_from_within(old.start..old.start + along.len),
+            None => self.picks.extend(0..along.len as isize),
+        }
+        let digits = &mut self.picks[first..];
+        digits.iter_mut().for_each(|at| *at = start.lanes[DIGIT] + *at * along.steps[DIGIT]);
+        if !map(digits)? {
+            self.picks.truncate(first);
+            return Ok(false);
+        }
+        let step = digits[1] - digits[0];
+        if digits.windows(2).all(|pair| pair[1] - pair[0] == step) {
+            (start.lanes[DIGIT], along.steps[DIGIT], along.picks) = (digits[0], step, None);
+            self.picks.truncate(first);
+            return Ok(true);
+        }
+        let widen = |(low, high): (isize, isize), &digit: &isize| (low.min(digit), high.max(digit));
+        let (low, high) = digits.iter().fold((isize::MAX, 0), widen);
+        digits.iter_mut().for_each(|digit| *digit -= low);
+        let picks = Some(Picks { start: first, highest: high - low });
+        (start.lanes[DIGIT], along.steps[DIGIT], along.picks) = (low, 1, picks);
+        Ok(true)
+    }
+}
+
+/// Divides a loop's step of the digit by `size`, with the remainder that carries least often.
+#[inline]
+fn reduce_step(along: &mut Loop, size: isize) {
+    let step = along.steps[DIGIT];
+    (along.steps[NUMBER], along.steps[DIGIT]) = (step / size, step % size);
+    let rest = along.steps[DIGIT];
+    if rest.abs() > size / 2 && along.reach(DIGIT).abs() >= size {
+        along.steps[NUMBER] += rest.signum();
+        along.steps[DIGIT] -= rest.signum() * size;
+    }
+}
+
+pub(super) fn gcd(a: usize, b: usize) -> usize {
+    if b == 0 { a } else { gcd(b, a % b) }
+}

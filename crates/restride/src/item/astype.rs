@@ -1,0 +1,210 @@
+//! What a user asks of a conversion, and the checks on that.
+
+use super::converter::Converter;
+use super::{Dtype, Number};
+use crate::error::{Result, ensure, fault};
+use crate::kernel::Backend;
+use crate::layout::resolve_axis;
+
+const OPERATION: &str = "astype";
+
+/// A scale or a bias.
+///
+/// ```
+/// use restride::{Factor, View};
+///
+/// let gains = Factor::Along { axis: -1, values: vec![1.0, 0.5] };
+/// let frames = View::new(&[2_i16, 2, 4, 4], [2, 2])?.lazy();
+/// let levelled = frames.astype_with::<f32>(|astype| astype.scale(gains))?.to_array()?;
+/// assert_eq!(levelled.as_slice(), [2.0, 1.0, 4.0, 2.0]);
+/// # Ok::<(), restride::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub enum Factor {
+    /// One number for every item.
+    All(f64),
+    /// One number for each index of an axis.
+    Along {
+        /// The axis, where -1 is the last.
+        axis: isize,
+        /// As many numbers as the axis has indices.
+        values: Vec<f64>,
+    },
+}
+
+impl From<f64> for Factor {
+    fn from(value: f64) -> Self {
+        Self::All(value)
+    }
+}
+
+/// Factors are equal if they have the same bits, since 0 and -0 give different results.
+impl PartialEq for Factor {
+    fn eq(&self, other: &Self) -> bool {
+        let bits = bytemuck::cast_slice::<f64, u64>;
+        self.axis() == other.axis() && bits(self.values()) == bits(other.values())
+    }
+}
+
+impl Factor {
+    pub(crate) fn axis(&self) -> Option<isize> {
+        match self {
+            Self::All(_) => None,
+            Self::Along { axis, .. } => Some(*axis),
+        }
+    }
+
+    pub(crate) fn values(&self) -> &[f64] {
+        match self {
+            Self::All(value) => std::slice::from_ref(value),
+            Self::Along { values, .. } => values,
+        }
+    }
+
+    fn check(&self, name: &str, shape: &[usize]) -> Result<()> {
+        let Self::Along { axis, values } = self else { return Ok(()) };
+        let axis = resolve_axis(*axis, shape.len()).map_err(|error| error.during(OPERATION))?;
+        let (size, given) = (shape[axis], values.len());
+        ensure!(
+            size == given,
+            OPERATION,
+            Shape on axis,
+            "axis {axis} has size {size}, so the {name} needs as many values, not {given}"
+        );
+        Ok(())
+    }
+}
+
+/// A conversion of items to another type, with an optional scale and bias.
+///
+/// Every back end gives the same bits, apart from a NaN's payload. In short, integers wrap, floats
+/// become integers by truncation and stop at the ends of the range, and a narrower float is rounded
+/// once, to nearest even. The manual's page on types has the rules in full.
+///
+/// ```
+/// use restride::{Astype, Chain, Number, Operation, Options};
+///
+/// let to_bytes = Astype::new(Number::U8).scale(255.0).saturate(true);
+/// let chain = Chain::dense([3], Number::F32)?.then(Operation::Astype(to_bytes))?;
+/// let mut bytes = [0_u8; 3];
+/// chain.plan(Options::new())?.run(&[&[-0.5_f32, 0.5, 1.5]], &mut bytes)?;
+/// assert_eq!(bytes, [0, 128, 255]);
+/// # Ok::<(), restride::Error>(())
+/// ```
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+#[must_use = "each choice returns a new conversion"]
+pub struct Astype {
+    #[doc(hidden)]
+    pub dtype: Dtype,
+    #[doc(hidden)]
+    pub scale: Option<Factor>,
+    #[doc(hidden)]
+    pub bias: Option<Factor>,
+    #[doc(hidden)]
+    pub saturate: bool,
+}
+
+impl Astype {
+    /// A conversion to `dtype`, as NumPy's `astype`.
+    ///
+    /// ```
+    /// # use restride::{Astype, Chain, Number, Operation};
+    /// let widen = Operation::Astype(Astype::new(Number::F32));
+    /// assert_eq!(Chain::dense([3], Number::U8)?.then(widen)?.dtype().size(), 4);
+    /// # Ok::<(), restride::Error>(())
+    /// ```
+    pub fn new(dtype: impl Into<Dtype>) -> Self {
+        Self { dtype: dtype.into(), scale: None, bias: None, saturate: false }
+    }
+
+    /// Multiplies each item by `scale` on the way.
+    ///
+    /// ```
+    /// let bytes = restride::View::new(&[1_u8, 2], [2])?.lazy();
+    /// let halves = bytes.astype_with::<f32>(|astype| astype.scale(0.5))?;
+    /// assert_eq!(halves.to_array()?.as_slice(), [0.5, 1.0]);
+    /// # Ok::<(), restride::Error>(())
+    /// ```
+    pub fn scale(self, scale: impl Into<Factor>) -> Self {
+        Self { scale: Some(scale.into()), ..self }
+    }
+
+    /// Adds `bias` to each item, after any scale.
+    ///
+    /// ```
+    /// let bytes = restride::View::new(&[0_u8, 255], [2])?.lazy();
+    /// let centred = bytes.astype_with::<i8>(|astype| astype.bias(-128.0))?;
+    /// assert_eq!(centred.to_array()?.as_slice(), [-128, 127]);
+    /// # Ok::<(), restride::Error>(())
+    /// ```
+    pub fn bias(self, bias: impl Into<Factor>) -> Self {
+        Self { bias: Some(bias.into()), ..self }
+    }
+
+    /// Whether an integer result is rounded to nearest, ties to even, and clamped to its range.
+    ///
+    /// ```
+    /// let wide = restride::View::new(&[-1_i32, 300], [2])?.lazy();
+    /// assert_eq!(wide.astype::<u8>()?.to_array()?.as_slice(), [255, 44]);
+    /// let clamped = wide.astype_with::<u8>(|astype| astype.saturate(true))?;
+    /// assert_eq!(clamped.to_array()?.as_slice(), [0, 255]);
+    /// # Ok::<(), restride::Error>(())
+    /// ```
+    pub fn saturate(self, saturate: bool) -> Self {
+        Self { saturate, ..self }
+    }
+
+    /// Converts one item of type `from`.
+    ///
+    /// It is for this project's front ends, and may change.
+    #[doc(hidden)]
+    pub fn apply_to_item(&self, from: Dtype, item: &[u8]) -> Result<Vec<u8>> {
+        self.check(&[], from)?;
+        let given = item.len();
+        ensure!(given == from.size(), OPERATION, Argument, "{given} bytes are no item of {from}");
+        Ok(match self.changes(from) {
+            true => Converter::new(from, self, Backend::Portable).convert_one(item, self.dtype.size()),
+            false => item.to_vec(),
+        })
+    }
+
+    pub(crate) fn has_factors(&self) -> bool {
+        self.scale.is_some() || self.bias.is_some()
+    }
+
+    /// Whether this does anything to items of type `from`.
+    pub(crate) fn changes(&self, from: Dtype) -> bool {
+        from != self.dtype || self.has_factors()
+    }
+
+    /// The two types of a conversion that [`changes`](Self::changes) something.
+    pub(super) fn numbers(&self, from: Dtype) -> Result<(Number, Number)> {
+        let to = self.dtype;
+        from.number().zip(to.number()).ok_or_else(|| {
+            fault!(OPERATION, Type, "cannot convert {from} to {to}: only numbers convert")
+        })
+    }
+
+    pub(crate) fn check(&self, shape: &[usize], from: Dtype) -> Result<()> {
+        if !self.changes(from) {
+            return Ok(());
+        }
+        let (source, result) = self.numbers(from)?;
+        ensure!(
+            !source.is_complex() || result.is_complex(),
+            OPERATION,
+            Type,
+            "cannot convert {source} to {result}: that would drop the imaginary part"
+        );
+        ensure!(
+            !source.is_complex() || !self.has_factors(),
+            OPERATION,
+            Type,
+            "a scale or a bias applies only to real numbers, not to {source}"
+        );
+        self.scale.iter().try_for_each(|scale| scale.check("scale", shape))?;
+        self.bias.iter().try_for_each(|bias| bias.check("bias", shape))
+    }
+}
