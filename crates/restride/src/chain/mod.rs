@@ -35,6 +35,8 @@ mod region;
 mod request;
 mod schedule;
 mod stages;
+#[cfg(test)]
+mod tests;
 
 pub use index_list::IndexList;
 pub use links::{Chain, Link};

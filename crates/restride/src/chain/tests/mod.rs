@@ -1,0 +1,135 @@
+//! Random chains against a naive model. They are here, and not among the crate's other tests,
+//! because they make bands tiny, so that small arrays take every path that large ones do.
+
+#![allow(unsafe_code)]
+
+mod cases;
+mod model;
+
+use std::ops::Range;
+
+use super::schedule::Job;
+use super::{AxisNeed, ChainPlan, Need};
+use crate::{Backend, Layout, Options};
+use cases::{Case, Random};
+use model::Dense;
+
+const UNWRITTEN: u8 = 0xEE;
+
+fn cases(seed: u64, count: u64, max_items: usize) -> impl Iterator<Item = (Random, Case)> {
+    (0..count).map(move |nth| {
+        let mut random = Random::new(seed << 32 | nth);
+        let case = Case::new(&mut random, max_items);
+        (random, case)
+    })
+}
+
+/// What a buffer of `len` bytes holds once `result` has been written to it under `layout`.
+fn written(mut buffer: Vec<u8>, result: &Dense, layout: &Layout) -> Vec<u8> {
+    for (position, item) in layout.positions().zip(&result.items) {
+        buffer[position..][..item.len()].copy_from_slice(item);
+    }
+    buffer
+}
+
+fn check(plan: &ChainPlan, sources: &[Vec<u8>], result: &Dense, layout: &Layout, case: &Case) {
+    let mut buffer = vec![UNWRITTEN; plan.destination_bytes() + 70];
+    let expected = written(buffer.clone(), result, layout);
+    let sources: Vec<_> = sources.iter().map(Vec::as_slice).collect();
+    plan.run_bytes(&sources, &mut buffer).unwrap_or_else(|error| panic!("{error}\n{}", case.story));
+    assert!(buffer == expected, "{}\ninto {layout:?}\n{plan}", case.story);
+}
+
+fn check_everywhere(random: &mut Random, case: &Case) -> usize {
+    let mut passes = 0;
+    for backend in Backend::available() {
+        let layout = random.destination(&case.result.shape, case.chain.dtype().size());
+        let options = Options::new().backend(backend).streaming(random.chance(2));
+        let band_bytes = random.pick(&[64, 700, 5000, 256 << 10]);
+        let plan = ChainPlan::of(Job { band_bytes, ..Job::new(&case.chain, &layout, options) });
+        let plan = plan.unwrap_or_else(|error| panic!("{error}\n{}", case.story));
+        check(&plan, &case.sources, &case.result, &layout, case);
+        passes = passes.max(plan.passes());
+    }
+    passes
+}
+
+#[test]
+fn small_chains_agree_with_the_model() {
+    for (mut random, case) in cases(1, 4000, 300) {
+        check_everywhere(&mut random, &case);
+    }
+}
+
+#[test]
+fn large_chains_agree_with_the_model() {
+    let passes = cases(2, 250, 30_000).map(|(mut random, case)| check_everywhere(&mut random, &case));
+    assert!(passes.filter(|&passes| passes > 1).count() > 0, "no chain took a temporary array");
+}
+
+#[test]
+fn the_destination_may_overlap_every_source() {
+    for (mut random, case) in cases(3, 1000, 300) {
+        let layout = random.destination(&case.result.shape, case.chain.dtype().size());
+        let plan = ChainPlan::new(&case.chain, &layout, Options::new()).unwrap();
+        let (mut memory, mut starts) = (vec![UNWRITTEN; random.below(9)], Vec::new());
+        for source in &case.sources {
+            starts.push(memory.len());
+            memory.extend(source);
+        }
+        memory.resize(memory.len().max(plan.destination_bytes()), UNWRITTEN);
+        let expected = written(memory.clone(), &case.result, &layout);
+        let origin = memory.as_mut_ptr();
+        let sources: Vec<_> = starts.iter().map(|&at| origin.wrapping_add(at).cast_const()).collect();
+        // SAFETY: `memory` holds each source from its start, and the destination from 0.
+        unsafe { plan.run_raw(&sources, origin).unwrap() };
+        assert!(memory == expected, "{}\ninto {layout:?}", case.story);
+    }
+}
+
+fn indices(axis: &AxisNeed) -> Vec<usize> {
+    axis.ranges.iter().flat_map(|range| range.clone().step_by(axis.step)).collect()
+}
+
+/// A buffer that holds just what is needed of a source, and its layout.
+fn hold(need: &Need, case: &Case, random: &mut Random) -> (Vec<u8>, Layout) {
+    let mut held = case.arrays[need.source].clone();
+    let size = held.items[0].len();
+    for (axis, wanted) in need.axes.iter().map(indices).enumerate() {
+        held = held.along(axis, wanted.len(), |index| Some(wanted[index]), &[]);
+    }
+    let layout = random.destination(&held.shape, size);
+    (written(vec![0; layout.buffer_len() + size], &held, &layout), layout)
+}
+
+#[test]
+fn a_region_runs_from_exactly_what_it_needs() {
+    for (mut random, case) in cases(4, 2500, 1500) {
+        let range = |&size: &usize| {
+            let start = random.below(size.max(1));
+            start..size.min(start + 1 + random.below(size + 1))
+        };
+        let region: Vec<Range<usize>> = case.result.shape.iter().map(range).collect();
+        let mut part = case.result.clone();
+        for (axis, range) in region.iter().enumerate() {
+            part = part.along(axis, range.len(), |index| Some(range.start + index), &[]);
+        }
+
+        let needs = case.chain.needs(&region).unwrap();
+        let found: Vec<_> = needs.iter().map(|it| (it.source, it.axes.iter().map(indices).collect())).collect();
+        assert_eq!(found, part.reads(&case.arrays), "{}\n{region:?}", case.story);
+
+        let (buffers, layouts): (Vec<_>, Vec<_>) =
+            needs.iter().map(|need| hold(need, &case, &mut random)).unzip();
+        let held: Vec<_> = needs.into_iter().zip(layouts).collect();
+        let layout = random.destination(&part.shape, case.chain.dtype().size());
+        let plan = |held| ChainPlan::for_region(&case.chain, &region, held, &layout, Options::new());
+        check(&plan(&held).unwrap(), &buffers, &part, &layout, &case);
+
+        if !held.is_empty() && case.chain.dtype().size() > 0 {
+            let others: Vec<_> = buffers[1..].iter().map(Vec::as_slice).collect();
+            let run = |plan: ChainPlan| plan.run_bytes(&others, &mut vec![0; plan.destination_bytes()]);
+            assert!(plan(&held[1..]).and_then(run).is_err(), "{}", case.story);
+        }
+    }
+}
