@@ -256,8 +256,8 @@ impl Held {
     fn apply(&self, pieces: &mut Pieces) -> Flow {
         let mut nth = 0;
         while let Some(piece) = pieces.list.get(nth) {
-            // Picks and ranges can each fall between the steps, and still meet only held indices.
-            match piece.movers(DIGIT).find(|&at| piece.loops[at].steps[DIGIT] % self.step != 0) {
+            // A loop may step unevenly, from range to range, and still meet only held indices.
+            match piece.loops.iter().position(|along| along.steps[DIGIT] % self.step != 0) {
                 Some(uneven) => pieces.unroll(nth, uneven)?,
                 None => nth += 1,
             }

@@ -34,7 +34,8 @@ impl Bands {
         }
         let mut pieces = Pieces::default();
         let whole = refined(nodes, root, whole, &mut pieces);
-        let reads = (0..whole.loops.len()).map(|nth| read_step(nodes, root, &whole, nth, &mut pieces));
+        let reads =
+            (0..whole.loops.len()).map(|nth| read_step(nodes, root, &whole, nth, &mut pieces));
         let extents = grow(&whole.loops, &reads.collect::<PerAxis<_>>(), capacity);
         Self { whole, extents }
     }
@@ -54,7 +55,8 @@ impl Bands {
     /// The band with this number. They come in the destination's order.
     pub fn get(&self, mut number: usize) -> Request {
         let mut band = Request { start: self.whole.start, loops: Default::default() };
-        for ((along, &extent), count) in self.whole.loops.iter().zip(&self.extents).zip(self.counts())
+        for ((along, &extent), count) in
+            self.whole.loops.iter().zip(&self.extents).zip(self.counts())
         {
             let first = number % count * extent;
             let len = extent.min(along.len - first);
@@ -119,7 +121,8 @@ fn read_step(
     pieces: &mut Pieces,
 ) -> Option<Read> {
     let start = whole.loops.iter().fold(whole.start, |at, by| at.after(by, inside(by.len), &[]));
-    let pair = Request { start, loops: [Loop { len: 2, ..whole.loops[nth] }].into_iter().collect() };
+    let pair =
+        Request { start, loops: [Loop { len: 2, ..whole.loops[nth] }].into_iter().collect() };
     let mut read = None;
     let traced = trace(nodes, root, &pair, pieces, |visit| {
         if let (Next::Bytes, [along]) = (visit.next, &visit.request.loops[..])
@@ -135,7 +138,8 @@ fn read_step(
 
 /// Doubles a band along whichever loop lengthens the shorter of its two kinds of stretch.
 fn grow(loops: &[Loop], reads: &[Option<Read>], capacity: usize) -> PerAxis<usize> {
-    let mut by_read: PerAxis<_> = (0..loops.len()).filter_map(|at| Some((at, reads[at]?))).collect();
+    let mut by_read: PerAxis<_> =
+        (0..loops.len()).filter_map(|at| Some((at, reads[at]?))).collect();
     by_read.sort_by_key(|(_, read)| read.step);
     let mut extents = PerAxis::from_elem(1, loops.len());
     loop {

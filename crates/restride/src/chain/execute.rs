@@ -89,7 +89,11 @@ impl<'a> Executor<'a> {
         }
         // SAFETY: the scratch memory has room for the stages, and in this order each of those is
         // written before it is read.
-        program.steps.iter().rev().try_for_each(|step| unsafe { self.run_step(step, &program.picks) })
+        program
+            .steps
+            .iter()
+            .rev()
+            .try_for_each(|step| unsafe { self.run_step(step, &program.picks) })
     }
 
     /// # Safety
@@ -178,7 +182,9 @@ impl<'a> Place<'a> {
             return Self::One(scratch.expect("only a step reads the scratch memory"));
         };
         match &nodes[node].kind {
-            Kind::Source(source) => Self::Parts { starts: &source.starts, sources: buffers.sources },
+            Kind::Source(source) => {
+                Self::Parts { starts: &source.starts, sources: buffers.sources }
+            }
             Kind::Along { map: Map::Constant { value, .. }, .. } => Self::One(value.as_ptr()),
             _ => unreachable!("no other node has bytes"),
         }
@@ -244,7 +250,8 @@ impl RowWriter<'_> {
     #[inline]
     unsafe fn convert(&mut self, converter: &Converter, from: *const u8, to: *mut u8, at: &Point) {
         let Row { items, from_size, to_size, ref period, .. } = *self.row;
-        let (period, size) = (period.iter().map(|it| it.len).product::<usize>(), converter.factor_size);
+        let (period, size) =
+            (period.iter().map(|it| it.len).product::<usize>(), converter.factor_size);
         let vary = period > 1;
         let [scale, bias] = match vary {
             true => self.tables(converter, at, period),
@@ -287,7 +294,8 @@ impl RowWriter<'_> {
     fn tables(&mut self, converter: &Converter, start: &Point, period: usize) -> [*const u8; 2] {
         let (first, size) = (FACTORS.map(|lane| start.lanes[lane]), converter.factor_size);
         if self.tabled.replace(first) != Some(first) {
-            for ((table, values), lane) in self.tables.iter_mut().zip(&converter.factors).zip(FACTORS)
+            for ((table, values), lane) in
+                self.tables.iter_mut().zip(&converter.factors).zip(FACTORS)
             {
                 table.clear();
                 for_each_point(*start, &self.row.period, self.picks, &mut |point| {

@@ -31,12 +31,27 @@ pub(super) enum Kind {
     Source(Source),
     /// The input's item `base + Σ digit * step`, where `digits` has the sizes by which the item's
     /// own number is taken apart, outermost first, each with its step.
-    View { input: NodeId, digits: PerAxis<Axis>, base: isize },
+    View {
+        input: NodeId,
+        digits: PerAxis<Axis>,
+        base: isize,
+    },
     /// The input with one axis rewritten. `axis` describes the result's.
-    Along { input: NodeId, axis: AxisPlace, input_size: usize, map: Map },
+    Along {
+        input: NodeId,
+        axis: AxisPlace,
+        input_size: usize,
+        map: Map,
+    },
     /// Inputs side by side along one axis.
-    Join { axis: AxisPlace, groups: Vec<Group> },
-    Convert { input: NodeId, conversion: Arc<Conversion> },
+    Join {
+        axis: AxisPlace,
+        groups: Vec<Group>,
+    },
+    Convert {
+        input: NodeId,
+        conversion: Arc<Conversion>,
+    },
 }
 
 /// Items in buffers. It is a [`Kind::View`] whose sum is a byte's position.
@@ -118,7 +133,8 @@ impl Node {
             ) => (input + distance, axis, input_size, map) == (*later, other, size, other_map),
             (Kind::Join { axis, groups }, Kind::Join { axis: other_axis, groups: others }) => {
                 let moved = groups.iter().map(|one| (one.input + distance, one.size, one.parts));
-                axis == other_axis && moved.eq(others.iter().map(|it| (it.input, it.size, it.parts)))
+                axis == other_axis
+                    && moved.eq(others.iter().map(|it| (it.input, it.size, it.parts)))
             }
             (
                 Kind::Convert { input, conversion },

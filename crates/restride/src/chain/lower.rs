@@ -30,7 +30,13 @@ enum Todo<'a> {
     Start(&'a Chain),
     Apply(&'a Chain, &'a Operation, &'a Chain),
     /// Adds the part just lowered, whose nodes start at `first`, to its join. Then starts the next.
-    Join { whole: &'a Chain, parts: &'a [Chain], nth: usize, first: NodeId, groups: Vec<Group> },
+    Join {
+        whole: &'a Chain,
+        parts: &'a [Chain],
+        nth: usize,
+        first: NodeId,
+        groups: Vec<Group>,
+    },
 }
 
 impl Lowering {
@@ -139,7 +145,10 @@ impl Lowering {
                 if counts.len() == 1 {
                     let mut factors: PerAxis<_> = smallvec![1; shape.len()];
                     factors[axis] = size / shape[axis];
-                    self.add_view(result.shape(), Layout::c_order(shape)?.stretch(factors)?.parts());
+                    self.add_view(
+                        result.shape(),
+                        Layout::c_order(shape)?.stretch(factors)?.parts(),
+                    );
                 } else {
                     self.add_along(&mut shape, axis, size, Map::Repeat(Counts::new(counts).into()));
                 }
@@ -232,9 +241,8 @@ impl Lowering {
     /// Adds to an earlier roll of the same axis, if only rolls of other axes came since.
     fn roll(&mut self, shape: &mut Shape, axis: usize, by: usize) {
         let place = AxisPlace::new(shape, axis);
-        let is_inside = |one: AxisPlace, other: AxisPlace| {
-            other.inner.is_multiple_of(one.inner * one.size)
-        };
+        let is_inside =
+            |one: AxisPlace, other: AxisPlace| other.inner.is_multiple_of(one.inner * one.size);
         let mut node = self.root();
         while let Kind::Along { input, axis, input_size, map: Map::Wrap { shift } } =
             &mut self.nodes[node].kind

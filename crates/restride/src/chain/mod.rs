@@ -21,6 +21,7 @@ mod explain;
 mod gather;
 mod graph;
 mod index_list;
+mod lazy;
 mod links;
 mod lower;
 mod needs;
@@ -38,7 +39,9 @@ mod stages;
 #[cfg(test)]
 mod tests;
 
+pub use crate::pattern::{Recipe, RecipeFactor};
 pub use index_list::IndexList;
+pub use lazy::Lazy;
 pub use links::{Chain, Link};
 pub use operation::{Operation, PadMode, Shape};
 pub use plan::ChainPlan;

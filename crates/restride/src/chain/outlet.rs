@@ -85,7 +85,12 @@ pub(super) struct Outlet {
 impl Outlet {
     /// `backend` is available.
     pub fn new(backend: Backend) -> Self {
-        Self { backend, ahead: Lookahead::default(), line: [0; LINE], waiting: (ptr::null_mut(), 0) }
+        Self {
+            backend,
+            ahead: Lookahead::default(),
+            line: [0; LINE],
+            waiting: (ptr::null_mut(), 0),
+        }
     }
 
     /// # Safety

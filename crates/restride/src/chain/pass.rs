@@ -73,7 +73,8 @@ impl ChainPass {
     /// The program of a band that stands for the others, or of part of one.
     pub fn typical_program(&self, nodes: &[Node]) -> Result<Program> {
         let (mut compiler, mut program) = (self.compiler(nodes), Program::default());
-        Halves(vec![self.bands.typical()]).next(|band| compiler.compile(self.root, band, &mut program))?;
+        Halves(vec![self.bands.typical()])
+            .next(|band| compiler.compile(self.root, band, &mut program))?;
         Ok(program)
     }
 
@@ -91,7 +92,11 @@ impl ChainPass {
             return self.kept.iter().try_for_each(|program| unsafe { executor.run(program) });
         }
         let count = self.bands.count();
-        let share = if self.threads == 1 { count } else { count.div_ceil(self.threads * SHARES_PER_THREAD) };
+        let share = if self.threads == 1 {
+            count
+        } else {
+            count.div_ceil(self.threads * SHARES_PER_THREAD)
+        };
         let taken = AtomicUsize::new(0);
         let shares = || {
             let next = || Some(taken.fetch_add(share, Ordering::Relaxed)).filter(|&at| at < count);

@@ -15,8 +15,8 @@ use super::schedule::{Input, Job, OPERATION, Schedule};
 use crate::allocate::reserve;
 use crate::error::{Result, ensure};
 use crate::layout::{Layout, PerAxis};
-use crate::plan::{Options, Plan};
-use crate::run::share_a_byte;
+use crate::plan::Options;
+use crate::run::{Plan, share_a_byte};
 
 /// A [`Chain`] and a destination's layout, planned once to be run on any number of buffers.
 ///
@@ -173,7 +173,8 @@ impl ChainPlan {
         destination.max_position().map_or(0, |last| last + chain.dtype().size())
     }
 
-    /// The most bytes that a run holds in temporary arrays, if its two sides do not overlap.
+    /// The most bytes that a run holds in temporary arrays, if its two sides do not overlap. A
+    /// plan for a region holds none.
     ///
     /// It is for this project's front ends, and may change.
     #[doc(hidden)]
@@ -194,7 +195,8 @@ impl ChainPlan {
     pub fn run<S: NoUninit, D: Pod>(&self, sources: &[&[S]], destination: &mut [D]) -> Result<()> {
         let Job { chain, inputs, .. } = self.job();
         let read = inputs.iter().map(|input| ("reads", input.item_size, size_of::<S>()));
-        for (verb, planned, size) in read.chain([("writes", chain.dtype().size(), size_of::<D>())]) {
+        for (verb, planned, size) in read.chain([("writes", chain.dtype().size(), size_of::<D>())])
+        {
             ensure!(
                 planned == size,
                 "run",

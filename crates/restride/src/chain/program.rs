@@ -50,9 +50,16 @@ pub(super) struct Step {
 pub(super) enum Action {
     Copy(Pass),
     /// A copy that reads from another address in each round of `along`.
-    Interleave { along: Loop, pass: ChannelPass },
+    Interleave {
+        along: Loop,
+        pass: ChannelPass,
+    },
     /// Moves `unit` bytes in each round of two loops, of which `along` has picks.
-    Gather { along: Loop, across: Loop, unit: usize },
+    Gather {
+        along: Loop,
+        across: Loop,
+        unit: usize,
+    },
     Convert(Row),
 }
 
@@ -131,7 +138,8 @@ impl<'a> Compiler<'a> {
 
     fn advance(&mut self, task: Task, program: &mut Program) -> Flow {
         let (id, node) = (task.node, &self.nodes[task.node]);
-        let row_bytes = |request: &Request| request.row(node.item_size, |_, _| true).1 * node.item_size;
+        let row_bytes =
+            |request: &Request| request.row(node.item_size, |_, _| true).1 * node.item_size;
         let is_streamed = self.streams
             && task.to == Target::Destination
             && row_bytes(&task.request) >= STREAMED_ROW_BYTES;
@@ -156,7 +164,8 @@ impl<'a> Compiler<'a> {
             self.tasks.push(Task { next, node, to, request });
         })?;
         let new = &self.tasks[first..];
-        let all_rows_are = |test: fn(usize) -> bool| new.iter().all(|it| test(row_bytes(&it.request)));
+        let all_rows_are =
+            |test: fn(usize) -> bool| new.iter().all(|it| test(row_bytes(&it.request)));
         if new.len() > 1 && is_streamed && !all_rows_are(|bytes| bytes >= SEPARATE_ROW_BYTES) {
             self.tasks.truncate(first);
             return self.write_rows(None, task, program);
@@ -254,7 +263,12 @@ impl<'a> Compiler<'a> {
             {
                 self.note_read(task.node, &walk, program);
                 let action = Action::Convert(row_of(&mut walk, &is_dense)?);
-                program.steps.push(Step { from: Origin::Source(task.node), to: task.to, walk, action });
+                program.steps.push(Step {
+                    from: Origin::Source(task.node),
+                    to: task.to,
+                    walk,
+                    action,
+                });
                 return Ok(());
             }
         }
@@ -289,7 +303,8 @@ impl<'a> Compiler<'a> {
         let action = match listed.first().copied() {
             Some(along) if interleaves(&along, &regular) => {
                 let loops = regular.iter().map(plain);
-                let pass = ChannelPass::from_channels(loops, unit, along.len, along.to, self.options)?;
+                let pass =
+                    ChannelPass::from_channels(loops, unit, along.len, along.to, self.options)?;
                 listed.remove(0);
                 Action::Interleave { along, pass }
             }

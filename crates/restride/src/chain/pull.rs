@@ -91,9 +91,8 @@ fn pull_join(
     pieces: &mut Pieces,
     mut emit: impl FnMut(Next, Request),
 ) -> Flow {
-    let group_of = |index: isize| {
-        &groups[groups.partition_point(|group| group.start as isize <= index) - 1]
-    };
+    let group_of =
+        |index: isize| &groups[groups.partition_point(|group| group.start as isize <= index) - 1];
     take_apart(pieces, axis)?;
     pieces.cut(|index| {
         let Group { start, size, parts, .. } = *group_of(index);

@@ -62,14 +62,20 @@ impl Need {
             "{self:?} does not fit a source of shape {shape:?}"
         );
         let (held, given) = (self.shape(), layout.shape());
-        ensure!(held == given, OPERATION, Shape, "a layout of {given:?} cannot hold {held:?} items");
+        ensure!(
+            held == given,
+            OPERATION,
+            Shape,
+            "a layout of {given:?} cannot hold {held:?} items"
+        );
         Ok(())
     }
 }
 
 /// The C-order numbers of the items in a box of an array of `shape`.
 pub(super) fn numbers_in(shape: &[usize], region: &[Range<usize>]) -> Result<Layout> {
-    let fits = |(range, &size): (&Range<usize>, &usize)| range.start <= range.end && range.end <= size;
+    let fits =
+        |(range, &size): (&Range<usize>, &usize)| range.start <= range.end && range.end <= size;
     ensure!(
         region.len() == shape.len() && region.iter().zip(shape).all(fits),
         OPERATION,
@@ -109,7 +115,10 @@ impl Chain {
             Some(Reading { array, shape: &shapes[array], lane: FROM, base })
         })?;
         let axis_need = |set: &IndexSet| AxisNeed { ranges: set.ranges(), step: set.step() };
-        let need = |(source, sets): (_, Vec<_>)| Need { source, axes: sets.iter().map(axis_need).collect() };
+        let need = |(source, sets): (_, Vec<_>)| Need {
+            source,
+            axes: sets.iter().map(axis_need).collect(),
+        };
         Ok(needs.into_iter().map(need).collect())
     }
 

@@ -264,7 +264,8 @@ impl Halves {
                 Ok(made) => return Ok(Some(made)),
                 Err(Stop::Failed(error)) => return Err(error),
                 Err(Stop::Crowded) => {
-                    let longest = (0..request.loops.len()).max_by_key(|&nth| request.loops[nth].len);
+                    let longest =
+                        (0..request.loops.len()).max_by_key(|&nth| request.loops[nth].len);
                     let nth = longest.expect("a single item is never crowded");
                     self.0.push(request.split_off(nth, request.loops[nth].len / 2));
                 }

@@ -17,7 +17,8 @@ use super::stages::{Stage, add_stages, staged_depth};
 use crate::allocate::reserve;
 use crate::error::{Result, ensure};
 use crate::layout::Layout;
-use crate::plan::{Options, Plan};
+use crate::plan::Options;
+use crate::run::Plan;
 
 pub(super) const OPERATION: &str = "plan";
 
@@ -65,7 +66,14 @@ pub(super) struct Temporary {
 impl Job {
     pub fn new(chain: &Chain, destination: &Layout, options: Options) -> Self {
         let (chain, destination) = (chain.clone(), destination.clone());
-        Self { chain, region: None, inputs: Vec::new(), destination, options, band_bytes: BAND_BYTES }
+        Self {
+            chain,
+            region: None,
+            inputs: Vec::new(),
+            destination,
+            options,
+            band_bytes: BAND_BYTES,
+        }
     }
 
     /// Lowers the chain, and completes the list of inputs.
@@ -124,7 +132,11 @@ impl Job {
         let (root, nodes) = (lowering.root(), lowering.nodes);
         let bands = Bands::new(&nodes, root, whole.clone(), self.band_bytes);
         let mut last = ChainPass::new(&nodes, root, bands, self.options);
-        if last.keep_programs(&nodes)? || staged_depth(&nodes, root, &last.bands)?.is_none() {
+        // A temporary array is a whole box, which could need items that a region's buffers lack.
+        if last.keep_programs(&nodes)?
+            || self.region.is_some()
+            || staged_depth(&nodes, root, &last.bands)?.is_none()
+        {
             return Ok(Schedule::Passes { nodes, stages: Vec::new(), last });
         }
         self.in_stages(whole)
@@ -134,7 +146,8 @@ impl Job {
     fn single_copy(&self, root: &Node, whole: &Request) -> Result<Option<Schedule>> {
         let Kind::Source(source) = &root.kind else { return Ok(None) };
         let mut pieces = Vec::new();
-        let pulled = pull(root, whole.clone(), &mut Pieces::default(), |_, piece| pieces.push(piece));
+        let pulled =
+            pull(root, whole.clone(), &mut Pieces::default(), |_, piece| pieces.push(piece));
         let (Ok(()), [Request { start, loops }]) = (pulled, &pieces[..]) else { return Ok(None) };
         let (buffer, base) = source.starts[0];
         let from = loops.iter().rev().map(|along| (along.len, along.steps[FROM]));
@@ -188,7 +201,9 @@ impl Schedule {
         let (nodes, stages, last) = match self {
             Self::Nothing => return Ok(()),
             // SAFETY: the plan's two layouts reach only items of that input and of the destination.
-            Self::Copy(input, plan) => return unsafe { plan.run_raw(sources[*input], destination) },
+            Self::Copy(input, plan) => {
+                return unsafe { plan.run_raw(sources[*input], destination) };
+            }
             Self::Passes { nodes, stages, last } => (nodes, stages, last),
         };
         if stages.is_empty() {

@@ -28,7 +28,13 @@ pub(super) struct Stage {
 }
 
 /// Whether `band` takes at most `limit` visits to the nodes that are less than `depth` deep.
-fn is_smooth(nodes: &[Node], root: NodeId, band: &Request, depth: usize, limit: usize) -> Result<bool> {
+fn is_smooth(
+    nodes: &[Node],
+    root: NodeId,
+    band: &Request,
+    depth: usize,
+    limit: usize,
+) -> Result<bool> {
     let (mut halves, mut pieces, mut visits) = (Halves(vec![band.clone()]), Pieces::default(), 0);
     let mut attempt = |part: &Request| {
         let before = visits;
@@ -95,7 +101,8 @@ pub(super) fn add_stages(
         }
         let (shape, item_size) = (node.shape.clone(), node.item_size);
         let dense = Layout::c_order(&shape)?;
-        let corner = dense.position(sets.iter().map(|it| it.bounds().start).collect::<PerAxis<_>>())?;
+        let corner =
+            dense.position(sets.iter().map(|it| it.bounds().start).collect::<PerAxis<_>>())?;
         let steps = dense.steps().iter().zip(&sets).map(|(step, set)| step * set.step() as isize);
         lowering.nodes.push(node);
         lowering.add_view(&held, &Layout::new(&held, steps.collect::<PerAxis<_>>(), corner)?);

@@ -165,7 +165,9 @@ impl Astype {
         let given = item.len();
         ensure!(given == from.size(), OPERATION, Argument, "{given} bytes are no item of {from}");
         Ok(match self.changes(from) {
-            true => Converter::new(from, self, Backend::Portable).convert_one(item, self.dtype.size()),
+            true => {
+                Converter::new(from, self, Backend::Portable).convert_one(item, self.dtype.size())
+            }
             false => item.to_vec(),
         })
     }

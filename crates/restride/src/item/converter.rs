@@ -145,10 +145,12 @@ impl Route {
             (_, F32 | F64) => {
                 with_type!(from, integer S => with_type!(to, float D => self.add::<Cast<S, D>>()))
             }
-            (F32 | F64, _) => with_type!(from, float S => with_type!(to, integer D => match saturate {
-                true => self.add::<ToInteger<S, D, true>>(),
-                false => self.add::<ToInteger<S, D, false>>(),
-            })),
+            (F32 | F64, _) => {
+                with_type!(from, float S => with_type!(to, integer D => match saturate {
+                    true => self.add::<ToInteger<S, D, true>>(),
+                    false => self.add::<ToInteger<S, D, false>>(),
+                }))
+            }
             _ => self.convert_integer(from, to, saturate),
         }
     }
@@ -200,7 +202,10 @@ impl Converter {
             route.scale(number, work);
             (number, factor_size) = (work, work.size());
             // Multiplying by 1 and adding -0 change nothing, not even the sign of a zero.
-            factors = [in_working_type(&astype.scale, 1.0, work), in_working_type(&astype.bias, -0.0, work)];
+            factors = [
+                in_working_type(&astype.scale, 1.0, work),
+                in_working_type(&astype.bias, -0.0, work),
+            ];
         }
         route.convert(number, result.part(), astype.saturate);
         if result.is_complex() && !source.is_complex() {

@@ -71,8 +71,13 @@ mod tests {
     fn it_names_the_factors_of_both_sides() {
         let pattern = Pattern::parse("(h p) ... 1 c -> (c 2 h) ... p").unwrap();
         let recipe = pattern.with_size("p", 3).unwrap().recipe(&[6, 4, 5, 1, 7]).unwrap();
-        let inputs =
-            [vec![(2, true), (3, false)], vec![(4, true)], vec![(5, true)], vec![], vec![(7, true)]];
+        let inputs = [
+            vec![(2, true), (3, false)],
+            vec![(4, true)],
+            vec![(5, true)],
+            vec![],
+            vec![(7, true)],
+        ];
         assert_eq!(recipe.inputs, inputs);
         let outputs = [vec![Old(4), New(2), Old(0)], vec![Old(2)], vec![Old(3)], vec![Old(1)]];
         assert_eq!(recipe.outputs, outputs);

@@ -21,9 +21,9 @@ use crate::layout::{Layout, Order};
 /// ```
 #[derive(Clone)]
 pub struct Array<T> {
-    pub(super) items: Vec<T>,
+    pub(crate) items: Vec<T>,
     /// Reaches each index of `items` once.
-    pub(super) layout: Layout,
+    pub(crate) layout: Layout,
 }
 
 impl<T> Array<T> {

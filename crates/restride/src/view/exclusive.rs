@@ -31,7 +31,7 @@ use crate::layout::{Layout, Order, check_axis};
 /// ```
 pub struct ViewMut<'a, T> {
     /// Each position of `layout` holds a `T` that nothing else reaches during `'a`.
-    pub(super) memory: Memory<T>,
+    pub(crate) memory: Memory<T>,
     /// Reaches no position twice.
     pub(super) layout: Layout,
     borrow: PhantomData<&'a mut T>,

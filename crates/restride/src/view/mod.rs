@@ -8,7 +8,6 @@ mod compile_fail;
 mod copy;
 mod exclusive;
 mod iter;
-mod lazy;
 mod operations;
 mod print;
 mod shared;
@@ -23,7 +22,6 @@ pub use array::Array;
 pub use copy::{AsSource, copy, copy_with};
 pub use exclusive::ViewMut;
 pub use iter::{Iter, IterMut};
-pub use lazy::Lazy;
 pub use shared::View;
 pub use source::Source;
 pub use zip::{Zippable, zip, zip3};
@@ -36,7 +34,7 @@ pub struct Memory<T> {
     /// Position 0.
     origin: NonNull<T>,
     /// Whether the gaps were lent with the items, so that a kernel may load them.
-    gaps_are_lent: bool,
+    pub(crate) gaps_are_lent: bool,
 }
 
 impl<T> Clone for Memory<T> {
@@ -58,7 +56,7 @@ impl<T> Memory<T> {
 
     /// The address of a position. It is only valid if the view's layout reaches that position.
     #[inline]
-    fn at(self, position: usize) -> *mut T {
+    pub(crate) fn at(self, position: usize) -> *mut T {
         self.origin.as_ptr().wrapping_add(position)
     }
 }
@@ -94,7 +92,7 @@ macro_rules! example {
         concat!("\n```\n# use restride::*;\n", $($piece,)+ "\n# Ok::<(), Error>(())\n```")
     };
 }
-use example;
+pub(crate) use example;
 
 /// Gives a type with a `layout` field its questions about shape. The examples ask them of
 /// `$sample`, which has shape `[2, 3]`.

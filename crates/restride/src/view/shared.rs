@@ -42,7 +42,7 @@ use crate::layout::{Layout, Order};
 #[must_use = "an operation returns its result, and changes nothing in place"]
 pub struct View<'a, T> {
     /// Each position of `layout` holds a `T` that nothing changes during `'a`.
-    pub(super) memory: Memory<T>,
+    pub(crate) memory: Memory<T>,
     /// Has at most `isize::MAX` index tuples.
     pub(super) layout: Layout,
     borrow: PhantomData<&'a T>,

@@ -21,7 +21,7 @@ use crate::pattern::Pattern;
 #[must_use = "an operation returns its result, and changes nothing in place"]
 pub struct Source<'a, T> {
     /// Each position of `layout` holds a `T` that nothing changes during `'a`.
-    pub(super) memory: Memory<T>,
+    pub(crate) memory: Memory<T>,
     pub(super) layout: NestedLayout,
     borrow: PhantomData<&'a T>,
 }

@@ -59,7 +59,8 @@ impl Random {
     pub fn destination(&mut self, shape: &[usize], item_size: usize) -> Layout {
         let is_dense = self.chance(2);
         let (mut steps, mut step) = (vec![0; shape.len()], item_size);
-        let order = if is_dense { Vec::from_iter(0..shape.len()) } else { self.permutation(shape.len()) };
+        let order =
+            if is_dense { Vec::from_iter(0..shape.len()) } else { self.permutation(shape.len()) };
         for &axis in order.iter().rev() {
             step += if !is_dense && self.chance(4) { self.below(item_size + 2) } else { 0 };
             steps[axis] = step as isize * if !is_dense && self.chance(4) { -1 } else { 1 };
@@ -71,7 +72,8 @@ impl Random {
 
     fn number(&mut self) -> Dtype {
         use Number::{F32, I16, U8};
-        let number = if self.chance(2) { self.pick(&[U8, I16, F32]) } else { self.pick(Number::ALL) };
+        let number =
+            if self.chance(2) { self.pick(&[U8, I16, F32]) } else { self.pick(Number::ALL) };
         Dtype::new(number, self.pick(&[ByteOrder::Little, ByteOrder::Little, ByteOrder::Big]))
     }
 
@@ -91,7 +93,8 @@ impl Random {
     fn reshaped(&mut self, mut count: usize) -> Vec<isize> {
         let mut shape = vec![-1];
         for _ in 0..self.below(4) {
-            let divisors = Vec::from_iter((1..=count.clamp(1, 40)).filter(|it| count.is_multiple_of(*it)));
+            let divisors =
+                Vec::from_iter((1..=count.clamp(1, 40)).filter(|it| count.is_multiple_of(*it)));
             let size = self.pick(&divisors);
             shape.insert(self.below(shape.len() + 1), size as isize);
             count /= size;
@@ -122,11 +125,15 @@ impl Random {
                 let mut slice = |&size: &usize| match self.below(8) {
                     0 => Slice::Index(self.within(size)),
                     1..4 => Slice::every(self.pick(&[1, 1, -1, 2, -3, 7])),
-                    _ => (self.below(size / 3 + 1) as isize..(size - self.below(size / 3 + 1)) as isize).into(),
+                    _ => (self.below(size / 3 + 1) as isize
+                        ..(size - self.below(size / 3 + 1)) as isize)
+                        .into(),
                 };
                 Operation::Slice(shape.iter().map(&mut slice).collect())
             }
-            2..=4 => Operation::Permute(self.permutation(rank).iter().map(|&it| it as isize).collect()),
+            2..=4 => {
+                Operation::Permute(self.permutation(rank).iter().map(|&it| it as isize).collect())
+            }
             5 => Operation::Flip(axis.unwrap_or(0)),
             6 | 7 => Operation::Reshape(self.reshaped(count)),
             8 if self.chance(2) => Operation::Tile(self.list(rank, small)),
@@ -134,7 +141,13 @@ impl Random {
             9 if self.chance(3) => Operation::Pattern("a ... b -> (b 2 a) ...".parse()?),
             9 => Operation::View(self.view(shape)?),
             10..=12 => {
-                let mut width = |size| if self.chance(12) { self.below(4 * size + 3) } else { self.pick(&[0, 0, 1, 2]) };
+                let mut width = |size| {
+                    if self.chance(12) {
+                        self.below(4 * size + 3)
+                    } else {
+                        self.pick(&[0, 0, 1, 2])
+                    }
+                };
                 let widths = shape.iter().map(|&size| (width(size), width(size))).collect();
                 let mode = self.pick(&[Constant, Constant, Edge, Reflect, Symmetric, Wrap]);
                 let value = if self.chance(3) { Vec::new() } else { self.bytes(dtype.size()) };
@@ -143,15 +156,24 @@ impl Random {
             13 | 14 => {
                 let len = 1 + self.below(3);
                 let axes = axis.map(|_| self.list(len, |random| random.within(rank)));
-                Operation::Roll { shifts: self.list(len, |random| random.within(2 * size + 1)), axes }
+                Operation::Roll {
+                    shifts: self.list(len, |random| random.within(2 * size + 1)),
+                    axes,
+                }
             }
             15 | 16 => {
                 let len = self.below(3 * size / 2 + 3);
-                Operation::Take { indices: self.list(len, |random| random.within(size)).into(), axis }
+                Operation::Take {
+                    indices: self.list(len, |random| random.within(size)).into(),
+                    axis,
+                }
             }
             17 => {
                 let (len, bound) = (self.pick(&[1, size, size, size]), self.pick(&[2, 3, 5]));
-                Operation::Repeat { counts: self.list(len, |it| it.below(bound) as isize).into(), axis }
+                Operation::Repeat {
+                    counts: self.list(len, |it| it.below(bound) as isize).into(),
+                    axis,
+                }
             }
             _ if dtype.number().is_none() => {
                 let cut = self.below(dtype.size() + 1);
@@ -159,7 +181,12 @@ impl Random {
             }
             _ => {
                 let (scale, bias) = (self.factor(shape), self.factor(shape));
-                Operation::Astype(Astype { dtype: self.number(), scale, bias, saturate: self.chance(2) })
+                Operation::Astype(Astype {
+                    dtype: self.number(),
+                    scale,
+                    bias,
+                    saturate: self.chance(2),
+                })
             }
         })
     }
@@ -215,7 +242,8 @@ impl Maker {
             let (mut shape, mut room) = (Vec::new(), max_items / 3);
             for left in (1..=random.pick(&[0, 1, 1, 2, 2, 2, 3, 3, 3, 4, 5])).rev() {
                 let even = (room as f64).powf(1.0 / f64::from(left)) as usize;
-                let size = if random.chance(60) { 0 } else { 1 + random.below((2 * even).min(room)) };
+                let size =
+                    if random.chance(60) { 0 } else { 1 + random.below((2 * even).min(room)) };
                 shape.insert(random.below(shape.len() + 1), size);
                 room /= size.max(1);
             }
@@ -227,7 +255,9 @@ impl Maker {
         };
         for _ in 0..random.pick(&[0, 1, 1, 2, 2, 3, 4, 6, 12]) {
             let Ok(operation) = random.operation(chain.shape(), chain.dtype()) else { continue };
-            let fits = |next: &Chain| next.shape().iter().map(|&it| it.max(1)).product::<usize>() <= max_items;
+            let fits = |next: &Chain| {
+                next.shape().iter().map(|&it| it.max(1)).product::<usize>() <= max_items
+            };
             let Some(next) = chain.then(operation.clone()).ok().filter(fits) else { continue };
             let mut told = format!("{operation:?}");
             told.truncate(300);

@@ -63,7 +63,8 @@ fn small_chains_agree_with_the_model() {
 
 #[test]
 fn large_chains_agree_with_the_model() {
-    let passes = cases(2, 250, 30_000).map(|(mut random, case)| check_everywhere(&mut random, &case));
+    let passes =
+        cases(2, 250, 30_000).map(|(mut random, case)| check_everywhere(&mut random, &case));
     assert!(passes.filter(|&passes| passes > 1).count() > 0, "no chain took a temporary array");
 }
 
@@ -80,7 +81,8 @@ fn the_destination_may_overlap_every_source() {
         memory.resize(memory.len().max(plan.destination_bytes()), UNWRITTEN);
         let expected = written(memory.clone(), &case.result, &layout);
         let origin = memory.as_mut_ptr();
-        let sources: Vec<_> = starts.iter().map(|&at| origin.wrapping_add(at).cast_const()).collect();
+        let sources: Vec<_> =
+            starts.iter().map(|&at| origin.wrapping_add(at).cast_const()).collect();
         // SAFETY: `memory` holds each source from its start, and the destination from 0.
         unsafe { plan.run_raw(&sources, origin).unwrap() };
         assert!(memory == expected, "{}\ninto {layout:?}", case.story);
@@ -116,19 +118,23 @@ fn a_region_runs_from_exactly_what_it_needs() {
         }
 
         let needs = case.chain.needs(&region).unwrap();
-        let found: Vec<_> = needs.iter().map(|it| (it.source, it.axes.iter().map(indices).collect())).collect();
+        let found: Vec<_> =
+            needs.iter().map(|it| (it.source, it.axes.iter().map(indices).collect())).collect();
         assert_eq!(found, part.reads(&case.arrays), "{}\n{region:?}", case.story);
 
         let (buffers, layouts): (Vec<_>, Vec<_>) =
             needs.iter().map(|need| hold(need, &case, &mut random)).unzip();
         let held: Vec<_> = needs.into_iter().zip(layouts).collect();
         let layout = random.destination(&part.shape, case.chain.dtype().size());
-        let plan = |held| ChainPlan::for_region(&case.chain, &region, held, &layout, Options::new());
-        check(&plan(&held).unwrap(), &buffers, &part, &layout, &case);
+        let plan =
+            |held| ChainPlan::for_region(&case.chain, &region, held, &layout, Options::new());
+        let whole = plan(&held).unwrap_or_else(|error| panic!("{error}\n{}", case.story));
+        check(&whole, &buffers, &part, &layout, &case);
 
         if !held.is_empty() && case.chain.dtype().size() > 0 {
             let others: Vec<_> = buffers[1..].iter().map(Vec::as_slice).collect();
-            let run = |plan: ChainPlan| plan.run_bytes(&others, &mut vec![0; plan.destination_bytes()]);
+            let run =
+                |plan: ChainPlan| plan.run_bytes(&others, &mut vec![0; plan.destination_bytes()]);
             assert!(plan(&held[1..]).and_then(run).is_err(), "{}", case.story);
         }
     }

@@ -29,8 +29,20 @@ fn padded_index(index: isize, size: isize, mode: PadMode) -> Option<usize> {
             PadMode::Edge => index.clamp(0, size - 1),
             PadMode::Wrap => index - index.signum() * size,
             PadMode::Reflect if size == 1 => 0,
-            PadMode::Reflect => if index < 0 { -index } else { 2 * (size - 1) - index },
-            PadMode::Symmetric => if index < 0 { -index - 1 } else { 2 * size - 1 - index },
+            PadMode::Reflect => {
+                if index < 0 {
+                    -index
+                } else {
+                    2 * (size - 1) - index
+                }
+            }
+            PadMode::Symmetric => {
+                if index < 0 {
+                    -index - 1
+                } else {
+                    2 * size - 1 - index
+                }
+            }
         };
     }
     Some(index as usize)
@@ -54,7 +66,9 @@ impl Dense {
         let mut shape = self.shape.clone();
         let (old, inner) = (shape[axis], shape[axis + 1..].iter().product::<usize>());
         shape[axis] = size;
-        let number = |at: usize| Some((at / inner / size * old + index(at / inner % size)?) * inner + at % inner);
+        let number = |at: usize| {
+            Some((at / inner / size * old + index(at / inner % size)?) * inner + at % inner)
+        };
         self.picked(&shape, (0..shape.iter().product()).map(number).collect(), constant)
     }
 
@@ -72,7 +86,8 @@ impl Dense {
     fn roll(&self, axis: Option<isize>, shift: isize) -> Self {
         let (array, axis) = self.flat_unless(axis);
         let size = array.shape[axis];
-        let rolled = array.along(axis, size, |index| Some(resolved(index as isize - shift, size)), &[]);
+        let rolled =
+            array.along(axis, size, |index| Some(resolved(index as isize - shift, size)), &[]);
         Self { shape: self.shape.clone(), ..rolled }
     }
 
@@ -98,12 +113,14 @@ impl Dense {
                 let constant = if value.is_empty() { vec![0; dtype.size()] } else { value.clone() };
                 (0..self.shape.len()).fold(self.clone(), |array, axis| {
                     let ((before, after), size) = (widths[axis % widths.len()], array.shape[axis]);
-                    let index = |at| padded_index(at as isize - before as isize, size as isize, *mode);
+                    let index =
+                        |at| padded_index(at as isize - before as isize, size as isize, *mode);
                     array.along(axis, before + size + after, index, &constant)
                 })
             }
             Operation::Roll { shifts, axes } => {
-                let axes: Vec<_> = axes.as_ref().map_or(vec![None], |it| it.iter().copied().map(Some).collect());
+                let axes: Vec<_> =
+                    axes.as_ref().map_or(vec![None], |it| it.iter().copied().map(Some).collect());
                 (0..shifts.len().max(axes.len())).fold(self.clone(), |array, nth| {
                     array.roll(axes[nth % axes.len()], shifts[nth % shifts.len()])
                 })
@@ -114,7 +131,8 @@ impl Dense {
                 array.take(axis, &Vec::from_iter(indices))
             }
             Operation::Repeat { counts, axis } => {
-                let ((array, axis), counts) = (self.flat_unless(*axis), Vec::from_iter(counts.iter()));
+                let ((array, axis), counts) =
+                    (self.flat_unless(*axis), Vec::from_iter(counts.iter()));
                 let repeats = |index: usize| vec![index; counts[index % counts.len()] as usize];
                 array.take(axis, &Vec::from_iter((0..array.shape[axis]).flat_map(repeats)))
             }

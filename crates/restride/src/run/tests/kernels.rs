@@ -227,8 +227,9 @@ fn separate_buffers_agree_with_the_naive_copy() {
         }
         let joined = random.bytes(whole.buffer_len() * item_size);
         let apart = Vec::from_iter((0..count).map(|nth| {
-            let source =
-                NestedLayout::new(&whole.select([axis], [nth]).unwrap().in_bytes(item_size).unwrap());
+            let source = NestedLayout::new(
+                &whole.select([axis], [nth]).unwrap().in_bytes(item_size).unwrap(),
+            );
             let destination = channel.in_bytes(item_size).unwrap();
             let mut bytes = vec![0; joined.len() / count];
             Case { source: source.unwrap(), destination, item_size }

@@ -1,19 +1,23 @@
 //! Borrowed items under a chain of operations.
 
+#![allow(unsafe_code)]
+
 use std::fmt;
 use std::marker::PhantomData;
 use std::sync::Arc;
 
 use bytemuck::NoUninit;
 
-use super::{Array, Memory, Source, View, ViewMut, example};
+use super::links::Chain;
+use super::operation::{Operation, PadMode};
+use super::plan::ChainPlan;
 use crate::allocate::reserve;
-use crate::chain::{Chain, ChainPlan, Operation, PadMode};
 use crate::error::Result;
 use crate::item::{Astype, Dtype, Numeric};
 use crate::layout::{Layout, Order, Slice};
 use crate::pattern::Pattern;
 use crate::plan::Options;
+use crate::view::{Array, Memory, Source, View, ViewMut, example};
 
 /// Borrowed items and what is to be done to them, in any order. Nothing moves until the result is
 /// copied, and then the data moves once.
@@ -69,7 +73,7 @@ impl<'a, T: NoUninit> View<'a, T> {
     /// Starts a chain of operations.
     #[doc = example!("assert_eq!(View::new(b\"abc\", [3])?.lazy().shape(), [3]);")]
     pub fn lazy(&self) -> Lazy<'a, T> {
-        Lazy::over(self.memory, &self.layout)
+        Lazy::over(self.memory, self.layout())
     }
 }
 
@@ -77,7 +81,7 @@ impl<'a, T: NoUninit> Source<'a, T> {
     /// Starts a chain of operations.
     #[doc = example!("assert_eq!(View::new(b\"abc\", [3])?.tile([2])?.lazy().shape(), [6]);")]
     pub fn lazy(&self) -> Lazy<'a, T> {
-        let parts = Lazy::over(self.memory, self.layout.parts());
+        let parts = Lazy::over(self.memory, self.layout().parts());
         parts.reshape(self.shape()).expect("the parts hold the same items")
     }
 }
@@ -143,7 +147,9 @@ impl<'a, T: NoUninit> Lazy<'a, T> {
         "assert_eq!(columns.to_array()?.as_slice(), b\"acbd\");"
     )]
     pub fn transpose(&self) -> Self {
-        self.with(self.chain.view(|layout| Ok(layout.transpose())).expect("each axis is named once"))
+        self.with(
+            self.chain.view(|layout| Ok(layout.transpose())).expect("each axis is named once"),
+        )
     }
 
     /// Adds a border of `widths[k]` items before and after each axis, or of one pair of widths
@@ -276,7 +282,7 @@ impl<'a, T: NoUninit> Lazy<'a, T> {
     )]
     pub fn copy_to_with(&self, destination: &mut ViewMut<'_, T>, options: Options) -> Result<()> {
         // SAFETY: a writable view has its items to itself.
-        unsafe { self.write(destination.memory.at(0), &destination.layout, options) }
+        unsafe { self.write(destination.memory.at(0), destination.layout(), options) }
             .map_err(|error| error.during("copy"))
     }
 
@@ -289,7 +295,8 @@ impl<'a, T: NoUninit> Lazy<'a, T> {
         // SAFETY: an `Address` is a pointer. The sources' items are borrowed, and their gaps too
         // if the options say so. A run writes whole items, each of which is a valid `T`.
         unsafe {
-            let sources = std::slice::from_raw_parts(self.sources.as_ptr().cast(), self.sources.len());
+            let sources =
+                std::slice::from_raw_parts(self.sources.as_ptr().cast(), self.sources.len());
             plan.run_raw(sources, origin.cast())
         }
     }
