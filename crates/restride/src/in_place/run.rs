@@ -5,8 +5,12 @@ use super::pages::{Deal, Pages};
 use super::schedule::{Schedule, Turns};
 use crate::allocate::{filled, reserve};
 use crate::error::Result;
+use crate::kernel::{Line, prefetch};
 use crate::run::share_out;
 use crate::{Plan, Workspace};
+
+/// Once this much of a page has been asked for, the CPU goes on fetching by itself.
+const PAGE_HEAD_BYTES: usize = 512;
 
 /// What a thread has to itself.
 struct Worker {
@@ -70,6 +74,10 @@ pub(super) unsafe fn run(schedule: &Schedule, first: *mut u8) -> Result<()> {
     Ok(())
 }
 
+fn fetch(start: *const u8, len: usize) {
+    (0..len).step_by(size_of::<Line>()).for_each(|at| prefetch(start.wrapping_add(at)));
+}
+
 impl Memory {
     fn slot(self, pages: &Pages, slot: usize) -> *mut u8 {
         match slot.checked_sub(pages.slots.len()) {
@@ -112,7 +120,7 @@ impl Worker {
             let from = memory.block.wrapping_add(chunks.bytes(chunk).start);
             // SAFETY: any chunk fits the stage. No page is placed in a chunk before it has been read.
             unsafe { self.turn(&turns[chunks.shape_number(chunk)], from, stage) };
-            let mut piece = stage;
+            let (mut piece, next) = (stage, memory.block.wrapping_add(chunks.bytes(chunk).end));
             chunks.pieces(chunk, &deal.slabs, &mut |slab, bytes| {
                 let (at, end) = (&mut self.stream_ends[slab], piece.wrapping_add(bytes));
                 let (mut page, mut skipped) = (*at / pages.page_bytes, *at % pages.page_bytes);
@@ -120,6 +128,8 @@ impl Worker {
                 while piece < end {
                     let len = (pages.page_bytes - skipped).min(end.addr() - piece.addr());
                     let to = memory.slot(pages, pages.slots[page]).wrapping_add(skipped);
+                    // These copies stay in cache, so the next chunk can arrive meanwhile.
+                    fetch(next.wrapping_add(piece.addr() - stage.addr()), len);
                     // SAFETY: the pieces add up to the staged chunk. The slot is spare or has been
                     // read by this thread, and only this stream has these bytes of its page.
                     unsafe { to.copy_from_nonoverlapping(piece, len) };
@@ -150,6 +160,9 @@ impl Worker {
             let mut page = first;
             while let Some(&slot) = pages.slots.get(page) {
                 let from = if slot == first { stage } else { strip(slot) };
+                if let Some(&next) = pages.slots.get(slot) {
+                    fetch(strip(next), PAGE_HEAD_BYTES);
+                }
                 // SAFETY: the two slots differ, only this trail has them, and each can hold the page.
                 unsafe { strip(page).copy_from_nonoverlapping(from, len(page)) };
                 if slot == first {

@@ -27,7 +27,7 @@ impl Budget {
             shared_bytes: bytes / 32,
             // The rest of a thread's 2 MB is for the plans and their workspace.
             own_bytes: 1_500_000,
-            stage_bytes: 512 << 10,
+            stage_bytes: 1200 << 10,
             least_page_bytes: 2048,
         }
     }

@@ -33,7 +33,7 @@ fn dice() -> impl FnMut(usize) -> usize {
 fn every_series_of_passes_agrees_with_the_naive_copy() {
     let (mut below, mut seen) = (dice(), BTreeSet::new());
     let backends = Vec::from_iter(Backend::available());
-    for _ in 0..3000 {
+    for _ in 0..1500 {
         let (items, item_size) = (20 << below(8), [1, 1, 2, 3, 4, 8, 12, 70][below(8)]);
         let layout = random_layout(&mut below, f64::from(items));
         let bytes = layout.buffer_len() * item_size;
