@@ -32,6 +32,54 @@
 // The first index varies fastest.
 #define RESTRIDE_ORDER_FORTRAN 1
 
+// The types of item that can be converted. A `dtype` is one of these, in the machine's byte order
+// unless RESTRIDE_LITTLE_ENDIAN or RESTRIDE_BIG_ENDIAN is added with |.
+#define RESTRIDE_BOOL 1
+
+#define RESTRIDE_INT8 2
+
+#define RESTRIDE_INT16 3
+
+#define RESTRIDE_INT32 4
+
+#define RESTRIDE_INT64 5
+
+#define RESTRIDE_UINT8 6
+
+#define RESTRIDE_UINT16 7
+
+#define RESTRIDE_UINT32 8
+
+#define RESTRIDE_UINT64 9
+
+#define RESTRIDE_FLOAT16 10
+
+#define RESTRIDE_BFLOAT16 11
+
+#define RESTRIDE_FLOAT32 12
+
+#define RESTRIDE_FLOAT64 13
+
+#define RESTRIDE_COMPLEX64 14
+
+#define RESTRIDE_COMPLEX128 15
+
+#define RESTRIDE_LITTLE_ENDIAN 256
+
+#define RESTRIDE_BIG_ENDIAN 512
+
+// The modes of restride_chain_pad, as in NumPy. Padding a b c by two in front gives 0 0 a b c for
+// the constant 0, and then a a a b c, c b a b c, b a a b c and b c a b c.
+#define RESTRIDE_PAD_CONSTANT 0
+
+#define RESTRIDE_PAD_EDGE 1
+
+#define RESTRIDE_PAD_REFLECT 2
+
+#define RESTRIDE_PAD_SYMMETRIC 3
+
+#define RESTRIDE_PAD_WRAP 4
+
 // The outcome of a call. Later versions may add errors, so treat all but RESTRIDE_OK as failure.
 typedef enum {
   // The call did its work.
@@ -64,7 +112,15 @@ typedef enum {
   RESTRIDE_ERROR_ALLOCATION = 13,
   // A fault in the library itself.
   RESTRIDE_ERROR_INTERNAL = 14,
+  // A type of item that is unknown, cannot be converted as asked, or differs among joined parts.
+  RESTRIDE_ERROR_TYPE = 15,
 } restride_status;
+
+// One or more sources and the operations on them, which a plan then does together. It holds no data.
+typedef struct restride_chain restride_chain;
+
+// A checked chain, to be run on any number of buffers.
+typedef struct restride_chain_plan restride_chain_plan;
 
 // A checked copy between one buffer and a separate buffer for each index of one of its axes, such
 // as interleaved sound and its channels.
@@ -91,6 +147,22 @@ typedef struct restride_pointer_table restride_pointer_table;
 
 // The buffers that running a plan may need, at most 2 MB a thread. It serves one call at a time.
 typedef struct restride_workspace restride_workspace;
+
+// A scale or a bias. There is none if `count` is 0, and one for every item if it is 1. Otherwise
+// there is one for each index of `axis`.
+typedef struct {
+  size_t count;
+  const double *values;
+  size_t axis;
+} restride_factor;
+
+// What a conversion does beyond a cast: item * scale + bias. With `saturate`, an integer result is
+// rounded to nearest and clamped. All zeros, or NULL in its place, gives a plain cast.
+typedef struct {
+  restride_factor scale;
+  restride_factor bias;
+  bool saturate;
+} restride_astype_options;
 
 #ifdef __cplusplus
 extern "C" {
@@ -483,6 +555,113 @@ restride_status restride_copy_to_table(const void *source,
                                        size_t levels,
                                        size_t item_size,
                                        size_t threads);
+
+// A chain with one source, whose items are numbers that lie as `layout` says.
+restride_status restride_chain_new(const restride_layout *layout,
+                                   int dtype,
+                                   restride_chain **result);
+
+// restride_chain_new for items of any kind, which can be moved but not converted.
+restride_status restride_chain_new_opaque(const restride_layout *layout,
+                                          size_t item_size,
+                                          restride_chain **result);
+
+// A copy of a chain, to be extended apart from it.
+restride_status restride_chain_clone(const restride_chain *chain, restride_chain **result);
+
+// Frees a chain. Plans and other chains made from it stay valid.
+void restride_chain_free(restride_chain *chain);
+
+// Joins chains of one shape and type along a new `axis`. The result has the sources of each part
+// in turn, so a chain that is given twice reads two sets of buffers.
+restride_status restride_chain_stack(size_t count,
+                                     restride_chain *const *parts,
+                                     size_t axis,
+                                     restride_chain **result);
+
+// restride_chain_stack along an `axis` that the parts have. Only its size may differ among them.
+restride_status restride_chain_concatenate(size_t count,
+                                           restride_chain *const *parts,
+                                           size_t axis,
+                                           restride_chain **result);
+
+// The layout of the chain's result, dense in C order. It tells the shape, and is where a layout
+// for restride_chain_view starts.
+restride_status restride_chain_layout(const restride_chain *chain, restride_layout **result);
+
+// Reads the result so far through a layout. To crop, flip or tile in the middle of a chain, do
+// that to what restride_chain_layout gives, and pass it here.
+restride_status restride_chain_view(restride_chain *chain, const restride_layout *layout);
+
+// Applies a pattern.
+restride_status restride_chain_rearrange(restride_chain *chain, const restride_pattern *pattern);
+
+// Converts the items to `dtype`. `options` may be NULL.
+restride_status restride_chain_astype(restride_chain *chain,
+                                      int dtype,
+                                      const restride_astype_options *options);
+
+// Adds before[k] indices in front of each axis, and after[k] behind it. For RESTRIDE_PAD_CONSTANT,
+// `value` is one item of the chain's present type, or NULL for zero bytes.
+restride_status restride_chain_pad(restride_chain *chain,
+                                   size_t rank,
+                                   const size_t *before,
+                                   const size_t *after,
+                                   int mode,
+                                   const void *value);
+
+// Moves the items `shift` indices along `axis`. Those that leave one end come in at the other.
+restride_status restride_chain_roll(restride_chain *chain, size_t axis, ptrdiff_t shift);
+
+// Keeps these `indices` of `axis`, in their order. Negative ones count from the end.
+restride_status restride_chain_take(restride_chain *chain,
+                                    size_t axis,
+                                    size_t count,
+                                    const ptrdiff_t *indices);
+
+// Repeats index k of `axis` counts[k] times. A single count serves every index.
+restride_status restride_chain_repeat(restride_chain *chain,
+                                      size_t axis,
+                                      size_t count,
+                                      const ptrdiff_t *counts);
+
+// restride_copy, which also converts each item to the destination's type. Each layout counts
+// its own side's items. `astype_options` may be NULL.
+restride_status restride_astype(const void *source,
+                                size_t source_bytes,
+                                const restride_layout *source_layout,
+                                int source_dtype,
+                                void *destination,
+                                size_t destination_bytes,
+                                const restride_layout *destination_layout,
+                                int destination_dtype,
+                                const restride_astype_options *astype_options,
+                                size_t threads);
+
+// Plans a chain. `destination_layout` counts items of the result's type, and may be NULL for a
+// dense array in C order.
+restride_status restride_chain_plan_new(const restride_chain *chain,
+                                        const restride_layout *destination_layout,
+                                        size_t threads,
+                                        restride_chain_plan **result);
+
+// Runs a chain on a buffer for each of its sources, whose lengths are `source_bytes`. The
+// destination may overlap any of them: the result is as if they had all been read first.
+restride_status restride_chain_plan_run(const restride_chain_plan *plan,
+                                        size_t source_count,
+                                        const void *const *sources,
+                                        const size_t *source_bytes,
+                                        void *destination,
+                                        size_t destination_bytes);
+
+// What the plan will do and in how many passes, in words that may change between versions.
+restride_status restride_chain_plan_to_string(const restride_chain_plan *plan,
+                                              char *result,
+                                              size_t capacity,
+                                              size_t *needed);
+
+// Frees a plan.
+void restride_chain_plan_free(restride_chain_plan *plan);
 
 #ifdef __cplusplus
 }  // extern "C"

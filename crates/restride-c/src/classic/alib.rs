@@ -2,7 +2,7 @@
 
 use std::ffi::{c_char, c_int, c_short, c_void};
 
-use restride::{Layout, Options, Plan};
+use restride::{Layout, Options, Plan, copy_if_tiny};
 
 use super::Call;
 use super::alib_print::print_array;
@@ -57,6 +57,10 @@ unsafe fn replicate(
     item_size: usize,
 ) {
     let source = call.check(Layout::rep_array(d, call.count("m", m), call.count("n", n)));
+    // SAFETY: `p` and `q` are null, which it declines, or hold the mode's items, so any length will do.
+    if unsafe { copy_if_tiny(&source, item_size, (p, usize::MAX), (q, usize::MAX)) } {
+        return;
+    }
     let destination = call.check(Layout::c_order(source.shape()));
     let plan = call.check(Plan::new(&source, &destination, item_size, Options::new()));
     let p = call.array("p", p, plan.source_bytes()).cast().as_ptr();

@@ -50,6 +50,22 @@ pub(super) unsafe fn values<'a, T>(name: &str, first: *const T, len: usize) -> R
     Ok(unsafe { array(name, first, len)?.as_ref() })
 }
 
+/// Values for a handle to keep, or an error where `to_vec` would abort.
+pub(super) fn copied<T: Copy>(values: &[T]) -> Result<Vec<T>> {
+    let mut kept = Vec::new();
+    kept.try_reserve_exact(values.len()).map_err(|_| {
+        let cause = format!("cannot allocate {} bytes", size_of_val(values));
+        Failure(Status::RESTRIDE_ERROR_ALLOCATION, cause)
+    })?;
+    kept.extend_from_slice(values);
+    Ok(kept)
+}
+
+/// An axis for the operations that count negative ones from the end, which C's never do.
+pub(super) fn signed_axis(axis: usize) -> isize {
+    axis.min(isize::MAX as usize) as isize
+}
+
 /// The addresses of the `planned` buffers of one side, each checked as by [`buffer`]. `bytes` says
 /// how long each is, and how long it must be.
 ///

@@ -3,7 +3,7 @@
 use std::ffi::{c_char, c_void};
 use std::mem::MaybeUninit;
 
-use restride::{Layout, Plan};
+use restride::{Layout, Plan, copy_if_tiny};
 
 use super::arguments::{
     buffer, check_item_size, options, per_axis, required, store_handle, store_text,
@@ -92,6 +92,11 @@ pub unsafe extern "C" fn restride_copy_to_c_order(
 ) -> Status {
     guard("restride_copy_to_c_order", || {
         let from = required("source_layout", source_layout)?;
+        let buffers = ((source.cast(), source_bytes), (destination.cast(), destination_bytes));
+        // SAFETY: the header asks that each buffer have the bytes that it claims.
+        if unsafe { copy_if_tiny(from.parts(), item_size, buffers.0, buffers.1) } {
+            return Ok(());
+        }
         let plan = make_plan(from, &Layout::c_order(from.shape())?, item_size, threads)?;
         // SAFETY: the header asks that each buffer have the bytes that it claims.
         unsafe { run(&plan, (source, source_bytes), (destination, destination_bytes)) }

@@ -19,3 +19,7 @@ mod channels;
 mod in_place;
 mod pattern;
 mod table;
+
+mod astype;
+mod chain;
+mod chain_plan;

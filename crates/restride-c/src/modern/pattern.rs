@@ -12,7 +12,7 @@ use super::status::{Status, guard};
 
 /// A rearrangement written by naming the axes before and after it, such as "h w c -> c h w", in
 /// the notation of einops' rearrange and repeat.
-pub struct PatternHandle(Pattern);
+pub struct PatternHandle(pub(super) Pattern);
 
 /// Reads a pattern of at most 4096 bytes of UTF-8.
 #[unsafe(no_mangle)]

@@ -41,6 +41,8 @@ pub enum Status {
     RESTRIDE_ERROR_ALLOCATION = 13,
     /// A fault in the library itself.
     RESTRIDE_ERROR_INTERNAL = 14,
+    /// A type of item that is unknown, cannot be converted as asked, or differs among joined parts.
+    RESTRIDE_ERROR_TYPE = 15,
 }
 
 pub(super) type Result<T = ()> = std::result::Result<T, Failure>;
@@ -62,6 +64,7 @@ impl From<restride::Error> for Failure {
             ErrorKind::NeedsCopy => Status::RESTRIDE_ERROR_NEEDS_COPY,
             ErrorKind::Pattern => Status::RESTRIDE_ERROR_PATTERN,
             ErrorKind::Allocation => Status::RESTRIDE_ERROR_ALLOCATION,
+            ErrorKind::Type => Status::RESTRIDE_ERROR_TYPE,
             _ => Status::RESTRIDE_ERROR_INTERNAL,
         };
         Self(status, error.message().to_owned())

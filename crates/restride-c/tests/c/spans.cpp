@@ -76,7 +76,19 @@ static void handles() {
     CHECK(throws(RESTRIDE_ERROR_PATTERN, "restride_pattern_parse", [] { restride::make(restride_pattern_parse, "a"); }));
 }
 
+static void chains() {
+    const short samples[] = {1, 2, 3};
+    float result[3];
+    auto chain = restride::make(restride_chain_new, restride::layout_of(Span<const short, 1>{samples, {3}, {1}}), RESTRIDE_INT16);
+    restride::check(restride_chain_astype(chain, RESTRIDE_FLOAT32, nullptr));
+    const void *sources[] = {samples};
+    const std::size_t bytes = sizeof samples;
+    restride::check(restride_chain_plan_run(restride::make(restride_chain_plan_new, chain, nullptr, 1), 1, sources, &bytes, result, sizeof result));
+    CHECK(result[2] == 3);
+}
+
 int main() {
+    chains();
     small_copies();
     handles();
 }
