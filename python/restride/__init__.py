@@ -1,23 +1,33 @@
 """Rearranges N-dimensional arrays at the speed of a plain memory copy.
 
-Each function takes NumPy arrays of any strides, CPU tensors, buffers, lists and scalars.
+Each function takes NumPy arrays of any strides, tensors, Dask arrays, buffers, lists and scalars.
 
 >>> bgr = np.zeros((1080, 1920, 3), np.uint8)
 >>> restride.rearrange(bgr[..., ::-1], "h w c -> c h w").shape
 (3, 1080, 1920)
 """
 
+from . import _hook
+from ._in_place import transpose_in_place
 from ._inspect import explain, pointer_table, view
 from ._native import (
     VERSION,
+    Lazy,
     Pattern,
     View,
+    astype,
+    concatenate,
     convert,
     copy,
+    lazy,
+    pad,
     rearrange,
     rebin,
     repeat,
+    roll,
+    stack,
     stretch,
+    take,
     tile,
     transpose,
 )
@@ -25,18 +35,29 @@ from ._native import (
 __version__ = VERSION
 del VERSION
 
+_hook.after_import("torch._dynamo", "restride._compile")
+
 __all__ = [
+    "Lazy",
     "Pattern",
     "View",
+    "astype",
+    "concatenate",
     "convert",
     "copy",
     "explain",
+    "lazy",
+    "pad",
     "pointer_table",
     "rearrange",
     "rebin",
     "repeat",
+    "roll",
+    "stack",
     "stretch",
+    "take",
     "tile",
     "transpose",
+    "transpose_in_place",
     "view",
 ]

@@ -1,5 +1,7 @@
 """Any input as a NumPy array, over the same memory where it has any."""
 
+import sys
+import warnings
 from collections.abc import Sequence
 from typing import Any
 
@@ -17,12 +19,18 @@ _HOST_DEVICES = (1, 3, 11)
 # NumPy reads each of these as one item.
 _SCALARS = (int, float, complex, str, bytes, np.generic)
 
+_WAYS_TO_STAY_LAZY = (
+    "to stay lazy, join Dask arrays with stack, and give an xarray's .data or its dimensions' names"
+)
+
 
 def borrow(function: str, x: Any, *, lasting: bool = False) -> Array:
     """The items of `x`. Only what has no memory of items, such as a list, is converted.
 
     An array that outlives the call must be `lasting`.
     """
+    if type(x) is np.ndarray:
+        return x
     shared = _share(function, x, lasting)
     return np.asarray(_unmasked(function, x)) if shared is None else shared
 
@@ -65,8 +73,8 @@ def _share(function: str, x: Any, lasting: bool) -> Array | None:
         return _tensor.borrow(function, x, lasting=lasting)
     if is_dask(x):
         raise TypeError(
-            f"{function}: only copy, transpose, tile and stretch take a Dask array, and not with "
-            "out=; use map_blocks, or compute it first"
+            f"{function}: a Dask array has no memory to view or to write, and its result cannot go "
+            "to out; compute it first, or use dask.array.store"
         )
     if hasattr(x, "__dlpack__") and not isinstance(x, np.generic):
         return _from_dlpack(function, x)
@@ -96,12 +104,22 @@ def _unmasked(function: str, x: Any) -> Any:
         if any(map(is_masked, x)):
             raise _mask_error(function, "masked arrays in a list", "join them with numpy.ma.stack")
         return [_unmasked(function, entry) for entry in x]
+    if is_unloaded(x):
+        _warn(f"{function}: loading a lazy {type(x).__name__} whole; {_WAYS_TO_STAY_LAZY}")
     # Dask's `__array__` drops the mask.
     array = np.asanyarray(x.compute() if is_dask(x) else x)
     # Some readers of files give masked arrays even where nothing is masked.
     if is_masked(array) and np.count_nonzero(np.ma.getmask(array)):
         raise _mask_error(function, f"items from {type(x).__name__}", "make one masked array")
     return array
+
+
+def _warn(message: str) -> None:
+    """Warns at the user's line, however many of the package's frames lie between."""
+    level = 1
+    while sys._getframe(level - 1).f_globals.get("__package__") == __package__:
+        level += 1
+    warnings.warn(message, stacklevel=level)
 
 
 def _is_array_like(x: object) -> bool:

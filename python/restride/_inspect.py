@@ -7,6 +7,7 @@ import numpy as np
 
 from . import _native
 from ._borrow import borrow, borrow_in_place
+from ._dispatch import stand_in
 from ._kinds import is_tensor
 
 
@@ -33,15 +34,17 @@ def view(x: Any) -> _native.View:
 def explain(
     x: object, out: object = None, *, order: Literal["C", "F"] = "C", threads: int | None = None
 ) -> str:
-    """What `copy` would do with the same arguments: its kernel, loops and threads.
+    """What `copy` would do with the same arguments: its passes, kernels and threads.
 
     The text is for people to read, and may change between versions. No item is touched.
 
     >>> "kernel" in restride.explain(np.zeros((64, 64)).T)
     True
     """
-    target = None if out is None else borrow_in_place("explain", "out", out)
-    return _native.explain(borrow("explain", x), target, order, threads)
+    job, z = _native.prepare(x, order, threads)
+    if library := stand_in(z, out):
+        return f"{library} would run each step with its own operations."
+    return job.explain(z, None if out is None else borrow_in_place("explain", "out", out))
 
 
 def pointer_table(x: object) -> Any:

@@ -1,6 +1,7 @@
 """Telling which library an array is from, without importing any."""
 
 import sys
+from typing import Any
 
 
 def is_instance(x: object, module: str, name: str) -> bool:
@@ -21,6 +22,12 @@ def is_tensor(x: object) -> bool:
     return is_instance(x, "torch", "Tensor")
 
 
-def is_unloaded(x: object) -> bool:
-    """Whether Dask has yet to compute the items of `x`, which may be an xarray."""
-    return "dask" in sys.modules and bool(sys.modules["dask"].is_dask_collection(x))
+def is_labelled(x: object) -> bool:
+    return is_instance(x, "xarray", "DataArray")
+
+
+def is_unloaded(x: Any) -> bool:
+    """Whether `x` is a Dask array, or an xarray whose items are not in memory yet."""
+    if is_labelled(x) or is_instance(x, "xarray", "Variable"):
+        return not getattr(x, "variable", x)._in_memory
+    return hasattr(x, "__dask_graph__")

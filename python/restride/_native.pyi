@@ -1,7 +1,17 @@
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from os import PathLike
 from types import EllipsisType
-from typing import Any, Literal, Self, SupportsIndex, TypeAlias, TypeVar, final, overload
+from typing import (
+    Any,
+    Literal,
+    Self,
+    SupportsIndex,
+    TypeAlias,
+    TypeVar,
+    final,
+    overload,
+    type_check_only,
+)
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
@@ -10,20 +20,32 @@ __all__ = [
     "IS_OPTIMISED",
     "VERSION",
     "Job",
+    "Lazy",
     "Pattern",
     "View",
+    "astype",
     "build_table",
+    "concatenate",
     "convert",
     "copy",
-    "explain",
     "from_capsule",
     "from_new_tensor",
     "from_storage",
+    "lazy",
+    "new_source",
     "new_view",
+    "pad",
+    "permute_memory",
+    "prepare",
     "rearrange",
     "rebin",
+    "relabel_capsule",
     "repeat",
+    "roll",
+    "stack",
+    "stack_list",
     "stretch",
+    "take",
     "tile",
     "transpose",
     "viewed_tensor",
@@ -34,6 +56,9 @@ _Out = TypeVar("_Out")
 _Integers: TypeAlias = SupportsIndex | Iterable[SupportsIndex]
 _Sizes: TypeAlias = Mapping[str, SupportsIndex] | None
 _Entry: TypeAlias = SupportsIndex | slice | EllipsisType | None
+_Widths: TypeAlias = ArrayLike | Mapping[int, int | tuple[int, int]]
+_Mode: TypeAlias = Literal["constant", "edge", "reflect", "symmetric", "wrap"]
+_Factor: TypeAlias = ArrayLike | None
 _Path: TypeAlias = str | bytes | PathLike[str] | PathLike[bytes]
 _Operation: TypeAlias = str | Pattern | tuple[str, object]
 
@@ -66,11 +91,19 @@ def transpose(
 ) -> NDArray[_Item]: ...
 @overload
 def transpose(
-    x: object, axes: _Integers | None = None, *, out: None = None, threads: int | None = None
+    x: object,
+    axes: _Integers | Iterable[Hashable] | None = None,
+    *,
+    out: None = None,
+    threads: int | None = None,
 ) -> Any: ...
 @overload
 def transpose(
-    x: object, axes: _Integers | None = None, *, out: _Out, threads: int | None = None
+    x: object,
+    axes: _Integers | Iterable[Hashable] | None = None,
+    *,
+    out: _Out,
+    threads: int | None = None,
 ) -> _Out: ...
 @overload
 def tile(
@@ -83,29 +116,35 @@ def tile(x: object, reps: _Integers, *, out: _Out, threads: int | None = None) -
 @overload
 def repeat(
     x: NDArray[_Item],
-    repeats: ArrayLike,
+    repeats: ArrayLike | Pattern,
     axis: SupportsIndex | None = None,
     *,
     out: None = None,
     threads: int | None = None,
+    sizes: _Sizes = None,
+    **named_sizes: SupportsIndex,
 ) -> NDArray[_Item]: ...
 @overload
 def repeat(
     x: object,
-    repeats: ArrayLike,
+    repeats: ArrayLike | Pattern,
     axis: SupportsIndex | None = None,
     *,
     out: None = None,
     threads: int | None = None,
+    sizes: _Sizes = None,
+    **named_sizes: SupportsIndex,
 ) -> Any: ...
 @overload
 def repeat(
     x: object,
-    repeats: ArrayLike,
+    repeats: ArrayLike | Pattern,
     axis: SupportsIndex | None = None,
     *,
     out: _Out,
     threads: int | None = None,
+    sizes: _Sizes = None,
+    **named_sizes: SupportsIndex,
 ) -> _Out: ...
 @overload
 def stretch(
@@ -159,6 +198,145 @@ def rearrange(
     **named_sizes: SupportsIndex,
 ) -> _Out: ...
 @overload
+def astype(
+    x: object,
+    dtype: object,
+    *,
+    scale: _Factor = None,
+    bias: _Factor = None,
+    saturate: bool = False,
+    out: None = None,
+    threads: int | None = None,
+) -> Any: ...
+@overload
+def astype(
+    x: object,
+    dtype: object,
+    *,
+    scale: _Factor = None,
+    bias: _Factor = None,
+    saturate: bool = False,
+    out: _Out,
+    threads: int | None = None,
+) -> _Out: ...
+@overload
+def pad(
+    x: NDArray[_Item],
+    pad_width: _Widths,
+    mode: _Mode = "constant",
+    *,
+    constant_values: ArrayLike = 0,
+    out: None = None,
+    threads: int | None = None,
+) -> NDArray[_Item]: ...
+@overload
+def pad(
+    x: object,
+    pad_width: _Widths,
+    mode: _Mode = "constant",
+    *,
+    constant_values: ArrayLike = 0,
+    out: None = None,
+    threads: int | None = None,
+) -> Any: ...
+@overload
+def pad(
+    x: object,
+    pad_width: _Widths,
+    mode: _Mode = "constant",
+    *,
+    constant_values: ArrayLike = 0,
+    out: _Out,
+    threads: int | None = None,
+) -> _Out: ...
+@overload
+def roll(
+    x: NDArray[_Item],
+    shift: _Integers,
+    axis: _Integers | None = None,
+    *,
+    out: None = None,
+    threads: int | None = None,
+) -> NDArray[_Item]: ...
+@overload
+def roll(
+    x: object,
+    shift: _Integers,
+    axis: _Integers | None = None,
+    *,
+    out: None = None,
+    threads: int | None = None,
+) -> Any: ...
+@overload
+def roll(
+    x: object,
+    shift: _Integers,
+    axis: _Integers | None = None,
+    *,
+    out: _Out,
+    threads: int | None = None,
+) -> _Out: ...
+@overload
+def take(
+    x: NDArray[_Item],
+    indices: ArrayLike,
+    axis: SupportsIndex | None = None,
+    *,
+    out: None = None,
+    threads: int | None = None,
+) -> NDArray[_Item]: ...
+@overload
+def take(
+    x: object,
+    indices: ArrayLike,
+    axis: SupportsIndex | None = None,
+    *,
+    out: None = None,
+    threads: int | None = None,
+) -> Any: ...
+@overload
+def take(
+    x: object,
+    indices: ArrayLike,
+    axis: SupportsIndex | None = None,
+    *,
+    out: _Out,
+    threads: int | None = None,
+) -> _Out: ...
+@overload
+def stack(
+    arrays: Sequence[NDArray[_Item]],
+    axis: SupportsIndex = 0,
+    *,
+    out: None = None,
+    threads: int | None = None,
+) -> NDArray[_Item]: ...
+@overload
+def stack(
+    arrays: object, axis: SupportsIndex = 0, *, out: None = None, threads: int | None = None
+) -> Any: ...
+@overload
+def stack(
+    arrays: object, axis: SupportsIndex = 0, *, out: _Out, threads: int | None = None
+) -> _Out: ...
+@overload
+def concatenate(
+    arrays: Sequence[NDArray[_Item]],
+    axis: SupportsIndex | None = 0,
+    *,
+    out: None = None,
+    threads: int | None = None,
+) -> NDArray[_Item]: ...
+@overload
+def concatenate(
+    arrays: object, axis: SupportsIndex | None = 0, *, out: None = None, threads: int | None = None
+) -> Any: ...
+@overload
+def concatenate(
+    arrays: object, axis: SupportsIndex | None = 0, *, out: _Out, threads: int | None = None
+) -> _Out: ...
+def lazy(x: object) -> Lazy: ...
+@overload
 def convert(
     source: _Path,
     target: _Path,
@@ -201,51 +379,110 @@ class Pattern:
     def inverse(self, input_shape: _Integers) -> Pattern: ...
     @property
     def sizes(self) -> dict[str, int]: ...
+    @property
+    def _text(self) -> str: ...
     def __eq__(self, other: object, /) -> bool: ...
     def __hash__(self) -> int: ...
 
-@final
-class View:
+@type_check_only
+class _Rearranged:
     @property
     def shape(self) -> tuple[int, ...]: ...
-    @property
-    def strides(self) -> tuple[int, ...]: ...
     @property
     def ndim(self) -> int: ...
     @property
     def size(self) -> int: ...
-    @property
-    def dtype(self) -> np.dtype[Any]: ...
-    @property
-    def writeable(self) -> bool: ...
     def __len__(self) -> int: ...
     def __array__(
         self, dtype: DTypeLike | None = None, copy: bool | None = None
     ) -> NDArray[Any]: ...
-    def __getitem__(self, key: _Entry | tuple[_Entry, ...], /) -> View: ...
-    def crop(self, axis: SupportsIndex, skip: SupportsIndex, keep: SupportsIndex) -> View: ...
-    def subsample(self, axis: SupportsIndex, stride: SupportsIndex) -> View: ...
-    def flip(self, axis: SupportsIndex) -> View: ...
-    def replicate(self, axis: SupportsIndex, size: SupportsIndex) -> View: ...
+    def __getitem__(self, key: _Entry | tuple[_Entry, ...], /) -> Self: ...
+    def crop(self, axis: SupportsIndex, skip: SupportsIndex, keep: SupportsIndex) -> Self: ...
+    def subsample(self, axis: SupportsIndex, stride: SupportsIndex) -> Self: ...
+    def flip(self, axis: SupportsIndex) -> Self: ...
+    def replicate(self, axis: SupportsIndex, size: SupportsIndex) -> Self: ...
     def swap_indices(
         self, first: SupportsIndex, second: SupportsIndex, count: SupportsIndex = 1
-    ) -> View: ...
-    def flip_indices(self, first: SupportsIndex, last: SupportsIndex) -> View: ...
-    def select(self, axes: _Integers, indices: _Integers) -> View: ...
-    def diagonal(self, along: SupportsIndex, across: SupportsIndex) -> View: ...
-    def chop(self, axis: SupportsIndex, length: SupportsIndex, onto: SupportsIndex) -> View: ...
+    ) -> Self: ...
+    def flip_indices(self, first: SupportsIndex, last: SupportsIndex) -> Self: ...
+    def select(self, axes: _Integers, indices: _Integers) -> Self: ...
+    def diagonal(self, along: SupportsIndex, across: SupportsIndex) -> Self: ...
+    def offset_diagonal(
+        self, offset: SupportsIndex = 0, axis1: SupportsIndex = 0, axis2: SupportsIndex = 1
+    ) -> Self: ...
+    def chop(self, axis: SupportsIndex, length: SupportsIndex, onto: SupportsIndex) -> Self: ...
     def windows(
         self, axis: SupportsIndex, length: SupportsIndex, stride: SupportsIndex = 1
-    ) -> View: ...
-    def permute(self, *axes: _Integers) -> View: ...
-    def transpose(self, *axes: _Integers) -> View: ...
-    def insert_axis(self, axis: SupportsIndex) -> View: ...
-    def remove_axis(self, axis: SupportsIndex) -> View: ...
-    def broadcast(self, *shape: _Integers) -> View: ...
-    def reshape(self, *shape: _Integers) -> View: ...
+    ) -> Self: ...
+    def permute(self, *axes: _Integers) -> Self: ...
+    def transpose(self, *axes: _Integers) -> Self: ...
+    def insert_axis(self, axis: SupportsIndex) -> Self: ...
+    def remove_axis(self, axis: SupportsIndex) -> Self: ...
+    def broadcast(self, *shape: _Integers) -> Self: ...
+    def reshape(self, *shape: _Integers) -> Self: ...
     def rearrange(
         self, pattern: str | Pattern, /, *, sizes: _Sizes = None, **named_sizes: SupportsIndex
-    ) -> View: ...
+    ) -> Self: ...
+
+@final
+class View(_Rearranged):
+    @property
+    def strides(self) -> tuple[int, ...]: ...
+    @property
+    def dtype(self) -> np.dtype[Any]: ...
+    @property
+    def writeable(self) -> bool: ...
+    def __dlpack__(
+        self,
+        *,
+        stream: object = None,
+        max_version: tuple[int, int] | None = None,
+        dl_device: tuple[int, int] | None = None,
+        copy: bool | None = None,
+    ) -> Any: ...
+    def __dlpack_device__(self) -> tuple[int, int]: ...
+
+@final
+class Lazy(_Rearranged):
+    @property
+    def dtype(self) -> Any: ...
+    def tile(self, reps: _Integers) -> Lazy: ...
+    def stretch(self, factors: _Integers) -> Lazy: ...
+    def rebin(self, shape: _Integers) -> Lazy: ...
+    def repeat(
+        self,
+        repeats: ArrayLike | Pattern,
+        axis: SupportsIndex | None = None,
+        *,
+        sizes: _Sizes = None,
+        **named_sizes: SupportsIndex,
+    ) -> Lazy: ...
+    def astype(
+        self, dtype: object, *, scale: _Factor = None, bias: _Factor = None, saturate: bool = False
+    ) -> Lazy: ...
+    def pad(
+        self, pad_width: _Widths, mode: _Mode = "constant", *, constant_values: ArrayLike = 0
+    ) -> Lazy: ...
+    def roll(self, shift: _Integers, axis: _Integers | None = None) -> Lazy: ...
+    def take(self, indices: ArrayLike, axis: SupportsIndex | None = None) -> Lazy: ...
+    @staticmethod
+    def stack(arrays: Iterable[object], axis: SupportsIndex = 0) -> Lazy: ...
+    @staticmethod
+    def concatenate(arrays: Iterable[object], axis: SupportsIndex | None = 0) -> Lazy: ...
+    @property
+    def _has_operands(self) -> bool: ...
+    @property
+    def _inputs(self) -> tuple[Any, ...]: ...
+    @property
+    def _link(self) -> tuple[Any, ...]: ...
+    @property
+    def _numpy_dtype(self) -> np.dtype[Any]: ...
+    @property
+    def _operands(self) -> Any: ...
+    @property
+    def _sources(self) -> list[Any]: ...
+    @property
+    def _tensor_dtype(self) -> Any: ...
 
 @final
 class Job:
@@ -255,12 +492,15 @@ class Job:
     def threads(self) -> int | None: ...
     @property
     def is_fortran(self) -> bool: ...
-    @property
-    def counts(self) -> NDArray[Any] | None: ...
-    def run(self, x: NDArray[Any], out: NDArray[Any] | None = None) -> NDArray[Any]: ...
+    def run(
+        self,
+        lazy: Lazy,
+        arrays: Sequence[NDArray[Any]] | None = None,
+        out: NDArray[Any] | None = None,
+    ) -> NDArray[Any]: ...
+    def explain(self, lazy: Lazy, out: NDArray[Any] | None = None) -> str: ...
 
 def build_table(x: NDArray[Any]) -> tuple[int, object]: ...
-def explain(x: NDArray[Any], out: NDArray[Any] | None, order: str, threads: int | None) -> str: ...
 def from_capsule(function: str, capsule: object) -> NDArray[Any]: ...
 def from_new_tensor(
     tensor: object, shape: _Integers, dtype: np.dtype[Any], is_fortran: bool
@@ -273,5 +513,19 @@ def from_storage(
     steps: _Integers,
     dtype: np.dtype[Any],
 ) -> NDArray[Any]: ...
+def new_source(
+    function: str,
+    array: object,
+    shape: _Integers,
+    steps: _Integers,
+    unit: int,
+    items: tuple[np.dtype[Any], object],
+) -> Lazy: ...
 def new_view(x: NDArray[Any], tensor: object) -> View: ...
+def permute_memory(
+    x: NDArray[Any], axes: _Integers | None, threads: int | None
+) -> NDArray[Any]: ...
+def prepare(x: object, order: str, threads: int | None) -> tuple[Job, Lazy]: ...
+def relabel_capsule(capsule: object, dtype: tuple[int, ...] | None, is_copied: bool) -> None: ...
+def stack_list(function: str, arrays: object, gives_tensor: bool) -> Lazy: ...
 def viewed_tensor(view: View) -> Any: ...

@@ -1,33 +1,65 @@
 """The memory of PyTorch tensors. This module is imported when the first tensor comes."""
 
+import re
 import threading
-import warnings
+from functools import cache
 from typing import Any
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from torch import Tensor
 from torch.autograd import forward_ad
 
 from . import _native
+from ._dtypes import from_name, name_of
 
 Array = NDArray[Any]
 
 _CPU = torch.device("cpu")
-_numpy_dtypes: dict[Any, np.dtype[Any]] = {}
 
 
+@cache
 def numpy_dtype(dtype: Any) -> np.dtype[Any]:
-    """The type that DLPack gives these items, or else a record of their bits."""
-    if dtype not in _numpy_dtypes:
-        try:
-            with warnings.catch_warnings(action="ignore"), torch._C._DisableTorchDispatch():
-                capsule = torch._C._to_dlpack(torch.empty(0, dtype=dtype, device=_CPU))
-            _numpy_dtypes[dtype] = _native.from_capsule("view", capsule).dtype
-        except (BufferError, RuntimeError):
-            name = str(dtype).removeprefix("torch.")
-            _numpy_dtypes[dtype] = np.dtype([(name, f"V{dtype.itemsize}")])
-    return _numpy_dtypes[dtype]
+    """The type that DLPack gives these items, or a record of their bits."""
+    name = str(dtype).removeprefix("torch.")
+    # PyTorch keeps each integer of under 8 bits in a byte of its own.
+    return from_name(re.sub(r"int[1-7]$", "int8", name), dtype.itemsize)
+
+
+def torch_dtype(function: str, dtype: np.dtype[Any]) -> Any:
+    found = getattr(torch, name_of(dtype), None)
+    if not isinstance(found, torch.dtype):
+        raise TypeError(f"{function}: a tensor cannot have the dtype {name_of(dtype)}")
+    return found
+
+
+def as_lazy(function: str, tensor: Any, *, hides_shape: bool) -> _native.Lazy:
+    """A compiler's tensor may have symbols for sizes. Unless we hide them, they become fixed."""
+    check_strided(function, tensor)
+    dtype, shape, steps = tensor.dtype, tensor.shape, tensor.stride()
+    if type(tensor) is not Tensor and any(isinstance(size, torch.SymInt) for size in shape + steps):
+        shape, steps = [_example(size) if hides_shape else size for size in shape], [0] * len(shape)
+    items = numpy_dtype(dtype)
+    return _native.new_source(function, tensor, shape, steps, items.itemsize, (items, dtype))
+
+
+def _example(size: Any) -> Any:
+    """The size that a symbol stood for when it was made. Asking for it does not fix it."""
+    return size.node.hint if isinstance(size, torch.SymInt) and size.node.has_hint() else size
+
+
+def check_strided(function: str, tensor: Any) -> None:
+    """Refuses a tensor that neither our kernels nor the ordinary operations of PyTorch take."""
+    if tensor.is_quantized:
+        fault = "is quantized, so its memory holds other values; call .dequantize() first"
+    elif tensor.is_nested:
+        fault = "is nested, so it has no one shape; call .unbind() first"
+    elif tensor.layout is not torch.strided:
+        fault = f"has the layout {tensor.layout}; call .to_dense() first"
+    else:
+        return
+    raise BufferError(f"{function}: the tensor {fault}")
 
 
 def obstacle(tensor: Any) -> str | None:
@@ -35,29 +67,30 @@ def obstacle(tensor: Any) -> str | None:
     if not tensor.is_cpu:
         return f"is on the device '{tensor.device}'; move it to the CPU first"
     if tensor.requires_grad and torch.is_grad_enabled():
-        return "requires gradients, which its memory does not carry"
-    if tensor.is_quantized:
-        return "is quantized, so its memory holds other values; call .dequantize() first"
-    if tensor.is_nested:
-        return "is nested, so it has no one shape; call .unbind() first"
-    if tensor.layout != torch.strided:
-        return f"has the layout {tensor.layout}; call .to_dense() first"
+        return "requires gradients, which its memory does not carry; use restride.lazy and tensors"
     if tensor.is_conj():
         return "is conjugated lazily, so its memory holds other values; call .resolve_conj() first"
     if tensor.is_neg():
         return "is negated lazily, so its memory holds other values; call .resolve_neg() first"
-    if type(tensor).__torch_dispatch__ is not torch.Tensor.__torch_dispatch__:
-        return f"is a {type(tensor).__name__}, whose memory need not hold its values"
+    kind = type(tensor)
+    if kind is not Tensor and kind.__torch_dispatch__ is not Tensor.__torch_dispatch__:
+        return f"is a {kind.__name__}, whose memory need not hold its values"
+    if forward_ad._current_level >= 0 and forward_ad.unpack_dual(tensor).tangent is not None:
+        return "has a tangent for forward-mode gradients, which its memory does not carry"
+    return watcher()
+
+
+def watcher() -> str | None:
+    """What is watching PyTorch's operations now, and so would miss a use of memory."""
     if torch._C._is_tracing() or torch._C._len_torch_dispatch_stack():
         return "is being traced, and a trace does not record the use of memory"
     if torch._C._are_functorch_transforms_active():
         return "is inside vmap or another transform, which does not see the use of memory"
-    if forward_ad._current_level >= 0 and forward_ad.unpack_dual(tensor).tangent is not None:
-        return "has a tangent for forward-mode gradients, which its memory does not carry"
     return None
 
 
 def check(function: str, tensor: Any) -> None:
+    check_strided(function, tensor)
     if fault := obstacle(tensor):
         raise BufferError(f"{function}: the tensor {fault}")
 
@@ -65,6 +98,11 @@ def check(function: str, tensor: Any) -> None:
 def borrow(function: str, tensor: Any, *, lasting: bool = False) -> Array:
     """An array over the tensor's memory. Unless it is `lasting`, it is good for one call."""
     check(function, tensor)
+    return memory(function, tensor, lasting)
+
+
+def memory(function: str, tensor: Any, lasting: bool = False) -> Array:
+    """As `borrow`, for a tensor that has no obstacle."""
     storage = tensor.untyped_storage()
     # This comes before the pin, since it moves memory that a lazy clone shares.
     first, length = tensor.data_ptr(), storage.nbytes()

@@ -7,6 +7,7 @@ import sys
 import numpy as np
 import pytest
 from arrays import assert_same, shapes
+from chains import Dice
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -47,13 +48,36 @@ def test_each_chunk_is_as_declared(dask, shape, data):
             assert_same(chunk, expected[cut])
 
 
+def check_random_chains(seeds):
+    import dask.array
+
+    def chunked(x):
+        return dask.array.from_array(x, [1 + (size + x.ndim) % 4 for size in x.shape])
+
+    for seed in seeds:
+        dtypes = ["U2", ">m8[s]"] if seed % 8 == 0 else ["u1", ">i2", "f4", "f8"]
+        z, expected = Dice(seed, dtypes, chunked).chain()
+        result = restride.copy(z)
+        assert (result.shape, result.dtype) == (expected.shape, expected.dtype), seed
+        if np.prod(result.numblocks) < 200:
+            values = np.asarray(result.compute(scheduler="sync"))
+            assert_same(values.astype(expected.dtype), expected)
+
+
+def test_random_chains_agree_with_numpy():
+    check_random_chains(range(150))
+
+
 def test_nothing_is_computed_until_asked(dask):
     def fail(chunk):
         raise RuntimeError("computed")
 
     lazy = dask.array.zeros((4, 4), chunks=2).map_blocks(fail, meta=np.empty((0, 0)))
     result = restride.copy(restride.stretch(restride.tile(restride.transpose(lazy), 2), 3))
-    assert result.shape == (12, 24)
+    result = restride.pad(restride.rearrange(result, "(a b) c -> b (c a)", a=2), 1, "reflect")
+    result = restride.take(restride.roll(restride.astype(result, "f4"), 5), [3, 1, 1], 0)
+    result = restride.concatenate([restride.stack([result, result]), np.zeros((1, 3, 50))])
+    assert result.shape == (3, 3, 50)
     with pytest.raises(RuntimeError, match="computed"):
         result.compute(scheduler="sync")
 
@@ -88,7 +112,9 @@ def test_unknown_chunk_sizes_and_masks(dask):
         (lambda x: restride.tile(x, -1), ValueError, "negative"),
         (lambda x: restride.copy(x.astype(object)), TypeError, "Python objects"),
         (lambda x: restride.copy(x, np.empty((2, 2))), TypeError, "Dask"),
-        (lambda x: restride.rearrange(x, "a b -> b a"), TypeError, "Dask"),
+        (lambda x: restride.copy(np.empty((2, 2)), x), TypeError, "Dask"),
+        (lambda x: restride.take(x, [2], 0), IndexError, "2"),
+        (lambda x: restride.roll(x[x[0] > 0], 1), ValueError, "unknown sizes"),
         (restride.view, TypeError, "Dask"),
     ],
 )
@@ -100,17 +126,20 @@ def test_a_bad_call_fails_at_once(dask, call, error, cause):
 def test_a_mask_is_not_lost_in_a_list(dask):
     masked = dask.array.ma.masked_equal(dask.array.arange(3, chunks=2), 1)
     for parts in ([masked, masked], [[masked]]):
-        with pytest.raises(TypeError, match="mask"):
+        with pytest.raises(TypeError, match="mask"), pytest.warns(match="loading"):
             restride.copy(parts)
+    assert restride.stack([masked, masked], 1).compute().tolist() == [[0, 0], [None] * 2, [2, 2]]
+    result = restride.astype(restride.pad(restride.repeat(masked, "a -> (a 2)"), (1, 0)), "f4")
+    assert result.compute().tolist() == [0, 0, 0, None, None, 2, 2]
 
 
-def test_a_lazy_xarray_is_no_destination(dask):
-    import xarray
-
-    for chunks in (1, -1):
-        with pytest.raises(TypeError, match="memory of its own, not DataArray"):
-            restride.copy(np.ones(2), xarray.DataArray(np.zeros(2)).chunk(chunks))
-    assert restride.copy(np.ones(2), xarray.DataArray(np.zeros(2))).values.tolist() == [1, 1]
+def test_a_list_of_dask_arrays_is_loaded_only_where_it_always_was(dask):
+    parts = [dask.array.ones(2)] * 2
+    for call in (restride.copy, lambda x: restride.rearrange(x, "a b -> b a")):
+        with pytest.warns(UserWarning, match="loading a lazy Array whole") as caught:
+            assert type(call(parts)) is np.ndarray
+        assert caught[0].filename == __file__
+    assert restride.roll(parts, 1).chunks == ((1, 1), (2,))
 
 
 QUERIES = """
@@ -125,13 +154,17 @@ for call in [
 ]:
     result = call((da.from_array(x, (3, 2)) + 1).rechunk((2, 3)))
     assert np.array_equal((result - 1).compute(), call(x))
+
+import test_dask
+test_dask.check_random_chains(range(40))
 """
 
 
 def test_with_query_planning():
     """Dask reads this setting once, on import."""
     environment = os.environ | {"DASK_ARRAY__QUERY_PLANNING": "True"}
-    subprocess.run([sys.executable, "-W", "error", "-c", QUERIES], env=environment, check=True)
+    program = [sys.executable, "-W", "error", "-c", QUERIES]
+    subprocess.run(program, cwd=os.path.dirname(__file__), env=environment, check=True)
 
 
 def test_on_a_cluster(dask):
@@ -140,6 +173,8 @@ def test_on_a_cluster(dask):
     x = np.arange(60 * 50 * 3, dtype=">u2").reshape(60, 50, 3)
     lazy = restride.transpose(dask.array.from_array(x, (25, 20, 3)), (2, 0, 1))
     lazy = restride.copy(restride.stretch(restride.tile(lazy, (2, 1)), (1, 1, 3)), order="F")
+    lazy = restride.lazy(lazy).rearrange("c h w -> (h c) w").pad(1, constant_values=7)
+    lazy = restride.astype(lazy, "f4", scale=np.arange(152))
     local = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
     with (
         LocalCluster(n_workers=2, threads_per_worker=1, **local) as cluster,
@@ -148,4 +183,5 @@ def test_on_a_cluster(dask):
         held = client.persist(lazy)
         result = held.compute()
         assert any(client.has_what().values())
-    assert np.array_equal(result, np.tile(x.transpose(2, 0, 1), (2, 1)).repeat(3, 2))
+    rows = np.tile(x.transpose(0, 2, 1), (2, 1, 1)).repeat(3, 2).reshape(-1, 150)
+    assert np.array_equal(result, np.pad(rows, 1, constant_values=7) * np.arange(152))

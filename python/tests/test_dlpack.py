@@ -15,6 +15,10 @@ new_capsule = c.PYFUNCTYPE(c.py_object, c.c_void_p, c.c_char_p, c.c_void_p)(
     ("PyCapsule_New", c.pythonapi)
 )
 
+capsule_pointer = c.PYFUNCTYPE(c.c_void_p, c.py_object, c.c_char_p)(
+    ("PyCapsule_GetPointer", c.pythonapi)
+)
+
 # A capsule does not keep its producer alive, and a traceback may hold a capsule after its test.
 LENDERS = []
 
@@ -68,8 +72,9 @@ class Producer:
 
 class LegacyProducer(Producer):
     def __dlpack__(self):
-        self.managed = Legacy(self.tensor, None, self.deleter)
-        return new_capsule(c.addressof(self.managed), b"dltensor", None)
+        managed = Legacy(self.tensor, None, self.deleter)
+        LENDERS.append(managed)
+        return new_capsule(c.addressof(managed), b"dltensor", None)
 
 
 both_versions = pytest.mark.parametrize("produce", [Producer, LegacyProducer])
@@ -189,3 +194,49 @@ def test_another_device_is_refused_without_asking_for_the_tensor():
 
     with pytest.raises(BufferError, match="move it to the CPU"):
         restride.copy(OnGpu())
+
+
+def exported(view, **keywords):
+    """What is in the capsule that a view gives, and the capsule, which keeps that alive."""
+    capsule = view.__dlpack__(max_version=(1, 1), **keywords)
+    address = capsule_pointer(capsule, b"dltensor_versioned")
+    return Versioned.from_address(address), capsule
+
+
+def test_a_view_exports_its_own_memory():
+    x = np.arange(6).reshape(2, 3)
+    view = restride.view(x).transpose()[1:]
+    assert view.__dlpack_device__() == (1, 0)
+    np.from_dlpack(view, copy=False)[0, 1] = -1
+    assert x[1, 1] == -1
+    assert not np.may_share_memory(np.from_dlpack(view, copy=True), x)
+    managed, _capsule = exported(restride.view(x).windows(1, 2))
+    assert (managed.flags, managed.tensor.data) == (READ_ONLY, x.ctypes.data)
+
+
+@pytest.mark.parametrize(
+    "x",
+    [np.arange(4)[::-1], np.ones(2, "i4,u1")["f0"], np.arange(2, dtype=">i2")]
+    + [np.zeros(9, "u1")[1:].view("i4")],
+)
+def test_a_view_that_a_consumer_could_not_take_is_copied_or_refused(x):
+    view = restride.view(x)
+    assert np.from_dlpack(view).tolist() == x.tolist()
+    managed, _capsule = exported(view)
+    assert (managed.flags, managed.tensor.strides[0]) == (IS_COPIED, 1)
+    with pytest.raises(BufferError, match="needs a copy"):
+        view.__dlpack__(copy=False)
+
+
+def test_a_read_only_view_is_not_lent_without_a_version():
+    view = restride.view(np.broadcast_to(np.arange(2), 2))
+    assert "dltensor" in repr(view.__dlpack__())
+    with pytest.raises(BufferError, match="read-only"):
+        view.__dlpack__(copy=False)
+
+
+@pytest.mark.parametrize("fields", [{"code": 4, "bits": 16}, {"code": 2, "bits": 16, "lanes": 2}])
+def test_a_type_that_numpy_lacks_is_exported_as_it_came(fields):
+    producer = Producer([2], **fields)
+    managed, _capsule = exported(restride.view(producer))
+    assert all(getattr(managed.tensor, name) == value for name, value in fields.items())

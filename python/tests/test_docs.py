@@ -14,7 +14,7 @@ import restride
 ROOT = Path(__file__).parents[2]
 FENCE = re.compile(r"^( *)```(python|pycon)\n(.*?)^\1```", re.MULTILINE | re.DOTALL)
 
-# A page's examples that import one of these run with the tests of that marker.
+# A page's examples that import one of these run with the tests of that marker. xarray has Dask's.
 OPTIONAL = re.compile(r"\b(?:import|from) (torch|dask)\b")
 
 
@@ -47,7 +47,7 @@ def test_docstring(name, item, tmp_path, monkeypatch):
 def pages():
     for page in sorted([*ROOT.glob("README.md"), *ROOT.glob("docs/**/*.md")]):
         blocks = list(FENCE.finditer(page.read_text(encoding="utf-8")))
-        needs = [set(OPTIONAL.findall(block[3])) for block in blocks]
+        needs = [set(OPTIONAL.findall(block[3].replace("xarray", "dask"))) for block in blocks]
         for extra in sorted({frozenset(need) for need in needs}, key=sorted):
             chosen = [block for block, need in zip(blocks, needs, strict=True) if need <= extra]
             marks = [getattr(pytest.mark, name) for name in extra]

@@ -21,6 +21,12 @@ CALLS = {
     "stretch": lambda x, **more: restride.stretch(x, 2, **more),
     "rebin": lambda x, **more: restride.rebin(x, (4, 1), **more),
     "rearrange": lambda x, **more: restride.rearrange(x, "a b -> (b a)", **more),
+    "astype": lambda x, **more: restride.astype(x, x.dtype, **more),
+    "pad": lambda x, **more: restride.pad(x, 2, "reflect", **more),
+    "roll": lambda x, **more: restride.roll(x, 1, **more),
+    "take": lambda x, **more: restride.take(x, [2, 0], 1, **more),
+    "stack": lambda x, **more: restride.stack([x, x], 1, **more),
+    "concatenate": lambda x, **more: restride.concatenate([x, x], **more),
 }
 every_call = pytest.mark.parametrize("call", CALLS.values(), ids=CALLS)
 
@@ -81,7 +87,9 @@ def test_a_subclass_gives_an_ordinary_array(tmp_path):
     assert_new(restride.transpose(mapped), np.array([[0, 3], [1, 4], [2, 5]], "i4"), mapped)
 
 
-@pytest.mark.parametrize("call", [*CALLS.values(), restride.view, restride.pointer_table])
+@pytest.mark.parametrize(
+    "call", [*CALLS.values(), restride.view, restride.pointer_table, restride.lazy]
+)
 @pytest.mark.parametrize("dtype", [object, [("a", "i4"), ("b", [("c", object)])], "T"])
 def test_items_that_hold_references_are_refused(call, dtype):
     with pytest.raises(TypeError, match="Python objects|text stored elsewhere"):

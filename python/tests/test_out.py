@@ -101,10 +101,55 @@ def test_fields_left_out_of_a_record_are_untouched(overlaps):
     assert table.tolist() == [(4, 2, 6), (1, 5, 3)]
 
 
+PADDED = np.dtype("u1,f8,u2,f4", align=True)
+GAPPED = [
+    PADDED,
+    np.dtype([("many", PADDED, (5,)), ("one", "S3")], align=True),
+    *(np.dtype({"names": ["a"], "formats": [f"S{n}"], "offsets": [2]}) for n in (3, 7, 17, 31, 40)),
+]
+
+
+def check_fields_only(call, expected, out):
+    """NumPy's own assignment writes the gaps of some records, so the model goes field by field."""
+
+    def assign(target, source):
+        if target.dtype.names is None:
+            target[...] = source
+        for name in target.dtype.names or ():
+            assign(target[name], source[name])
+
+    memory = np.frombuffer(out.base, "u1")
+    model = memory.copy()
+    first = out.ctypes.data - memory.ctypes.data
+    assign(np.ndarray(out.shape, out.dtype, model, first, out.strides), expected)
+    assert call(out) is out
+    assert_same(memory, model)
+
+
+@given(shapes(max_rank=3), st.sampled_from(GAPPED), st.data())
+def test_the_gaps_of_records_are_untouched(shape, dtype, data):
+    x = data.draw(arrays(shape, dtype))
+    for call, expected in [
+        (lambda out: restride.transpose(x, out=out), x.T),
+        (lambda out: restride.tile(x, 2, out=out), np.tile(x, 2)),
+    ]:
+        check_fields_only(call, expected, data.draw(arrays(expected.shape, dtype, writable=True)))
+
+
+@pytest.mark.parametrize("shape", [(50_000, 2), (2, 1, 50_000)])
+def test_many_records_with_gaps(shape):
+    rng = np.random.default_rng(0)
+    x, out = (np.ndarray(shape, PADDED, bytearray(rng.bytes(2_400_000))) for _ in range(2))
+    check_fields_only(lambda out: restride.roll(x, 7, out=out), np.roll(x, 7), out)
+    check_fields_only(lambda out: restride.roll(out, 7, out=out), np.roll(out, 7), out)
+
+
 @pytest.mark.parametrize(
     "call",
     [
         lambda out: restride.copy(np.ones((2, 3)), out),
+        lambda out: restride.astype(np.ones((2, 3), "u1"), "f8", out=out),
+        lambda out: restride.stack([np.ones(3)] * 2, out=out),
         lambda out: restride.tile(np.ones(3), (2, 1), out=out),
         lambda out: restride.repeat(np.ones((2, 2)), [1, 2], 1, out=out),
     ],

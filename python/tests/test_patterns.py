@@ -127,3 +127,28 @@ def test_a_bad_pattern_is_named(pattern, sizes, error, cause):
 def test_a_keyword_that_is_no_size_is_named():
     with pytest.raises(TypeError, match="axis `order` must be an integer, not str"):
         restride.rearrange([1], "a -> a", order="F")
+
+
+# The kinds of call in einops' manual. `test_models.py` tries them on tensors too.
+EINOPS_CALLS = [
+    ("rearrange", "b h w c -> b h w c", {}),
+    ("rearrange", "b h w c -> b c h w", {}),
+    ("rearrange", "b h w c -> h (b w) c", {}),
+    ("rearrange", "b h w c -> (b h w c)", {}),
+    ("rearrange", "b (h1 h) (w1 w) c -> (b h1 w1) h w c", {"h1": 2, "w1": 3}),
+    ("rearrange", "b (h h1) (w w1) c -> b h w (c h1 w1)", {"h1": 2, "w1": 2}),
+    ("rearrange", "b h w c -> b 1 h w () c", {"c": 3}),
+    ("rearrange", "b ... c -> c (...) b", {}),
+    ("rearrange", "... w c -> ... (c w)", {}),
+    ("repeat", "b h w c -> b h new_axis w c", {"new_axis": 5}),
+    ("repeat", "b h w c -> b (repeat h) (w 2) c", {"repeat": 3}),
+    ("repeat", "b ... -> 2 ... b", {}),
+]
+
+
+@pytest.mark.parametrize(("name", "pattern", "sizes"), EINOPS_CALLS)
+def test_einops_calls_work_by_changing_the_import(name, pattern, sizes):
+    x = np.arange(2 * 4 * 6 * 3).reshape(2, 4, 6, 3)
+    expected = getattr(einops, name)(x, pattern, **sizes)
+    assert_new(getattr(restride, name)(list(x), pattern, **sizes), expected, x)
+    assert_new(getattr(restride, name)(tensor=x, pattern=pattern, **sizes), expected, x)

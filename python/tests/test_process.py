@@ -1,7 +1,9 @@
 """Threads, `fork` and pickling."""
 
 import multiprocessing
+import os
 import pickle
+import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -77,10 +79,81 @@ def test_patterns_and_errors_pickle():
         assert str(pickle.loads(pickle.dumps(caught.value))) == str(caught.value)
 
 
-def test_a_bad_thread_setting_is_named(monkeypatch):
-    monkeypatch.setenv("RESTRIDE_NUM_THREADS", "many")
-    with pytest.raises(ValueError, match="RESTRIDE_NUM_THREADS"):
-        restride.transpose(LARGE)
+def run_python(program, **variables):
+    return subprocess.run(
+        [sys.executable, "-c", f"import numpy as np, os, restride\n{program}"],
+        env=os.environ | variables,
+        capture_output=True,
+        text=True,
+    )
+
+
+def test_a_bad_thread_setting_is_named_once_and_ignored_at_every_size():
+    program = "for n in (2, 3000): assert restride.transpose(np.ones((n, n), 'f4')).all()"
+    outcome = run_python(program, RESTRIDE_NUM_THREADS="abc")
+    assert outcome.returncode == 0, outcome.stderr
+    assert outcome.stderr.count("RuntimeWarning: RESTRIDE_NUM_THREADS") == 1
+
+
+AFFINITY = """
+def check():
+    cores = len(os.sched_getaffinity(0))
+    assert restride.explain(large) == restride.explain(large, threads=cores), cores
+
+large, (first, second, *_) = np.ones((3000, 3000), "f4").T, os.sched_getaffinity(0)
+assert restride.explain(large, threads=1) != restride.explain(large, threads=2)
+for cores in ({first}, {first, second}):
+    os.sched_setaffinity(0, cores)
+    check()
+if os.fork() == 0:
+    os.sched_setaffinity(0, {second})
+    check()
+    os._exit(0)
+assert os.wait()[1] == 0
+"""
+
+
+def test_the_thread_count_follows_the_affinity():
+    outcome = run_python(AFFINITY, RESTRIDE_NUM_THREADS="")
+    assert outcome.returncode == 0, outcome.stderr
+
+
+# The limit leaves the process `room` more bytes of address space.
+WITH_ROOM = """
+import resource
+
+def limit(room):
+    used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
+    resource.setrlimit(resource.RLIMIT_AS, (used + room, resource.RLIM_INFINITY))
+"""
+
+
+def test_running_out_of_memory_is_an_exception():
+    program = """
+x = np.ones([2] * 8 + [5] * 6).T
+out = np.zeros(x.shape)
+limit(200_000)
+try:
+    assert restride.copy(x, out, threads=7).all()
+except MemoryError:
+    pass
+"""
+    outcome = run_python(WITH_ROOM + program)
+    assert outcome.returncode == 0, outcome.stderr
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        "restride.copy(a[::2], out=a[1::2], threads=1); assert a[:3].tolist() == [1, 1, 0]",
+        "restride.copy(a[:-1], out=a[1:], threads=1); assert a[:3].tolist() == [1, 1, 0]",
+    ],
+    ids=["interleaved", "shift"],
+)
+def test_a_copy_within_one_array_takes_no_needless_temporary(call):
+    program = f"a = np.zeros(2 * 10**7, 'u1'); a[0] = 1; limit(4_000_000); {call}"
+    outcome = run_python(WITH_ROOM + program)
+    assert outcome.returncode == 0, outcome.stderr
 
 
 def test_calls_leak_no_references():
@@ -89,8 +162,10 @@ def test_calls_leak_no_references():
     def references():
         return [sys.getrefcount(item) for item in (x, out, counts, x.dtype)]
 
-    before = references()
+    counts_so_far = []
     for _ in range(10):
         restride.repeat(restride.view(x).flip(0), counts, 0, out=out)
         restride.rearrange(x, "a b -> b a")
-    assert references() == before
+        restride.stack([restride.lazy(x).take(counts, 0).pad(0)[0], x[0]], out=out)
+        counts_so_far.append(references())
+    assert counts_so_far[0] == counts_so_far[-1]

@@ -150,19 +150,6 @@ def test_a_parameter_works_where_gradients_are_off(torch):
     assert weight.tolist() == [[0, 2], [1, 3]]
 
 
-def test_tangents_and_traces_are_not_lost(torch):
-    from torch.fx.experimental.proxy_tensor import make_fx
-
-    x = torch.ones(2)
-    with warnings.catch_warnings(action="ignore"):
-        with torch.autograd.forward_ad.dual_level(), pytest.raises(BufferError, match="tangent"):
-            restride.copy(torch.autograd.forward_ad.make_dual(x, x))
-        with pytest.raises(BufferError, match="traced"):
-            torch.jit.trace(lambda x: restride.copy(x), x)
-        with pytest.raises(BufferError, match="traced"):
-            make_fx(lambda x: restride.copy(x))(x)
-
-
 @pytest.mark.parametrize("target", [lambda x: x, lambda x: restride.view(x).flip(0)])
 def test_autograd_notices_an_overwritten_tensor(torch, target):
     saved = torch.ones(2)
@@ -175,22 +162,112 @@ def test_autograd_notices_an_overwritten_tensor(torch, target):
 @pytest.mark.parametrize(
     ("make", "cause"),
     [
-        (lambda t: t.empty(2, device="meta"), "device 'meta'"),
-        (lambda t: t.ones(2, requires_grad=True), "gradients"),
-        (lambda t: t.nn.Parameter(t.ones(2)), "gradients"),
-        (lambda t: t.tensor([1j, 2j]).conj(), "conjugated"),
-        (lambda t: t.tensor([1j, 2j]).conj().imag, "negated"),
         (lambda t: t.eye(2).to_sparse(), "to_dense"),
         (lambda t: t.quantize_per_tensor(t.ones(2), 0.5, 0, t.qint8), "quantized"),
         (lambda t: t.nested.nested_tensor([t.ones(1), t.ones(2)]), "nested"),
-        (lambda t: t.masked.masked_tensor(t.ones(1), t.tensor([False])), "MaskedTensor"),
         (lambda t: t._efficientzerotensor(2), "no memory"),
     ],
 )
-def test_a_tensor_that_is_not_its_bytes_is_refused(torch, make, cause):
+def test_a_tensor_that_has_no_plain_items_is_refused(torch, make, cause):
     with warnings.catch_warnings(action="ignore"):  # PyTorch calls several of these prototypes.
         tensor = make(torch)
     with pytest.raises(BufferError, match=cause):
         restride.copy(tensor)
     with pytest.raises(BufferError, match=cause):
         restride.copy(np.zeros(2, "f4"), tensor)
+
+
+@pytest.mark.parametrize(
+    ("make", "cause"),
+    [
+        (lambda t: t.empty(2, device="meta"), "device 'meta'"),
+        (lambda t: t.nn.Parameter(t.ones(2)), "gradients"),
+        (lambda t: t.tensor([1j, 2j]).conj(), "conjugated"),
+        (lambda t: t.tensor([1j, 2j]).conj().imag, "negated"),
+        (lambda t: t.masked.masked_tensor(t.ones(2), t.tensor([False] * 2)), "MaskedTensor"),
+    ],
+)
+def test_the_memory_of_a_tensor_that_is_more_than_its_bytes_is_not_used(torch, make, cause):
+    with warnings.catch_warnings(action="ignore"):
+        tensor = make(torch)
+    for call in (restride.view, restride.pointer_table, lambda x: restride.copy(x, np.zeros(2))):
+        with pytest.raises(BufferError, match=cause):
+            call(tensor)
+
+
+def test_lazy_signs_are_resolved(torch):
+    x = torch.tensor([1j, 2j]).conj()
+    assert np.asarray(restride.copy(x)).tolist() == [-1j, -2j]
+    assert np.asarray(restride.roll(x.imag, 1)).tolist() == [-2, -1]
+
+
+def test_a_tensor_that_has_changed_since_its_lazy_is_not_read(torch):
+    x = torch.ones(1, dtype=torch.float64)
+    z = restride.lazy(x)
+    x.data = torch.full((1,), 2, dtype=torch.float64)
+    assert restride.copy(z).tolist() == [2]
+    x.data = torch.ones(1, dtype=torch.uint8)
+    with pytest.raises(ValueError, match="changed its shape"):
+        restride.copy(z)
+
+
+def test_lists_of_tensors(torch):
+    parts = [torch.ones(2), torch.zeros(2)]
+    for result in (
+        restride.rearrange(parts, "a b -> b a"),
+        restride.repeat(parts, "a b -> b (a 1)"),
+        restride.stack([parts[0], np.zeros(2, "f4")], 1),
+        restride.take([parts], [[0, 2], [1, 3]]),
+        restride.copy(restride.lazy(parts).transpose()),
+        restride.transpose([part.bfloat16() for part in parts]),
+    ):
+        assert type(result) is torch.Tensor and result.tolist() == [[1, 0], [1, 0]]
+    for call in (restride.copy, restride.transpose, lambda x: restride.repeat(x, 2)):
+        assert type(call(parts)) is np.ndarray
+
+
+@pytest.mark.parametrize("dtype", ["float16", "bfloat16", "int8"])
+def test_astype_takes_any_name_of_a_type(torch, dtype):
+    x, expected = torch.arange(3), getattr(torch, dtype)
+    names = [dtype, expected] + ([] if dtype == "bfloat16" else [np.dtype(dtype)])
+    for name in names:
+        result = restride.astype(x, name, scale=torch.tensor([1, 2, 3], dtype=torch.bfloat16))
+        assert (result.dtype, result.tolist()) == (expected, [0, 2, 6])
+        assert restride.lazy(x).astype(name).dtype == expected
+    assert restride.astype(np.arange(3), expected).dtype == expected
+    assert restride.astype(x.to(expected), "f8", out=np.empty(3)).tolist() == [0, 1, 2]
+
+
+@pytest.mark.parametrize(
+    ("other", "common"), [("uint8", "bfloat16"), ("float16", "float32"), ("int64", "float64")]
+)
+def test_the_common_type_with_bfloat16(torch, other, common):
+    parts = [torch.ones(1, dtype=torch.bfloat16), torch.ones(1, dtype=getattr(torch, other))]
+    result = restride.pad(restride.concatenate(parts), (0, 1), constant_values=(0, 1.5))
+    assert (result.dtype, result.tolist()) == (getattr(torch, common), [1, 1, 1.5])
+
+
+@pytest.mark.parametrize("name", ["bfloat16", "float8_e4m3fn", "bits8"])
+def test_no_error_shows_a_stand_in(torch, name):
+    x = torch.zeros(4, dtype=torch.uint8).view(getattr(torch, name))
+    texts = [repr(restride.view(x)), repr(restride.lazy(x))]
+    for call in [
+        lambda: restride.copy(x, np.zeros(x.shape, "u4")),
+        lambda: restride.copy(np.zeros(x.shape, "u4"), x),
+        lambda: restride.stack([x, np.zeros(x.shape, "M8[s]")]),
+        lambda: restride.astype(restride.lazy(x), torch.float8_e5m2),
+    ]:
+        with pytest.raises(TypeError) as caught:
+            call()
+        texts.append(str(caught.value))
+    for text in texts:
+        assert name in text and "[(" not in text and "dlpack" not in text
+
+
+@pytest.mark.parametrize("name", ["float32", "bfloat16", "float8_e5m2", "bool"])
+def test_a_view_goes_to_pytorch_through_dlpack(torch, name):
+    x = torch.arange(6).reshape(2, 3).to(getattr(torch, name))
+    shared = torch.from_dlpack(restride.view(x).transpose())
+    assert (shared.data_ptr(), shared.dtype, shared.stride()) == (x.data_ptr(), x.dtype, (1, 3))
+    flipped = torch.from_dlpack(restride.view(x).flip(1))
+    assert flipped.float().tolist() == x.float().flip(1).tolist()

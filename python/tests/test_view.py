@@ -24,6 +24,7 @@ OPERATIONS = {
     "flip_indices": ((1, 2), lambda x: x.swapaxes(1, 2)),
     "select": (([0, 2], [3, 5]), lambda x: x[3, :, 5]),
     "diagonal": ((0, 2), lambda x: np.stack([x[r, :, r : r + 3] for r in range(4)], dtype=x.dtype)),
+    "offset_diagonal": ((-1, 0, -1), lambda x: x.diagonal(-1, 0, -1)),
     "chop": ((2, 2, 1), lambda x: x.reshape(4, 3, 2)),
     "windows": ((2, 3, 2), lambda x: sliding_window_view(x, 3, 2)[:, :, ::2]),
     "permute": ((2, 0, -2), lambda x: x.transpose(2, 0, 1)),
@@ -51,6 +52,19 @@ def test_operations_match_numpy_without_a_copy(x):
         assert (view.ndim, view.size, len(view)) == (array.ndim, array.size, len(array))
         assert_same(array, model(x))
         assert_same(restride.copy(view), model(x))
+        assert_same(restride.copy(getattr(restride.lazy(x), name)(*arguments)), model(x))
+
+
+@pytest.mark.parametrize("start", [restride.view, restride.lazy])
+def test_diagonals_at_the_edges(start):
+    x = np.arange(12).reshape(3, 4)
+    assert np.asarray(start(x)[:0, :0].diagonal(0, 1)).shape == (0, 0)
+    assert np.asarray(start(x)[:0].diagonal(0, 1)).size == 0
+    for offset in [*range(-4, 6), 2**62, -(2**63)]:
+        assert_same(
+            np.asarray(start(x).offset_diagonal(offset)), x.diagonal(np.clip(offset, -9, 9))
+        )
+    assert np.asarray(start(x)[:0, :0].offset_diagonal()).shape == (0,)
 
 
 @given(shapes().flatmap(arrays), st.data())

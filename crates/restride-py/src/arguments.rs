@@ -3,6 +3,7 @@
 use std::fmt::Display;
 
 use pyo3::exceptions::{PyOverflowError, PyTypeError, PyValueError};
+use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyEllipsis, PyInt, PySlice, PyTuple};
 use restride::{MAX_RANK, Options, Order, Slice, resolve_axis};
@@ -13,7 +14,6 @@ use crate::errors::{During, ensure};
 pub type PerAxis<T> = SmallVec<[T; 6]>;
 
 /// An integer, or an iterable of at most [`MAX_RANK`] of them.
-#[derive(Clone, PartialEq)]
 pub struct Integers {
     values: PerAxis<isize>,
     is_scalar: bool,
@@ -23,6 +23,15 @@ impl FromPyObject<'_, '_> for Integers {
     type Error = PyErr;
 
     fn extract(object: Borrowed<'_, '_, PyAny>) -> PyResult<Self> {
+        if let Ok(tuple) = object.cast_exact::<PyTuple>()
+            && tuple.len() <= MAX_RANK
+        {
+            let mut values = PerAxis::new();
+            for entry in tuple.iter_borrowed() {
+                values.push(entry.extract()?);
+            }
+            return Ok(Self { values, is_scalar: false });
+        }
         // Asking an `int` for an iterator would only cost an exception.
         let is_int = object.is_exact_instance_of::<PyInt>();
         let Some(Ok(entries)) = (!is_int).then(|| object.try_iter()) else {
@@ -139,7 +148,9 @@ fn subscript_entry(entry: &Bound<'_, PyAny>) -> PyResult<Slice> {
             let value = entry.getattr(name)?;
             (!value.is_none()).then(|| saturated(&value)).transpose()
         };
-        let (start, stop, step) = (field("start")?, field("stop")?, field("step")?);
+        let py = entry.py();
+        let (start, stop) = (field(intern!(py, "start"))?, field(intern!(py, "stop"))?);
+        let step = field(intern!(py, "step"))?;
         return Ok(Slice::Range { start, stop, step: step.unwrap_or(1) });
     }
     // NumPy takes `True` for a mask, not for index 1.

@@ -6,16 +6,19 @@ use std::ffi::c_int;
 use std::ops::Range;
 use std::ptr::null_mut;
 
-use numpy::npyffi::{self, NPY_ARRAY_WRITEABLE, NpyTypes, PY_ARRAY_API};
-use numpy::{PyArrayDescr, PyArrayDescrMethods, PyUntypedArray, PyUntypedArrayMethods};
+use numpy::npyffi::{
+    self, NPY_ARRAY_DEFAULT, NPY_ARRAY_ENSUREARRAY, NPY_ARRAY_WRITEABLE, NpyTypes, PY_ARRAY_API,
+};
+use numpy::{PyArrayDescrMethods, PyUntypedArray, PyUntypedArrayMethods};
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use restride::{Layout, Order};
 
+pub use crate::dtype::check_plain;
+use crate::dtype::{Dtype, are_same, name_of};
 use crate::errors::{During, ensure};
 
 pub type NdArray<'py> = Bound<'py, PyUntypedArray>;
-pub type Dtype<'py> = Bound<'py, PyArrayDescr>;
 
 /// An address that a copy takes along when it lets go of the GIL.
 #[derive(Clone, Copy)]
@@ -63,21 +66,21 @@ impl<'a, 'py> Strided<'a, 'py> {
         })
     }
 
-    /// The array `out`, if it can take a result of this shape with this array's type of item.
+    /// The array `out`, if it can take a result of this type and shape.
     #[inline]
-    pub fn destination<'b>(
-        &self,
+    pub fn destination(
         function: &str,
+        dtype: &Dtype<'py>,
         shape: &[usize],
-        out: &'b NdArray<'py>,
-    ) -> PyResult<Strided<'b, 'py>> {
-        let out = Strided::of(function, out)?;
+        out: &'a NdArray<'py>,
+    ) -> PyResult<Self> {
+        let out = Self::of(function, out)?;
         ensure!(
-            out.item_size == self.item_size && out.dtype.is_equiv_to(&self.dtype),
+            are_same(&out.dtype, dtype),
             PyTypeError,
-            "{function}: out has dtype {}, but the result has {}; values are never cast",
-            out.dtype,
-            self.dtype
+            "{function}: out has dtype {}, but the result has {}; only astype converts values",
+            name_of(&out.dtype)?,
+            name_of(dtype)?
         );
         ensure!(
             out.layout.shape() == shape,
@@ -87,36 +90,6 @@ impl<'a, 'py> Strided<'a, 'py> {
         );
         ensure!(out.is_writeable, PyValueError, "{function}: out is read-only");
         Ok(out)
-    }
-
-    /// A new array with this one's type of item.
-    #[inline]
-    pub fn allocate(
-        &self,
-        function: &str,
-        shape: &[usize],
-        order: Order,
-    ) -> PyResult<NdArray<'py>> {
-        let bytes = shape.iter().fold(self.item_size, |bytes, &size| bytes.saturating_mul(size));
-        ensure!(
-            bytes <= isize::MAX as usize,
-            crate::errors::SizeOverflowError,
-            "{function}: shape {shape:?} with items of {} bytes overflows the address space",
-            self.item_size
-        );
-        if self.item_size > 0 {
-            return uninitialised(&self.dtype, shape, order);
-        }
-        let (py, is_fortran) = (self.array.py(), c_int::from(order == Order::Fortran));
-        // NumPy widens an empty string to one character, which no copy would then write.
-        let (rank, sizes) = (shape.len() as c_int, shape.as_ptr().cast_mut().cast());
-        // SAFETY: the sizes are only read, the call takes a reference to the type, and it returns
-        // a new array or null.
-        unsafe {
-            let dtype = self.dtype.clone().into_dtype_ptr();
-            let array = PY_ARRAY_API.PyArray_Zeros(py, rank, sizes, dtype, is_fortran);
-            Ok(Bound::from_owned_ptr_or_err(py, array)?.cast_into_unchecked())
-        }
     }
 
     /// Another array over the same memory, which it keeps alive.
@@ -130,8 +103,13 @@ impl<'a, 'py> Strided<'a, 'py> {
         unsafe { borrow_memory(self.array.as_any(), &self.dtype, first, layout, is_writeable) }
     }
 
-    /// The addresses from the first byte to the last.
-    pub fn addresses(&self) -> Range<usize> {
+    /// Whether the two may share a byte, going by their first and last.
+    pub fn may_overlap(&self, other: &Strided<'_, '_>) -> bool {
+        let (one, other) = (self.addresses(), other.addresses());
+        one.start < other.end && other.start < one.end
+    }
+
+    fn addresses(&self) -> Range<usize> {
         let start = self.origin.0.addr();
         start..self.layout.max_position().map_or(start, |last| start + last + self.item_size)
     }
@@ -146,28 +124,44 @@ pub fn first_item(array: &NdArray<'_>) -> *mut u8 {
 
 /// A new dense array. NumPy's allocator asks for huge pages and does not clear them.
 #[inline]
-pub fn uninitialised<'py>(
+pub fn allocate<'py>(
+    function: &str,
     dtype: &Dtype<'py>,
     shape: &[usize],
     order: Order,
 ) -> PyResult<NdArray<'py>> {
-    // SAFETY: NumPy allocates the memory, and then takes any flag to mean Fortran order.
-    unsafe { new_array(dtype, shape, null_mut(), null_mut(), c_int::from(order == Order::Fortran)) }
+    let (py, item_size) = (dtype.py(), dtype.itemsize());
+    let bytes = shape.iter().fold(item_size, |bytes, &size| bytes.saturating_mul(size));
+    ensure!(
+        bytes <= isize::MAX as usize,
+        crate::errors::SizeOverflowError,
+        "{function}: shape {shape:?} with items of {item_size} bytes overflows the address space"
+    );
+    let is_fortran = c_int::from(order == Order::Fortran);
+    if item_size > 0 {
+        // SAFETY: NumPy allocates the memory, and then takes any flag to mean Fortran order.
+        return unsafe { new_array(dtype, shape, null_mut(), null_mut(), is_fortran) };
+    }
+    // NumPy widens an empty string to one character, which no copy would then write.
+    let (rank, sizes) = (shape.len() as c_int, shape.as_ptr().cast_mut().cast());
+    // SAFETY: the sizes are only read, the call takes a reference to the type, and it returns a
+    // new array or null.
+    unsafe {
+        let dtype = dtype.clone().into_dtype_ptr();
+        let array = PY_ARRAY_API.PyArray_Zeros(py, rank, sizes, dtype, is_fortran);
+        Ok(Bound::from_owned_ptr_or_err(py, array)?.cast_into_unchecked())
+    }
 }
 
-/// Refuses items that are more than their bytes.
-#[inline]
-pub fn check_plain(function: &str, dtype: &Dtype<'_>) -> PyResult<()> {
-    if dtype.has_object() { Err(holds_references(function, dtype)) } else { Ok(()) }
-}
-
-#[cold]
-fn holds_references(function: &str, dtype: &Dtype<'_>) -> PyErr {
-    let cause = match dtype.kind() {
-        b'T' => "point to text stored elsewhere; convert them to a fixed width such as 'U20' first",
-        _ => "refer to Python objects, which cannot be moved as bytes",
-    };
-    PyTypeError::new_err(format!("{function}: items of dtype {dtype} {cause}"))
+/// `object` as a dense array of this type, by NumPy's rule that an array is cast only safely.
+pub fn to_dense<'py>(object: &Bound<'py, PyAny>, dtype: Dtype<'py>) -> PyResult<NdArray<'py>> {
+    let (py, flags) = (object.py(), NPY_ARRAY_DEFAULT | NPY_ARRAY_ENSUREARRAY);
+    // SAFETY: the call takes a reference to the type, and returns an array or null.
+    unsafe {
+        let (from, dtype) = (object.as_ptr(), dtype.into_dtype_ptr());
+        let array = PY_ARRAY_API.PyArray_FromAny(py, from, dtype, 0, 0, flags, null_mut());
+        Ok(Bound::from_owned_ptr_or_err(py, array)?.cast_into_unchecked())
+    }
 }
 
 /// An array over memory that `owner` keeps alive.

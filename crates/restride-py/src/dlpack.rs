@@ -1,10 +1,12 @@
-//! DLPack tensors as NumPy arrays. NumPy's own import refuses the types that it lacks.
+//! DLPack tensors as NumPy arrays, and back. NumPy's own ways refuse the types that it lacks.
 
 #![allow(unsafe_code)]
 
 use std::fmt::Display;
 
-use dlpark::ffi::{DLDataType, DLDataTypeCode, DLDeviceType};
+use dlpark::ffi::{
+    DLDataType, DLDataTypeCode, DLDeviceType, DLManagedTensor, DLManagedTensorVersioned,
+};
 use dlpark::python::{ImportedDlpack, from_dlpack};
 use dlpark::{DlpackFlags, TensorRef};
 use numpy::PyArrayDescr;
@@ -13,8 +15,24 @@ use pyo3::prelude::*;
 use pyo3::types::PyCapsule;
 use restride::Layout;
 
-use crate::array::{Dtype, NdArray, borrow_memory};
+use crate::array::{NdArray, borrow_memory};
+use crate::dtype::Dtype;
 use crate::errors::{During, ensure};
+
+/// A producer's tensor. Its deleter may run Python code, which an exception in flight would break.
+struct Lent(Option<ImportedDlpack>);
+
+impl Drop for Lent {
+    fn drop(&mut self) {
+        // SAFETY: only its capsule drops this, and Python destroys a capsule with the GIL held.
+        let py = unsafe { Python::assume_attached() };
+        let in_flight = PyErr::take(py);
+        self.0 = None;
+        if let Some(error) = in_flight {
+            error.restore(py);
+        }
+    }
+}
 
 /// An array over the memory of the tensor in `capsule`, which it consumes and keeps alive.
 #[pyfunction]
@@ -74,9 +92,37 @@ pub fn from_capsule<'py>(
     // never reach the original.
     let is_writeable = matches!(imported, ImportedDlpack::Versioned(_))
         && !imported.flags().intersects(DlpackFlags::READ_ONLY | DlpackFlags::IS_COPIED);
-    let owner = PyCapsule::new_with_value(py, imported, c"restride.dlpack")?;
+    let owner = PyCapsule::new_with_value(py, Lent(Some(imported)), c"restride.dlpack")?;
     // SAFETY: the producer vouches for this memory until the owner drops the tensor.
     unsafe { borrow_memory(owner.as_any(), &dtype, first, &layout, is_writeable) }
+}
+
+/// Changes a capsule that NumPy has just made: to another type of the same size, given as DLPack's
+/// code, bits and lanes, and to say that its tensor is a copy.
+#[pyfunction]
+pub fn relabel_capsule(
+    capsule: &Bound<'_, PyCapsule>,
+    dtype: Option<(u8, u8, u16)>,
+    is_copied: bool,
+) -> PyResult<()> {
+    // SAFETY: the name of a capsule says which struct it holds, and no consumer has seen it yet.
+    let tensor = unsafe {
+        match capsule.pointer_checked(Some(c"dltensor_versioned")) {
+            Ok(pointer) => {
+                let managed = pointer.cast::<DLManagedTensorVersioned>().as_mut();
+                managed.flags.set(DlpackFlags::IS_COPIED, is_copied);
+                &mut managed.dl_tensor
+            }
+            Err(_) => {
+                let pointer = capsule.pointer_checked(Some(c"dltensor"))?;
+                &mut pointer.cast::<DLManagedTensor>().as_mut().dl_tensor
+            }
+        }
+    };
+    if let Some((code, bits, lanes)) = dtype {
+        tensor.dtype = DLDataType { code: DLDataTypeCode(code), bits, lanes };
+    }
+    Ok(())
 }
 
 /// The type of the items, and their size. One that NumPy lacks becomes a record of one field of

@@ -1,6 +1,6 @@
 //! From the core's errors to the exceptions that NumPy raises for the same faults.
 
-use pyo3::exceptions::{PyIndexError, PyMemoryError, PyValueError};
+use pyo3::exceptions::{PyIndexError, PyMemoryError, PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use restride::ErrorKind;
 
@@ -14,6 +14,7 @@ pub fn exception(kind: ErrorKind, message: String) -> PyErr {
         ErrorKind::Index => PyIndexError::new_err(message),
         ErrorKind::Overflow => SizeOverflowError::new_err(message),
         ErrorKind::Allocation => PyMemoryError::new_err(message),
+        ErrorKind::Type => PyTypeError::new_err(message),
         _ => PyValueError::new_err(message),
     }
 }

@@ -1,16 +1,78 @@
 //! The copying functions. They are compiled because a Python frame would be a quarter of the time
 //! of a small copy.
 
+use numpy::{PyArrayDescrMethods, PyUntypedArray, PyUntypedArrayMethods};
+use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyMapping};
-use restride::{Layout, Plan};
+use restride::{Layout, NestedLayout, Operation};
 
 use crate::arguments::{self, Integers};
 use crate::array::{NdArray, Strided};
-use crate::errors::During;
-use crate::job::{Operation, call};
+use crate::errors::{During, ensure};
+use crate::job::Job;
+use crate::lazy::Lazy;
 use crate::pattern;
-use crate::repeat::Repeats;
+use crate::python::function;
+use crate::steps::{Reading, integer_array};
+
+type Object<'py> = Bound<'py, PyAny>;
+
+/// `x` and `out`, if they are plain arrays whose items are written whole. A call that is one layout
+/// over such an array needs no chain, which would double the time of a small one.
+#[inline]
+fn plain<'a, 'py>(
+    x: &'a Object<'py>,
+    out: Option<&'a Object<'py>>,
+) -> Option<(&'a NdArray<'py>, Option<&'a NdArray<'py>>)> {
+    let out = out.map(Bound::cast_exact::<PyUntypedArray>).transpose().ok()?;
+    let x = x.cast_exact().ok()?;
+    out.is_none_or(|out| !out.dtype().has_fields()).then_some((x, out))
+}
+
+/// Copies a plain array under the layout that `operation` makes of its own.
+#[inline]
+fn copy_nested<'py>(
+    job: Job,
+    (x, out): (&NdArray<'py>, Option<&NdArray<'py>>),
+    operation: impl FnOnce(&Layout) -> restride::Result<NestedLayout>,
+) -> PyResult<Object<'py>> {
+    let source = Strided::of(job.name, x)?;
+    let nested = operation(&source.layout).during(job.name)?;
+    job.copy(&source, &nested, nested.shape(), out).map(Bound::into_any)
+}
+
+/// Makes the result of one `step` on anything that the package takes. [`Lazy::of`] explains `is_new`.
+fn run_step<'py>(
+    job: Job,
+    (x, out): (&Object<'py>, Option<&Object<'py>>),
+    is_new: bool,
+    step: impl FnOnce(&Bound<'py, Lazy>) -> PyResult<Lazy>,
+) -> PyResult<Object<'py>> {
+    job.finish(&Bound::new(x.py(), step(&Lazy::of(job.name, x, is_new)?)?)?, out)
+}
+
+fn run_pattern<'py>(
+    job: Job,
+    (x, out): (&Object<'py>, Option<&Object<'py>>),
+    is_new: bool,
+    pattern: restride::Pattern,
+) -> PyResult<Object<'py>> {
+    match plain(x, out) {
+        Some(arrays) => copy_nested(job, arrays, |layout| layout.rearrange(&pattern)),
+        None => run_step(job, (x, out), is_new, |x| {
+            Lazy::then(x, job.name, Operation::Pattern(pattern))
+        }),
+    }
+}
+
+/// Whether `x` is an xarray `DataArray`.
+fn is_labelled(x: &Object<'_>) -> PyResult<bool> {
+    if x.is_exact_instance_of::<PyUntypedArray>() || x.is_exact_instance_of::<Lazy>() {
+        return Ok(false);
+    }
+    function!(x.py(), "_kinds", "is_labelled")?.call1((x,))?.extract()
+}
 
 /// Copy `x`, whatever its strides, to a new dense array or into `out`.
 ///
@@ -32,12 +94,19 @@ pub fn copy<'py>(
     order: &str,
     threads: Option<isize>,
 ) -> PyResult<Bound<'py, PyAny>> {
-    call(Operation::Copy(arguments::order("copy", order)?), x, out, threads)
+    let mut job = Job::new("copy", threads)?;
+    job.order = arguments::order(job.name, order)?;
+    let Some((x, out)) = plain(x, out) else {
+        return job.finish(&Lazy::of(job.name, x, false)?, out);
+    };
+    let source = Strided::of(job.name, x)?;
+    job.copy(&source, &source.layout, source.layout.shape(), out).map(Bound::into_any)
 }
 
 /// Copy `x` with its axes in the order `axes`, or reversed.
 ///
-/// Unlike `numpy.transpose`, it moves the data. `out` and `threads` are as for `copy`.
+/// Unlike `numpy.transpose`, it moves the data. For an xarray `DataArray`, `axes` may be the names
+/// of dimensions, and the result then has its labels. `out` and `threads` are as for `copy`.
 ///
 /// >>> restride.transpose(np.zeros((1080, 1920, 3), np.uint8), (2, 0, 1)).shape
 /// (3, 1080, 1920)
@@ -45,11 +114,26 @@ pub fn copy<'py>(
 #[pyo3(signature = (x, axes=None, *, out=None, threads=None))]
 pub fn transpose<'py>(
     x: &Bound<'py, PyAny>,
-    axes: Option<Integers>,
+    axes: Option<&Bound<'py, PyAny>>,
     out: Option<&Bound<'py, PyAny>>,
     threads: Option<isize>,
 ) -> PyResult<Bound<'py, PyAny>> {
-    call(Operation::Transpose(axes), x, out, threads)
+    let job = Job::new("transpose", threads)?;
+    let axes = match axes.map(|axes| axes.extract::<Integers>()).transpose() {
+        Err(_) if is_labelled(x)? => {
+            return function!(x.py(), "_xarray", "transpose")?.call1((x, axes, out, threads));
+        }
+        axes => axes?,
+    };
+    let Some((x, out)) = plain(x, out) else {
+        return run_step(job, (x, out), false, |x| Lazy::permuted(x, job.name, axes.as_ref()));
+    };
+    let source = Strided::of(job.name, x)?;
+    let layout = match axes {
+        Some(axes) => source.layout.permute(axes.axes(job.name, x.ndim())?).during(job.name)?,
+        None => source.layout.transpose(),
+    };
+    job.copy(&source, &layout, layout.shape(), out).map(Bound::into_any)
 }
 
 /// Repeat the whole of `x` `reps` times along each axis, as `numpy.tile` does.
@@ -68,27 +152,51 @@ pub fn tile<'py>(
     out: Option<&Bound<'py, PyAny>>,
     threads: Option<isize>,
 ) -> PyResult<Bound<'py, PyAny>> {
-    call(Operation::Tile(reps), x, out, threads)
+    let job = Job::new("tile", threads)?;
+    let Some(arrays) = plain(x, out) else {
+        return run_step(job, (x, out), false, |x| Lazy::tile(x, reps));
+    };
+    let reps = reps.sizes(job.name, "count")?;
+    copy_nested(job, arrays, |layout| layout.tile(reps))
 }
 
-/// Repeat each index of `axis`, as `numpy.repeat` does.
+/// Repeat each index of `axis`, as `numpy.repeat` does, or as a pattern says, as in einops.
 ///
 /// `repeats` is one count, or a count for each index. With no `axis`, `x` is flattened in C order
-/// first. `out` and `threads` are as for `copy`.
+/// first. If `repeats` is a pattern, this is `rearrange`. `out` and `threads` are as for `copy`.
 ///
 /// >>> restride.repeat([[1, 2], [3, 4]], [2, 1], axis=1)
 /// array([[1, 1, 2],
 ///        [3, 3, 4]])
+/// >>> restride.repeat([1, 2], "w -> h w", h=2)
+/// array([[1, 2],
+///        [1, 2]])
 #[pyfunction]
-#[pyo3(signature = (x, repeats, axis=None, *, out=None, threads=None))]
+#[pyo3(
+    signature = (x=None, repeats=None, /, axis=None, *, out=None, threads=None, sizes=None, **named_sizes),
+    text_signature = "(x, repeats, axis=None, *, out=None, threads=None, sizes=None, **named_sizes)"
+)]
 pub fn repeat<'py>(
-    x: &Bound<'py, PyAny>,
-    repeats: &Bound<'py, PyAny>,
+    x: Option<Bound<'py, PyAny>>,
+    repeats: Option<Bound<'py, PyAny>>,
     axis: Option<isize>,
     out: Option<&Bound<'py, PyAny>>,
     threads: Option<isize>,
+    sizes: Option<&Bound<'py, PyMapping>>,
+    named_sizes: Option<&Bound<'py, PyDict>>,
 ) -> PyResult<Bound<'py, PyAny>> {
-    call(Operation::Repeat(Repeats::new(repeats, axis)?), x, out, threads)
+    let job = Job::new("repeat", threads)?;
+    let x = &pattern::argument(job.name, &["x", "tensor"], x, named_sizes)?;
+    let repeats = pattern::argument(job.name, &["repeats", "pattern"], repeats, named_sizes)?;
+    if let Some(pattern) = pattern::of_repeat(&repeats, axis, sizes, named_sizes)? {
+        return run_pattern(job, (x, out), true, pattern);
+    }
+    let (counts, _) = integer_array(job.name, &repeats)?;
+    let Some((x, out)) = plain(x, out) else {
+        let reading = Reading::DuringCall(out);
+        return run_step(job, (x, out), false, |x| Lazy::repeated(x, &counts, axis, reading));
+    };
+    crate::repeat::run(&job, &Strided::of(job.name, x)?, &counts, axis, out).map(Bound::into_any)
 }
 
 /// Repeat each item along every axis, in one pass.
@@ -107,7 +215,12 @@ pub fn stretch<'py>(
     out: Option<&Bound<'py, PyAny>>,
     threads: Option<isize>,
 ) -> PyResult<Bound<'py, PyAny>> {
-    call(Operation::Stretch(factors), x, out, threads)
+    let job = Job::new("stretch", threads)?;
+    let Some(arrays) = plain(x, out) else {
+        return run_step(job, (x, out), false, |x| Lazy::stretch(x, factors));
+    };
+    let factors = factors.size_per_axis(job.name, "factor", arrays.0.ndim())?;
+    copy_nested(job, arrays, |layout| layout.stretch(factors))
 }
 
 /// Resize `x` to `shape` by nearest sample, without averaging.
@@ -126,7 +239,12 @@ pub fn rebin<'py>(
     out: Option<&Bound<'py, PyAny>>,
     threads: Option<isize>,
 ) -> PyResult<Bound<'py, PyAny>> {
-    call(Operation::Rebin(shape), x, out, threads)
+    let job = Job::new("rebin", threads)?;
+    let Some(arrays) = plain(x, out) else {
+        return run_step(job, (x, out), false, |x| Lazy::rebin(x, shape));
+    };
+    let shape = shape.sizes(job.name, "size")?;
+    copy_nested(job, arrays, |layout| layout.rebin(shape))
 }
 
 /// Copy `x` as an axis pattern says, in the notation of einops' `rearrange` and `repeat`.
@@ -139,35 +257,194 @@ pub fn rebin<'py>(
 /// array([[1, 1, 3, 3],
 ///        [2, 2, 4, 4]])
 #[pyfunction]
-#[pyo3(signature = (x, pattern, /, *, out=None, threads=None, sizes=None, **named_sizes))]
+#[pyo3(
+    signature = (x=None, pattern=None, /, *, out=None, threads=None, sizes=None, **named_sizes),
+    text_signature = "(x, pattern, /, *, out=None, threads=None, sizes=None, **named_sizes)"
+)]
 pub fn rearrange<'py>(
-    x: &Bound<'py, PyAny>,
-    pattern: &Bound<'py, PyAny>,
+    x: Option<Bound<'py, PyAny>>,
+    pattern: Option<Bound<'py, PyAny>>,
     out: Option<&Bound<'py, PyAny>>,
     threads: Option<isize>,
     sizes: Option<&Bound<'py, PyMapping>>,
     named_sizes: Option<&Bound<'py, PyDict>>,
 ) -> PyResult<Bound<'py, PyAny>> {
-    let pattern = pattern::resolve("rearrange", pattern, sizes, named_sizes)?;
-    call(Operation::Rearrange(pattern), x, out, threads)
+    let job = Job::new("rearrange", threads)?;
+    let x = &pattern::argument(job.name, &["x", "tensor"], x, named_sizes)?;
+    let pattern = pattern::argument(job.name, &["pattern"], pattern, named_sizes)?;
+    run_pattern(job, (x, out), false, pattern::resolve(job.name, &pattern, sizes, named_sizes)?)
 }
 
-/// The text of the plan that `copy` would run.
+/// Copy `x` as items of `dtype`, each multiplied by `scale` and then added to `bias`.
+///
+/// Each factor is a number, or an array that broadcasts against `x` and varies along one axis.
+/// Integers wrap and floats are truncated, as in NumPy; with `saturate`, an integer result is
+/// rounded to nearest and clamped. `dtype` may be PyTorch's, which gives a tensor. An xarray
+/// `DataArray` keeps its labels. `out` and `threads` are as for `copy`.
+///
+/// >>> restride.astype([0.25, 0.5, 2.0], np.uint8, scale=255, saturate=True)
+/// array([ 64, 128, 255], dtype=uint8)
 #[pyfunction]
-pub fn explain<'py>(
-    x: &NdArray<'py>,
-    out: Option<&NdArray<'py>>,
+#[pyo3(signature = (x, dtype, *, scale=None, bias=None, saturate=false, out=None, threads=None))]
+pub fn astype<'py>(
+    x: &Bound<'py, PyAny>,
+    dtype: &Bound<'py, PyAny>,
+    scale: Option<&Bound<'py, PyAny>>,
+    bias: Option<&Bound<'py, PyAny>>,
+    saturate: bool,
+    out: Option<&Bound<'py, PyAny>>,
+    threads: Option<isize>,
+) -> PyResult<Bound<'py, PyAny>> {
+    let job = Job::new("astype", threads)?;
+    if is_labelled(x)? {
+        let arguments = (x, dtype, scale, bias, saturate, out, threads);
+        return function!(x.py(), "_xarray", "astype")?.call1(arguments);
+    }
+    run_step(job, (x, out), true, |x| Lazy::astype(x, dtype, scale, bias, saturate))
+}
+
+/// Copy `x` with a border, as `numpy.pad` does.
+///
+/// `pad_width` is one width, a pair of widths before and after, a pair for each axis, or a dict
+/// from axes to those. `mode` is "constant", "edge", "reflect", "symmetric" or "wrap", and
+/// `constant_values` broadcasts as the widths do. `out` and `threads` are as for `copy`.
+///
+/// >>> restride.pad([1, 2, 3], (1, 4), "reflect")
+/// array([2, 1, 2, 3, 2, 1, 2, 3])
+#[pyfunction]
+#[pyo3(
+    signature = (x, pad_width, mode="constant", *, constant_values=None, out=None, threads=None),
+    text_signature = "(x, pad_width, mode='constant', *, constant_values=0, out=None, threads=None)"
+)]
+pub fn pad<'py>(
+    x: &Bound<'py, PyAny>,
+    pad_width: &Bound<'py, PyAny>,
+    mode: &str,
+    constant_values: Option<&Bound<'py, PyAny>>,
+    out: Option<&Bound<'py, PyAny>>,
+    threads: Option<isize>,
+) -> PyResult<Bound<'py, PyAny>> {
+    let job = Job::new("pad", threads)?;
+    run_step(job, (x, out), true, |x| Lazy::pad(x, pad_width, mode, constant_values))
+}
+
+/// Copy `x` with its items shifted along axes, and brought round at the ends, as `numpy.roll` does.
+///
+/// `shift` and `axis` are integers or sequences. With no `axis`, the items roll in C order. `out`
+/// and `threads` are as for `copy`.
+///
+/// >>> restride.roll([[1, 2, 3], [4, 5, 6]], 1, axis=1)
+/// array([[3, 1, 2],
+///        [6, 4, 5]])
+#[pyfunction]
+#[pyo3(signature = (x, shift, axis=None, *, out=None, threads=None))]
+pub fn roll<'py>(
+    x: &Bound<'py, PyAny>,
+    shift: &Bound<'py, PyAny>,
+    axis: Option<Integers>,
+    out: Option<&Bound<'py, PyAny>>,
+    threads: Option<isize>,
+) -> PyResult<Bound<'py, PyAny>> {
+    run_step(Job::new("roll", threads)?, (x, out), true, |x| Lazy::roll(x, shift, axis))
+}
+
+/// Copy the `indices` of `axis`, as `numpy.take` does.
+///
+/// Negative indices count from the end, and the axes of `indices` replace `axis`. With no `axis`,
+/// `x` is flattened in C order first. `out` and `threads` are as for `copy`.
+///
+/// >>> restride.take([[1, 2, 3], [4, 5, 6]], [-1, 0], axis=1)
+/// array([[3, 1],
+///        [6, 4]])
+#[pyfunction]
+#[pyo3(signature = (x, indices, axis=None, *, out=None, threads=None))]
+pub fn take<'py>(
+    x: &Bound<'py, PyAny>,
+    indices: &Bound<'py, PyAny>,
+    axis: Option<isize>,
+    out: Option<&Bound<'py, PyAny>>,
+    threads: Option<isize>,
+) -> PyResult<Bound<'py, PyAny>> {
+    let (job, reading) = (Job::new("take", threads)?, Reading::DuringCall(out));
+    run_step(job, (x, out), true, |x| Lazy::taken(x, indices, axis, reading))
+}
+
+/// Join arrays of one shape along a new `axis`, as `numpy.stack` does.
+///
+/// Parts of unlike types are converted to NumPy's common type. `out`, which may overlap any part,
+/// and `threads` are as for `copy`.
+///
+/// >>> restride.stack([[1, 2], [3, 4]], axis=-1)
+/// array([[1, 3],
+///        [2, 4]])
+#[pyfunction]
+#[pyo3(signature = (arrays, axis=0, *, out=None, threads=None))]
+pub fn stack<'py>(
+    arrays: &Bound<'py, PyAny>,
+    axis: isize,
+    out: Option<&Bound<'py, PyAny>>,
+    threads: Option<isize>,
+) -> PyResult<Bound<'py, PyAny>> {
+    let job = Job::new("stack", threads)?;
+    job.finish(&Bound::new(arrays.py(), Lazy::stacked(job.name, arrays, axis)?)?, out)
+}
+
+/// Join arrays along an `axis` that they have, as `numpy.concatenate` does.
+///
+/// With `axis=None` each is flattened first. Types, `out` and `threads` are as for `stack`.
+///
+/// >>> restride.concatenate([[1, 2], [3.5]])
+/// array([1. , 2. , 3.5])
+#[pyfunction]
+#[pyo3(
+    signature = (arrays, axis=Some(0), *, out=None, threads=None),
+    text_signature = "(arrays, axis=0, *, out=None, threads=None)"
+)]
+pub fn concatenate<'py>(
+    arrays: &Bound<'py, PyAny>,
+    axis: Option<isize>,
+    out: Option<&Bound<'py, PyAny>>,
+    threads: Option<isize>,
+) -> PyResult<Bound<'py, PyAny>> {
+    let job = Job::new("concatenate", threads)?;
+    job.finish(&Bound::new(arrays.py(), Lazy::concatenated(job.name, arrays, axis)?)?, out)
+}
+
+/// A `Lazy` of `x`, on which a whole job can be described before its data moves once.
+///
+/// `x` is anything that `copy` takes. It is read when the result is made, and not now.
+///
+/// >>> image = np.zeros((256, 256, 3), np.uint8)
+/// >>> crop = restride.lazy(image)[10:234, 20:244].flip(1).permute(2, 0, 1)
+/// >>> restride.copy(crop.astype("f4", scale=1 / 255)).shape
+/// (3, 224, 224)
+#[pyfunction]
+pub fn lazy<'py>(x: &Bound<'py, PyAny>) -> PyResult<Bound<'py, Lazy>> {
+    Lazy::of("lazy", x, true)
+}
+
+/// What `explain` needs: the job of `copy` with these arguments, and the `Lazy` of `x`.
+#[pyfunction]
+pub fn prepare<'py>(
+    x: &Bound<'py, PyAny>,
     order: &str,
     threads: Option<isize>,
-) -> PyResult<String> {
-    const NAME: &str = "explain";
-    let (order, threads) = (arguments::order(NAME, order)?, arguments::threads(NAME, threads)?);
-    let source = Strided::of(NAME, x)?;
-    let (shape, size) = (source.layout.shape(), source.item_size);
-    let target = match out {
-        Some(out) => source.destination(NAME, shape, out)?.layout,
-        None => Layout::dense(shape, order).and_then(|dense| dense.in_bytes(size)).during(NAME)?,
-    };
-    let plan = Plan::with_byte_steps(&source.layout, &target, size, arguments::options(threads));
-    Ok(plan.during(NAME)?.to_string())
+) -> PyResult<(Job, Bound<'py, Lazy>)> {
+    let mut job = Job::new("explain", threads)?;
+    job.order = arguments::order(job.name, order)?;
+    Ok((job, Lazy::of(job.name, x, true)?))
+}
+
+#[pymethods]
+impl Lazy {
+    #[pyo3(signature = (dtype=None, copy=None))]
+    fn __array__<'py>(
+        slf: &Bound<'py, Self>,
+        dtype: Option<&Bound<'py, PyAny>>,
+        copy: Option<bool>,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        ensure!(copy != Some(false), PyValueError, "a Lazy has no memory until it is copied");
+        let result = Job::new("copy", None)?.finish(slf, None)?;
+        slf.py().import("numpy")?.call_method1("asanyarray", (result, dtype))
+    }
 }

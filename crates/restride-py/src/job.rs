@@ -1,197 +1,88 @@
-//! An operation with its arguments, and running it on NumPy arrays.
+//! Making a result: straight from a layout, or by running a chain.
 
 #![allow(unsafe_code)]
 
-use numpy::{PyArrayDescrMethods, PyUntypedArray, PyUntypedArrayMethods};
+use numpy::{PyArrayDescrMethods, PyUntypedArray};
+use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
-use pyo3::sync::PyOnceLock;
-use restride::{Layout, NestedLayout, Order, Plan, SourceLayout};
+use restride::{
+    Chain, ChainPlan, Layout, Link, Operation, Options, Order, Plan, Slice, SourceLayout,
+};
 
-use crate::arguments::{self, Integers};
-use crate::array::{NdArray, Strided};
-use crate::errors::During;
-use crate::repeat::Repeats;
-use crate::{pattern, recent};
+use crate::arguments;
+use crate::array::{Address, NdArray, Strided, allocate};
+use crate::dtype::{Dtype, are_same};
+use crate::errors::{During, ensure};
+use crate::lazy::Lazy;
+use crate::python::function;
+use crate::records::Fields;
 
 /// A smaller copy ends sooner than another thread would hand the GIL back.
 const DETACH_BYTES: usize = 128 << 10;
 
-pub enum Operation {
-    Copy(Order),
-    Transpose(Option<Integers>),
-    Tile(Integers),
-    Stretch(Integers),
-    Rebin(Integers),
-    Repeat(Repeats),
-    Rearrange(restride::Pattern),
-}
+/// Records with gaps are made this many bytes at a time, and their fields then copied to `out`.
+const BAND_BYTES: usize = 1 << 20;
 
-impl Operation {
-    /// A copy, unless it refers to an array, which may change.
-    #[inline]
-    pub fn clone_if_plain(&self) -> Option<Self> {
-        Some(match self {
-            Self::Copy(order) => Self::Copy(*order),
-            Self::Transpose(axes) => Self::Transpose(axes.clone()),
-            Self::Tile(counts) => Self::Tile(counts.clone()),
-            Self::Stretch(factors) => Self::Stretch(factors.clone()),
-            Self::Rebin(shape) => Self::Rebin(shape.clone()),
-            Self::Rearrange(pattern) => Self::Rearrange(pattern.clone()),
-            Self::Repeat(_) => return None,
-        })
-    }
-
-    /// Whether the two are sure to do the same.
-    #[inline]
-    pub fn is_same(&self, other: &Self) -> bool {
-        match (self, other) {
-            (Self::Copy(one), Self::Copy(other)) => one == other,
-            (Self::Transpose(one), Self::Transpose(other)) => one == other,
-            (Self::Tile(one), Self::Tile(other))
-            | (Self::Stretch(one), Self::Stretch(other))
-            | (Self::Rebin(one), Self::Rebin(other)) => one == other,
-            (Self::Rearrange(one), Self::Rearrange(other)) => pattern::are_equal(one, other),
-            _ => false,
-        }
-    }
-}
-
-/// A call of one of the copying functions, apart from its arrays.
+/// A call of one of the copying functions, apart from its arrays and its operation.
+#[derive(Clone, Copy)]
 #[pyclass(frozen, module = "restride._native")]
 pub struct Job {
-    pub operation: Operation,
+    /// The name of the function.
+    #[pyo3(get)]
+    pub name: &'static str,
     #[pyo3(get)]
     threads: Option<usize>,
-}
-
-/// Runs an operation on anything that the package takes.
-#[inline]
-pub fn call<'py>(
-    operation: Operation,
-    x: &Bound<'py, PyAny>,
-    out: Option<&Bound<'py, PyAny>>,
-    threads: Option<isize>,
-) -> PyResult<Bound<'py, PyAny>> {
-    let mut job = Job { operation, threads: None };
-    job.threads = arguments::threads(job.name(), threads)?;
-    match (x.cast_exact::<PyUntypedArray>(), out.map(Bound::cast_exact::<PyUntypedArray>)) {
-        (Ok(x), None) => job.run(x, None).map(Bound::into_any),
-        // A record may leave out bytes that are another array's fields.
-        (Ok(x), Some(Ok(out))) if !out.dtype().has_fields() => {
-            job.run(x, Some(out)).map(Bound::into_any)
-        }
-        _ => {
-            static RUN: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
-            RUN.import(x.py(), "restride._dispatch", "run")?.call1((job, x, out))
-        }
-    }
-}
-
-#[pymethods]
-impl Job {
-    /// The name of the function.
-    #[getter]
-    pub fn name(&self) -> &'static str {
-        match self.operation {
-            Operation::Copy(_) => "copy",
-            Operation::Transpose(_) => "transpose",
-            Operation::Tile(_) => "tile",
-            Operation::Stretch(_) => "stretch",
-            Operation::Rebin(_) => "rebin",
-            Operation::Repeat(_) => "repeat",
-            Operation::Rearrange(_) => "rearrange",
-        }
-    }
-
-    /// Whether a new result is in Fortran order.
-    #[getter]
-    fn is_fortran(&self) -> bool {
-        matches!(self.operation, Operation::Copy(Order::Fortran))
-    }
-
-    /// The array of counts that `repeat` reads during a run.
-    #[getter]
-    fn counts(&self) -> Option<&Py<PyUntypedArray>> {
-        match &self.operation {
-            Operation::Repeat(repeats) => Some(&repeats.counts),
-            _ => None,
-        }
-    }
-
-    /// Writes whole items to `out`, or to a new array, and returns that.
-    #[pyo3(signature = (x, out=None))]
-    fn run<'py>(&self, x: &NdArray<'py>, out: Option<&NdArray<'py>>) -> PyResult<NdArray<'py>> {
-        if out.is_none()
-            && let Some(result) = recent::run(self, x)
-        {
-            return result;
-        }
-        let name = self.name();
-        let source = Strided::of(name, x)?;
-        let (layout, rank) = (&source.layout, source.layout.rank());
-        let copy_plain = |layout: &Layout| self.copy(&source, layout, layout.shape(), out);
-        let nested = match &self.operation {
-            Operation::Copy(_) => return copy_plain(layout),
-            Operation::Transpose(None) => return copy_plain(&layout.transpose()),
-            Operation::Transpose(Some(axes)) => {
-                return copy_plain(&layout.permute(axes.axes(name, rank)?).during(name)?);
-            }
-            Operation::Repeat(repeats) => return repeats.run(self, &source, out),
-            Operation::Tile(counts) => layout.tile(counts.sizes(name, "count")?),
-            Operation::Stretch(factors) => {
-                layout.stretch(factors.size_per_axis(name, "factor", rank)?)
-            }
-            Operation::Rebin(shape) => layout.rebin(shape.sizes(name, "size")?),
-            Operation::Rearrange(pattern) => layout.rearrange(pattern),
-        };
-        self.copy_nested(&source, &nested.during(name)?, out)
-    }
-}
-
-impl Job {
     /// The order of a new result.
+    pub order: Order,
+}
+
+impl Job {
     #[inline]
-    pub fn order(&self) -> Order {
-        if self.is_fortran() { Order::Fortran } else { Order::C }
+    pub fn new(name: &'static str, threads: Option<isize>) -> PyResult<Self> {
+        Ok(Self { name, threads: arguments::threads(name, threads)?, order: Order::C })
     }
 
-    pub fn options(&self) -> restride::Options {
+    pub fn options(&self) -> Options {
         arguments::options(self.threads)
     }
 
-    /// Copies from `layout`, which reaches only positions that `source` does.
-    pub fn copy_nested<'py>(
+    /// Makes the result of `lazy`, as whatever kind of array its sources call for.
+    pub fn finish<'py>(
         &self,
-        source: &Strided<'_, 'py>,
-        layout: &NestedLayout,
-        out: Option<&NdArray<'py>>,
-    ) -> PyResult<NdArray<'py>> {
-        self.copy(source, layout, layout.shape(), out)
+        lazy: &Bound<'py, Lazy>,
+        out: Option<&Bound<'py, PyAny>>,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        let Lazy { is_plain, has_operands, items, .. } = lazy.get();
+        match out.map(Bound::cast_exact::<PyUntypedArray>).transpose() {
+            Ok(out) if *is_plain && !has_operands && items.1.is_none() => {
+                self.run(lazy, None, out).map(Bound::into_any)
+            }
+            _ => function!(lazy.py(), "_dispatch", "finish")?.call1((*self, lazy, out)),
+        }
     }
 
+    /// Copies from `layout`, which has this shape and reaches only positions that `source` does.
+    /// It writes whole items.
     #[inline]
-    fn copy<'py>(
+    pub fn copy<'py>(
         &self,
         source: &Strided<'_, 'py>,
         layout: &impl SourceLayout,
         shape: &[usize],
         out: Option<&NdArray<'py>>,
     ) -> PyResult<NdArray<'py>> {
-        let result = self.result(source, shape, out)?;
+        let result = self.result(&source.dtype, shape, out)?;
         if out.is_none() && source.item_size == 0 {
             return Ok(result);
         }
-        let target = source.destination(self.name(), shape, &result)?;
+        let target = Strided::destination(self.name, &source.dtype, shape, &result)?;
         let plan = Plan::with_byte_steps(layout, &target.layout, source.item_size, self.options())
-            .during(self.name())?;
+            .during(self.name)?;
         let (from, to) = (source.origin, target.origin);
-        // SAFETY: the two arrays keep their memory alive, gaps included, and the target may be
-        // written. As with NumPy's own copies, other Python threads must leave them alone.
+        // SAFETY: the two arrays keep their items alive, the plan reads no other page, and the
+        // target may be written. As with NumPy's own copies, other threads must leave them alone.
         let copy = || unsafe { plan.run_raw(from.get(), to.get()) };
-        detach_if_large(result.py(), plan.destination_bytes(), copy).during(self.name())?;
-        if out.is_none() {
-            recent::keep(self, source, &result, plan);
-        }
+        detach_if_large(result.py(), plan.destination_bytes(), copy).during(self.name)?;
         Ok(result)
     }
 
@@ -199,11 +90,166 @@ impl Job {
     #[inline]
     pub fn result<'py>(
         &self,
-        source: &Strided<'_, 'py>,
+        dtype: &Dtype<'py>,
         shape: &[usize],
         out: Option<&NdArray<'py>>,
     ) -> PyResult<NdArray<'py>> {
-        out.map_or_else(|| source.allocate(self.name(), shape, self.order()), |out| Ok(out.clone()))
+        out.map_or_else(|| allocate(self.name, dtype, shape, self.order), |out| Ok(out.clone()))
+    }
+
+    /// The items of `array`, which must still lie as they did when `source` was made of it.
+    fn unchanged<'a, 'py>(
+        &self,
+        source: &Lazy,
+        array: &'a NdArray<'py>,
+    ) -> PyResult<Strided<'a, 'py>> {
+        let items = Strided::of(self.name, array)?;
+        let lies_so = |layout: &Layout| {
+            layout.shape() == items.layout.shape() && (layout.is_empty() || *layout == items.layout)
+        };
+        ensure!(
+            matches!(source.chain.link(), Link::Source(layout) if lies_so(layout))
+                && are_same(source.numpy_dtype(array.py()), &items.dtype),
+            PyValueError,
+            "{}: a source has changed its shape, strides or dtype since its Lazy was made",
+            self.name
+        );
+        Ok(items)
+    }
+
+    /// Writes whole items. `origins` has position 0 of each source, all of which stay alive.
+    fn write(&self, chain: &Chain, origins: &[Address], target: &Strided<'_, '_>) -> PyResult<()> {
+        let plan = ChainPlan::recent(chain, &target.layout, self.options()).during(self.name)?;
+        let to = target.origin;
+        let run = || {
+            let from: Vec<_> = origins.iter().map(|origin| origin.get().cast_const()).collect();
+            // SAFETY: each source has the layout that the chain has for it, and the plan reads no
+            // other page. The target may be written, and other threads must leave them alone.
+            unsafe { plan.run_raw(&from, to.get()) }
+        };
+        detach_if_large(target.array.py(), plan.destination_bytes(), run).during(self.name)
+    }
+
+    /// As [`write`](Self::write), but only the fields. If a source overlaps the target, all must be
+    /// read first, and `most_bytes` is unlimited.
+    fn write_fields(
+        &self,
+        (chain, origins): (&Chain, &[Address]),
+        (target, layout): (&Strided<'_, '_>, &Layout),
+        fields: &Fields,
+        most_bytes: usize,
+    ) -> PyResult<()> {
+        let (py, shape) = (target.array.py(), layout.shape());
+        let bytes = layout.item_count().during(self.name)? * target.item_size;
+        let (to, band) = (target.origin, (bytes > most_bytes).then_some(()));
+        let copy = |from: Address, source: &Layout| {
+            // SAFETY: both layouts lie in live arrays of these records, which are apart below.
+            detach_if_large(py, bytes, || unsafe { fields.copy((from, source), (to, layout)) });
+            Ok(())
+        };
+        if let Some(source) = plain_layout(chain).filter(|_| most_bytes < usize::MAX) {
+            return copy(origins[0], &source);
+        }
+        let Some(axis) = band.and(shape.iter().position(|&size| size > 1)) else {
+            let whole = allocate(self.name, &target.dtype, shape, Order::C)?;
+            let whole = Strided::of(self.name, &whole)?;
+            self.write(chain, origins, &whole)?;
+            return copy(whole.origin, &whole.layout);
+        };
+        let length = (most_bytes / (bytes / shape[axis])).max(1);
+        (0..shape[axis] as isize).step_by(length).try_for_each(|start| {
+            let mut slices = vec![Slice::every(1); axis];
+            slices.push((start..start + length as isize).into());
+            let part = layout.slice(&slices).during(self.name)?;
+            let chain = chain.then(Operation::Slice(slices)).during(self.name)?;
+            self.write_fields((&chain, origins), (target, &part), fields, most_bytes)
+        })
+    }
+}
+
+#[pymethods]
+impl Job {
+    /// Whether a new result is in Fortran order.
+    #[getter]
+    fn is_fortran(&self) -> bool {
+        self.order == Order::Fortran
+    }
+
+    /// Writes the result of `lazy` to `out`, or to a new array, and returns that. Unless its sources
+    /// are plain arrays, `arrays` has one over the memory of each.
+    #[pyo3(signature = (lazy, arrays=None, out=None))]
+    fn run<'py>(
+        &self,
+        lazy: &Bound<'py, Lazy>,
+        arrays: Option<Vec<NdArray<'py>>>,
+        out: Option<&NdArray<'py>>,
+    ) -> PyResult<NdArray<'py>> {
+        let (py, sources) = (lazy.py(), Lazy::sources(lazy)?);
+        let (chain, dtype) = (&lazy.get().chain, lazy.get().numpy_dtype(py));
+        let result = self.result(dtype, chain.shape(), out)?;
+        if out.is_none() && dtype.itemsize() == 0 {
+            return Ok(result);
+        }
+        let target = Strided::destination(self.name, dtype, chain.shape(), &result)?;
+        let fields = match out.is_some() && dtype.has_fields() {
+            true => Fields::with_gaps(&target.dtype)?,
+            false => None,
+        };
+        let (mut origins, mut overlaps) = (Vec::with_capacity(sources.len()), false);
+        for (nth, source) in sources.iter().map(Bound::get).enumerate() {
+            let array = match &arrays {
+                Some(arrays) => arrays[nth].clone(),
+                None => source.array(py)?.cast_into_exact()?,
+            };
+            let items = self.unchanged(source, &array)?;
+            origins.push(items.origin);
+            overlaps |= fields.is_some() && items.may_overlap(&target);
+        }
+        match &fields {
+            None => self.write(chain, &origins, &target)?,
+            Some(fields) => {
+                target.layout.check_writable(target.item_size).during(self.name)?;
+                let most_bytes = if overlaps { usize::MAX } else { BAND_BYTES };
+                self.write_fields(
+                    (chain, &origins),
+                    (&target, &target.layout),
+                    fields,
+                    most_bytes,
+                )?;
+            }
+        }
+        Ok(result)
+    }
+
+    /// The text of the plan that [`run`](Self::run) would follow.
+    #[pyo3(signature = (lazy, out=None))]
+    fn explain(&self, lazy: &Bound<'_, Lazy>, out: Option<&NdArray<'_>>) -> PyResult<String> {
+        let (name, chain, dtype) =
+            (self.name, &lazy.get().chain, lazy.get().numpy_dtype(lazy.py()));
+        let (shape, size) = (chain.shape(), dtype.itemsize());
+        let target = match out {
+            Some(out) => Strided::destination(name, dtype, shape, out)?.layout,
+            None => {
+                Layout::dense(shape, self.order).and_then(|it| it.in_bytes(size)).during(name)?
+            }
+        };
+        Ok(ChainPlan::new(chain, &target, self.options()).during(name)?.to_string())
+    }
+}
+
+/// The layout of a chain that only changes the layout of one source.
+fn plain_layout(chain: &Chain) -> Option<Layout> {
+    let mut link = chain.link();
+    while let Link::Then(input, operation) = link {
+        if matches!(operation, Operation::Astype(_) | Operation::SwapBytes(_)) {
+            return None;
+        }
+        link = input.link();
+    }
+    match (link, chain.link()) {
+        (_, Link::Source(layout)) => Some(layout.clone()),
+        (Link::Source(_), _) => chain.layout()?.to_layout(),
+        _ => None,
     }
 }
 

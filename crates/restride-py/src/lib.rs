@@ -1,17 +1,24 @@
 //! `restride._native`, the compiled part of the Python package.
 //!
-//! It knows NumPy arrays only. The Python modules turn every other kind of input into one.
+//! It reads and writes NumPy arrays only. The Python modules turn every other kind of input into
+//! one, or replay its chain on the library that it is from.
 
 mod arguments;
 mod array;
 mod convert;
 mod dlpack;
+mod dtype;
 mod errors;
 mod functions;
+mod in_place;
 mod job;
+mod layout_methods;
+mod lazy;
 mod pattern;
-mod recent;
+mod python;
+mod records;
 mod repeat;
+mod steps;
 mod table;
 mod tensor;
 mod view;
@@ -24,14 +31,32 @@ mod _native {
     #[pymodule_export]
     use super::{
         convert::convert,
-        dlpack::from_capsule,
-        functions::{copy, explain, rearrange, rebin, repeat, stretch, tile, transpose},
+        dlpack::{from_capsule, relabel_capsule},
+        functions::{
+            astype, concatenate, copy, lazy, pad, prepare, rearrange, rebin, repeat, roll, stack,
+            stretch, take, tile, transpose,
+        },
+        in_place::permute_memory,
         job::Job,
+        lazy::{Lazy, new_source},
         pattern::Pattern,
+        steps::stack_list,
         table::build_table,
         tensor::{from_new_tensor, from_storage},
         view::{View, new_view, viewed_tensor},
     };
+
+    use pyo3::exceptions::PyRuntimeWarning;
+    use pyo3::prelude::*;
+
+    /// Copies ignore a setting that they cannot read, so this is the one place that names it.
+    #[pymodule_init]
+    fn check_settings(module: &Bound<'_, PyModule>) -> PyResult<()> {
+        let Err(error) = restride::Options::new().max_threads() else { return Ok(()) };
+        let message = format!("{}, so restride ignores it", error.message());
+        let category = module.py().get_type::<PyRuntimeWarning>();
+        module.py().import("warnings")?.call_method1("warn", (message, category)).map(drop)
+    }
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

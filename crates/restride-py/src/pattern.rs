@@ -52,8 +52,50 @@ pub fn resolve(
     Ok(pattern)
 }
 
-pub fn are_equal(one: &restride::Pattern, other: &restride::Pattern) -> bool {
-    one.sizes().eq(other.sizes()) && one.to_string() == other.to_string()
+/// The pattern that `repeat` was given, or `None` if it was given counts. With a pattern, `axis`
+/// is the size of an axis of that name.
+#[inline]
+pub fn of_repeat(
+    repeats: &Bound<'_, PyAny>,
+    axis: Option<isize>,
+    sizes: Option<&Bound<'_, PyMapping>>,
+    keywords: Option<&Bound<'_, PyDict>>,
+) -> PyResult<Option<restride::Pattern>> {
+    const NAME: &str = "repeat";
+    if !repeats.is_instance_of::<PyString>() && !repeats.is_exact_instance_of::<Pattern>() {
+        let extra = keywords.and_then(|keywords| keywords.iter().next());
+        let Some(name) = extra.map(|(name, _)| name.to_string()).or(sizes.map(|_| "sizes".into()))
+        else {
+            return Ok(None);
+        };
+        let cause = format!("{NAME}: the keyword `{name}` goes with a pattern, not with counts");
+        return Err(PyTypeError::new_err(cause));
+    }
+    let pattern = resolve(NAME, repeats, sizes, keywords)?;
+    let Some(size) = axis else { return Ok(Some(pattern)) };
+    pattern.with_size("axis", arguments::size(NAME, "size", size)?).during(NAME).map(Some)
+}
+
+/// An argument that was given by position, or else by one of its `names`: ours, and then einops'.
+/// So an axis of a pattern can have the same name.
+#[inline]
+pub fn argument<'py>(
+    function: &str,
+    names: &[&str],
+    by_position: Option<Bound<'py, PyAny>>,
+    keywords: Option<&Bound<'py, PyDict>>,
+) -> PyResult<Bound<'py, PyAny>> {
+    if let Some(value) = by_position {
+        return Ok(value);
+    }
+    for name in names {
+        if let Some(keywords) = keywords
+            && keywords.contains(name)?
+        {
+            return keywords.call_method1("pop", (name,));
+        }
+    }
+    Err(PyTypeError::new_err(format!("{function}: the argument `{}` is missing", names[0])))
 }
 
 fn parsed(function: &str, pattern: &Bound<'_, PyAny>) -> PyResult<restride::Pattern> {
@@ -111,6 +153,12 @@ impl Pattern {
         self.0.sizes().into_py_dict(py)
     }
 
+    /// `torch.compile` can read an attribute, but cannot call a compiled method.
+    #[getter]
+    fn _text(&self) -> String {
+        self.__str__()
+    }
+
     fn __str__(&self) -> String {
         self.0.to_string()
     }
@@ -124,7 +172,7 @@ impl Pattern {
     }
 
     fn __eq__(&self, other: &Self) -> bool {
-        are_equal(&self.0, &other.0)
+        self.0 == other.0
     }
 
     fn __hash__(&self) -> u64 {

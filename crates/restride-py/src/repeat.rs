@@ -1,11 +1,8 @@
-//! NumPy's `repeat`, with one count or a count for each index.
+//! NumPy's `repeat` of a plain array, with one count or a count for each index.
 
 #![allow(unsafe_code)]
 
-use std::ptr::null_mut;
-
-use numpy::npyffi::{NPY_ARRAY_DEFAULT, PY_ARRAY_API};
-use numpy::{PyArrayDescrMethods, PyUntypedArray, PyUntypedArrayMethods};
+use numpy::{PyArrayDescrMethods, PyUntypedArrayMethods};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use restride::{NestedLayout, RawLayout, RepeatPlan, resolve_axis};
@@ -18,68 +15,39 @@ use crate::job::{Job, detach_if_large};
 
 const NAME: &str = "repeat";
 
-pub struct Repeats {
-    pub counts: Py<PyUntypedArray>,
+/// Repeats a plain array by `counts`, an array of integers that is read in place.
+pub fn run<'py>(
+    job: &Job,
+    source: &Strided<'_, 'py>,
+    counts: &NdArray<'py>,
     axis: Option<isize>,
-}
+    out: Option<&NdArray<'py>>,
+) -> PyResult<NdArray<'py>> {
+    let rank = source.layout.rank();
+    // NumPy gives a scalar one axis first, which is what flattening does.
+    let axis = axis.map(|axis| resolve_axis(axis, rank.max(1))).transpose().during(NAME)?;
+    let axis = axis.filter(|_| rank > 0);
 
-impl Repeats {
-    /// An array of integers is used in place. NumPy converts anything else, by the rules of its
-    /// own `repeat`.
-    pub fn new(counts: &Bound<'_, PyAny>, axis: Option<isize>) -> PyResult<Self> {
-        let py = counts.py();
-        if let Ok(array) = counts.cast_exact::<PyUntypedArray>()
-            && let dtype = array.dtype()
-            && matches!(dtype.kind(), b'b' | b'i' | b'u')
-            && dtype.is_native_byteorder() != Some(false)
-        {
-            return Ok(Self { counts: array.clone().unbind(), axis });
-        }
-        // SAFETY: the call takes a reference to the type, and returns an array or null.
-        let counts = unsafe {
-            let (from, dtype) = (counts.as_ptr(), numpy::dtype::<isize>(py).into_dtype_ptr());
-            let array =
-                PY_ARRAY_API.PyArray_FromAny(py, from, dtype, 0, 0, NPY_ARRAY_DEFAULT, null_mut());
-            Bound::from_owned_ptr_or_err(py, array)?.cast_into_unchecked()
-        };
-        Ok(Self { counts: counts.unbind(), axis })
+    let mut counts = Strided::of(NAME, counts)?;
+    let copied: NdArray<'_>;
+    if let Some(out) = out
+        && counts.may_overlap(&Strided::of(NAME, out)?)
+    {
+        copied = counts.array.call_method0("copy")?.cast_into()?;
+        counts = Strided::of(NAME, &copied)?;
     }
-
-    pub fn run<'py>(
-        &self,
-        job: &Job,
-        source: &Strided<'_, 'py>,
-        out: Option<&NdArray<'py>>,
-    ) -> PyResult<NdArray<'py>> {
-        let rank = source.layout.rank();
-        // NumPy gives a scalar one axis first, which is what flattening does.
-        let axis =
-            self.axis.map(|axis| resolve_axis(axis, rank.max(1))).transpose().during(NAME)?;
-        let axis = axis.filter(|_| rank > 0);
-
-        let mut counts = Strided::of(NAME, self.counts.bind(source.array.py()))?;
-        let copied: NdArray<'_>;
-        if let Some(out) = out
-            && let (read, written) = (counts.addresses(), Strided::of(NAME, out)?.addresses())
-            && read.start < written.end
-            && written.start < read.end
-        {
-            copied = counts.array.call_method0("copy")?.cast_into()?;
-            counts = Strided::of(NAME, &copied)?;
-        }
-        let call = Call { job, source, axis, out };
-        match (counts.dtype.kind(), counts.item_size) {
-            (b'b', 1) => call.run(&counts, |count: u8| i128::from(count != 0)),
-            (b'i', 1) => call.run(&counts, |count: i8| count.into()),
-            (b'i', 2) => call.run(&counts, |count: i16| count.into()),
-            (b'i', 4) => call.run(&counts, |count: i32| count.into()),
-            (b'i', 8) => call.run(&counts, |count: i64| count.into()),
-            (b'u', 1) => call.run(&counts, |count: u8| count.into()),
-            (b'u', 2) => call.run(&counts, |count: u16| count.into()),
-            (b'u', 4) => call.run(&counts, |count: u32| count.into()),
-            (b'u', 8) => call.run(&counts, |count: u64| count.into()),
-            _ => Err(PyValueError::new_err(format!("{NAME}: counts cannot be {}", counts.dtype))),
-        }
+    let call = Call { job, source, axis, out };
+    match (counts.dtype.kind(), counts.item_size) {
+        (b'b', 1) => call.run(&counts, |count: u8| i128::from(count != 0)),
+        (b'i', 1) => call.run(&counts, |count: i8| count.into()),
+        (b'i', 2) => call.run(&counts, |count: i16| count.into()),
+        (b'i', 4) => call.run(&counts, |count: i32| count.into()),
+        (b'i', 8) => call.run(&counts, |count: i64| count.into()),
+        (b'u', 1) => call.run(&counts, |count: u8| count.into()),
+        (b'u', 2) => call.run(&counts, |count: u16| count.into()),
+        (b'u', 4) => call.run(&counts, |count: u32| count.into()),
+        (b'u', 8) => call.run(&counts, |count: u64| count.into()),
+        _ => Err(PyValueError::new_err(format!("{NAME}: counts cannot be {}", counts.dtype))),
     }
 }
 
@@ -127,7 +95,7 @@ impl<'py> Call<'_, 'py> {
         if len == 1 {
             check_sign(0)?;
             let stretched = self.stretched(count_at(0)).during(NAME)?;
-            return self.job.copy_nested(source, &stretched, self.out);
+            return self.job.copy(source, &stretched, stretched.shape(), self.out);
         }
         let (layout, axis, size) = (&source.layout, self.axis, source.item_size);
         let options = self.job.options();
@@ -150,11 +118,11 @@ impl<'py> Call<'_, 'py> {
 
     fn write(&self, py: Python<'py>, plan: &RepeatPlan<'_>) -> PyResult<NdArray<'py>> {
         let source = self.source;
-        let result = self.job.result(source, plan.shape(), self.out)?;
+        let result = self.job.result(&source.dtype, plan.shape(), self.out)?;
         if self.out.is_none() && source.item_size == 0 {
             return Ok(result);
         }
-        let target = source.destination(NAME, plan.shape(), &result)?;
+        let target = Strided::destination(NAME, &source.dtype, plan.shape(), &result)?;
         let (from, to, layout) = (source.origin, target.origin, &target.layout);
         // SAFETY: the arrays keep their memory alive, gaps included, and the target may be written.
         // As with NumPy's own copies, other Python threads must leave them alone.

@@ -11,7 +11,8 @@ use pyo3::prelude::*;
 use restride::{Layout, Order};
 
 use crate::arguments::Integers;
-use crate::array::{Dtype, NdArray, borrow_memory};
+use crate::array::{NdArray, borrow_memory};
+use crate::dtype::Dtype;
 use crate::errors::{During, ensure};
 
 /// An array over a tensor's storage, which `owner` keeps alive. `place` has the address of the

@@ -8,16 +8,18 @@ use pyo3::prelude::*;
 use pyo3::types::{IntoPyDict, PyDict, PyMapping, PyTuple};
 use restride::{Layout, resolve_axis, resolve_shape};
 
-use crate::arguments::{self, Integers, size};
-use crate::array::{Dtype, NdArray, Strided};
+use crate::arguments::{self, Integers};
+use crate::array::{NdArray, Strided};
+use crate::dtype::{Dtype, name_of};
 use crate::errors::During;
 use crate::pattern;
+use crate::python::function;
 
 /// Items of an array under another layout, from `restride.view`.
 ///
 /// Each method returns a new view or raises; none copies, and none can reach outside the array.
 /// Axes may be negative. `numpy.asarray` takes a view without a copy, and so does every function
-/// of restride. Indexing with integers, slices, `...` and None is as in NumPy, but always gives
+/// of restride; DLPack takes it too. Indexing with integers, slices, `...` and None is as in NumPy, but always gives
 /// a view.
 ///
 /// >>> corners = restride.view(np.arange(6)).reshape(2, 3)[:, ::-2]
@@ -67,7 +69,7 @@ impl View {
     }
 
     /// The view under `operation`, which must be made of the core's operations on a layout.
-    fn apply(
+    pub fn apply(
         &self,
         py: Python<'_>,
         name: &str,
@@ -84,10 +86,6 @@ impl View {
         let items = Strided::of("view", self.array.bind(py))?;
         // SAFETY: the layout is the array's own.
         unsafe { items.alias(&items.layout, items.is_writeable) }
-    }
-
-    fn axis(&self, py: Python<'_>, name: &str, axis: isize) -> PyResult<usize> {
-        resolve_axis(axis, self.ndim(py)).during(name)
     }
 }
 
@@ -107,7 +105,7 @@ impl View {
 
     /// The number of axes.
     #[getter]
-    fn ndim(&self, py: Python<'_>) -> usize {
+    pub fn ndim(&self, py: Python<'_>) -> usize {
         self.array.bind(py).ndim()
     }
 
@@ -135,7 +133,8 @@ impl View {
     }
 
     fn __repr__(&self, py: Python<'_>) -> PyResult<String> {
-        let (shape, strides, dtype) = (self.shape(py)?, self.strides(py)?, self.dtype(py));
+        let (shape, strides, dtype) =
+            (self.shape(py)?, self.strides(py)?, name_of(&self.dtype(py))?);
         Ok(format!("<restride.View shape={shape} strides={strides} dtype={dtype}>"))
     }
 
@@ -150,30 +149,26 @@ impl View {
         py.import("numpy")?.call_method("array", (self.export(py)?, dtype), Some(&keywords))
     }
 
+    #[pyo3(signature = (*, stream=None, max_version=None, dl_device=None, copy=None))]
+    fn __dlpack__<'py>(
+        &self,
+        py: Python<'py>,
+        stream: Option<&Bound<'py, PyAny>>,
+        max_version: Option<&Bound<'py, PyAny>>,
+        dl_device: Option<&Bound<'py, PyAny>>,
+        copy: Option<bool>,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        let arguments = (self.export(py)?, stream, max_version, dl_device, copy);
+        function!(py, "_export", "to_dlpack")?.call1(arguments)
+    }
+
+    fn __dlpack_device__(&self, py: Python<'_>) -> PyResult<Py<PyAny>> {
+        self.array.call_method0(py, "__dlpack_device__")
+    }
+
     fn __getitem__(&self, key: &Bound<'_, PyAny>) -> PyResult<Self> {
         let slices = arguments::subscript(key)?;
         self.apply(key.py(), "slice", |layout| layout.slice(slices))
-    }
-
-    /// Keep `keep` indices of `axis`, after the first `skip`. Unlike a slice, they must all exist.
-    ///
-    /// >>> np.asarray(restride.view(np.arange(5)).crop(0, 1, 3))
-    /// array([1, 2, 3])
-    fn crop(&self, py: Python<'_>, axis: isize, skip: isize, keep: isize) -> PyResult<Self> {
-        const NAME: &str = "crop";
-        let axis = self.axis(py, NAME, axis)?;
-        let (skip, keep) = (size(NAME, "skip", skip)?, size(NAME, "keep", keep)?);
-        self.apply(py, NAME, |layout| layout.crop(axis, skip, keep))
-    }
-
-    /// Keep every `stride`th index of `axis`, from the first.
-    ///
-    /// >>> np.asarray(restride.view(np.arange(5)).subsample(0, 2))
-    /// array([0, 2, 4])
-    fn subsample(&self, py: Python<'_>, axis: isize, stride: isize) -> PyResult<Self> {
-        const NAME: &str = "subsample";
-        let (axis, stride) = (self.axis(py, NAME, axis)?, size(NAME, "stride", stride)?);
-        self.apply(py, NAME, |layout| layout.subsample(axis, stride))
     }
 
     /// Reverse `axis`.
@@ -181,96 +176,8 @@ impl View {
     /// >>> np.asarray(restride.view(np.arange(3)).flip(-1))
     /// array([2, 1, 0])
     fn flip(&self, py: Python<'_>, axis: isize) -> PyResult<Self> {
-        let axis = self.axis(py, "flip", axis)?;
+        let axis = resolve_axis(axis, self.ndim(py)).during("flip")?;
         self.apply(py, "flip", |layout| layout.flip(axis))
-    }
-
-    /// Give an axis of size 1 the new `size`, with every index on the same item.
-    ///
-    /// >>> np.asarray(restride.view([7]).replicate(0, 3))
-    /// array([7, 7, 7])
-    fn replicate(&self, py: Python<'_>, axis: isize, size: isize) -> PyResult<Self> {
-        const NAME: &str = "replicate";
-        let (axis, size) = (self.axis(py, NAME, axis)?, arguments::size(NAME, "size", size)?);
-        self.apply(py, NAME, |layout| layout.replicate(axis, size))
-    }
-
-    /// Exchange the `count` axes from `first` with the `count` axes from `second`.
-    ///
-    /// >>> restride.view(np.empty((2, 3, 4, 5))).swap_indices(0, 2, 2).shape
-    /// (4, 5, 2, 3)
-    #[pyo3(signature = (first, second, count=1))]
-    fn swap_indices(
-        &self,
-        py: Python<'_>,
-        first: isize,
-        second: isize,
-        count: isize,
-    ) -> PyResult<Self> {
-        const NAME: &str = "swap_indices";
-        let (first, second) = (self.axis(py, NAME, first)?, self.axis(py, NAME, second)?);
-        let count = size(NAME, "count", count)?;
-        self.apply(py, NAME, |layout| layout.swap_indices(first, second, count))
-    }
-
-    /// Put the axes from `first` to `last`, both included, in reverse order.
-    ///
-    /// >>> restride.view(np.empty((2, 3, 4, 5))).flip_indices(1, 3).shape
-    /// (2, 5, 4, 3)
-    fn flip_indices(&self, py: Python<'_>, first: isize, last: isize) -> PyResult<Self> {
-        const NAME: &str = "flip_indices";
-        let (first, last) = (self.axis(py, NAME, first)?, self.axis(py, NAME, last)?);
-        self.apply(py, NAME, |layout| layout.flip_indices(first, last))
-    }
-
-    /// Fix each of `axes`, which must increase, at its value in `indices`, and drop those axes.
-    ///
-    /// >>> np.asarray(restride.view([[1, 2], [3, 4]]).select([1], [0]))
-    /// array([1, 3])
-    fn select(&self, py: Python<'_>, axes: Integers, indices: Integers) -> PyResult<Self> {
-        const NAME: &str = "select";
-        let (axes, indices) = (axes.axes(NAME, self.ndim(py))?, indices.sizes(NAME, "index")?);
-        self.apply(py, NAME, |layout| layout.select(axes, indices))
-    }
-
-    /// Turn axis `along` into a diagonal of two axes: `new[r, s] = old[r, r + s]`.
-    ///
-    /// Axis `across`, which must be at least as long, then counts the whole diagonals.
-    ///
-    /// >>> np.asarray(restride.view([[1, 2, 3], [4, 5, 6]]).diagonal(0, 1))
-    /// array([[1, 2],
-    ///        [5, 6]])
-    fn diagonal(&self, py: Python<'_>, along: isize, across: isize) -> PyResult<Self> {
-        const NAME: &str = "diagonal";
-        let (along, across) = (self.axis(py, NAME, along)?, self.axis(py, NAME, across)?);
-        self.apply(py, NAME, |layout| layout.diagonal(along, across))
-    }
-
-    /// Cut `axis` into pieces of `length`, and stack them along `onto`, an axis of size 1.
-    ///
-    /// >>> np.asarray(restride.view([[1, 2, 3, 4]]).chop(1, 2, 0))
-    /// array([[1, 2],
-    ///        [3, 4]])
-    fn chop(&self, py: Python<'_>, axis: isize, length: isize, onto: isize) -> PyResult<Self> {
-        const NAME: &str = "chop";
-        let (axis, onto) = (self.axis(py, NAME, axis)?, self.axis(py, NAME, onto)?);
-        let length = size(NAME, "length", length)?;
-        self.apply(py, NAME, |layout| layout.chop(axis, length, onto))
-    }
-
-    /// Windows of `length` along `axis`, one every `stride` indices.
-    ///
-    /// `axis` then counts the whole windows, and a new last axis runs inside each.
-    ///
-    /// >>> np.asarray(restride.view(np.arange(5)).windows(0, 3, stride=2))
-    /// array([[0, 1, 2],
-    ///        [2, 3, 4]])
-    #[pyo3(signature = (axis, length, stride=1))]
-    fn windows(&self, py: Python<'_>, axis: isize, length: isize, stride: isize) -> PyResult<Self> {
-        const NAME: &str = "windows";
-        let axis = self.axis(py, NAME, axis)?;
-        let (length, stride) = (size(NAME, "length", length)?, size(NAME, "stride", stride)?);
-        self.apply(py, NAME, |layout| layout.windows(axis, length, stride))
     }
 
     /// Reorder the axes: axis `k` of the result is axis `axes[k]`.
@@ -294,34 +201,6 @@ impl View {
             true => self.apply(axes.py(), "transpose", |layout| Ok(layout.transpose())),
             false => self.permute(axes),
         }
-    }
-
-    /// Add an axis of size 1, which becomes number `axis`.
-    ///
-    /// >>> restride.view(np.empty((2, 3))).insert_axis(-1).shape
-    /// (2, 3, 1)
-    fn insert_axis(&self, py: Python<'_>, axis: isize) -> PyResult<Self> {
-        self.apply(py, "insert_axis", |old| old.insert_axis(resolve_axis(axis, old.rank() + 1)?))
-    }
-
-    /// Drop an axis of size 1.
-    ///
-    /// >>> restride.view(np.empty((2, 1, 3))).remove_axis(1).shape
-    /// (2, 3)
-    fn remove_axis(&self, py: Python<'_>, axis: isize) -> PyResult<Self> {
-        let axis = self.axis(py, "remove_axis", axis)?;
-        self.apply(py, "remove_axis", |layout| layout.remove_axis(axis))
-    }
-
-    /// Replicate to `shape` by NumPy's rule of broadcasting.
-    ///
-    /// >>> np.asarray(restride.view([1, 2]).broadcast(2, 2))
-    /// array([[1, 2],
-    ///        [1, 2]])
-    #[pyo3(signature = (*shape))]
-    fn broadcast(&self, shape: &Bound<'_, PyTuple>) -> PyResult<Self> {
-        let sizes = Integers::from_varargs(shape)?.sizes("broadcast", "size")?;
-        self.apply(shape.py(), "broadcast", |layout| layout.broadcast(sizes))
     }
 
     /// The same items in the same C order under `shape`, in which one size may be -1.

@@ -1,0 +1,68 @@
+//! NumPy's types of item, and the core's names for them.
+
+use numpy::npyffi::NPY_TYPES;
+use numpy::{PyArrayDescr, PyArrayDescrMethods};
+use pyo3::exceptions::PyTypeError;
+use pyo3::prelude::*;
+use restride::{ByteOrder, Number};
+
+use crate::python::function;
+
+pub type Dtype<'py> = Bound<'py, PyArrayDescr>;
+
+/// The core's type for these items. It only moves those that are none of its numbers.
+pub fn to_core(dtype: &Dtype<'_>) -> restride::Dtype {
+    let is_numpys = dtype.num() < NPY_TYPES::NPY_USERDEF as i32;
+    let number = match (dtype.kind(), dtype.itemsize()) {
+        (b'V', 2) if name_of(dtype).is_ok_and(|name| name == "bfloat16") => Number::Bf16,
+        (_, size) if !is_numpys => return restride::Dtype::opaque(size),
+        (b'b', 1) => Number::Bool,
+        (b'i', 1) => Number::I8,
+        (b'i', 2) => Number::I16,
+        (b'i', 4) => Number::I32,
+        (b'i', 8) => Number::I64,
+        (b'u', 1) => Number::U8,
+        (b'u', 2) => Number::U16,
+        (b'u', 4) => Number::U32,
+        (b'u', 8) => Number::U64,
+        (b'f', 2) => Number::F16,
+        (b'f', 4) => Number::F32,
+        (b'f', 8) => Number::F64,
+        (b'c', 8) => Number::Complex64,
+        (b'c', 16) => Number::Complex128,
+        (_, size) => return restride::Dtype::opaque(size),
+    };
+    match dtype.byteorder() {
+        b'<' => restride::Dtype::new(number, ByteOrder::Little),
+        b'>' => restride::Dtype::new(number, ByteOrder::Big),
+        _ => number.into(),
+    }
+}
+
+/// Whether the two mean the same bytes. PyTorch's bfloat16 and that of ml_dtypes do.
+#[inline]
+pub fn are_same(one: &Dtype<'_>, other: &Dtype<'_>) -> bool {
+    let are_bfloat16 = || to_core(one).number().is_some() && to_core(one) == to_core(other);
+    one.is(other)
+        || one.itemsize() == other.itemsize() && (one.is_equiv_to(other) || are_bfloat16())
+}
+
+/// The name that users know, also where a record stands for a type that NumPy lacks.
+pub fn name_of(dtype: &Dtype<'_>) -> PyResult<String> {
+    function!(dtype.py(), "_dtypes", "name_of")?.call1((dtype,))?.extract()
+}
+
+/// Refuses items that are more than their bytes.
+#[inline]
+pub fn check_plain(function: &str, dtype: &Dtype<'_>) -> PyResult<()> {
+    if dtype.has_object() { Err(holds_references(function, dtype)) } else { Ok(()) }
+}
+
+#[cold]
+fn holds_references(function: &str, dtype: &Dtype<'_>) -> PyErr {
+    let cause = match dtype.kind() {
+        b'T' => "point to text stored elsewhere; convert them to a fixed width such as 'U20' first",
+        _ => "refer to Python objects, which cannot be moved as bytes",
+    };
+    PyTypeError::new_err(format!("{function}: items of dtype {dtype} {cause}"))
+}

@@ -1,0 +1,212 @@
+//! A chain of the core, with the Python objects that it will read.
+
+use numpy::{PyArrayDescr, PyUntypedArray, PyUntypedArrayMethods};
+use pyo3::exceptions::PyTypeError;
+use pyo3::prelude::*;
+use pyo3::types::PyTuple;
+use restride::{Chain, Layout, Link, Operation};
+
+use crate::arguments::Integers;
+use crate::dtype::{self, Dtype, check_plain, name_of};
+use crate::errors::During;
+use crate::python::function;
+
+/// An array that is described but not yet made, from `restride.lazy`.
+///
+/// Each method checks its arguments and returns a new `Lazy`; none moves an item. It has the
+/// methods of a `View`, and one for each copying function, with that function's arguments.
+/// `restride.copy`, or any other function, then reads the sources as they are at that time, and
+/// makes the result in one pass where it can.
+///
+/// >>> z = restride.lazy(np.arange(3))[::-1].pad(1).astype("f4", scale=0.5)
+/// >>> z.shape, z.ndim, z.size, z.dtype
+/// ((5,), 1, 5, dtype('float32'))
+/// >>> restride.copy(z)
+/// array([0. , 1. , 0.5, 0. , 0. ], dtype=float32)
+#[pyclass(frozen, module = "restride")]
+pub struct Lazy {
+    pub chain: Chain,
+    pub items: Items,
+    /// The array of a source, or else the `Lazy` of each input of the chain's last link. Python
+    /// frees nested tuples without recursing, so a chain can have any length.
+    #[pyo3(get, name = "_inputs")]
+    pub inputs: Py<PyTuple>,
+    /// Those arguments of the last link that are tensors whose values only PyTorch can use. The
+    /// chain has placeholders for them.
+    #[pyo3(get, name = "_operands")]
+    pub operands: Option<Py<PyAny>>,
+    /// Whether every source is a NumPy array of no subclass.
+    pub is_plain: bool,
+    /// Whether any link has operands.
+    #[pyo3(get, name = "_has_operands")]
+    pub has_operands: bool,
+}
+
+/// The type of a result.
+#[derive(FromPyObject)]
+pub struct Items(
+    pub Py<PyArrayDescr>,
+    /// PyTorch's name for it, if the result is a tensor.
+    pub Option<Py<PyAny>>,
+);
+
+impl Items {
+    pub fn clone_ref(&self, py: Python<'_>) -> Self {
+        Self(self.0.clone_ref(py), self.1.as_ref().map(|dtype| dtype.clone_ref(py)))
+    }
+}
+
+/// A source that is no plain array. Each of `steps` counts `unit` bytes.
+#[pyfunction]
+pub fn new_source(
+    function: &str,
+    array: &Bound<'_, PyAny>,
+    shape: Integers,
+    steps: Integers,
+    unit: usize,
+    items: Items,
+) -> PyResult<Lazy> {
+    let layout = Layout::from_steps(shape.sizes(function, "size")?, steps.values());
+    let layout = layout.and_then(|layout| layout.in_bytes(unit)).during(function)?;
+    Lazy::source(function, array, layout, items)
+}
+
+impl Lazy {
+    /// Anything that the package takes. The functions of the first release promise an array for
+    /// some inputs, where those that are `new` give a tensor or stay lazy.
+    pub fn of<'py>(
+        function: &str,
+        x: &Bound<'py, PyAny>,
+        is_new: bool,
+    ) -> PyResult<Bound<'py, Self>> {
+        let py = x.py();
+        if let Ok(lazy) = x.cast_exact::<Self>() {
+            return Ok(lazy.clone());
+        }
+        let Ok(array) = x.cast_exact::<PyUntypedArray>() else {
+            let made = function!(py, "_sources", "as_source")?.call1((function, x, is_new))?;
+            return Self::of(function, &made, is_new);
+        };
+        let layout = Layout::from_steps(array.shape(), array.strides()).during(function)?;
+        Bound::new(py, Self::source(function, x, layout, Items(array.dtype().unbind(), None))?)
+    }
+
+    fn source(
+        function: &str,
+        array: &Bound<'_, PyAny>,
+        layout: Layout,
+        items: Items,
+    ) -> PyResult<Self> {
+        let dtype = items.0.bind(array.py());
+        check_plain(function, dtype)?;
+        Ok(Self {
+            chain: Chain::new(layout, dtype::to_core(dtype)).during(function)?,
+            items,
+            inputs: PyTuple::new(array.py(), [array])?.unbind(),
+            operands: None,
+            is_plain: array.is_exact_instance_of::<PyUntypedArray>(),
+            has_operands: false,
+        })
+    }
+
+    /// The `Lazy` of `chain`, which is the chain of `input` and one more operation.
+    pub fn after(input: &Bound<'_, Self>, chain: Chain) -> PyResult<Self> {
+        let (py, earlier) = (input.py(), input.get());
+        Ok(Self {
+            chain,
+            items: earlier.items.clone_ref(py),
+            inputs: PyTuple::new(py, [input])?.unbind(),
+            operands: None,
+            is_plain: earlier.is_plain,
+            has_operands: earlier.has_operands,
+        })
+    }
+
+    pub fn then(input: &Bound<'_, Self>, function: &str, operation: Operation) -> PyResult<Self> {
+        Self::after(input, input.get().chain.then(operation).during(function)?)
+    }
+
+    pub fn with_operands(self, operands: Option<Py<PyAny>>) -> Self {
+        Self { has_operands: self.has_operands || operands.is_some(), operands, ..self }
+    }
+
+    pub fn numpy_dtype<'a, 'py>(&'a self, py: Python<'py>) -> &'a Dtype<'py> {
+        self.items.0.bind(py)
+    }
+
+    /// The `Lazy` of each source, in the order in which the core numbers them.
+    pub fn sources<'py>(slf: &Bound<'py, Self>) -> PyResult<Vec<Bound<'py, Self>>> {
+        let (mut sources, mut later, mut next) = (Vec::new(), Vec::new(), Some(slf.clone()));
+        while let Some(lazy) = next.take().or_else(|| later.pop()) {
+            let inputs = lazy.get().inputs.bind(slf.py());
+            match lazy.get().chain.link() {
+                Link::Source(_) => sources.push(lazy),
+                Link::Then(..) => next = Some(inputs.get_item(0)?.cast_into_exact()?),
+                _ => {
+                    for part in inputs.iter().rev() {
+                        later.push(part.cast_into_exact()?);
+                    }
+                }
+            }
+        }
+        Ok(sources)
+    }
+
+    /// The array of a source.
+    pub fn array<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        self.inputs.bind(py).get_item(0)
+    }
+}
+
+#[pymethods]
+impl Lazy {
+    /// The size of each axis.
+    #[getter]
+    fn shape<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {
+        PyTuple::new(py, self.chain.shape())
+    }
+
+    /// The number of axes.
+    #[getter]
+    pub fn ndim(&self) -> usize {
+        self.chain.shape().len()
+    }
+
+    /// The number of items.
+    #[getter]
+    pub fn size(&self) -> usize {
+        // The core has checked the product, unless one of the sizes is 0.
+        self.chain.shape().iter().fold(1, |count, &size| count.wrapping_mul(size))
+    }
+
+    /// The type of the result's items: PyTorch's for a tensor, and otherwise NumPy's.
+    #[getter]
+    fn dtype(&self) -> &Py<PyAny> {
+        self.items.1.as_ref().unwrap_or(self.items.0.as_any())
+    }
+
+    #[getter]
+    fn _numpy_dtype(&self) -> &Py<PyArrayDescr> {
+        &self.items.0
+    }
+
+    #[getter]
+    fn _tensor_dtype(&self) -> Option<&Py<PyAny>> {
+        self.items.1.as_ref()
+    }
+
+    #[getter]
+    fn _sources<'py>(slf: &Bound<'py, Self>) -> PyResult<Vec<Bound<'py, PyAny>>> {
+        Self::sources(slf)?.iter().map(|source| source.get().array(slf.py())).collect()
+    }
+
+    fn __len__(&self) -> PyResult<usize> {
+        let first = self.chain.shape().first().copied();
+        first.ok_or_else(|| PyTypeError::new_err("a Lazy with no axes has no length"))
+    }
+
+    fn __repr__(&self, py: Python<'_>) -> PyResult<String> {
+        let (shape, dtype) = (self.shape(py)?, name_of(self.numpy_dtype(py))?);
+        Ok(format!("<restride.Lazy shape={shape} dtype={dtype}>"))
+    }
+}

@@ -1,0 +1,124 @@
+//! Converting the items of a `Lazy`.
+
+use numpy::{PyArrayDescr, PyArrayDyn, PyArrayMethods, PyUntypedArrayMethods};
+use pyo3::exceptions::{PyTypeError, PyValueError};
+use pyo3::prelude::*;
+use pyo3::types::{PyFloat, PyInt};
+use restride::{Astype, Factor, Operation};
+
+use super::indices::readable;
+use crate::array::to_dense;
+use crate::dtype::{self, name_of};
+use crate::errors::ensure;
+use crate::lazy::{Items, Lazy};
+use crate::python::function;
+
+const NAME: &str = "astype";
+
+#[pymethods]
+impl Lazy {
+    /// As `restride.astype`.
+    ///
+    /// >>> restride.copy(restride.lazy([[1, 2]]).astype("f4", scale=[10, 100]).transpose())
+    /// array([[ 10.],
+    ///        [200.]], dtype=float32)
+    #[pyo3(signature = (dtype, *, scale=None, bias=None, saturate=false))]
+    pub fn astype(
+        slf: &Bound<'_, Self>,
+        dtype: &Bound<'_, PyAny>,
+        scale: Option<&Bound<'_, PyAny>>,
+        bias: Option<&Bound<'_, PyAny>>,
+        saturate: bool,
+    ) -> PyResult<Self> {
+        let (py, lazy) = (slf.py(), slf.get());
+        let is_tensor = lazy.items.1.is_some();
+        let items = match (!is_tensor).then(|| PyArrayDescr::new(py, dtype)) {
+            Some(Ok(dtype)) => Items(dtype.unbind(), None),
+            _ => function!(py, "_promotion", "resolve")?.call1((dtype, is_tensor))?.extract()?,
+        };
+        let mut astype = Astype::new(dtype::to_core(items.0.bind(py))).saturate(saturate);
+        let mut operands = (None, None);
+        if let Some(scale) = scale {
+            let factor;
+            (factor, operands.0) = read_factor("scale", scale, lazy.chain.shape())?;
+            astype = astype.scale(factor);
+        }
+        if let Some(bias) = bias {
+            let factor;
+            (factor, operands.1) = read_factor("bias", bias, lazy.chain.shape())?;
+            astype = astype.bias(factor);
+        }
+        let converted = Self::converted(slf, NAME, items, astype)?;
+        Ok(match operands {
+            (None, None) => converted,
+            both => converted.with_operands(Some(both.into_pyobject(py)?.into_any().unbind())),
+        })
+    }
+}
+
+impl Lazy {
+    /// `astype` is to the core's type for `items`.
+    pub(super) fn converted(
+        slf: &Bound<'_, Self>,
+        name: &str,
+        items: Items,
+        astype: Astype,
+    ) -> PyResult<Self> {
+        let (py, lazy) = (slf.py(), slf.get());
+        let operation = if lazy.chain.dtype().number().and(astype.dtype.number()).is_some() {
+            Operation::Astype(astype)
+        } else {
+            let (from, to) = (lazy.numpy_dtype(py), items.0.bind(py));
+            let ranges = function!(py, "_dtypes", "swapped_bytes")?.call1((name, from, to))?;
+            ensure!(
+                astype.scale.is_none() && astype.bias.is_none(),
+                PyTypeError,
+                "{name}: items of dtype {} take no scale or bias",
+                name_of(from)?
+            );
+            let ranges: Vec<(usize, usize)> = ranges.extract()?;
+            Operation::SwapBytes(ranges.into_iter().map(|(start, end)| start..end).collect())
+        };
+        Ok(Self { items, ..Self::then(slf, name, operation)? })
+    }
+}
+
+/// A number, or an array that broadcasts against `shape`. If it is a tensor that only PyTorch can
+/// use, that comes with a placeholder.
+fn read_factor(
+    noun: &str,
+    factor: &Bound<'_, PyAny>,
+    shape: &[usize],
+) -> PyResult<(Factor, Option<Py<PyAny>>)> {
+    if factor.is_instance_of::<PyFloat>() || factor.is_instance_of::<PyInt>() {
+        return Ok((Factor::All(factor.extract()?), None));
+    }
+    let (factor, operand) = readable(NAME, factor)?;
+    // Asking NumPy for the cast would take longer than all the rest of the step.
+    let singles = factor.cast_exact::<PyArrayDyn<f32>>().ok().filter(|it| it.is_c_contiguous());
+    let (array, values): (_, Vec<f64>) = match singles.map(|it| (it, it.to_vec())) {
+        Some((array, Ok(values))) => {
+            (array.as_untyped().clone(), values.into_iter().map(f64::from).collect())
+        }
+        _ => {
+            let array = to_dense(&factor, numpy::dtype::<f64>(factor.py()))?;
+            let values = array.cast::<PyArrayDyn<f64>>()?.to_vec()?;
+            (array, values)
+        }
+    };
+    let sizes = array.shape();
+    let mut long_axes = (0..sizes.len()).filter(|&axis| sizes[axis] != 1);
+    let (along, another) = (long_axes.next(), long_axes.next());
+    let fits = |axis: usize| shape[shape.len() - sizes.len() + axis] == sizes[axis];
+    ensure!(
+        sizes.len() <= shape.len() && another.is_none() && along.is_none_or(fits),
+        PyValueError,
+        "{NAME}: a {noun} of shape {sizes:?} does not fit shape {shape:?}; it must broadcast \
+         against it, and vary along one axis at most"
+    );
+    let factor = match along {
+        Some(axis) => Factor::Along { axis: axis as isize - sizes.len() as isize, values },
+        None => Factor::All(values[0]),
+    };
+    Ok((factor, operand))
+}

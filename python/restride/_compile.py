@@ -1,0 +1,120 @@
+"""What `torch.compile` traces in place of our compiled functions, which it cannot look into.
+
+Each call becomes one node of the graph. The compiler then runs that node on tensors that have no
+memory, so that it comes apart into PyTorch's own operations. This module is imported just after
+the compiler is, since a model may be compiled before it has ever called us.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import torch
+from torch._dynamo import allow_in_graph, disable, substitute_in_graph
+
+from . import _native, _tensor
+from ._torch import write
+
+_FUNCTIONS: dict[str, Callable[..., Any]] = {
+    name: getattr(_native, name)
+    for name in (
+        *("astype", "concatenate", "copy", "lazy", "pad", "rearrange", "rebin", "repeat", "roll"),
+        *("stack", "stretch", "take", "tile", "transpose"),
+    )
+}
+_FUNCTIONS |= {"Lazy.stack": _native.Lazy.stack, "Lazy.concatenate": _native.Lazy.concatenate}
+
+
+class Traced:
+    """What a `Lazy` is while it is traced. Each step runs at once, and the compiler fuses them."""
+
+    def __init__(self, tensor: Any) -> None:
+        self.tensor = tensor
+        self.shape, self.ndim, self.dtype = tuple(tensor.shape), tensor.ndim, tensor.dtype
+        self.size = tensor.numel()
+
+    def __len__(self) -> Any:
+        return self.shape[0]
+
+
+def _node(name: str, is_method: bool, *arguments: Any, **keywords: Any) -> Any:
+    if not is_method:
+        return _FUNCTIONS[name](*arguments, **keywords)
+    z = _tensor.as_lazy(name, arguments[0], hides_shape=True)
+    return _native.copy(getattr(z, name)(*arguments[1:], **keywords))
+
+
+def _call_untraced(name: str, *arguments: Any, **keywords: Any) -> Any:
+    return _FUNCTIONS[name](*arguments, **keywords)
+
+
+allow_in_graph(_node)
+_untraced = disable(_call_untraced)
+
+
+def _for_graph(value: Any) -> Any:
+    """An argument in a form that a graph can hold."""
+    if isinstance(value, Traced):
+        return value.tensor
+    if isinstance(value, np.ndarray):
+        return torch.as_tensor(value)
+    if isinstance(value, list | tuple | range):
+        return [_for_graph(entry) for entry in value]
+    if isinstance(value, np.dtype):
+        return value.name
+    return value.__name__ if isinstance(value, type) else value
+
+
+def _holds_tensor(x: Any) -> bool:
+    if isinstance(x, list | tuple):
+        return any(_holds_tensor(entry) for entry in x)
+    return isinstance(x, torch.Tensor | Traced)
+
+
+def _trace(name: str, is_method: bool, arguments: Any, keywords: dict[str, Any]) -> Any:
+    # A subscript is the one argument in which a list does not mean what a tuple does.
+    arguments = list(arguments) if name == "__getitem__" else _for_graph(arguments)
+    keywords = {key: _for_graph(value) for key, value in keywords.items()}
+    if len(arguments) > 1 and isinstance(arguments[1], _native.Pattern):
+        keywords["sizes"] = {**arguments[1].sizes, **(keywords.get("sizes") or {})}
+        arguments[1] = arguments[1]._text
+    counts = arguments[1] if len(arguments) > 1 else keywords.get("repeats")
+    if name == "repeat" and isinstance(counts, torch.Tensor):
+        # The result's shape depends on values, which the compiler does not have yet.
+        axis = arguments[2] if len(arguments) > 2 else keywords.get("axis")
+        x = _node("stack", False, arguments[0]) if isinstance(arguments[0], list) else arguments[0]
+        return torch.repeat_interleave(x, counts.long(), axis)
+    return _node(name, is_method, *arguments, **keywords)
+
+
+def _function(name: str) -> Callable[..., Any]:
+    def traced(*arguments: Any, **keywords: Any) -> Any:
+        if not arguments or not _holds_tensor(arguments[0]):
+            return _untraced(name, *arguments, **keywords)
+        if name == "lazy":
+            x = _for_graph(arguments[0])
+            return Traced(_node("stack", False, x) if isinstance(x, list) else x)
+        out = keywords.pop("out", None)
+        if name == "copy" and len(arguments) == 2:
+            out, arguments = arguments[1], arguments[:1]
+        result = _trace(name.removeprefix("Lazy."), False, arguments, keywords)
+        if name.startswith("Lazy."):
+            return Traced(result)
+        return result if out is None else write(name, result, out)
+
+    return traced
+
+
+def _method(name: str) -> Callable[..., Traced]:
+    def traced(self: Traced, *arguments: Any, **keywords: Any) -> Traced:
+        return Traced(_trace(name, True, (self.tensor, *arguments), keywords))
+
+    return traced
+
+
+for _name, _original in _FUNCTIONS.items():
+    substitute_in_graph(_original, skip_signature_check=True)(_function(_name))
+
+for _name, _member in vars(_native.Lazy).items():
+    if type(_member) is type(str.upper) and not _name.startswith("_") or _name == "__getitem__":
+        setattr(Traced, _name, _method(_name))

@@ -1,0 +1,106 @@
+"""Inputs that are no plain NumPy arrays, as the start of a chain."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from . import _native
+from ._borrow import borrow, tensor_behind
+from ._dtypes import is_stand_in
+from ._kinds import is_dask, is_instance, is_labelled, is_masked, is_tensor
+
+# These give the caller a `Lazy`, and with it a shape.
+_LAZY_FUNCTIONS = ("lazy", "Lazy.stack", "Lazy.concatenate")
+
+# These need no sizes to build a Dask array.
+_SIZELESS_FUNCTIONS = ("astype", "copy", "explain", "stretch", "tile", "transpose")
+
+
+def as_source(function: str, x: Any, is_new: bool) -> Any:
+    """A `Lazy` or a plain array. A function that is not `new` gives an array where it first did."""
+    if is_tensor(x):
+        from . import _tensor
+
+        return _tensor.as_lazy(function, x, hides_shape=function not in _LAZY_FUNCTIONS)
+    if isinstance(x, list | tuple):
+        return _from_list(function, x, is_new)
+    if is_masked(x):
+        return _native.new_source(function, x, x.shape, x.strides, 1, (x.dtype, None))
+    if (tensor := tensor_behind(x)) is not None:
+        return _native.new_source(function, x, x.shape, x.strides, 1, (x.dtype, tensor.dtype))
+    if is_dask(x):
+        return _from_dask(function, x)
+    if is_new and is_labelled(x) and x.chunks is not None:
+        return as_source(function, x.data, is_new)
+    if is_instance(x, "restride._compile", "Traced"):
+        return as_source(function, x.tensor, is_new)
+    return borrow(function, x)
+
+
+def as_argument(function: str, value: Any) -> tuple[Any, Any]:
+    """Indices, counts or factors for NumPy to read, and the tensor that they stand in for."""
+    if not is_tensor(value):
+        return value, None
+    from . import _tensor
+
+    if function == "repeat":
+        # The shape of the result depends on the counts, so they must be read now.
+        return borrow(function, value.cpu()), None
+    if _tensor.obstacle(value) is None:
+        array = borrow(function, value)
+        return _native.astype(array, "f8") if is_stand_in(array.dtype) else array, None
+    dtype = "c16" if value.is_complex() else "f8" if value.is_floating_point() else "i8"
+    return np.broadcast_to(np.zeros((), dtype), value.shape), value
+
+
+def _from_dask(function: str, x: Any) -> _native.Lazy:
+    if math.isnan(sum(x.shape)) and function not in _SIZELESS_FUNCTIONS:
+        raise ValueError(
+            f"{function}: the Dask array has unknown sizes; call .compute_chunk_sizes() first"
+        )
+    shape = [1 if math.isnan(size) else size for size in x.shape]
+    return _native.new_source(function, x, shape, [0] * x.ndim, 1, (x.dtype, None))
+
+
+def _from_list(function: str, x: Any, is_new: bool) -> Any:
+    """A list of arrays stands for their stack, and any other list is as for `numpy.asarray`."""
+    arrays = _arrays_in(x, is_new)
+    if arrays is None:
+        return borrow(function, x)
+    gives_tensor = False
+    if tensors := [part for part in arrays if _gives_tensor(part)]:
+        from . import _tensor
+
+        only_tensors = len(tensors) == len(arrays) and (is_new or function == "rearrange")
+        dtypes = {part.dtype for part in tensors}
+        gives_tensor = only_tensors or any(
+            is_stand_in(dtype if isinstance(dtype, np.dtype) else _tensor.numpy_dtype(dtype))
+            for dtype in dtypes
+        )
+    return _native.stack_list(function, x, gives_tensor)
+
+
+def _arrays_in(x: Any, takes_dask: bool) -> list[Any] | None:
+    """The arrays in a list and in its lists, if it holds nothing else."""
+    arrays = []
+    for entry in x:
+        if type(entry) is np.ndarray:
+            arrays.append(entry)
+        elif isinstance(entry, list | tuple):
+            if (inner := _arrays_in(entry, takes_dask)) is None:
+                return None
+            arrays += inner
+        elif (
+            isinstance(entry, np.ndarray | _native.View | _native.Lazy) and not is_masked(entry)
+        ) or (is_tensor(entry) or takes_dask and is_dask(entry)):
+            arrays.append(entry)
+        else:
+            return None
+    return arrays or None
+
+
+def _gives_tensor(x: object) -> bool:
+    if type(x) is np.ndarray:
+        return False
+    return (x._tensor_dtype if isinstance(x, _native.Lazy) else tensor_behind(x)) is not None

@@ -1,0 +1,165 @@
+"""A chain as PyTorch's own operations, which autograd, compilers and other devices all know."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import torch
+
+from . import _native, _tensor
+from ._borrow import Array, borrow
+from ._dtypes import is_stand_in
+from ._native import Lazy
+from ._replay import Replay, resized
+
+# Below this, calling back into Python from autograd costs more than our kernels save.
+_KERNEL_BYTES = 256 << 10
+
+
+def new_tensor(function: str, z: Lazy, sources: list[Any], is_fortran: bool) -> Any:
+    """The result of `z`, dense and in memory of its own."""
+    steps = _Torch(function, sources)
+    result = steps.run(z)
+    backwards = tuple(reversed(range(result.ndim))) if is_fortran else None
+    result = result.permute(backwards) if backwards else result
+    if not (steps.has_copied and result.is_contiguous()):
+        result = _dense_copy(result)
+    return result.permute(backwards) if backwards else result
+
+
+def _dense_copy(x: Any) -> Any:
+    """Our kernels make it, if it is large and only its gradients kept them from the whole chain."""
+    if type(x) is torch.Tensor and x.is_cpu and x.nbytes >= _KERNEL_BYTES:
+        with torch.no_grad():
+            is_readable = _tensor.obstacle(x) is None
+        if is_readable:
+            return _Copy.apply(x)
+    return x.clone(memory_format=torch.contiguous_format)
+
+
+class _Copy(torch.autograd.Function):  # type: ignore[misc]
+    @staticmethod
+    def forward(context: Any, x: Any) -> Any:
+        return _native.copy(x, threads=torch.get_num_threads())
+
+    @staticmethod
+    def backward(context: Any, gradient: Any) -> Any:
+        return gradient
+
+
+class _Torch(Replay):
+    def __init__(self, function: str, sources: list[Any]) -> None:
+        self.function, self.sources = function, sources
+        # Every join copies, so one copy anywhere means that the result shares no source's memory.
+        self.has_copied = False
+
+    def source(self, array: Any) -> Any:
+        if isinstance(array, torch.Tensor):
+            return array
+        items = borrow(self.function, array)
+        items = _native.astype(items, items.dtype.newbyteorder("="))
+        dtype = _tensor.torch_dtype(self.function, items.dtype)
+        if items.dtype.kind == "V":
+            items = items.view(f"i{items.itemsize}")
+        device = next((x.device for x in self.sources if isinstance(x, torch.Tensor)), "cpu")
+        return torch.as_tensor(items, device=device).view(dtype)
+
+    def index(self, x: Any, key: Sequence[Any]) -> Any:
+        return x[tuple(key)]
+
+    def flip(self, x: Any, axes: Sequence[int]) -> Any:
+        self.has_copied = True
+        return x.flip(axes)
+
+    def permute(self, x: Any, axes: Sequence[int]) -> Any:
+        return x.permute(axes)
+
+    def reshape(self, x: Any, shape: Sequence[int]) -> Any:
+        # PyTorch's `reshape` would not say whether it copied.
+        if len(shape) < x.ndim and not self.has_copied and not x.is_contiguous():
+            x, self.has_copied = _dense_copy(x), True
+        return x.reshape(shape)
+
+    def broadcast(self, x: Any, shape: Sequence[int]) -> Any:
+        return x.expand(shape)
+
+    def tile(self, x: Any, counts: Sequence[int]) -> Any:
+        self.has_copied = True
+        return x.repeat(counts)
+
+    def stretch(self, x: Any, factors: Sequence[int]) -> Any:
+        for axis, factor in enumerate(factors):
+            if factor != 1:
+                x, self.has_copied = x.repeat_interleave(factor, axis), True
+        return x
+
+    def take(self, x: Any, indices: Any, axis: int) -> Any:
+        self.has_copied = True
+        return x.index_select(axis, torch.as_tensor(indices, device=x.device))
+
+    def concatenate(self, parts: Sequence[Any], axis: int) -> Any:
+        self.has_copied = True
+        return torch.cat(parts, axis)
+
+    def border(self, x: Any, axis: int, width: int, item: Array) -> Any:
+        shape = resized(x.shape, axis, width)
+        if not any(item.tobytes()):
+            return x.new_zeros(shape)
+        return x.new_full(
+            shape, (_native.astype(item, "f4") if is_stand_in(item.dtype) else item).item()
+        )
+
+    def astype(self, x: Any, z: Lazy, scale: Any, bias: Any, saturate: bool) -> Any:
+        """By the same rules as our kernels, where PyTorch's own conversion has others."""
+        dtype = _tensor.torch_dtype(self.function, z._numpy_dtype.newbyteorder("="))
+        if scale is not None or bias is not None:
+            x = x.to(torch.float64 if _is_wide(x.dtype) or _is_wide(dtype) else torch.float32)
+            x = x if scale is None else x * _factor(scale, x)
+            x = x if bias is None else x + _factor(bias, x)
+        if x.dtype == dtype or dtype == torch.bool:
+            return x.to(dtype)
+        if dtype.is_floating_point or dtype.is_complex:
+            return (_rounded_to_odd(x) if dtype.itemsize == 2 and _is_wide(x.dtype) else x).to(
+                dtype
+            )
+        if x.is_floating_point():
+            return _floats_to_integers(x.detach(), dtype, saturate)
+        return (_clamped(x, dtype) if saturate else x).to(dtype)
+
+
+def _is_wide(dtype: Any) -> bool:
+    """Whether float32 cannot hold every value of a real type."""
+    return bool(dtype == torch.float64 or dtype.itemsize >= 4 and not dtype.is_floating_point)
+
+
+def _factor(factor: Any, x: Any) -> Any:
+    if isinstance(factor, np.ndarray):
+        return torch.as_tensor(factor, dtype=x.dtype, device=x.device)
+    return factor.to(x.device, x.dtype) if isinstance(factor, torch.Tensor) else factor
+
+
+def _rounded_to_odd(x: Any) -> Any:
+    """A float32 that rounds to 16 bits as `x` does. The nearest one would make that round twice."""
+    exact, nearest = x.detach().double(), x.float()
+    value = nearest.detach()
+    bits = value.view(torch.int32) - (value.abs() > exact.abs()).int()
+    odd = (bits | (value != exact).int()).view(torch.float32)
+    return nearest - torch.where(value.isfinite(), value - odd, 0)
+
+
+def _floats_to_integers(x: Any, dtype: Any, rounds: bool) -> Any:
+    limits = torch.iinfo(dtype)
+    x = x.float() if x.itemsize < 4 else x
+    x = x.round() if rounds else x
+    # A float may lack the largest integer, but it has the power of two just above.
+    is_above = x >= float(limits.max + 1)
+    within = torch.where(is_above | x.isnan(), 0, x).clamp(min=float(limits.min)).to(dtype)
+    return torch.where(is_above, within.new_full((), limits.max), within)
+
+
+def _clamped(x: Any, dtype: Any) -> Any:
+    limits, wide = torch.iinfo(dtype), x.long()
+    most = min(limits.max, torch.iinfo(torch.int64).max)
+    if x.dtype == torch.uint64:
+        wide = torch.where(wide < 0, most, wide)
+    return wide.clamp(limits.min, most)

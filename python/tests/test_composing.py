@@ -1,0 +1,139 @@
+"""Pad, roll, take, stack and concatenate take NumPy's arguments, and give NumPy's results."""
+
+import numpy as np
+import pytest
+from arrays import arrays, assert_new, assert_same, shapes
+from chains import MODES
+from hypothesis import given
+from hypothesis import strategies as st
+
+import restride
+
+MATRIX = np.arange(6).reshape(2, 3)
+
+
+@given(shapes(min_rank=1, max_rank=3, min_size=1).flatmap(arrays), st.data())
+def test_any_layout_and_type(x, data):
+    axis = data.draw(st.integers(-x.ndim, x.ndim - 1))
+    mode, width = data.draw(st.sampled_from(MODES)), data.draw(st.integers(0, 4))
+    assert_new(restride.pad(x, (width, 1), mode), np.pad(x, (width, 1), mode), x)
+    assert_new(restride.roll(x, width, axis), np.roll(x, width, axis), x)
+    assert_new(restride.take(x, [0, -1, 0], axis), np.take(x, [0, -1, 0], axis), x)
+    parts = [x, data.draw(arrays(x.shape, x.dtype))]
+    assert_new(restride.stack(parts, axis), np.stack(parts, axis), x)
+    assert_new(restride.concatenate(parts, axis), np.concatenate(parts, axis), x)
+
+
+@pytest.mark.parametrize(
+    "widths",
+    [0, 2, np.int8(1), (1,), (1, 2), [[1, 2]], [[1], [2]], [(1, 2), (0, 3)], np.array([2, 1])]
+    + [np.array(1), np.array([[1, 0], [2, 3]]), range(1, 3)],
+    ids=repr,
+)
+def test_forms_of_widths_and_constants(widths):
+    assert_same(restride.pad(MATRIX, widths), np.pad(MATRIX, widths))
+    more = {"constant_values": widths}
+    assert_same(restride.pad(MATRIX, (1, 2), **more), np.pad(MATRIX, (1, 2), **more))
+
+
+def test_widths_by_axis():
+    assert_same(restride.pad(MATRIX, {-1: (1, 2), 0: 3}), np.pad(MATRIX, [(3, 3), (1, 2)]))
+
+
+@pytest.mark.parametrize(
+    ("dtype", "value"),
+    [("u1", -1), ("u1", 1.7), (">i2", -3), ("i8", 2**62 + 1), ("u8", 2**64 - 1), ("?", 2)]
+    + [("f4", np.nan), ("f2", 0.1), ("f8", -0.0), ("c8", 1j), ("c8", 0.1), ("U2", "é"), ("S2", 0)]
+    + [("M8[s]", np.datetime64("2020-01-01")), ("i2,f4", 3)],
+)
+def test_a_constant_is_converted_as_in_numpy(dtype, value):
+    x = np.zeros(1, dtype)
+    assert_same(restride.pad(x, 1, constant_values=value), np.pad(x, 1, constant_values=value))
+
+
+def test_a_border_wider_than_the_array():
+    assert restride.pad([1, 2, 3], (1, 8), "reflect").tolist() == [2, 1, 2, 3] * 3
+    assert restride.pad([5], 2, "reflect").tolist() == [5] * 5
+    assert restride.pad([], 1).tolist() == [0, 0]
+    assert restride.pad(5, 1).tolist() == 5
+    with pytest.raises(ValueError, match="axis 0"):
+        restride.pad([], 1, "reflect")
+
+
+def test_unsigned_and_huge_shifts_and_indices():
+    assert restride.roll([1, 2, 3], np.uint8(4)).tolist() == [3, 1, 2]
+    assert restride.roll([1, 2, 3], np.uint64(2**64 - 2)).tolist() == [2, 3, 1]
+    assert restride.roll([1, 2, 3], [3**50 + 1, -(2**63)], 0).tolist() == [2, 3, 1]
+    assert restride.take([1, 2, 3], np.uint64([2, 0])).tolist() == [3, 1]
+
+
+@pytest.mark.parametrize("length", [5, 3000])
+@pytest.mark.parametrize("dtype", ["?", "i1", "u1", "i2", ">u2", "i4", "u4", "i8"])
+def test_indices_and_counts_of_any_type(dtype, length):
+    x, small = np.arange(length), np.random.default_rng(0).integers(0, 4, 2 * length).astype(dtype)
+    for indices in (small[::-2], small.reshape(2, -1).T, small.tolist()):
+        assert_same(restride.take(x, indices), x.take(indices))
+    assert_same(restride.repeat(restride.lazy(x), small[::-2]), x.repeat(small[::-2]))
+
+
+@pytest.mark.parametrize(
+    "dtypes",
+    [(">i2", "<i2"), ("u1", "i1", "f2"), ("i8", "u8"), ("?", "c8"), ("U1", "U3"), (">U1", "<U1")]
+    + [("M8[s]", "M8[D]"), ("i4", "S2"), (">i2,>f4", "<i2,<f4"), ("i1,i1", "i1,f4")],
+    ids=str,
+)
+def test_unlike_parts_take_numpys_common_type(dtypes):
+    parts = [np.arange(nth, nth + 2).astype(dtype) for nth, dtype in enumerate(dtypes)]
+    assert_same(restride.concatenate(parts), np.concatenate(parts))
+    assert_same(restride.stack(iter(parts), -1), np.stack(parts, -1))
+
+
+def test_thousands_of_parts():
+    frames = np.arange(3000 * 6, dtype="u2").reshape(3000, 2, 3)
+    assert_same(restride.stack(list(frames), -1), frames.transpose(1, 2, 0))
+    assert_same(restride.concatenate(frames, 1), np.concatenate(frames, 1))
+
+
+def test_repeat_takes_a_pattern_whose_axes_have_any_names():
+    sizes = {"x": 1, "repeats": 2, "axis": 3}
+    assert restride.repeat(0, " -> x repeats axis", **sizes).shape == (1, 2, 3)
+    assert restride.lazy(0).repeat(" -> x repeats axis", **sizes).shape == (1, 2, 3)
+    assert restride.repeat([1], restride.Pattern("a -> a b", b=2)).tolist() == [[1, 1]]
+    assert restride.repeat(x=[1], repeats=2, axis=0).tolist() == [1, 1]
+    assert restride.lazy([1]).repeat(repeats=2).shape == (2,)
+
+
+@pytest.mark.parametrize(
+    ("call", "error", "cause"),
+    [
+        (lambda **out: restride.pad(MATRIX, -1, **out), ValueError, "width -1 is negative"),
+        (lambda **out: restride.pad(MATRIX, 1.5, **out), TypeError, "integer, not float"),
+        (lambda **out: restride.pad(MATRIX, (1, 2, 3), **out), ValueError, "not 3 widths"),
+        (lambda **out: restride.pad(MATRIX, [(1, 2)] * 3, **out), ValueError, "3 pairs .* 2 axes"),
+        (lambda **out: restride.pad(MATRIX, {2: 1}, **out), np.exceptions.AxisError, "axis 2"),
+        (lambda **out: restride.pad(MATRIX, 1, "mean", **out), ValueError, "mean"),
+        (lambda **out: restride.pad(MATRIX, 2**62, **out), OverflowError, "overflow"),
+        (lambda **out: restride.pad([1], 1, "edge", constant_values=1, **out), ValueError, "edge"),
+        (lambda **out: restride.pad([1], 1, constant_values=np.nan, **out), ValueError, "NaN"),
+        (lambda **out: restride.pad([1], 1, constant_values=[1] * 3, **out), ValueError, r"\[3\]"),
+        (lambda **out: restride.roll(MATRIX, 1, 2, **out), np.exceptions.AxisError, "axis 2"),
+        (lambda **out: restride.roll(MATRIX, (1, 2, 3), (0, 1), **out), ValueError, "do not pair"),
+        (lambda **out: restride.take(MATRIX, [0, 1, 3], 1, **out), IndexError, "3 .* 3"),
+        (lambda **out: restride.take(MATRIX, [0, 1, -4], 1, **out), IndexError, "-4"),
+        (lambda **out: restride.take(MATRIX, np.uint64([2**64 - 1]), **out), IndexError, "range"),
+        (lambda **out: restride.take(np.empty((0, 2)), 1, 0, **out), IndexError, "1 .* 0"),
+        (lambda **out: restride.take(MATRIX, np.ones(3), 1, **out), TypeError, "cast"),
+        (lambda **out: restride.stack([], **out), ValueError, "stack: "),
+        (lambda **out: restride.stack([[1, 2, 3], [4]], **out), ValueError, r"\[1\]"),
+        (lambda **out: restride.stack([[1]], 2, **out), np.exceptions.AxisError, "axis 2"),
+        (lambda **out: restride.concatenate([MATRIX, MATRIX.T], **out), ValueError, r"\[3, 2\]"),
+        (lambda **out: restride.stack([1.0, np.datetime64(1, "s")], **out), TypeError, "common"),
+        (lambda **out: restride.repeat(MATRIX, 2, axes=1, **out), TypeError, "`axes`"),
+        (lambda **out: restride.repeat(MATRIX, **out), TypeError, "`repeats` is missing"),
+    ],
+)
+def test_a_bad_argument_is_named_and_out_is_untouched(call, error, cause):
+    out = np.full((2, 3), -1)
+    with pytest.raises(error, match=cause):
+        call(out=out)
+    assert (out == -1).all()
