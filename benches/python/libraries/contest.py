@@ -20,6 +20,8 @@ LARGE_ROUNDS, SMALL_ROUNDS = 5, 15
 SETTLING_SECONDS = 0.015
 # A peer's slow call cannot be the fastest once it has taken this many times as long as another.
 HOPELESS, SLOW_SECONDS = 1.7, 0.03
+# One sample of a peer's call is enough if it is this long.
+ENOUGH_SECONDS = 0.5
 
 
 @dataclass
@@ -59,12 +61,12 @@ def fastest_calls(calls: list[Call], threads: int, rounds: int | None) -> dict[s
         call.samples.append(seconds / repeats)
         turns.append((call, timer, repeats))
     peers = [call.seconds for call in calls if call.library not in (SUBJECT, PLAIN_COPY)]
-    limit = max(SLOW_SECONDS, HOPELESS * min(peers, default=0))
+    limit = min(max(SLOW_SECONDS, HOPELESS * min(peers, default=0)), ENOUGH_SECONDS)
     for nth in range(rounds or (LARGE_ROUNDS if turns[0][2] == 1 else SMALL_ROUNDS)):
         for call, timer, repeats in turns:
             # A first sample may be unlucky, so each call gets a second unless it takes very long.
             best = min(call.samples)
-            if call.library not in (SUBJECT, PLAIN_COPY) and best > (limit if nth else 0.5):
+            if call.library not in (SUBJECT, PLAIN_COPY) and best > (limit if nth else ENOUGH_SECONDS):
                 call.samples = [best]
                 continue
             if threads > 1:

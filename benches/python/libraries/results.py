@@ -38,7 +38,7 @@ class Record:
         costs = [f"{name} {cost:.2f}" for name in self._libraries() if (cost := self.cost(name))]
         lead = f"lead {self.lead:5.2f} over {self.best_peer}" if self.lead else ""
         return (
-            f"{self.name:<26}{self.seconds[SUBJECT] * 1e6:11.2f} µs  {lead:<26}{', '.join(costs)}"
+            f"{self.name:<26}{self.seconds[SUBJECT] * 1e6:11.2f} µs  {lead:<28}{', '.join(costs)}"
         )
 
     def _libraries(self) -> list[str]:
