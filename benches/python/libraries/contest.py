@@ -65,8 +65,8 @@ def fastest_calls(calls: list[Call], threads: int, rounds: int | None) -> dict[s
     for nth in range(rounds or (LARGE_ROUNDS if turns[0][2] == 1 else SMALL_ROUNDS)):
         for call, timer, repeats in turns:
             # A first sample may be unlucky, so each call gets a second unless it takes very long.
-            best = min(call.samples)
-            if call.library not in (SUBJECT, PLAIN_COPY) and best > (limit if nth else ENOUGH_SECONDS):
+            best, most = min(call.samples), limit if nth else ENOUGH_SECONDS
+            if call.library not in (SUBJECT, PLAIN_COPY) and best > most:
                 call.samples = [best]
                 continue
             if threads > 1:
