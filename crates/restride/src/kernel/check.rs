@@ -8,7 +8,7 @@ use std::ops::Range;
 use super::cache::LINE;
 use super::register::LANE;
 use super::schedule::{
-    Level, Loop, MAX_TILES_AHEAD, Method, Mover, SHUFFLE_INPUTS, Schedule, Side, Stores,
+    Axis, Level, Loop, MAX_TILES_AHEAD, Method, Mover, SHUFFLE_INPUTS, Schedule, Side, Stores,
 };
 
 /// Stretches of bytes of one length: one at each sum of an offset from each list.
@@ -56,6 +56,13 @@ impl Schedule {
                 let step = axis.whole.step(side);
                 assert!(step > 0 && axis.chunk * step as usize >= LINE, "{axis:?} cannot align");
             }
+        }
+        if let Some(packing) = &self.packing {
+            let lists = [&self.tables.sources[packing.starts.clone()], &[]];
+            let packed = Accesses { lists, reach: (0, 0), len: packing.bytes };
+            assert_eq!(packed.span(), span(&self.tile, Side::Source));
+            let Axis { whole, chunk, .. } = self.axes[self.levels[0].axis()];
+            assert!(chunk * whole.source.unsigned_abs() <= packing.bytes, "a group has gaps");
         }
         if let Some(mover) = &self.direct {
             assert!(self.staging.is_some() || !mover.streams && self.alignment == 1);
@@ -143,7 +150,11 @@ impl Schedule {
                 streamed_steps[0] = stores.len as isize;
             }
         }
-        assert_eq!(loads.span(), span(&self.tile, Side::Source), "{mover:?} loads other bytes");
+        let source = match &self.packing {
+            None => span(&self.tile, Side::Source),
+            Some(it) => -it.first..((it.starts.len() - 1) * it.pitch + it.bytes) as isize - it.first,
+        };
+        assert_eq!(loads.span(), source, "{mover:?} loads other bytes");
         assert_eq!(stores.span(), target, "{mover:?} stores other bytes");
         if mover.streams {
             let mut offsets = stores.lists.into_iter().flatten().chain(&streamed_steps);

@@ -1,13 +1,17 @@
 //! Moves the tiles of one share, and fetches the source of later ones meanwhile.
 
+use smallvec::SmallVec;
+
 use super::address::Address;
 use super::cache::{LINE, Line, fence};
 use super::channels::Channels;
 use super::lookahead::Lookahead;
 use super::mover::move_tile;
-use super::schedule::{MAX_TILES_AHEAD, Schedule, Side};
+use super::pack::Pack;
+use super::schedule::{MAX_TILES_AHEAD, Mover, Schedule, Side};
 use super::stage::{Rows, Stage};
-use super::walk::{Place, Shares, each_tile};
+use super::vector::dispatch;
+use super::walk::{Group, Place, Shares, each_tile};
 use crate::allocate::grow;
 use crate::error::Result;
 
@@ -16,13 +20,14 @@ use crate::error::Result;
 pub(crate) struct Scratch {
     lines: Vec<Line>,
     carry_ends: Vec<Address>,
+    pack: Vec<Line>,
     /// One side's tables, redirected to separate buffers.
     redirected: Vec<isize>,
 }
 
 impl Scratch {
     pub const fn new() -> Self {
-        Self { lines: Vec::new(), carry_ends: Vec::new(), redirected: Vec::new() }
+        Self { lines: Vec::new(), carry_ends: Vec::new(), pack: Vec::new(), redirected: Vec::new() }
     }
 
     /// Grows to suit `schedule`, with separate buffers on the side that `channels` names.
@@ -31,6 +36,9 @@ impl Scratch {
         if let Some(staging) = &schedule.staging {
             grow(&mut self.lines, Stage::lines(staging), Line::ZERO)?;
             grow(&mut self.carry_ends, staging.carries, Address(0))?;
+        }
+        if let Some(packing) = &schedule.packing {
+            grow(&mut self.pack, packing.starts.len() * packing.pitch / LINE, Line::ZERO)?;
         }
         match channels {
             None => Ok(()),
@@ -56,15 +64,15 @@ pub(crate) unsafe fn run_share(
     channels: Option<Channels<'_>>,
     scratch: &mut Scratch,
 ) {
-    let Scratch { lines, carry_ends, redirected } = scratch;
+    let Scratch { lines, carry_ends, pack, redirected } = scratch;
     let mut tables = TileTables { schedule, channels, redirected, channel: usize::MAX };
     if let (None, Some(mover), []) = (&schedule.staging, &schedule.direct, &*schedule.axes) {
         let (from, to, tables) = tables.at(from, to);
         // SAFETY: the one tile is the whole copy. Without a stage, the mover does not stream.
-        return unsafe { move_tile(mover, tables, from, to, 0) };
+        return unsafe { move_tile(mover, tables, from, to, (0, &[])) };
     }
     // SAFETY: `run_tiles` has the same conditions.
-    unsafe { run_tiles(tables, (shares, share), (from, to), lines, carry_ends) }
+    unsafe { run_tiles(tables, (shares, share), (from, to), (lines, carry_ends), pack) }
 }
 
 /// # Safety
@@ -75,36 +83,38 @@ unsafe fn run_tiles(
     tables: TileTables<'_>,
     (shares, share): (&Shares, usize),
     (from, to): (Address, Address),
-    lines: &mut [Line],
-    carry_ends: &mut [Address],
+    (lines, carry_ends): (&mut [Line], &mut [Address]),
+    pack: &mut [Line],
 ) {
     let schedule = tables.schedule;
-    let mut first = Place { from, to, carry: 0, bytes: (0, 0), rows: (0, 0) };
-    let mut driver = Driver { tables, stage: None, differences: 0, per_line: 1 };
+    let mut first = Place { from, to, carry: 0, bytes: (0, 0), rows: (0, 0), group: Group::default() };
+    let packed_lines = schedule.packing.as_ref().map_or(0, |it| it.starts.len() * it.pitch / LINE);
+    let pack = Address::of(pack[..packed_lines].as_mut_ptr());
+    let mut driver = Driver { tables, stage: None, differences: 0, pack };
     let mut stage;
     if let Some(staging) = &schedule.staging {
         (first.bytes.1, first.rows.1) = (staging.row_bytes, staging.rows.len());
         stage = Stage::new(staging, schedule.register, lines, carry_ends);
         driver.stage = Some(&mut stage);
         driver.differences = driver.tables.channels.map_or(0, |all| all.destination_differences());
-        let streamed = (staging.rows.len() * staging.row_bytes).div_ceil(LINE);
-        driver.per_line = (schedule.prefetch.sources.len() + streamed / 2) / streamed;
     }
 
     // A tile waits here until the walk is some tiles further, whose source it then fetches.
-    const QUEUE: usize = MAX_TILES_AHEAD + 1;
-    let (mut queue, mut seen, ahead) = ([first; QUEUE], 0, schedule.prefetch.tiles_ahead);
+    let mut queue = SmallVec::<[Place; MAX_TILES_AHEAD]>::new();
+    let (mut oldest, ahead) = (0, schedule.prefetch.tiles_ahead);
     // SAFETY: the walk gives the tiles of the share, and each is moved once before the finish.
     unsafe {
         each_tile(schedule, shares, share, first, &mut |place| {
-            queue[seen % QUEUE] = place;
-            if seen >= ahead {
-                driver.move_tile(&queue[(seen - ahead) % QUEUE], &place);
+            if queue.len() < ahead {
+                return queue.push(place);
             }
-            seen += 1;
+            let Some(waiting) = queue.get_mut(oldest) else { return driver.move_tile(&place, &place) };
+            driver.move_tile(waiting, &place);
+            *waiting = place;
+            oldest = if oldest + 1 == ahead { 0 } else { oldest + 1 };
         });
-        for nth in seen.saturating_sub(ahead)..seen {
-            driver.move_tile(&queue[nth % QUEUE], &queue[nth % QUEUE]);
+        for waiting in queue[oldest..].iter().chain(&queue[..oldest]) {
+            driver.move_tile(waiting, waiting);
         }
         if let Some(stage) = driver.stage {
             stage.finish();
@@ -159,8 +169,7 @@ struct Driver<'a, 'b> {
     stage: Option<&'a mut Stage<'b>>,
     /// The bits in which the addresses of separate destinations differ.
     differences: usize,
-    /// How many source lines to fetch with each line that leaves the stage.
-    per_line: usize,
+    pack: Address,
 }
 
 impl Driver<'_, '_> {
@@ -173,17 +182,32 @@ impl Driver<'_, '_> {
     unsafe fn move_tile(&mut self, place: &Place, later: &Place) {
         let schedule = self.tables.schedule;
         let (later_from, later_to) = self.tables.resolve(later.from, later.to);
-        let (from, to, tables) = self.tables.at(place.from, place.to);
-        let source_lines = &tables.0[schedule.prefetch.sources.clone()];
-        let is_aligned = (to.0 | self.differences) & (schedule.alignment - 1) == 0;
-        if let Some(mover) = schedule.direct.as_ref().filter(|_| is_aligned) {
-            if !mover.streams {
-                Lookahead::new(later_from, source_lines, 1).finish();
-                let lines = &tables.1[schedule.prefetch.destinations.clone()];
-                Lookahead::new(later_to, lines, 1).finish();
+        let (mut from, to, tables) = self.tables.at(place.from, place.to);
+        let ahead = later_from - from;
+        if let Some(packing) = &schedule.packing {
+            let Group { behind, growth } = place.group;
+            if let Some(growth) = growth {
+                let (starts, bytes) = (&tables.0[packing.starts.clone()], packing.bytes + growth);
+                assert!(bytes <= packing.pitch);
+                let pack = Pack { from: from.minus(behind), starts, bytes, to: self.pack, pitch: packing.pitch };
+                // SAFETY: those stretches are the items of the group's tiles, and the pack has a pitch for each.
+                unsafe { dispatch(schedule.register, pack) };
             }
+            from = self.pack.plus(behind) + packing.first;
+        }
+        // One line is fetched with each that is streamed, and any others now.
+        let lines = &tables.0[schedule.prefetch.sources.clone()];
+        let streamed = schedule.staging.as_ref().map_or(0, |it| it.rows.len() * (it.row_bytes / LINE));
+        let (now, lines) = lines.split_at(lines.len().saturating_sub(streamed));
+        let is_aligned = (to.0 | self.differences) & (schedule.alignment - 1) == 0;
+        let direct = schedule.direct.as_ref().filter(|_| is_aligned);
+        if !direct.is_some_and(Mover::fetches_its_loads) {
+            Lookahead::new(later_from, now).finish();
+        }
+        if let Some(mover) = direct {
+            Lookahead::new(later_to, &tables.1[schedule.prefetch.destinations.clone()]).finish();
             // SAFETY: a tile lies within its share by invariant 2, and this one is aligned.
-            return unsafe { move_tile(mover, tables, from, to, later_from - from) };
+            return unsafe { move_tile(mover, tables, from, to, (ahead, lines)) };
         }
         let (Some(staging), Some(stage)) = (&schedule.staging, &mut self.stage) else {
             unreachable!("what is not moved directly has a stage");
@@ -198,8 +222,8 @@ impl Driver<'_, '_> {
         // SAFETY: the staged mover writes the stage's rows by invariant 5, and does not stream. Those
         // rows are bytes of the share, which can be written until the stage is finished.
         unsafe {
-            move_tile(&staging.mover, tables, from, stage.start(), 0);
-            stage.flush(rows, Lookahead::new(later_from, source_lines, self.per_line));
+            move_tile(&staging.mover, tables, from, stage.start(), (0, &[]));
+            stage.flush(rows, Lookahead::new(later_from, lines));
         }
     }
 }

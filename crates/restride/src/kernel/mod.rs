@@ -19,6 +19,7 @@ mod fill;
 mod fragments;
 mod lookahead;
 mod mover;
+mod pack;
 mod register;
 mod schedule;
 mod shuffle;
@@ -38,7 +39,7 @@ pub(crate) use driver::{Scratch, run_share};
 pub(crate) use register::{Geometry, LANE, Register};
 pub(crate) use schedule::{
     Axis, Fill, Level, Loop, MAX_TILES_AHEAD, Method, Mover, Prefetch, SHUFFLE_INPUTS, Schedule,
-    Shuffle, Side, Spread, Staging, Stores, Tables, Transpose, Trim, Units,
+    Shuffle, Side, Spread, Staging, Stores, Packing, Tables, Transpose, Trim, Units,
 };
 pub(crate) use small::{move_in_order, run_loops};
 pub(crate) use walk::Shares;

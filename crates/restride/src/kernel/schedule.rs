@@ -79,6 +79,7 @@ pub(crate) struct Schedule {
     /// `direct` takes only the tiles whose destination is a multiple of this. The others are staged.
     pub alignment: usize,
     pub staging: Option<Staging>,
+    pub packing: Option<Packing>,
     pub prefetch: Prefetch,
     pub tables: Tables,
 }
@@ -160,6 +161,22 @@ pub(crate) struct Prefetch {
     pub destinations: Range<usize>,
 }
 
+/// A buffer to which the source of a *group* of tiles is copied, before the movers read it there.
+///
+/// A tile reads stretches of one length. The tiles of a group follow one another in the innermost
+/// level, and each continues those stretches without a gap.
+#[derive(Debug)]
+pub(crate) struct Packing {
+    /// The tiles in a group. The last of a level may have less than half as many again.
+    pub together: usize,
+    pub starts: Range<usize>,
+    pub bytes: usize,
+    /// From one stretch to the next in the buffer.
+    pub pitch: usize,
+    /// Where a tile's first item lies in its first stretch.
+    pub first: isize,
+}
+
 /// How a tile is copied.
 ///
 /// The method copies a part of the tile, and is *repeated* at each of a list of places. On each
@@ -173,6 +190,14 @@ pub(crate) struct Mover {
     pub sources: Range<usize>,
     pub destinations: Range<usize>,
     pub repeats: usize,
+}
+
+impl Mover {
+    /// Whether it fetches a later tile's source by the offsets of its own loads.
+    #[inline]
+    pub fn fetches_its_loads(&self) -> bool {
+        self.streams && !matches!(self.method, Method::Transpose(_))
+    }
 }
 
 #[derive(Debug)]

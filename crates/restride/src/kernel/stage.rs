@@ -108,8 +108,13 @@ impl Vectorised for Flush<'_, '_> {
                     let ends = &mut stage.carry_ends[rows.first_carry..][..rows.offsets.len()];
                     for ((&offset, carry), end) in rows.offsets.iter().zip(carries).zip(ends) {
                         let carry = (Address::of(&raw mut *carry), end);
-                        let fragments = &mut stage.fragments;
-                        stream_row::<V>(from, to + offset, len, carry, fragments, &mut lookahead);
+                        let to = to + offset;
+                        if len % LINE == 0 && *carry.1 == to {
+                            *carry.1 = to.plus(len);
+                            continue_row::<V>(from, to, len, carry.0, &mut lookahead);
+                        } else {
+                            stream_row::<V>(from, to, len, carry, &mut stage.fragments, &mut lookahead);
+                        }
                         from = from.plus(pitch);
                     }
                     lookahead.finish();
@@ -150,6 +155,44 @@ unsafe fn write_carry<V: Vector>(carry: Address, end: Address, fragments: &mut F
     if held > 0 {
         // SAFETY: those bytes are the first `held` of the line.
         unsafe { fragments.push::<V>(carry, end.minus(held), 0..held) };
+    }
+}
+
+/// The usual case of [`stream_row`], in few instructions: the row continues its carry, and is a
+/// whole number of lines long.
+///
+/// # Safety
+///
+/// As [`stream_row`], in that case.
+#[inline(always)]
+unsafe fn continue_row<V: Vector>(
+    from: Address,
+    to: Address,
+    len: usize,
+    carry: Address,
+    lookahead: &mut Lookahead<'_>,
+) {
+    let before = to.0 % LINE;
+    let (from, line) = (from.minus(before), to.minus(before));
+    let vectors = || (0..LINE / V::BYTES).map(|nth| nth * V::BYTES);
+    // SAFETY: loads stay within a line of the row. The carry and the row cover each streamed line.
+    unsafe {
+        lookahead.step();
+        for start in vectors() {
+            let held = V::load(carry.plus(start));
+            V::load(from.plus(start)).with_head(held, start, before).stream(line.plus(start));
+        }
+        let mut at = LINE;
+        while at < len {
+            lookahead.step();
+            for start in vectors() {
+                V::load(from.plus(at + start)).stream(line.plus(at + start));
+            }
+            at += LINE;
+        }
+        for start in vectors() {
+            V::load(from.plus(len + start)).store(carry.plus(start));
+        }
     }
 }
 

@@ -15,6 +15,8 @@ pub(super) struct Tile<'a> {
     pub to: Address,
     /// From this tile's source to that of a later one, which a mover that streams fetches.
     pub ahead: isize,
+    /// An offset in each line of that source, for a mover whose own loads make a poor list of them.
+    pub lines: &'a [isize],
     /// The method's own offsets.
     pub sources: &'a [isize],
     pub destinations: &'a [isize],

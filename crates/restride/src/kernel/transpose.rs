@@ -8,7 +8,8 @@
 use std::mem::MaybeUninit;
 
 use super::address::Address;
-use super::cache::{LINE, prefetch};
+use super::cache::LINE;
+use super::lookahead::Lookahead;
 use super::register::LANE;
 use super::schedule::{Spread, Transpose};
 use super::tile::Tile;
@@ -67,12 +68,24 @@ unsafe fn with_slot<V: Vector, const SLOT: usize>(
     }
 }
 
-/// The first cell of each square along `len` cells, if the squares would start `skew` cells before
-/// the tile. The outer two are moved inwards, to lie within it.
+/// Calls `visit` with the first cell of each square along `len` cells, if the squares would start
+/// `skew` cells before the tile. The outer two are moved inwards, to lie within it.
 #[inline(always)]
-fn squares(len: usize, side: usize, skew: usize) -> impl Iterator<Item = usize> {
-    let count = (len + skew).div_ceil(side);
-    (0..count).map(move |nth| (nth * side).saturating_sub(skew).min(len - side))
+fn each_square(len: usize, side: usize, skew: usize, mut visit: impl FnMut(usize)) {
+    let (last, mut start, mut next) = (len - side, 0, side - skew);
+    loop {
+        visit(start);
+        if start == last {
+            return;
+        }
+        (start, next) = (next.min(last), next + side);
+    }
+}
+
+/// The same for squares that need no aligning.
+#[inline(always)]
+fn squares(len: usize, side: usize) -> impl Iterator<Item = usize> {
+    (0..len.div_ceil(side)).map(move |nth| (nth * side).min(len - side))
 }
 
 /// # Safety
@@ -87,25 +100,35 @@ unsafe fn plain_squares<V: Vector, const SLOT: usize>(tile: Tile<'_>, stores_in_
         // Squares that share source lines are taken together, before the lines leave the cache.
         let mut first_row = 0;
         while first_row < rows.len() {
-            let end_row = rows.len().min(first_row + LINE / SLOT);
-            for column in squares(columns.len(), side, skew) {
-                let mut next_row = first_row;
-                while next_row < end_row {
-                    let row = next_row.min(rows.len() - side);
-                    let (from, to) = (from.plus(row * SLOT), to.plus(column * SLOT));
-                    // SAFETY: the square lies within the rows and the columns.
-                    unsafe {
-                        turn_square::<V, SLOT>(
-                            #[inline(always)]
-                            |nth| V::load(from + *columns.get_unchecked(column + nth)),
-                            #[inline(always)]
-                            |nth, vector| vector.store(to + *rows.get_unchecked(row + nth)),
-                        );
+            let row = first_row.min(rows.len() - side);
+            let has_second = V::BYTES < LINE && first_row + side < rows.len();
+            let second_row = (first_row + side).min(rows.len() - side);
+            each_square(
+                columns.len(),
+                side,
+                skew,
+                #[inline(always)]
+                |column| {
+                    let (to, mut row) = (to.plus(column * SLOT), row);
+                    loop {
+                        let from = from.plus(row * SLOT);
+                        // SAFETY: the square lies within the rows and the columns.
+                        unsafe {
+                            turn_square::<V, SLOT>(
+                                #[inline(always)]
+                                |nth| V::load(from + *columns.get_unchecked(column + nth)),
+                                #[inline(always)]
+                                |nth, vector| vector.store(to + *rows.get_unchecked(row + nth)),
+                            );
+                        }
+                        if !has_second || row == second_row {
+                            break;
+                        }
+                        row = second_row;
                     }
-                    next_row += side;
-                }
-            }
-            first_row = end_row;
+                },
+            );
+            first_row += if V::BYTES < LINE { 2 * side } else { side };
         }
     }
 }
@@ -118,10 +141,11 @@ unsafe fn plain_squares<V: Vector, const SLOT: usize>(tile: Tile<'_>, stores_in_
 #[inline(always)]
 unsafe fn stream_squares<V: Vector, const SLOT: usize>(tile: Tile<'_>) {
     let (side, columns, rows) = (V::BYTES / SLOT, tile.sources, tile.destinations);
+    let mut lookahead = Lookahead::new(tile.from + tile.ahead, tile.lines);
     for (from, to) in tile.repeats() {
         for (line, columns) in columns.chunks_exact(LINE / SLOT).enumerate() {
             let to = to.plus(line * LINE);
-            for row in squares(rows.len(), side, 0) {
+            for row in squares(rows.len(), side) {
                 let from = from.plus(row * SLOT);
                 let mut left = [MaybeUninit::<V>::uninit(); LANE * 2];
                 // SAFETY: the squares lie within the rows and the columns, and each row starts on a
@@ -130,17 +154,18 @@ unsafe fn stream_squares<V: Vector, const SLOT: usize>(tile: Tile<'_>) {
                     if V::BYTES < LINE {
                         turn_square::<V, SLOT>(
                             #[inline(always)]
-                            |nth| load_and_fetch(from + columns[nth], tile.ahead),
+                            |nth| V::load(from + columns[nth]),
                             #[inline(always)]
                             |nth, vector| left[nth] = MaybeUninit::new(vector),
                         );
                     }
                     turn_square::<V, SLOT>(
                         #[inline(always)]
-                        |nth| load_and_fetch(from + columns[LINE / SLOT - side + nth], tile.ahead),
+                        |nth| V::load(from + columns[LINE / SLOT - side + nth]),
                         #[inline(always)]
                         |nth, vector| {
                             let to = to + *rows.get_unchecked(row + nth);
+                            lookahead.step();
                             if V::BYTES < LINE {
                                 left[nth].assume_init().stream(to);
                             }
@@ -151,16 +176,7 @@ unsafe fn stream_squares<V: Vector, const SLOT: usize>(tile: Tile<'_>) {
             }
         }
     }
-}
-
-/// # Safety
-///
-/// The CPU has `V`, and a vector can be read at `from`.
-#[inline(always)]
-unsafe fn load_and_fetch<V: Vector>(from: Address, ahead: isize) -> V {
-    prefetch((from + ahead).plus(V::BYTES - 1).pointer());
-    // SAFETY: that vector can be read.
-    unsafe { V::load(from) }
+    lookahead.finish();
 }
 
 /// # Safety
@@ -182,14 +198,14 @@ unsafe fn spread_squares<V: Vector, const SLOT: usize>(
         let bytes = V::load(Address::of(&spread.squeeze[0]));
         let words = V::load(Address::of(&spread.squeeze[1]));
         for (from, to) in tile.repeats() {
-            for row in squares(rows.len(), side, 0) {
+            for row in squares(rows.len(), side) {
                 let from = from.plus(row * spacing);
                 let (from, indices) = match (rows.len() - side - row) * spacing >= slack {
                     true => (from, &spread.forward),
                     false => (from.minus(slack), &spread.backward),
                 };
                 let indices = V::load(Address::of(indices));
-                for column in squares(columns.len(), side, 0) {
+                for column in squares(columns.len(), side) {
                     let to = to.plus(column * cell_bytes);
                     turn_square::<V, SLOT>(
                         #[inline(always)]

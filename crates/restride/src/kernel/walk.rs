@@ -59,6 +59,16 @@ pub(super) struct Place {
     pub bytes: (usize, usize),
     /// The same for the staged rows.
     pub rows: (usize, usize),
+    pub group: Group,
+}
+
+/// The tiles whose source is packed together with a tile's.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Group {
+    /// Their stretches start this far before the tile's own.
+    pub behind: usize,
+    /// For the first of them, how much longer those stretches are.
+    pub growth: Option<usize>,
 }
 
 /// A share's part of an axis.
@@ -100,7 +110,7 @@ pub(super) fn each_tile(
         span.tiles = (span.len + span.skew).div_ceil(axis.chunk);
         span.block = 0..span.tiles;
     }
-    walk(&schedule.axes, &schedule.levels, &mut spans, first, visit);
+    walk(schedule, &schedule.levels, &mut spans, first, visit);
 }
 
 /// How many indices before `first` the tiles must start, for each to start on a line.
@@ -113,7 +123,7 @@ fn skew(axis: &Axis, first: Place) -> usize {
 }
 
 fn walk(
-    axes: &[Axis],
+    schedule: &Schedule,
     levels: &[Level],
     spans: &mut [Span],
     first: Place,
@@ -126,15 +136,18 @@ fn walk(
             let size = tiles.div_ceil(tiles.div_ceil(most));
             for start in (0..tiles).step_by(size) {
                 spans[axis].block = start..tiles.min(start + size);
-                walk(axes, inner, spans, first, visit);
+                walk(schedule, inner, spans, first, visit);
             }
         }
         [ref inner @ .., Level::Tiles { axis, carries }] => {
-            let Axis { whole, chunk, trim, .. } = axes[axis];
+            let Axis { whole, chunk, trim, .. } = schedule.axes[axis];
             let Span { len, skew, ref block, .. } = spans[axis];
+            let (block, together) = (block.clone(), schedule.packing.as_ref().map_or(1, |packing| packing.together));
+            let start_of = |tile: usize| (tile * chunk).saturating_sub(skew).min(len - chunk);
+            let mut group = block.start..block.start;
             for (nth, tile) in block.clone().enumerate() {
                 let own = (tile * chunk).saturating_sub(skew)..len.min((tile + 1) * chunk - skew);
-                let start = own.start.min(len - chunk);
+                let start = start_of(tile);
                 let own = |scale: usize| ((own.start - start) * scale, (own.end - start) * scale);
                 let mut place = Place {
                     from: first.from + start as isize * whole.source,
@@ -142,12 +155,22 @@ fn walk(
                     carry: first.carry + nth * carries,
                     ..first
                 };
+                if inner.is_empty() && together > 1 {
+                    if tile == group.end {
+                        // A rest that is too short to stand alone joins the last group.
+                        group = tile..if block.end - tile < together * 3 / 2 { block.end } else { tile + together };
+                    }
+                    let from_tile = |other| (start_of(other) as isize - start as isize) * whole.source;
+                    let (one_end, other_end) = (from_tile(group.start), from_tile(group.end - 1));
+                    let growth = (tile == group.start).then(|| one_end.abs_diff(other_end));
+                    place.group = Group { behind: one_end.min(other_end).unsigned_abs(), growth };
+                }
                 match trim {
                     Trim::Nothing => {}
                     Trim::Bytes(bytes) => place.bytes = own(bytes),
                     Trim::Rows(rows) => place.rows = own(rows),
                 }
-                if inner.is_empty() { visit(place) } else { walk(axes, inner, spans, place, visit) }
+                if inner.is_empty() { visit(place) } else { walk(schedule, inner, spans, place, visit) }
             }
         }
     }

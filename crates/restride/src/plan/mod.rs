@@ -7,7 +7,8 @@
 //! 3. [`tile`] chooses a box of those loops that suits the caches.
 //! 4. [`strategy`] picks the cheapest way to move one tile: by [`units`], a [`fill`], a [`shuffle`]
 //!    or a [`transpose`]. Each states its cost as a [`candidate`], and writes its [`tables`].
-//! 5. [`order`] arranges the tiles, and [`ahead`] lists what to fetch before each.
+//! 5. [`order`] arranges the tiles, and [`ahead`] lists what to fetch before each, unless the
+//!    source needs a [`pack`].
 //! 6. [`schedule`](mod@schedule) puts these together.
 
 mod ahead;
@@ -18,6 +19,7 @@ mod machine;
 mod nest;
 mod options;
 mod order;
+mod pack;
 mod schedule;
 mod shuffle;
 mod step;

@@ -24,8 +24,10 @@ pub(super) struct Order {
     pub levels: Vec<Level>,
     /// How many rows of the destination are unfinished at once.
     pub carries: usize,
-    /// From each tile to the next in the source, if a long run of tiles continue one another there.
+    /// From each tile to the next in the source, if tiles continue one another there.
     pub continues: Option<isize>,
+    /// Whether so many do that the first line of each run need not be fetched.
+    pub runs_are_long: bool,
 }
 
 /// Orders the tiles of `loops`. One tile writes `rows` stretches of the destination.
@@ -44,7 +46,7 @@ pub(super) fn order(loops: &[Loop], tile: &[Loop], rows: usize) -> Result<Order>
         && axes.iter().any(|axis| axis.whole.source == 0);
 
     let mut levels = reserve("copy", axes.len() + 1)?;
-    let (mut read, mut carries, mut continues) = (1, rows, None);
+    let (mut read, mut carries, mut continues, mut runs_are_long) = (1, rows, None, false);
     // How many axes, in the destination's order, continue the rows so far. The one cut into blocks.
     let (mut written, mut blocks) = (0, None);
     for nth in by_rising_step(loops, Side::Source) {
@@ -62,8 +64,9 @@ pub(super) fn order(loops: &[Loop], tile: &[Loop], rows: usize) -> Result<Order>
             }
             let all = tiles(&axes[axis]);
             let taken = if all <= wanted + wanted / 2 { all } else { wanted };
-            if levels.is_empty() && taken >= ALIGNED_TILES {
-                continues = Some(loops[nth].source);
+            if levels.is_empty() {
+                continues = Some(tile[nth].len as isize * loops[nth].source);
+                runs_are_long = taken >= ALIGNED_TILES;
             }
             levels.push(Level::Tiles { axis, carries: if axis == written { 0 } else { carries } });
             if axis == written {
@@ -91,7 +94,7 @@ pub(super) fn order(loops: &[Loop], tile: &[Loop], rows: usize) -> Result<Order>
             }
         }
     }
-    Ok(Order { axes, levels, carries, continues })
+    Ok(Order { axes, levels, carries, continues, runs_are_long })
 }
 
 /// The side on which tiles along the loop with number `nth` can all start on a line, and gain by it.

@@ -5,6 +5,7 @@ use super::candidate::Request;
 use super::machine::Machine;
 use super::nest::{Loops, Nest, tuples};
 use super::order::{Order, order};
+use super::pack::packing;
 use super::strategy::cheapest;
 use super::tile::tile;
 use crate::allocate::reserve;
@@ -26,18 +27,21 @@ pub(crate) fn schedule(nest: &Nest, machine: Machine) -> Result<Schedule> {
     let streams =
         machine.streams && nest.bytes_within(nest.contiguous_depth()) >= MIN_STREAMED_BYTES;
     let tile = tile(&loops, machine, streams);
-    let rows = StageRows::new(&loops, &tile);
-    let Order { mut axes, levels, carries, continues } = order(&loops, &tile, tuples(&rows.loops))?;
+    let row_count = tuples(&StageRows::new(&loops, &tile).loops);
+    let Order { mut axes, levels, carries, continues, runs_are_long } = order(&loops, &tile, row_count)?;
 
     let mut tables = Tables::default();
+    let (packing, packed_tile) = packing(&tile, continues, machine, &mut tables)?.unzip();
+    let read_tile = packed_tile.as_ref().unwrap_or(&tile);
+    let rows = StageRows::new(&loops, read_tile);
     let mut mover = |tile: &[Loop], streams: bool, limit: f32| {
         let tile = &Nest::from_loops(tile[1..].iter().copied(), tile[0].len);
         cheapest(Request { tile, machine, streams }, limit, &mut tables)
     };
-    let cached = if streams { &rows.staged_tile } else { &tile };
+    let cached = if streams { &rows.staged_tile } else { read_tile };
     let (cached, cost) = mover(cached, false, f32::INFINITY)?.expect("units can always be moved");
     let (direct, alignment, staging) = if streams {
-        let direct = mover(&tile, true, cost + STAGE_COST)?.map(|(mover, _)| mover);
+        let direct = mover(read_tile, true, cost + STAGE_COST)?.map(|(mover, _)| mover);
         let alignment = direct.as_ref().and_then(|mover| alignment(mover, &axes, rows.row_bytes));
         rows.set_trims(&mut axes);
         let StageRows { row_bytes, pitch, .. } = rows;
@@ -47,8 +51,8 @@ pub(crate) fn schedule(nest: &Nest, machine: Machine) -> Result<Schedule> {
     } else {
         (Some(cached), 1, None)
     };
-    let prefetch = match (machine.prefetches || streams) && !axes.is_empty() {
-        true => prefetch(&tile, streams, continues, &mut tables)?,
+    let prefetch = match (machine.prefetches || streams) && !axes.is_empty() && packing.is_none() {
+        true => prefetch(&tile, streams, continues.filter(|_| runs_are_long), &mut tables)?,
         false => Prefetch::default(),
     };
 
@@ -56,7 +60,7 @@ pub(crate) fn schedule(nest: &Nest, machine: Machine) -> Result<Schedule> {
     tile_loops.extend(tile);
     let (register, tile) = (machine.register, tile_loops);
     let schedule =
-        Schedule { register, tile, axes, levels, direct, alignment, staging, prefetch, tables };
+        Schedule { register, tile, axes, levels, direct, alignment, staging, packing, prefetch, tables };
     if cfg!(debug_assertions) {
         schedule.check(nest.unit, &nest.loops);
     }

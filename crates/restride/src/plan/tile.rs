@@ -16,6 +16,9 @@ const CACHED_TILE_BYTES: usize = 16 << 10;
 const CACHED_RUN_BYTES: usize = 256 << 10;
 /// Memory takes writes of this length from each row nearly as fast as longer ones.
 const MIN_WIDTH: usize = 4 * LINE;
+/// The CPU keeps up with only so many stretches of the source at once.
+const MAX_COLUMNS: usize = 128;
+const MIN_SPAN: usize = LINE;
 /// A tile that writes each item this often reads too little for the source's lines to matter.
 const MANY_REPLICAS: usize = 32;
 
@@ -33,7 +36,7 @@ pub(super) fn tile(loops: &[Loop], machine: Machine, streams: bool) -> Loops {
         smallest[0].len = chunk(loops[0].len, run, 1);
         return smallest;
     }
-    let mut width = MIN_WIDTH.min(wanted);
+    let mut width = MIN_WIDTH.min(MAX_COLUMNS * loops[0].len).min(wanted);
     loop {
         let mut tile = smallest.clone();
         widen(&mut tile, loops, width);
@@ -69,10 +72,10 @@ fn use_up_lines(tile: &mut [Loop], loops: &[Loop]) {
     let mut span = 1;
     for nth in by_rising_step(loops, Side::Source) {
         let (len, step) = (loops[nth].len, loops[nth].source.unsigned_abs());
-        if span >= LINE || step >= LINE {
+        if span >= MIN_SPAN || step >= span + LINE {
             return;
         }
-        let wanted = (LINE - span.max(step)).div_ceil(step) + 1;
+        let wanted = (MIN_SPAN - span.max(step).min(MIN_SPAN)).div_ceil(step) + 1;
         if tile[nth].len < wanted {
             tile[nth].len = chunk(len, wanted, step);
         }

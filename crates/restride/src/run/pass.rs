@@ -116,7 +116,7 @@ impl Pass {
     pub unsafe fn run_once(&self, from: *const u8, to: *mut u8) -> Result<()> {
         // SAFETY: `run` has the same conditions.
         unsafe {
-            match self.schedule.as_ref().is_some_and(|schedule| schedule.staging.is_some()) {
+            match self.schedule.as_ref().is_some_and(|schedule| schedule.staging.is_some() || schedule.packing.is_some()) {
                 true => Workspace::with_spare(|spare| self.run(from, to, spare)),
                 false => self.run(from, to, &mut Workspace::new()),
             }
@@ -234,7 +234,8 @@ impl fmt::Display for Pass {
             for axis in schedule.tile[1..].iter().rev() {
                 write!(f, " {} x", axis.len)?;
             }
-            writeln!(f, " {} B", schedule.tile[0].len)?;
+            let packed = if schedule.packing.is_some() { ", packed" } else { "" };
+            writeln!(f, " {} B{packed}", schedule.tile[0].len)?;
             let stores = match (&schedule.staging, &schedule.direct) {
                 (None, _) => "cached",
                 (Some(_), None) => "streaming, through a stage",

@@ -48,7 +48,7 @@ fn first_difference(actual: &[u8], expected: &[u8]) -> Option<usize> {
 }
 
 /// The rarer paths through the kernels. The models can take them all.
-const PATHS: [&str; 14] = [
+const PATHS: [&str; 15] = [
     "listed units",
     "streamed units",
     "fill",
@@ -62,6 +62,7 @@ const PATHS: [&str; 14] = [
     "streamed squares",
     "aligned tiles",
     "blocks",
+    "packed",
     "trimmed rows",
 ];
 
@@ -86,6 +87,7 @@ fn paths(plan: &Plan) -> Vec<&'static str> {
     };
     let (axes, levels) = (&schedule.axes, &schedule.levels);
     let walks = [
+        schedule.packing.is_some().then_some("packed"),
         axes.iter().any(|axis| axis.aligns.is_some()).then_some("aligned tiles"),
         levels.iter().any(|level| matches!(level, Level::Blocks { .. })).then_some("blocks"),
         axes.iter().any(|axis| matches!(axis.trim, Trim::Rows(_))).then_some("trimmed rows"),

@@ -1,0 +1,45 @@
+//! A copy of a few tiles' source, for stretches that the caches cannot hold together.
+//!
+//! Stretches that lie a large power of two apart all want the same few sets of a cache, so they push
+//! one another out before they are used. Here each is read once, and laid at an odd pitch.
+
+use super::address::Address;
+use super::bytes::copy_bytes;
+use super::cache::{LINE, prefetch};
+use super::vector::{Vector, Vectorised};
+
+/// Fewer than a cache has ways, and enough to hide the latency of memory.
+const STRETCHES_AHEAD: usize = 6;
+
+/// Copies `bytes` from each of `starts` after `from`, to places `pitch` apart from `to` on.
+///
+/// Its conditions: those bytes can be read and written, are apart, and `bytes` is not 0.
+pub(super) struct Pack<'a> {
+    pub from: Address,
+    pub starts: &'a [isize],
+    pub bytes: usize,
+    pub to: Address,
+    pub pitch: usize,
+}
+
+impl Vectorised for Pack<'_> {
+    unsafe fn run<V: Vector>(self) {
+        let Self { from, starts, bytes, to, pitch } = self;
+        // SAFETY: each copy is one of the stretches.
+        unsafe {
+            V::enter(
+                #[inline(always)]
+                move || {
+                    for (nth, &start) in starts.iter().enumerate() {
+                        if let Some(&later) = starts.get(nth + STRETCHES_AHEAD) {
+                            for at in (0..bytes + LINE - 1).step_by(LINE) {
+                                prefetch((from + later).plus(at.min(bytes - 1)).pointer());
+                            }
+                        }
+                        copy_bytes::<V>(from + start, to.plus(nth * pitch), bytes);
+                    }
+                },
+            );
+        }
+    }
+}
