@@ -71,7 +71,7 @@ impl Schedule {
         if let Some(staging) = &self.staging {
             let (rows, row_bytes) = (staging.rows.len(), staging.row_bytes);
             assert!(
-                !staging.mover.streams && row_bytes <= staging.pitch && rows <= staging.carries
+                !staging.mover.streams && row_bytes <= staging.pitch
             );
             assert_eq!(rows * row_bytes, count(&self.tile), "the stage does not hold a tile");
             self.check_mover(&staging.mover, 0..((rows - 1) * staging.pitch + row_bytes) as isize);

@@ -9,7 +9,7 @@ use super::lookahead::Lookahead;
 use super::mover::move_tile;
 use super::pack::Pack;
 use super::schedule::{MAX_TILES_AHEAD, Mover, Schedule, Side};
-use super::stage::{Rows, Stage};
+use super::stage::{Rows, Stage, StageMemory};
 use super::vector::dispatch;
 use super::walk::{Group, Place, Shares, each_tile};
 use crate::allocate::grow;
@@ -18,8 +18,7 @@ use crate::error::Result;
 /// The buffers of one thread.
 #[derive(Debug, Default)]
 pub(crate) struct Scratch {
-    lines: Vec<Line>,
-    carry_ends: Vec<Address>,
+    stage: StageMemory,
     pack: Vec<Line>,
     /// One side's tables, redirected to separate buffers.
     redirected: Vec<isize>,
@@ -27,15 +26,14 @@ pub(crate) struct Scratch {
 
 impl Scratch {
     pub const fn new() -> Self {
-        Self { lines: Vec::new(), carry_ends: Vec::new(), pack: Vec::new(), redirected: Vec::new() }
+        Self { stage: StageMemory::new(), pack: Vec::new(), redirected: Vec::new() }
     }
 
     /// Grows to suit `schedule`, with separate buffers on the side that `channels` names.
     #[inline]
     pub fn prepare(&mut self, schedule: &Schedule, channels: Option<Side>) -> Result<()> {
         if let Some(staging) = &schedule.staging {
-            grow(&mut self.lines, Stage::lines(staging), Line::ZERO)?;
-            grow(&mut self.carry_ends, staging.carries, Address(0))?;
+            self.stage.prepare(staging)?;
         }
         if let Some(packing) = &schedule.packing {
             grow(&mut self.pack, packing.starts.len() * packing.pitch / LINE, Line::ZERO)?;
@@ -64,7 +62,7 @@ pub(crate) unsafe fn run_share(
     channels: Option<Channels<'_>>,
     scratch: &mut Scratch,
 ) {
-    let Scratch { lines, carry_ends, pack, redirected } = scratch;
+    let Scratch { stage, pack, redirected } = scratch;
     let mut tables = TileTables { schedule, channels, redirected, channel: usize::MAX };
     if let (None, Some(mover), []) = (&schedule.staging, &schedule.direct, &*schedule.axes) {
         let (from, to, tables) = tables.at(from, to);
@@ -72,7 +70,7 @@ pub(crate) unsafe fn run_share(
         return unsafe { move_tile(mover, tables, from, to, (0, &[])) };
     }
     // SAFETY: `run_tiles` has the same conditions.
-    unsafe { run_tiles(tables, (shares, share), (from, to), (lines, carry_ends), pack) }
+    unsafe { run_tiles(tables, (shares, share), (from, to), stage, pack) }
 }
 
 /// # Safety
@@ -83,18 +81,18 @@ unsafe fn run_tiles(
     tables: TileTables<'_>,
     (shares, share): (&Shares, usize),
     (from, to): (Address, Address),
-    (lines, carry_ends): (&mut [Line], &mut [Address]),
+    memory: &mut StageMemory,
     pack: &mut [Line],
 ) {
     let schedule = tables.schedule;
-    let mut first = Place { from, to, carry: 0, bytes: (0, 0), rows: (0, 0), group: Group::default() };
+    let mut first = Place { from, to, slot: 0, bytes: (0, 0), rows: (0, 0), group: Group::default() };
     let packed_lines = schedule.packing.as_ref().map_or(0, |it| it.starts.len() * it.pitch / LINE);
     let pack = Address::of(pack[..packed_lines].as_mut_ptr());
     let mut driver = Driver { tables, stage: None, differences: 0, pack };
     let mut stage;
     if let Some(staging) = &schedule.staging {
         (first.bytes.1, first.rows.1) = (staging.row_bytes, staging.rows.len());
-        stage = Stage::new(staging, schedule.register, lines, carry_ends);
+        stage = Stage::new(staging, schedule.register, memory);
         driver.stage = Some(&mut stage);
         driver.differences = driver.tables.channels.map_or(0, |all| all.destination_differences());
     }
@@ -216,7 +214,7 @@ impl Driver<'_, '_> {
             to,
             offsets: &tables.1[staging.rows.clone()][place.rows.0..place.rows.1],
             first: place.rows.0,
-            first_carry: place.carry + place.rows.0,
+            slot: place.slot,
             bytes: place.bytes.0..place.bytes.1,
         };
         // SAFETY: the staged mover writes the stage's rows by invariant 5, and does not stream. Those

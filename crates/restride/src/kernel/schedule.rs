@@ -125,8 +125,8 @@ pub(crate) enum Trim {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Level {
     /// Over the tiles of the current block, or of the whole axis if it has no blocks. From each
-    /// tile to the next, the rows' carries in the stage are `carries` further on.
-    Tiles { axis: usize, carries: usize },
+    /// tile to the next, the slot in the stage is `slots` further on.
+    Tiles { axis: usize, slots: usize },
     /// Over *blocks* of at most `tiles` tiles.
     Blocks { axis: usize, tiles: usize },
 }
@@ -147,8 +147,8 @@ pub(crate) struct Staging {
     pub row_bytes: usize,
     /// From one row to the next in the stage.
     pub pitch: usize,
-    /// How many rows can have an unfinished line at once.
-    pub carries: usize,
+    /// How many tiles can have unfinished lines at once. Each keeps them in a *slot*.
+    pub slots: usize,
 }
 
 /// What to fetch early.

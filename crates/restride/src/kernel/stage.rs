@@ -13,17 +13,59 @@ use super::lookahead::Lookahead;
 use super::register::Register;
 use super::schedule::Staging;
 use super::vector::{Vector, Vectorised, dispatch};
+use crate::allocate::grow;
+use crate::error::Result;
 
 pub(super) struct Stage<'a> {
     register: Register,
     /// The first row. A margin at each end lets a line be loaded around any byte of the rows.
     start: Address,
     pitch: usize,
-    /// The start of a line that is yet to be written.
+    /// The rows of a tile.
+    rows: usize,
+    /// The start of a line that is yet to be written, for each row of each slot.
     carries: &'a mut [Line],
-    /// Where each carry ends in the destination. At the start of a line, nothing is carried.
+    /// Where each carry ends in the destination, but for its slot's `advance`. At the start of a
+    /// line, nothing is carried.
     carry_ends: &'a mut [Address],
+    slots: &'a mut [Slot],
     fragments: Fragments,
+}
+
+/// The carries of one tile's rows, which a later tile may continue all at once.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Slot {
+    /// Where such a tile starts in the destination, and the rows that it has.
+    next: (Address, usize, usize),
+    /// The bytes that those rows have gone on since their `carry_ends` were written.
+    advance: usize,
+}
+
+/// The memory of a stage.
+#[derive(Debug, Default)]
+pub(super) struct StageMemory {
+    lines: Vec<Line>,
+    carry_ends: Vec<Address>,
+    slots: Vec<Slot>,
+}
+
+impl StageMemory {
+    pub const fn new() -> Self {
+        Self { lines: Vec::new(), carry_ends: Vec::new(), slots: Vec::new() }
+    }
+
+    /// The carries, and the lines that they take with the rows and the margins.
+    fn sizes(staging: &Staging) -> (usize, usize) {
+        let carries = staging.slots * staging.rows.len();
+        (carries, carries + (staging.rows.len() * staging.pitch).div_ceil(LINE) + 2)
+    }
+
+    pub fn prepare(&mut self, staging: &Staging) -> Result<()> {
+        let (carries, lines) = Self::sizes(staging);
+        grow(&mut self.lines, lines, Line::ZERO)?;
+        grow(&mut self.carry_ends, carries, Address(0))?;
+        grow(&mut self.slots, staging.slots, Slot::default())
+    }
 }
 
 /// The rows of a staged tile that are to be sent on.
@@ -31,31 +73,24 @@ pub(super) struct Rows<'a> {
     /// The tile's first item in the destination, and each row's offset from it.
     pub to: Address,
     pub offsets: &'a [isize],
-    /// The number of the first of those rows in the stage, and that of its carry.
+    /// The number of the first of those rows in the stage, and that of the tile's slot.
     pub first: usize,
-    pub first_carry: usize,
+    pub slot: usize,
     /// The part of each row to send, which is not empty.
     pub bytes: Range<usize>,
 }
 
 impl<'a> Stage<'a> {
-    /// The lines that a stage needs for its rows, margins and carries.
-    pub fn lines(staging: &Staging) -> usize {
-        (staging.rows.len() * staging.pitch).div_ceil(LINE) + 2 + staging.carries
-    }
-
-    pub fn new(
-        staging: &Staging,
-        register: Register,
-        lines: &'a mut [Line],
-        carry_ends: &'a mut [Address],
-    ) -> Self {
-        let (carries, rows) = lines[..Self::lines(staging)].split_at_mut(staging.carries);
-        let carry_ends = &mut carry_ends[..staging.carries];
+    /// It panics unless `memory` was prepared for `staging`.
+    pub fn new(staging: &Staging, register: Register, memory: &'a mut StageMemory) -> Self {
+        let (carries, lines) = StageMemory::sizes(staging);
+        let (carry_ends, slots) = (&mut memory.carry_ends[..carries], &mut memory.slots[..staging.slots]);
         carry_ends.fill(Address(0));
+        slots.fill(Slot::default());
+        let (carries, rows) = memory.lines[..lines].split_at_mut(carries);
         let start = Address::of(rows.as_mut_ptr()).plus(LINE);
-        let fragments = Fragments::new();
-        Self { register, start, pitch: staging.pitch, carries, carry_ends, fragments }
+        let (pitch, rows, fragments) = (staging.pitch, staging.rows.len(), Fragments::new());
+        Self { register, start, pitch, rows, carries, carry_ends, slots, fragments }
     }
 
     /// Where a mover writes its tile.
@@ -81,8 +116,16 @@ impl<'a> Stage<'a> {
     ///
     /// The CPU has the stage's register.
     pub unsafe fn finish(&mut self) {
+        (0..self.slots.len()).for_each(|slot| self.settle(slot));
         // SAFETY: `Finish` has the same condition.
         unsafe { dispatch(self.register, Finish(self)) }
+    }
+
+    /// Brings the `carry_ends` of a slot up to date.
+    fn settle(&mut self, slot: usize) {
+        let Slot { next: (_, first, count), advance } = std::mem::take(&mut self.slots[slot]);
+        let ends = &mut self.carry_ends[slot * self.rows + first..][..count];
+        ends.iter_mut().for_each(|end| *end = end.plus(advance));
     }
 }
 
@@ -95,27 +138,39 @@ struct Flush<'a, 'b> {
 
 impl Vectorised for Flush<'_, '_> {
     unsafe fn run<V: Vector>(self) {
-        // SAFETY: each row lies between the stage's margins, and can be written until the finish.
+        let Self { stage, rows: Rows { to, offsets, first, slot, bytes }, mut lookahead } = self;
+        let (pitch, len, to) = (stage.pitch, bytes.len(), to.plus(bytes.start));
+        let mut from = stage.start.plus(first * pitch + bytes.start);
+        let own = slot * stage.rows + first..slot * stage.rows + first + offsets.len();
+        let mut carry = Address::of(stage.carries[own.clone()].as_mut_ptr());
+        let next = (to.plus(len), first, offsets.len());
+        // SAFETY: each row lies between the stage's margins, has a carry, and can be written until
+        // the finish. Where the slot awaits this tile, each row continues its carry.
         unsafe {
+            if len % LINE == 0 && stage.slots[slot].next == (to, first, offsets.len()) {
+                stage.slots[slot] = Slot { next, advance: stage.slots[slot].advance + len };
+                return V::enter(
+                    #[inline(always)]
+                    move || {
+                        for &offset in offsets {
+                            continue_row::<V>(from, to + offset, len, carry, &mut lookahead);
+                            (from, carry) = (from.plus(pitch), carry.plus(LINE));
+                        }
+                        lookahead.finish();
+                    },
+                );
+            }
+            stage.settle(slot);
+            // A shorter row may end within its first line, and then carries nothing.
+            if len >= LINE {
+                stage.slots[slot].next = next;
+            }
             V::enter(
                 #[inline(always)]
                 move || {
-                    let Self { stage, rows, mut lookahead } = self;
-                    let (pitch, len) = (stage.pitch, rows.bytes.len());
-                    let mut from = stage.start.plus(rows.first * pitch + rows.bytes.start);
-                    let to = rows.to.plus(rows.bytes.start);
-                    let carries = &mut stage.carries[rows.first_carry..][..rows.offsets.len()];
-                    let ends = &mut stage.carry_ends[rows.first_carry..][..rows.offsets.len()];
-                    for ((&offset, carry), end) in rows.offsets.iter().zip(carries).zip(ends) {
-                        let carry = (Address::of(&raw mut *carry), end);
-                        let to = to + offset;
-                        if len % LINE == 0 && *carry.1 == to {
-                            *carry.1 = to.plus(len);
-                            continue_row::<V>(from, to, len, carry.0, &mut lookahead);
-                        } else {
-                            stream_row::<V>(from, to, len, carry, &mut stage.fragments, &mut lookahead);
-                        }
-                        from = from.plus(pitch);
+                    for (&offset, end) in offsets.iter().zip(&mut stage.carry_ends[own]) {
+                        stream_row::<V>(from, to + offset, len, (carry, end), &mut stage.fragments, &mut lookahead);
+                        (from, carry) = (from.plus(pitch), carry.plus(LINE));
                     }
                     lookahead.finish();
                 },

@@ -53,8 +53,8 @@ impl Shares {
 pub(super) struct Place {
     pub from: Address,
     pub to: Address,
-    /// The number of its first row's carry in the stage.
-    pub carry: usize,
+    /// The number of the slot in the stage that holds its rows' unfinished lines.
+    pub slot: usize,
     /// The start and the end of the bytes of each staged row that no other tile sends on.
     pub bytes: (usize, usize),
     /// The same for the staged rows.
@@ -139,7 +139,7 @@ fn walk(
                 walk(schedule, inner, spans, first, visit);
             }
         }
-        [ref inner @ .., Level::Tiles { axis, carries }] => {
+        [ref inner @ .., Level::Tiles { axis, slots }] => {
             let Axis { whole, chunk, trim, .. } = schedule.axes[axis];
             let Span { len, skew, ref block, .. } = spans[axis];
             let (block, together) = (block.clone(), schedule.packing.as_ref().map_or(1, |packing| packing.together));
@@ -152,7 +152,7 @@ fn walk(
                 let mut place = Place {
                     from: first.from + start as isize * whole.source,
                     to: first.to + start as isize * whole.destination,
-                    carry: first.carry + nth * carries,
+                    slot: first.slot + nth * slots,
                     ..first
                 };
                 if inner.is_empty() && together > 1 {

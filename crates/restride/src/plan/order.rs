@@ -10,6 +10,8 @@ use crate::kernel::{Axis, LINE, Level, Loop, Side, Trim};
 
 /// A stretch of source this long reads as fast as any longer one.
 const READ_BYTES: usize = 4 << 10;
+/// One this long is not worth continuing along a further loop.
+const MIN_READ_BYTES: usize = 1 << 10;
 /// A source that is replicated is read in stretches that stay in the second-level cache.
 const REPLICATED_BYTES: usize = 64 << 10;
 /// Keeps the rows' carried lines small beside the second-level cache, and their pages in the TLB.
@@ -22,8 +24,8 @@ const MAX_ALIGNED_BYTES: usize = 16 * LINE;
 pub(super) struct Order {
     pub axes: Vec<Axis>,
     pub levels: Vec<Level>,
-    /// How many rows of the destination are unfinished at once.
-    pub carries: usize,
+    /// How many tiles have unfinished rows at once.
+    pub slots: usize,
     /// From each tile to the next in the source, if tiles continue one another there.
     pub continues: Option<isize>,
     /// Whether so many do that the first line of each run need not be fetched.
@@ -46,7 +48,7 @@ pub(super) fn order(loops: &[Loop], tile: &[Loop], rows: usize) -> Result<Order>
         && axes.iter().any(|axis| axis.whole.source == 0);
 
     let mut levels = reserve("copy", axes.len() + 1)?;
-    let (mut read, mut carries, mut continues, mut runs_are_long) = (1, rows, None, false);
+    let (mut read, mut slots, mut continues, mut runs_are_long) = (1, 1, None, false);
     // How many axes, in the destination's order, continue the rows so far. The one cut into blocks.
     let (mut written, mut blocks) = (0, None);
     for nth in by_rising_step(loops, Side::Source) {
@@ -57,9 +59,9 @@ pub(super) fn order(loops: &[Loop], tile: &[Loop], rows: usize) -> Result<Order>
         if let Some(axis) = cut.iter().position(|&number| number == nth) {
             let is_sequential = axis == written && levels.len() == written;
             let enough = if is_sequential && replicates { REPLICATED_BYTES } else { READ_BYTES };
-            let room = if axis == written { usize::MAX } else { MAX_OPEN_ROWS / carries };
+            let room = if axis == written { usize::MAX } else { MAX_OPEN_ROWS / (rows * slots) };
             let wanted = (enough / (tile[nth].len * step)).min(room);
-            if wanted < 2 {
+            if wanted < 2 || read >= MIN_READ_BYTES && !is_sequential {
                 break;
             }
             let all = tiles(&axes[axis]);
@@ -68,11 +70,11 @@ pub(super) fn order(loops: &[Loop], tile: &[Loop], rows: usize) -> Result<Order>
                 continues = Some(tile[nth].len as isize * loops[nth].source);
                 runs_are_long = taken >= ALIGNED_TILES;
             }
-            levels.push(Level::Tiles { axis, carries: if axis == written { 0 } else { carries } });
+            levels.push(Level::Tiles { axis, slots: if axis == written { 0 } else { slots } });
             if axis == written {
                 written += 1
             } else {
-                carries *= taken
+                slots *= taken
             }
             if taken < all {
                 blocks = Some(Level::Blocks { axis, tiles: taken });
@@ -90,11 +92,11 @@ pub(super) fn order(loops: &[Loop], tile: &[Loop], rows: usize) -> Result<Order>
         for axis in (0..axes.len()).filter(|&axis| comes_early(axis) == early) {
             match inner.contains(&axis) {
                 true => levels.extend(blocks.filter(|blocks| blocks.axis() == axis)),
-                false => levels.push(Level::Tiles { axis, carries: 0 }),
+                false => levels.push(Level::Tiles { axis, slots: 0 }),
             }
         }
     }
-    Ok(Order { axes, levels, carries, continues, runs_are_long })
+    Ok(Order { axes, levels, slots, continues, runs_are_long })
 }
 
 /// The side on which tiles along the loop with number `nth` can all start on a line, and gain by it.

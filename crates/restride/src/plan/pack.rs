@@ -8,7 +8,7 @@ use crate::kernel::{LINE, Loop, Packing, Side, Tables};
 /// Addresses this far apart share a set of the second-level cache.
 const CACHE_WAY_BYTES: usize = 128 << 10;
 /// A few times the ways of that cache: up to here, the last level makes up for what it loses.
-const MAX_CROWDING: usize = 24;
+const MAX_CROWDING: usize = 64;
 /// Memory reads stretches of this length nearly as fast as longer ones.
 const PACKED_STRETCH_BYTES: usize = 1 << 10;
 /// The packed source stays in the second-level cache.

@@ -28,7 +28,7 @@ pub(crate) fn schedule(nest: &Nest, machine: Machine) -> Result<Schedule> {
         machine.streams && nest.bytes_within(nest.contiguous_depth()) >= MIN_STREAMED_BYTES;
     let tile = tile(&loops, machine, streams);
     let row_count = tuples(&StageRows::new(&loops, &tile).loops);
-    let Order { mut axes, levels, carries, continues, runs_are_long } = order(&loops, &tile, row_count)?;
+    let Order { mut axes, levels, slots, continues, runs_are_long } = order(&loops, &tile, row_count)?;
 
     let mut tables = Tables::default();
     let (packing, packed_tile) = packing(&tile, continues, machine, &mut tables)?.unzip();
@@ -46,7 +46,7 @@ pub(crate) fn schedule(nest: &Nest, machine: Machine) -> Result<Schedule> {
         rows.set_trims(&mut axes);
         let StageRows { row_bytes, pitch, .. } = rows;
         let rows = tables.append(Side::Destination, &rows.loops, 0)?;
-        let staging = Staging { mover: cached, rows, row_bytes, pitch, carries };
+        let staging = Staging { mover: cached, rows, row_bytes, pitch, slots };
         (direct.filter(|_| alignment.is_some()), alignment.unwrap_or(1), Some(staging))
     } else {
         (Some(cached), 1, None)
