@@ -179,12 +179,12 @@ impl Driver<'_, '_> {
     #[inline]
     unsafe fn move_tile(&mut self, place: &Place, later: &Place) {
         let schedule = self.tables.schedule;
-        let (later_from, later_to) = self.tables.resolve(later.from, later.to);
+        let (mut later_from, later_to) = self.tables.resolve(later.from, later.to);
         let (mut from, to, tables) = self.tables.at(place.from, place.to);
-        let ahead = later_from - from;
+        let mut lines = &tables.0[schedule.prefetch.sources.clone()];
         if let Some(packing) = &schedule.packing {
-            let Group { behind, growth } = place.group;
-            if let Some(growth) = growth {
+            let Group { nth, behind, growth } = place.group;
+            if nth == 0 {
                 let (starts, bytes) = (&tables.0[packing.starts.clone()], packing.bytes + growth);
                 assert!(bytes <= packing.pitch);
                 let pack = Pack { from: from.minus(behind), starts, bytes, to: self.pack, pitch: packing.pitch };
@@ -192,9 +192,11 @@ impl Driver<'_, '_> {
                 unsafe { dispatch(schedule.register, pack) };
             }
             from = self.pack.plus(behind) + packing.first;
+            later_from = later_from.minus(later.group.behind);
+            let mut shares = lines.chunks(lines.len().div_ceil(packing.together).max(1));
+            lines = shares.nth(later.group.nth).unwrap_or_default();
         }
         // One line is fetched with each that is streamed, and any others now.
-        let lines = &tables.0[schedule.prefetch.sources.clone()];
         let streamed = schedule.staging.as_ref().map_or(0, |it| it.rows.len() * (it.row_bytes / LINE));
         let (now, lines) = lines.split_at(lines.len().saturating_sub(streamed));
         let is_aligned = (to.0 | self.differences) & (schedule.alignment - 1) == 0;
@@ -205,7 +207,7 @@ impl Driver<'_, '_> {
         if let Some(mover) = direct {
             Lookahead::new(later_to, &tables.1[schedule.prefetch.destinations.clone()]).finish();
             // SAFETY: a tile lies within its share by invariant 2, and this one is aligned.
-            return unsafe { move_tile(mover, tables, from, to, (ahead, lines)) };
+            return unsafe { move_tile(mover, tables, from, to, (later_from - from, lines)) };
         }
         let (Some(staging), Some(stage)) = (&schedule.staging, &mut self.stage) else {
             unreachable!("what is not moved directly has a stage");

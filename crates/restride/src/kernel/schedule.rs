@@ -22,7 +22,7 @@ use super::cache::Line;
 use super::register::Register;
 
 /// The most tiles that lie between the one being moved and the one being fetched.
-pub(crate) const MAX_TILES_AHEAD: usize = 7;
+pub(crate) const MAX_TILES_AHEAD: usize = 16;
 /// The numbers of inputs that a [`Shuffle`] can have.
 pub(crate) const SHUFFLE_INPUTS: [usize; 8] = [1, 2, 3, 4, 6, 8, 12, 16];
 
@@ -156,7 +156,8 @@ pub(crate) struct Staging {
 pub(crate) struct Prefetch {
     /// With 0, nothing is fetched.
     pub tiles_ahead: usize,
-    /// An offset in each line that a tile reads, and in each that it writes through the caches.
+    /// An offset in each line that a tile reads, and in each that it writes through the caches. With
+    /// a [`Packing`], the source lines are those of a whole group, and each of its tiles stands for some.
     pub sources: Range<usize>,
     pub destinations: Range<usize>,
 }
@@ -282,6 +283,8 @@ pub(crate) struct Transpose {
     pub spread: Option<Spread>,
     /// Whether all rows start at one place in a vector, so that squares can be aligned there.
     pub stores_in_step: bool,
+    /// The distances between the columns and between the rows, if both tables rise evenly.
+    pub steps: Option<(isize, isize)>,
 }
 
 /// How cells get into slots of 2, 4 or 8 bytes, and out again.

@@ -8,6 +8,7 @@
 use std::mem::MaybeUninit;
 
 use super::address::Address;
+use super::bytes::opaque;
 use super::cache::LINE;
 use super::lookahead::Lookahead;
 use super::register::LANE;
@@ -59,12 +60,49 @@ unsafe fn with_slot<V: Vector, const SLOT: usize>(
                 #[inline(always)]
                 || spread_squares::<V, SLOT>(*tile, spread, plan.cell_bytes),
             );
+        } else if let Some((columns, rows)) = plan.steps {
+            let offsets = (Even(tile.sources[0], columns), Even(tile.destinations[0], rows));
+            V::enter(
+                #[inline(always)]
+                move || plain_squares::<V, SLOT>(*tile, offsets, plan.stores_in_step),
+            );
         } else {
             V::enter(
                 #[inline(always)]
-                || plain_squares::<V, SLOT>(*tile, plan.stores_in_step),
+                || plain_squares::<V, SLOT>(*tile, (tile.sources, tile.destinations), plan.stores_in_step),
             );
         }
+    }
+}
+
+/// The offsets of a tile's columns or rows.
+trait Offsets: Copy {
+    /// Gives the address of each from number `first` on, by its number from there.
+    ///
+    /// # Safety
+    ///
+    /// The result is asked only for offsets that there are.
+    unsafe fn starting(self, origin: Address, first: usize) -> impl Fn(usize) -> Address;
+}
+
+impl Offsets for &[isize] {
+    #[inline(always)]
+    unsafe fn starting(self, origin: Address, first: usize) -> impl Fn(usize) -> Address {
+        // SAFETY: the table has that entry.
+        move |nth| origin + unsafe { *self.get_unchecked(first + nth) }
+    }
+}
+
+/// The first offset, and the step to each next one.
+#[derive(Clone, Copy)]
+struct Even(isize, isize);
+
+impl Offsets for Even {
+    #[inline(always)]
+    unsafe fn starting(self, origin: Address, first: usize) -> impl Fn(usize) -> Address {
+        // Left to itself, the compiler keeps an address for each offset, and runs out of registers.
+        let start = Address(opaque((origin + self.0 + first as isize * self.1).0));
+        move |nth| Address(opaque((start + (nth / 4 * 4) as isize * self.1).0)) + (nth % 4) as isize * self.1
     }
 }
 
@@ -92,7 +130,7 @@ fn squares(len: usize, side: usize) -> impl Iterator<Item = usize> {
 ///
 /// As [`with_slot`], for plain cells.
 #[inline(always)]
-unsafe fn plain_squares<V: Vector, const SLOT: usize>(tile: Tile<'_>, stores_in_step: bool) {
+unsafe fn plain_squares<V: Vector, const SLOT: usize>(tile: Tile<'_>, offsets: (impl Offsets, impl Offsets), stores_in_step: bool) {
     let (side, columns, rows) = (V::BYTES / SLOT, tile.sources, tile.destinations);
     let aligns = stores_in_step && columns.len() >= ALIGNED_SQUARES * side;
     for (from, to) in tile.repeats() {
@@ -114,11 +152,12 @@ unsafe fn plain_squares<V: Vector, const SLOT: usize>(tile: Tile<'_>, stores_in_
                         let from = from.plus(row * SLOT);
                         // SAFETY: the square lies within the rows and the columns.
                         unsafe {
+                            let (sources, targets) = (offsets.0.starting(from, column), offsets.1.starting(to, row));
                             turn_square::<V, SLOT>(
                                 #[inline(always)]
-                                |nth| V::load(from + *columns.get_unchecked(column + nth)),
+                                |nth| V::load(sources(nth)),
                                 #[inline(always)]
-                                |nth, vector| vector.store(to + *rows.get_unchecked(row + nth)),
+                                |nth, vector| vector.store(targets(nth)),
                             );
                         }
                         if !has_second || row == second_row {

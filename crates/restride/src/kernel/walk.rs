@@ -65,10 +65,12 @@ pub(super) struct Place {
 /// The tiles whose source is packed together with a tile's.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Group {
+    /// The tile's number among them.
+    pub nth: usize,
     /// Their stretches start this far before the tile's own.
     pub behind: usize,
-    /// For the first of them, how much longer those stretches are.
-    pub growth: Option<usize>,
+    /// How much longer those stretches are.
+    pub growth: usize,
 }
 
 /// A share's part of an axis.
@@ -162,8 +164,8 @@ fn walk(
                     }
                     let from_tile = |other| (start_of(other) as isize - start as isize) * whole.source;
                     let (one_end, other_end) = (from_tile(group.start), from_tile(group.end - 1));
-                    let growth = (tile == group.start).then(|| one_end.abs_diff(other_end));
-                    place.group = Group { behind: one_end.min(other_end).unsigned_abs(), growth };
+                    let (behind, growth) = (one_end.min(other_end).unsigned_abs(), one_end.abs_diff(other_end));
+                    place.group = Group { nth: tile - group.start, behind, growth };
                 }
                 match trim {
                     Trim::Nothing => {}

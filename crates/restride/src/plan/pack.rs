@@ -3,12 +3,12 @@
 use super::machine::Machine;
 use super::nest::{Loops, lowest, stretches, tuples};
 use crate::error::Result;
-use crate::kernel::{LINE, Loop, Packing, Side, Tables};
+use crate::kernel::{LINE, Loop, MAX_TILES_AHEAD, Packing, Side, Tables};
 
 /// Addresses this far apart share a set of the second-level cache.
 const CACHE_WAY_BYTES: usize = 128 << 10;
 /// A few times the ways of that cache: up to here, the last level makes up for what it loses.
-const MAX_CROWDING: usize = 64;
+const MAX_CROWDING: usize = 40;
 /// Memory reads stretches of this length nearly as fast as longer ones.
 const PACKED_STRETCH_BYTES: usize = 1 << 10;
 /// The packed source stays in the second-level cache.
@@ -27,6 +27,7 @@ pub(super) fn packing(
         return Ok(None);
     };
     let together = PACKED_STRETCH_BYTES.min(MAX_PACKED_BYTES / tuples(&apart)) / distance;
+    let together = together.min(MAX_TILES_AHEAD);
     // A test packs whenever it fetches ahead, since its copies are too small to be crowded.
     let is_crowded = crowding(&apart) > MAX_CROWDING || machine.forced.is_some();
     if !machine.prefetches || !is_crowded || together < 2 || machine.channels.is_some() {

@@ -1,6 +1,6 @@
 //! Puts a schedule together: the tile, its movers, its stage and its order.
 
-use super::ahead::prefetch;
+use super::ahead::{prefetch, prefetch_group};
 use super::candidate::Request;
 use super::machine::Machine;
 use super::nest::{Loops, Nest, tuples};
@@ -51,9 +51,10 @@ pub(crate) fn schedule(nest: &Nest, machine: Machine) -> Result<Schedule> {
     } else {
         (Some(cached), 1, None)
     };
-    let prefetch = match (machine.prefetches || streams) && !axes.is_empty() && packing.is_none() {
-        true => prefetch(&tile, streams, continues.filter(|_| runs_are_long), &mut tables)?,
-        false => Prefetch::default(),
+    let prefetch = match (&packing, continues) {
+        (Some(packing), Some(step)) => prefetch_group(packing, step.unsigned_abs(), &mut tables)?,
+        _ if axes.is_empty() || !machine.prefetches && !streams => Prefetch::default(),
+        _ => prefetch(&tile, streams, continues.filter(|_| runs_are_long), &mut tables)?,
     };
 
     let mut tile_loops = reserve("copy", tile.len())?;

@@ -68,8 +68,8 @@ fn a_tile_has_whole_lines_on_both_sides() {
         let tile = tile(&nest.byte_loops(), Machine::new(&nest, Options::new(), None), true);
         Vec::from_iter(tile.iter().map(|axis| axis.len))
     };
-    assert_eq!(lens(&[5003, 6999], &[1, 0], 4), [4, 64, 16]);
+    assert_eq!(lens(&[5003, 6999], &[1, 0], 4), [4, 128, 32]);
     // The middle loop is needed by neither side, and then by both.
-    assert_eq!(lens(&[640, 9, 640], &[2, 1, 0], 4), [4, 64, 1, 16]);
+    assert_eq!(lens(&[640, 9, 640], &[2, 1, 0], 4), [4, 128, 1, 32]);
     assert_eq!(lens(&[8, 640, 8], &[2, 1, 0], 4), [4, 8, 16, 8]);
 }

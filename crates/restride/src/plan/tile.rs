@@ -15,10 +15,11 @@ const CACHED_TILE_BYTES: usize = 16 << 10;
 /// Through the caches, a long unit is left to the C library, and cut only so that threads can share it.
 const CACHED_RUN_BYTES: usize = 256 << 10;
 /// Memory takes writes of this length from each row nearly as fast as longer ones.
-const MIN_WIDTH: usize = 4 * LINE;
-/// The CPU keeps up with only so many stretches of the source at once.
-const MAX_COLUMNS: usize = 128;
-const MIN_SPAN: usize = LINE;
+const STREAMED_WIDTH: usize = 8 * LINE;
+/// The caches need less.
+const CACHED_WIDTH: usize = 4 * LINE;
+/// A tile shares the lines at the ends of its stretches with others, so it reads a few of each.
+const MIN_SPAN: usize = 2 * LINE;
 /// A tile that writes each item this often reads too little for the source's lines to matter.
 const MANY_REPLICAS: usize = 32;
 
@@ -36,7 +37,7 @@ pub(super) fn tile(loops: &[Loop], machine: Machine, streams: bool) -> Loops {
         smallest[0].len = chunk(loops[0].len, run, 1);
         return smallest;
     }
-    let mut width = MIN_WIDTH.min(MAX_COLUMNS * loops[0].len).min(wanted);
+    let mut width = if streams { STREAMED_WIDTH } else { CACHED_WIDTH }.min(wanted);
     loop {
         let mut tile = smallest.clone();
         widen(&mut tile, loops, width);
@@ -67,7 +68,7 @@ fn widen(tile: &mut [Loop], loops: &[Loop], width: usize) {
     }
 }
 
-/// Lengthens the source's innermost loops until they span a line.
+/// Lengthens the source's innermost loops until they span a few lines.
 fn use_up_lines(tile: &mut [Loop], loops: &[Loop]) {
     let mut span = 1;
     for nth in by_rising_step(loops, Side::Source) {
