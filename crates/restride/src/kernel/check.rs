@@ -70,9 +70,7 @@ impl Schedule {
         }
         if let Some(staging) = &self.staging {
             let (rows, row_bytes) = (staging.rows.len(), staging.row_bytes);
-            assert!(
-                !staging.mover.streams && row_bytes <= staging.pitch
-            );
+            assert!(!staging.mover.streams && row_bytes <= staging.pitch);
             assert_eq!(rows * row_bytes, count(&self.tile), "the stage does not hold a tile");
             self.check_mover(&staging.mover, 0..((rows - 1) * staging.pitch + row_bytes) as isize);
             let lists = [&self.tables.destinations[staging.rows.clone()], &[]];
@@ -152,7 +150,9 @@ impl Schedule {
         }
         let source = match &self.packing {
             None => span(&self.tile, Side::Source),
-            Some(it) => -it.first..((it.starts.len() - 1) * it.pitch + it.bytes) as isize - it.first,
+            Some(it) => {
+                -it.first..((it.starts.len() - 1) * it.pitch + it.bytes) as isize - it.first
+            }
         };
         assert_eq!(loads.span(), source, "{mover:?} loads other bytes");
         assert_eq!(stores.span(), target, "{mover:?} stores other bytes");

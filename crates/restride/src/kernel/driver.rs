@@ -85,7 +85,8 @@ unsafe fn run_tiles(
     pack: &mut [Line],
 ) {
     let schedule = tables.schedule;
-    let mut first = Place { from, to, slot: 0, bytes: (0, 0), rows: (0, 0), group: Group::default() };
+    let mut first =
+        Place { from, to, slot: 0, bytes: (0, 0), rows: (0, 0), group: Group::default() };
     let packed_lines = schedule.packing.as_ref().map_or(0, |it| it.starts.len() * it.pitch / LINE);
     let pack = Address::of(pack[..packed_lines].as_mut_ptr());
     let mut driver = Driver { tables, stage: None, differences: 0, pack };
@@ -106,7 +107,9 @@ unsafe fn run_tiles(
             if queue.len() < ahead {
                 return queue.push(place);
             }
-            let Some(waiting) = queue.get_mut(oldest) else { return driver.move_tile(&place, &place) };
+            let Some(waiting) = queue.get_mut(oldest) else {
+                return driver.move_tile(&place, &place);
+            };
             driver.move_tile(waiting, &place);
             *waiting = place;
             oldest = if oldest + 1 == ahead { 0 } else { oldest + 1 };
@@ -187,7 +190,13 @@ impl Driver<'_, '_> {
             if nth == 0 {
                 let (starts, bytes) = (&tables.0[packing.starts.clone()], packing.bytes + growth);
                 assert!(bytes <= packing.pitch);
-                let pack = Pack { from: from.minus(behind), starts, bytes, to: self.pack, pitch: packing.pitch };
+                let pack = Pack {
+                    from: from.minus(behind),
+                    starts,
+                    bytes,
+                    to: self.pack,
+                    pitch: packing.pitch,
+                };
                 // SAFETY: those stretches are the items of the group's tiles, and the pack has a pitch for each.
                 unsafe { dispatch(schedule.register, pack) };
             }
@@ -197,7 +206,8 @@ impl Driver<'_, '_> {
             lines = shares.nth(later.group.nth).unwrap_or_default();
         }
         // One line is fetched with each that is streamed, and any others now.
-        let streamed = schedule.staging.as_ref().map_or(0, |it| it.rows.len() * (it.row_bytes / LINE));
+        let streamed =
+            schedule.staging.as_ref().map_or(0, |it| it.rows.len() * (it.row_bytes / LINE));
         let (now, lines) = lines.split_at(lines.len().saturating_sub(streamed));
         let is_aligned = (to.0 | self.differences) & (schedule.alignment - 1) == 0;
         let direct = schedule.direct.as_ref().filter(|_| is_aligned);

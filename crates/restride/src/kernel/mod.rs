@@ -38,8 +38,8 @@ pub(crate) use channels::Channels;
 pub(crate) use driver::{Scratch, run_share};
 pub(crate) use register::{Geometry, LANE, Register};
 pub(crate) use schedule::{
-    Axis, Fill, Level, Loop, MAX_TILES_AHEAD, Method, Mover, Prefetch, SHUFFLE_INPUTS, Schedule,
-    Shuffle, Side, Spread, Staging, Stores, Packing, Tables, Transpose, Trim, Units,
+    Axis, Fill, Level, Loop, MAX_TILES_AHEAD, Method, Mover, Packing, Prefetch, SHUFFLE_INPUTS,
+    Schedule, Shuffle, Side, Spread, Staging, Stores, Tables, Transpose, Trim, Units,
 };
 pub(crate) use small::{move_in_order, run_loops};
 pub(crate) use walk::Shares;

@@ -26,7 +26,8 @@ pub(super) unsafe fn move_tile(
     let (sources, repeat_sources) = sources.split_at(sources.len() - mover.repeats);
     let (destinations, repeat_destinations) =
         destinations.split_at(destinations.len() - mover.repeats);
-    let tile = Tile { from, to, ahead, lines, sources, destinations, repeat_sources, repeat_destinations };
+    let tile =
+        Tile { from, to, ahead, lines, sources, destinations, repeat_sources, repeat_destinations };
     // SAFETY: the CPU has the register by invariant 1, and `Move` has this function's conditions.
     unsafe { dispatch(mover.register, Move { mover, tile: &tile }) }
 }

@@ -84,7 +84,8 @@ impl<'a> Stage<'a> {
     /// It panics unless `memory` was prepared for `staging`.
     pub fn new(staging: &Staging, register: Register, memory: &'a mut StageMemory) -> Self {
         let (carries, lines) = StageMemory::sizes(staging);
-        let (carry_ends, slots) = (&mut memory.carry_ends[..carries], &mut memory.slots[..staging.slots]);
+        let (carry_ends, slots) =
+            (&mut memory.carry_ends[..carries], &mut memory.slots[..staging.slots]);
         carry_ends.fill(Address(0));
         slots.fill(Slot::default());
         let (carries, rows) = memory.lines[..lines].split_at_mut(carries);
@@ -169,7 +170,14 @@ impl Vectorised for Flush<'_, '_> {
                 #[inline(always)]
                 move || {
                     for (&offset, end) in offsets.iter().zip(&mut stage.carry_ends[own]) {
-                        stream_row::<V>(from, to + offset, len, (carry, end), &mut stage.fragments, &mut lookahead);
+                        stream_row::<V>(
+                            from,
+                            to + offset,
+                            len,
+                            (carry, end),
+                            &mut stage.fragments,
+                            &mut lookahead,
+                        );
                         (from, carry) = (from.plus(pitch), carry.plus(LINE));
                     }
                     lookahead.finish();

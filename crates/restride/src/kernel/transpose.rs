@@ -69,7 +69,13 @@ unsafe fn with_slot<V: Vector, const SLOT: usize>(
         } else {
             V::enter(
                 #[inline(always)]
-                || plain_squares::<V, SLOT>(*tile, (tile.sources, tile.destinations), plan.stores_in_step),
+                || {
+                    plain_squares::<V, SLOT>(
+                        *tile,
+                        (tile.sources, tile.destinations),
+                        plan.stores_in_step,
+                    )
+                },
             );
         }
     }
@@ -102,7 +108,10 @@ impl Offsets for Even {
     unsafe fn starting(self, origin: Address, first: usize) -> impl Fn(usize) -> Address {
         // Left to itself, the compiler keeps an address for each offset, and runs out of registers.
         let start = Address(opaque((origin + self.0 + first as isize * self.1).0));
-        move |nth| Address(opaque((start + (nth / 4 * 4) as isize * self.1).0)) + (nth % 4) as isize * self.1
+        move |nth| {
+            Address(opaque((start + (nth / 4 * 4) as isize * self.1).0))
+                + (nth % 4) as isize * self.1
+        }
     }
 }
 
@@ -130,7 +139,11 @@ fn squares(len: usize, side: usize) -> impl Iterator<Item = usize> {
 ///
 /// As [`with_slot`], for plain cells.
 #[inline(always)]
-unsafe fn plain_squares<V: Vector, const SLOT: usize>(tile: Tile<'_>, offsets: (impl Offsets, impl Offsets), stores_in_step: bool) {
+unsafe fn plain_squares<V: Vector, const SLOT: usize>(
+    tile: Tile<'_>,
+    offsets: (impl Offsets, impl Offsets),
+    stores_in_step: bool,
+) {
     let (side, columns, rows) = (V::BYTES / SLOT, tile.sources, tile.destinations);
     let aligns = stores_in_step && columns.len() >= ALIGNED_SQUARES * side;
     for (from, to) in tile.repeats() {
@@ -152,7 +165,8 @@ unsafe fn plain_squares<V: Vector, const SLOT: usize>(tile: Tile<'_>, offsets: (
                         let from = from.plus(row * SLOT);
                         // SAFETY: the square lies within the rows and the columns.
                         unsafe {
-                            let (sources, targets) = (offsets.0.starting(from, column), offsets.1.starting(to, row));
+                            let (sources, targets) =
+                                (offsets.0.starting(from, column), offsets.1.starting(to, row));
                             turn_square::<V, SLOT>(
                                 #[inline(always)]
                                 |nth| V::load(sources(nth)),

@@ -144,7 +144,8 @@ fn walk(
         [ref inner @ .., Level::Tiles { axis, slots }] => {
             let Axis { whole, chunk, trim, .. } = schedule.axes[axis];
             let Span { len, skew, ref block, .. } = spans[axis];
-            let (block, together) = (block.clone(), schedule.packing.as_ref().map_or(1, |packing| packing.together));
+            let (block, together) =
+                (block.clone(), schedule.packing.as_ref().map_or(1, |packing| packing.together));
             let start_of = |tile: usize| (tile * chunk).saturating_sub(skew).min(len - chunk);
             let mut group = block.start..block.start;
             for (nth, tile) in block.clone().enumerate() {
@@ -160,11 +161,17 @@ fn walk(
                 if inner.is_empty() && together > 1 {
                     if tile == group.end {
                         // A rest that is too short to stand alone joins the last group.
-                        group = tile..if block.end - tile < together * 3 / 2 { block.end } else { tile + together };
+                        group = tile..if block.end - tile < together * 3 / 2 {
+                            block.end
+                        } else {
+                            tile + together
+                        };
                     }
-                    let from_tile = |other| (start_of(other) as isize - start as isize) * whole.source;
+                    let from_tile =
+                        |other| (start_of(other) as isize - start as isize) * whole.source;
                     let (one_end, other_end) = (from_tile(group.start), from_tile(group.end - 1));
-                    let (behind, growth) = (one_end.min(other_end).unsigned_abs(), one_end.abs_diff(other_end));
+                    let (behind, growth) =
+                        (one_end.min(other_end).unsigned_abs(), one_end.abs_diff(other_end));
                     place.group = Group { nth: tile - group.start, behind, growth };
                 }
                 match trim {
@@ -172,7 +179,11 @@ fn walk(
                     Trim::Bytes(bytes) => place.bytes = own(bytes),
                     Trim::Rows(rows) => place.rows = own(rows),
                 }
-                if inner.is_empty() { visit(place) } else { walk(schedule, inner, spans, place, visit) }
+                if inner.is_empty() {
+                    visit(place)
+                } else {
+                    walk(schedule, inner, spans, place, visit)
+                }
             }
         }
     }

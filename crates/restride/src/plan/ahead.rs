@@ -34,7 +34,11 @@ pub(super) fn prefetch(
 }
 
 /// What to fetch for tiles that are packed: the lines of the next group, stretch by stretch.
-pub(super) fn prefetch_group(packing: &Packing, distance: usize, tables: &mut Tables) -> Result<Prefetch> {
+pub(super) fn prefetch_group(
+    packing: &Packing,
+    distance: usize,
+    tables: &mut Tables,
+) -> Result<Prefetch> {
     let bytes = packing.bytes + (packing.together - 1) * distance;
     let (first, lines) = (tables.sources.len(), bytes.div_ceil(LINE) + 1);
     grow(&mut tables.sources, first + packing.starts.len() * lines, 0)?;
@@ -43,7 +47,11 @@ pub(super) fn prefetch_group(packing: &Packing, distance: usize, tables: &mut Ta
         let within = (0..).map(|line| (line * LINE).min(bytes - 1) as isize);
         offsets.iter_mut().zip(within).for_each(|(offset, at)| *offset = start + at);
     }
-    Ok(Prefetch { tiles_ahead: packing.together, sources: first..tables.sources.len(), destinations: 0..0 })
+    Ok(Prefetch {
+        tiles_ahead: packing.together,
+        sources: first..tables.sources.len(),
+        destinations: 0..0,
+    })
 }
 
 /// Appends an offset in each line of one side, unless its stretches are `longest` bytes or more.

@@ -5,8 +5,8 @@ use super::nest::Nest;
 use super::options::Options;
 use crate::kernel::{Backend, Loop, Register, Side};
 
-/// From here on a copy's two sides do not fit the second-level cache together.
-const PREFETCH_BYTES: usize = 1 << 20;
+/// From here on the source may well be in no cache. Fetching early from one only costs time.
+const PREFETCH_BYTES: usize = 6 << 20;
 /// From here on the result would push itself out of the last-level cache.
 const STREAM_BYTES: usize = 8 << 20;
 /// No system has smaller pages. A shorter gap therefore lies on pages that hold items.

@@ -29,8 +29,9 @@ pub(super) fn packing(
     let together = PACKED_STRETCH_BYTES.min(MAX_PACKED_BYTES / tuples(&apart)) / distance;
     let together = together.min(MAX_TILES_AHEAD);
     // A test packs whenever it fetches ahead, since its copies are too small to be crowded.
-    let is_crowded = crowding(&apart) > MAX_CROWDING || machine.forced.is_some();
-    if !machine.prefetches || !is_crowded || together < 2 || machine.channels.is_some() {
+    let is_crowded =
+        crowding(&apart) > MAX_CROWDING || machine.forced.is_some() && machine.prefetches;
+    if !is_crowded || together < 2 || machine.channels.is_some() {
         return Ok(None);
     }
     // The last group of tiles may be half as large again.
@@ -47,6 +48,7 @@ pub(super) fn packing(
 /// How many of the stretches at each index of `loops` start in the same set of the cache.
 fn crowding(loops: &[Loop]) -> usize {
     let way_bits = CACHE_WAY_BYTES.ilog2();
-    let in_one_set = |axis: &Loop| axis.len >> way_bits.saturating_sub(axis.source.trailing_zeros());
+    let in_one_set =
+        |axis: &Loop| axis.len >> way_bits.saturating_sub(axis.source.trailing_zeros());
     loops.iter().map(|axis| in_one_set(axis).max(1)).product()
 }

@@ -28,7 +28,8 @@ pub(crate) fn schedule(nest: &Nest, machine: Machine) -> Result<Schedule> {
         machine.streams && nest.bytes_within(nest.contiguous_depth()) >= MIN_STREAMED_BYTES;
     let tile = tile(&loops, machine, streams);
     let row_count = tuples(&StageRows::new(&loops, &tile).loops);
-    let Order { mut axes, levels, slots, continues, runs_are_long } = order(&loops, &tile, row_count)?;
+    let Order { mut axes, levels, slots, continues, runs_are_long } =
+        order(&loops, &tile, row_count)?;
 
     let mut tables = Tables::default();
     let (packing, packed_tile) = packing(&tile, continues, machine, &mut tables)?.unzip();
@@ -52,16 +53,26 @@ pub(crate) fn schedule(nest: &Nest, machine: Machine) -> Result<Schedule> {
         (Some(cached), 1, None)
     };
     let prefetch = match (&packing, continues) {
-        (Some(packing), Some(step)) => prefetch_group(packing, step.unsigned_abs(), &mut tables)?,
         _ if axes.is_empty() || !machine.prefetches && !streams => Prefetch::default(),
+        (Some(packing), Some(step)) => prefetch_group(packing, step.unsigned_abs(), &mut tables)?,
         _ => prefetch(&tile, streams, continues.filter(|_| runs_are_long), &mut tables)?,
     };
 
     let mut tile_loops = reserve("copy", tile.len())?;
     tile_loops.extend(tile);
     let (register, tile) = (machine.register, tile_loops);
-    let schedule =
-        Schedule { register, tile, axes, levels, direct, alignment, staging, packing, prefetch, tables };
+    let schedule = Schedule {
+        register,
+        tile,
+        axes,
+        levels,
+        direct,
+        alignment,
+        staging,
+        packing,
+        prefetch,
+        tables,
+    };
     if cfg!(debug_assertions) {
         schedule.check(nest.unit, &nest.loops);
     }

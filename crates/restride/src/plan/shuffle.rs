@@ -170,9 +170,9 @@ impl ShuffleCandidate {
             // Nearly every such load and store straddles two lines.
             true => [1.6 * inputs, 1.1 * (inputs - 1.0).max(1.0) * outputs, 2.2 * outputs],
             false if self.stores_whole() && !streams => {
-                [inputs, 0.6 * inputs * outputs, 1.2 * outputs]
+                [inputs, (0.7 * inputs + 0.2) * outputs, 1.2 * outputs]
             }
-            false => [inputs, (0.6 * inputs + 0.3) * outputs, 2.0 * outputs],
+            false => [inputs, (0.7 * inputs + 0.6) * outputs, 2.0 * outputs],
         };
         // The three run side by side, though never perfectly.
         let slowest = loads.max(shuffles).max(stores);

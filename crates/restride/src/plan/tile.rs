@@ -10,8 +10,8 @@ use crate::kernel::{LANE, LINE, Loop, Side};
 
 /// A smaller tile spends too long on starting. A larger one leaves memory idle while it is made.
 const STREAMED_TILE_BYTES: usize = 4 << 10;
-/// Both sides of such a tile fit the first-level cache.
-const CACHED_TILE_BYTES: usize = 16 << 10;
+/// Through the caches, a tile only needs to keep its tables small.
+const CACHED_TILE_BYTES: usize = 32 << 10;
 /// Through the caches, a long unit is left to the C library, and cut only so that threads can share it.
 const CACHED_RUN_BYTES: usize = 256 << 10;
 /// Memory takes writes of this length from each row nearly as fast as longer ones.

@@ -149,7 +149,9 @@ impl Candidate for TransposeCandidate {
             slot: cell.slot,
             spread: (!cell.is_plain).then(|| spread(cell, cell_loops, geometry)),
             steps: match (&loops[cell.depth..columns_end], &*rows) {
-                ([columns], [rows]) if request.machine.channels.is_none() => Some((columns.source, rows.destination)),
+                ([columns], [rows]) if request.machine.channels.is_none() => {
+                    Some((columns.source, rows.destination))
+                }
                 _ => None,
             },
             stores_in_step: rows.iter().all(|axis| axis.destination % geometry.bytes as isize == 0),

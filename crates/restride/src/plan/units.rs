@@ -4,7 +4,7 @@ use super::candidate::{Built, Candidate, Request, keep_cheaper};
 use super::family::RUN_BYTES;
 use super::nest::tuples;
 use crate::error::Result;
-use crate::kernel::{LANE, Loop, Method, Side, Tables, Units};
+use crate::kernel::{LANE, LINE, Loop, Method, Side, Tables, Units};
 
 /// A longer list takes more room in the cache than it saves in starts.
 const MAX_LISTED: usize = 128;
@@ -30,11 +30,21 @@ enum Inner {
 fn unit_cost(unit: usize) -> f32 {
     match unit {
         1 | 2 | 4 | 8 => 0.9,
-        16 => 1.1,
+        16 => 1.6,
         ..16 => 1.6,
         17..=32 => 2.2,
         33..=64 => 3.0,
         _ => 3.0 + unit as f32 / 32.0,
+    }
+}
+
+/// More cycles for each unit along a loop that is not the destination's innermost.
+fn scatter_cost(axis: &Loop) -> f32 {
+    match axis.destination as usize {
+        ..LINE => 0.2,
+        // Such stores crowd into a few sets of the first-level cache.
+        step if step.is_multiple_of(4 * LINE) => 5.0,
+        _ => 0.7,
     }
 }
 
@@ -64,7 +74,7 @@ pub(super) fn candidate(request: Request<'_>) -> Option<UnitsCandidate> {
         if !request.machine.is_across_buffers(axis) {
             keep_cheaper(
                 &mut best,
-                with(Inner::Along(nth), axis.len, if nth > 0 { 0.4 } else { 0.0 }),
+                with(Inner::Along(nth), axis.len, if nth > 0 { scatter_cost(axis) } else { 0.0 }),
             );
         }
     }

@@ -116,7 +116,11 @@ impl Pass {
     pub unsafe fn run_once(&self, from: *const u8, to: *mut u8) -> Result<()> {
         // SAFETY: `run` has the same conditions.
         unsafe {
-            match self.schedule.as_ref().is_some_and(|schedule| schedule.staging.is_some() || schedule.packing.is_some()) {
+            match self
+                .schedule
+                .as_ref()
+                .is_some_and(|schedule| schedule.staging.is_some() || schedule.packing.is_some())
+            {
                 true => Workspace::with_spare(|spare| self.run(from, to, spare)),
                 false => self.run(from, to, &mut Workspace::new()),
             }
