@@ -10,7 +10,7 @@ use crate::kernel::{LINE, Loop, MAX_TILES_AHEAD, Packing, Prefetch, Side, Tables
 /// Far enough ahead to hide the latency of memory.
 const AHEAD_BYTES: usize = 16 << 10;
 /// A tile with more lines has about one for each unit, and the CPU runs ahead of those by itself.
-const MAX_LINES: usize = 1024;
+const MAX_LINES: usize = 4096;
 /// The CPU notices a stretch of this length by itself, unless streaming stores keep it busy.
 const NOTICED_BYTES: usize = 2 << 10;
 

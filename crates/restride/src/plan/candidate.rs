@@ -1,7 +1,7 @@
 //! What each way of moving a tile is asked, and what it answers.
 
 use super::machine::Machine;
-use super::nest::{Loops, Nest, tuples};
+use super::nest::{Loops, Nest};
 use crate::error::Result;
 use crate::kernel::{LINE, Method, Register, Tables};
 
@@ -16,20 +16,15 @@ pub(super) struct Request<'a> {
 }
 
 impl Request<'_> {
-    /// The cost of a method that takes `cycles` each time, and is repeated along `repeats`.
-    pub fn cost(&self, cycles: f32, repeats: usize) -> f32 {
-        cycles * repeats as f32 * LINE as f32 / self.tile.bytes() as f32
+    /// The cost of a method that takes `cycles` to move this many units.
+    pub fn cost(&self, cycles: f32, units: usize) -> f32 {
+        cycles * LINE as f32 / (units * self.tile.unit) as f32
     }
 
     /// The tile's loops apart from those that a method takes, by their numbers.
     pub fn loops_without(&self, is_taken: impl Fn(usize) -> bool) -> Loops {
         let numbered = self.tile.loops.iter().enumerate();
         numbered.filter(|&(nth, _)| !is_taken(nth)).map(|(_, &axis)| axis).collect()
-    }
-
-    /// The number of repeats of a method that takes this many units.
-    pub fn repeats_of(&self, units: usize) -> usize {
-        tuples(&self.tile.loops) / units
     }
 }
 

@@ -34,7 +34,7 @@ pub(super) fn candidate(request: Request<'_>) -> Option<FillCandidate> {
     let stores = bytes.div_ceil(geometry.bytes - geometry.bytes % tile.bytes_within(depth));
     let cycles = if geometry.shuffles { START_COST } else { PORTABLE_START_COST }
         + stores as f32 * (geometry.bytes as f32 / 32.0).max(1.0);
-    let cost = request.cost(cycles, tile.bytes() / bytes);
+    let cost = request.cost(cycles, bytes / tile.unit);
     (span <= LANE && apart.is_empty()).then_some(FillCandidate { cost, register, depth, span })
 }
 

@@ -12,6 +12,8 @@ use crate::kernel::{Geometry, LANE, Loop, Method, Register, Shuffle, Side, Store
 
 /// Cycles to start one repeat.
 const START_COST: f32 = 3.0;
+/// Few shuffles take fewer cycles than this for a line.
+const HARD_TO_BEAT: f32 = 5.0;
 /// A CPU joins streamed lanes into lines for only a few stretches at once.
 const MAX_STREAMED_STRETCHES: usize = 4;
 
@@ -19,43 +21,69 @@ pub(super) struct ShuffleCandidate {
     cost: f32,
     register: Register,
     step: Step,
-    /// A bit for each of the tile's loops that the box or the steps take.
-    taken: u64,
+    taken: Taken,
     along: Loop,
-    /// The indices of `along` that one group moves, and how many further on the second starts.
-    count: usize,
+    /// How many indices of `along` further on the second group starts.
     second_group: usize,
 }
 
-pub(super) fn candidate(request: Request<'_>) -> Option<ShuffleCandidate> {
+/// What a box takes of a tile's loops.
+#[derive(Clone, Copy)]
+struct Taken {
+    /// A bit for each loop that it takes whole.
+    whole: u64,
+    /// The number of the loop that the steps run along, and the indices that it takes of that.
+    along: Option<usize>,
+    count: usize,
+}
+
+impl Taken {
+    /// The box's loops among those with these numbers.
+    #[inline]
+    fn of(
+        self,
+        loops: &[Loop],
+        numbers: impl Iterator<Item = usize> + Clone,
+    ) -> impl Iterator<Item = Loop> + Clone {
+        numbers.filter_map(move |nth| match self.along == Some(nth) {
+            true => (self.count > 1).then_some(Loop { len: self.count, ..loops[nth] }),
+            false => (self.whole >> nth & 1 == 1).then_some(loops[nth]),
+        })
+    }
+}
+
+/// The cheapest shuffle. The search is left out where it has little hope of costing under `to_beat`.
+pub(super) fn candidate(request: Request<'_>, to_beat: f32) -> Option<ShuffleCandidate> {
     let (tile, mut best) = (request.tile, None);
+    if to_beat < HARD_TO_BEAT {
+        return None;
+    }
+    let source_order = &by_rising_step(&tile.loops, Side::Source)[..];
     let registers = request.machine.register.and_narrower().iter().filter(|it| it.runs_shuffles());
     for &register in registers.filter(|it| !request.streams || it.geometry().groups() == 2) {
-        let group = register.geometry().group;
-        if tile.unit >= RUN_BYTES.min(group) {
-            continue;
-        }
-        let source_order = by_rising_step(&tile.loops, Side::Source);
+        let Geometry { group, masks_stores, .. } = register.geometry();
         let shares_loads = |nth: &usize| tile.loops[*nth].source.unsigned_abs() < group;
-        let mut search = Search { request, register, best: &mut best };
-        for depth in 0..=tile.loops.len() {
-            let cell_bytes = tile.bytes_within(depth);
-            if cell_bytes > group * MAX_OUTPUTS {
-                break;
-            }
+        let mut search = Search { request, register, source_order, best: &mut best };
+        let (mut cell_bytes, contiguous) = (tile.unit, tile.contiguous_depth());
+        for depth in (0..=tile.loops.len()).take_while(|_| tile.unit < RUN_BYTES.min(group)) {
+            let next_bytes = cell_bytes * tile.loops.get(depth).map_or(1, |axis| axis.len);
+            // Unless the destination has gaps, a box should fill most of an output.
+            let fills_outputs =
+                next_bytes > group / if masks_stores { 2 } else { 1 } || depth >= contiguous;
             let outside = source_order.iter().copied().filter(|&nth| nth >= depth);
-            let (mut near, mut whole, mut bytes) =
-                (outside.take_while(shares_loads), (1 << depth) - 1, cell_bytes);
-            while bytes <= group * MAX_OUTPUTS {
+            let mut near = outside.take_while(shares_loads);
+            let (mut whole, mut bytes) = ((1 << depth) - 1, cell_bytes);
+            while fills_outputs && bytes <= group * MAX_OUTPUTS {
                 let next = near.next();
                 search.try_box(whole, depth, next);
                 let Some(nth) = next else { break };
                 (whole, bytes) = (whole | 1 << nth, bytes * tile.loops[nth].len);
             }
             // A larger cell would only need more inputs.
-            if cell_bytes >= 4 * group {
+            if cell_bytes >= 4 * group || cell_bytes >= group && cell_bytes.is_multiple_of(group) {
                 break;
             }
+            cell_bytes = next_bytes;
         }
     }
     best
@@ -64,6 +92,7 @@ pub(super) fn candidate(request: Request<'_>) -> Option<ShuffleCandidate> {
 struct Search<'a, 'b> {
     request: Request<'a>,
     register: Register,
+    source_order: &'a [usize],
     best: &'b mut Option<ShuffleCandidate>,
 }
 
@@ -71,7 +100,7 @@ impl Search<'_, '_> {
     /// Tries the loops whose bits are set in `whole`, with steps along the destination's next loop,
     /// along the source's, and along the longest.
     fn try_box(&mut self, whole: u64, depth: usize, next_in_source: Option<usize>) {
-        let (loops, group) = (&self.request.tile.loops, self.register.geometry().group);
+        let (loops, group) = (&self.request.tile.loops[..], self.register.geometry().group);
         let is_free = |nth: &usize| {
             whole >> nth & 1 == 0 && !self.request.machine.is_across_buffers(&loops[*nth])
         };
@@ -80,62 +109,45 @@ impl Search<'_, '_> {
         let next_in_source = next_in_source.filter(is_free).filter(|&nth| Some(nth) != next);
         for nth in next.into_iter().chain(next_in_source) {
             let Loop { len, source, destination } = loops[nth];
-            let steps = [destination, source].map(|step| step.unsigned_abs().max(1));
+            let steps = [destination, source]
+                .map(|step| if step == 0 { group } else { step.unsigned_abs() });
             // Counts that fill whole groups on one side or both, and those that about fill one.
             let [to_write, to_read] =
                 steps.map(|step| group >> step.trailing_zeros().min(group.ilog2()));
-            let to_read = if source == 0 { 1 } else { to_read };
             let about = [group.div_ceil(steps[0]), group / steps[0], group.div_ceil(steps[1])];
-            let mut counts = [to_write, to_write.max(to_read), about[0], about[1], about[2]];
-            counts = counts.map(|count| count.clamp(1, len));
+            let counts = [to_write, to_write.max(to_read), about[0], about[1], about[2]];
+            let counts = counts.map(|count| count.clamp(1, len));
             for (at, &count) in counts.iter().enumerate() {
                 if !counts[..at].contains(&count) {
-                    self.try_steps(whole, Some(nth), count);
+                    self.try_steps(Taken { whole, along: Some(nth), count });
                 }
             }
         }
         if longest != next || next.is_none() {
-            self.try_steps(whole, longest, 1);
+            self.try_steps(Taken { whole, along: longest, count: 1 });
         }
     }
 
-    /// Tries steps of `count` indices along the loop with the number `along`.
-    fn try_steps(&mut self, whole: u64, along: Option<usize>, count: usize) -> Option<()> {
-        let (Self { request, register, .. }, tile) = (&*self, self.request.tile);
-        let geometry = register.geometry();
-        let taken = whole | along.map_or(0, |nth| 1 << nth);
-        let mut loops = Loops::from_slice(&[Loop::bytes(tile.unit)]);
-        let mut repeats = 1;
-        for (nth, &axis) in tile.loops.iter().enumerate() {
-            match Some(nth) == along {
-                true => loops.extend((count > 1).then_some(Loop { len: count, ..axis })),
-                false if whole >> nth & 1 == 1 => loops.push(axis),
-                false => repeats *= axis.len,
-            }
-        }
-        let max_gap = request.machine.max_gap;
-        let masked =
-            || geometry.masks_stores.then(|| Step::new(loops.clone(), geometry, max_gap, true))?;
-        let step = Step::new(loops.clone(), geometry, max_gap, false).or_else(masked)?;
+    fn try_steps(&mut self, taken: Taken) -> Option<()> {
+        let Self { request, register, source_order, .. } = *self;
+        let (loops, geometry) = (&request.tile.loops[..], register.geometry());
+        let (written, read) =
+            (taken.of(loops, 0..loops.len()), taken.of(loops, source_order.iter().copied()));
+        let step =
+            Step::new(request.tile.unit, written.clone(), read, geometry, request.machine.max_gap)?;
 
         // Without a loop, there is one step, and any positive distance ends it.
-        let along = along.map_or(Loop { destination: 1, ..Loop::ONCE }, |nth| tile.loops[nth]);
+        let along = taken.along.map_or(Loop { destination: 1, ..Loop::ONCE }, |nth| loops[nth]);
+        let count = taken.count;
         let second_group = if geometry.groups() == 2 { count.min(along.len - count) } else { 0 };
-        let mut found = ShuffleCandidate {
-            cost: 0.0,
-            register: *register,
-            step,
-            taken,
-            along,
-            count,
-            second_group,
-        };
-        if request.streams && !found.can_stream(*request) {
+        let mut found = ShuffleCandidate { cost: 0.0, register, step, taken, along, second_group };
+        if request.streams && !found.can_stream(request) {
             return None;
         }
         let steps = along.len.div_ceil(count + second_group);
-        let cycles = found.step_cycles(geometry, request.streams)?;
-        found.cost = request.cost(START_COST + steps as f32 * cycles, repeats);
+        let cycles = START_COST + steps as f32 * found.step_cycles(geometry, request.streams)?;
+        let units = written.map(|axis| axis.len).product::<usize>() / count * along.len;
+        found.cost = request.cost(cycles, units);
         keep_cheaper(self.best, found);
         Some(())
     }
@@ -156,7 +168,7 @@ impl ShuffleCandidate {
             step < outputs.cluster_bytes || step.is_multiple_of(LANE)
         };
         outputs.cluster_bytes.is_multiple_of(LANE)
-            && outputs.cluster_bytes == self.count * step
+            && outputs.cluster_bytes == self.taken.count * step
             && outputs.clusters <= MAX_STREAMED_STRETCHES
             && (outputs.clusters == 1 || self.along.len * step >= 16 * LANE)
             && (self.along.len * step).is_multiple_of(LANE)
@@ -174,6 +186,9 @@ impl ShuffleCandidate {
             }
             false => [inputs, (0.7 * inputs + 0.6) * outputs, 2.0 * outputs],
         };
+        // More inputs than this do not all stay in AVX2's registers.
+        let shuffles =
+            if inputs > 8.0 && !geometry.masks_stores { 1.3 * shuffles } else { shuffles };
         // The three run side by side, though never perfectly.
         let slowest = loads.max(shuffles).max(stores);
         let masks = if self.step.is_masked { 0.5 * outputs } else { 0.0 };
@@ -187,18 +202,21 @@ impl Candidate for ShuffleCandidate {
     }
 
     fn build(&self, request: Request<'_>, tables: &mut Tables) -> Result<Built> {
-        let Self { register, along, count, second_group, taken, .. } = *self;
-        let (indices, masks) = self.step.build(tables)?;
+        let Self { register, along, second_group, taken, .. } = *self;
+        let mut loops = Loops::from_slice(&[Loop::bytes(request.tile.unit)]);
+        loops.extend(taken.of(&request.tile.loops, 0..request.tile.loops.len()));
+        let (indices, masks) = self.step.build(&loops, request.machine.max_gap, tables)?;
         let stores = match (self.step.is_masked, self.stores_whole()) {
             (true, _) => Stores::Masked(masks),
             (false, true) => Stores::Whole,
             (false, false) => Stores::Groups,
         };
-        let step = count + second_group;
+        let step = taken.count + second_group;
         Ok(Built {
             register,
             method: Method::Shuffle(Shuffle { along, step, second_group, indices, stores }),
-            repeats: request.loops_without(|nth| taken >> nth & 1 == 1),
+            repeats: request
+                .loops_without(|nth| taken.whole >> nth & 1 == 1 || taken.along == Some(nth)),
         })
     }
 }

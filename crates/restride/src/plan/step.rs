@@ -1,6 +1,8 @@
 //! One step of a shuffle: the loads and stores that cover a small box of indices, and the byte
 //! indices that join them.
 
+use std::ops::Range;
+
 use super::nest::{Loops, by_rising_step, lowest, stretches, tuples};
 use super::tables::fill_offsets;
 use crate::allocate::{filled, grow};
@@ -14,6 +16,7 @@ pub(super) const MAX_OUTPUTS: usize = 32;
 ///
 /// The box's bytes on that side form *clusters* of one shape. Each gets a row of windows, the last
 /// of which is moved back so as not to pass the end.
+#[derive(Clone, Copy)]
 pub(super) struct Cover {
     side: Side,
     group: usize,
@@ -22,17 +25,39 @@ pub(super) struct Cover {
     /// The loops whose steps are at least this long go from cluster to cluster.
     apart_from: usize,
     pub clusters: usize,
+    /// The length of the stretches, each of some clusters, that have no gap which must be avoided.
+    stretch: usize,
 }
 
 impl Cover {
     /// A cluster takes the loops that leave no gap longer than `max_gap`, while they share windows.
-    fn new(loops: &[Loop], side: Side, group: usize, max_gap: usize) -> Self {
-        let mut cover = Self { side, group, cluster_bytes: 1, apart_from: usize::MAX, clusters: 1 };
-        for nth in by_rising_step(loops, side) {
-            let (len, step) = (loops[nth].len, loops[nth].step(side).unsigned_abs());
-            let gap = step.saturating_sub(cover.cluster_bytes);
-            if cover.clusters == 1 && gap <= max_gap && (gap == 0 || step < group) {
-                cover.cluster_bytes += (len - 1) * step;
+    /// `loops` are the box's beyond its unit, by rising step on this side.
+    #[inline]
+    fn new(
+        unit: usize,
+        loops: impl Iterator<Item = Loop>,
+        side: Side,
+        group: usize,
+        max_gap: usize,
+    ) -> Self {
+        let mut cover = Self {
+            side,
+            group,
+            cluster_bytes: unit,
+            apart_from: usize::MAX,
+            clusters: 1,
+            stretch: unit,
+        };
+        let mut is_unbroken = true;
+        for axis in loops {
+            let (len, step) = (axis.len, axis.step(side).unsigned_abs());
+            let gap = step.saturating_sub(cover.stretch);
+            is_unbroken &= gap <= max_gap;
+            if is_unbroken {
+                cover.stretch += (len - 1) * step;
+            }
+            if is_unbroken && cover.clusters == 1 && (gap == 0 || step < group) {
+                cover.cluster_bytes = cover.stretch;
             } else {
                 (cover.apart_from, cover.clusters) =
                     (cover.apart_from.min(step), cover.clusters * len);
@@ -42,7 +67,7 @@ impl Cover {
     }
 
     fn per_cluster(&self) -> usize {
-        self.cluster_bytes.div_ceil(self.group)
+        (self.cluster_bytes + self.group - 1) >> self.group.trailing_zeros()
     }
 
     pub fn windows(&self) -> usize {
@@ -56,7 +81,7 @@ impl Cover {
     }
 
     /// Appends the start of each window. Those of one cluster come together.
-    fn append_starts(&self, loops: &[Loop], tables: &mut Tables) -> Result<std::ops::Range<usize>> {
+    fn append_starts(&self, loops: &[Loop], tables: &mut Tables) -> Result<Range<usize>> {
         let (apart, step) = (self.apart(loops), self.group as isize);
         let first = lowest(loops, self.side) - lowest(&apart, self.side);
         let mut windows = Loops::from_slice(&apart);
@@ -84,12 +109,10 @@ fn offsets(loops: &[Loop], side: Side, start: isize) -> Result<Vec<isize>> {
     Ok(offsets)
 }
 
-/// A box of indices that one group of a register can move.
+/// The windows of a box of indices that one group of a register can move.
+#[derive(Clone, Copy)]
 pub(super) struct Step {
-    /// The box. The first loop runs over the bytes of a unit.
-    loops: Loops,
     geometry: Geometry,
-    max_gap: usize,
     pub inputs: Cover,
     pub outputs: Cover,
     /// Whether the outputs hold bytes that are not the box's, which the stores must leave out.
@@ -97,18 +120,27 @@ pub(super) struct Step {
 }
 
 impl Step {
-    /// It fails if a window would have to leave the bytes that may be loaded or stored.
-    pub fn new(loops: Loops, geometry: Geometry, max_gap: usize, is_masked: bool) -> Option<Self> {
-        let (group, skipped) = (geometry.group, if is_masked { usize::MAX } else { 0 });
-        let outputs = Cover::new(&loops, Side::Destination, group, skipped);
-        if outputs.windows() > MAX_OUTPUTS || !is_masked && outputs.cluster_bytes < group {
-            return None;
+    /// `written` and `read` are the box's loops by rising step on each side. It fails if a window
+    /// would have to leave the bytes that may be loaded or stored.
+    #[inline]
+    pub fn new(
+        unit: usize,
+        written: impl Iterator<Item = Loop> + Clone,
+        read: impl Iterator<Item = Loop>,
+        geometry: Geometry,
+        max_gap: usize,
+    ) -> Option<Self> {
+        let group = geometry.group;
+        let mut outputs = Cover::new(unit, written.clone(), Side::Destination, group, 0);
+        let is_masked = outputs.cluster_bytes < group;
+        if is_masked {
+            geometry.masks_stores.then_some(())?;
+            outputs = Cover::new(unit, written, Side::Destination, group, usize::MAX);
         }
-        let inputs = Cover::new(&loops, Side::Source, group, max_gap);
-        let is_loadable =
-            inputs.cluster_bytes >= group || stretches(&loops, Side::Source, max_gap).0 >= group;
-        let step = Self { loops, geometry, max_gap, inputs, outputs, is_masked };
-        (is_loadable && step.input_count().is_some()).then_some(step)
+        (outputs.windows() <= MAX_OUTPUTS).then_some(())?;
+        let inputs = Cover::new(unit, read, Side::Source, group, max_gap);
+        let step = Self { geometry, inputs, outputs, is_masked };
+        (inputs.stretch >= group && step.input_count().is_some()).then_some(step)
     }
 
     /// The inputs that the kernel loads, of which the last few may be idle.
@@ -117,17 +149,24 @@ impl Step {
     }
 
     /// Appends the offsets of the inputs and the outputs. Gives their indices, and each output's mask.
-    pub fn build(&self, tables: &mut Tables) -> Result<(Vec<Line>, Vec<u64>)> {
-        let (loops, Geometry { bytes, group, .. }) = (&self.loops[..], self.geometry);
-        let (inputs, outputs) = (self.append_inputs(tables)?, self.append_outputs(tables)?);
+    /// `loops` are the box's, the first of which runs over the bytes of a unit.
+    pub fn build(
+        &self,
+        loops: &[Loop],
+        max_gap: usize,
+        tables: &mut Tables,
+    ) -> Result<(Vec<Line>, Vec<u64>)> {
+        let Geometry { bytes, group, .. } = self.geometry;
+        let (inputs, outputs) =
+            (self.append_inputs(loops, max_gap, tables)?, self.append_outputs(loops, tables)?);
         let (inputs, outputs) = (&tables.sources[inputs], &tables.destinations[outputs]);
 
-        let open = Line(std::array::from_fn(|at| 0xC0 | (at % group) as u8));
+        let open = Line(std::array::from_fn(|at| 0xC0 | (at & (group - 1)) as u8));
         let mut lines = filled(open, (inputs.len() * outputs.len() * bytes).div_ceil(LINE))?;
         let mut masks = filled(0, outputs.len())?;
         let mut set = |output: usize, input: usize, at: usize, index: u8| {
-            for at in (at..bytes).step_by(group) {
-                let at = (output * inputs.len() + input) * bytes + at;
+            let first = (output * inputs.len() + input) * bytes + at;
+            for at in [first, first + bytes - group] {
                 lines[at / LINE].0[at % LINE] = index;
             }
         };
@@ -153,10 +192,15 @@ impl Step {
         Ok((lines, masks))
     }
 
-    fn append_inputs(&self, tables: &mut Tables) -> Result<std::ops::Range<usize>> {
-        let mut place = self.inputs.append_starts(&self.loops, tables)?;
+    fn append_inputs(
+        &self,
+        loops: &[Loop],
+        max_gap: usize,
+        tables: &mut Tables,
+    ) -> Result<Range<usize>> {
+        let mut place = self.inputs.append_starts(loops, tables)?;
         // The windows of each stretch that may be loaded come together, and stay within it.
-        let (stretch, beyond) = stretches(&self.loops, Side::Source, self.max_gap);
+        let (stretch, beyond) = stretches(loops, Side::Source, max_gap);
         for starts in tables.sources[place.clone()].chunks_mut(place.len() / tuples(&beyond)) {
             let low = starts.iter().copied().fold(isize::MAX, isize::min);
             let last = low + (stretch - self.geometry.group) as isize;
@@ -168,8 +212,8 @@ impl Step {
         Ok(place)
     }
 
-    fn append_outputs(&self, tables: &mut Tables) -> Result<std::ops::Range<usize>> {
-        let place = self.outputs.append_starts(&self.loops, tables)?;
+    fn append_outputs(&self, loops: &[Loop], tables: &mut Tables) -> Result<Range<usize>> {
+        let place = self.outputs.append_starts(loops, tables)?;
         if !self.is_masked {
             let last = (self.outputs.cluster_bytes - self.geometry.group) as isize;
             for starts in tables.destinations[place.clone()].chunks_mut(self.outputs.per_cluster())

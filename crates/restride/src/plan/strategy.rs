@@ -15,7 +15,14 @@ pub(super) fn cheapest(
     tables: &mut Tables,
 ) -> Result<Option<(Mover, f32)>> {
     let (units, fill) = (units::candidate(request), fill::candidate(request));
-    let (transpose, shuffle) = (transpose::candidate(request), shuffle::candidate(request));
+    let transpose = transpose::candidate(request);
+    let costs = [
+        units.as_ref().map(Candidate::cost),
+        fill.as_ref().map(Candidate::cost),
+        transpose.as_ref().map(Candidate::cost),
+    ];
+    let to_beat = costs.into_iter().flatten().filter(|_| request.machine.forced.is_none());
+    let shuffle = shuffle::candidate(request, to_beat.fold(f32::INFINITY, f32::min));
     let candidates: [(Kernel, Option<&dyn Candidate>); 4] = [
         (Kernel::Gather, units.as_ref().map(|it| it as _)),
         (Kernel::Runs, fill.as_ref().map(|it| it as _)),

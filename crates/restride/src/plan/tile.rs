@@ -19,7 +19,9 @@ const STREAMED_WIDTH: usize = 8 * LINE;
 /// The caches need less.
 const CACHED_WIDTH: usize = 4 * LINE;
 /// A tile shares the lines at the ends of its stretches with others, so it reads a few of each.
-const MIN_SPAN: usize = 2 * LINE;
+const SPAN: usize = 2 * LINE;
+/// Small items and short loops can make a tile larger than this. It then takes half of each stretch.
+const MAX_TILE_BYTES: usize = 64 << 10;
 /// A tile that writes each item this often reads too little for the source's lines to matter.
 const MANY_REPLICAS: usize = 32;
 
@@ -37,19 +39,23 @@ pub(super) fn tile(loops: &[Loop], machine: Machine, streams: bool) -> Loops {
         smallest[0].len = chunk(loops[0].len, run, 1);
         return smallest;
     }
-    let mut width = if streams { STREAMED_WIDTH } else { CACHED_WIDTH }.min(wanted);
-    loop {
+    let with = |width: usize, span: usize| {
         let mut tile = smallest.clone();
         widen(&mut tile, loops, width);
         let replicas = tile.iter().filter(|axis| axis.source == 0).map(|axis| axis.len);
         if replicas.product::<usize>() < MANY_REPLICAS {
-            use_up_lines(&mut tile, loops);
+            use_up_lines(&mut tile, loops, span);
         }
-        let bytes = tuples(&tile);
-        if 3 * bytes > 2 * wanted {
-            return tile;
+        tile
+    };
+    let mut width = if streams { STREAMED_WIDTH } else { CACHED_WIDTH }.min(wanted);
+    loop {
+        let tile = with(width, SPAN);
+        match tuples(&tile) {
+            bytes if bytes > MAX_TILE_BYTES => return with(width / 2, SPAN / 2),
+            bytes if 3 * bytes > 2 * wanted => return tile,
+            bytes => width <<= (wanted / bytes).ilog2().max(1),
         }
-        width <<= (wanted / bytes).ilog2().max(1);
     }
 }
 
@@ -68,15 +74,15 @@ fn widen(tile: &mut [Loop], loops: &[Loop], width: usize) {
     }
 }
 
-/// Lengthens the source's innermost loops until they span a few lines.
-fn use_up_lines(tile: &mut [Loop], loops: &[Loop]) {
+/// Lengthens the source's innermost loops until they cover `wanted_span` bytes.
+fn use_up_lines(tile: &mut [Loop], loops: &[Loop], wanted_span: usize) {
     let mut span = 1;
     for nth in by_rising_step(loops, Side::Source) {
         let (len, step) = (loops[nth].len, loops[nth].source.unsigned_abs());
-        if span >= MIN_SPAN || step >= span + LINE {
+        if span >= wanted_span || step >= span + LINE {
             return;
         }
-        let wanted = (MIN_SPAN - span.max(step).min(MIN_SPAN)).div_ceil(step) + 1;
+        let wanted = wanted_span.saturating_sub(span.max(step)).div_ceil(step) + 1;
         if tile[nth].len < wanted {
             tile[nth].len = chunk(len, wanted, step);
         }

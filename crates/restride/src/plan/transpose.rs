@@ -106,8 +106,8 @@ pub(super) fn candidate(request: Request<'_>) -> Option<TransposeCandidate> {
             let can_store = |it: &&Register| !request.streams || it.geometry().bytes > LANE;
             for &register in machine.register.and_narrower().iter().filter(can_store) {
                 if let Some(cycles) = cell.cycles(row_count, columns, register.geometry()) {
-                    let repeats = tile.bytes() / (row_count * columns * cell.bytes);
-                    let (cost, rows) = (request.cost(cycles, repeats), rows.clone());
+                    let units = row_count * tuples(&loops[..columns_end]);
+                    let (cost, rows) = (request.cost(cycles, units), rows.clone());
                     keep_cheaper(
                         &mut best,
                         TransposeCandidate { cost, register, cell, columns_end, rows },

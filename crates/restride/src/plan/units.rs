@@ -52,7 +52,7 @@ pub(super) fn candidate(request: Request<'_>) -> Option<UnitsCandidate> {
     let (loops, unit) = (&request.tile.loops, request.tile.unit);
     let with = |inner, units: usize, extra: f32| {
         let cycles = START_COST + units as f32 * (unit_cost(unit) + extra);
-        UnitsCandidate { cost: request.cost(cycles, request.repeats_of(units)), inner }
+        UnitsCandidate { cost: request.cost(cycles, units), inner }
     };
     if request.streams {
         let innermost = loops.first().unwrap_or(&Loop::ONCE);
