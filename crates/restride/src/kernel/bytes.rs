@@ -18,6 +18,9 @@ pub(super) trait UnitCopy: Copy {
     /// vector type that the copier was made for.
     unsafe fn copy(self, from: Address, to: Address);
 
+    /// The length, where the type fixes it.
+    const EXACT: Option<usize> = None;
+
     /// Copies the unit at each index of `along`.
     ///
     /// # Safety
@@ -49,6 +52,8 @@ pub(super) trait UnitCopy: Copy {
 pub(super) struct Exact<const N: usize>;
 
 impl<const N: usize> UnitCopy for Exact<N> {
+    const EXACT: Option<usize> = Some(N);
+
     #[inline(always)]
     unsafe fn copy(self, from: Address, to: Address) {
         // SAFETY: the unit is `N` bytes, and its two places are apart.

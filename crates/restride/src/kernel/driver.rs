@@ -64,7 +64,8 @@ pub(crate) unsafe fn run_share(
 ) {
     let Scratch { stage, pack, redirected } = scratch;
     let mut tables = TileTables { schedule, channels, redirected, channel: usize::MAX };
-    if let (None, Some(mover), []) = (&schedule.staging, &schedule.direct, &*schedule.axes) {
+    if let (false, Some(mover), []) = (schedule.needs_scratch(), &schedule.direct, &*schedule.axes)
+    {
         let (from, to, tables) = tables.at(from, to);
         // SAFETY: the one tile is the whole copy. Without a stage, the mover does not stream.
         return unsafe { move_tile(mover, tables, from, to, (0, &[])) };

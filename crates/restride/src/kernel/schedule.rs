@@ -85,6 +85,12 @@ pub(crate) struct Schedule {
 }
 
 impl Schedule {
+    /// Whether a run between two buffers needs memory of its own.
+    #[inline]
+    pub fn needs_scratch(&self) -> bool {
+        self.staging.is_some() || self.packing.is_some()
+    }
+
     /// The mover that takes most of the tiles, if the buffers are aligned as usual.
     pub fn main_mover(&self) -> &Mover {
         let staged = self.staging.as_ref().map(|staging| &staging.mover);

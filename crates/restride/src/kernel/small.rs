@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 
 use super::address::Address;
 use super::bytes::{UnitCopy, with_unit_copy};
-use super::register::Register;
+use super::register::{LANE, Register};
 use super::schedule::{Loop, Side};
 use super::vector::{Vector, Vectorised, dispatch};
 
@@ -71,13 +71,40 @@ impl Vectorised for Loops<'_> {
             V::enter(
                 #[inline(always)]
                 move || {
-                    with_unit_copy!(V, unit, |copier| for _ in 0..outer.len {
-                        copier.copy_along(inner, from, to);
-                        (from, to) = (from + outer.source, to + outer.destination);
-                    });
+                    with_unit_copy!(V, unit, |copier| copy_plane(inner, outer, from, to, copier));
                 },
             );
         }
+    }
+}
+
+/// # Safety
+///
+/// As [`UnitCopy::copy`], for the unit at each index of the two loops.
+#[inline(always)]
+unsafe fn copy_plane<C: UnitCopy>(
+    inner: Loop,
+    outer: Loop,
+    mut from: Address,
+    mut to: Address,
+    copier: C,
+) {
+    let fills = |&unit: &usize| inner.source == 0 && inner.destination == unit as isize;
+    for _ in 0..outer.len {
+        // SAFETY: both arms write the units of one outer index. `value` holds one.
+        unsafe {
+            if let Some(unit) = C::EXACT.filter(fills) {
+                // With the value out of memory's reach, the compiler stores whole vectors of it.
+                let (mut value, to) = ([0_u8; LANE], to.pointer::<u8>());
+                value.as_mut_ptr().copy_from_nonoverlapping(from.pointer(), unit);
+                (0..inner.len).for_each(|nth| {
+                    to.add(nth * unit).copy_from_nonoverlapping(value.as_ptr(), unit)
+                });
+            } else {
+                copier.copy_along(inner, from, to);
+            }
+        }
+        (from, to) = (from + outer.source, to + outer.destination);
     }
 }
 

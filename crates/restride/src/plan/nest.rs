@@ -26,7 +26,7 @@ pub(crate) struct Nest {
 impl Nest {
     /// Pairs the axes of `destination` with `parts`, runs of which make up each of them. Positions
     /// count `scale` bytes, and both layouts fit the address space.
-    #[inline]
+    #[inline(always)]
     pub fn new(parts: &Layout, destination: &Layout, scale: usize, item_size: usize) -> Self {
         let scale = scale as isize;
         let mut nest = Self { loops: Loops::new(), unit: 0, source_start: 0, destination_start: 0 };
@@ -56,7 +56,7 @@ impl Nest {
 
     /// The copy of `unit` bytes at each index of `loops`, which may come in any order and run in
     /// either direction. The starts count from the unit whose indices are all 0.
-    #[inline]
+    #[inline(always)]
     pub fn from_loops(loops: impl IntoIterator<Item = Loop>, unit: usize) -> Self {
         let mut nest = Self { loops: Loops::new(), unit, source_start: 0, destination_start: 0 };
         for axis in loops {
@@ -74,7 +74,7 @@ impl Nest {
     }
 
     /// Adds a loop in its place, turned round if it would write backwards.
-    #[inline]
+    #[inline(always)]
     fn insert(&mut self, mut axis: Loop) {
         if axis.destination < 0 {
             let last = axis.len as isize - 1;
@@ -92,7 +92,7 @@ impl Nest {
     }
 
     /// Joins each loop that continues the one inside it, or the unit, on both sides.
-    #[inline]
+    #[inline(always)]
     fn merge(&mut self) {
         let loops = &mut self.loops[..];
         let mut kept = 0;

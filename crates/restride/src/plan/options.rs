@@ -22,6 +22,7 @@ pub struct Options {
     pub(crate) streaming: Option<bool>,
     pub(crate) load_gaps: bool,
     pub(crate) by_pages: bool,
+    pub(crate) runs_once: bool,
     pub(crate) stress: Option<Stress>,
 }
 
@@ -56,6 +57,7 @@ impl Options {
             streaming: None,
             load_gaps: true,
             by_pages: false,
+            runs_once: false,
             stress: None,
         }
     }
@@ -131,6 +133,16 @@ impl Options {
     #[doc(hidden)]
     pub const fn load_gaps_within_pages(mut self) -> Self {
         self.by_pages = true;
+        self
+    }
+
+    /// Says that the plan will be run once and dropped. A copy of a few thousand items then takes
+    /// plain loops, unless this thread has just made the same copy.
+    ///
+    /// It is for this project's front ends, and may change.
+    #[doc(hidden)]
+    pub const fn for_one_run(mut self) -> Self {
+        self.runs_once = true;
         self
     }
 

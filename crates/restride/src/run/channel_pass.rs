@@ -60,10 +60,10 @@ impl ChannelPass {
         nest.source_start += channel.source_start;
         nest.destination_start += channel.destination_start;
         let shift = distance.ilog2();
-        let pass = match nest.unit {
-            0 => Pass::new(nest, options)?,
-            _ => Pass::scheduled(nest, options, Some((side, shift)))?,
-        };
+        let mut pass = Pass::unplanned(nest, options);
+        if pass.nest.unit > 0 {
+            pass.add_schedule(options, Some((side, shift)), false)?;
+        }
         Ok(Self { pass, side, count, shift, lowest: span.start })
     }
 

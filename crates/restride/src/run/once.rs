@@ -25,7 +25,8 @@ pub(crate) unsafe fn copy_once(
     options: Options,
 ) -> Result<()> {
     check_request("copy", shape, destination, options)?;
-    let pass = Pass::new(Nest::new(parts, destination, item_size, item_size), options)?;
+    let mut pass = Pass::unplanned(Nest::new(parts, destination, item_size, item_size), options);
+    pass.plan(options.for_one_run())?;
     // SAFETY: the pass visits just the items of the two layouts.
     unsafe { pass.run_once(from, to) }
 }
@@ -65,12 +66,12 @@ pub unsafe fn copy_if_tiny(
         covered *= len;
         Loop { len, source: step * item_size as isize, destination }
     });
-    let options = Options::new().load_gaps_within_pages();
+    let options = Options::new().load_gaps_within_pages().for_one_run();
+    let mut pass = Pass::unplanned(Nest::from_loops(loops, item_size), options);
+    let from = from.wrapping_add(source.base() * item_size);
     // SAFETY: the loops visit the items of `source` and the first `written` bytes of `to`. Both
     // buffers hold those, and are apart.
-    Pass::new(Nest::from_loops(loops, item_size), options)
-        .and_then(|pass| unsafe { pass.run_once(from.add(source.base() * item_size), to) })
-        .is_ok()
+    pass.plan(options).and_then(|()| unsafe { pass.run_once(from, to) }).is_ok()
 }
 
 #[cfg(test)]

@@ -16,6 +16,8 @@ use crate::plan::{Kernel, Machine, Nest, Options};
 
 /// With no more units than this, plain loops finish before a schedule could be found.
 const SMALL_UNITS: usize = 256;
+/// With no more than this, they finish before one could be planned.
+const UNPLANNED_UNITS: usize = 4096;
 /// From this size on, even a few long units are worth a schedule.
 const SMALL_BYTES: usize = 1 << 20;
 /// Threads take several shares each, so that one that starts late or runs slowly holds up no other.
@@ -32,33 +34,50 @@ pub(crate) struct Pass {
 
 impl Pass {
     /// The options have been checked.
-    #[inline]
+    #[inline(always)]
     pub fn new(nest: Nest, options: Options) -> Result<Self> {
-        let (units, unit) = (nest.units(), nest.unit);
-        let is_forced = options.streaming == Some(true) || options.stress.is_some();
-        if unit == 0 || units <= SMALL_UNITS && units * unit < SMALL_BYTES && !is_forced {
-            return Ok(Self {
-                nest,
-                backend: options.chosen_backend(),
-                schedule: None,
-                threads: 1,
-            });
-        }
-        Self::scheduled(nest, options, None)
+        let mut pass = Self::unplanned(nest, options);
+        pass.plan(options)?;
+        Ok(pass)
     }
 
-    /// A pass with a schedule, however small it is. `nest` copies something.
-    pub(super) fn scheduled(
-        nest: Nest,
+    /// A pass that takes plain loops, whatever its size.
+    #[inline(always)]
+    pub(super) fn unplanned(nest: Nest, options: Options) -> Self {
+        Self { nest, backend: options.chosen_backend(), schedule: None, threads: 1 }
+    }
+
+    /// Finds a schedule, if the pass is large enough to repay one.
+    #[inline(always)]
+    pub(super) fn plan(&mut self, options: Options) -> Result<()> {
+        let (units, unit) = (self.nest.units(), self.nest.unit);
+        let is_optional = units * unit < SMALL_BYTES
+            && options.streaming != Some(true)
+            && options.stress.is_none();
+        if unit == 0 || is_optional && units <= SMALL_UNITS {
+            return Ok(());
+        }
+        self.add_schedule(
+            options,
+            None,
+            is_optional && options.runs_once && units <= UNPLANNED_UNITS,
+        )
+    }
+
+    /// The nest copies something. For `can_wait`, see [`schedule_for`].
+    pub(super) fn add_schedule(
+        &mut self,
         options: Options,
         channels: Option<(Side, u32)>,
-    ) -> Result<Self> {
-        let schedule = schedule_for(&nest, Machine::new(&nest, options, channels))?;
-        let mut threads = thread_count(nest.bytes(), options);
+        can_wait: bool,
+    ) -> Result<()> {
+        self.schedule =
+            schedule_for(&self.nest, Machine::new(&self.nest, options, channels), can_wait)?;
+        let threads = thread_count(self.nest.bytes(), options);
         if threads > 1 {
-            threads = threads.min(Shares::new(&schedule, threads).count());
+            self.threads = threads.min(self.shares(threads).count());
         }
-        Ok(Self { nest, backend: options.chosen_backend(), schedule: Some(schedule), threads })
+        Ok(())
     }
 
     pub fn backend(&self) -> Backend {
@@ -114,16 +133,29 @@ impl Pass {
     /// As [`run`](Self::run).
     #[inline]
     pub unsafe fn run_once(&self, from: *const u8, to: *mut u8) -> Result<()> {
-        // SAFETY: `run` has the same conditions.
+        let origins = (Address::of(from), Address::of(to));
+        // SAFETY: each arm has the conditions of `run`.
         unsafe {
-            match self
-                .schedule
-                .as_ref()
-                .is_some_and(|schedule| schedule.staging.is_some() || schedule.packing.is_some())
-            {
-                true => Workspace::with_spare(|spare| self.run(from, to, spare)),
-                false => self.run(from, to, &mut Workspace::new()),
+            match &self.schedule {
+                None => self.run_loops(origins),
+                Some(schedule) if schedule.needs_scratch() => {
+                    Workspace::with_spare(|spare| self.run(from, to, spare))?
+                }
+                Some(_) => self.run_with(origins, None, &mut Scratch::new())?,
             }
+        }
+        Ok(())
+    }
+
+    /// # Safety
+    ///
+    /// As [`run`](Self::run).
+    #[inline]
+    unsafe fn run_loops(&self, origins: (Address, Address)) {
+        let (Nest { loops, unit, .. }, (from, to)) = (&self.nest, self.first_units(origins));
+        if *unit > 0 {
+            // SAFETY: the back end was checked, and the loops visit just the two sides' items.
+            unsafe { run_loops(Register::widest_of(self.backend), loops, *unit, from, to) };
         }
     }
 
@@ -140,11 +172,8 @@ impl Pass {
     ) -> Result<()> {
         let (from, to) = self.first_units(origins);
         let Some(schedule) = &self.schedule else {
-            if self.nest.unit > 0 {
-                let (register, nest) = (Register::widest_of(self.backend), &self.nest);
-                // SAFETY: the back end was checked, and the loops visit just the two sides' items.
-                unsafe { run_loops(register, &nest.loops, nest.unit, from, to) };
-            }
+            // SAFETY: a pass with channels has a schedule, unless it copies nothing.
+            unsafe { self.run_loops(origins) };
             return Ok(());
         };
         scratch.prepare(schedule, channels.map(|channels| channels.side))?;

@@ -76,7 +76,7 @@ impl Plan {
         Self::build(source.shape_and_parts(), destination, item_size, true, options)
     }
 
-    #[inline]
+    #[inline(always)]
     fn build(
         (shape, parts): (&[usize], &Layout),
         destination: &Layout,

@@ -20,6 +20,8 @@ struct Recent {
     hashes: [usize; MAX_SCHEDULES],
     entries: [Option<Entry>; MAX_SCHEDULES],
     oldest: usize,
+    /// The hashes of copies that ran without a schedule, each at the place that its own bits name.
+    unplanned: [usize; MAX_SCHEDULES],
 }
 
 struct Entry {
@@ -32,13 +34,18 @@ struct Entry {
 thread_local! {
     static RECENT: RefCell<Recent> = const {
         let entries = [const { None }; MAX_SCHEDULES];
-        RefCell::new(Recent { hashes: [0; MAX_SCHEDULES], entries, oldest: 0 })
+        RefCell::new(Recent { hashes: [0; MAX_SCHEDULES], entries, oldest: 0, unplanned: [0; MAX_SCHEDULES] })
     };
 }
 
-/// The schedule for `nest`, which is planned only if this thread has not kept it.
+/// The schedule for `nest`, which is planned only if this thread has not kept it. One that
+/// `can_wait` is planned only when it is asked for a second time.
 #[inline]
-pub(super) fn schedule_for(nest: &Nest, machine: Machine) -> Result<Arc<Schedule>> {
+pub(super) fn schedule_for(
+    nest: &Nest,
+    machine: Machine,
+    can_wait: bool,
+) -> Result<Option<Arc<Schedule>>> {
     let hash = nest.loops.iter().fold(nest.unit, |hash, axis| {
         let steps =
             (axis.source as usize).rotate_left(20) ^ (axis.destination as usize).rotate_left(40);
@@ -53,9 +60,19 @@ pub(super) fn schedule_for(nest: &Nest, machine: Machine) -> Result<Arc<Schedule
         alike.find(is_same).map(|entry| Arc::clone(&entry.schedule))
     };
     match RECENT.try_with(find) {
-        Ok(Some(schedule)) => Ok(schedule),
-        _ => plan_and_keep(nest, machine, hash),
+        Ok(Some(schedule)) => Ok(Some(schedule)),
+        _ if can_wait && is_new(hash) => Ok(None),
+        _ => plan_and_keep(nest, machine, hash).map(Some),
     }
+}
+
+/// Whether no recent copy without a schedule had this hash. From now on one has.
+fn is_new(hash: usize) -> bool {
+    let place = hash % (MAX_SCHEDULES - 1);
+    let note = |recent: &RefCell<Recent>| {
+        std::mem::replace(&mut recent.borrow_mut().unplanned[place], hash)
+    };
+    RECENT.try_with(note) != Ok(hash)
 }
 
 #[inline(never)]
@@ -66,7 +83,7 @@ fn plan_and_keep(nest: &Nest, machine: Machine, hash: usize) -> Result<Arc<Sched
         let entry = Entry { loops, unit: nest.unit, machine, schedule };
         // The replaced entry is dropped after the borrow, in case an allocator calls us again.
         _ = RECENT.try_with(|recent| {
-            let Recent { hashes, entries, oldest } = &mut *recent.borrow_mut();
+            let Recent { hashes, entries, oldest, .. } = &mut *recent.borrow_mut();
             let nth = std::mem::replace(oldest, (*oldest + 1) % MAX_SCHEDULES);
             hashes[nth] = hash;
             entries[nth].replace(entry)
