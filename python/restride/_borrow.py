@@ -38,7 +38,7 @@ def borrow(function: str, x: Any, *, lasting: bool = False) -> Array:
 def borrow_in_place(function: str, role: str, x: Any, *, lasting: bool = False) -> Array:
     """The items of `x`, which must be in its own memory, since they may be written."""
     shared = _share(function, x, lasting)
-    if shared is not None and (shared.flags.writeable or isinstance(x, np.ndarray | _native.View)):
+    if shared is not None and (shared.flags.writeable or isinstance(x, (np.ndarray, _native.View))):
         return shared
     # An old DLPack capsule does not say that it may be written, but another protocol can.
     array = _own_memory(function, x)
@@ -60,7 +60,7 @@ def tensor_behind(x: object) -> Any:
 
 
 def _share(function: str, x: Any, lasting: bool) -> Array | None:
-    if isinstance(x, np.ndarray | _native.View):
+    if isinstance(x, (np.ndarray, _native.View)):
         if is_masked(x):
             raise TypeError(
                 f"{function}: this would lose the mask of a masked array; "
@@ -99,6 +99,8 @@ def _unmasked(function: str, x: Any) -> Any:
     if isinstance(x, _SCALARS):
         return x
     if isinstance(x, Sequence) and not _is_array_like(x):
+        if sys.modules.keys().isdisjoint(("numpy.ma", "dask", "xarray")):
+            return x
         if all(issubclass(kind, _SCALARS) or kind is np.ndarray for kind in set(map(type, x))):
             return x
         if any(map(is_masked, x)):

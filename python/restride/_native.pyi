@@ -31,6 +31,7 @@ __all__ = [
     "from_capsule",
     "from_new_tensor",
     "from_storage",
+    "know_tensors",
     "lazy",
     "new_source",
     "new_view",
@@ -513,6 +514,7 @@ def from_storage(
     steps: _Integers,
     dtype: np.dtype[Any],
 ) -> NDArray[Any]: ...
+def know_tensors(class_: type, /) -> None: ...
 def new_source(
     function: str,
     array: object,

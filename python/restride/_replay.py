@@ -8,7 +8,7 @@ fixes one where a step holds only for its present value.
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -20,6 +20,41 @@ Lazy = _native.Lazy
 
 def resized(shape: Sequence[Any], axis: int, size: Any) -> list[Any]:
     return [*shape[:axis], size, *shape[axis + 1 :]]
+
+
+class PatternSteps(NamedTuple):
+    """A pattern as a reshape, a permutation, a broadcast and a reshape. None is a needless one."""
+
+    split: list[int] | None
+    order: list[int] | None
+    repeated: list[int] | None
+    merged: list[int] | None
+
+
+def pattern_steps(
+    shape: Sequence[int], inputs: list[list[tuple[int, bool]]], outputs: list[list[int]]
+) -> PatternSteps:
+    """Each output lists places among the inputs' factors, or `~size` for a new factor."""
+    sizes = []
+    for whole, factors in zip(shape, inputs, strict=True):
+        given = math.prod([size for size, is_inferred in factors if not is_inferred])
+        sizes += [whole // given if is_inferred else size for size, is_inferred in factors]
+    split, order, merged = list(sizes), [], []
+    for group in outputs:
+        merged.append(1)
+        for place in group:
+            if place < 0:
+                sizes.append(~place)
+                split.append(1)
+            order.append(place if place >= 0 else len(sizes) - 1)
+            merged[-1] *= sizes[order[-1]]
+    repeated = [sizes[place] for place in order]
+    return PatternSteps(
+        None if split == list(shape) else split,
+        None if order == sorted(order) else order,
+        None if split == sizes else repeated,
+        None if merged == repeated else merged,
+    )
 
 
 class Replay(ABC):
@@ -144,30 +179,12 @@ class Replay(ABC):
         key = [slice(None, None, max(1, old // new)) if new else slice(0) for old, new in sizes]
         return self.stretch(self.index(x, key), [max(1, new // (old or 1)) for old, new in sizes])
 
-    def _pattern(
-        self, z: Lazy, x: Any, inputs: list[list[tuple[int, bool]]], outputs: list[list[int]]
-    ) -> Any:
-        """Each output lists places among the inputs' factors, or `~size` for a new factor."""
-        sizes = []
-        for whole, factors in zip(x.shape, inputs, strict=True):
-            given = math.prod([size for size, is_inferred in factors if not is_inferred])
-            sizes += [whole // given if is_inferred else size for size, is_inferred in factors]
-        split, order, merged = list(sizes), [], []
-        for group in outputs:
-            merged.append(1)
-            for code in group:
-                if code < 0:
-                    code, size = len(sizes), ~code
-                    sizes.append(size)
-                    split.append(1)
-                order.append(code)
-                merged[-1] *= sizes[code]
-        if split != list(x.shape):
-            x = self.reshape(x, split)
-        x = self.permute(x, order)
-        if split != sizes:
-            x = self.broadcast(x, [sizes[place] for place in order])
-        return x if merged == list(x.shape) else self.reshape(x, merged)
+    def _pattern(self, z: Lazy, x: Any, inputs: Any, outputs: Any) -> Any:
+        split, order, repeated, merged = pattern_steps(x.shape, inputs, outputs)
+        x = x if split is None else self.reshape(x, split)
+        x = x if order is None else self.permute(x, order)
+        x = x if repeated is None else self.broadcast(x, repeated)
+        return x if merged is None else self.reshape(x, merged)
 
     def _roll(self, z: Lazy, x: Any, shifts: list[int], axes: list[int] | None) -> Any:
         if axes is None:

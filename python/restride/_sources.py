@@ -13,6 +13,9 @@ from ._kinds import is_dask, is_instance, is_labelled, is_masked, is_tensor
 # These give the caller a `Lazy`, and with it a shape.
 _LAZY_FUNCTIONS = ("lazy", "Lazy.stack", "Lazy.concatenate")
 
+# NumPy copies a part this small in less time than it takes to add it to a chain.
+_SMALL_PART_BYTES = 2048
+
 # These need no sizes to build a Dask array.
 _SIZELESS_FUNCTIONS = ("astype", "copy", "explain", "stretch", "tile", "transpose")
 
@@ -23,7 +26,7 @@ def as_source(function: str, x: Any, is_new: bool) -> Any:
         from . import _tensor
 
         return _tensor.as_lazy(function, x, hides_shape=function not in _LAZY_FUNCTIONS)
-    if isinstance(x, list | tuple):
+    if isinstance(x, (list, tuple)):
         return _from_list(function, x, is_new)
     if is_masked(x):
         return _native.new_source(function, x, x.shape, x.strides, 1, (x.dtype, None))
@@ -65,6 +68,9 @@ def _from_dask(function: str, x: Any) -> _native.Lazy:
 
 def _from_list(function: str, x: Any, is_new: bool) -> Any:
     """A list of arrays stands for their stack, and any other list is as for `numpy.asarray`."""
+    is_small = x and type(x[0]) is np.ndarray and x[0].nbytes <= _SMALL_PART_BYTES
+    if is_small and function not in _LAZY_FUNCTIONS and set(map(type, x)) == {np.ndarray}:
+        return np.asarray(x)
     arrays = _arrays_in(x, is_new)
     if arrays is None:
         return borrow(function, x)
@@ -87,12 +93,12 @@ def _arrays_in(x: Any, takes_dask: bool) -> list[Any] | None:
     for entry in x:
         if type(entry) is np.ndarray:
             arrays.append(entry)
-        elif isinstance(entry, list | tuple):
+        elif isinstance(entry, (list, tuple)):
             if (inner := _arrays_in(entry, takes_dask)) is None:
                 return None
             arrays += inner
         elif (
-            isinstance(entry, np.ndarray | _native.View | _native.Lazy) and not is_masked(entry)
+            isinstance(entry, (np.ndarray, _native.View, _native.Lazy)) and not is_masked(entry)
         ) or (is_tensor(entry) or takes_dask and is_dask(entry)):
             arrays.append(entry)
         else:

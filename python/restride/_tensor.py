@@ -17,6 +17,7 @@ from ._dtypes import from_name, name_of
 Array = NDArray[Any]
 
 _CPU = torch.device("cpu")
+_native.know_tensors(Tensor)
 
 
 @cache
@@ -101,6 +102,16 @@ def borrow(function: str, tensor: Any, *, lasting: bool = False) -> Array:
     return memory(function, tensor, lasting)
 
 
+def plain_memory(tensor: Any) -> Array | None:
+    """As `borrow`, but None in place of any error, which is left to the general way."""
+    if obstacle(tensor) or tensor.is_quantized:
+        return None
+    try:
+        return memory("copy", tensor)
+    except (BufferError, RuntimeError):
+        return None
+
+
 def memory(function: str, tensor: Any, lasting: bool = False) -> Array:
     """As `borrow`, for a tensor that has no obstacle."""
     storage = tensor.untyped_storage()
@@ -122,7 +133,7 @@ def allocate(dtype: Any, is_fortran: bool, shape: tuple[int, ...]) -> Array:
         order = tuple(reversed(range(len(shape))))
         tensor = torch.empty_permuted(shape, order, dtype=dtype, device=_CPU)
     else:
-        tensor = torch.empty(shape, dtype=dtype, device=_CPU)
+        tensor = torch.empty(size=shape, dtype=dtype, device=_CPU)
     return _native.from_new_tensor(tensor, shape, numpy_dtype(dtype), is_fortran)
 
 

@@ -1,6 +1,7 @@
 """A chain as PyTorch's own operations, which autograd, compilers and other devices all know."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -10,26 +11,46 @@ from . import _native, _tensor
 from ._borrow import Array, borrow
 from ._dtypes import is_stand_in
 from ._native import Lazy
-from ._replay import Replay, resized
+from ._replay import PatternSteps, Replay, pattern_steps, resized
 
 # Below this, calling back into Python from autograd costs more than our kernels save.
 _KERNEL_BYTES = 256 << 10
+
+_ORDINARY = (torch.Tensor, torch.nn.Parameter)
 
 
 def new_tensor(function: str, z: Lazy, sources: list[Any], is_fortran: bool) -> Any:
     """The result of `z`, dense and in memory of its own."""
     steps = _Torch(function, sources)
     result = steps.run(z)
-    backwards = tuple(reversed(range(result.ndim))) if is_fortran else None
-    result = result.permute(backwards) if backwards else result
-    if not (steps.has_copied and result.is_contiguous()):
-        result = _dense_copy(result)
-    return result.permute(backwards) if backwards else result
+    if not is_fortran:
+        return steps.own(result)
+    backwards = tuple(reversed(range(result.ndim)))
+    return steps.own(result.permute(backwards)).permute(backwards)
+
+
+def rearrange_quickly(function: str, x: Any, pattern: _native.Pattern) -> Any:
+    """As `new_tensor` for the one step that models take most, or None if the tensor is unusual."""
+    if type(x) not in _ORDINARY or x.layout is not torch.strided or torch._C._is_tracing():
+        return None
+    if x.is_nested or x.is_quantized:
+        return None
+    split, order, repeated, merged = _steps_of(function, pattern, x.shape)
+    x = x if split is None else torch.reshape(x, split)
+    x = x if order is None else torch.permute(x, order)
+    x = _dense_copy(x if repeated is None else x.expand(size=repeated))
+    return x if merged is None else torch.reshape(x, merged)
+
+
+@lru_cache(maxsize=512)
+def _steps_of(function: str, pattern: _native.Pattern, shape: tuple[int, ...]) -> PatternSteps:
+    z = getattr(_native.lazy(np.broadcast_to(False, shape)), function)(pattern)
+    return pattern_steps(shape, *z._link[1:])
 
 
 def _dense_copy(x: Any) -> Any:
     """Our kernels make it, if it is large and only its gradients kept them from the whole chain."""
-    if type(x) is torch.Tensor and x.is_cpu and x.nbytes >= _KERNEL_BYTES:
+    if type(x) in _ORDINARY and x.nbytes >= _KERNEL_BYTES and x.is_cpu:
         with torch.no_grad():
             is_readable = _tensor.obstacle(x) is None
         if is_readable:
@@ -53,6 +74,10 @@ class _Torch(Replay):
         # Every join copies, so one copy anywhere means that the result shares no source's memory.
         self.has_copied = False
 
+    def own(self, x: Any) -> Any:
+        """The last array of a chain, dense and in memory of its own."""
+        return x if self.has_copied and x.is_contiguous() else _dense_copy(x)
+
     def source(self, array: Any) -> Any:
         if isinstance(array, torch.Tensor):
             return array
@@ -72,16 +97,16 @@ class _Torch(Replay):
         return x.flip(axes)
 
     def permute(self, x: Any, axes: Sequence[int]) -> Any:
-        return x.permute(axes)
+        return torch.permute(x, axes)
 
     def reshape(self, x: Any, shape: Sequence[int]) -> Any:
         # PyTorch's `reshape` would not say whether it copied.
         if len(shape) < x.ndim and not self.has_copied and not x.is_contiguous():
             x, self.has_copied = _dense_copy(x), True
-        return x.reshape(shape)
+        return torch.reshape(x, shape)
 
     def broadcast(self, x: Any, shape: Sequence[int]) -> Any:
-        return x.expand(shape)
+        return x.expand(size=shape)
 
     def tile(self, x: Any, counts: Sequence[int]) -> Any:
         self.has_copied = True

@@ -39,7 +39,7 @@ def test_a_remembered_plan_serves_only_its_own_layout():
         for order in "CF"
     ]
     for pair in itertools.product(calls, repeat=2):
-        for x, order in pair:
+        for x, order in pair * 2:
             result = restride.copy(x, order=order)
             assert result.flags[order]
             assert_same(result, x)
@@ -57,14 +57,33 @@ def test_a_remembered_plan_serves_only_its_own_operation():
         (lambda: restride.rebin(x, (2, 2)), x[::2, ::2]),
         (lambda: restride.repeat(x, 2), x.repeat(2)),
         (lambda: restride.repeat(x, 3), x.repeat(3)),
+        (lambda: restride.repeat(x, 3, 0), x.repeat(3, 0)),
         (lambda: restride.rearrange(x, split, a=2), x.reshape(2, 2, 4).swapaxes(0, 1)),
         (lambda: restride.rearrange(x, split, a=4), x[None]),
         (lambda: restride.rearrange(x, split, b=4), x[:, None]),
         (lambda: restride.rearrange(x, "(a b) c -> a b c", a=2), x.reshape(2, 2, 4)),
     ]
     for pair in itertools.product(calls, repeat=2):
-        for call, expected in pair:
+        for call, expected in pair * 2:
             assert_new(call(), expected, x)
+
+
+def test_a_remembered_plan_serves_only_its_own_out():
+    x, memory = np.arange(6).reshape(2, 3), np.zeros((4, 6), int)
+    outs = [None, memory[:2, :3], memory[2:, 3:], memory[::-2, :3], memory[:3, :2].T, x[::-1]]
+    for pair in itertools.product(outs, repeat=2):
+        for out in pair * 2:
+            expected = x.copy()
+            assert_same(restride.copy(x, out), expected)
+    out = np.zeros((2, 3), int)
+    restride.copy(x, restride.copy(x, out))
+    with pytest.raises(TypeError, match="dtype"):
+        restride.copy(x, out.view(float))
+    with pytest.raises(ValueError, match="shape"):
+        restride.copy(x, out[:1])
+    out.flags.writeable = False
+    with pytest.raises(ValueError, match="read-only"):
+        restride.copy(x, out)
 
 
 def test_a_remembered_plan_that_releases_the_gil_takes_new_data():
@@ -74,10 +93,10 @@ def test_a_remembered_plan_that_releases_the_gil_takes_new_data():
 
 
 def test_a_remembered_plan_is_no_way_round_a_refusal():
-    restride.stretch(MATRIX, 2)
+    assert_same(restride.stretch(MATRIX, 2), restride.stretch(MATRIX, 2))
     with pytest.raises(ValueError, match="each of the 2 axes"):
         restride.stretch(MATRIX, [2])
-    restride.copy(np.zeros(2, np.intp))
+    restride.copy(restride.copy(np.zeros(2, np.intp)))
     with pytest.raises(TypeError, match="Python objects"):
         restride.copy(np.zeros(2, object))
 

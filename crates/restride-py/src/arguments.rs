@@ -3,7 +3,7 @@
 use std::fmt::Display;
 
 use pyo3::exceptions::{PyOverflowError, PyTypeError, PyValueError};
-use pyo3::intern;
+use pyo3::ffi::PySlice_Unpack;
 use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyEllipsis, PyInt, PySlice, PyTuple};
 use restride::{MAX_RANK, Options, Order, Slice, resolve_axis};
@@ -23,7 +23,7 @@ impl FromPyObject<'_, '_> for Integers {
     type Error = PyErr;
 
     fn extract(object: Borrowed<'_, '_, PyAny>) -> PyResult<Self> {
-        if let Ok(tuple) = object.cast_exact::<PyTuple>()
+        if let Ok(tuple) = object.cast::<PyTuple>()
             && tuple.len() <= MAX_RANK
         {
             let mut values = PerAxis::new();
@@ -61,6 +61,11 @@ impl Integers {
 
     pub fn values(&self) -> &[isize] {
         &self.values
+    }
+
+    /// Whether it was a lone integer, and the values: all that tells two of these apart.
+    pub fn form(&self) -> (isize, &[isize]) {
+        (self.is_scalar.into(), &self.values)
     }
 
     /// The value, if it was given alone and not in a sequence.
@@ -105,6 +110,12 @@ pub fn size(function: &str, noun: &str, value: isize) -> PyResult<usize> {
     Ok(value as usize)
 }
 
+/// The axis of `repeat` or `take`. NumPy gives a scalar one axis first, as flattening does.
+pub fn axis_or_flat(function: &str, axis: Option<isize>, rank: usize) -> PyResult<Option<usize>> {
+    let axis = axis.map(|axis| resolve_axis(axis, rank.max(1))).transpose().during(function)?;
+    Ok(axis.filter(|_| rank > 0))
+}
+
 #[inline]
 pub fn order(function: &str, text: &str) -> PyResult<Order> {
     match text {
@@ -131,7 +142,13 @@ pub fn options(threads: Option<usize>) -> Options {
 /// What stands between the brackets of `x[...]`.
 pub fn subscript(key: &Bound<'_, PyAny>) -> PyResult<Vec<Slice>> {
     match key.cast::<PyTuple>() {
-        Ok(entries) => entries.iter().map(|entry| subscript_entry(&entry)).collect(),
+        Ok(entries) => {
+            let mut slices = Vec::with_capacity(entries.len());
+            for entry in entries.iter_borrowed() {
+                slices.push(subscript_entry(&entry)?);
+            }
+            Ok(slices)
+        }
         Err(_) => Ok(vec![subscript_entry(key)?]),
     }
 }
@@ -144,14 +161,16 @@ fn subscript_entry(entry: &Bound<'_, PyAny>) -> PyResult<Slice> {
         return Ok(Slice::Ellipsis);
     }
     if entry.is_exact_instance_of::<PySlice>() {
-        let field = |name| {
-            let value = entry.getattr(name)?;
-            (!value.is_none()).then(|| saturated(&value)).transpose()
-        };
-        let py = entry.py();
-        let (start, stop) = (field(intern!(py, "start"))?, field(intern!(py, "stop"))?);
-        let step = field(intern!(py, "step"))?;
-        return Ok(Slice::Range { start, stop, step: step.unwrap_or(1) });
+        let (mut start, mut stop, mut step) = (0, 0, 0);
+        // SAFETY: the entry is a slice, and the call only writes the three integers.
+        #[allow(unsafe_code)]
+        if unsafe { PySlice_Unpack(entry.as_ptr(), &mut start, &mut stop, &mut step) } < 0 {
+            return Err(PyErr::fetch(entry.py()));
+        }
+        // Python gives these for a bound that is left out, or is further out than any index.
+        let (first, last) = if step > 0 { (0, isize::MAX) } else { (isize::MAX, isize::MIN) };
+        let (start, stop) = ((start != first).then_some(start), (stop != last).then_some(stop));
+        return Ok(Slice::Range { start, stop, step });
     }
     // NumPy takes `True` for a mask, not for index 1.
     match saturated(entry) {
@@ -163,7 +182,7 @@ fn subscript_entry(entry: &Bound<'_, PyAny>) -> PyResult<Slice> {
     }
 }
 
-/// Python lets the bounds of a slice be integers of any size.
+/// An index of any size, which is out of range if it does not fit.
 fn saturated(value: &Bound<'_, PyAny>) -> PyResult<isize> {
     match value.extract::<isize>() {
         Err(error) if error.is_instance_of::<PyOverflowError>(value.py()) => {

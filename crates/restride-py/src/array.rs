@@ -7,7 +7,8 @@ use std::ops::Range;
 use std::ptr::null_mut;
 
 use numpy::npyffi::{
-    self, NPY_ARRAY_DEFAULT, NPY_ARRAY_ENSUREARRAY, NPY_ARRAY_WRITEABLE, NpyTypes, PY_ARRAY_API,
+    self, NPY_ARRAY_CARRAY, NPY_ARRAY_DEFAULT, NPY_ARRAY_ENSUREARRAY, NPY_ARRAY_FARRAY,
+    NPY_ARRAY_WRITEABLE, NpyTypes, PY_ARRAY_API,
 };
 use numpy::{PyArrayDescrMethods, PyUntypedArray, PyUntypedArrayMethods};
 use pyo3::exceptions::{PyTypeError, PyValueError};
@@ -54,11 +55,9 @@ impl<'a, 'py> Strided<'a, 'py> {
         let dtype = array.dtype();
         check_plain(function, &dtype)?;
         let layout = Layout::from_steps(array.shape(), array.strides()).during(function)?;
-        // SAFETY: it is a live array, and we hold the GIL.
-        let flags = unsafe { (*array.as_array_ptr()).fields.flags };
         Ok(Self {
             origin: Address(first_item(array).wrapping_sub(layout.base())),
-            is_writeable: flags & NPY_ARRAY_WRITEABLE != 0,
+            is_writeable: is_writeable(array),
             item_size: dtype.itemsize(),
             array,
             dtype,
@@ -113,6 +112,12 @@ impl<'a, 'py> Strided<'a, 'py> {
         let start = self.origin.0.addr();
         start..self.layout.max_position().map_or(start, |last| start + last + self.item_size)
     }
+}
+
+#[inline]
+pub fn is_writeable(array: &NdArray<'_>) -> bool {
+    // SAFETY: it is a live array, and we hold the GIL.
+    unsafe { (*array.as_array_ptr()).fields.flags & NPY_ARRAY_WRITEABLE != 0 }
 }
 
 /// The address of the item whose indices are all 0.
@@ -177,21 +182,43 @@ pub unsafe fn borrow_memory<'py>(
     layout: &Layout,
     is_writeable: bool,
 ) -> PyResult<NdArray<'py>> {
-    let (py, flags) = (owner.py(), if is_writeable { NPY_ARRAY_WRITEABLE } else { 0 });
-    // SAFETY: the caller's promise. Setting the base takes a reference, also if it fails.
-    unsafe {
-        let array = new_array(dtype, layout.shape(), layout.steps().as_ptr(), first, flags)?;
-        let owner = owner.clone().into_ptr();
-        match PY_ARRAY_API.PyArray_SetBaseObject(py, array.as_array_ptr(), owner) {
-            0 => Ok(array),
-            _ => Err(PyErr::fetch(py)),
-        }
+    let flags = if is_writeable { NPY_ARRAY_WRITEABLE } else { 0 };
+    // SAFETY: by this function's condition, the steps describe memory that the owner keeps alive.
+    owned_by(
+        unsafe { new_array(dtype, layout.shape(), layout.steps().as_ptr(), first, flags)? },
+        owner,
+    )
+}
+
+/// A writable array over dense memory that `owner` keeps alive.
+///
+/// # Safety
+///
+/// From `first`, which is not null, this shape of items can be written as long as `owner` lives.
+pub unsafe fn borrow_dense<'py>(
+    owner: &Bound<'py, PyAny>,
+    dtype: &Dtype<'py>,
+    first: *mut u8,
+    shape: &[usize],
+    order: Order,
+) -> PyResult<NdArray<'py>> {
+    let flags = if order == Order::C { NPY_ARRAY_CARRAY } else { NPY_ARRAY_FARRAY };
+    // SAFETY: with no steps, NumPy makes dense ones in the order of the flags, which the memory holds.
+    owned_by(unsafe { new_array(dtype, shape, null_mut(), first, flags)? }, owner)
+}
+
+fn owned_by<'py>(array: NdArray<'py>, owner: &Bound<'py, PyAny>) -> PyResult<NdArray<'py>> {
+    let (py, owner) = (owner.py(), owner.clone().into_ptr());
+    // SAFETY: both are live objects. Setting the base takes a reference, also if it fails.
+    match unsafe { PY_ARRAY_API.PyArray_SetBaseObject(py, array.as_array_ptr(), owner) } {
+        0 => Ok(array),
+        _ => Err(PyErr::fetch(py)),
     }
 }
 
 /// # Safety
 ///
-/// `steps` and `first` are both null, or describe valid memory of this shape.
+/// `first` is null, or has valid memory of this shape: at `steps`, or dense if that is null.
 #[inline]
 unsafe fn new_array<'py>(
     dtype: &Dtype<'py>,

@@ -1,45 +1,34 @@
 //! The copying functions. They are compiled because a Python frame would be a quarter of the time
 //! of a small copy.
 
-use numpy::{PyArrayDescrMethods, PyUntypedArray, PyUntypedArrayMethods};
+use numpy::PyUntypedArray;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyMapping};
-use restride::{Layout, NestedLayout, Operation};
+use pyo3::types::{PyDict, PyInt, PyMapping};
+use restride::{NestedLayout, Operation};
 
 use crate::arguments::{self, Integers};
-use crate::array::{NdArray, Strided};
+use crate::direct::Direct;
 use crate::errors::{During, ensure};
 use crate::job::Job;
 use crate::lazy::Lazy;
 use crate::pattern;
 use crate::python::function;
+use crate::repeat::by_one_count;
 use crate::steps::{Reading, integer_array};
+use crate::tensor::is_tensor;
 
 type Object<'py> = Bound<'py, PyAny>;
 
-/// `x` and `out`, if they are plain arrays whose items are written whole. A call that is one layout
-/// over such an array needs no chain, which would double the time of a small one.
-#[inline]
-fn plain<'a, 'py>(
-    x: &'a Object<'py>,
-    out: Option<&'a Object<'py>>,
-) -> Option<(&'a NdArray<'py>, Option<&'a NdArray<'py>>)> {
-    let out = out.map(Bound::cast_exact::<PyUntypedArray>).transpose().ok()?;
-    let x = x.cast_exact().ok()?;
-    out.is_none_or(|out| !out.dtype().has_fields()).then_some((x, out))
-}
-
-/// Copies a plain array under the layout that `operation` makes of its own.
-#[inline]
-fn copy_nested<'py>(
-    job: Job,
-    (x, out): (&NdArray<'py>, Option<&NdArray<'py>>),
-    operation: impl FnOnce(&Layout) -> restride::Result<NestedLayout>,
-) -> PyResult<Object<'py>> {
-    let source = Strided::of(job.name, x)?;
-    let nested = operation(&source.layout).during(job.name)?;
-    job.copy(&source, &nested, nested.shape(), out).map(Bound::into_any)
+/// Returns the result, if the call is a [`Direct`] one and `$run` does not decline it.
+macro_rules! try_directly {
+    ($job:expr, $x:expr, $out:expr, |$direct:ident| $run:expr) => {
+        if let Some($direct) = &Direct::new(&$job, $x, $out)?
+            && let Some(result) = $run?
+        {
+            return Ok(result);
+        }
+    };
 }
 
 /// Makes the result of one `step` on anything that the package takes. [`Lazy::of`] explains `is_new`.
@@ -58,12 +47,17 @@ fn run_pattern<'py>(
     is_new: bool,
     pattern: restride::Pattern,
 ) -> PyResult<Object<'py>> {
-    match plain(x, out) {
-        Some(arrays) => copy_nested(job, arrays, |layout| layout.rearrange(&pattern)),
-        None => run_step(job, (x, out), is_new, |x| {
-            Lazy::then(x, job.name, Operation::Pattern(pattern))
-        }),
+    try_directly!(job, x, out, |direct| {
+        direct.copy((0, &[]), Some(&pattern), |layout| layout.rearrange(&pattern).during(job.name))
+    });
+    if out.is_none() && is_tensor(x) {
+        let arguments = (job.name, x, pattern::Pattern(pattern.clone()));
+        let result = function!(x.py(), "_torch_replay", "rearrange_quickly")?.call1(arguments)?;
+        if !result.is_none() {
+            return Ok(result);
+        }
     }
+    run_step(job, (x, out), is_new, |x| Lazy::then(x, job.name, Operation::Pattern(pattern)))
 }
 
 /// Whether `x` is an xarray `DataArray`.
@@ -96,11 +90,10 @@ pub fn copy<'py>(
 ) -> PyResult<Bound<'py, PyAny>> {
     let mut job = Job::new("copy", threads)?;
     job.order = arguments::order(job.name, order)?;
-    let Some((x, out)) = plain(x, out) else {
-        return job.finish(&Lazy::of(job.name, x, false)?, out);
-    };
-    let source = Strided::of(job.name, x)?;
-    job.copy(&source, &source.layout, source.layout.shape(), out).map(Bound::into_any)
+    try_directly!(job, x, out, |direct| {
+        direct.copy((job.order as isize, &[]), None, |it| NestedLayout::new(it).during(job.name))
+    });
+    job.finish(&Lazy::of(job.name, x, false)?, out)
 }
 
 /// Copy `x` with its axes in the order `axes`, or reversed.
@@ -125,15 +118,16 @@ pub fn transpose<'py>(
         }
         axes => axes?,
     };
-    let Some((x, out)) = plain(x, out) else {
-        return run_step(job, (x, out), false, |x| Lazy::permuted(x, job.name, axes.as_ref()));
-    };
-    let source = Strided::of(job.name, x)?;
-    let layout = match axes {
-        Some(axes) => source.layout.permute(axes.axes(job.name, x.ndim())?).during(job.name)?,
-        None => source.layout.transpose(),
-    };
-    job.copy(&source, &layout, layout.shape(), out).map(Bound::into_any)
+    try_directly!(job, x, out, |direct| {
+        direct.copy(axes.as_ref().map_or((-1, &[]), Integers::form), None, |layout| {
+            let turned = match &axes {
+                Some(axes) => layout.permute(axes.axes(job.name, layout.rank())?),
+                None => Ok(layout.transpose()),
+            };
+            turned.and_then(|turned| NestedLayout::new(&turned)).during(job.name)
+        })
+    });
+    run_step(job, (x, out), false, |x| Lazy::permuted(x, job.name, axes.as_ref()))
 }
 
 /// Repeat the whole of `x` `reps` times along each axis, as `numpy.tile` does.
@@ -153,11 +147,12 @@ pub fn tile<'py>(
     threads: Option<isize>,
 ) -> PyResult<Bound<'py, PyAny>> {
     let job = Job::new("tile", threads)?;
-    let Some(arrays) = plain(x, out) else {
-        return run_step(job, (x, out), false, |x| Lazy::tile(x, reps));
-    };
-    let reps = reps.sizes(job.name, "count")?;
-    copy_nested(job, arrays, |layout| layout.tile(reps))
+    try_directly!(job, x, out, |direct| {
+        direct.copy(reps.form(), None, |layout| {
+            layout.tile(reps.sizes(job.name, "count")?).during(job.name)
+        })
+    });
+    run_step(job, (x, out), false, |x| Lazy::tile(x, reps))
 }
 
 /// Repeat each index of `axis`, as `numpy.repeat` does, or as a pattern says, as in einops.
@@ -191,12 +186,12 @@ pub fn repeat<'py>(
     if let Some(pattern) = pattern::of_repeat(&repeats, axis, sizes, named_sizes)? {
         return run_pattern(job, (x, out), true, pattern);
     }
+    if repeats.is_exact_instance_of::<PyInt>() {
+        try_directly!(job, x, out, |direct| by_one_count(direct, repeats.extract()?, axis));
+    }
     let (counts, _) = integer_array(job.name, &repeats)?;
-    let Some((x, out)) = plain(x, out) else {
-        let reading = Reading::DuringCall(out);
-        return run_step(job, (x, out), false, |x| Lazy::repeated(x, &counts, axis, reading));
-    };
-    crate::repeat::run(&job, &Strided::of(job.name, x)?, &counts, axis, out).map(Bound::into_any)
+    try_directly!(job, x, out, |direct| crate::repeat::run(direct, &counts, axis));
+    run_step(job, (x, out), false, |x| Lazy::repeated(x, &counts, axis, Reading::DuringCall(out)))
 }
 
 /// Repeat each item along every axis, in one pass.
@@ -216,11 +211,14 @@ pub fn stretch<'py>(
     threads: Option<isize>,
 ) -> PyResult<Bound<'py, PyAny>> {
     let job = Job::new("stretch", threads)?;
-    let Some(arrays) = plain(x, out) else {
-        return run_step(job, (x, out), false, |x| Lazy::stretch(x, factors));
-    };
-    let factors = factors.size_per_axis(job.name, "factor", arrays.0.ndim())?;
-    copy_nested(job, arrays, |layout| layout.stretch(factors))
+    try_directly!(job, x, out, |direct| {
+        direct.copy(factors.form(), None, |layout| {
+            layout
+                .stretch(factors.size_per_axis(job.name, "factor", layout.rank())?)
+                .during(job.name)
+        })
+    });
+    run_step(job, (x, out), false, |x| Lazy::stretch(x, factors))
 }
 
 /// Resize `x` to `shape` by nearest sample, without averaging.
@@ -240,11 +238,12 @@ pub fn rebin<'py>(
     threads: Option<isize>,
 ) -> PyResult<Bound<'py, PyAny>> {
     let job = Job::new("rebin", threads)?;
-    let Some(arrays) = plain(x, out) else {
-        return run_step(job, (x, out), false, |x| Lazy::rebin(x, shape));
-    };
-    let shape = shape.sizes(job.name, "size")?;
-    copy_nested(job, arrays, |layout| layout.rebin(shape))
+    try_directly!(job, x, out, |direct| {
+        direct.copy(shape.form(), None, |layout| {
+            layout.rebin(shape.sizes(job.name, "size")?).during(job.name)
+        })
+    });
+    run_step(job, (x, out), false, |x| Lazy::rebin(x, shape))
 }
 
 /// Copy `x` as an axis pattern says, in the notation of einops' `rearrange` and `repeat`.

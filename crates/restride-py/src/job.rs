@@ -1,17 +1,15 @@
-//! Making a result: straight from a layout, or by running a chain.
+//! Making the result of a chain.
 
 #![allow(unsafe_code)]
 
 use numpy::{PyArrayDescrMethods, PyUntypedArray};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
-use restride::{
-    Chain, ChainPlan, Layout, Link, Operation, Options, Order, Plan, Slice, SourceLayout,
-};
+use restride::{Chain, ChainPlan, Layout, Link, Operation, Options, Order, Slice};
 
 use crate::arguments;
 use crate::array::{Address, NdArray, Strided, allocate};
-use crate::dtype::{Dtype, are_same};
+use crate::dtype::are_same;
 use crate::errors::{During, ensure};
 use crate::lazy::Lazy;
 use crate::python::function;
@@ -61,42 +59,6 @@ impl Job {
         }
     }
 
-    /// Copies from `layout`, which has this shape and reaches only positions that `source` does.
-    /// It writes whole items.
-    #[inline]
-    pub fn copy<'py>(
-        &self,
-        source: &Strided<'_, 'py>,
-        layout: &impl SourceLayout,
-        shape: &[usize],
-        out: Option<&NdArray<'py>>,
-    ) -> PyResult<NdArray<'py>> {
-        let result = self.result(&source.dtype, shape, out)?;
-        if out.is_none() && source.item_size == 0 {
-            return Ok(result);
-        }
-        let target = Strided::destination(self.name, &source.dtype, shape, &result)?;
-        let plan = Plan::with_byte_steps(layout, &target.layout, source.item_size, self.options())
-            .during(self.name)?;
-        let (from, to) = (source.origin, target.origin);
-        // SAFETY: the two arrays keep their items alive, the plan reads no other page, and the
-        // target may be written. As with NumPy's own copies, other threads must leave them alone.
-        let copy = || unsafe { plan.run_raw(from.get(), to.get()) };
-        detach_if_large(result.py(), plan.destination_bytes(), copy).during(self.name)?;
-        Ok(result)
-    }
-
-    /// `out`, or a new array.
-    #[inline]
-    pub fn result<'py>(
-        &self,
-        dtype: &Dtype<'py>,
-        shape: &[usize],
-        out: Option<&NdArray<'py>>,
-    ) -> PyResult<NdArray<'py>> {
-        out.map_or_else(|| allocate(self.name, dtype, shape, self.order), |out| Ok(out.clone()))
-    }
-
     /// The items of `array`, which must still lie as they did when `source` was made of it.
     fn unchanged<'a, 'py>(
         &self,
@@ -141,20 +103,14 @@ impl Job {
     ) -> PyResult<()> {
         let (py, shape) = (target.array.py(), layout.shape());
         let bytes = layout.item_count().during(self.name)? * target.item_size;
-        let (to, band) = (target.origin, (bytes > most_bytes).then_some(()));
-        let copy = |from: Address, source: &Layout| {
-            // SAFETY: both layouts lie in live arrays of these records, which are apart below.
-            detach_if_large(py, bytes, || unsafe { fields.copy((from, source), (to, layout)) });
-            Ok(())
-        };
-        if let Some(source) = plain_layout(chain).filter(|_| most_bytes < usize::MAX) {
-            return copy(origins[0], &source);
-        }
-        let Some(axis) = band.and(shape.iter().position(|&size| size > 1)) else {
+        let Some(axis) = shape.iter().position(|&size| size > 1 && bytes > most_bytes) else {
             let whole = allocate(self.name, &target.dtype, shape, Order::C)?;
             let whole = Strided::of(self.name, &whole)?;
             self.write(chain, origins, &whole)?;
-            return copy(whole.origin, &whole.layout);
+            let (from, to) = ((whole.origin, &whole.layout), (target.origin, layout));
+            // SAFETY: the layouts lie in two live arrays, of which one is new and one writable.
+            detach_if_large(py, bytes, || unsafe { fields.copy(from, to) });
+            return Ok(());
         };
         let length = (most_bytes / (bytes / shape[axis])).max(1);
         (0..shape[axis] as isize).step_by(length).try_for_each(|start| {
@@ -186,7 +142,9 @@ impl Job {
     ) -> PyResult<NdArray<'py>> {
         let (py, sources) = (lazy.py(), Lazy::sources(lazy)?);
         let (chain, dtype) = (&lazy.get().chain, lazy.get().numpy_dtype(py));
-        let result = self.result(dtype, chain.shape(), out)?;
+        let result = out
+            .cloned()
+            .map_or_else(|| allocate(self.name, dtype, chain.shape(), self.order), Ok)?;
         if out.is_none() && dtype.itemsize() == 0 {
             return Ok(result);
         }
@@ -234,22 +192,6 @@ impl Job {
             }
         };
         Ok(ChainPlan::new(chain, &target, self.options()).during(name)?.to_string())
-    }
-}
-
-/// The layout of a chain that only changes the layout of one source.
-fn plain_layout(chain: &Chain) -> Option<Layout> {
-    let mut link = chain.link();
-    while let Link::Then(input, operation) = link {
-        if matches!(operation, Operation::Astype(_) | Operation::SwapBytes(_)) {
-            return None;
-        }
-        link = input.link();
-    }
-    match (link, chain.link()) {
-        (_, Link::Source(layout)) => Some(layout.clone()),
-        (Link::Source(_), _) => chain.layout()?.to_layout(),
-        _ => None,
     }
 }
 

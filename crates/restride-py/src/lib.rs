@@ -6,6 +6,7 @@
 mod arguments;
 mod array;
 mod convert;
+mod direct;
 mod dlpack;
 mod dtype;
 mod errors;
@@ -14,6 +15,7 @@ mod in_place;
 mod job;
 mod layout_methods;
 mod lazy;
+mod memo;
 mod pattern;
 mod python;
 mod records;
@@ -42,7 +44,7 @@ mod _native {
         pattern::Pattern,
         steps::stack_list,
         table::build_table,
-        tensor::{from_new_tensor, from_storage},
+        tensor::{from_new_tensor, from_storage, know_tensors},
         view::{View, new_view, viewed_tensor},
     };
 

@@ -21,7 +21,7 @@ const MAX_CACHED: usize = 512;
 /// >>> restride.rearrange([[1, 2], [3, 4]], patches)
 /// array([[1, 3, 2, 4]])
 #[pyclass(frozen, module = "restride")]
-pub struct Pattern(restride::Pattern);
+pub struct Pattern(pub restride::Pattern);
 
 /// The pattern that text or a [`Pattern`] stands for, with sizes from a mapping and from keywords.
 pub fn resolve(
@@ -177,7 +177,8 @@ impl Pattern {
 
     fn __hash__(&self) -> u64 {
         let mut hasher = DefaultHasher::new();
-        (self.__str__(), self.0.sizes().collect::<Vec<_>>()).hash(&mut hasher);
+        self.__str__().hash(&mut hasher);
+        self.0.sizes().for_each(|(_, size)| size.hash(&mut hasher));
         hasher.finish()
     }
 

@@ -33,9 +33,15 @@ fn runs_of(dtype: &Dtype<'_>) -> PyResult<Runs> {
         let fields = dtype.getattr(intern!(dtype.py(), "fields"))?;
         for name in dtype.getattr(intern!(dtype.py(), "names"))?.cast::<PyTuple>()? {
             let field = fields.get_item(name)?.cast_into::<PyTuple>()?;
-            let at: usize = field.get_borrowed_item(1)?.extract()?;
-            let inner = runs_of(field.get_item(0)?.cast()?)?;
-            runs.extend(inner.into_iter().map(|run| at + run.start..at + run.end));
+            let (inner, at): (Dtype<'_>, usize) =
+                (field.get_item(0)?.cast_into()?, field.get_item(1)?.extract()?);
+            match inner.has_fields() || inner.has_subarray() {
+                true => {
+                    runs.extend(runs_of(&inner)?.iter().map(|run| at + run.start..at + run.end))
+                }
+                false if inner.itemsize() > 0 => runs.push(at..at + inner.itemsize()),
+                false => {}
+            }
         }
         runs.sort_unstable_by_key(|run| run.start);
     } else if size > 0 && dtype.has_subarray() && dtype.base().has_fields() {
@@ -72,36 +78,46 @@ impl Fields {
     pub unsafe fn copy(&self, from: (Address, &Layout), to: (Address, &Layout)) {
         let Ok(count @ 1..) = to.1.item_count() else { return };
         // Rows run along the destination's shortest step, or over everything if that is even.
-        let (source, target) = match (from.1.reshape([count]), to.1.reshape([count])) {
-            (Ok(source), Ok(target)) => (source, target),
-            _ => (from.1.clone(), to.1.clone()),
-        };
+        let flat = |layout: &Layout| layout.reshape([count]).ok();
+        let flat = if to.1.rank() == 1 { None } else { flat(from.1).zip(flat(to.1)) };
+        let (source, target) = flat.as_ref().map_or((from.1, to.1), |(from, to)| (from, to));
         let step = |axis: &usize| target.steps()[*axis].unsigned_abs().wrapping_sub(1);
         let axis = (0..target.rank()).min_by_key(step).expect("a lone item reshapes to one axis");
         let (len, steps) = (target.shape()[axis], (source.steps()[axis], target.steps()[axis]));
+        let copy_row = |(source_row, target_row): (usize, usize)| {
+            let (from, to) =
+                (from.0.get().wrapping_add(source_row), to.0.get().wrapping_add(target_row));
+            // SAFETY: a row of each layout starts there, and has this length and these steps.
+            unsafe { self.copy_row(from, to, steps, len) }
+        };
+        if target.rank() == 1 {
+            return copy_row((source.base(), target.base()));
+        }
         let rows = |layout: &Layout| layout.select([axis], [0]).expect("it has items").positions();
+        rows(source).zip(rows(target)).for_each(copy_row);
+    }
+
+    /// # Safety
+    ///
+    /// `len` records can be read and written at these steps, and the two sides share no byte.
+    unsafe fn copy_row(&self, from: *const u8, to: *mut u8, steps: (isize, isize), len: usize) {
         let block = (BLOCK_BYTES / self.item_size).max(1);
-        for (source_row, target_row) in rows(&source).zip(rows(&target)) {
-            for start in (0..len).step_by(block) {
-                let from = from.0.get().wrapping_add(source_row);
-                let from = from.wrapping_offset(start as isize * steps.0);
-                let to = to.0.get().wrapping_add(target_row);
-                let to = to.wrapping_offset(start as isize * steps.1);
-                let count = block.min(len - start);
-                for run in &self.runs {
-                    let (offset, bytes) = (run.start, run.len());
-                    let (from, to) = (from.wrapping_add(offset), to.wrapping_add(offset));
-                    // SAFETY: these are `count` records of a row on each side, and the run lies
-                    // within a record.
-                    unsafe {
-                        match bytes {
-                            1 => copy_runs::<1>(from, to, steps, count, 1),
-                            2..4 => copy_runs::<2>(from, to, steps, count, bytes),
-                            4..8 => copy_runs::<4>(from, to, steps, count, bytes),
-                            8..16 => copy_runs::<8>(from, to, steps, count, bytes),
-                            16..32 => copy_runs::<16>(from, to, steps, count, bytes),
-                            _ => copy_runs::<0>(from, to, steps, count, bytes),
-                        }
+        for start in (0..len).step_by(block) {
+            let from = from.wrapping_offset(start as isize * steps.0);
+            let (to, count) =
+                (to.wrapping_offset(start as isize * steps.1), block.min(len - start));
+            for run in &self.runs {
+                let (from, to) = (from.wrapping_add(run.start), to.wrapping_add(run.start));
+                // SAFETY: these are `count` records of the row, the run lies within a record, and
+                // each arm moves no more at once than the run has.
+                unsafe {
+                    match run.len() {
+                        1 => copy_runs::<1>(from, to, steps, count, 1),
+                        bytes @ 2..4 => copy_runs::<2>(from, to, steps, count, bytes),
+                        bytes @ 4..8 => copy_runs::<4>(from, to, steps, count, bytes),
+                        bytes @ 8..16 => copy_runs::<8>(from, to, steps, count, bytes),
+                        bytes @ 16..32 => copy_runs::<16>(from, to, steps, count, bytes),
+                        bytes => copy_runs::<0>(from, to, steps, count, bytes),
                     }
                 }
             }

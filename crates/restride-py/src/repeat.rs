@@ -5,29 +5,28 @@
 use numpy::{PyArrayDescrMethods, PyUntypedArrayMethods};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
-use restride::{NestedLayout, RawLayout, RepeatPlan, resolve_axis};
+use restride::{NestedLayout, RawLayout, RepeatPlan};
 use smallvec::smallvec;
 
-use crate::arguments::PerAxis;
+use crate::arguments::{self, PerAxis, axis_or_flat};
 use crate::array::{NdArray, Strided};
+use crate::direct::Direct;
 use crate::errors::{During, ensure};
-use crate::job::{Job, detach_if_large};
+use crate::job::detach_if_large;
 
 const NAME: &str = "repeat";
 
-/// Repeats a plain array by `counts`, an array of integers that is read in place.
+/// Repeats by `counts`, an array of integers that is read in place. As [`Direct::copy`], it may
+/// decline.
 pub fn run<'py>(
-    job: &Job,
-    source: &Strided<'_, 'py>,
+    direct: &Direct<'_, 'py>,
     counts: &NdArray<'py>,
     axis: Option<isize>,
-    out: Option<&NdArray<'py>>,
-) -> PyResult<NdArray<'py>> {
-    let rank = source.layout.rank();
-    // NumPy gives a scalar one axis first, which is what flattening does.
-    let axis = axis.map(|axis| resolve_axis(axis, rank.max(1))).transpose().during(NAME)?;
-    let axis = axis.filter(|_| rank > 0);
-
+) -> PyResult<Option<Bound<'py, PyAny>>> {
+    let out = direct.out;
+    if out.is_some_and(|out| out.dtype().has_fields()) {
+        return Ok(None);
+    }
     let mut counts = Strided::of(NAME, counts)?;
     let copied: NdArray<'_>;
     if let Some(out) = out
@@ -36,7 +35,7 @@ pub fn run<'py>(
         copied = counts.array.call_method0("copy")?.cast_into()?;
         counts = Strided::of(NAME, &copied)?;
     }
-    let call = Call { job, source, axis, out };
+    let call = Call { direct, axis };
     match (counts.dtype.kind(), counts.item_size) {
         (b'b', 1) => call.run(&counts, |count: u8| i128::from(count != 0)),
         (b'i', 1) => call.run(&counts, |count: i8| count.into()),
@@ -51,11 +50,27 @@ pub fn run<'py>(
     }
 }
 
+pub fn by_one_count<'py>(
+    direct: &Direct<'_, 'py>,
+    count: isize,
+    axis: Option<isize>,
+) -> PyResult<Option<Bound<'py, PyAny>>> {
+    direct.copy((axis.is_some().into(), &[count, axis.unwrap_or(0)]), None, |layout| {
+        let axis = axis_or_flat(NAME, axis, layout.rank())?;
+        let count = arguments::size(NAME, "count", count)?;
+        let Some(axis) = axis else {
+            let flat = || NestedLayout::new(layout)?.reshape([layout.item_count()?]);
+            return flat().and_then(|flat| flat.stretch([count])).during(NAME);
+        };
+        let mut factors: PerAxis<usize> = smallvec![1; layout.rank()];
+        factors[axis] = count;
+        layout.stretch(factors).during(NAME)
+    })
+}
+
 struct Call<'a, 'py> {
-    job: &'a Job,
-    source: &'a Strided<'a, 'py>,
-    axis: Option<usize>,
-    out: Option<&'a NdArray<'py>>,
+    direct: &'a Direct<'a, 'py>,
+    axis: Option<isize>,
 }
 
 impl<'py> Call<'_, 'py> {
@@ -64,8 +79,7 @@ impl<'py> Call<'_, 'py> {
         &self,
         counts: &Strided<'_, 'py>,
         widen: impl Fn(T) -> i128 + Copy + Sync,
-    ) -> PyResult<NdArray<'py>> {
-        let (source, py) = (self.source, counts.array.py());
+    ) -> PyResult<Option<Bound<'py, PyAny>>> {
         let (len, step) = match (counts.layout.shape(), counts.layout.steps()) {
             ([], _) => (1, 0),
             (&[len], &[step]) => (len, step),
@@ -93,33 +107,26 @@ impl<'py> Call<'_, 'py> {
             move |index: usize| usize::try_from(signed_at(index) as u64).unwrap_or(usize::MAX);
 
         if len == 1 {
-            check_sign(0)?;
-            let stretched = self.stretched(count_at(0)).during(NAME)?;
-            return self.job.copy(source, &stretched, stretched.shape(), self.out);
+            return by_one_count(
+                self.direct,
+                signed_at(0).min(isize::MAX as i128) as isize,
+                self.axis,
+            );
         }
-        let (layout, axis, size) = (&source.layout, self.axis, source.item_size);
-        let options = self.job.options();
+        let source = Strided::of(NAME, &self.direct.x)?;
+        let (layout, size, options) =
+            (&source.layout, source.item_size, self.direct.job.options().for_one_run());
+        let axis = axis_or_flat(NAME, self.axis, layout.rank())?;
         let plan = RepeatPlan::with_byte_steps(layout, axis, len, count_at, size, options);
         if plan.as_ref().is_err_and(|error| error.kind() == restride::ErrorKind::Overflow) {
             (0..len).try_for_each(check_sign)?;
         }
-        self.write(py, &plan.during(NAME)?)
+        self.direct.hand_over(self.write(&source, &plan.during(NAME)?)?).map(Some)
     }
 
-    fn stretched(&self, count: usize) -> restride::Result<NestedLayout> {
-        let layout = &self.source.layout;
-        let Some(axis) = self.axis else {
-            return NestedLayout::new(layout)?.reshape([layout.item_count()?])?.stretch([count]);
-        };
-        let mut factors: PerAxis<usize> = smallvec![1; layout.rank()];
-        factors[axis] = count;
-        layout.stretch(factors)
-    }
-
-    fn write(&self, py: Python<'py>, plan: &RepeatPlan<'_>) -> PyResult<NdArray<'py>> {
-        let source = self.source;
-        let result = self.job.result(&source.dtype, plan.shape(), self.out)?;
-        if self.out.is_none() && source.item_size == 0 {
+    fn write(&self, source: &Strided<'_, 'py>, plan: &RepeatPlan<'_>) -> PyResult<NdArray<'py>> {
+        let result = self.direct.result(&source.dtype, plan.shape())?;
+        if self.direct.out.is_none() && source.item_size == 0 {
             return Ok(result);
         }
         let target = Strided::destination(NAME, &source.dtype, plan.shape(), &result)?;
@@ -128,7 +135,7 @@ impl<'py> Call<'_, 'py> {
         // As with NumPy's own copies, other Python threads must leave them alone.
         let repeat = || unsafe { plan.run_raw(from.get(), to.get(), layout) };
         let items = result.len().max(source.array.len());
-        detach_if_large(py, items * source.item_size, repeat).during(NAME)?;
+        detach_if_large(result.py(), items * source.item_size, repeat).during(NAME)?;
         Ok(result)
     }
 }

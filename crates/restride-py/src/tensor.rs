@@ -8,12 +8,37 @@ use numpy::PyArrayDescrMethods;
 use pyo3::exceptions::PyBufferError;
 use pyo3::intern;
 use pyo3::prelude::*;
+use pyo3::sync::PyOnceLock;
+use pyo3::types::PyType;
 use restride::{Layout, Order};
 
 use crate::arguments::Integers;
-use crate::array::{NdArray, borrow_memory};
+use crate::array::{NdArray, borrow_dense, borrow_memory};
 use crate::dtype::Dtype;
 use crate::errors::{During, ensure};
+
+static TENSOR: PyOnceLock<Py<PyType>> = PyOnceLock::new();
+
+/// Tells [`is_tensor`] PyTorch's class, which this module must not import.
+#[pyfunction]
+#[pyo3(signature = (class, /))]
+pub fn know_tensors(class: Bound<'_, PyType>) {
+    TENSOR.get_or_init(class.py(), || class.unbind());
+}
+
+/// It is false for the first tensor of a process, whose call then takes the general way.
+#[inline]
+pub fn is_tensor(x: &Bound<'_, PyAny>) -> bool {
+    TENSOR.get(x.py()).is_some_and(|class| x.is_instance(class.bind(x.py())).unwrap_or(false))
+}
+
+/// The commonest reason not to use a tensor's memory, found without a Python frame.
+pub fn tracks_gradients(tensor: &Bound<'_, PyAny>) -> PyResult<bool> {
+    static IS_ENABLED: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
+    let py = tensor.py();
+    Ok(tensor.getattr(intern!(py, "requires_grad"))?.is_truthy()?
+        && IS_ENABLED.import(py, "torch", "is_grad_enabled")?.call0()?.is_truthy()?)
+}
 
 /// An array over a tensor's storage, which `owner` keeps alive. `place` has the address of the
 /// first item, the bytes of the storage, and the items before the first. `steps` count items.
@@ -37,7 +62,7 @@ pub fn from_storage<'py>(
         "{function}: the tensor has no memory that holds its values"
     );
     // SAFETY: the layout lies within the storage, as just checked, and the owner holds that.
-    unsafe { borrow_memory(owner, dtype, pointer(first, &layout), &layout, true) }
+    unsafe { borrow_memory(owner, dtype, pointer(first, layout.is_empty()), &layout, true) }
 }
 
 /// An array over a dense tensor of this shape that nothing has written yet. Its base is the tensor.
@@ -48,21 +73,21 @@ pub fn from_new_tensor<'py>(
     dtype: &Dtype<'py>,
     is_fortran: bool,
 ) -> PyResult<NdArray<'py>> {
-    const NAME: &str = "copy";
-    let order = if is_fortran { Order::Fortran } else { Order::C };
-    let layout = Layout::dense(shape.sizes(NAME, "size")?, order);
-    let layout = layout.and_then(|items| items.in_bytes(dtype.itemsize())).during(NAME)?;
-    let first = pointer(tensor.call_method0(intern!(tensor.py(), "data_ptr"))?.extract()?, &layout);
+    let shape = shape.sizes("copy", "size")?;
+    let bytes = shape.iter().fold(dtype.itemsize(), |bytes, &size| bytes.wrapping_mul(size));
+    let first =
+        pointer(tensor.call_method0(intern!(tensor.py(), "data_ptr"))?.extract()?, bytes == 0);
     // NumPy asks for huge pages and PyTorch does not.
     #[cfg(target_os = "linux")]
-    prefer_huge_pages(first, layout.buffer_len());
+    prefer_huge_pages(first, bytes);
+    let order = if is_fortran { Order::Fortran } else { Order::C };
     // SAFETY: the tensor is dense in this order, and nobody else has it yet to resize it.
-    unsafe { borrow_memory(tensor, dtype, first, &layout, true) }
+    unsafe { borrow_dense(tensor, dtype, first, &shape, order) }
 }
 
 /// An empty tensor has a null address, for which NumPy would allocate.
-fn pointer(address: usize, layout: &Layout) -> *mut u8 {
-    match layout.is_empty() {
+fn pointer(address: usize, is_empty: bool) -> *mut u8 {
+    match is_empty {
         true => dangling_mut::<u128>().cast(),
         false => with_exposed_provenance_mut(address),
     }

@@ -82,6 +82,11 @@ impl View {
         unsafe { Self::over(&items, &layout, self.memory_is_writeable, self.tensor.clone_ref(py)) }
     }
 
+    /// The items, unless they are a tensor's. The caller must not hand the array out.
+    pub fn plain_array<'py>(&self, py: Python<'py>) -> Option<NdArray<'py>> {
+        self.tensor.is_none(py).then(|| self.array.bind(py).clone())
+    }
+
     fn export<'py>(&self, py: Python<'py>) -> PyResult<NdArray<'py>> {
         let items = Strided::of("view", self.array.bind(py))?;
         // SAFETY: the layout is the array's own.

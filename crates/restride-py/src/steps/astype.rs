@@ -1,12 +1,17 @@
 //! Converting the items of a `Lazy`.
 
-use numpy::{PyArrayDescr, PyArrayDyn, PyArrayMethods, PyUntypedArrayMethods};
+use numpy::{
+    PyArrayDescr, PyArrayDescrMethods, PyArrayDyn, PyArrayMethods, PyUntypedArray,
+    PyUntypedArrayMethods,
+};
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
-use pyo3::types::{PyFloat, PyInt};
+use pyo3::types::{PyFloat, PyInt, PyList, PyTuple};
 use restride::{Astype, Factor, Operation};
+use smallvec::smallvec;
 
 use super::indices::readable;
+use crate::arguments::PerAxis;
 use crate::array::to_dense;
 use crate::dtype::{self, name_of};
 use crate::errors::ensure;
@@ -83,6 +88,31 @@ impl Lazy {
     }
 }
 
+/// The shape and values of the usual factors. NumPy's conversion would take longer than the step.
+fn read_without_numpy(factor: &Bound<'_, PyAny>) -> Option<(PerAxis<usize>, Vec<f64>)> {
+    let Ok(array) = factor.cast_exact::<PyUntypedArray>() else {
+        if !factor.is_exact_instance_of::<PyList>() && !factor.is_exact_instance_of::<PyTuple>() {
+            return None;
+        }
+        let floats =
+            factor.try_iter().ok()?.map(|it| Some(it.ok()?.cast::<PyFloat>().ok()?.value()));
+        let values: Vec<f64> = floats.collect::<Option<_>>()?;
+        return Some((smallvec![values.len()], values));
+    };
+    let values = match array.is_c_contiguous().then(|| array.dtype().itemsize())? {
+        4 => array
+            .cast::<PyArrayDyn<f32>>()
+            .ok()?
+            .to_vec()
+            .ok()?
+            .into_iter()
+            .map(f64::from)
+            .collect(),
+        _ => array.cast::<PyArrayDyn<f64>>().ok()?.to_vec().ok()?,
+    };
+    Some((PerAxis::from_slice(array.shape()), values))
+}
+
 /// A number, or an array that broadcasts against `shape`. If it is a tensor that only PyTorch can
 /// use, that comes with a placeholder.
 fn read_factor(
@@ -94,19 +124,13 @@ fn read_factor(
         return Ok((Factor::All(factor.extract()?), None));
     }
     let (factor, operand) = readable(NAME, factor)?;
-    // Asking NumPy for the cast would take longer than all the rest of the step.
-    let singles = factor.cast_exact::<PyArrayDyn<f32>>().ok().filter(|it| it.is_c_contiguous());
-    let (array, values): (_, Vec<f64>) = match singles.map(|it| (it, it.to_vec())) {
-        Some((array, Ok(values))) => {
-            (array.as_untyped().clone(), values.into_iter().map(f64::from).collect())
-        }
-        _ => {
+    let (sizes, values) = match read_without_numpy(&factor) {
+        Some(read) => read,
+        None => {
             let array = to_dense(&factor, numpy::dtype::<f64>(factor.py()))?;
-            let values = array.cast::<PyArrayDyn<f64>>()?.to_vec()?;
-            (array, values)
+            (PerAxis::from_slice(array.shape()), array.cast::<PyArrayDyn<f64>>()?.to_vec()?)
         }
     };
-    let sizes = array.shape();
     let mut long_axes = (0..sizes.len()).filter(|&axis| sizes[axis] != 1);
     let (along, another) = (long_axes.next(), long_axes.next());
     let fits = |axis: usize| shape[shape.len() - sizes.len() + axis] == sizes[axis];

@@ -8,10 +8,11 @@ use numpy::{PyArrayDescrMethods, PyUntypedArray, PyUntypedArrayMethods};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyInt, PyList, PyMapping, PyTuple};
-use restride::{IndexList, Operation, resolve_axis};
+use restride::{IndexList, Operation};
 
+use crate::arguments::axis_or_flat;
 use crate::array::{Address, NdArray, Strided, first_item, to_dense};
-use crate::errors::{During, ensure};
+use crate::errors::ensure;
 use crate::lazy::Lazy;
 use crate::pattern;
 use crate::python::function;
@@ -128,12 +129,6 @@ fn read<T>(
 }
 
 impl Lazy {
-    /// NumPy gives a scalar one axis first, which is what flattening does.
-    fn axis_or_flat(&self, function: &str, axis: Option<isize>) -> PyResult<Option<usize>> {
-        let axis = axis.map(|axis| resolve_axis(axis, self.ndim().max(1))).transpose();
-        Ok(axis.during(function)?.filter(|_| self.ndim() > 0))
-    }
-
     pub fn taken<'py>(
         slf: &Bound<'py, Self>,
         indices: &Bound<'py, PyAny>,
@@ -142,7 +137,7 @@ impl Lazy {
     ) -> PyResult<Self> {
         const NAME: &str = "take";
         let (array, operand) = integer_array(NAME, indices)?;
-        let axis = slf.get().axis_or_flat(NAME, axis)?;
+        let axis = axis_or_flat(NAME, axis, slf.get().ndim())?;
         let indices = index_list(NAME, &array, reading)?;
         let take = Operation::Take { indices, axis: axis.map(|axis| axis as isize) };
         let taken = Self::then(slf, NAME, take)?.with_operands(operand);
@@ -168,7 +163,7 @@ impl Lazy {
             PyValueError,
             "{NAME}: the counts must have one axis, not shape {shape:?}"
         );
-        let axis = slf.get().axis_or_flat(NAME, axis)?.map(|axis| axis as isize);
+        let axis = axis_or_flat(NAME, axis, slf.get().ndim())?.map(|axis| axis as isize);
         Self::then(
             slf,
             NAME,
