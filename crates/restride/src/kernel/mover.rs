@@ -1,6 +1,7 @@
 //! From a mover's description to its loop.
 
 use super::address::Address;
+use super::register::Register;
 use super::schedule::{Method, Mover};
 use super::tile::Tile;
 use super::vector::{Vector, Vectorised, dispatch};
@@ -39,13 +40,18 @@ struct Move<'a> {
 }
 
 impl Vectorised for Move<'_> {
+    const TAKES_NARROW: bool = true;
+
     #[inline]
     unsafe fn run<V: Vector>(self) {
         let Self { mover: &Mover { ref method, streams, .. }, tile } = self;
         // SAFETY: `V` is the mover's register, and the tile is sound for this method.
         unsafe {
             match method {
-                Method::Units(plan) => units::move_tile::<V>(tile, plan, streams),
+                Method::Units(plan) if const { !matches!(V::REGISTER, Register::Sse) } => {
+                    units::move_tile::<V>(tile, plan, streams)
+                }
+                Method::Units(_) => unreachable!("units are moved with the widest register"),
                 Method::Fill(plan) => fill::move_tile::<V>(tile, plan),
                 Method::Shuffle(plan) => shuffle::move_tile::<V>(tile, plan, streams),
                 Method::Transpose(plan) => transpose::move_tile::<V>(tile, plan, streams),

@@ -17,6 +17,10 @@ use super::register::Register;
 
 /// Work that can be done with any vector type.
 pub(super) trait Vectorised {
+    /// Whether it may get a register that is not the widest of a back end. If not, it need not be
+    /// compiled for one.
+    const TAKES_NARROW: bool = false;
+
     /// # Safety
     ///
     /// The CPU has `V`, and the conditions that the implementing type states hold.
@@ -29,7 +33,7 @@ pub(super) trait Vectorised {
 ///
 /// The CPU has `register`, and the conditions that the type of `work` states hold.
 #[inline]
-pub(super) unsafe fn dispatch(register: Register, work: impl Vectorised) {
+pub(super) unsafe fn dispatch<W: Vectorised>(register: Register, work: W) {
     // SAFETY: each arm's type is that of `register`, which the CPU has.
     unsafe {
         match register {
@@ -38,7 +42,7 @@ pub(super) unsafe fn dispatch(register: Register, work: impl Vectorised) {
             #[cfg(target_arch = "x86_64")]
             Register::Avx2 => work.run::<avx2::Avx2>(),
             #[cfg(target_arch = "x86_64")]
-            Register::Sse => work.run::<sse::Sse>(),
+            Register::Sse if const { W::TAKES_NARROW } => work.run::<sse::Sse>(),
             #[cfg(all(target_arch = "aarch64", target_feature = "neon", target_endian = "little"))]
             Register::Neon => work.run::<neon::Neon>(),
             #[cfg(test)]
@@ -46,7 +50,7 @@ pub(super) unsafe fn dispatch(register: Register, work: impl Vectorised) {
             #[cfg(test)]
             Register::Model64 => work.run::<portable::Portable<64>>(),
             Register::Portable => work.run::<portable::Portable<16>>(),
-            _ => unreachable!("no CPU of this kind has {register:?}"),
+            _ => unreachable!("{register:?} is not planned for this CPU and this work"),
         }
     }
 }

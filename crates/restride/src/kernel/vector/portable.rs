@@ -1,5 +1,6 @@
 //! Vectors as arrays. One lane is the portable back end. The tests also take two and four, as
-//! models of AVX2 and AVX-512 that run on any CPU.
+//! models of AVX2 and AVX-512 that run on any CPU. They call the larger methods, since inlining
+//! those into every kernel would double the time that the tests take to compile.
 
 use std::array;
 
@@ -37,7 +38,7 @@ impl<const BYTES: usize> Vector for Portable<BYTES> {
         work();
     }
 
-    #[inline]
+    #[cfg_attr(test, inline(never))]
     unsafe fn splat(low: u64, high: u64) -> Self {
         let lane = [low.to_ne_bytes(), high.to_ne_bytes()];
         Self(array::from_fn(|at| lane.as_flattened()[at % LANE]))
@@ -62,7 +63,7 @@ impl<const BYTES: usize> Vector for Portable<BYTES> {
         unsafe { self.store(to) }
     }
 
-    #[inline]
+    #[cfg_attr(test, inline(never))]
     unsafe fn load_groups(first: Address, second: Address) -> Self {
         let mut bytes = [0; BYTES];
         for (group, from) in bytes.chunks_mut(Self::GEOMETRY.group).zip([first, second]) {
@@ -72,7 +73,7 @@ impl<const BYTES: usize> Vector for Portable<BYTES> {
         Self(bytes)
     }
 
-    #[inline]
+    #[cfg_attr(test, inline(never))]
     unsafe fn store_halves(self, low: Address, high: Address) {
         for (half, to) in self.0.chunks(Self::HALF).zip([low, high]) {
             // SAFETY: condition 2 of `Vector`, and `self` is ours alone.
@@ -80,7 +81,7 @@ impl<const BYTES: usize> Vector for Portable<BYTES> {
         }
     }
 
-    #[inline]
+    #[cfg_attr(test, inline(never))]
     unsafe fn stream_groups(self, first: Address, second: Address) {
         // SAFETY: condition 2 of `Vector`. The groups are the two halves, or the whole vector.
         unsafe {
@@ -99,12 +100,12 @@ impl<const BYTES: usize> Vector for Portable<BYTES> {
         }
     }
 
-    #[inline]
+    #[cfg_attr(test, inline(never))]
     unsafe fn with_head(self, head: Self, start: usize, count: usize) -> Self {
         Self(array::from_fn(|at| if start + at < count { head.0[at] } else { self.0[at] }))
     }
 
-    #[inline]
+    #[cfg_attr(test, inline(never))]
     unsafe fn interleave<const SLOT: usize>(self, other: Self) -> (Self, Self) {
         let mut both = [[0; BYTES]; 2];
         for (half, woven) in both.iter_mut().enumerate() {
@@ -118,7 +119,7 @@ impl<const BYTES: usize> Vector for Portable<BYTES> {
         (Self(both[0]), Self(both[1]))
     }
 
-    #[inline]
+    #[cfg_attr(test, inline(never))]
     unsafe fn transpose_lanes(square: [Self; 4]) -> [Self; 4] {
         let mut turned = square;
         for (row, turned) in turned.iter_mut().enumerate().take(BYTES / LANE) {
@@ -129,12 +130,12 @@ impl<const BYTES: usize> Vector for Portable<BYTES> {
         turned
     }
 
-    #[inline]
+    #[cfg_attr(test, inline(never))]
     unsafe fn shuffle(self, indices: Self) -> Self {
         Self(array::from_fn(|at| self.in_group(at, indices.0[at])))
     }
 
-    #[inline]
+    #[cfg_attr(test, inline(never))]
     unsafe fn pick(self, input: Self, indices: Self) -> Self {
         Self(array::from_fn(|at| match indices.0[at] {
             index @ ..0xC0 => input.in_group(at, index),
@@ -142,13 +143,13 @@ impl<const BYTES: usize> Vector for Portable<BYTES> {
         }))
     }
 
-    #[inline]
+    #[cfg_attr(test, inline(never))]
     unsafe fn shuffle_and_pick(self, input: Self, first: Self, _second: Self) -> Self {
         let source = |index: u8| if index < 0xC0 { self } else { input };
         Self(array::from_fn(|at| source(first.0[at]).in_group(at, first.0[at])))
     }
 
-    #[inline]
+    #[cfg_attr(test, inline(never))]
     unsafe fn permute_words(self, indices: Self) -> Self {
         if !Self::HAS_TWO_GROUPS {
             return self;
