@@ -207,8 +207,11 @@ impl Driver<'_, '_> {
             lines = shares.nth(later.group.nth).unwrap_or_default();
         }
         // One line is fetched with each that is streamed, and any others now.
-        let streamed =
-            schedule.staging.as_ref().map_or(0, |it| it.rows.len() * (it.row_bytes / LINE));
+        let streamed = schedule
+            .staging
+            .as_ref()
+            .filter(|it| it.streams)
+            .map_or(0, |it| it.rows.len() * (it.row_bytes / LINE));
         let (now, lines) = lines.split_at(lines.len().saturating_sub(streamed));
         let is_aligned = (to.0 | self.differences) & (schedule.alignment - 1) == 0;
         let direct = schedule.direct.as_ref().filter(|_| is_aligned);

@@ -148,6 +148,9 @@ impl Level {
 #[derive(Debug)]
 pub(crate) struct Staging {
     pub mover: Mover,
+    /// Whether rows leave by streaming stores. If not, the stage only keeps rows that would crowd
+    /// one another out of the first-level cache from being written side by side.
+    pub streams: bool,
     /// Where each row goes in the destination.
     pub rows: Range<usize>,
     pub row_bytes: usize,

@@ -3,10 +3,13 @@
 //! Streaming stores spare the memory system from reading the lines that they overwrite, but only if
 //! each line is written whole. Rows seldom end on a line, so each row *carries* its unfinished line
 //! until a later tile continues it. Only a line that nothing continues gets ordinary stores.
+//!
+//! A copy through the caches uses the stage only to write its rows one at a time.
 
 use std::ops::Range;
 
 use super::address::Address;
+use super::bytes::copy_bytes;
 use super::cache::{LINE, Line};
 use super::fragments::Fragments;
 use super::lookahead::Lookahead;
@@ -21,6 +24,7 @@ pub(super) struct Stage<'a> {
     /// The first row. A margin at each end lets a line be loaded around any byte of the rows.
     start: Address,
     pitch: usize,
+    streams: bool,
     /// The rows of a tile.
     rows: usize,
     /// The start of a line that is yet to be written, for each row of each slot.
@@ -91,7 +95,17 @@ impl<'a> Stage<'a> {
         let (carries, rows) = memory.lines[..lines].split_at_mut(carries);
         let start = Address::of(rows.as_mut_ptr()).plus(LINE);
         let (pitch, rows, fragments) = (staging.pitch, staging.rows.len(), Fragments::new());
-        Self { register, start, pitch, rows, carries, carry_ends, slots, fragments }
+        Self {
+            register,
+            start,
+            pitch,
+            streams: staging.streams,
+            rows,
+            carries,
+            carry_ends,
+            slots,
+            fragments,
+        }
     }
 
     /// Where a mover writes its tile.
@@ -99,7 +113,7 @@ impl<'a> Stage<'a> {
         self.start
     }
 
-    /// Streams `rows` to the destination, and fetches the lines of `lookahead` meanwhile.
+    /// Sends `rows` to the destination, and fetches the lines of `lookahead` meanwhile.
     ///
     /// # Safety
     ///
@@ -148,6 +162,18 @@ impl Vectorised for Flush<'_, '_> {
         // SAFETY: each row lies between the stage's margins, has a carry, and can be written until
         // the finish. Where the slot awaits this tile, each row continues its carry.
         unsafe {
+            if !stage.streams {
+                return V::enter(
+                    #[inline(always)]
+                    move || {
+                        for &offset in offsets {
+                            copy_bytes::<V>(from, to + offset, len);
+                            from = from.plus(pitch);
+                        }
+                        lookahead.finish();
+                    },
+                );
+            }
             if len % LINE == 0 && stage.slots[slot].next == (to, first, offsets.len()) {
                 stage.slots[slot] = Slot { next, advance: stage.slots[slot].advance + len };
                 return V::enter(

@@ -9,7 +9,7 @@
 //!    or a [`transpose`]. Each states its cost as a [`candidate`], and writes its [`tables`].
 //! 5. [`order`] arranges the tiles, and [`ahead`] lists what to fetch before each, unless the
 //!    source needs a [`pack`].
-//! 6. [`schedule`](mod@schedule) puts these together.
+//! 6. [`schedule`](mod@schedule) puts these together, with a [`stage`] where the tile needs one.
 
 mod ahead;
 mod candidate;
@@ -22,6 +22,7 @@ mod order;
 mod pack;
 mod schedule;
 mod shuffle;
+mod stage;
 mod step;
 mod strategy;
 mod tables;

@@ -3,15 +3,16 @@
 use super::ahead::{prefetch, prefetch_group};
 use super::candidate::Request;
 use super::machine::Machine;
-use super::nest::{Loops, Nest, tuples};
+use super::nest::{Nest, tuples};
 use super::order::{Order, order};
 use super::pack::packing;
+use super::stage::StageRows;
 use super::strategy::cheapest;
 use super::tile::tile;
 use crate::allocate::reserve;
 use crate::error::Result;
 use crate::kernel::{
-    Axis, LANE, LINE, Loop, Method, Mover, Prefetch, Schedule, Side, Staging, Tables, Trim,
+    Axis, LANE, LINE, Loop, Method, Mover, Prefetch, Schedule, Side, Staging, Tables,
 };
 
 /// The partial lines at the ends of a shorter stretch cost more than streaming the rest saves.
@@ -39,15 +40,17 @@ pub(crate) fn schedule(nest: &Nest, machine: Machine) -> Result<Schedule> {
         let tile = &Nest::from_loops(tile[1..].iter().copied(), tile[0].len);
         cheapest(Request { tile, machine, streams }, limit, &mut tables)
     };
-    let cached = if streams { &rows.staged_tile } else { read_tile };
+    let is_staged = streams || rows.crowd_the_cache(read_tile);
+    let cached = if is_staged { &rows.staged_tile } else { read_tile };
     let (cached, cost) = mover(cached, false, f32::INFINITY)?.expect("units can always be moved");
-    let (direct, alignment, staging) = if streams {
-        let direct = mover(read_tile, true, cost + STAGE_COST)?.map(|(mover, _)| mover);
+    let (direct, alignment, staging) = if is_staged {
+        let direct = if streams { mover(read_tile, true, cost + STAGE_COST)? } else { None };
+        let direct = direct.map(|(mover, _)| mover);
         let alignment = direct.as_ref().and_then(|mover| alignment(mover, &axes, rows.row_bytes));
         rows.set_trims(&mut axes);
         let StageRows { row_bytes, pitch, .. } = rows;
         let rows = tables.append(Side::Destination, &rows.loops, 0)?;
-        let staging = Staging { mover: cached, rows, row_bytes, pitch, slots };
+        let staging = Staging { mover: cached, streams, rows, row_bytes, pitch, slots };
         (direct.filter(|_| alignment.is_some()), alignment.unwrap_or(1), Some(staging))
     } else {
         (Some(cached), 1, None)
@@ -88,51 +91,4 @@ fn alignment(mover: &Mover, axes: &[Axis], row_bytes: usize) -> Option<usize> {
     let keeps_it =
         |axis: &Axis| (axis.chunk * axis.whole.destination as usize).is_multiple_of(alignment);
     axes.iter().all(keeps_it).then_some(alignment)
-}
-
-/// A tile as rows that are contiguous in the destination.
-struct StageRows {
-    row_bytes: usize,
-    pitch: usize,
-    /// The loops over the rows. If one of them is a chunk of a longer loop, the last one is.
-    loops: Loops,
-    /// The tile, with the steps that it has in the stage.
-    staged_tile: Loops,
-}
-
-impl StageRows {
-    fn new(loops: &[Loop], tile: &[Loop]) -> Self {
-        let (mut row_bytes, mut depth) = (1, 0);
-        while let Some(axis) = tile.get(depth)
-            && axis.destination as usize == row_bytes
-        {
-            (row_bytes, depth) = (row_bytes * axis.len, depth + 1);
-        }
-        let outer = |is_cut: bool| {
-            let outer = tile.iter().zip(loops).skip(depth).filter(|(taken, _)| taken.len > 1);
-            outer
-                .filter(move |(taken, whole)| (taken.len < whole.len) == is_cut)
-                .map(|pair| *pair.0)
-        };
-        let loops: Loops = outer(false).chain(outer(true)).collect();
-        let pitch = row_bytes.next_multiple_of(LINE);
-        let mut staged_tile = Loops::from_slice(&tile[..depth]);
-        for (nth, &axis) in loops.iter().enumerate() {
-            staged_tile
-                .push(Loop { destination: (pitch * tuples(&loops[..nth])) as isize, ..axis });
-        }
-        Self { row_bytes, pitch, loops, staged_tile }
-    }
-
-    /// Marks the axis that is outermost within a row, and the one that is outermost among the rows.
-    fn set_trims(&self, axes: &mut [Axis]) {
-        for axis in axes.iter_mut().filter(|axis| axis.chunk > 1) {
-            let step = axis.whole.destination;
-            if axis.chunk * step as usize == self.row_bytes {
-                axis.trim = Trim::Bytes(step as usize);
-            } else if self.loops.last().is_some_and(|last| last.destination == step) {
-                axis.trim = Trim::Rows(tuples(&self.loops) / axis.chunk);
-            }
-        }
-    }
 }

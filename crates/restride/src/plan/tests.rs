@@ -3,8 +3,8 @@
 use super::nest::{Nest, stretches};
 use super::tables::fill_offsets;
 use super::tile::tile;
-use super::{Machine, Options};
-use crate::kernel::{Loop, Side};
+use super::{Machine, Options, schedule};
+use crate::kernel::{Loop, Schedule, Side};
 use crate::{Layout, NestedLayout};
 
 fn nest_of(source: &NestedLayout, item_size: usize) -> Nest {
@@ -72,4 +72,25 @@ fn a_tile_has_whole_lines_on_both_sides() {
     // The middle loop is needed by neither side, and then by both.
     assert_eq!(lens(&[640, 9, 640], &[2, 1, 0], 4), [4, 128, 1, 32]);
     assert_eq!(lens(&[8, 640, 8], &[2, 1, 0], 4), [4, 8, 16, 8]);
+}
+
+#[test]
+fn the_check_notices_a_broken_schedule() {
+    let nest = permuted(&[500, 700], &[1, 0], 4);
+    let breaks: [fn(&mut Schedule); 6] = [
+        |schedule| schedule.tables.sources[0] -= 1,
+        |schedule| schedule.tables.destinations[0] -= 1,
+        |schedule| schedule.axes[0].whole.len += 1,
+        |schedule| schedule.axes[1].chunk += 1,
+        |schedule| schedule.levels.clear(),
+        |schedule| schedule.staging.as_mut().unwrap().pitch -= 64,
+    ];
+    for (nth, damage) in breaks.into_iter().enumerate() {
+        let machine = Machine::new(&nest, Options::new().streaming(true), None);
+        let mut schedule = schedule(&nest, machine).unwrap();
+        schedule.check(nest.unit, &nest.loops);
+        damage(&mut schedule);
+        let outcome = std::panic::catch_unwind(|| schedule.check(nest.unit, &nest.loops));
+        assert!(outcome.is_err(), "break {nth} went unseen");
+    }
 }

@@ -271,6 +271,7 @@ impl fmt::Display for Pass {
             writeln!(f, " {} B{packed}", schedule.tile[0].len)?;
             let stores = match (&schedule.staging, &schedule.direct) {
                 (None, _) => "cached",
+                (Some(staging), _) if !staging.streams => "cached, through a stage",
                 (Some(_), None) => "streaming, through a stage",
                 (Some(_), Some(_)) => "streaming, from registers where aligned",
             };

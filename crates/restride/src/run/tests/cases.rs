@@ -190,6 +190,10 @@ impl Case {
             long_sizes
                 .for_each(|size| *size = size.next_multiple_of(64 >> item_size.ilog2().min(4)));
         }
+        // Sides that are large powers of two crowd the caches.
+        if random.one_in(8) {
+            shape.iter_mut().for_each(|size| *size = 1 << size.ilog2());
+        }
         let mut layout = Layout::c_order(shape).unwrap();
         for _ in 0..random.below(5) {
             layout = rearranged(random, layout);

@@ -48,7 +48,7 @@ fn first_difference(actual: &[u8], expected: &[u8]) -> Option<usize> {
 }
 
 /// The rarer paths through the kernels. The models can take them all.
-const PATHS: [&str; 15] = [
+const PATHS: [&str; 16] = [
     "listed units",
     "streamed units",
     "fill",
@@ -63,6 +63,7 @@ const PATHS: [&str; 15] = [
     "aligned tiles",
     "blocks",
     "packed",
+    "staged for the caches",
     "trimmed rows",
 ];
 
@@ -87,6 +88,7 @@ fn paths(plan: &Plan) -> Vec<&'static str> {
     };
     let (axes, levels) = (&schedule.axes, &schedule.levels);
     let walks = [
+        schedule.staging.as_ref().is_some_and(|it| !it.streams).then_some("staged for the caches"),
         schedule.packing.is_some().then_some("packed"),
         axes.iter().any(|axis| axis.aligns.is_some()).then_some("aligned tiles"),
         levels.iter().any(|level| matches!(level, Level::Blocks { .. })).then_some("blocks"),
