@@ -95,7 +95,7 @@ impl Map {
     fn apply_list(&self, pieces: &mut Pieces, size: isize) -> Flow {
         let mut nth = 0;
         while let Some(piece) = pieces.list.get_mut(nth) {
-            let shortest = piece.movers(DIGIT).min_by_key(|&mover| piece.loops[mover].len);
+            let shortest = piece.movers(DIGIT).min_by_key(|&mover| piece.loops[mover].rounds());
             match (shortest, sole_mover(piece)) {
                 (None, _) => drop(self.map_each(&mut piece.start.lanes[DIGIT..=DIGIT], size)?),
                 (_, Some(mover)) => drop(pieces.pick(nth, mover, |all| self.map_each(all, size))?),

@@ -4,7 +4,7 @@ use std::fmt;
 
 use super::graph::{Conversion, Kind, Node};
 use super::pass::ChainPass;
-use super::program::{Action, Origin, Row, Step};
+use super::program::{Action, Origin, Program, Row, Step};
 use super::schedule::Schedule;
 
 impl fmt::Display for Schedule {
@@ -30,7 +30,11 @@ impl fmt::Display for Schedule {
 
 fn describe_pass(nodes: &[Node], pass: &ChainPass, f: &mut fmt::Formatter<'_>) -> fmt::Result {
     // A list of indices that has changed fails the run, which then says so.
-    let program = pass.typical_program(nodes).unwrap_or_default();
+    let programs = pass.programs(nodes, pass.whole.clone()).take(64).map_while(Result::ok);
+    let items = |program: &Program| {
+        program.tiled.iter().map(|it| it.rounds().div_ceil(it.len)).product::<usize>()
+    };
+    let program = programs.max_by_key(items).unwrap_or_default();
     let mut steps: Vec<String> = Vec::new();
     for step in program.steps.iter().rev().map(|step| describe_step(nodes, step)) {
         if !steps.contains(&step) {
@@ -38,7 +42,9 @@ fn describe_pass(nodes: &[Node], pass: &ChainPass, f: &mut fmt::Formatter<'_>) -
         }
     }
     writeln!(f, "kernel: {} ({})", steps.join(", "), pass.backend())?;
-    writeln!(f, "bands: {}", pass.bands)?;
+    let tile: Vec<_> =
+        program.tile_shape.iter().filter(|&&len| len > 1).map(usize::to_string).collect();
+    writeln!(f, "tiles: {} items", if tile.is_empty() { "1".into() } else { tile.join(" x ") })?;
     writeln!(f, "stores: {}", if pass.streams { "streaming" } else { "cached" })?;
     write!(f, "threads: {}", pass.threads)
 }
@@ -49,12 +55,13 @@ fn describe_step(nodes: &[Node], step: &Step) -> String {
         Action::Copy(pass) => pass.kernel().to_string(),
         Action::Interleave { .. } => "interleave".into(),
         Action::Gather { .. } => "take".into(),
-        Action::Convert(Row { node, .. }) => match node.map(|node| &nodes[node].kind) {
-            Some(Kind::Convert { conversion, .. }) => match &**conversion {
+        Action::Stream { .. } => "stream".into(),
+        Action::Convert(Row { node, .. }) => match &nodes[*node].kind {
+            Kind::Convert { conversion, .. } => match &**conversion {
                 Conversion::Numbers { from, astype, .. } => format!("{from} to {}", astype.dtype),
                 Conversion::SwapBytes(_) => "swap bytes".into(),
             },
-            _ => "stream".into(),
+            _ => unreachable!("a row names only a node that converts"),
         },
     }
 }

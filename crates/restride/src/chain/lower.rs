@@ -220,7 +220,9 @@ impl Lowering {
         dtype: Dtype,
     ) {
         let mut shape = Shape::from_slice(shape);
-        for (axis, &(before, after)) in (0..shape.len()).zip(widths.iter().cycle()) {
+        // The first axis comes last, so that a request is cut into long pieces before short ones.
+        for axis in (0..shape.len()).rev() {
+            let (before, after) = widths[axis % widths.len()];
             let (size, shift) = (shape[axis] as isize, before as isize);
             let map = match mode {
                 _ if before + after == 0 => continue,

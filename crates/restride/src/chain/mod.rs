@@ -8,14 +8,14 @@
 //!    stops being linear. That is all the index arithmetic there is.
 //! 3. [`graph`] has the few kinds of node that [`lower`] reduces a chain to, and [`pull`] passes a
 //!    request through one node.
-//! 4. [`bands`] cuts the result into parts that suit the caches, [`program`] pulls one band and
-//!    lists the copies and conversions that it takes, and [`execute`] carries those out.
+//! 4. [`tiles`] cuts the result into tiles of a few kilobytes. [`program`] pulls many tiles at once,
+//!    and lists the copies and conversions that each of them takes. [`execute`] carries those out,
+//!    with the loops of [`gather`], [`rows`] and [`outlet`], and [`pass`] does so on threads.
 //! 5. [`needs`] finds what a part of the result reads. With that, [`stages`] puts a temporary
 //!    array into a chain whose pieces would be too small.
 //! 6. [`schedule`] ties these together, and [`plan`] is its public face.
 
 mod along;
-mod bands;
 mod execute;
 mod explain;
 mod gather;
@@ -34,10 +34,12 @@ mod pull;
 mod recent;
 mod region;
 mod request;
+mod rows;
 mod schedule;
 mod stages;
 #[cfg(test)]
 mod tests;
+mod tiles;
 
 pub use crate::pattern::{Recipe, RecipeFactor};
 pub use index_list::IndexList;
@@ -46,3 +48,8 @@ pub use links::{Chain, Link};
 pub use operation::{Operation, PadMode, Shape};
 pub use plan::ChainPlan;
 pub use region::{AxisNeed, Need};
+
+// KNOB
+pub(crate) fn knob(name: &str, default: usize) -> usize {
+    std::env::var(name).map_or(default, |s| s.parse().unwrap())
+}

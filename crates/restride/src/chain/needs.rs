@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use super::graph::{Node, NodeId};
 use super::pull::{Visit, trace};
-use super::request::{DIGIT, Halves, Loop, NUMBER, Pieces, Request, for_each_point, gcd};
+use super::request::{DIGIT, Halves, Lists, Loop, NUMBER, Pieces, Request, for_each_point, gcd};
 use crate::error::Result;
 
 /// Indices along one axis.
@@ -47,7 +47,7 @@ impl IndexSet {
             start.lanes[DIGIT] += along.reach(DIGIT).min(0);
             false
         });
-        for_each_point(start, &movers, picks, &mut |point| {
+        for_each_point(start, &movers, Lists::of(picks), &mut |point| {
             self.add(point.lanes[DIGIT] as usize, step, count);
         });
     }

@@ -1,181 +1,186 @@
-//! Streaming rows to the destination, while the next band's source is fetched.
+//! Streaming the rows of a stage past the caches, while the source of a later tile is fetched.
 
 #![allow(unsafe_code)]
 
 use std::ptr::{self, copy_nonoverlapping};
 
-use crate::kernel::{Backend, LINE, fence, prefetch};
+use crate::kernel::{Backend, LINE, Line, fence, prefetch};
 
-/// The most stretches of source that are fetched ahead of one band.
-const MAX_STRETCHES: usize = 8 << 10;
-/// One line to fetch, in the fixed-point numbers that pace the fetching.
-const ONE_LINE: usize = 1 << 8;
+/// The most rows that keep an unfinished line.
+const MAX_CARRIES: usize = 2048;
+/// How many lines can be on their way from memory, to be written in part.
+const FRAGMENTS: usize = 32;
 
-/// Lines to fetch, a few for each line that is streamed. In bursts, reads and writes would wait
-/// for each other.
-#[derive(Default)]
-pub(super) struct Lookahead {
-    /// The addresses of the first line of each stretch, and of its end.
-    stretches: Vec<(usize, usize)>,
-    lines: usize,
-    /// The number of the next stretch to start.
-    next: usize,
-    /// What is left of the one before.
-    rest: (usize, usize),
-    /// The lines to fetch for each one streamed, and those that are due.
-    rate: usize,
-    due: usize,
+/// Bytes of the destination, and the contents of the line in which they end.
+#[derive(Clone, Copy)]
+struct Stretch {
+    line: Line,
+    start: *mut u8,
+    end: *mut u8,
 }
 
-impl Lookahead {
-    pub fn clear(&mut self) {
-        self.stretches.clear();
-        (self.lines, self.next, self.rest, self.rate) = (0, 0, (0, 0), 0);
-    }
+const NO_STRETCH: Stretch =
+    Stretch { line: Line::ZERO, start: ptr::null_mut(), end: ptr::null_mut() };
 
-    #[inline]
-    pub fn add(&mut self, start: *const u8, bytes: usize) {
-        if self.stretches.len() < MAX_STRETCHES {
-            let (first, end) = (start.addr() & !(LINE - 1), start.addr() + bytes);
-            self.stretches.push((first, end));
-            self.lines += (end - first).div_ceil(LINE);
-        }
-    }
-
-    /// Spreads the fetches over the streaming of this many bytes.
-    pub fn pace(&mut self, bytes: usize) {
-        self.rate = (self.lines * ONE_LINE).div_ceil((bytes / LINE).max(1));
-    }
-
-    /// Calls `store` with the offset of each of `lines`, and fetches what falls due between.
-    #[inline(always)]
-    fn interleave(&mut self, lines: usize, store: impl Fn(usize)) {
-        let ((mut at, mut end), mut due, mut rate) = (self.rest, self.due, self.rate);
-        for line in 0..lines {
-            store(line * LINE);
-            due += rate;
-            while due >= ONE_LINE {
-                due -= ONE_LINE;
-                if at >= end {
-                    let Some(&stretch) = self.stretches.get(self.next) else {
-                        (due, rate) = (0, 0);
-                        break;
-                    };
-                    ((at, end), self.next) = (stretch, self.next + 1);
-                }
-                prefetch(ptr::without_provenance(at));
-                at += LINE;
-            }
-        }
-        (self.rest, self.due, self.rate) = ((at, end), due, rate);
-    }
-}
-
-/// Writes rows past the caches. A row's unfinished line waits here, since the next row may well
-/// finish it. Each byte must be written only once, and all are written when this is dropped.
+/// Writes rows with streaming stores. All of their bytes are written once it is dropped.
 pub(super) struct Outlet {
-    backend: Backend,
-    pub ahead: Lookahead,
-    /// The bytes that wait, at their places within their line.
-    line: [u8; LINE],
-    /// The address of the first of them, and their number.
-    waiting: (*mut u8, usize),
+    /// What each row has written without a break. The part of a line at its end is still waiting,
+    /// for the row of a later tile to finish it.
+    carries: Vec<Stretch>,
+    /// Parts of lines that nothing will finish. They need ordinary stores, which would hold up all
+    /// others if the line had not been fetched first.
+    fragments: [Stretch; FRAGMENTS],
+    oldest_fragment: usize,
+    /// The lines to fetch during the next write. In bursts, reads and writes would wait for each other.
+    pub ahead: Vec<*const u8>,
 }
 
 impl Outlet {
-    /// `backend` is available.
-    pub fn new(backend: Backend) -> Self {
-        Self {
-            backend,
-            ahead: Lookahead::default(),
-            line: [0; LINE],
-            waiting: (ptr::null_mut(), 0),
+    /// Whether this back end has streaming stores.
+    pub fn exists_on(backend: Backend) -> bool {
+        matches!(backend, Backend::Avx2 | Backend::Avx512)
+    }
+
+    pub fn new() -> Self {
+        let fragments = [NO_STRETCH; FRAGMENTS];
+        Self { carries: Vec::new(), fragments, oldest_fragment: 0, ahead: Vec::new() }
+    }
+
+    /// Writes rows of `bytes`, which follow one another from `from`, to these offsets from `to`.
+    /// Rows that continue one another should be given the same number, counted from `first_row`.
+    ///
+    /// # Safety
+    ///
+    /// The outlet [exists](Self::exists_on) on some available back end. The rows can be read, and so
+    /// can a line before and after them. Their places can be written for as long as the outlet
+    /// lives, and any place that is given twice is given the same byte.
+    pub unsafe fn write(
+        &mut self,
+        (from, bytes): (*const u8, usize),
+        (to, rows): (*mut u8, &[isize]),
+        first_row: usize,
+    ) {
+        let wanted = (first_row + rows.len()).min(MAX_CARRIES);
+        if self.carries.len() < wanted {
+            self.carries.resize(wanted, NO_STRETCH);
         }
+        // SAFETY: the conditions are the same, and each back end with an outlet has AVX2.
+        unsafe { self.write_rows((from, bytes), (to, rows), first_row) }
     }
 
     /// # Safety
     ///
-    /// `len` bytes can be read from `from`. They can be written to `to`, which is apart from that,
-    /// for as long as the outlet lives.
-    #[inline]
-    pub unsafe fn write(&mut self, mut from: *const u8, mut to: *mut u8, mut len: usize) {
-        if self.waiting.0.wrapping_add(self.waiting.1) != to {
-            self.flush();
-            self.waiting = (to, 0);
+    /// As [`write`](Self::write).
+    #[cfg_attr(target_arch = "x86_64", target_feature(enable = "avx2"))]
+    unsafe fn write_rows(
+        &mut self,
+        (from, bytes): (*const u8, usize),
+        (to, rows): (*mut u8, &[isize]),
+        first_row: usize,
+    ) {
+        let ahead = std::mem::take(&mut self.ahead);
+        let per_line = ahead.len().div_ceil(rows.len() * (bytes / LINE)).max(1);
+        let mut fetches = ahead.chunks(per_line);
+        let mut stream = |line: Line, to: *mut u8| {
+            // SAFETY: `to` is always a whole line of some row's place.
+            unsafe { stream_line(line, to) };
+            fetches.next().unwrap_or_default().iter().for_each(|&address| prefetch(address));
+        };
+        for (nth, &offset) in rows.iter().enumerate() {
+            let (start, row) = (to.wrapping_offset(offset), (first_row + nth) % MAX_CARRIES);
+            let end = start.wrapping_add(bytes);
+            if !(self.carries[row].start..=self.carries[row].end).contains(&start) {
+                self.add_fragment(self.carries[row]);
+                (self.carries[row].start, self.carries[row].end) = (start, start);
+            }
+            let written = self.carries[row].end;
+            if end <= written {
+                continue;
+            }
+            let carried = written.addr() % LINE;
+            let mut to = written.wrapping_sub(carried);
+            let origin = from.wrapping_add(nth * bytes).wrapping_sub(start.addr());
+            // SAFETY: each line that is asked for has some byte of the row, or starts at its end.
+            let load = |to: *mut u8| unsafe {
+                origin.wrapping_add(to.addr()).cast::<Line>().read_unaligned()
+            };
+            let mut line = blend(&self.carries[row].line, load(to), carried);
+            if to < self.carries[row].start && to.wrapping_add(LINE) <= end {
+                to = to.wrapping_add(LINE);
+                self.add_fragment(Stretch { line, start: self.carries[row].start, end: to });
+                line = load(to);
+            }
+            while to.wrapping_add(LINE) <= end {
+                stream(line, to);
+                to = to.wrapping_add(LINE);
+                line = load(to);
+            }
+            (self.carries[row].line, self.carries[row].end) = (line, end);
         }
-        // SAFETY: the head, the whole lines and the tail divide the `len` bytes. The head and the
-        // tail each lie within one line, and whole lines are aligned.
-        unsafe {
-            let place = to.addr() % LINE;
-            if place > 0 {
-                let head = len.min(LINE - place);
-                copy_nonoverlapping(from, self.line.as_mut_ptr().add(place), head);
-                self.waiting.1 += head;
-                if place + head < LINE {
-                    return;
-                }
-                match self.waiting {
-                    (start, LINE) => self.stream(self.line.as_ptr(), start, 1),
-                    _ => self.flush(),
-                }
-                (from, to, len) = (from.add(head), to.add(head), len - head);
-            }
-            let (whole, tail) = (len / LINE * LINE, len % LINE);
-            self.stream(from, to, len / LINE);
-            if tail > 0 {
-                copy_nonoverlapping(from.add(whole), self.line.as_mut_ptr(), tail);
-            }
-            self.waiting = (to.add(whole), tail);
+        fetches.flatten().for_each(|&address| prefetch(address));
+        self.ahead = ahead;
+        self.ahead.clear();
+    }
+
+    /// Has the bytes of a stretch that lie in its `line` written soon. That line is the one that
+    /// holds its end or, for a stretch within one line, the one that holds its start.
+    #[inline]
+    fn add_fragment(&mut self, mut stretch: Stretch) {
+        if stretch.end.addr() - stretch.start.addr() >= LINE
+            || !stretch.end.addr().is_multiple_of(LINE)
+        {
+            stretch.start = stretch.start.max(stretch.end.wrapping_sub(stretch.end.addr() % LINE));
+        }
+        if stretch.start < stretch.end {
+            prefetch(stretch.start);
+            self.replace_oldest(stretch);
         }
     }
 
-    /// Writes the waiting bytes with ordinary stores.
-    fn flush(&mut self) {
-        let (start, len) = self.waiting;
+    fn replace_oldest(&mut self, stretch: Stretch) {
+        let oldest = &mut self.fragments[self.oldest_fragment];
+        let (place, len) = (oldest.start.addr() % LINE, oldest.end.addr() - oldest.start.addr());
         if len > 0 {
-            // SAFETY: `write` was promised that these bytes can be written, and put them in `line`.
-            unsafe { copy_nonoverlapping(self.line.as_ptr().add(start.addr() % LINE), start, len) };
+            // SAFETY: `write` was promised that these bytes can be written. They lie in one line.
+            unsafe { copy_nonoverlapping(oldest.line.0[place..].as_ptr(), oldest.start, len) };
         }
-        self.waiting.1 = 0;
-    }
-
-    /// # Safety
-    ///
-    /// That many lines can be read from `from` and written to `to`, which is aligned and apart.
-    #[inline]
-    unsafe fn stream(&mut self, from: *const u8, to: *mut u8, lines: usize) {
-        // SAFETY: the conditions are the same, and both of these back ends have AVX2.
-        unsafe {
-            match self.backend {
-                #[cfg(target_arch = "x86_64")]
-                Backend::Avx2 | Backend::Avx512 => stream_avx2(from, to, lines, &mut self.ahead),
-                _ => (self.ahead)
-                    .interleave(lines, |at| copy_nonoverlapping(from.add(at), to.add(at), LINE)),
-            }
-        }
+        *oldest = stretch;
+        self.oldest_fragment = (self.oldest_fragment + 1) % FRAGMENTS;
     }
 }
 
 impl Drop for Outlet {
     fn drop(&mut self) {
-        if !self.waiting.0.is_null() {
-            self.flush();
-            fence();
-        }
+        std::mem::take(&mut self.carries).into_iter().for_each(|carry| self.add_fragment(carry));
+        (0..FRAGMENTS).for_each(|_| self.replace_oldest(NO_STRETCH));
+        fence();
     }
+}
+
+/// The first `count` bytes of `head`, which are fewer than a line, and then those of `rest`.
+#[inline(always)]
+fn blend(head: &Line, rest: Line, count: usize) -> Line {
+    static MASKS: [[u8; LINE]; 2] = [[0xFF; LINE], [0; LINE]];
+    let mask = &MASKS.as_flattened()[LINE - count..][..LINE];
+    Line(std::array::from_fn(|at| head.0[at] & mask[at] | rest.0[at] & !mask[at]))
 }
 
 /// # Safety
 ///
-/// As [`Outlet::stream`], on a CPU with AVX2.
-#[cfg(target_arch = "x86_64")]
-#[target_feature(enable = "avx2")]
-unsafe fn stream_avx2(from: *const u8, to: *mut u8, lines: usize, ahead: &mut Lookahead) {
-    use std::arch::x86_64::{_mm256_loadu_si256, _mm256_stream_si256};
-    // SAFETY: each half of a line is an aligned vector within the bytes promised.
-    ahead.interleave(lines, |line| unsafe {
-        for at in [line, line + LINE / 2] {
-            _mm256_stream_si256(to.add(at).cast(), _mm256_loadu_si256(from.add(at).cast()));
-        }
-    });
+/// `to` is a line that can be written. On x86-64 the CPU has AVX2.
+#[inline(always)]
+unsafe fn stream_line(line: Line, to: *mut u8) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: any bytes are two vectors, and each half of a line is aligned for one.
+    unsafe {
+        use std::arch::x86_64::{__m256i, _mm256_stream_si256};
+        let halves: [__m256i; 2] = std::mem::transmute(line);
+        _mm256_stream_si256(to.cast(), halves[0]);
+        _mm256_stream_si256(to.add(LINE / 2).cast(), halves[1]);
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    // SAFETY: a line is aligned.
+    unsafe {
+        to.cast::<Line>().write(line);
+    }
 }

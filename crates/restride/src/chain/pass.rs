@@ -1,81 +1,148 @@
-//! One pass over the data: the bands of one node, written to one buffer by some threads.
+//! One pass over the data: the items of one node, written to one buffer by some threads.
 
 #![allow(unsafe_code)]
 
-use std::mem::swap;
-use std::ops::Range;
-use std::sync::atomic::{AtomicUsize, Ordering};
-
-use super::bands::Bands;
 use super::execute::{Buffers, Executor};
-use super::graph::{Node, NodeId};
+use super::graph::{Kind, Node, NodeId};
+use super::outlet::Outlet;
 use super::program::{Compiler, Program};
-use super::request::{Flow, Halves, MAX_PIECES, Request, Stop};
+use super::request::{Request, Stop};
+use super::tiles::{Tiler, refined};
 use crate::error::Result;
 use crate::kernel::Backend;
 use crate::plan::{Options, streams};
 use crate::run::{share_out, thread_count};
 
-/// The programs of so few bands are compiled once, and kept for every run.
-const MAX_KEPT_BANDS: usize = 8;
-/// Bands may differ in cost, so a thread that finishes early takes another share of them.
-const SHARES_PER_THREAD: usize = 8;
+/// Pieces that go straight to a result in the cache need only find its lines still there.
+const UNSTAGED_TILE_BYTES: usize = 512 << 10;
+/// Programs with so few steps in all are compiled once, and kept for every run.
+const MAX_KEPT_STEPS: usize = 64;
+/// Shares may differ in cost, so a thread that finishes early takes another.
+const SHARES_PER_THREAD: usize = 4;
 
 pub(super) struct ChainPass {
     pub root: NodeId,
-    pub bands: Bands,
+    pub whole: Request,
     pub streams: bool,
     pub threads: usize,
+    /// The items of a tile.
+    capacity: usize,
     /// For the copies of pieces.
     options: Options,
-    /// One for each band, or none.
+    /// All the programs of the pass, or none.
     kept: Vec<Program>,
 }
 
-impl ChainPass {
-    pub fn new(nodes: &[Node], root: NodeId, bands: Bands, options: Options) -> Self {
-        let item_size = nodes.iter().map(|node| node.item_size).max().unwrap_or(0);
-        let items = bands.whole().item_count();
-        let streams = streams(items * nodes[root].item_size, options);
-        let threads = thread_count(items.saturating_mul(item_size), options).min(bands.count());
-        let options = options.threads(1).streaming(false);
-        Self { root, bands, streams, threads, options, kept: Vec::new() }
-    }
+/// The programs that write a request. Each is for a *region* of it, whose tiles are all alike.
+struct Programs<'a> {
+    pass: &'a ChainPass,
+    tiler: Tiler<'a>,
+    compiler: Compiler<'a>,
+    /// What remains to be written, each with the items of its tiles.
+    waiting: Vec<(Request, usize)>,
+}
 
-    /// Compiles the bands now, if they are few and none is crowded. Says whether it did.
-    pub fn keep_programs(&mut self, nodes: &[Node]) -> Result<bool> {
-        if self.bands.count() > MAX_KEPT_BANDS || self.threads > 1 {
-            return Ok(false);
+impl Iterator for Programs<'_> {
+    type Item = Result<Program>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        let (mut region, mut capacity) = self.waiting.pop()?;
+        loop {
+            let mut tile = None;
+            let tiling = self.tiler.tile(&region, capacity, capacity == self.pass.capacity);
+            let compiled =
+                tiling.and_then(|it| self.compiler.compile(self.pass.root, tile.insert(it)));
+            let tile = tile.as_ref().map_or(&region, |tiling| &tiling.request);
+            let rest = match compiled {
+                Ok(program) => return Some(Ok(program)),
+                Err(Stop::Failed(error)) => return Some(Err(error)),
+                Err(Stop::Crowded) => {
+                    capacity = tile.item_count().min(capacity).div_ceil(2);
+                    None
+                }
+                Err(Stop::Cut { id, rounds }) => {
+                    // A region thinner than a tile would write short rows, so such a cut is left
+                    // to fall within the tiles of a region of their own.
+                    let rounds = rounds.max(tile.loops[id].len);
+                    Some(region.split_off(id, rounds))
+                }
+                Err(Stop::Fold { id, period }) => region.fold(id, period),
+            };
+            self.waiting.extend(rest.map(|rest| (rest, capacity)));
         }
-        let (mut compiler, mut size) = (self.compiler(nodes), 0);
-        let compile = |band| {
-            let mut program = Program::default();
-            compiler.compile(self.root, &self.bands.get(band), &mut program)?;
-            size += program.steps.len() + program.picks.len() / 128;
-            if size > MAX_PIECES { Err(Stop::Crowded) } else { Ok(program) }
-        };
-        match (0..self.bands.count()).map(compile).collect::<Flow<_>>() {
-            Ok(programs) => self.kept = programs,
-            Err(Stop::Failed(error)) => return Err(error),
-            Err(Stop::Crowded) => {}
-        }
-        Ok(!self.kept.is_empty())
+    }
+}
+
+impl ChainPass {
+    /// A pass that writes `whole`. Tests choose the bytes of a tile.
+    pub fn new(
+        nodes: &[Node],
+        root: NodeId,
+        whole: Request,
+        options: Options,
+        tile_bytes: Option<usize>,
+    ) -> Self {
+        let widest = nodes.iter().fold(1, |widest, node| node.item_size.max(widest));
+        let items = whole.item_count();
+        let streams = streams(items * nodes[root].item_size, options)
+            && Outlet::exists_on(options.chosen_backend());
+        let converts = nodes.iter().any(|node| matches!(node.kind, Kind::Convert { .. }));
+        let tile_bytes = tile_bytes.unwrap_or(match (streams, converts) {
+            (true, _) => super::knob("K", 4) << 10,
+            (false, true) => super::knob("C", 16) << 10,
+            (false, false) => UNSTAGED_TILE_BYTES,
+        });
+        let capacity = (tile_bytes / widest).max(1);
+        let whole = if items > capacity { refined(nodes, root, whole) } else { whole };
+        let longest = whole.loops.iter().map(|along| along.len).max().unwrap_or(1);
+        let threads = thread_count(items.saturating_mul(widest), options).min(longest);
+        let options = options.threads(1).streaming(false);
+        Self { root, whole, streams, threads, capacity, options, kept: Vec::new() }
     }
 
     pub fn backend(&self) -> Backend {
         self.options.chosen_backend()
     }
 
-    fn compiler<'a>(&self, nodes: &'a [Node]) -> Compiler<'a> {
-        Compiler::new(nodes, self.options, self.streams)
+    /// The programs that write `request`, which is some of the whole.
+    pub fn programs<'a>(
+        &'a self,
+        nodes: &'a [Node],
+        request: Request,
+    ) -> impl Iterator<Item = Result<Program>> {
+        let tiler = Tiler::new(nodes, self.root);
+        let compiler = Compiler::new(nodes, self.options, self.streams);
+        Programs { pass: self, tiler, compiler, waiting: vec![(request, self.capacity)] }
     }
 
-    /// The program of a band that stands for the others, or of part of one.
-    pub fn typical_program(&self, nodes: &[Node]) -> Result<Program> {
-        let (mut compiler, mut program) = (self.compiler(nodes), Program::default());
-        Halves(vec![self.bands.typical()])
-            .next(|band| compiler.compile(self.root, band, &mut program))?;
-        Ok(program)
+    /// Compiles the programs now, if they are short and for one thread. Says whether it did.
+    pub fn keep_programs(&mut self, nodes: &[Node]) -> Result<bool> {
+        if self.threads > 1 {
+            return Ok(false);
+        }
+        let (mut kept, mut size) = (Vec::new(), 0);
+        for program in self.programs(nodes, self.whole.clone()) {
+            let program = program?;
+            size += program.steps.len() + program.picks.len() / 256;
+            if size > MAX_KEPT_STEPS {
+                return Ok(false);
+            }
+            kept.push(program);
+        }
+        self.kept = kept;
+        Ok(true)
+    }
+
+    /// Share number `nth` of about `count`, if there is one. They are cut along the outermost loop
+    /// that is long enough, or else along the longest.
+    fn share(&self, nth: usize, count: usize) -> Option<Request> {
+        let (mut share, loops) = (self.whole.clone(), &self.whole.loops);
+        if let Some(cut) = (0..loops.len()).max_by_key(|&at| loops[at].len.min(count)) {
+            let (len, rounds) = (loops[cut].len, loops[cut].len.div_ceil(count));
+            let first = Some(nth * rounds).filter(|&first| first < len)?;
+            share.narrow(cut, first..len.min(first + rounds), &[]);
+        }
+        Some(share)
     }
 
     /// # Safety
@@ -84,67 +151,24 @@ impl ChainPass {
     /// layouts, as [`ChainPlan::run_raw`](super::ChainPlan::run_raw) asks, and the destination
     /// shares no byte with a source.
     pub unsafe fn run(&self, nodes: &[Node], buffers: Buffers<'_>) -> Result<()> {
-        let backend = self.streams.then(|| self.backend());
-        let executor = || Executor::new(nodes, buffers, backend);
+        let executor = || Executor::new(nodes, buffers, self.streams);
         if !self.kept.is_empty() {
             let mut executor = executor();
             // SAFETY: the programs came from these nodes, and the buffers are as they need.
             return self.kept.iter().try_for_each(|program| unsafe { executor.run(program) });
         }
-        let count = self.bands.count();
-        let share = if self.threads == 1 {
-            count
-        } else {
-            count.div_ceil(self.threads * SHARES_PER_THREAD)
+        let run_share = |share: Request| {
+            let mut executor = executor();
+            // SAFETY: as above. No other thread has this share.
+            self.programs(nodes, share).try_for_each(|program| unsafe { executor.run(&program?) })
         };
-        let taken = AtomicUsize::new(0);
-        let shares = || {
-            let next = || Some(taken.fetch_add(share, Ordering::Relaxed)).filter(|&at| at < count);
-            std::iter::from_fn(next).map(|start| start..count.min(start + share))
-        };
+        let shares = if self.threads == 1 { 1 } else { self.threads * SHARES_PER_THREAD };
         let mut outcomes = vec![Ok(()); self.threads];
-        share_out(&mut outcomes, self.threads, |outcome, _| {
+        share_out(&mut outcomes, shares, |outcome, nth| {
             if outcome.is_ok() {
-                // SAFETY: as above. Each band is in one share, which one thread takes.
-                *outcome = unsafe { self.run_shares(nodes, executor(), shares()) };
+                *outcome = self.share(nth, shares).map_or(Ok(()), run_share);
             }
         });
         outcomes.into_iter().collect()
-    }
-
-    /// Compiles each band while the one before it waits, so that its source can be fetched early.
-    ///
-    /// # Safety
-    ///
-    /// As [`Executor::run`], for these bands.
-    unsafe fn run_shares(
-        &self,
-        nodes: &[Node],
-        mut executor: Executor<'_>,
-        shares: impl Iterator<Item = Range<usize>>,
-    ) -> Result<()> {
-        let (mut compiler, mut halves) = (self.compiler(nodes), Halves::default());
-        let mut bands = shares.flatten().map(|number| self.bands.get(number));
-        let mut compile_next = |program: &mut Program| {
-            if halves.0.is_empty() {
-                halves.0.extend(bands.next());
-            }
-            halves.next(|band: &Request| {
-                compiler.compile(self.root, band, program)?;
-                Ok(band.item_count() * nodes[self.root].item_size)
-            })
-        };
-        let [mut current, mut next] = <[Program; 2]>::default();
-        let mut waiting = compile_next(&mut current)?;
-        while let Some(bytes) = waiting {
-            waiting = compile_next(&mut next)?;
-            if waiting.is_some() {
-                executor.look_ahead(&next, bytes);
-            }
-            // SAFETY: the program is that of one of these bands.
-            unsafe { executor.run(&current)? };
-            swap(&mut current, &mut next);
-        }
-        Ok(())
     }
 }

@@ -359,7 +359,7 @@ unsafe fn run_overlapping(
 }
 
 impl fmt::Display for ChainPlan {
-    /// The number of passes, then for each its kernels, bands, stores and threads. The wording may
+    /// The number of passes, then for each its kernels, tiles, stores and threads. The wording may
     /// change.
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.schedule().fmt(f)

@@ -1,4 +1,4 @@
-//! From one band to the list of copies and conversions that writes it.
+//! From a tiled request to the list of copies and conversions that each of its tiles takes.
 //!
 //! Pieces are copied straight to their place, unless they are to be converted or streamed. Then
 //! they first meet in a *stage*: a dense array in a thread's scratch memory, in the cache.
@@ -6,25 +6,26 @@
 use super::graph::{Conversion, Kind, Node, NodeId};
 use super::pull::{Next, blank, pull, take_apart};
 use super::request::{
-    DIGIT, FACTORS, FROM, Flow, Loop, Loops, MAX_PIECES, NUMBER, PART, Pieces, Request, Stop,
+    DIGIT, FACTORS, FROM, Flow, Lists, Loop, Loops, MAX_PIECES, NUMBER, PART, Pieces, Point,
+    Request, Stop, for_each_point,
 };
+use super::tiles::Tiling;
 use crate::kernel::{self, LINE};
+use crate::layout::PerAxis;
 use crate::plan::{Nest, Options};
 use crate::run::{ChannelPass, Pass};
 
-/// The most bytes that the stages of one band take together.
-const MAX_SCRATCH_BYTES: usize = 640 << 10;
-/// The most items after which the factors of a row repeat.
-const MAX_PERIOD: usize = 8 << 10;
+/// The most bytes that the stages of one tile take together.
+const MAX_SCRATCH_BYTES: usize = 256 << 10;
 /// A call of a conversion loop costs about as much as converting this many items.
 const SHORT_ROW_ITEMS: usize = 48;
 /// A row shorter than this has too few whole lines to be worth streaming.
-const STREAMED_ROW_BYTES: usize = 256;
-/// Pieces with rows this long share so few lines that each can be streamed by itself.
-const SEPARATE_ROW_BYTES: usize = 4 << 10;
+const STREAMED_ROW_BYTES: usize = 2 * LINE;
+/// A piece that reads more lines than this in one tile is not fetched early.
+const MAX_FETCHED_LINES: usize = 512;
 
 /// Where a step reads.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub(super) enum Origin {
     Scratch,
     Source(NodeId),
@@ -39,11 +40,20 @@ pub(super) enum Target {
     Scratch,
 }
 
+/// Some points in each tile.
+pub(super) struct Walk {
+    pub start: Point,
+    /// What each tiled loop adds to `start`, in the program's order. These run over all rounds.
+    pub tiled: Vec<Loop>,
+    /// The loops within a tile.
+    pub loops: Vec<Loop>,
+}
+
 /// An action, to be done at each point of `walk`.
 pub(super) struct Step {
     pub from: Origin,
     pub to: Target,
-    pub walk: Request,
+    pub walk: Walk,
     pub action: Action,
 }
 
@@ -61,12 +71,16 @@ pub(super) enum Action {
         unit: usize,
     },
     Convert(Row),
+    /// Streams rows of `bytes`, which follow one another in a stage, to these offsets.
+    Stream {
+        rows: Vec<isize>,
+        bytes: usize,
+    },
 }
 
 /// Dense items to convert. Rows in the scratch memory follow one another in the walk's order.
 pub(super) struct Row {
-    /// With `None` the items are only streamed.
-    pub node: Option<NodeId>,
+    pub node: NodeId,
     pub items: usize,
     pub from_size: usize,
     pub to_size: usize,
@@ -74,11 +88,11 @@ pub(super) struct Row {
     pub period: Vec<Loop>,
 }
 
-/// Memory of a source that a band reads: `bytes` of it at each point of `walk`.
+/// The lines of a source that a piece reads: those at these offsets from each point of `walk`.
 pub(super) struct Read {
     pub node: NodeId,
-    pub walk: Request,
-    pub bytes: usize,
+    pub walk: Walk,
+    pub lines: Vec<isize>,
 }
 
 /// Holds no addresses, so it can run on any buffers.
@@ -86,7 +100,14 @@ pub(super) struct Read {
 pub(super) struct Program {
     /// They run from the last to the first.
     pub steps: Vec<Step>,
+    /// The tiled loops, the fastest first. The last tile of each steps back to end with the loop,
+    /// so some items are written twice.
+    pub tiled: Vec<Loop>,
+    /// As [`Tiling::sweep`].
+    pub sweep: usize,
+    pub tile_shape: PerAxis<usize>,
     pub picks: Vec<isize>,
+    /// There is a spare line before and after each stage.
     pub scratch_bytes: usize,
     /// Listed only for a result that is streamed.
     pub reads: Vec<Read>,
@@ -101,6 +122,12 @@ struct Task {
     request: Request,
 }
 
+impl Task {
+    fn asking(node: NodeId, to: Target, request: Request) -> Self {
+        Self { next: Next::Node(node), node, to, request }
+    }
+}
+
 pub(super) struct Compiler<'a> {
     nodes: &'a [Node],
     /// For the copies of pieces.
@@ -108,72 +135,111 @@ pub(super) struct Compiler<'a> {
     streams: bool,
     tasks: Vec<Task>,
     pieces: Pieces,
+    program: Program,
 }
 
 impl<'a> Compiler<'a> {
     pub fn new(nodes: &'a [Node], options: Options, streams: bool) -> Self {
-        Self { nodes, options, streams, tasks: Vec::new(), pieces: Pieces::default() }
+        let (tasks, pieces, program) = Default::default();
+        Self { nodes, options, streams, tasks, pieces, program }
     }
 
-    /// Replaces `program` by the one that writes `band`, which is a request to `root`.
-    pub fn compile(&mut self, root: NodeId, band: &Request, program: &mut Program) -> Flow {
-        program.steps.clear();
-        program.reads.clear();
-        program.scratch_bytes = 0;
+    /// The program that writes the items of `root` that `tiling` asks for.
+    pub fn compile(&mut self, root: NodeId, tiling: &Tiling) -> Flow<Program> {
+        let Tiling { request, order, sweep } = tiling;
+        self.program = Program {
+            tiled: order.iter().map(|&id| request.loops[id]).collect(),
+            sweep: *sweep,
+            tile_shape: request.loops.iter().rev().map(|along| along.len).collect(),
+            ..Program::default()
+        };
         self.pieces.picks.clear();
         self.tasks.clear();
-        let (next, to) = (Next::Node(root), Target::Destination);
-        self.tasks.push(Task { next, node: root, to, request: band.clone() });
+        let mut task = Task::asking(root, Target::Destination, request.clone());
+        if self.streams {
+            self.stream(&mut task);
+        }
+        self.tasks.push(task);
         while let Some(task) = self.tasks.pop() {
-            self.advance(task, program)?;
-            let is_crowded = self.tasks.len().max(program.steps.len()) > MAX_PIECES
-                || program.scratch_bytes > MAX_SCRATCH_BYTES;
-            if is_crowded && !band.loops.is_empty() {
+            self.advance(task)?;
+            let is_crowded = self.tasks.len().max(self.program.steps.len()) > MAX_PIECES
+                || self.program.scratch_bytes > MAX_SCRATCH_BYTES;
+            if is_crowded && request.item_count() > 1 {
                 return Err(Stop::Crowded);
             }
         }
-        std::mem::swap(&mut program.picks, &mut self.pieces.picks);
-        Ok(())
+        self.program.picks = std::mem::take(&mut self.pieces.picks);
+        Ok(std::mem::take(&mut self.program))
     }
 
-    fn advance(&mut self, task: Task, program: &mut Program) -> Flow {
-        let (id, node) = (task.node, &self.nodes[task.node]);
-        let row_bytes =
-            |request: &Request| request.row(node.item_size, |_, _| true).1 * node.item_size;
-        let is_streamed = self.streams
-            && task.to == Target::Destination
-            && row_bytes(&task.request) >= STREAMED_ROW_BYTES;
-        match (task.next, &node.kind) {
-            (Next::Node(_), Kind::Convert { input, conversion }) => {
-                return self.convert(task, *input, conversion, program);
-            }
-            (Next::Constant, _) | (_, Kind::Source(_)) if is_streamed => {
-                return self.write_rows(None, task, program);
-            }
-            (Next::Constant, _) => return self.copy(Origin::Constant(id), task, program),
-            (Next::Bytes, _) => {
-                self.note_read(id, &task.request, program);
-                return self.copy(Origin::Source(id), task, program);
-            }
-            (Next::Node(_), _) => {}
-        }
+    /// The start of a new stage in the scratch memory.
+    fn allocate(&mut self, bytes: usize) -> usize {
+        let start = self.program.scratch_bytes.max(LINE);
+        self.program.scratch_bytes = start + bytes.next_multiple_of(LINE) + LINE;
+        start
+    }
 
+    /// Separates what a request does from tile to tile from what it does within one.
+    fn walk(&self, request: &Request, to: Target) -> Walk {
+        let from_tile_to_tile = |tiled: &Loop| {
+            let along = request.loops.iter().find(|along| along.tiled == tiled.tiled);
+            let along = *along.expect("no tiled loop is ever cut or dropped");
+            let to = if to == Target::Scratch { 0 } else { along.to };
+            // A loop that is still there within the tile finds its own picks.
+            let moving = if along.picks.is_some() && along.len > 1 { Loop::ONCE } else { along };
+            Loop { len: along.rounds(), to, tiled: None, ..moving }
+        };
+        Walk {
+            start: request.start,
+            tiled: self.program.tiled.iter().map(from_tile_to_tile).collect(),
+            loops: request.loops.iter().filter(|along| along.len > 1).copied().collect(),
+        }
+    }
+
+    /// Makes `task` write a stage, and adds the step that streams that, if its rows are long.
+    fn stream(&mut self, task: &mut Task) {
+        let size = self.nodes[task.node].item_size;
+        let mut walk = self.walk(&task.request, task.to);
+        let bytes = take_row(&mut walk.loops, size, |_, _| true) * size;
+        if bytes < STREAMED_ROW_BYTES {
+            return;
+        }
+        let mut rows = Vec::new();
+        for_each_point(Point::default(), &walk.loops, Lists::default(), &mut |at| rows.push(at.to));
+        walk.loops.clear();
+        let stage = self.allocate(rows.len() * bytes);
+        walk.start.lanes[FROM] = stage as isize;
+        self.add(Origin::Scratch, task.to, walk, Action::Stream { rows, bytes });
+        task.request.write_densely(stage, size);
+        task.to = Target::Scratch;
+    }
+
+    fn add(&mut self, from: Origin, to: Target, walk: Walk, action: Action) {
+        self.program.steps.push(Step { from, to, walk, action });
+    }
+
+    fn advance(&mut self, task: Task) -> Flow {
+        let (id, node) = (task.node, &self.nodes[task.node]);
+        match (task.next, &node.kind) {
+            (Next::Constant, _) => return self.copy(Origin::Constant(id), task),
+            (Next::Bytes, _) => return self.copy(Origin::Source(id), task),
+            (_, Kind::Convert { input, conversion }) => {
+                return self.convert(task, *input, conversion);
+            }
+            _ => {}
+        }
         let (first, to) = (self.tasks.len(), task.to);
         pull(node, task.request.clone(), &mut self.pieces, |next, request| {
             let node = if let Next::Node(input) = next { input } else { id };
             self.tasks.push(Task { next, node, to, request });
         })?;
+        let row_bytes =
+            |request: &Request| row(&request.loops, node.item_size, |_, _| true).1 * node.item_size;
         let new = &self.tasks[first..];
-        let all_rows_are =
-            |test: fn(usize) -> bool| new.iter().all(|it| test(row_bytes(&it.request)));
-        if new.len() > 1 && is_streamed && !all_rows_are(|bytes| bytes >= SEPARATE_ROW_BYTES) {
-            self.tasks.truncate(first);
-            return self.write_rows(None, task, program);
-        }
-        if new.len() > 1
+        if to == Target::Destination
             && new.iter().any(|piece| piece.next == Next::Constant)
-            && all_rows_are(|bytes| bytes < LINE)
-            && row_bytes(&task.request) >= STREAMED_ROW_BYTES
+            && new.iter().all(|piece| row_bytes(&piece.request) < LINE / 2)
+            && row_bytes(&task.request) >= 4 * LINE
         {
             // Filling everything, before the rest is written over it, beats filling thin gaps.
             let mut nth = 0..;
@@ -185,22 +251,13 @@ impl<'a> Compiler<'a> {
     }
 
     /// Finds which factors apply to the items of a request, then converts them.
-    fn convert(
-        &mut self,
-        mut task: Task,
-        input: NodeId,
-        conversion: &Conversion,
-        program: &mut Program,
-    ) -> Flow {
-        let asking = |request| Task { next: Next::Node(input), node: input, to: task.to, request };
+    fn convert(&mut self, mut task: Task, input: NodeId, conversion: &Conversion) -> Flow {
         task.request.merge();
-        let Conversion::Numbers { axes: axes @ ([Some(_), _] | [_, Some(_)]), .. } = conversion
-        else {
-            return self.write_rows(Some(task.node), asking(task.request), program);
-        };
         self.pieces.start(task.request);
+        let axes =
+            if let Conversion::Numbers { axes, .. } = conversion { *axes } else { [None; 2] };
         for (lane, axis) in FACTORS.into_iter().zip(axes) {
-            let Some(axis) = *axis else { continue };
+            let Some(axis) = axis else { continue };
             if lane == FACTORS[1] && axes[0] == axes[1] {
                 self.pieces.rewrite(|lanes| lanes[lane] = lanes[FACTORS[0]]);
                 continue;
@@ -212,75 +269,87 @@ impl<'a> Compiler<'a> {
                 (lanes[DIGIT], lanes[FROM]) = (0, 0);
             });
         }
-        if let [_] = self.pieces.list[..] {
-            let request = self.pieces.list.remove(0);
-            return self.write_rows(Some(task.node), asking(request), program);
-        }
         let pieces = std::mem::take(&mut self.pieces.list);
-        pieces.into_iter().try_for_each(|it| self.write_rows(Some(task.node), asking(it), program))
+        pieces
+            .into_iter()
+            .try_for_each(|it| self.convert_piece(task.node, Task::asking(input, task.to, it)))
     }
 
-    /// Adds the step that converts or streams what `task` asks for, and a task to stage that.
-    fn write_rows(&mut self, node: Option<NodeId>, mut task: Task, program: &mut Program) -> Flow {
-        let from_size = self.nodes[task.node].item_size;
-        let to_size = node.map_or(from_size, |node| self.nodes[node].item_size);
+    /// Adds the steps by which `node` converts what `task` asks for, and a task to stage that.
+    fn convert_piece(&mut self, node: NodeId, mut task: Task) -> Flow {
+        let (from_size, to_size) = (self.nodes[task.node].item_size, self.nodes[node].item_size);
         let count = task.request.item_count();
         let is_long = |items: usize| items >= SHORT_ROW_ITEMS.min(count);
-        if node.is_some() && !is_long(task.request.row(to_size, |_, _| true).1) {
-            // The items are converted densely, and then scattered.
-            let mut scatter = blank(task.request.clone());
-            task.request.write_densely(program.allocate(count * to_size), to_size);
-            scatter.start.lanes[FROM] = task.request.start.to;
-            for (along, dense) in scatter.loops.iter_mut().zip(&task.request.loops) {
-                along.steps[FROM] = dense.to;
-            }
-            let action = Action::Copy(self.plan(&scatter.loops, to_size)?);
-            scatter.loops.clear();
-            program.steps.push(Step { from: Origin::Scratch, to: task.to, walk: scatter, action });
-            task.to = Target::Scratch;
-        }
-
-        let row_of = |request: &mut Request, test: &dyn Fn(&Loop, usize) -> bool| {
-            let (depth, _) = request.row(to_size, test);
-            let (depth, period) = depth_and_period(&request.loops[..depth])?;
-            let period = request.loops[..period].to_vec();
-            let items = request.loops.drain(..depth).map(|along| along.len).product();
-            Flow::Ok(Row { node, items, from_size, to_size, period })
+        let is_dense = |along: &Loop, items: usize| {
+            !along.is_listed() && along.steps[FROM] == (items * from_size) as isize
         };
-        if let (Next::Node(_), source @ Node { kind: Kind::Source(_), .. }) =
-            (task.next, &self.nodes[task.node])
-        {
-            let (mut last, mut pieces) = (None, 0);
-            pull(source, task.request.clone(), &mut self.pieces, |_, piece| {
-                (last, pieces) = (Some(piece), pieces + 1);
-            })?;
-            let is_dense = |along: &Loop, items: usize| {
-                !along.is_listed() && along.steps[FROM] == (items * from_size) as isize
-            };
-            if let (Some(mut walk), 1) = (last, pieces)
-                && let (_, items) = walk.row(to_size, is_dense)
-                && (items * to_size >= 2 * STREAMED_ROW_BYTES || items == count)
-            {
-                self.note_read(task.node, &walk, program);
-                let action = Action::Convert(row_of(&mut walk, &is_dense)?);
-                program.steps.push(Step {
-                    from: Origin::Source(task.node),
-                    to: task.to,
-                    walk,
-                    action,
-                });
+        let row_from = |walk: &mut Walk, test: &dyn Fn(&Loop, usize) -> bool| {
+            let (depth, period) =
+                depth_and_period(&walk.loops[..row(&walk.loops, to_size, test).0]);
+            let period = walk.loops[..period].to_vec();
+            let items = walk.loops.drain(..depth).map(|along| along.len).product();
+            Action::Convert(Row { node, items, from_size, to_size, period })
+        };
+
+        // Rows that are dense in the source need no stage before the conversion. Narrowing them
+        // first also leaves fewer bytes to rearrange.
+        if let Some(mut piece) = self.single_piece(&task)? {
+            let mut to = task.to;
+            if !is_long(row(&piece.loops, to_size, is_dense).1) && to_size < from_size {
+                let mut in_source_order = piece.clone();
+                in_source_order.loops.sort_by_key(|along| along.steps[FROM].unsigned_abs());
+                let mut dense = in_source_order.clone();
+                dense.write_densely(0, to_size);
+                if row(&dense.loops, to_size, is_dense).1 >= 4 * SHORT_ROW_ITEMS {
+                    piece = in_source_order;
+                    to = self.scatter(&mut piece, to, to_size)?;
+                }
+            }
+            if is_long(row(&piece.loops, to_size, is_dense).1) {
+                let mut walk = self.walk(&piece, to);
+                self.note_read(task.node, &piece);
+                let action = row_from(&mut walk, &is_dense);
+                self.add(Origin::Source(task.node), to, walk, action);
                 return Ok(());
             }
         }
 
-        let (mut walk, stage) = (task.request.clone(), program.allocate(count * from_size));
+        if !is_long(row(&task.request.loops, to_size, |_, _| true).1) {
+            task.to = self.scatter(&mut task.request, task.to, to_size)?;
+        }
+        let (mut walk, stage) =
+            (self.walk(&task.request, task.to), self.allocate(count * from_size));
         walk.start.lanes[FROM] = stage as isize;
-        let action = Action::Convert(row_of(&mut walk, &|_, _| true)?);
-        program.steps.push(Step { from: Origin::Scratch, to: task.to, walk, action });
+        let action = row_from(&mut walk, &|_, _| true);
+        self.add(Origin::Scratch, task.to, walk, action);
         task.request.write_densely(stage, from_size);
         task.request.rewrite(|lanes| FACTORS.into_iter().for_each(|lane| lanes[lane] = 0));
         self.tasks.push(Task { to: Target::Scratch, ..task });
         Ok(())
+    }
+
+    /// The bytes that `task` reads, if it asks a source and is one piece there.
+    fn single_piece(&mut self, task: &Task) -> Flow<Option<Request>> {
+        let source @ Node { kind: Kind::Source(_), .. } = &self.nodes[task.node] else {
+            return Ok(None);
+        };
+        let (mut last, mut pieces) = (None, 0);
+        pull(source, task.request.clone(), &mut self.pieces, |_, piece| {
+            (last, pieces) = (Some(piece), pieces + 1);
+        })?;
+        Ok(last.filter(|_| pieces == 1))
+    }
+
+    /// Makes `request` write a new stage, and adds the step that copies that to where it wrote.
+    fn scatter(&mut self, request: &mut Request, to: Target, item_size: usize) -> Flow<Target> {
+        let mut walk = self.walk(&blank(request.clone()), to);
+        request.write_densely(self.allocate(request.item_count() * item_size), item_size);
+        walk.start.lanes[FROM] = request.start.to;
+        let dense = request.loops.iter().filter(|along| along.len > 1);
+        walk.loops.iter_mut().zip(dense).for_each(|(along, dense)| along.steps[FROM] = dense.to);
+        let pass = self.plan(&std::mem::take(&mut walk.loops), item_size)?;
+        self.add(Origin::Scratch, to, walk, Action::Copy(pass));
+        Ok(Target::Scratch)
     }
 
     fn plan(&self, loops: &[Loop], unit: usize) -> Flow<Pass> {
@@ -288,69 +357,95 @@ impl<'a> Compiler<'a> {
     }
 
     /// Adds the step that copies one piece.
-    fn copy(&mut self, from: Origin, task: Task, program: &mut Program) -> Flow {
-        let Task { mut request, to, .. } = task;
-        let size = self.nodes[task.node].item_size;
-        let (depth, items) = request.row(size, |along, items| {
+    fn copy(&mut self, from: Origin, task: Task) -> Flow {
+        let (size, mut walk) = (self.nodes[task.node].item_size, self.walk(&task.request, task.to));
+        if let Origin::Source(node) = from {
+            self.note_read(node, &task.request);
+        }
+        let is_dense = |along: &Loop, items: usize| {
             !along.is_listed() && along.steps[FROM] == (items * size) as isize
-        });
-        let (unit, loops) = (items * size, &request.loops[depth..]);
-        let regular: Loops = loops.iter().filter(|along| !along.is_listed()).copied().collect();
-        let mut listed: Loops = loops.iter().filter(|along| along.is_listed()).copied().collect();
-        let units = |loops: &[Loop]| loops.iter().map(|along| along.len).product::<usize>();
-        let place = loops.iter().position(Loop::is_listed).unwrap_or(loops.len());
-
-        let action = match listed.first().copied() {
-            Some(along) if interleaves(&along, &regular) => {
-                let loops = regular.iter().map(plain);
-                let pass =
-                    ChannelPass::from_channels(loops, unit, along.len, along.to, self.options)?;
-                listed.remove(0);
+        };
+        let unit = take_row(&mut walk.loops, size, is_dense) * size;
+        let regular: Loops =
+            walk.loops.iter().filter(|along| !along.is_listed()).copied().collect();
+        let listed = walk.loops.iter().position(Loop::is_listed);
+        let units_inside =
+            |place| walk.loops[..place].iter().map(|it: &Loop| it.len).product::<usize>();
+        let action = match listed.map(|place| (place, walk.loops[place], units_inside(place))) {
+            Some((place, along, _)) if interleaves(&along, &regular) => {
+                let (loops, options) = (regular.iter().map(plain), self.options);
+                let pass = ChannelPass::from_channels(loops, unit, along.len, along.to, options)?;
+                walk.loops.remove(place);
+                walk.loops.retain(Loop::is_listed);
                 Action::Interleave { along, pass }
             }
-            Some(along) if along.steps[PART] == 0 && units(&loops[..place]) < SHORT_ROW_ITEMS => {
-                listed = Loops::from_slice(loops);
-                listed.remove(place);
-                let across = listed.iter().position(|along| !along.is_listed());
-                let across = across.map_or(Loop::ONCE, |nth| listed.remove(nth));
+            Some((place, along, ..SHORT_ROW_ITEMS)) if along.steps[PART] == 0 => {
+                walk.loops.remove(place);
+                let across = walk.loops.iter().position(|along| !along.is_listed());
+                let across = across.map_or(Loop::ONCE, |nth| walk.loops.remove(nth));
                 Action::Gather { along, across, unit }
             }
-            _ => Action::Copy(self.plan(&regular, unit)?),
+            _ => {
+                walk.loops.retain(Loop::is_listed);
+                Action::Copy(self.plan(&regular, unit)?)
+            }
         };
-        request.loops = listed;
-        program.steps.push(Step { from, to, walk: request, action });
+        self.add(from, task.to, walk, action);
         Ok(())
     }
 
-    /// Lists the stretches of memory that a piece reads, so that they can be fetched early.
-    fn note_read(&self, node: NodeId, piece: &Request, program: &mut Program) {
-        if !self.streams {
+    /// Lists the lines that a piece reads in one tile, so that they can be fetched early.
+    fn note_read(&mut self, node: NodeId, piece: &Request) {
+        if !self.streams || self.program.tiled.is_empty() {
             return;
         }
-        let (mut walk, mut bytes) = (piece.clone(), self.nodes[node].item_size);
+        let (mut walk, mut bytes) = (self.walk(piece, Target::Scratch), self.nodes[node].item_size);
+        let reach = |along: &Loop| Loop { tiled: None, ..*along }.reach(FROM);
         // Picks count as if they were spread evenly.
-        let spacing = |along: &Loop| along.reach(FROM).unsigned_abs() / (along.len - 1);
+        let spacing = |along: &Loop| reach(along).unsigned_abs() / (along.len - 1);
         walk.loops.sort_unstable_by_key(spacing);
         walk.loops.retain(|along| {
-            let is_near = along.steps[PART] == 0 && spacing(along) <= bytes + LINE;
-            let is_near = is_near && (along.picks.is_none() || spacing(along) <= LINE);
+            let gap = if along.picks.is_some() { LINE / 2 } else { bytes + LINE };
+            let is_near = along.steps[PART] == 0 && spacing(along) <= gap;
             if is_near {
-                bytes += along.reach(FROM).unsigned_abs();
-                walk.start.lanes[FROM] += along.reach(FROM).min(0);
+                bytes += reach(along).unsigned_abs();
+                walk.start.lanes[FROM] += reach(along).min(0);
             }
             !is_near
         });
-        program.reads.push(Read { node, walk, bytes });
+        // Where a stretch ends, its next line is the start of another tile's, unless picks scatter them.
+        let has_picks = piece.loops.iter().any(|along| along.picks.is_some());
+        let stretch =
+            (0..bytes as isize).step_by(LINE).chain(has_picks.then_some(bytes as isize - 1));
+        let stretches = walk.loops.iter().map(|along| along.len).product::<usize>();
+        if stretches.saturating_mul(bytes.div_ceil(LINE)) > MAX_FETCHED_LINES {
+            return;
+        }
+        let (listed, regular): (Vec<_>, Vec<_>) = walk.loops.into_iter().partition(Loop::is_listed);
+        let mut lines = Vec::new();
+        for_each_point(Point::default(), &regular, Lists::default(), &mut |at| {
+            lines.extend(stretch.clone().map(|offset| at.lanes[FROM] + offset));
+        });
+        self.program.reads.push(Read { node, walk: Walk { loops: listed, ..walk }, lines });
     }
 }
 
-impl Program {
-    /// The start of a new stage in the scratch memory.
-    fn allocate(&mut self, bytes: usize) -> usize {
-        let start = self.scratch_bytes;
-        self.scratch_bytes += bytes.next_multiple_of(LINE);
-        start
-    }
+/// How many of the innermost loops pass `test` and write one unbroken row, and its items.
+fn row(loops: &[Loop], item_size: usize, test: impl Fn(&Loop, usize) -> bool) -> (usize, usize) {
+    let mut items = 1;
+    let continues = |along: &&Loop| {
+        let continues = along.to as usize == items * item_size && test(along, items);
+        items *= if continues { along.len } else { 1 };
+        continues || along.len == 1
+    };
+    (loops.iter().take_while(continues).count(), items)
+}
+
+/// Removes the loops of the [`row`], and returns its items.
+fn take_row(loops: &mut Vec<Loop>, item_size: usize, test: impl Fn(&Loop, usize) -> bool) -> usize {
+    let (depth, items) = row(loops, item_size, test);
+    loops.drain(..depth);
+    items
 }
 
 fn plain(along: &Loop) -> kernel::Loop {
@@ -369,7 +464,7 @@ fn interleaves(along: &Loop, regular: &[Loop]) -> bool {
 }
 
 /// How many of these dense loops make one row to convert, and how many of those its factors' period.
-fn depth_and_period(loops: &[Loop]) -> Flow<(usize, usize)> {
+fn depth_and_period(loops: &[Loop]) -> (usize, usize) {
     let items = |depth: usize| loops[..depth].iter().map(|along| along.len).product::<usize>();
     let next_mover = |from: usize| {
         (from..loops.len()).find(|&nth| loops[nth].moves_factors()).unwrap_or(loops.len())
@@ -379,5 +474,5 @@ fn depth_and_period(loops: &[Loop]) -> Flow<(usize, usize)> {
         period = depth + 1;
         depth = next_mover(period);
     }
-    if items(period) > MAX_PERIOD { Err(Stop::Crowded) } else { Ok((depth, period)) }
+    (depth, period)
 }

@@ -33,8 +33,18 @@ const MAX_PICKS: usize = 32 << 10;
 /// Why a request was given up.
 #[derive(Debug)]
 pub(super) enum Stop {
-    /// It takes too much memory, and should be asked for in halves.
+    /// It takes too much memory, and should be asked for in smaller parts.
     Crowded,
+    /// Only the first `rounds` of a [`Tiled`] loop are alike.
+    Cut {
+        id: usize,
+        rounds: usize,
+    },
+    /// A [`Tiled`] loop should be two: one over a `period` of its rounds, and one over the periods.
+    Fold {
+        id: usize,
+        period: usize,
+    },
     Failed(Error),
 }
 
@@ -54,6 +64,39 @@ pub(super) struct Loop {
     pub to: isize,
     pub steps: Lanes,
     pub picks: Option<Picks>,
+    pub tiled: Option<Tiled>,
+}
+
+/// Marks a loop that goes on from tile to tile. Its `len` is then what one tile takes of it, and
+/// may be 1. All tiles are to have the same pieces, so nothing may cut it.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) struct Tiled {
+    /// Its place among the loops of the request that was tiled.
+    pub id: usize,
+    /// Its rounds over all tiles.
+    pub rounds: usize,
+}
+
+/// Where loops find their picks.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Lists<'a> {
+    pub picks: &'a [isize],
+    /// The first round that the present tile takes of each tiled loop, by its id.
+    pub firsts: &'a [usize],
+}
+
+impl<'a> Lists<'a> {
+    /// For requests that are not tiled.
+    pub fn of(picks: &'a [isize]) -> Self {
+        Self { picks, firsts: &[] }
+    }
+
+    /// The picks of a loop within the present tile, if it has any.
+    #[inline]
+    pub fn picks_of(self, along: &Loop) -> Option<&'a [isize]> {
+        let start = along.picks?.start + along.tiled.map_or(0, |tiled| self.firsts[tiled.id]);
+        Some(&self.picks[start..start + along.len])
+    }
 }
 
 /// A list in [`Pieces::picks`], whose entries are from 0 to `highest`.
@@ -64,23 +107,27 @@ pub(super) struct Picks {
 }
 
 impl Loop {
-    pub const ONCE: Self = Self { len: 1, to: 0, steps: [0; 6], picks: None };
+    pub const ONCE: Self = Self { len: 1, to: 0, steps: [0; 6], picks: None, tiled: None };
 
     pub fn new(len: usize, lane: usize, step: isize, to: isize) -> Self {
         let mut steps = [0; 6];
         steps[lane] = step;
-        Self { len, to, steps, picks: None }
+        Self { len, to, steps, ..Self::ONCE }
+    }
+
+    /// Its rounds over all tiles.
+    pub fn rounds(&self) -> usize {
+        self.tiled.map_or(self.len, |tiled| tiled.rounds)
+    }
+
+    /// Fails if the loop is tiled, and so cannot be cut after `rounds`.
+    fn check_cut(&self, rounds: usize) -> Flow {
+        self.tiled.map_or(Ok(()), |Tiled { id, .. }| Err(Stop::Cut { id, rounds }))
     }
 
     /// How far the loop can move a lane.
     pub fn reach(&self, lane: usize) -> isize {
-        self.steps[lane] * self.picks.map_or(self.len as isize - 1, |picks| picks.highest)
-    }
-
-    /// The multiple of `steps` in round `nth`.
-    #[inline]
-    pub fn multiple(&self, nth: usize, picks: &[isize]) -> isize {
-        self.picks.map_or(nth as isize, |list| picks[list.start + nth])
+        self.steps[lane] * self.picks.map_or(self.rounds() as isize - 1, |picks| picks.highest)
     }
 
     pub fn moves_factors(&self) -> bool {
@@ -94,8 +141,7 @@ impl Loop {
 
     fn is_continued_by(&self, outer: &Self) -> bool {
         let len = self.len as isize;
-        self.picks.is_none()
-            && outer.picks.is_none()
+        [self, outer].iter().all(|along| along.picks.is_none() && along.tiled.is_none())
             && self.to.wrapping_mul(len) == outer.to
             && self.steps.map(|step| step.wrapping_mul(len)) == outer.steps
     }
@@ -111,8 +157,8 @@ pub(super) struct Point {
 impl Point {
     /// The point that round `nth` of a loop reaches from here.
     #[inline]
-    pub fn after(mut self, along: &Loop, nth: usize, picks: &[isize]) -> Self {
-        let multiple = along.multiple(nth, picks);
+    pub fn after(mut self, along: &Loop, nth: usize, lists: Lists<'_>) -> Self {
+        let multiple = lists.picks_of(along).map_or(nth as isize, |picks| picks[nth]);
         self.lanes.iter_mut().zip(along.steps).for_each(|(lane, step)| *lane += multiple * step);
         self.to += nth as isize * along.to;
         self
@@ -125,7 +171,7 @@ pub(super) type Loops = SmallVec<[Loop; 5]>;
 #[derive(Debug, Default, PartialEq)]
 pub(super) struct Request {
     pub start: Point,
-    /// Each has two rounds or more. They come by rising `to`, which is never negative.
+    /// Each has two [`rounds`](Loop::rounds) or more. They come by rising `to`, which is never negative.
     pub loops: Loops,
 }
 
@@ -145,7 +191,7 @@ impl Request {
         for ((len, step), &to) in axes {
             let mut along = Loop::new(len, NUMBER, step, to);
             if to < 0 {
-                request.start = request.start.after(&along, len - 1, &[]);
+                request.start = request.start.after(&along, len - 1, Lists::default());
                 along = Loop::new(len, NUMBER, -step, -to);
             }
             request.loops.push(along);
@@ -154,19 +200,9 @@ impl Request {
         request
     }
 
+    /// The items of one tile.
     pub fn item_count(&self) -> usize {
         self.loops.iter().map(|along| along.len).product()
-    }
-
-    /// How many of the innermost loops pass `test` and write one unbroken row, and its items.
-    pub fn row(&self, item_size: usize, test: impl Fn(&Loop, usize) -> bool) -> (usize, usize) {
-        let mut items = 1;
-        let continues = |along: &&Loop| {
-            let continues = along.to as usize == items * item_size && test(along, items);
-            items *= if continues { along.len } else { 1 };
-            continues
-        };
-        (self.loops.iter().take_while(continues).count(), items)
     }
 
     /// Makes the request write densely from `start`, in the same order.
@@ -209,7 +245,7 @@ impl Request {
 
     /// Keeps only these rounds of loop `nth`. If that has picks, they are a single round.
     pub fn narrow(&mut self, nth: usize, rounds: Range<usize>, picks: &[isize]) {
-        self.start = self.start.after(&self.loops[nth], rounds.start, picks);
+        self.start = self.start.after(&self.loops[nth], rounds.start, Lists::of(picks));
         match rounds.len() {
             1 => drop(self.loops.remove(nth)),
             len => self.loops[nth].len = len,
@@ -223,6 +259,19 @@ impl Request {
         self.narrow(nth, 0..rounds, &[]);
         rest
     }
+
+    /// Turns loop `nth`, which has no picks, into a loop over `period` rounds inside one over two
+    /// periods or more. Returns the rounds that are left over.
+    pub fn fold(&mut self, nth: usize, period: usize) -> Option<Self> {
+        let along = self.loops[nth];
+        let periods = along.len / period;
+        let rest = (periods * period < along.len).then(|| self.split_off(nth, periods * period));
+        let (steps, to) =
+            (along.steps.map(|step| step * period as isize), along.to * period as isize);
+        self.loops[nth].len = period;
+        self.loops.insert(nth + 1, Loop { len: periods, to, steps, ..Loop::ONCE });
+        rest
+    }
 }
 
 /// Visits each point of `loops`, which come innermost first.
@@ -230,14 +279,17 @@ impl Request {
 pub(super) fn for_each_point(
     start: Point,
     loops: &[Loop],
-    picks: &[isize],
+    lists: Lists<'_>,
     visit: &mut impl FnMut(&Point),
 ) {
-    let (inner, outer) = loops.split_first().unwrap_or((&Loop::ONCE, &[]));
+    let Some((inner, outer)) = loops.split_first() else { return visit(&start) };
+    if outer.is_empty() {
+        return (0..inner.len).for_each(|nth| visit(&start.after(inner, nth, lists)));
+    }
     let mut rounds = SmallVec::<[usize; 8]>::from_elem(0, outer.len());
     loop {
-        let at = outer.iter().zip(&rounds).fold(start, |at, (by, &nth)| at.after(by, nth, picks));
-        (0..inner.len).for_each(|nth| visit(&at.after(inner, nth, picks)));
+        let at = outer.iter().zip(&rounds).fold(start, |at, (by, &nth)| at.after(by, nth, lists));
+        (0..inner.len).for_each(|nth| visit(&at.after(inner, nth, lists)));
         let wraps = |(round, along): (&mut usize, &Loop)| {
             *round = if *round + 1 < along.len { *round + 1 } else { 0 };
             *round == 0
@@ -253,7 +305,7 @@ pub(super) fn for_each_point(
 pub(super) struct Halves(pub Vec<Request>);
 
 impl Halves {
-    /// What `attempt` makes of the next request, if there is one. The requests have no picks.
+    /// What `attempt` makes of the next request, if there is one. The requests have no picks, and are not tiled.
     pub fn next<T>(
         &mut self,
         mut attempt: impl FnMut(&Request) -> Flow<T>,
@@ -263,7 +315,7 @@ impl Halves {
             match attempt(&request) {
                 Ok(made) => return Ok(Some(made)),
                 Err(Stop::Failed(error)) => return Err(error),
-                Err(Stop::Crowded) => {
+                Err(_) => {
                     let longest =
                         (0..request.loops.len()).max_by_key(|&nth| request.loops[nth].len);
                     let nth = longest.expect("a single item is never crowded");
@@ -363,20 +415,17 @@ impl Pieces {
                 continue;
             }
             let period = size as usize / gcd(size as usize, along.steps[DIGIT].unsigned_abs());
-            let periods = along.len / period;
-            if periods < 2 {
+            if along.rounds() / period < 2 {
                 continue;
             }
-            if periods * period < along.len {
-                let rest = self.list[piece].split_off(nth, periods * period);
+            if let Some(Tiled { id, .. }) = along.tiled {
+                return Err(Stop::Fold { id, period });
+            }
+            if let Some(rest) = self.list[piece].fold(nth, period) {
                 self.push(rest)?;
             }
-            let mut steps = along.steps.map(|step| step * period as isize);
+            let steps = &mut self.list[piece].loops[nth + 1].steps;
             steps[NUMBER] += std::mem::take(&mut steps[DIGIT]) / size;
-            let loops = &mut self.list[piece].loops;
-            loops[nth].len = period;
-            let to = along.to * period as isize;
-            loops.insert(nth + 1, Loop { len: periods, to, steps, picks: None });
         }
         Ok(())
     }
@@ -395,7 +444,7 @@ impl Pieces {
             // its rounds straddle a boundary.
             let widest = piece.movers(DIGIT).max_by_key(|&mover| {
                 let along = &piece.loops[mover];
-                (along.picks.is_some(), along.steps[DIGIT].abs(), along.len)
+                (along.picks.is_some(), along.steps[DIGIT].abs(), along.rounds())
             });
             let widest = widest.expect("something moves the digit");
             let along = &piece.loops[widest];
@@ -408,6 +457,7 @@ impl Pieces {
             let interval = interval_of(low);
             let room = if step > 0 { interval.end - 1 - high } else { low - interval.start };
             let rounds = if high < interval.end { 1 + room / step.abs() } else { 1 };
+            along.check_cut(rounds as usize)?;
             let rest = piece.split_off(widest, rounds as usize);
             self.push(rest)?;
         }
@@ -416,6 +466,7 @@ impl Pieces {
 
     /// Makes each round of a loop a piece of its own.
     pub fn unroll(&mut self, piece: usize, nth: usize) -> Flow {
+        self.list[piece].loops[nth].check_cut(1)?;
         let len = self.list[piece].loops[nth].len;
         if self.list.len() + len > MAX_PIECES {
             return Err(Stop::Crowded);
@@ -439,12 +490,14 @@ impl Pieces {
     ) -> Flow<bool> {
         let Request { start, loops } = &mut self.list[piece];
         let (along, first) = (&mut loops[nth], self.picks.len());
-        if first + along.len > MAX_PICKS {
+        let rounds = along.rounds();
+        if first + rounds > MAX_PICKS {
+            along.check_cut((rounds / 2).min(MAX_PICKS / 2))?;
             return Err(Stop::Crowded);
         }
         match along.picks {
-            Some(old) => self.picks.extend_from_within(old.start..old.start + along.len),
-            None => self.picks.extend(0..along.len as isize),
+            Some(old) => self.picks.extend_from_within(old.start..old.start + rounds),
+            None => self.picks.extend(0..rounds as isize),
         }
         let digits = &mut self.picks[first..];
         digits.iter_mut().for_each(|at| *at = start.lanes[DIGIT] + *at * along.steps[DIGIT]);

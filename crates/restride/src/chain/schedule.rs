@@ -4,7 +4,6 @@
 
 use std::ops::Range;
 
-use super::bands::{BAND_BYTES, Bands};
 use super::execute::Buffers;
 use super::graph::{Kind, Node};
 use super::links::{Chain, buffer_bytes};
@@ -42,8 +41,8 @@ pub(super) struct Job {
     /// Counts bytes.
     pub destination: Layout,
     pub options: Options,
-    /// The size of a band. Tests make it small.
-    pub band_bytes: usize,
+    /// Tests choose the size of a tile.
+    pub tile_bytes: Option<usize>,
 }
 
 pub(super) enum Schedule {
@@ -66,14 +65,7 @@ pub(super) struct Temporary {
 impl Job {
     pub fn new(chain: &Chain, destination: &Layout, options: Options) -> Self {
         let (chain, destination) = (chain.clone(), destination.clone());
-        Self {
-            chain,
-            region: None,
-            inputs: Vec::new(),
-            destination,
-            options,
-            band_bytes: BAND_BYTES,
-        }
+        Self { chain, region: None, inputs: Vec::new(), destination, options, tile_bytes: None }
     }
 
     /// Lowers the chain, and completes the list of inputs.
@@ -130,12 +122,11 @@ impl Job {
         self.destination.check_writable(item_size).map_err(|error| error.during(OPERATION))?;
 
         let (root, nodes) = (lowering.root(), lowering.nodes);
-        let bands = Bands::new(&nodes, root, whole.clone(), self.band_bytes);
-        let mut last = ChainPass::new(&nodes, root, bands, self.options);
+        let mut last = ChainPass::new(&nodes, root, whole.clone(), self.options, self.tile_bytes);
         // A temporary array is a whole box, which could need items that a region's buffers lack.
         if last.keep_programs(&nodes)?
             || self.region.is_some()
-            || staged_depth(&nodes, root, &last.bands)?.is_none()
+            || staged_depth(&nodes, root, &last.whole)?.is_none()
         {
             return Ok(Schedule::Passes { nodes, stages: Vec::new(), last });
         }
@@ -167,14 +158,15 @@ impl Job {
         let (mut lowering, items) = (self.lower(false)?, whole.item_count());
         let mut buffers = self.inputs.len();
         let mut plan_pass = |lowering: &mut Lowering, root, whole: Request| {
-            let bands = Bands::new(&lowering.nodes, root, whole.clone(), self.band_bytes);
-            let stages = match staged_depth(&lowering.nodes, root, &bands)? {
+            let pass = |nodes: &[Node]| {
+                ChainPass::new(nodes, root, whole.clone(), self.options, self.tile_bytes)
+            };
+            let stages = match staged_depth(&lowering.nodes, root, &pass(&lowering.nodes).whole)? {
                 Some(depth) => add_stages(lowering, root, &whole, depth, buffers, items)?,
                 None => Vec::new(),
             };
             buffers += stages.len();
-            let bands = Bands::new(&lowering.nodes, root, whole, self.band_bytes);
-            Result::<_>::Ok((ChainPass::new(&lowering.nodes, root, bands, self.options), stages))
+            Result::<_>::Ok((pass(&lowering.nodes), stages))
         };
         let root = lowering.root();
         let (last, mut waiting) = plan_pass(&mut lowering, root, whole)?;

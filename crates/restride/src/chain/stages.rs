@@ -1,19 +1,21 @@
 //! Temporary arrays, for chains that would otherwise shatter into tiny pieces.
 //!
 //! Each operation can multiply the pieces of the one after it: twelve padded axes make 3^12. Where
-//! a typical band takes too many, the nodes at some depth are first written to temporary arrays,
+//! a typical box takes too many, the nodes at some depth are first written to temporary arrays,
 //! from which any request is a single piece again.
 
-use super::bands::Bands;
 use super::graph::{Kind, Node, NodeId};
 use super::lower::Lowering;
 use super::needs::{IndexSet, Reading, find_needs};
 use super::operation::Shape;
 use super::pull::{Next, trace};
 use super::request::{Halves, MAX_PIECES, NUMBER, Pieces, Request, Stop};
+use super::tiles::Tiler;
 use crate::error::Result;
 use crate::layout::{Layout, PerAxis};
 
+/// The items of the box by which a chain is judged.
+const SAMPLE_ITEMS: usize = 256 << 10;
 /// Following one more piece through one node takes about as long as moving this many items.
 const ITEMS_PER_VISIT: usize = 64;
 /// A temporary array has at most this many times the items of the result.
@@ -27,15 +29,15 @@ pub(super) struct Stage {
     pub buffer: usize,
 }
 
-/// Whether `band` takes at most `limit` visits to the nodes that are less than `depth` deep.
+/// Whether `sample` takes at most `limit` visits to the nodes that are less than `depth` deep.
 fn is_smooth(
     nodes: &[Node],
     root: NodeId,
-    band: &Request,
+    sample: &Request,
     depth: usize,
     limit: usize,
 ) -> Result<bool> {
-    let (mut halves, mut pieces, mut visits) = (Halves(vec![band.clone()]), Pieces::default(), 0);
+    let (mut halves, mut pieces, mut visits) = (Halves(vec![sample.clone()]), Pieces::default(), 0);
     let mut attempt = |part: &Request| {
         let before = visits;
         let traced = trace(nodes, root, part, &mut pieces, |visit| {
@@ -58,10 +60,10 @@ fn is_smooth(
 }
 
 /// The depth of the nodes that should be written to temporary arrays, if any should.
-pub(super) fn staged_depth(nodes: &[Node], root: NodeId, bands: &Bands) -> Result<Option<usize>> {
-    let band = bands.typical();
-    let spare = 4 * MAX_PIECES + band.item_count() / ITEMS_PER_VISIT;
-    let is_smooth = |depth, spare| is_smooth(nodes, root, &band, depth, spare + 4 * nodes.len());
+pub(super) fn staged_depth(nodes: &[Node], root: NodeId, whole: &Request) -> Result<Option<usize>> {
+    let sample = Tiler::new(nodes, root).sample(whole, SAMPLE_ITEMS);
+    let spare = 4 * MAX_PIECES + sample.item_count() / ITEMS_PER_VISIT;
+    let is_smooth = |depth, spare| is_smooth(nodes, root, &sample, depth, spare + 4 * nodes.len());
     if is_smooth(usize::MAX, spare)? || !is_smooth(1, spare)? {
         return Ok(None);
     }

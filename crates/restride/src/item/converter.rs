@@ -174,18 +174,31 @@ impl Route {
         }
     }
 
-    /// To the working type, scaled. The types that people scale most take one loop.
-    fn scale(&mut self, from: Number, work: Number) {
-        use Number::{F32, I16, U8, U16};
-        match (from, work) {
-            (U8, F32) => self.add::<Scaled<Cast<u8, f32>>>(),
-            (U16, F32) => self.add::<Scaled<Cast<u16, f32>>>(),
-            (I16, F32) => self.add::<Scaled<Cast<i16, f32>>>(),
+    /// Scales in the working type, on the way from one real type to another. The pairs that people
+    /// use most take one loop.
+    fn scale(&mut self, from: Number, work: Number, to: Number, saturate: bool) {
+        use Number::{Bf16, F32, I16, U8, U16};
+        type Same<T> = Cast<T, T>;
+        match (from, work, to, saturate) {
+            (U8, F32, Bf16, _) => return self.add::<Scaled<Cast<u8, f32>, ToBf16>>(),
+            (F32, F32, U8, true) => {
+                return self.add::<Scaled<Same<f32>, ToInteger<f32, u8, true>>>();
+            }
+            (F32, F32, U8, false) => {
+                return self.add::<Scaled<Same<f32>, ToInteger<f32, u8, false>>>();
+            }
+            (F32, F32, I16, true) => {
+                return self.add::<Scaled<Same<f32>, ToInteger<f32, i16, true>>>();
+            }
+            (U8, F32, ..) => self.add::<Scaled<Cast<u8, f32>, Same<f32>>>(),
+            (U16, F32, ..) => self.add::<Scaled<Cast<u16, f32>, Same<f32>>>(),
+            (I16, F32, ..) => self.add::<Scaled<Cast<i16, f32>, Same<f32>>>(),
             _ => {
                 self.convert(from, work, false);
-                with_type!(work, float W => self.add::<Scaled<Cast<W, W>>>());
+                with_type!(work, float W => self.add::<Scaled<Same<W>, Same<W>>>());
             }
         }
+        self.convert(work, to, saturate);
     }
 }
 
@@ -195,19 +208,20 @@ impl Converter {
         let (source, result) = astype.numbers(from).expect("the conversion was checked");
         let parts = if source.is_complex() { 2 } else { 1 };
         let mut route = Route { steps: SmallVec::new(), backend, parts };
-        let (mut number, mut factor_size, mut factors) = (source.part(), 0, Default::default());
+        let (number, mut factor_size, mut factors) = (source.part(), 0, Default::default());
         route.swap_if_foreign(word(number), from.byte_order());
         if astype.has_factors() {
             let work = working_type(number, result.part());
-            route.scale(number, work);
-            (number, factor_size) = (work, work.size());
+            route.scale(number, work, result.part(), astype.saturate);
+            factor_size = work.size();
             // Multiplying by 1 and adding -0 change nothing, not even the sign of a zero.
             factors = [
                 in_working_type(&astype.scale, 1.0, work),
                 in_working_type(&astype.bias, -0.0, work),
             ];
+        } else {
+            route.convert(number, result.part(), astype.saturate);
         }
-        route.convert(number, result.part(), astype.saturate);
         if result.is_complex() && !source.is_complex() {
             with_type!(word(result.part()), [U32 u32, U64 u64] T => route.add::<Complex<T>>());
             route.parts = 2;

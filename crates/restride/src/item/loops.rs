@@ -84,10 +84,15 @@ impl<R: Rule> Body for R {
     }
 }
 
-/// Applies a rule that gives the working type, then multiplies and adds. Rust never fuses the two.
-pub(super) struct Scaled<R>(PhantomData<R>);
+/// Applies a rule that gives the working type, multiplies, adds, and applies another rule. Rust
+/// never fuses a product and a sum.
+pub(super) struct Scaled<R, Then>(PhantomData<(R, Then)>);
 
-impl<R: Rule<To: Mul<Output = R::To> + Add<Output = R::To>>> Body for Scaled<R> {
+impl<R, Then> Body for Scaled<R, Then>
+where
+    R: Rule<To: Mul<Output = R::To> + Add<Output = R::To>>,
+    Then: Rule<From = R::To>,
+{
     #[inline(always)]
     unsafe fn run(from: *const u8, to: *mut u8, count: usize, arguments: &Arguments) {
         let Arguments { bounds, factors: Factors { scale, bias, vary } } = *arguments;
@@ -97,11 +102,13 @@ impl<R: Rule<To: Mul<Output = R::To> + Add<Output = R::To>>> Body for Scaled<R> 
             let read = |factor: *const u8, nth| factor.cast::<R::To>().add(nth).read_unaligned();
             if vary {
                 map_raw(from, to, count, |nth, item| {
-                    R::apply(item, bounds) * read(scale, nth) + read(bias, nth)
+                    Then::apply(R::apply(item, bounds) * read(scale, nth) + read(bias, nth), bounds)
                 });
             } else {
                 let (scale, bias) = (read(scale, 0), read(bias, 0));
-                map_raw(from, to, count, |_, item| R::apply(item, bounds) * scale + bias);
+                map_raw(from, to, count, |_, item| {
+                    Then::apply(R::apply(item, bounds) * scale + bias, bounds)
+                });
             }
         }
     }
@@ -121,8 +128,10 @@ pub(super) fn compile<B: Body>(backend: Backend) -> Loop {
 /// The loops from `f16` to `f32` and back, which use the CPU's own instructions if it has them.
 pub(super) fn f16_loops(backend: Backend) -> (Loop, Loop) {
     #[cfg(target_arch = "x86_64")]
-    if backend != Backend::Portable && is_x86_feature_detected!("f16c") {
-        return (x86::from_f16, x86::to_f16);
+    match backend {
+        Backend::Avx512 => return (x86::from_f16_avx512, x86::to_f16_avx512),
+        Backend::Avx2 if is_x86_feature_detected!("f16c") => return (x86::from_f16, x86::to_f16),
+        _ => {}
     }
     let _ = backend;
     (FromF16::run, ToF16::run)
@@ -132,7 +141,7 @@ pub(super) fn f16_loops(backend: Backend) -> (Loop, Loop) {
 mod x86 {
     use std::arch::x86_64::*;
 
-    use super::{Arguments, Body, FromF16, ToF16};
+    use super::{Arguments, Body, FromF16, ToF16, map_raw};
 
     /// # Safety
     ///
@@ -149,30 +158,31 @@ mod x86 {
         unsafe { B::run(from, to, count, with) }
     }
 
-    #[target_feature(enable = "avx,f16c")]
-    pub unsafe fn from_f16(from: *const u8, to: *mut u8, count: usize, with: &Arguments) {
-        let whole = count / 8 * 8;
-        // SAFETY: each vector is eight of the first `whole` items, and the rule takes the others.
-        unsafe {
-            for nth in (0..whole).step_by(8) {
-                let halves = _mm_loadu_si128(from.add(2 * nth).cast());
-                _mm256_storeu_ps(to.add(4 * nth).cast(), _mm256_cvtph_ps(halves));
+    /// A loop that converts whole vectors of `$lanes` items by `$vector`, and the rest by `$rule`.
+    macro_rules! by_instruction {
+        ($name:ident, $features:literal, $rule:ty, [$from:ty => $to:ty; $lanes:literal], $vector:expr) => {
+            #[target_feature(enable = $features)]
+            pub unsafe fn $name(from: *const u8, to: *mut u8, count: usize, with: &Arguments) {
+                let vectors = count / $lanes;
+                // SAFETY: the vectors are the first items of each side, and the rule takes the others.
+                unsafe {
+                    map_raw::<$from, $to>(from, to, vectors, |_, items| $vector(items));
+                    let (from, to) = (
+                        from.add(vectors * size_of::<$from>()),
+                        to.add(vectors * size_of::<$to>()),
+                    );
+                    if !count.is_multiple_of($lanes) {
+                        <$rule>::run(from, to, count % $lanes, with);
+                    }
+                }
             }
-            FromF16::run(from.add(2 * whole), to.add(4 * whole), count - whole, with);
-        }
+        };
     }
 
-    #[target_feature(enable = "avx,f16c")]
-    pub unsafe fn to_f16(from: *const u8, to: *mut u8, count: usize, with: &Arguments) {
-        let whole = count / 8 * 8;
-        // SAFETY: each vector is eight of the first `whole` items, and the rule takes the others.
-        unsafe {
-            for nth in (0..whole).step_by(8) {
-                let floats = _mm256_loadu_ps(from.add(4 * nth).cast());
-                let halves = _mm256_cvtps_ph::<_MM_FROUND_TO_NEAREST_INT>(floats);
-                _mm_storeu_si128(to.add(2 * nth).cast(), halves);
-            }
-            ToF16::run(from.add(4 * whole), to.add(2 * whole), count - whole, with);
-        }
-    }
+    const NEAREST: i32 = _MM_FROUND_TO_NEAREST_INT;
+
+    by_instruction!(from_f16, "avx,f16c", FromF16, [__m128i => __m256; 8], _mm256_cvtph_ps);
+    by_instruction!(to_f16, "avx,f16c", ToF16, [__m256 => __m128i; 8], _mm256_cvtps_ph::<NEAREST>);
+    by_instruction!(from_f16_avx512, "avx512f", FromF16, [__m256i => __m512; 16], _mm512_cvtph_ps);
+    by_instruction!(to_f16_avx512, "avx512f", ToF16, [__m512 => __m256i; 16], _mm512_cvtps_ph::<NEAREST>);
 }

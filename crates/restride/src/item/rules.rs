@@ -64,18 +64,31 @@ macro_rules! casts {
 casts!(i8, i16, i32, i64, u8, u16, u32, u64 => [u8, u16, u32, u64, f32, f64]);
 casts!(f32, f64 => [f32, f64]);
 
+/// Clamps a float to the range of an integer whose ends it holds exactly. NaN gives 0.
+macro_rules! within_short {
+    ($item:ident: $float:ty, $integer:ty) => {{
+        let (low, high) = (<$integer>::MIN as $float, <$integer>::MAX as $float);
+        let item = if low < 0.0 && $item.is_nan() { 0.0 } else { $item };
+        let raised = if item > low { item } else { low };
+        if raised < high { raised } else { high }
+    }};
+}
+
 macro_rules! to_integer {
     ($float:ty => $integer:ty) => {
         rule!(ToInteger<$float, $integer, true>, |item: $float, bounds| -> $integer {
+            if size_of::<$integer>() <= 2 {
+                // The last bit of this sum is worth 1, so adding rounds, and leaves the result there.
+                let sum = within_short!(item: $float, $integer) + 1.5 / <$float>::EPSILON;
+                return sum.to_bits() as $integer;
+            }
             ToInteger::<$float, $integer, false>::apply(item.round_ties_even(), bounds)
         });
         // Rust's `as` gives the same, but does not become a vector loop.
         rule!(ToInteger<$float, $integer, false>, |item: $float| -> $integer {
             let (low, high) = (<$integer>::MIN as $float, <$integer>::MAX as $float);
             if size_of::<$integer>() <= 2 {
-                let item = if low < 0.0 && item.is_nan() { 0.0 } else { item };
-                let raised = if item > low { item } else { low };
-                let clamped = if raised < high { raised } else { high };
+                let clamped = within_short!(item: $float, $integer);
                 // SAFETY: `clamped` is from `low` to `high`, which are within 17 bits.
                 return unsafe { clamped.to_int_unchecked::<i32>() } as $integer;
             }

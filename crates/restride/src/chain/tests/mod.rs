@@ -1,5 +1,5 @@
 //! Random chains against a naive model. They are here, and not among the crate's other tests,
-//! because they make bands tiny, so that small arrays take every path that large ones do.
+//! because they make tiles tiny, so that small arrays take every path that large ones do.
 
 #![allow(unsafe_code)]
 
@@ -45,8 +45,8 @@ fn check_everywhere(random: &mut Random, case: &Case) -> usize {
     for backend in Backend::available() {
         let layout = random.destination(&case.result.shape, case.chain.dtype().size());
         let options = Options::new().backend(backend).streaming(random.chance(2));
-        let band_bytes = random.pick(&[64, 700, 5000, 256 << 10]);
-        let plan = ChainPlan::of(Job { band_bytes, ..Job::new(&case.chain, &layout, options) });
+        let tile_bytes = random.pick(&[Some(16), Some(200), Some(700), None]);
+        let plan = ChainPlan::of(Job { tile_bytes, ..Job::new(&case.chain, &layout, options) });
         let plan = plan.unwrap_or_else(|error| panic!("{error}\n{}", case.story));
         check(&plan, &case.sources, &case.result, &layout, case);
         passes = passes.max(plan.passes());

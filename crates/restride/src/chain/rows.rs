@@ -1,0 +1,116 @@
+//! Converting one dense row, with the factors that apply to it.
+
+#![allow(unsafe_code)]
+
+use std::mem::MaybeUninit;
+use std::ops::Range;
+use std::ptr::copy_nonoverlapping;
+
+use super::graph::Conversion;
+use super::program::Row;
+use super::request::{FACTORS, Lists, Point, for_each_point};
+use crate::item::{CHUNK, Chunks, Converter, Factors};
+
+/// The scale and the bias of each item of a row, for one period and one chunk more.
+#[derive(Default)]
+pub(super) struct Tables {
+    values: [Vec<u8>; 2],
+    /// The numbers of the scale and the bias with which they start, if that is all they depend on.
+    first: Option<[isize; 2]>,
+}
+
+impl Tables {
+    fn fill(&mut self, converter: &Converter, row: &Row, start: &Point, lists: Lists<'_>) {
+        let first = FACTORS.map(|lane| start.lanes[lane]);
+        if self.first == Some(first) {
+            return;
+        }
+        self.first = row.period.iter().all(|along| along.picks.is_none()).then_some(first);
+        let size = converter.factor_size;
+        for ((table, values), lane) in self.values.iter_mut().zip(&converter.factors).zip(FACTORS) {
+            let inner = &row.period[0];
+            let (run, loops) = match (inner.steps[lane], inner.picks) {
+                _ if values.len() == size => (1, &[][..]),
+                (1, None) => (inner.len, &row.period[1..]),
+                _ => (1, &row.period[..]),
+            };
+            table.clear();
+            for_each_point(*start, loops, lists, &mut |point| {
+                table.extend_from_slice(&values[point.lanes[lane] as usize * size..][..run * size]);
+            });
+            let wanted = row.items.min(period_of(row) + CHUNK) * size;
+            while table.len() < wanted {
+                table.extend_from_within(..table.len().min(wanted - table.len()));
+            }
+        }
+    }
+}
+
+fn period_of(row: &Row) -> usize {
+    row.period.iter().map(|along| along.len).product()
+}
+
+/// # Safety
+///
+/// The row can be read from `from` and written to `to`, which are apart. `conversion` is its own,
+/// and it starts at `point`. `tables` serve no other row than this one, at any of its points.
+#[inline]
+pub(super) unsafe fn convert_row(
+    (row, conversion): (&Row, &Conversion),
+    (from, to): (*const u8, *mut u8),
+    (point, lists): (&Point, Lists<'_>),
+    (tables, chunks): (&mut Tables, &mut Chunks),
+) {
+    let converter = match conversion {
+        Conversion::Numbers { converter, .. } => converter,
+        Conversion::SwapBytes(ranges) => {
+            let bytes = row.items * row.to_size;
+            // SAFETY: both sides hold the row, whose items have one size.
+            let items = unsafe {
+                copy_nonoverlapping(from, to, bytes);
+                std::slice::from_raw_parts_mut(to.cast(), bytes)
+            };
+            return swap_bytes(items, row.to_size, ranges);
+        }
+    };
+    let (size, vary) = (converter.factor_size, !row.period.is_empty());
+    let factor = |nth: usize, tables: &Tables| match vary {
+        true => tables.values[nth].as_ptr(),
+        false => converter.factors[nth][point.lanes[FACTORS[nth]] as usize * size..].as_ptr(),
+    };
+    if vary {
+        tables.fill(converter, row, point, lists);
+    }
+    let (scale, bias) = (factor(0, tables), factor(1, tables));
+    let chunk = if vary { CHUNK } else { converter.capacity() };
+    let mut done = 0;
+    while done < row.items {
+        let count = chunk.min(row.items - done);
+        let phase = if vary { done % period_of(row) * size } else { 0 };
+        // SAFETY: the chunk lies within the row, and fits the converter. The tables hold a chunk
+        // past any phase, or the whole row.
+        unsafe {
+            let factors = Factors { scale: scale.add(phase), bias: bias.add(phase), vary };
+            let (from, to) = (from.add(done * row.from_size), to.add(done * row.to_size));
+            converter.run(from, to, count, factors, chunks);
+        }
+        done += count;
+    }
+}
+
+/// The padding of a record may be uninitialised.
+fn swap_bytes(items: &mut [MaybeUninit<u8>], size: usize, ranges: &[Range<usize>]) {
+    fn reverse<const N: usize>(items: &mut [MaybeUninit<u8>], size: usize, start: usize) {
+        for item in items.chunks_exact_mut(size) {
+            item[start..].first_chunk_mut::<N>().expect("the range is within an item").reverse();
+        }
+    }
+    for range in ranges {
+        match range.len() {
+            2 => reverse::<2>(items, size, range.start),
+            4 => reverse::<4>(items, size, range.start),
+            8 => reverse::<8>(items, size, range.start),
+            _ => items.chunks_exact_mut(size).for_each(|item| item[range.clone()].reverse()),
+        }
+    }
+}
