@@ -2,21 +2,21 @@
 
 #![allow(unsafe_code)]
 
-use smallvec::SmallVec;
-
 use super::along::Map;
 use super::gather::{Gather, Steps};
 use super::graph::{Kind, Node};
-use super::outlet::Outlet;
 use super::program::{Action, Origin, Program, Step, Target, Walk};
 use super::request::{FROM, Lists, Loop, PART, Point, for_each_point};
-use super::rows::{Tables, convert_row};
+use super::rows::{Streamer, Tables, convert_row};
 use crate::allocate::reserve;
 use crate::error::Result;
 use crate::item::Chunks;
 use crate::kernel::{LINE, Line};
 use crate::layout::PerAxis;
 use crate::run::Workspace;
+
+/// A tile's source is fetched about this many lines of the result before it is needed.
+const AHEAD_LINES: usize = 256;
 
 /// The addresses of position 0 of the buffers of one run.
 #[derive(Clone, Copy)]
@@ -35,10 +35,9 @@ pub(super) struct Executor<'a> {
     nodes: &'a [Node],
     buffers: Buffers<'a>,
     /// Only a result that is streamed has one.
-    outlet: Option<Box<Outlet>>,
+    streamer: Option<Box<Streamer>>,
     scratch: Vec<Line>,
     workspace: Workspace,
-    ahead: usize,
 }
 
 /// Counts through the tiles of a program.
@@ -49,39 +48,28 @@ struct Tiles<'a> {
     firsts: PerAxis<usize>,
     /// The same for the fastest loop alone.
     first: usize,
+    /// The place of the slowest loop that moved to reach this tile. At first all of them have.
+    moved: usize,
 }
 
 impl<'a> Tiles<'a> {
     fn new(program: &'a Program) -> Self {
         let firsts = PerAxis::from_elem(0, program.tile_shape.len());
-        Self { loops: &program.tiled, firsts, first: 0 }
+        Self { loops: &program.tiled, firsts, first: 0, moved: usize::MAX }
     }
 
-    /// Goes to the next tile, if there is one, and gives the place of the slowest loop that moved.
+    /// Goes to the next tile, and says whether there is one.
     #[inline]
-    fn advance(&mut self) -> Option<usize> {
+    fn advance(&mut self) -> bool {
         let firsts = &mut self.firsts[..];
         let moved = self.loops.iter().position(|along| {
             let (first, last) = (&mut firsts[id_of(along)], along.rounds() - along.len);
             *first = if *first < last { last.min(*first + along.len) } else { 0 };
             *first > 0
-        })?;
-        self.first = firsts[id_of(&self.loops[0])];
-        Some(moved)
-    }
-
-    /// Where a walk starts, leaving out the fastest loop.
-    fn corner(&self, walk: &Walk, picks: &[isize]) -> Point {
-        let slower = walk.tiled.iter().zip(self.loops).skip(1);
-        slower.fold(walk.start, |at, (by, along)| {
-            at.after(by, self.firsts[id_of(along)], Lists::of(picks))
-        })
-    }
-
-    /// Where a walk starts, given its [`corner`](Self::corner).
-    #[inline]
-    fn start(&self, walk: &Walk, corner: &Point, picks: &[isize]) -> Point {
-        walk.tiled.first().map_or(*corner, |by| corner.after(by, self.first, Lists::of(picks)))
+        });
+        let Some(moved) = moved else { return false };
+        (self.first, self.moved) = (firsts[id_of(&self.loops[0])], moved);
+        true
     }
 }
 
@@ -90,23 +78,62 @@ fn id_of(along: &Loop) -> usize {
     along.tiled.map_or(0, |tiled| tiled.id)
 }
 
+/// A walk during one run of its program.
+struct Cursor<'a> {
+    walk: &'a Walk,
+    from: Place<'a>,
+    /// Where the walk starts, leaving out the fastest tiled loop, and the address read there.
+    corner: (Point, *const u8),
+    /// What that loop adds to the two addresses, unless it has a list.
+    steps: Option<(isize, isize)>,
+}
+
+impl<'a> Cursor<'a> {
+    fn new(walk: &'a Walk, from: Place<'a>) -> Self {
+        let fastest = walk.tiled.first().unwrap_or(&Loop::ONCE);
+        let steps = (!fastest.is_listed()).then_some((fastest.steps[FROM], fastest.to));
+        Self { walk, from, corner: (walk.start, std::ptr::null()), steps }
+    }
+
+    /// Follows `tiles` after some loop other than the fastest has moved.
+    fn turn(&mut self, tiles: &Tiles<'_>, picks: &[isize]) {
+        let slower = self.walk.tiled.iter().zip(tiles.loops).skip(1);
+        let corner = slower.fold(self.walk.start, |at, (by, along)| {
+            at.after(by, tiles.firsts[id_of(along)], Lists::of(picks))
+        });
+        self.corner = (corner, self.from.at(&corner));
+    }
+
+    #[inline]
+    fn start(&self, tiles: &Tiles<'_>, picks: &[isize]) -> Point {
+        let fastest = self.walk.tiled.first().unwrap_or(&Loop::ONCE);
+        self.corner.0.after(fastest, tiles.first, Lists::of(picks))
+    }
+
+    /// The address read and the offset written, if the walk is one point that is quick to find.
+    #[inline]
+    fn only_point(&self, tiles: &Tiles<'_>) -> Option<(*const u8, isize)> {
+        let ((from, to), first) =
+            (self.steps.filter(|_| self.walk.loops.is_empty())?, tiles.first as isize);
+        Some((self.corner.1.wrapping_offset(first * from), self.corner.0.to + first * to))
+    }
+}
+
 /// A step during one run of its program.
 struct Bound<'a> {
     step: &'a Step,
-    from: Place<'a>,
+    cursor: Cursor<'a>,
     to: *mut u8,
-    corner: Point,
     tables: Tables,
     /// The addresses that an interleave reads, and the part of the first if they can be used again.
     addresses: (Vec<*const u8>, Option<isize>),
 }
 
 impl<'a> Executor<'a> {
-    /// If it `streams`, the CPU has a back end on which an [`Outlet`] exists.
+    /// If it `streams`, the CPU has a back end on which an outlet exists.
     pub fn new(nodes: &'a [Node], buffers: Buffers<'a>, streams: bool) -> Self {
-        let outlet = streams.then(|| Box::new(Outlet::new()));
-        let ahead = if streams { super::knob("A", 4) } else { 0 };
-        Self { nodes, buffers, outlet, scratch: Vec::new(), workspace: Workspace::new(), ahead }
+        let streamer = streams.then(|| Box::new(Streamer::new()));
+        Self { nodes, buffers, streamer, scratch: Vec::new(), workspace: Workspace::new() }
     }
 
     /// # Safety
@@ -120,89 +147,100 @@ impl<'a> Executor<'a> {
         if self.scratch.capacity() < lines {
             self.scratch = reserve("copy", lines)?;
         }
-        if self.outlet.is_some() {
+        if self.streamer.is_some() {
             // The outlet reads past the ends of a stage.
             self.scratch.resize(lines, Line::ZERO);
         }
         let (scratch, picks) = (self.scratch.as_mut_ptr().cast::<u8>(), &program.picks[..]);
         let (nodes, buffers) = (self.nodes, self.buffers);
-        let mut steps = SmallVec::<[Bound<'_>; 4]>::new();
-        steps.extend(program.steps.iter().rev().map(|step| Bound {
-            step,
-            from: Place::new(nodes, buffers, step.from, scratch),
-            to: if step.to == Target::Scratch { scratch } else { buffers.destination },
-            corner: step.walk.start,
-            tables: Tables::default(),
-            addresses: (Vec::new(), None),
-        }));
+        let cursor = |walk, from| Cursor::new(walk, Place::new(nodes, buffers, from, scratch));
+        let steps = program.steps.iter().rev().map(|step @ Step { from, to, walk, .. }| {
+            let to = if *to == Target::Scratch { scratch } else { buffers.destination };
+            let (tables, addresses) = Default::default();
+            Bound { step, cursor: cursor(walk, *from), to, tables, addresses }
+        });
+        let mut steps: Vec<_> = steps.collect();
+        let reads = program.reads.iter().map(|read| cursor(&read.walk, Origin::Source(read.node)));
+        let mut reads: Vec<_> = reads.collect();
         let (mut tiles, mut later) = (Tiles::new(program), Tiles::new(program));
-        let mut fetches = self.ahead > 0 && (0..self.ahead).all(|_| later.advance().is_some());
-        let (mut moved, mut first_row, mut chunks) = (usize::MAX, 0, Chunks::new());
+        let ahead = (AHEAD_LINES / program.tile_lines).clamp(2, 4);
+        let mut fetches = !reads.is_empty() && (0..ahead).all(|_| later.advance());
+        later.moved = usize::MAX;
+        let mut chunks = Chunks::new();
         loop {
-            if fetches {
-                self.look_ahead(program, &later);
-                fetches = later.advance().is_some();
-            }
-            let lists = Lists { picks, firsts: &tiles.firsts };
-            for bound in &mut steps {
-                if moved > 0 {
-                    bound.corner = tiles.corner(&bound.step.walk, picks);
+            if let Some(Streamer { outlet, .. }) = self.streamer.as_deref_mut() {
+                if tiles.moved >= program.sweep {
+                    outlet.start_sweep();
                 }
-                let start = tiles.start(&bound.step.walk, &bound.corner, picks);
+                if fetches {
+                    outlet.fetch_soon(program.tile_lines, |all| {
+                        list_lines(program, &mut reads, &later, all)
+                    });
+                    fetches = later.advance();
+                }
+            }
+            for bound in &mut steps {
+                if tiles.moved > 0 {
+                    bound.cursor.turn(&tiles, picks);
+                }
                 // SAFETY: the scratch memory has room for the stages, and in this order each of
                 // those is written before it is read.
-                unsafe { self.run_step(bound, start, lists, &mut first_row, &mut chunks)? };
+                unsafe { self.run_step(bound, &tiles, picks, &mut chunks)? };
             }
-            if moved == usize::MAX {
+            if tiles.moved == usize::MAX {
                 // A stage keeps its constants from tile to tile.
                 steps.retain(|Bound { step, .. }| {
                     !matches!((step.from, step.to), (Origin::Constant(_), Target::Scratch))
                 });
             }
-            let Some(slowest) = tiles.advance() else { return Ok(()) };
-            moved = slowest;
-            if moved >= program.sweep {
-                first_row = 0;
+            if !tiles.advance() {
+                return Ok(());
             }
-        }
-    }
-
-    /// Has what the `later` tile reads fetched while the present one is streamed.
-    #[inline]
-    fn look_ahead(&mut self, program: &Program, later: &Tiles<'_>) {
-        let Some(outlet) = &mut self.outlet else { return };
-        let lists = Lists { picks: &program.picks, firsts: &later.firsts };
-        outlet.ahead.clear();
-        for read in &program.reads {
-            let place =
-                Place::new(self.nodes, self.buffers, Origin::Source(read.node), std::ptr::null());
-            let start =
-                later.start(&read.walk, &later.corner(&read.walk, lists.picks), lists.picks);
-            let (inner, outer) = read.walk.loops.split_first().unwrap_or((&Loop::ONCE, &[]));
-            for_each_point(start, outer, lists, &mut |point| {
-                place.for_each_round(point, inner, lists, |origin| {
-                    outlet
-                        .ahead
-                        .extend(read.lines.iter().map(|&line| origin.wrapping_offset(line)));
-                });
-            });
         }
     }
 
     /// # Safety
     ///
-    /// As [`run`](Self::run). `start` and `lists` are those of a tile, and any stage that the step
-    /// reads has been written.
-    #[inline]
+    /// As [`run`](Self::run), for a step of the present tile. Any stage that it reads has been
+    /// written.
+    #[inline(always)]
     unsafe fn run_step(
         &mut self,
         bound: &mut Bound<'_>,
-        start: Point,
-        lists: Lists<'_>,
-        first_row: &mut usize,
+        tiles: &Tiles<'_>,
+        picks: &[isize],
         chunks: &mut Chunks,
     ) -> Result<()> {
-        let Bound { step, from, to, tables, addresses: (addresses, part), .. } = bound;
+        // SAFETY: as in `run_walk`. A stage has a spare line at each end, and tiles that overlap
+        // agree on the items that they share.
+        unsafe {
+            match (&bound.step.action, bound.cursor.only_point(tiles), &mut self.streamer) {
+                (Action::Copy(pass), Some((from, to)), _) => {
+                    pass.run(from, bound.to.wrapping_offset(to), &mut self.workspace)
+                }
+                (Action::Stream { rows, bytes }, Some((from, to)), Some(streamer)) => {
+                    streamer.outlet.write((from, *bytes), bound.to.wrapping_offset(to), rows);
+                    Ok(())
+                }
+                _ => self.run_walk(bound, tiles, picks, chunks),
+            }
+        }
+    }
+
+    /// # Safety
+    ///
+    /// As [`run_step`](Self::run_step).
+    #[inline(never)]
+    unsafe fn run_walk(
+        &mut self,
+        bound: &mut Bound<'_>,
+        tiles: &Tiles<'_>,
+        picks: &[isize],
+        chunks: &mut Chunks,
+    ) -> Result<()> {
+        let Bound { step, cursor, to, tables, addresses: (addresses, part) } = bound;
+        let (from, start, lists) =
+            (&cursor.from, cursor.start(tiles, picks), Lists { picks, firsts: &tiles.firsts });
         let (loops, to) = (&step.walk.loops[..], |point: &Point| to.wrapping_offset(point.to));
         let (workspace, mut outcome) = (&mut self.workspace, Ok(()));
         // A piece only ever asks a node for items that it has, and the lists of picks were checked
@@ -253,6 +291,7 @@ impl<'a> Executor<'a> {
                     unreachable!("a row names only a node that converts");
                 };
                 let mut staged = from.at(&start);
+                let mut streamer = self.streamer.as_deref_mut().filter(|_| row.streams);
                 for_each_point(start, loops, lists, &mut |point| {
                     let ends = (
                         if step.from == Origin::Scratch { staged } else { from.at(point) },
@@ -261,19 +300,50 @@ impl<'a> Executor<'a> {
                     staged = staged.wrapping_add(row.items * row.from_size);
                     // SAFETY: see above. The tables are this step's own.
                     unsafe {
-                        convert_row((row, conversion), ends, (point, lists), (tables, chunks))
+                        convert_row(
+                            (row, conversion),
+                            ends,
+                            (point, lists),
+                            (tables, chunks),
+                            streamer.as_deref_mut(),
+                        )
                     };
                 });
             }
-            Action::Stream { rows, bytes } => {
-                let outlet = self.outlet.as_mut().expect("only an executor that streams gets this");
-                // SAFETY: see above. The stage has a spare line at each end, and tiles that overlap
-                // agree on the items that they share.
-                unsafe { outlet.write((from.at(&start), *bytes), (to(&start), rows), *first_row) };
-                *first_row += rows.len();
+            Action::Stream { .. } => {
+                unreachable!("a stage is streamed from one point, by an outlet")
             }
         }
         outcome
+    }
+}
+
+/// Adds the lines of the sources that the present one of `tiles` reads.
+#[inline]
+fn list_lines(
+    program: &Program,
+    cursors: &mut [Cursor<'_>],
+    tiles: &Tiles<'_>,
+    all: &mut Vec<*const u8>,
+) {
+    let picks = &program.picks[..];
+    for (cursor, read) in cursors.iter_mut().zip(&program.reads) {
+        if tiles.moved > 0 {
+            cursor.turn(tiles, picks);
+        }
+        let mut add = |origin: *const u8| match read.lines[..] {
+            [line] => all.push(origin.wrapping_offset(line)),
+            ref lines => all.extend(lines.iter().map(|&line| origin.wrapping_offset(line))),
+        };
+        if let Some((origin, _)) = cursor.only_point(tiles) {
+            add(origin);
+            continue;
+        }
+        let lists = Lists { picks, firsts: &tiles.firsts };
+        let (inner, outer) = read.walk.loops.split_first().unwrap_or((&Loop::ONCE, &[]));
+        for_each_point(cursor.start(tiles, picks), outer, lists, &mut |point| {
+            cursor.from.for_each_round(point, inner, lists, &mut add);
+        });
     }
 }
 

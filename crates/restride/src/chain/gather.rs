@@ -4,6 +4,9 @@
 
 use std::ptr::copy_nonoverlapping;
 
+/// An inner loop shorter than this costs more to start than to run.
+const SHORT: usize = 8;
+
 /// A loop's steps in bytes.
 #[derive(Clone, Copy)]
 pub(super) struct Steps {
@@ -29,10 +32,10 @@ impl Gather<'_> {
         // SAFETY: each arm's way of moving suits its lengths, and the pieces are as promised.
         unsafe {
             match self.unit {
-                1 => self.each(from, to, |from, to| copy_nonoverlapping(from, to, 1)),
-                2 => self.each(from, to, |from, to| copy_nonoverlapping(from, to, 2)),
-                4 => self.each(from, to, |from, to| copy_nonoverlapping(from, to, 4)),
-                8 => self.each(from, to, |from, to| copy_nonoverlapping(from, to, 8)),
+                1 => self.exactly::<1>(from, to),
+                2 => self.exactly::<2>(from, to),
+                4 => self.exactly::<4>(from, to),
+                8 => self.exactly::<8>(from, to),
                 3 => self.by_ends::<2>(from, to),
                 5..8 => self.by_ends::<4>(from, to),
                 9..=16 => self.by_ends::<8>(from, to),
@@ -41,6 +44,31 @@ impl Gather<'_> {
                 65..=128 => self.by_ends::<64>(from, to),
                 unit => self.each(from, to, |from, to| copy_nonoverlapping(from, to, unit)),
             }
+        }
+    }
+
+    /// # Safety
+    ///
+    /// As [`run`](Self::run), and `unit` is `N`.
+    #[inline(never)]
+    unsafe fn exactly<const N: usize>(&self, from: *const u8, to: *mut u8) {
+        // SAFETY: this moves one piece.
+        let copy = |from: *const u8, to: *mut u8| unsafe { copy_nonoverlapping(from, to, N) };
+        if (self.along.from, self.along.to) != (N as isize, N as isize) || self.picks.len() < SHORT
+        {
+            return self.each(from, to, copy);
+        }
+        // With steps that are known, an item takes three instructions.
+        let (blocks, rest) = self.picks.as_chunks::<SHORT>();
+        for row in 0..self.rows as isize {
+            let from = from.wrapping_offset(row * self.across.from);
+            let mut to = to.wrapping_offset(row * self.across.to);
+            let mut next = |&pick: &isize| {
+                copy(from.wrapping_offset(pick * N as isize), to);
+                to = to.wrapping_add(N);
+            };
+            blocks.iter().for_each(|block| block.iter().for_each(&mut next));
+            rest.iter().for_each(next);
         }
     }
 
@@ -64,7 +92,7 @@ impl Gather<'_> {
             let from = from.wrapping_offset(row as isize * across.from + pick * along.from);
             copy(from, to.wrapping_offset(row as isize * across.to + nth as isize * along.to));
         };
-        if picks.len() < 8 && picks.len() < rows {
+        if picks.len() < SHORT && picks.len() < rows {
             for (nth, &pick) in picks.iter().enumerate() {
                 (0..rows).for_each(|row| copy(row, nth, pick));
             }

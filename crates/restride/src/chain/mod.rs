@@ -48,8 +48,3 @@ pub use links::{Chain, Link};
 pub use operation::{Operation, PadMode, Shape};
 pub use plan::ChainPlan;
 pub use region::{AxisNeed, Need};
-
-// KNOB
-pub(crate) fn knob(name: &str, default: usize) -> usize {
-    std::env::var(name).map_or(default, |s| s.parse().unwrap())
-}

@@ -27,12 +27,17 @@ pub(super) struct Outlet {
     /// What each row has written without a break. The part of a line at its end is still waiting,
     /// for the row of a later tile to finish it.
     carries: Vec<Stretch>,
+    /// How many of them have been used in this sweep, and where the last row ended.
+    used: (usize, *mut u8),
     /// Parts of lines that nothing will finish. They need ordinary stores, which would hold up all
     /// others if the line had not been fetched first.
     fragments: [Stretch; FRAGMENTS],
     oldest_fragment: usize,
-    /// The lines to fetch during the next write. In bursts, reads and writes would wait for each other.
-    pub ahead: Vec<*const u8>,
+    /// Lines to fetch, a few with each that is written. In bursts, the two would wait for each other.
+    ahead: Vec<*const u8>,
+    /// How many of those have been fetched, and how many are to be with each line.
+    fetched: usize,
+    per_line: usize,
 }
 
 impl Outlet {
@@ -42,95 +47,120 @@ impl Outlet {
     }
 
     pub fn new() -> Self {
-        let fragments = [NO_STRETCH; FRAGMENTS];
-        Self { carries: Vec::new(), fragments, oldest_fragment: 0, ahead: Vec::new() }
+        Self {
+            carries: Vec::new(),
+            used: (0, ptr::null_mut()),
+            fragments: [NO_STRETCH; FRAGMENTS],
+            oldest_fragment: 0,
+            ahead: Vec::new(),
+            fetched: 0,
+            per_line: 1,
+        }
+    }
+
+    /// Expects the rows since the last such call to be continued, in the same order.
+    #[inline]
+    pub fn start_sweep(&mut self) {
+        self.used = (0, ptr::null_mut());
+    }
+
+    /// Fetches the lines that `list` adds, while about `written` lines are written.
+    #[inline]
+    pub fn fetch_soon(&mut self, written: usize, list: impl FnOnce(&mut Vec<*const u8>)) {
+        self.ahead[self.fetched..].iter().for_each(|&address| prefetch(address));
+        self.ahead.clear();
+        list(&mut self.ahead);
+        (self.fetched, self.per_line) = (0, ((self.ahead.len() + written / 2) / written).max(1));
     }
 
     /// Writes rows of `bytes`, which follow one another from `from`, to these offsets from `to`.
-    /// Rows that continue one another should be given the same number, counted from `first_row`.
     ///
     /// # Safety
     ///
-    /// The outlet [exists](Self::exists_on) on some available back end. The rows can be read, and so
-    /// can a line before and after them. Their places can be written for as long as the outlet
-    /// lives, and any place that is given twice is given the same byte.
-    pub unsafe fn write(
-        &mut self,
-        (from, bytes): (*const u8, usize),
-        (to, rows): (*mut u8, &[isize]),
-        first_row: usize,
-    ) {
-        let wanted = (first_row + rows.len()).min(MAX_CARRIES);
-        if self.carries.len() < wanted {
-            self.carries.resize(wanted, NO_STRETCH);
-        }
-        // SAFETY: the conditions are the same, and each back end with an outlet has AVX2.
-        unsafe { self.write_rows((from, bytes), (to, rows), first_row) }
-    }
-
-    /// # Safety
-    ///
-    /// As [`write`](Self::write).
+    /// The outlet [exists](Self::exists_on) on some available back end. A row has a line or more,
+    /// unless it continues the last one. The rows can be read, and so can a line before and after
+    /// them. Their places can be written for as long as the outlet lives, and any place that is
+    /// given twice is given the same byte.
     #[cfg_attr(target_arch = "x86_64", target_feature(enable = "avx2"))]
-    unsafe fn write_rows(
-        &mut self,
-        (from, bytes): (*const u8, usize),
-        (to, rows): (*mut u8, &[isize]),
-        first_row: usize,
-    ) {
-        let ahead = std::mem::take(&mut self.ahead);
-        let per_line = ahead.len().div_ceil(rows.len() * (bytes / LINE)).max(1);
-        let mut fetches = ahead.chunks(per_line);
-        let mut stream = |line: Line, to: *mut u8| {
-            // SAFETY: `to` is always a whole line of some row's place.
-            unsafe { stream_line(line, to) };
-            fetches.next().unwrap_or_default().iter().for_each(|&address| prefetch(address));
-        };
+    pub unsafe fn write(&mut self, (from, bytes): (*const u8, usize), to: *mut u8, rows: &[isize]) {
         for (nth, &offset) in rows.iter().enumerate() {
-            let (start, row) = (to.wrapping_offset(offset), (first_row + nth) % MAX_CARRIES);
-            let end = start.wrapping_add(bytes);
-            if !(self.carries[row].start..=self.carries[row].end).contains(&start) {
-                self.add_fragment(self.carries[row]);
-                (self.carries[row].start, self.carries[row].end) = (start, start);
-            }
-            let written = self.carries[row].end;
-            if end <= written {
+            let start = to.wrapping_offset(offset);
+            let (end, row) = (start.wrapping_add(bytes), self.carry_for(start, bytes));
+            let carry = &self.carries[row];
+            if end <= carry.end {
                 continue;
             }
-            let carried = written.addr() % LINE;
-            let mut to = written.wrapping_sub(carried);
+            let (first, carried) = (carry.start, carry.end.addr() % LINE);
+            let mut to = carry.end.wrapping_sub(carried);
             let origin = from.wrapping_add(nth * bytes).wrapping_sub(start.addr());
             // SAFETY: each line that is asked for has some byte of the row, or starts at its end.
             let load = |to: *mut u8| unsafe {
                 origin.wrapping_add(to.addr()).cast::<Line>().read_unaligned()
             };
-            let mut line = blend(&self.carries[row].line, load(to), carried);
-            if to < self.carries[row].start && to.wrapping_add(LINE) <= end {
+            let mut line =
+                if carried > 0 { blend(&carry.line, load(to), carried) } else { load(to) };
+            if to < first {
                 to = to.wrapping_add(LINE);
-                self.add_fragment(Stretch { line, start: self.carries[row].start, end: to });
+                self.add_fragment(Stretch { line, start: first, end: to });
                 line = load(to);
             }
-            while to.wrapping_add(LINE) <= end {
-                stream(line, to);
+            let lines = (end.addr() - to.addr()) / LINE;
+            let mut stream = || {
+                // SAFETY: this is called once for each whole line from `to` up to the row's end.
+                unsafe { stream_line(line, to) };
                 to = to.wrapping_add(LINE);
                 line = load(to);
-            }
+            };
+            let (waiting, per_line) = (&self.ahead[self.fetched..], self.per_line);
+            let fetching = if per_line == 1 {
+                let due = &waiting[..lines.min(waiting.len())];
+                for &address in due {
+                    stream();
+                    prefetch(address);
+                }
+                due.len()
+            } else {
+                let due = &waiting[..(lines * per_line).min(waiting.len())];
+                for addresses in due.chunks_exact(per_line) {
+                    stream();
+                    addresses.iter().for_each(|&address| prefetch(address));
+                }
+                due.len() / per_line
+            };
+            (fetching..lines).for_each(|_| stream());
+            self.fetched += fetching * per_line;
             (self.carries[row].line, self.carries[row].end) = (line, end);
         }
-        fetches.flatten().for_each(|&address| prefetch(address));
-        self.ahead = ahead;
-        self.ahead.clear();
     }
 
-    /// Has the bytes of a stretch that lie in its `line` written soon. That line is the one that
-    /// holds its end or, for a stretch within one line, the one that holds its start.
-    #[inline]
-    fn add_fragment(&mut self, mut stretch: Stretch) {
-        if stretch.end.addr() - stretch.start.addr() >= LINE
-            || !stretch.end.addr().is_multiple_of(LINE)
-        {
-            stretch.start = stretch.start.max(stretch.end.wrapping_sub(stretch.end.addr() % LINE));
+    /// The number of a carry that has reached the `start` of a row, if only by starting there.
+    #[inline(always)]
+    fn carry_for(&mut self, start: *mut u8, bytes: usize) -> usize {
+        let used = self.used.0 + usize::from(start != self.used.1);
+        self.used = (used, start.wrapping_add(bytes));
+        let row = (used - 1) % MAX_CARRIES;
+        if row == self.carries.len() {
+            self.carries.push(NO_STRETCH);
         }
+        if !(self.carries[row].start..=self.carries[row].end).contains(&start) {
+            self.abandon(self.carries[row]);
+            (self.carries[row].start, self.carries[row].end) = (start, start);
+        }
+        row
+    }
+
+    /// Gives up waiting for the rest of the line in which a carry ends.
+    #[inline]
+    fn abandon(&mut self, carry: Stretch) {
+        self.add_fragment(Stretch {
+            start: carry.end.wrapping_sub(carry.end.addr() % LINE),
+            ..carry
+        });
+    }
+
+    /// Has a stretch that lies within its `line` written soon.
+    #[inline]
+    fn add_fragment(&mut self, stretch: Stretch) {
         if stretch.start < stretch.end {
             prefetch(stretch.start);
             self.replace_oldest(stretch);
@@ -151,7 +181,7 @@ impl Outlet {
 
 impl Drop for Outlet {
     fn drop(&mut self) {
-        std::mem::take(&mut self.carries).into_iter().for_each(|carry| self.add_fragment(carry));
+        std::mem::take(&mut self.carries).into_iter().for_each(|carry| self.abandon(carry));
         (0..FRAGMENTS).for_each(|_| self.replace_oldest(NO_STRETCH));
         fence();
     }

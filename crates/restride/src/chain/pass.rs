@@ -2,19 +2,21 @@
 
 #![allow(unsafe_code)]
 
+use super::along::Map;
 use super::execute::{Buffers, Executor};
 use super::graph::{Kind, Node, NodeId};
 use super::outlet::Outlet;
 use super::program::{Compiler, Program};
-use super::request::{Request, Stop};
-use super::tiles::{Tiler, refined};
+use super::pull::{Next, trace};
+use super::request::{Loop, Pieces, Request, Stop};
+use super::tiles::{Tiler, Tiling, refined};
 use crate::error::Result;
-use crate::kernel::Backend;
+use crate::kernel::{Backend, LINE};
 use crate::plan::{Options, streams};
 use crate::run::{share_out, thread_count};
 
-/// Pieces that go straight to a result in the cache need only find its lines still there.
-const UNSTAGED_TILE_BYTES: usize = 512 << 10;
+/// A copy this large repays the engine's planning.
+const LARGE_COPY_BYTES: usize = 1 << 20;
 /// Programs with so few steps in all are compiled once, and kept for every run.
 const MAX_KEPT_STEPS: usize = 64;
 /// Shares may differ in cost, so a thread that finishes early takes another.
@@ -36,10 +38,40 @@ pub(super) struct ChainPass {
 /// The programs that write a request. Each is for a *region* of it, whose tiles are all alike.
 struct Programs<'a> {
     pass: &'a ChainPass,
+    nodes: &'a [Node],
     tiler: Tiler<'a>,
     compiler: Compiler<'a>,
     /// What remains to be written, each with the items of its tiles.
     waiting: Vec<(Request, usize)>,
+}
+
+impl Programs<'_> {
+    /// The program of a large region that is a single copy. The engine streams that by itself.
+    fn as_one_copy(&mut self, region: &Request) -> Option<Program> {
+        let (pass, nodes) = (self.pass, self.nodes);
+        let size = nodes[pass.root].item_size;
+        let is_large = |loops: &[Loop]| {
+            let inner = loops
+                .iter()
+                .take_while(|along| !along.is_listed() || (along.to as usize) < 2 * LINE);
+            inner.map(|along| along.len).product::<usize>() * size >= LARGE_COPY_BYTES
+        };
+        if !pass.streams || !is_large(&region.loops) {
+            return None;
+        }
+        let traced = trace(nodes, pass.root, region, &mut Pieces::default(), |visit| {
+            let is_plain = match (visit.next, &nodes[visit.node].kind) {
+                (Next::Node(_), Kind::Along { map: Map::Take(_) | Map::Repeat(_), .. }) => false,
+                (Next::Node(_), kind) => !matches!(kind, Kind::Convert { .. }),
+                _ => is_large(&visit.request.loops),
+            };
+            let is_whole = visit.request.item_count() == region.item_count();
+            if is_plain && is_whole { Ok(true) } else { Err(Stop::Crowded) }
+        });
+        let tiling = Tiling { request: region.clone(), order: Default::default(), sweep: 0 };
+        let mut compiler = Compiler::new(nodes, pass.options.streaming(true), false);
+        traced.and_then(|()| compiler.compile(pass.root, &tiling)).ok()
+    }
 }
 
 impl Iterator for Programs<'_> {
@@ -47,9 +79,13 @@ impl Iterator for Programs<'_> {
 
     fn next(&mut self) -> Option<Self::Item> {
         let (mut region, mut capacity) = self.waiting.pop()?;
+        let mut may_stretch = capacity == self.pass.capacity;
         loop {
+            if let Some(program) = self.as_one_copy(&region) {
+                return Some(Ok(program));
+            }
             let mut tile = None;
-            let tiling = self.tiler.tile(&region, capacity, capacity == self.pass.capacity);
+            let tiling = self.tiler.tile(&region, capacity, may_stretch);
             let compiled =
                 tiling.and_then(|it| self.compiler.compile(self.pass.root, tile.insert(it)));
             let tile = tile.as_ref().map_or(&region, |tiling| &tiling.request);
@@ -57,7 +93,7 @@ impl Iterator for Programs<'_> {
                 Ok(program) => return Some(Ok(program)),
                 Err(Stop::Failed(error)) => return Some(Err(error)),
                 Err(Stop::Crowded) => {
-                    capacity = tile.item_count().min(capacity).div_ceil(2);
+                    (capacity, may_stretch) = (tile.item_count().min(capacity).div_ceil(2), false);
                     None
                 }
                 Err(Stop::Cut { id, rounds }) => {
@@ -70,6 +106,23 @@ impl Iterator for Programs<'_> {
             };
             self.waiting.extend(rest.map(|rest| (rest, capacity)));
         }
+    }
+}
+
+/// The bytes of a tile in its widest type.
+fn usual_tile_bytes(nodes: &[Node], streams: bool) -> usize {
+    let widenings = nodes.iter().filter_map(|node| match node.kind {
+        Kind::Convert { input, .. } => Some(nodes[input].item_size < node.item_size),
+        _ => None,
+    });
+    match widenings.min() {
+        // Only the narrow items wait in the cache, since they are streamed as they are converted.
+        Some(true) => 32 << 10,
+        Some(false) => 16 << 10,
+        // The stores of one tile are still on their way to memory while the next is put together.
+        None if streams => 4 << 10,
+        // Pieces that go straight to the result need only find its lines still in the cache.
+        None => 512 << 10,
     }
 }
 
@@ -86,12 +139,7 @@ impl ChainPass {
         let items = whole.item_count();
         let streams = streams(items * nodes[root].item_size, options)
             && Outlet::exists_on(options.chosen_backend());
-        let converts = nodes.iter().any(|node| matches!(node.kind, Kind::Convert { .. }));
-        let tile_bytes = tile_bytes.unwrap_or(match (streams, converts) {
-            (true, _) => super::knob("K", 4) << 10,
-            (false, true) => super::knob("C", 16) << 10,
-            (false, false) => UNSTAGED_TILE_BYTES,
-        });
+        let tile_bytes = tile_bytes.unwrap_or_else(|| usual_tile_bytes(nodes, streams));
         let capacity = (tile_bytes / widest).max(1);
         let whole = if items > capacity { refined(nodes, root, whole) } else { whole };
         let longest = whole.loops.iter().map(|along| along.len).max().unwrap_or(1);
@@ -112,7 +160,7 @@ impl ChainPass {
     ) -> impl Iterator<Item = Result<Program>> {
         let tiler = Tiler::new(nodes, self.root);
         let compiler = Compiler::new(nodes, self.options, self.streams);
-        Programs { pass: self, tiler, compiler, waiting: vec![(request, self.capacity)] }
+        Programs { pass: self, nodes, tiler, compiler, waiting: vec![(request, self.capacity)] }
     }
 
     /// Compiles the programs now, if they are short and for one thread. Says whether it did.

@@ -21,8 +21,10 @@ const MAX_SCRATCH_BYTES: usize = 256 << 10;
 const SHORT_ROW_ITEMS: usize = 48;
 /// A row shorter than this has too few whole lines to be worth streaming.
 const STREAMED_ROW_BYTES: usize = 2 * LINE;
+/// Rows this long are streamed one by one as they are converted, and shorter ones all together.
+const LONG_ROW_BYTES: usize = 8 * LINE;
 /// A piece that reads more lines than this in one tile is not fetched early.
-const MAX_FETCHED_LINES: usize = 512;
+const MAX_FETCHED_LINES: usize = 1024;
 
 /// Where a step reads.
 #[derive(Clone, Copy, PartialEq)]
@@ -86,6 +88,8 @@ pub(super) struct Row {
     pub to_size: usize,
     /// The innermost loops, after which the factors repeat. With none, one pair serves the row.
     pub period: Vec<Loop>,
+    /// Whether each chunk is streamed as soon as it is converted.
+    pub streams: bool,
 }
 
 /// The lines of a source that a piece reads: those at these offsets from each point of `walk`.
@@ -106,6 +110,8 @@ pub(super) struct Program {
     /// As [`Tiling::sweep`].
     pub sweep: usize,
     pub tile_shape: PerAxis<usize>,
+    /// The lines that a tile writes, and at least 1.
+    pub tile_lines: usize,
     pub picks: Vec<isize>,
     /// There is a spare line before and after each stage.
     pub scratch_bytes: usize,
@@ -151,15 +157,12 @@ impl<'a> Compiler<'a> {
             tiled: order.iter().map(|&id| request.loops[id]).collect(),
             sweep: *sweep,
             tile_shape: request.loops.iter().rev().map(|along| along.len).collect(),
+            tile_lines: (request.item_count() * self.nodes[root].item_size).div_ceil(LINE),
             ..Program::default()
         };
         self.pieces.picks.clear();
         self.tasks.clear();
-        let mut task = Task::asking(root, Target::Destination, request.clone());
-        if self.streams {
-            self.stream(&mut task);
-        }
-        self.tasks.push(task);
+        self.tasks.push(Task::asking(root, Target::Destination, request.clone()));
         while let Some(task) = self.tasks.pop() {
             self.advance(task)?;
             let is_crowded = self.tasks.len().max(self.program.steps.len()) > MAX_PIECES
@@ -196,29 +199,29 @@ impl<'a> Compiler<'a> {
         }
     }
 
-    /// Makes `task` write a stage, and adds the step that streams that, if its rows are long.
-    fn stream(&mut self, task: &mut Task) {
-        let size = self.nodes[task.node].item_size;
-        let mut walk = self.walk(&task.request, task.to);
-        let bytes = take_row(&mut walk.loops, size, |_, _| true) * size;
-        if bytes < STREAMED_ROW_BYTES {
-            return;
+    /// If `request` is to be streamed, makes it write a stage, and adds the step that streams that.
+    /// Returns where it now writes.
+    fn stream(&mut self, request: &mut Request, to: Target, item_size: usize) -> Target {
+        let bytes = row(&request.loops, item_size, |_, _| true).1 * item_size;
+        let fits = bytes >= STREAMED_ROW_BYTES && item_size <= MAX_SCRATCH_BYTES / 4;
+        if !self.streams || to == Target::Scratch || !fits {
+            return to;
         }
-        let mut rows = Vec::new();
+        let (mut walk, mut rows) = (self.walk(&blank(request.clone()), to), Vec::new());
+        take_row(&mut walk.loops, item_size, |_, _| true);
         for_each_point(Point::default(), &walk.loops, Lists::default(), &mut |at| rows.push(at.to));
         walk.loops.clear();
-        let stage = self.allocate(rows.len() * bytes);
-        walk.start.lanes[FROM] = stage as isize;
-        self.add(Origin::Scratch, task.to, walk, Action::Stream { rows, bytes });
-        task.request.write_densely(stage, size);
-        task.to = Target::Scratch;
+        request.write_densely(self.allocate(rows.len() * bytes), item_size);
+        walk.start.lanes[FROM] = request.start.to;
+        self.add(Origin::Scratch, to, walk, Action::Stream { rows, bytes });
+        Target::Scratch
     }
 
     fn add(&mut self, from: Origin, to: Target, walk: Walk, action: Action) {
         self.program.steps.push(Step { from, to, walk, action });
     }
 
-    fn advance(&mut self, task: Task) -> Flow {
+    fn advance(&mut self, mut task: Task) -> Flow {
         let (id, node) = (task.node, &self.nodes[task.node]);
         match (task.next, &node.kind) {
             (Next::Constant, _) => return self.copy(Origin::Constant(id), task),
@@ -228,15 +231,18 @@ impl<'a> Compiler<'a> {
             }
             _ => {}
         }
-        let (first, to) = (self.tasks.len(), task.to);
-        pull(node, task.request.clone(), &mut self.pieces, |next, request| {
-            let node = if let Next::Node(input) = next { input } else { id };
-            self.tasks.push(Task { next, node, to, request });
-        })?;
+        let first = self.tasks.len();
+        self.pull(&task)?;
+        // Pieces that share lines are streamed together. A single one is left to do that itself.
+        if self.tasks.len() > first + 1 && self.streams && task.to == Target::Destination {
+            self.tasks.truncate(first);
+            task.to = self.stream(&mut task.request, task.to, node.item_size);
+            self.pull(&task)?;
+        }
         let row_bytes =
             |request: &Request| row(&request.loops, node.item_size, |_, _| true).1 * node.item_size;
         let new = &self.tasks[first..];
-        if to == Target::Destination
+        if task.to == Target::Destination
             && new.iter().any(|piece| piece.next == Next::Constant)
             && new.iter().all(|piece| row_bytes(&piece.request) < LINE / 2)
             && row_bytes(&task.request) >= 4 * LINE
@@ -248,6 +254,14 @@ impl<'a> Compiler<'a> {
             self.tasks.insert(first, Task { next: Next::Constant, request, ..task });
         }
         Ok(())
+    }
+
+    /// Adds a task for each piece of `task` below the node that it asks.
+    fn pull(&mut self, task: &Task) -> Flow {
+        pull(&self.nodes[task.node], task.request.clone(), &mut self.pieces, |next, request| {
+            let node = if let Next::Node(input) = next { input } else { task.node };
+            self.tasks.push(Task { next, node, to: task.to, request });
+        })
     }
 
     /// Finds which factors apply to the items of a request, then converts them.
@@ -283,49 +297,79 @@ impl<'a> Compiler<'a> {
         let is_dense = |along: &Loop, items: usize| {
             !along.is_listed() && along.steps[FROM] == (items * from_size) as isize
         };
-        let row_from = |walk: &mut Walk, test: &dyn Fn(&Loop, usize) -> bool| {
-            let (depth, period) =
-                depth_and_period(&walk.loops[..row(&walk.loops, to_size, test).0]);
-            let period = walk.loops[..period].to_vec();
-            let items = walk.loops.drain(..depth).map(|along| along.len).product();
-            Action::Convert(Row { node, items, from_size, to_size, period })
-        };
 
         // Rows that are dense in the source need no stage before the conversion. Narrowing them
         // first also leaves fewer bytes to rearrange.
         if let Some(mut piece) = self.single_piece(&task)? {
             let mut to = task.to;
+            let in_source_order = |piece: &mut Request| {
+                piece.loops.sort_by_key(|along| along.steps[FROM].unsigned_abs());
+            };
             if !is_long(row(&piece.loops, to_size, is_dense).1) && to_size < from_size {
-                let mut in_source_order = piece.clone();
-                in_source_order.loops.sort_by_key(|along| along.steps[FROM].unsigned_abs());
-                let mut dense = in_source_order.clone();
+                let mut dense = piece.clone();
+                in_source_order(&mut dense);
                 dense.write_densely(0, to_size);
                 if row(&dense.loops, to_size, is_dense).1 >= 4 * SHORT_ROW_ITEMS {
-                    piece = in_source_order;
+                    to = self.stream(&mut piece, to, to_size);
+                    in_source_order(&mut piece);
                     to = self.scatter(&mut piece, to, to_size)?;
                 }
             }
             if is_long(row(&piece.loops, to_size, is_dense).1) {
-                let mut walk = self.walk(&piece, to);
                 self.note_read(task.node, &piece);
-                let action = row_from(&mut walk, &is_dense);
-                self.add(Origin::Source(task.node), to, walk, action);
+                self.convert_rows(
+                    node,
+                    (Origin::Source(task.node), to),
+                    piece,
+                    from_size,
+                    &is_dense,
+                );
                 return Ok(());
             }
         }
 
         if !is_long(row(&task.request.loops, to_size, |_, _| true).1) {
+            task.to = self.stream(&mut task.request, task.to, to_size);
             task.to = self.scatter(&mut task.request, task.to, to_size)?;
         }
-        let (mut walk, stage) =
-            (self.walk(&task.request, task.to), self.allocate(count * from_size));
-        walk.start.lanes[FROM] = stage as isize;
-        let action = row_from(&mut walk, &|_, _| true);
-        self.add(Origin::Scratch, task.to, walk, action);
+        let (mut rows, stage) = (task.request.clone(), self.allocate(count * from_size));
+        rows.start.lanes[FROM] = stage as isize;
+        self.convert_rows(node, (Origin::Scratch, task.to), rows, from_size, &|_, _| true);
         task.request.write_densely(stage, from_size);
         task.request.rewrite(|lanes| FACTORS.into_iter().for_each(|lane| lanes[lane] = 0));
         self.tasks.push(Task { to: Target::Scratch, ..task });
         Ok(())
+    }
+
+    /// Adds the step that converts `rows`. `is_dense` says which loops can be part of one row.
+    fn convert_rows(
+        &mut self,
+        node: NodeId,
+        (from, mut to): (Origin, Target),
+        mut rows: Request,
+        from_size: usize,
+        is_dense: &dyn Fn(&Loop, usize) -> bool,
+    ) {
+        let Node { kind, item_size: to_size, .. } = &self.nodes[node];
+        let has_chunks = matches!(kind, Kind::Convert { conversion, .. } if matches!(**conversion, Conversion::Numbers { .. }));
+        let split = |compiler: &Self, rows: &Request, to| {
+            let mut walk = compiler.walk(rows, to);
+            let (depth, period) =
+                depth_and_period(&walk.loops[..row(&walk.loops, *to_size, is_dense).0]);
+            let period = walk.loops[..period].to_vec();
+            let items: usize = walk.loops.drain(..depth).map(|along| along.len).product();
+            (walk, items, period)
+        };
+        let streams = self.streams
+            && to == Target::Destination
+            && has_chunks
+            && split(self, &rows, to).1 * to_size >= LONG_ROW_BYTES;
+        if !streams {
+            to = self.stream(&mut rows, to, *to_size);
+        }
+        let (walk, items, period) = split(self, &rows, to);
+        let row = Row { node, items, from_size, to_size: *to_size, period, streams };
+        self.add(from, to, walk, Action::Convert(row));
     }
 
     /// The bytes that `task` reads, if it asks a source and is one piece there.
@@ -357,8 +401,10 @@ impl<'a> Compiler<'a> {
     }
 
     /// Adds the step that copies one piece.
-    fn copy(&mut self, from: Origin, task: Task) -> Flow {
-        let (size, mut walk) = (self.nodes[task.node].item_size, self.walk(&task.request, task.to));
+    fn copy(&mut self, from: Origin, mut task: Task) -> Flow {
+        let size = self.nodes[task.node].item_size;
+        task.to = self.stream(&mut task.request, task.to, size);
+        let mut walk = self.walk(&task.request, task.to);
         if let Origin::Source(node) = from {
             self.note_read(node, &task.request);
         }
@@ -413,14 +459,20 @@ impl<'a> Compiler<'a> {
             }
             !is_near
         });
-        // Where a stretch ends, its next line is the start of another tile's, unless picks scatter them.
-        let has_picks = piece.loops.iter().any(|along| along.picks.is_some());
-        let stretch =
-            (0..bytes as isize).step_by(LINE).chain(has_picks.then_some(bytes as isize - 1));
         let stretches = walk.loops.iter().map(|along| along.len).product::<usize>();
         if stretches.saturating_mul(bytes.div_ceil(LINE)) > MAX_FETCHED_LINES {
             return;
         }
+        // A stretch that continues the last tile's starts in a line which that one has fetched.
+        let (fastest, len) = (&walk.tiled[0], self.program.tiled[0].len);
+        let advance = fastest.steps[FROM] * len as isize;
+        let last = bytes as isize - 1;
+        let (first, other_end) = match advance {
+            1.. if advance <= bytes as isize => (last % LINE as isize, None),
+            ..=0 if -advance <= bytes as isize => (0, None),
+            _ => (0, Some(last)),
+        };
+        let stretch = (first..=last).step_by(LINE).chain(other_end);
         let (listed, regular): (Vec<_>, Vec<_>) = walk.loops.into_iter().partition(Loop::is_listed);
         let mut lines = Vec::new();
         for_each_point(Point::default(), &regular, Lists::default(), &mut |at| {

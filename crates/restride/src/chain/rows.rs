@@ -7,9 +7,26 @@ use std::ops::Range;
 use std::ptr::copy_nonoverlapping;
 
 use super::graph::Conversion;
+use super::outlet::Outlet;
 use super::program::Row;
 use super::request::{FACTORS, Lists, Point, for_each_point};
 use crate::item::{CHUNK, Chunks, Converter, Factors};
+use crate::kernel::{LINE, Line};
+
+/// The bytes that are converted before they are streamed. Memory would fall idle during more.
+const STREAMED_CHUNK_BYTES: usize = 2048;
+
+/// An outlet, and where a chunk waits for it, with a spare line at each end.
+pub(super) struct Streamer {
+    pub outlet: Outlet,
+    chunk: [Line; STREAMED_CHUNK_BYTES / LINE + 2],
+}
+
+impl Streamer {
+    pub fn new() -> Self {
+        Self { outlet: Outlet::new(), chunk: [Line::ZERO; _] }
+    }
+}
 
 /// The scale and the bias of each item of a row, for one period and one chunk more.
 #[derive(Default)]
@@ -54,12 +71,14 @@ fn period_of(row: &Row) -> usize {
 ///
 /// The row can be read from `from` and written to `to`, which are apart. `conversion` is its own,
 /// and it starts at `point`. `tables` serve no other row than this one, at any of its points.
+/// With a `streamer`, the row has two lines or more, and `to` is as [`Outlet::write`] asks.
 #[inline]
 pub(super) unsafe fn convert_row(
     (row, conversion): (&Row, &Conversion),
     (from, to): (*const u8, *mut u8),
     (point, lists): (&Point, Lists<'_>),
     (tables, chunks): (&mut Tables, &mut Chunks),
+    mut streamer: Option<&mut Streamer>,
 ) {
     let converter = match conversion {
         Conversion::Numbers { converter, .. } => converter,
@@ -82,19 +101,32 @@ pub(super) unsafe fn convert_row(
         tables.fill(converter, row, point, lists);
     }
     let (scale, bias) = (factor(0, tables), factor(1, tables));
-    let chunk = if vary { CHUNK } else { converter.capacity() };
-    let mut done = 0;
+    let mut chunk = if vary { CHUNK } else { converter.capacity() };
+    let (mut done, mut count) = (0, chunk);
+    if streamer.is_some() {
+        // The first chunk ends with a line if it can, so that the others are whole lines.
+        let shift = row.to_size.ilog2();
+        chunk = chunk.min(STREAMED_CHUNK_BYTES >> shift);
+        count = if row.items > chunk { chunk - (to.addr() % LINE >> shift) } else { chunk };
+    }
     while done < row.items {
-        let count = chunk.min(row.items - done);
+        count = count.min(row.items - done);
         let phase = if vary { done % period_of(row) * size } else { 0 };
-        // SAFETY: the chunk lies within the row, and fits the converter. The tables hold a chunk
-        // past any phase, or the whole row.
+        // SAFETY: the chunk lies within the row, and fits the converter and the streamer. The
+        // tables hold a chunk past any phase, or the whole row. The first chunk has a line or more.
         unsafe {
             let factors = Factors { scale: scale.add(phase), bias: bias.add(phase), vary };
             let (from, to) = (from.add(done * row.from_size), to.add(done * row.to_size));
-            converter.run(from, to, count, factors, chunks);
+            match &mut streamer {
+                None => converter.run(from, to, count, factors, chunks),
+                Some(Streamer { outlet, chunk }) => {
+                    let converted = chunk.as_mut_ptr().add(1).cast();
+                    converter.run(from, converted, count, factors, chunks);
+                    outlet.write((converted, count * row.to_size), to, &[0]);
+                }
+            }
         }
-        done += count;
+        (done, count) = (done + count, chunk);
     }
 }
 

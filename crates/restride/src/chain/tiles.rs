@@ -9,6 +9,10 @@ use super::request::{
 use crate::kernel::LINE;
 use crate::layout::{Axis, PerAxis};
 
+/// A tile's rows should be this long, since each costs about as much again as a line or two.
+const ROW_BYTES: usize = 4 * LINE;
+/// Reading a longer stretch of source than this is no faster.
+const SWEEP_BYTES: usize = 2 << 10;
 /// A tile may be this many times its usual size, if its rows would otherwise be short.
 const MAX_STRETCHING: usize = 4;
 /// Beside a request of this many items, following its loops to the source again takes no time.
@@ -61,14 +65,13 @@ impl<'a> Tiler<'a> {
         }
 
         // Tiles follow the source for a while, and only then go on along the destination.
-        let sweep_bytes = super::knob("W", 1024);
         let writing = (0..loops.len()).find(is_cut);
         let mut stretch = by_read.first().map_or(0, |(_, read)| read.item_size);
         for &(id, Read { step, .. }) in by_read.iter().take_while(|(id, _)| Some(*id) != writing) {
-            if step > stretch + LINE || stretch >= sweep_bytes {
+            if step > stretch + LINE || stretch >= SWEEP_BYTES {
                 break;
             }
-            let period = sweep_bytes.div_ceil(step).next_multiple_of(extents[id]);
+            let period = SWEEP_BYTES.div_ceil(step).next_multiple_of(extents[id]);
             if is_cut(&id) && loops[id].len / period >= 2 && period > 1 {
                 return Err(Stop::Fold { id, period });
             }
@@ -138,15 +141,13 @@ impl<'a> Tiler<'a> {
         capacity: usize,
         limit: usize,
     ) -> PerAxis<usize> {
-        let (short_read, short_row) = (super::knob("R", 64), super::knob("D", 256));
         let mut extents = PerAxis::from_elem(1, loops.len());
         let (mut stretch, mut items) = (by_read.first().map_or(0, |(_, read)| read.item_size), 1);
         for &(nth, Read { step, .. }) in by_read {
-            if stretch >= short_read || step > stretch + LINE {
+            if stretch >= LINE || step > stretch + LINE {
                 break;
             }
-            let wanted =
-                short_read.div_ceil(step).min((limit.isqrt() * 2).min(limit) / items).max(1);
+            let wanted = LINE.div_ceil(step).min((limit.isqrt() * 2).min(limit) / items).max(1);
             extents[nth] = if loops[nth].len < 2 * wanted && loops[nth].len * items <= limit {
                 loops[nth].len
             } else {
@@ -159,7 +160,7 @@ impl<'a> Tiler<'a> {
         for (along, extent) in loops.iter().zip(&mut extents) {
             let others = items / *extent;
             let most = (limit / others).max(*extent);
-            let fitting = (capacity / others).max(short_row.div_ceil(row)).clamp(*extent, most);
+            let fitting = (capacity / others).max(ROW_BYTES.div_ceil(row)).clamp(*extent, most);
             // One tile that is somewhat too large beats two that are small.
             if along.len > most.min(fitting + fitting / 2) {
                 let even = along.len.div_ceil(along.len.div_ceil(fitting));
@@ -191,7 +192,7 @@ pub(super) fn refined(nodes: &[Node], mut root: NodeId, whole: Request) -> Reque
     };
     let (mut merged, mut pieces) = (whole.clone(), Pieces::default());
     merged.merge();
-    for mut request in [whole.clone(), merged] {
+    for mut request in [merged, whole.clone()] {
         request.rewrite(|lanes| lanes[KEPT] = lanes[NUMBER]);
         pieces.start(request);
         if pieces.weigh_digits(&digits, 0).is_ok()

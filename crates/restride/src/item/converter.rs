@@ -6,7 +6,7 @@ use std::mem::MaybeUninit;
 
 use smallvec::SmallVec;
 
-use super::loops::{Arguments, Body, Factors, Loop, Scaled, compile, f16_loops};
+use super::loops::{Arguments, Body, Factors, Loop, Scaled, compile, f16_loops, scaled_to_f16};
 use super::rules::{
     Bounds, Cast, Clamp, Complex, FromBf16, Swap, ToBf16, ToInteger, ToOddF32, ToOddF64, Truth,
 };
@@ -177,8 +177,17 @@ impl Route {
     /// Scales in the working type, on the way from one real type to another. The pairs that people
     /// use most take one loop.
     fn scale(&mut self, from: Number, work: Number, to: Number, saturate: bool) {
-        use Number::{Bf16, F32, I16, U8, U16};
+        use Number::{Bf16, F16, F32, I16, U8, U16};
         type Same<T> = Cast<T, T>;
+        let to_f16 = match (from, to) {
+            (U8, F16) => scaled_to_f16::<Cast<u8, f32>>(self.backend),
+            (U16, F16) => scaled_to_f16::<Cast<u16, f32>>(self.backend),
+            (I16, F16) => scaled_to_f16::<Cast<i16, f32>>(self.backend),
+            _ => None,
+        };
+        if let Some(run) = to_f16 {
+            return self.push(run, [0; 2]);
+        }
         match (from, work, to, saturate) {
             (U8, F32, Bf16, _) => return self.add::<Scaled<Cast<u8, f32>, ToBf16>>(),
             (F32, F32, U8, true) => {

@@ -137,11 +137,22 @@ pub(super) fn f16_loops(backend: Backend) -> (Loop, Loop) {
     (FromF16::run, ToF16::run)
 }
 
+/// One loop that scales what `R` gives and makes it `f16`, if the CPU has an instruction for that.
+pub(super) fn scaled_to_f16<R: Rule<To = f32>>(backend: Backend) -> Option<Loop> {
+    match backend {
+        #[cfg(target_arch = "x86_64")]
+        Backend::Avx512 => Some(x86::scaled_to_f16_avx512::<R>),
+        #[cfg(target_arch = "x86_64")]
+        Backend::Avx2 if is_x86_feature_detected!("f16c") => Some(x86::scaled_to_f16::<R>),
+        _ => None,
+    }
+}
+
 #[cfg(target_arch = "x86_64")]
 mod x86 {
     use std::arch::x86_64::*;
 
-    use super::{Arguments, Body, FromF16, ToF16, map_raw};
+    use super::{Arguments, Body, Factors, FromF16, Rule, Scaled, ToF16, map_raw};
 
     /// # Safety
     ///
@@ -179,10 +190,64 @@ mod x86 {
         };
     }
 
+    /// The same for a loop from any items, through a scale and a bias, to `f16`.
+    macro_rules! scaled_by_instruction {
+        ($name:ident, $features:literal, $lanes:literal, $vector:expr) => {
+            #[target_feature(enable = $features)]
+            pub unsafe fn $name<R: Rule<To = f32>>(
+                from: *const u8,
+                to: *mut u8,
+                count: usize,
+                with: &Arguments,
+            ) {
+                type Floats = [f32; $lanes];
+                let Arguments { bounds, factors: Factors { scale, bias, vary } } = *with;
+                let convert = |items: [R::From; $lanes], scale: Floats, bias: Floats| {
+                    let scaled = |nth: usize| R::apply(items[nth], bounds) * scale[nth] + bias[nth];
+                    // SAFETY: any floats are a vector of them.
+                    $vector(unsafe {
+                        std::mem::transmute::<Floats, _>(std::array::from_fn(scaled))
+                    })
+                };
+                let (vectors, done) = (count / $lanes, count / $lanes * $lanes);
+                // SAFETY: the vectors are the first items of each side and of factors that vary.
+                // The plain loop takes the others.
+                unsafe {
+                    if vary {
+                        let read = |factor: *const u8, nth| {
+                            factor.cast::<Floats>().add(nth).read_unaligned()
+                        };
+                        map_raw(from, to, vectors, |nth, items| {
+                            convert(items, read(scale, nth), read(bias, nth))
+                        });
+                    } else {
+                        let [scale, bias] =
+                            [scale, bias].map(|it| [it.cast::<f32>().read_unaligned(); $lanes]);
+                        map_raw(from, to, vectors, |_, items| convert(items, scale, bias));
+                    }
+                    if done < count {
+                        let skip = if vary { done * size_of::<f32>() } else { 0 };
+                        let factors =
+                            Factors { scale: scale.add(skip), bias: bias.add(skip), vary };
+                        let (from, to) = (from.add(done * size_of::<R::From>()), to.add(2 * done));
+                        Scaled::<R, ToF16>::run(
+                            from,
+                            to,
+                            count - done,
+                            &Arguments { bounds, factors },
+                        );
+                    }
+                }
+            }
+        };
+    }
+
     const NEAREST: i32 = _MM_FROUND_TO_NEAREST_INT;
 
     by_instruction!(from_f16, "avx,f16c", FromF16, [__m128i => __m256; 8], _mm256_cvtph_ps);
     by_instruction!(to_f16, "avx,f16c", ToF16, [__m256 => __m128i; 8], _mm256_cvtps_ph::<NEAREST>);
     by_instruction!(from_f16_avx512, "avx512f", FromF16, [__m256i => __m512; 16], _mm512_cvtph_ps);
     by_instruction!(to_f16_avx512, "avx512f", ToF16, [__m512 => __m256i; 16], _mm512_cvtps_ph::<NEAREST>);
+    scaled_by_instruction!(scaled_to_f16, "avx2,f16c", 8, _mm256_cvtps_ph::<NEAREST>);
+    scaled_by_instruction!(scaled_to_f16_avx512, "avx512f", 16, _mm512_cvtps_ph::<NEAREST>);
 }

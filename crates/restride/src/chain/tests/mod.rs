@@ -10,7 +10,7 @@ use std::ops::Range;
 
 use super::schedule::Job;
 use super::{AxisNeed, ChainPlan, Need};
-use crate::{Backend, Layout, Options};
+use crate::{Backend, Layout, Lazy, Options, Order, PadMode, View};
 use cases::{Case, Random};
 use model::Dense;
 
@@ -66,6 +66,28 @@ fn large_chains_agree_with_the_model() {
     let passes =
         cases(2, 250, 30_000).map(|(mut random, case)| check_everywhere(&mut random, &case));
     assert!(passes.filter(|&passes| passes > 1).count() > 0, "no chain took a temporary array");
+}
+
+#[test]
+fn threads_share_a_large_result() {
+    let frames = Vec::from_iter((0..3 << 20).map(|nth: u32| (nth % 251) as u8));
+    let view = View::new(&frames, [3, 1024, 1024]).unwrap().lazy();
+    let planes = (0..3).map(|plane| view.select([0], [plane]).unwrap());
+    let pixels = Lazy::stack(planes, 2).unwrap();
+    let padded =
+        pixels.pad([(3, 0), (1, 2), (0, 0)], PadMode::Wrap).unwrap().astype::<u32>().unwrap();
+    let two = Options::new().threads(2);
+    assert_eq!(padded.chain().plan(two).unwrap().threads(), 2);
+    let at =
+        |row: usize, column: usize, plane| frames[plane << 20 | (row % 1024) << 10 | column % 1024];
+    let result = padded.to_array_with(Order::C, two).unwrap();
+    let expected = |nth: usize| at(nth / 3 / 1027 + 1021, nth / 3 % 1027 + 1023, nth % 3).into();
+    assert!(result.as_slice().iter().copied().eq((0..1027 * 1027 * 3).map(expected)));
+
+    // The engine writes this one alone, as a single copy.
+    let result = pixels.to_array_with(Order::C, two.streaming(true)).unwrap();
+    let expected = |nth: usize| at(nth / 3 / 1024, nth / 3, nth % 3);
+    assert!(result.as_slice().iter().copied().eq((0..3 << 20).map(expected)));
 }
 
 #[test]
