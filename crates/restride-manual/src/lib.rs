@@ -3,6 +3,12 @@
 
 #![cfg(doctest)]
 
+#[doc = include_str!("../../../docs/chains.md")]
+mod chains {}
+
+#[doc = include_str!("../../../docs/in-place.md")]
+mod in_place {}
+
 #[doc = include_str!("../../../docs/layouts.md")]
 mod layouts {}
 
@@ -11,6 +17,9 @@ mod patterns {}
 
 #[doc = include_str!("../../../docs/rust.md")]
 mod rust {}
+
+#[doc = include_str!("../../../docs/types.md")]
+mod types {}
 
 #[doc = include_str!("../../../README.md")]
 mod readme {}

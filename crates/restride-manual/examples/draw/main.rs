@@ -7,7 +7,7 @@ mod svg;
 use std::error::Error;
 use std::path::{Path, PathBuf};
 
-use restride::{Array, Layout, Pattern, Result, Slice, View};
+use restride::{Array, Layout, Lazy, PadMode, Pattern, Result, Slice, View};
 
 /// A picture for each entry. Its caption is the very call that made it.
 macro_rules! pictures {
@@ -36,6 +36,7 @@ fn pictures() -> Result<Vec<(&'static str, String)>> {
         [3, 4] => select([1], [2]);
         [3, 4] => slice([(1..).into(), Slice::every(-2)]);
         [3, 4] => diagonal(0, 1);
+        [3, 4] => offset_diagonal(1, 0, 1);
         [2, 2, 3] => permute([2, 0, 1]);
         [2, 2, 3] => swap_indices(1, 2, 1);
         [2, 2, 3] => flip_indices(0, 2);
@@ -63,7 +64,45 @@ fn pictures() -> Result<Vec<(&'static str, String)>> {
     let pairs = numbered(&[6])?;
     let doubled = View::with_layout(pairs.as_slice(), Layout::rep_array(-2, 3, 2)?)?.to_array()?;
     pictures.push(("rep_array", svg::before_and_after(&pairs, "rep_array(-2, 3, 2)", &doubled)));
+    pictures.extend(chain_pictures()?);
     Ok(pictures)
+}
+
+/// The operations that only a chain has.
+fn chain_pictures() -> Result<Vec<(&'static str, String)>> {
+    let mut pictures = Vec::new();
+    let mut draw = |name, shape: &[usize], caption: &str, operation: &Operation| {
+        let before = numbered(shape)?;
+        let after = operation(before.view().lazy())?.to_array()?;
+        pictures.push((name, svg::before_and_after(&before, caption, &after)));
+        Ok(())
+    };
+    draw("pad_constant", &[2, 3], "pad([(1, 0), (2, 1)], Constant)", &|x| {
+        x.pad_with([(1, 0), (2, 1)], svg::BLANK)
+    })?;
+    for (name, mode) in [
+        ("pad_edge", PadMode::Edge),
+        ("pad_reflect", PadMode::Reflect),
+        ("pad_symmetric", PadMode::Symmetric),
+        ("pad_wrap", PadMode::Wrap),
+    ] {
+        draw(name, &[4], &format!("pad([(2, 3)], {mode:?})"), &move |x| x.pad([(2, 3)], mode))?;
+    }
+    draw("roll", &[3, 4], "roll(1, 1)", &|x| x.roll(1, 1))?;
+    draw("take", &[3, 4], "take([3, 0, 0], 1)", &|x| x.take([3, 0, 0], 1))?;
+    draw("repeat", &[2, 3], "repeat([2, 0, 1], 1)", &|x| x.repeat([2, 0, 1], 1))?;
+    draw("stack", &[2, 3], "stack(rows, 1)", &|x| Lazy::stack(parts(&x)?, 1))?;
+    draw("concatenate", &[2, 3, 2], "concatenate(tables, 1)", &|x| {
+        Lazy::concatenate(parts(&x)?, 1)
+    })?;
+    Ok(pictures)
+}
+
+type Operation = dyn Fn(Lazy<'_, usize>) -> Result<Lazy<'_, usize>>;
+
+/// What each index of the first axis holds.
+fn parts<'a>(whole: &Lazy<'a, usize>) -> Result<Vec<Lazy<'a, usize>>> {
+    (0..whole.shape()[0]).map(|index| whole.select([0], [index])).collect()
 }
 
 fn path_of(name: &str) -> PathBuf {
@@ -79,8 +118,11 @@ fn main() -> Result<(), Box<dyn Error>> {
 
 #[test]
 fn the_manual_shows_each_picture_as_it_is_drawn_today() -> Result<(), Box<dyn Error>> {
-    let pages =
-        [include_str!("../../../../docs/layouts.md"), include_str!("../../../../docs/patterns.md")];
+    let pages = [
+        include_str!("../../../../docs/chains.md"),
+        include_str!("../../../../docs/layouts.md"),
+        include_str!("../../../../docs/patterns.md"),
+    ];
     for (name, text) in pictures()? {
         let saved = std::fs::read_to_string(path_of(name))?;
         assert!(

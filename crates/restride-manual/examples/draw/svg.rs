@@ -9,6 +9,9 @@ const LABEL: usize = 18;
 /// The width of a character of the font, rounded up.
 const LETTER: usize = 7;
 
+/// An item that came from no array, which is drawn grey and without a number.
+pub const BLANK: usize = usize::MAX;
+
 /// The last two axes make a table. A third, outermost axis puts tables side by side.
 struct Grid<'a> {
     array: &'a Array<usize>,
@@ -46,11 +49,14 @@ impl<'a> Grid<'a> {
             let (table, row) = (nth / self.columns / self.rows, nth / self.columns % self.rows);
             let x = left + table * self.table_pitch() + nth % self.columns * CELL;
             let y = middle - self.rows * CELL / 2 + row * CELL;
-            let fill = format!("hsl({},75%,82%)", 300 * item / count);
+            let (fill, number) = match *item {
+                BLANK => ("#ddd".to_owned(), String::new()),
+                _ => (format!("hsl({},75%,82%)", 300 * item / count), item.to_string()),
+            };
             text += &format!(
                 "<rect x='{x}' y='{y}' width='{CELL}' height='{CELL}' fill='{fill}' stroke='#fff'/>"
             );
-            text += &centred(x + CELL / 2, y + CELL / 2 + 4, &item.to_string());
+            text += &centred(x + CELL / 2, y + CELL / 2 + 4, &number);
         }
         text
     }

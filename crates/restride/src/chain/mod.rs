@@ -47,4 +47,5 @@ pub use lazy::Lazy;
 pub use links::{Chain, Link};
 pub use operation::{Operation, PadMode, Shape};
 pub use plan::ChainPlan;
+pub(crate) use plan::save;
 pub use region::{AxisNeed, Need};

@@ -170,7 +170,8 @@ impl ChainPass {
         }
         let (mut kept, mut size) = (Vec::new(), 0);
         for program in self.programs(nodes, self.whole.clone()) {
-            let program = program?;
+            let mut program = program?;
+            program.picks.shrink_to_fit();
             size += program.steps.len() + program.picks.len() / 256;
             if size > MAX_KEPT_STEPS {
                 return Ok(false);

@@ -312,6 +312,26 @@ fn distinct(layout: &Layout) -> Result<Layout> {
     Layout::new(shape.collect::<PerAxis<_>>(), layout.steps(), layout.base())
 }
 
+/// Memory that holds a copy of each distinct item of a source, and the layout of the source there.
+///
+/// # Safety
+///
+/// The source can be read as [`Plan::run_raw`] asks.
+pub(crate) unsafe fn save(
+    source: *const u8,
+    layout: &Layout,
+    item_size: usize,
+    options: Options,
+) -> Result<(Vec<u8>, Layout)> {
+    let items = distinct(layout)?;
+    let dense = Layout::c_order(items.shape())?.in_bytes(item_size)?;
+    let plan = Plan::with_byte_steps(&items, &dense, item_size, options)?;
+    let mut copy = reserve::<u8>("copy", plan.destination_bytes())?;
+    // SAFETY: these are the source's items, and the new memory has room for their dense copy.
+    unsafe { plan.run_raw(source, copy.as_mut_ptr())? };
+    Ok((copy, dense.broadcast(layout.shape())?))
+}
+
 /// # Safety
 ///
 /// As [`ChainPlan::run_raw`]. The destination shares no byte with an input that is not `overlapped`.
@@ -322,7 +342,6 @@ unsafe fn run_overlapping(
     sources: &[*const u8],
     destination: *mut u8,
 ) -> Result<()> {
-    let dense = |shape: &[usize], size| Layout::c_order(shape)?.in_bytes(size);
     let (item_size, options) = (job.chain.dtype().size(), job.options);
     let mut saved_bytes = 0_usize;
     for Input { layout, item_size } in overlapped.iter().map(|&nth| &job.inputs[nth]) {
@@ -331,7 +350,7 @@ unsafe fn run_overlapping(
     }
 
     if job.destination.item_count()? * item_size < saved_bytes {
-        let held_layout = dense(job.destination.shape(), item_size)?;
+        let held_layout = Layout::c_order(job.destination.shape())?.in_bytes(item_size)?;
         let restore = Plan::with_byte_steps(&held_layout, &job.destination, item_size, options)?;
         let mut held = reserve::<u8>("copy", restore.source_bytes())?;
         job.destination = held_layout;
@@ -345,13 +364,10 @@ unsafe fn run_overlapping(
     let (mut sources, mut held) = (sources.to_vec(), Vec::new());
     for &nth in overlapped {
         let Input { layout, item_size } = &mut job.inputs[nth];
-        let items = distinct(layout)?;
-        let held_layout = dense(items.shape(), *item_size)?;
-        let save = Plan::with_byte_steps(&items, &held_layout, *item_size, options)?;
-        let mut copy = reserve::<u8>("copy", save.destination_bytes())?;
-        // SAFETY: these are the source's items, and the new memory holds their dense copy.
-        unsafe { save.run_raw(sources[nth], copy.as_mut_ptr())? };
-        (*layout, sources[nth]) = (held_layout.broadcast(layout.shape())?, copy.as_ptr());
+        let copy;
+        // SAFETY: the source's items can be read.
+        (copy, *layout) = unsafe { save(sources[nth], layout, *item_size, options)? };
+        sources[nth] = copy.as_ptr();
         held.push(copy);
     }
     // SAFETY: each source that overlapped has been replaced by its copy, which `held` keeps.

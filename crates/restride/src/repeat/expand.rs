@@ -29,9 +29,12 @@ pub(super) fn expand(from: &[u8], width: usize, counts: &[usize], to: &mut Room)
         ..16 => by_padded_slabs::<16, 4>(from, width, counts, to),
         17..=32 => by_padded_slabs::<32, 2>(from, width, counts, to),
         33..=64 => by_padded_slabs::<64, 1>(from, width, counts, to),
-        _ => from.chunks_exact(width).zip(counts).try_fold(0, |written, (slab, &count)| {
-            Some(written + exactly(slab, count, &mut to[written..])?)
-        }),
+        _ => {
+            let mut wanted = counts.iter().enumerate().filter(|&(_, &count)| count > 0);
+            wanted.try_fold(0, |written, (nth, &count)| {
+                Some(written + exactly(&from[nth * width..][..width], count, &mut to[written..])?)
+            })
+        }
     }
 }
 

@@ -1,26 +1,31 @@
-//! Repeating by a count for each index.
+//! Repeating by a count for each index, as a job by itself.
 //!
-//! No layout can say this, so it has a routine of its own. The source is read in C order as a
-//! sequence of *slabs*, each being all that one index of the repeated axis holds, and every slab is
-//! written as often as its count says.
+//! Within a chain, a repeat is a take of the indices that the counts stand for. Alone it needs no
+//! list of them, which makes it several times as fast on short items. The source is read in C order
+//! as a sequence of *slabs*, each being all that one index of the repeated axis holds, and every
+//! slab is written as often as its count says.
 
 #![allow(unsafe_code)]
 
 mod counts;
-mod dense;
 mod expand;
+mod slabs;
+mod write;
 
 use std::fmt;
 
 use bytemuck::NoUninit;
 
 use crate::allocate::reserve;
+use crate::chain::save;
 use crate::error::{Result, ensure};
 use crate::layout::{Layout, PerAxis, check_axis, count_items};
 use crate::plan::Options;
-use crate::run::Plan;
+use crate::run::share_a_byte;
 use crate::view::{Array, View};
-use counts::{Counts, counts_changed};
+use counts::Counts;
+use slabs::Slabs;
+use write::Run;
 
 const OPERATION: &str = "repeat";
 
@@ -153,7 +158,7 @@ impl<'a> RepeatPlan<'a> {
     ///
     /// # Safety
     ///
-    /// As [`Plan::run_raw`].
+    /// As [`Plan::run_raw`](crate::Plan::run_raw).
     ///
     /// ```
     /// # use restride::{Layout, Options, RepeatPlan};
@@ -180,98 +185,27 @@ impl<'a> RepeatPlan<'a> {
             layout.shape()
         );
         layout.check_writable(self.item_size).map_err(|error| error.during(OPERATION))?;
-        let (Some(read), Some(written)) =
-            (self.addresses(source, &self.source), self.addresses(destination, layout))
-        else {
+        let (size, options) = (self.item_size, self.options);
+        options.check(OPERATION)?;
+        if layout.is_empty() || size == 0 {
             return Ok(());
-        };
-        // SAFETY: the caller's promise. Only the first way is open to sides that overlap.
-        unsafe {
-            if read.0 < written.1 && written.0 < read.1 {
-                self.write_through_temporary(source, destination, layout)
-            } else if self.is_dense(layout) {
-                self.write_dense(source, destination.add(layout.base()))
-            } else {
-                self.write_strided(source, destination, layout)
-            }
         }
-    }
-
-    /// The address of the first byte and of the one after the last, if there are any bytes.
-    fn addresses(&self, origin: *const u8, layout: &Layout) -> Option<(usize, usize)> {
-        let (first, last) = layout.min_position().zip(layout.max_position())?;
-        (self.item_size > 0).then(|| (origin.addr() + first, origin.addr() + last + self.item_size))
-    }
-
-    fn is_dense(&self, layout: &Layout) -> bool {
-        let mut expected = self.item_size;
-        layout.axes().rev().filter(|&(size, _)| size > 1).all(|(size, step)| {
-            let follows = step == expected as isize;
-            expected *= size;
-            follows
-        })
+        let mut saved = None;
+        if share_a_byte((source, &self.source, size), (destination, layout, size)) {
+            // SAFETY: the source's items can be read.
+            saved = Some(unsafe { save(source, &self.source, size, options)? });
+        }
+        let (source, source_layout) = saved
+            .as_ref()
+            .map_or((source, &self.source), |(items, layout)| (items.as_ptr(), layout));
+        let source = (source, Slabs::new(source_layout, self.slab_rank, size));
+        let result = (destination, Slabs::new(layout, self.slab_rank, size));
+        // SAFETY: the memory is as promised, and a source that overlapped was replaced by its copy.
+        unsafe { Run { counts: &self.counts, source, result, options }.write_all() }
     }
 
     fn dense_result(&self) -> Result<Layout> {
         Layout::c_order(self.shape())?.in_bytes(self.item_size)
-    }
-
-    /// # Safety
-    ///
-    /// As [`run_raw`](Self::run_raw), with a result that has some bytes.
-    unsafe fn write_through_temporary(
-        &self,
-        source: *const u8,
-        destination: *mut u8,
-        layout: &Layout,
-    ) -> Result<()> {
-        let plan =
-            Plan::with_byte_steps(&self.dense_result()?, layout, self.item_size, self.options)?;
-        let mut held = reserve::<u8>(OPERATION, plan.source_bytes())?;
-        // SAFETY: the caller's promise. The new memory holds the dense result, once that is written.
-        unsafe {
-            self.write_dense(source, held.as_mut_ptr())?;
-            plan.run_raw(held.as_ptr(), destination)
-        }
-    }
-
-    /// Copies slab by slab, which suits any destination.
-    ///
-    /// # Safety
-    ///
-    /// As [`run_raw`](Self::run_raw), with sides that are apart and have some bytes.
-    unsafe fn write_strided(
-        &self,
-        source: *const u8,
-        destination: *mut u8,
-        layout: &Layout,
-    ) -> Result<()> {
-        let (read_starts, read_slab) = self.split(&self.source)?;
-        let (written_starts, written_slab) = self.split(layout)?;
-        let slab = Plan::with_byte_steps(&read_slab, &written_slab, self.item_size, self.options)?;
-        let (mut reads, mut writes) = (read_starts.positions(), written_starts.positions());
-        let mut counts = self.counts.cycle_from(0);
-        let mut remaining = read_starts.item_count()?;
-        while remaining > 0 {
-            let counts = counts.take(remaining);
-            remaining -= counts.len();
-            for (&count, read) in counts.iter().zip(&mut reads) {
-                for _ in 0..count {
-                    let written = writes.next().ok_or_else(counts_changed)?;
-                    // SAFETY: each side is one slab of what the caller vouches for.
-                    unsafe { slab.run_raw(source.add(read), destination.add(written))? };
-                }
-            }
-        }
-        writes.next().map_or(Ok(()), |_| Err(counts_changed()))
-    }
-
-    /// The position 0 of each slab, and the layout of a slab from there.
-    fn split(&self, layout: &Layout) -> Result<(Layout, Layout)> {
-        let (shape, steps, outer) =
-            (layout.shape(), layout.steps(), layout.rank() - self.slab_rank);
-        let slab = Layout::from_steps(&shape[outer..], &steps[outer..])?;
-        Ok((Layout::new(&shape[..outer], &steps[..outer], layout.base() - slab.base())?, slab))
     }
 }
 

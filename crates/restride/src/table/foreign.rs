@@ -82,7 +82,7 @@ impl ForeignTable {
         options: Options,
     ) -> Result<()> {
         let (origin, size) = (destination.origin_mut().cast(), size_of::<T>());
-        // SAFETY: the view's items can be written, and the caller vouches for the table.
+        // SAFETY: the view's items can be written, and the table meets this function's conditions.
         unsafe { self.copy_to_raw(origin, &destination.layout().in_bytes(size)?, size, options) }
     }
 
@@ -110,7 +110,7 @@ impl ForeignTable {
     ) -> Result<()> {
         let (layout, options) =
             (source.layout().in_bytes(size_of::<T>())?, options.load_gaps(false));
-        // SAFETY: the view's items can be read, and the caller vouches for the table.
+        // SAFETY: the view's items can be read, and the table meets this function's conditions.
         unsafe { self.copy_from_raw(source.origin().cast(), &layout, size_of::<T>(), options) }
     }
 
@@ -140,7 +140,7 @@ impl ForeignTable {
         let operation = "copy_from_table";
         layout.check_writable(item_size).map_err(|error| error.during(operation))?;
         let copy = TableCopy { table: self, origin, layout, item_size, options, into_table: false };
-        // SAFETY: the caller's promise.
+        // SAFETY: the copy needs of the table and the layout just what this function does.
         unsafe { copy.run() }.map_err(|error| error.during(operation))
     }
 
@@ -170,7 +170,7 @@ impl ForeignTable {
     ) -> Result<()> {
         let origin = origin.cast_mut();
         let copy = TableCopy { table: self, origin, layout, item_size, options, into_table: true };
-        // SAFETY: the caller's promise.
+        // SAFETY: the copy needs of the table and the layout just what this function does.
         unsafe { copy.run() }.map_err(|error| error.during("copy_to_table"))
     }
 
@@ -187,7 +187,7 @@ impl ForeignTable {
                 return Err(fault!("table", Argument, "table{path} is a null pointer"));
             }
             if depth < self.levels {
-                // SAFETY: the caller's promise.
+                // SAFETY: `pointer` is not null, so it leads to more pointers than this index.
                 pointer = unsafe { *pointer.cast::<*mut c_void>().add(index[depth]) };
             }
         }
@@ -229,10 +229,10 @@ impl TableCopy<'_> {
         let fastest = (0..rank).filter(|&axis| steps[axis] != 0);
         match fastest.min_by_key(|&axis| steps[axis].unsigned_abs()) {
             Some(axis) if axis < levels && self.item_size <= STAGE_BYTES / STAGE_BLOCKS => {
-                // SAFETY: the caller's promise.
+                // SAFETY: the table and the layout are those of this copy, and no block is null.
                 unsafe { self.through_stage(axis) }
             }
-            // SAFETY: the caller's promise.
+            // SAFETY: as in the other arm.
             _ => unsafe { self.block_by_block(&blocks) },
         }
     }
@@ -307,7 +307,7 @@ impl TableCopy<'_> {
 
     unsafe fn run_plan(&self, plan: &Plan, strided: *mut u8, dense: *mut u8) -> Result<()> {
         let (from, to) = if self.into_table { (strided, dense) } else { (dense, strided) };
-        // SAFETY: the caller's promise.
+        // SAFETY: each address is position 0 of its side of the plan, whose items are this copy's.
         unsafe { plan.run_raw(from, to) }
     }
 }

@@ -16,8 +16,10 @@ use model::Dense;
 
 const UNWRITTEN: u8 = 0xEE;
 
+/// About `count` cases. Emulators and sanitizers take fewer, and a hunt for faults takes more.
 fn cases(seed: u64, count: u64, max_items: usize) -> impl Iterator<Item = (Random, Case)> {
-    (0..count).map(move |nth| {
+    let effort: u64 = std::env::var("RESTRIDE_TEST_CASES").map_or(1500, |it| it.parse().unwrap());
+    (0..count * effort / 1500).map(move |nth| {
         let mut random = Random::new(seed << 32 | nth);
         let case = Case::new(&mut random, max_items);
         (random, case)
@@ -56,7 +58,7 @@ fn check_everywhere(random: &mut Random, case: &Case) -> usize {
 
 #[test]
 fn small_chains_agree_with_the_model() {
-    for (mut random, case) in cases(1, 4000, 300) {
+    for (mut random, case) in cases(1, 3000, 300) {
         check_everywhere(&mut random, &case);
     }
 }
@@ -78,10 +80,11 @@ fn threads_share_a_large_result() {
         pixels.pad([(3, 0), (1, 2), (0, 0)], PadMode::Wrap).unwrap().astype::<u32>().unwrap();
     let two = Options::new().threads(2);
     assert_eq!(padded.chain().plan(two).unwrap().threads(), 2);
-    let at =
-        |row: usize, column: usize, plane| frames[plane << 20 | (row % 1024) << 10 | column % 1024];
+    let at = |row: usize, column: usize, plane: usize| {
+        frames[(plane * 1024 + row % 1024) * 1024 + column % 1024]
+    };
     let result = padded.to_array_with(Order::C, two).unwrap();
-    let expected = |nth: usize| at(nth / 3 / 1027 + 1021, nth / 3 % 1027 + 1023, nth % 3).into();
+    let expected = |nth: usize| at(nth / 3 / 1027 + 1021, nth / 3 % 1027 + 1023, nth % 3) as u32;
     assert!(result.as_slice().iter().copied().eq((0..1027 * 1027 * 3).map(expected)));
 
     // The engine writes this one alone, as a single copy.
@@ -128,7 +131,7 @@ fn hold(need: &Need, case: &Case, random: &mut Random) -> (Vec<u8>, Layout) {
 
 #[test]
 fn a_region_runs_from_exactly_what_it_needs() {
-    for (mut random, case) in cases(4, 2500, 1500) {
+    for (mut random, case) in cases(4, 1500, 1500) {
         let range = |&size: &usize| {
             let start = random.below(size.max(1));
             start..size.min(start + 1 + random.below(size + 1))

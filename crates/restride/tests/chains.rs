@@ -1,0 +1,313 @@
+//! Chains at their edges: known pitfalls, bad input, great lengths, and the memory that they take.
+//! Random chains are compared with a model inside the crate.
+
+#![allow(unsafe_code)]
+
+use std::alloc::{GlobalAlloc, System};
+use std::cell::Cell;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicIsize, Ordering};
+
+use restride::{
+    Chain, Dtype, ErrorKind, IndexList, Layout, Lazy, Number, Operation, Options, Order, PadMode,
+    RepeatPlan, Result, Slice, View,
+};
+
+/// Keeps count of the bytes that each thread holds, and of the most that it has held.
+struct Metered;
+
+thread_local! {
+    static HELD_AND_PEAK: Cell<(isize, isize)> = const { Cell::new((0, 0)) };
+}
+
+// SAFETY: the system's allocator does all the work.
+unsafe impl GlobalAlloc for Metered {
+    unsafe fn alloc(&self, layout: std::alloc::Layout) -> *mut u8 {
+        let (held, peak) = HELD_AND_PEAK.get();
+        HELD_AND_PEAK.set((held + layout.size() as isize, peak.max(held + layout.size() as isize)));
+        // SAFETY: the conditions are the same.
+        unsafe { System.alloc(layout) }
+    }
+
+    unsafe fn dealloc(&self, start: *mut u8, layout: std::alloc::Layout) {
+        let (held, peak) = HELD_AND_PEAK.get();
+        HELD_AND_PEAK.set((held - layout.size() as isize, peak));
+        // SAFETY: the conditions are the same.
+        unsafe { System.dealloc(start, layout) }
+    }
+}
+
+#[global_allocator]
+static ALLOCATOR: Metered = Metered;
+
+fn peak_bytes(work: impl FnOnce()) -> usize {
+    HELD_AND_PEAK.set((0, 0));
+    work();
+    HELD_AND_PEAK.get().1 as usize
+}
+
+fn row<T: restride::NoUninit>(items: &[T]) -> Lazy<'_, T> {
+    View::new(items, [items.len()]).unwrap().lazy()
+}
+
+fn items<T: restride::NoUninit>(lazy: Result<Lazy<'_, T>>) -> Vec<T> {
+    lazy.unwrap().to_array().unwrap().into_vec()
+}
+
+fn passes<T: restride::NoUninit>(lazy: &Lazy<'_, T>) -> usize {
+    lazy.chain().plan(Options::new()).unwrap().passes()
+}
+
+#[test]
+fn a_border_may_be_wider_than_the_array() {
+    let padded = row(&[1, 2, 3]).pad([(1, 8)], PadMode::Reflect);
+    assert_eq!(items(padded), [2, 1, 2, 3, 2, 1, 2, 3, 2, 1, 2, 3]);
+    assert_eq!(items(row(&[5]).pad([(2, 2)], PadMode::Reflect)), [5; 5]);
+    assert_eq!(items(row(&[]).pad_with([(1, 1)], 7)), [7, 7]);
+    let long = items(row(&[1_u8, 2]).pad([(0, 3_000_000)], PadMode::Symmetric));
+    assert!(long.into_iter().eq([1, 2, 2, 1].into_iter().cycle().take(3_000_002)));
+}
+
+#[test]
+fn a_shift_may_pass_the_end_any_number_of_times() {
+    assert_eq!(items(row(&[1, 2, 3]).roll(4, 0)), [3, 1, 2]);
+    assert_eq!(items(row(&[1, 2, 3]).roll(isize::MIN, 0)), [3, 1, 2]);
+}
+
+#[test]
+fn bad_input_is_refused_with_its_numbers() {
+    use ErrorKind::{Argument, Axis, Index, Overflow, Shape, Type};
+    let of = |shape: &[usize]| Chain::dense(shape, Number::I16).unwrap();
+    let take = |indices: Vec<isize>| Operation::Take { indices: indices.into(), axis: Some(0) };
+    let repeat = |counts: Vec<isize>| Operation::Repeat { counts: counts.into(), axis: Some(0) };
+    let pad = |widths, mode| Operation::Pad { widths, mode, value: Vec::new() };
+    let roll = |shifts, axes| Operation::Roll { shifts, axes: Some(axes) };
+    let swapped = Chain::dense([2], Dtype::new(Number::I16, restride::ByteOrder::Big)).unwrap();
+    let odd_constant =
+        Operation::Pad { widths: vec![(1, 1)], mode: PadMode::Constant, value: vec![0] };
+    for (result, kind, words) in [
+        (
+            of(&[0, 2]).then(take(vec![1])),
+            Index,
+            "take: index 1 is out of range for axis 0 of size 0",
+        ),
+        (of(&[3]).then(take(vec![0, -4])), Index, "index -4 is out of range for axis 0 of size 3"),
+        (of(&[3]).then(take(vec![isize::MIN])), Index, "-9223372036854775808 is out of range"),
+        (of(&[3]).then(repeat(vec![1, -2, 1])), Argument, "repeat: count -2 is negative"),
+        (of(&[3]).then(repeat(vec![1, 1])), Shape, "size 3, so it needs as many counts"),
+        (of(&[3]).then(repeat(vec![isize::MAX])), Overflow, "the sum of the counts overflows"),
+        (of(&[0]).then(pad(vec![(1, 1)], PadMode::Reflect)), Shape, "pad: axis 0 is empty"),
+        (
+            of(&[2]).then(pad(vec![(1, 1); 2], PadMode::Edge)),
+            Shape,
+            "pairs of widths, or one for all, not 2",
+        ),
+        (
+            of(&[2]).then(pad(vec![(usize::MAX, 1)], PadMode::Edge)),
+            Overflow,
+            "padded by 18446744073709551615",
+        ),
+        (of(&[2]).then(odd_constant), Argument, "the constant has 1 bytes, but an item has 2"),
+        (of(&[2]).then(roll(vec![1], vec![1])), Axis, "roll: axis 1 is out of range for rank 1"),
+        (
+            of(&[2]).then(roll(vec![1, 2], vec![0; 3])),
+            Shape,
+            "shifts [1, 2] do not pair with axes [0, 0, 0]",
+        ),
+        (of(&[2]).view(|_| Layout::c_order([3])), ErrorKind::OutOfBounds, "needs 3 items"),
+        (Chain::stack([], 0), Argument, "stack: there must be at least one part"),
+        (Chain::stack([of(&[2]), of(&[2]), of(&[3])], 0), Shape, "part 2 has shape [3]"),
+        (Chain::concatenate([of(&[2, 1]), of(&[3, 1])], 1), Shape, "[2, 1], along axis 1"),
+        (Chain::concatenate([of(&[]), of(&[])], 0), Axis, "axis 0 is out of range for rank 0"),
+        (
+            Chain::concatenate([swapped, of(&[2])], 0),
+            Type,
+            "part 1 has int16, but part 0 has big-endian int16",
+        ),
+    ] {
+        let error = result.unwrap_err();
+        assert!(error.kind() == kind && error.to_string().contains(words), "{error}");
+    }
+    assert!("mirror".parse::<PadMode>().unwrap_err().to_string().contains("symmetric or wrap"));
+}
+
+#[test]
+fn a_run_refuses_buffers_that_do_not_fit() {
+    let plan = Chain::stack(vec![Chain::dense([2], Number::U8).unwrap(); 2], 1).unwrap();
+    let (plan, mut out) = (plan.plan(Options::new()).unwrap(), [7_u8; 4]);
+    for (result, words) in [
+        (plan.run_bytes(&[b"ab"], &mut out), "reads 2 sources, not 1"),
+        (plan.run_bytes(&[b"ab", b"c"], &mut out), "source 1 needs 2 bytes, but its buffer has 1"),
+        (plan.run_bytes(&[b"ab", b"cd"], &mut out[1..]), "destination needs 4 bytes"),
+        (plan.run(&[&[1_u16], &[2]], &mut out), "reads items of 1 bytes, not 2"),
+    ] {
+        assert!(result.unwrap_err().to_string().contains(words), "{words}");
+    }
+    assert_eq!(out, [7; 4]);
+}
+
+#[test]
+fn a_list_that_changes_cannot_lead_out_of_bounds() {
+    let value = Arc::new(AtomicIsize::new(1));
+    let shared = Arc::clone(&value);
+    let list = IndexList::reading(3, move |_, block| block.fill(shared.load(Ordering::Relaxed)));
+    let row = Chain::dense([3], Number::U8).unwrap();
+    let take = row.then(Operation::Take { indices: list.clone(), axis: None }).unwrap();
+    let repeat = row.then(Operation::Repeat { counts: list, axis: None }).unwrap();
+    for (chain, changed) in [(&take, 3), (&take, -4), (&repeat, 0), (&repeat, -1)] {
+        value.store(changed, Ordering::Relaxed);
+        let run =
+            chain.plan(Options::new()).and_then(|plan| plan.run_bytes(&[b"abc"], &mut [0; 3]));
+        assert!(run.unwrap_err().to_string().contains("changed while they were in use"));
+    }
+}
+
+#[test]
+fn fifty_rolls_take_one_pass() {
+    let numbers = Vec::from_iter(0..200 * 300);
+    let start = View::new(&numbers, [200, 300]).unwrap().lazy();
+    let rolled = (0..50).fold(start, |lazy, nth| lazy.roll(7, nth % 2).unwrap());
+    assert_eq!(passes(&rolled), 1);
+    let expected = (0..200 * 300).map(|nth| (nth / 300 + 25) % 200 * 300 + (nth + 125) % 300);
+    assert!(items(Ok(rolled)).into_iter().eq(expected));
+}
+
+#[test]
+fn twelve_padded_axes_take_temporaries_smaller_than_the_result() {
+    let numbers = Vec::from_iter(0..1_u16 << 12);
+    let cube = View::new(&numbers, [2; 12]).unwrap().lazy();
+    let padded = cube.pad([(1, 0)], PadMode::Wrap).unwrap();
+    let plan = padded.chain().plan(Options::new()).unwrap();
+    assert!(plan.passes() > 1 && plan.temporary_bytes() < plan.destination_bytes(), "{plan}");
+    let expected =
+        |nth: usize| (0..12).map(|axis| u16::from(nth / 3_usize.pow(axis) % 3 != 1) << axis).sum();
+    assert!(items(Ok(padded)).into_iter().eq((0..3_usize.pow(12)).map(expected)));
+}
+
+#[test]
+fn a_small_piece_of_a_vast_array_costs_little() {
+    let vast = row(&[1_u8, 2, 3]).tile([1 << 40]).unwrap().pad([(5, 5)], PadMode::Edge).unwrap();
+    let ends = vast.stretch([1000]).unwrap().roll(7000, 0).unwrap().slice([(0..14_000).into()]);
+    let piece = ends.unwrap().slice([Slice::every(1000)]);
+    assert!(
+        peak_bytes(|| assert_eq!(items(piece), [2, 3, 3, 3, 3, 3, 3, 1, 1, 1, 1, 1, 1, 2]))
+            < 100_000
+    );
+}
+
+#[test]
+fn a_chain_may_be_very_long_and_deeply_joined() {
+    let mut lazy = row(&[1_u8, 2]);
+    for _ in 0..20_000 {
+        let longer = Lazy::concatenate([lazy, row(&[9])], 0).unwrap();
+        lazy = longer.flip(0).unwrap().crop(0, 1, 2).unwrap();
+    }
+    assert_eq!(items(Ok(lazy)), [1, 2]);
+
+    let double =
+        |chain: Chain| Chain::stack([chain.clone(), chain], 0)?.view(|it| it.select([0], [0]));
+    let doubled =
+        (0..40).try_fold(Chain::dense([1], Number::U8).unwrap(), |chain, _| double(chain));
+    assert_eq!(doubled.unwrap_err().kind(), ErrorKind::WorkLimit);
+}
+
+#[test]
+fn one_pass_takes_at_most_two_megabytes() {
+    let bytes = Vec::from_iter((0..6 << 20).map(|nth: usize| (nth % 251) as u8));
+    let (flat, image) = (row(&bytes), View::new(&bytes, [1024, 2048, 3]).unwrap().lazy());
+    let indices = Vec::from_iter((0..3 << 20).map(|nth: usize| nth * 7919 % bytes.len()));
+    let unlike =
+        (0..600).map(|nth| flat.crop(0, nth, 5000 * (1 + nth % 2))?.subsample(0, 1 + nth % 2));
+    let chains = [
+        image
+            .pad([(9, 9)], PadMode::Reflect)
+            .and_then(|it| it.transpose().astype::<f32>()?.astype()),
+        flat.take(&indices, 0),
+        flat.repeat(Vec::from_iter(bytes.iter().map(|&byte| usize::from(byte % 2))), 0),
+        Lazy::stack(unlike.collect::<Result<Vec<_>>>().unwrap(), 1),
+    ];
+    for lazy in chains.map(Result::unwrap) {
+        let mut result = restride::Array::filled(lazy.shape(), 0).unwrap();
+        let options = Options::new().threads(1).streaming(true);
+        let peak = peak_bytes(|| lazy.copy_to_with(&mut result.view_mut(), options).unwrap());
+        assert!(passes(&lazy) == 1 && peak <= 2_000_000, "{lazy:?}: {peak}");
+    }
+}
+
+/// Repeats along `axis` between two layouts in bytes, and compares that with the same in a chain.
+fn check_repeat(source: &Layout, counts: &[usize], axis: usize, turn: fn(Layout) -> Layout) {
+    let bytes = Vec::from_iter((0..source.buffer_len()).map(|nth| (nth % 251) as u8));
+    let expected =
+        items(View::with_layout(&bytes, source.clone()).unwrap().lazy().repeat(counts, axis));
+    let options = Options::new().threads(2);
+    let plan =
+        RepeatPlan::with_byte_steps(source, Some(axis), counts.len(), |at| counts[at], 1, options);
+    let plan = plan.unwrap();
+    let layout = turn(Layout::c_order(plan.shape()).unwrap());
+    let mut result = vec![255; layout.buffer_len()];
+    // SAFETY: each buffer holds its layout.
+    unsafe { plan.run_raw(bytes.as_ptr(), result.as_mut_ptr(), &layout).unwrap() };
+    let gaps = result.iter().filter(|&&byte| byte == 255).count();
+    assert_eq!(gaps, result.len() - expected.len());
+    let result = View::with_layout(&result, layout).unwrap().to_array().unwrap();
+    assert!(result.as_slice() == expected, "{source:?} along {axis}");
+}
+
+#[test]
+fn a_lone_repeat_takes_any_layout_on_either_side() {
+    let turns: [fn(Layout) -> Layout; 3] = [
+        |dense| dense,
+        |dense| Layout::dense(dense.shape(), Order::Fortran).unwrap().flip(0).unwrap(),
+        |dense| {
+            Layout::new(dense.shape(), Vec::from_iter(dense.steps().iter().map(|it| 2 * it)), 1)
+                .unwrap()
+        },
+    ];
+    let shapes: [(&[usize], usize, usize); 6] = [
+        (&[7, 9000], 1, 4),
+        (&[5, 300, 3], 1, 90),
+        (&[900, 70], 0, 2),
+        (&[3], 0, 200_000),
+        (&[2, 3, 20_000], 1, 4),
+        (&[3000, 1500], 0, 4),
+    ];
+    for (shape, axis, bound) in shapes {
+        let counts =
+            Vec::from_iter((0..shape[axis]).map(|nth| nth.wrapping_mul(0x9e37_79b9) / 7 % bound));
+        for (read, written) in [(0, 0), (0, 2), (1, 0), (2, 1)] {
+            check_repeat(
+                &turns[read](Layout::c_order(shape).unwrap()),
+                &counts,
+                axis,
+                turns[written],
+            );
+        }
+    }
+}
+
+#[test]
+fn a_repeat_onto_its_own_source_saves_only_that() {
+    const COUNT: usize = 5_000_000;
+    let mut bytes = vec![0_u8; 2 * COUNT];
+    let (pair, whole) = (Layout::c_order([2]).unwrap(), Layout::c_order([2 * COUNT]).unwrap());
+    let options = Options::new().threads(1);
+    let alone = RepeatPlan::with_byte_steps(&pair, None, 2, |_| COUNT, 1, options).unwrap();
+    let chain = Chain::new(pair, Number::U8).unwrap();
+    let chain =
+        chain.then(Operation::Repeat { counts: vec![COUNT as isize; 2].into(), axis: None });
+    let chained = chain.unwrap().plan(options).unwrap();
+    for (is_alone, limit) in [(true, 10_000), (false, 2_000_000)] {
+        bytes[..2].copy_from_slice(&[1 + u8::from(is_alone), 3]);
+        let start = bytes.as_mut_ptr();
+        // SAFETY: the buffer holds both layouts.
+        let run = || unsafe {
+            if is_alone {
+                alone.run_raw(start, start, &whole)
+            } else {
+                chained.run_raw(&[start], start)
+            }
+        };
+        assert!(peak_bytes(|| run().unwrap()) < limit);
+        assert!(bytes == [vec![1 + u8::from(is_alone); COUNT], vec![3; COUNT]].concat());
+    }
+}
