@@ -15,6 +15,9 @@ mod layouts {}
 #[doc = include_str!("../../../docs/patterns.md")]
 mod patterns {}
 
+#[doc = include_str!("../../../docs/real-time.md")]
+mod real_time {}
+
 #[doc = include_str!("../../../docs/rust.md")]
 mod rust {}
 
