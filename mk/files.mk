@@ -1,15 +1,27 @@
-# The command's tests are Cargo's, so `make test` has them already. Try ARGS=--help.
-.PHONY: bench-files
+# The command's own tests are Cargo's, so `make test` has them already.
+.PHONY: bench-files bench-stack bench-zarr test-formats
 
 FILES_TARGET := $(or $(CARGO_TARGET_DIR),target)
-FILES_VENV := $(FILES_TARGET)/bench-files-venv
+# The libraries of every format, which the benchmarks and test-formats share.
+FILES_VENV := $(FILES_TARGET)/files-venv
 
 $(FILES_VENV)/.ready: benches/files/requirements.txt
 	$(PYTHON) -m venv $(FILES_VENV)
-	$(FILES_VENV)/bin/pip install --quiet --disable-pip-version-check -r $<
+	$(FILES_VENV)/bin/pip install --quiet --disable-pip-version-check --no-compile -r $<
 	touch $@
 
-bench-files: $(FILES_VENV)/.ready
+# Try ARGS=--help.
+bench-files: SCRIPT := reverse
+bench-stack: SCRIPT := stack
+bench-zarr: SCRIPT := rechunk
+bench-files bench-stack bench-zarr: $(FILES_VENV)/.ready
 	$(CARGO) build --release --locked --package restride-cli
-	$(FILES_VENV)/bin/python benches/files/bench.py $(FILES_TARGET)/release/restride \
+	$(FILES_VENV)/bin/python benches/files/$(SCRIPT).py $(FILES_TARGET)/release/restride \
 		--folder $(FILES_TARGET) $(ARGS)
+
+# It needs the reference data in $SHARED.
+test-formats: $(FILES_VENV)/.ready python
+	$(CARGO) build --release --locked --package restride-cli
+	RESTRIDE="$(abspath $(FILES_TARGET))/release/restride" PYTHONPATH="$(CURDIR)/python" \
+	    $(FILES_VENV)/bin/pytest --quiet crates/restride-cli/tests/against_peers.py \
+	    crates/restride-cli/tests/sliceable_peers.py

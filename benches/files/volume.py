@@ -17,8 +17,8 @@ def file_bytes(side: int) -> int:
     return HEADER_BYTES + 2 * side**3
 
 
-def header(side: int) -> bytes:
-    text = f"{{'descr': '<u2', 'fortran_order': False, 'shape': {(side,) * 3}, }}"
+def header(descr: str, shape: tuple[int, ...]) -> bytes:
+    text = f"{{'descr': '{descr}', 'fortran_order': False, 'shape': {shape}, }}"
     start = b"\x93NUMPY\x01\x00" + (HEADER_BYTES - 10).to_bytes(2, "little")
     return (start + text.encode()).ljust(HEADER_BYTES - 1) + b"\n"
 
@@ -26,7 +26,7 @@ def header(side: int) -> bytes:
 def write(path: Path, side: int) -> None:
     noise = random.Random(0).randbytes(2 * PERIOD)
     with path.open("wb") as file:
-        file.write(header(side))
+        file.write(header("<u2", (side,) * 3))
         while left := file_bytes(side) - file.tell():
             file.write(noise[:left])
         file.flush()
@@ -46,7 +46,8 @@ def plane(path: Path, side: int, middle: int) -> array:
 def is_reversed(source: Path, target: Path, side: int) -> bool:
     """Compares the length, the header and five whole planes."""
     with target.open("rb") as file:
-        if file.read(HEADER_BYTES) != header(side) or target.stat().st_size != file_bytes(side):
+        has_header = file.read(HEADER_BYTES) == header("<u2", (side,) * 3)
+        if not has_header or target.stat().st_size != file_bytes(side):
             return False
     for middle in (0, side // 3, side // 2, side - 2, side - 1):
         before, after = plane(source, side, middle), plane(target, side, middle)

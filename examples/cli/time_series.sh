@@ -14,10 +14,8 @@ for time in 00 01 02 03 04 05 06 07 08 09 10 11; do
     restride convert "$samples/frames.npy" "frame-$time.raw" --slice "$time"
 done
 
-# The -1 counts the frames. The same command takes a terabyte of them, in the same memory.
-cat frame-*.raw |
-    restride convert - series.npy --dtype uint16 --shape -1,24,32 \
-        --pattern 'time y x -> y x time' --memory 64M
+# The same command takes thousands of large frames, in the same memory.
+restride stack frame-*.raw --output series.npy --axis -1 --dtype uint16 --shape 24,32 --memory 64M
 
 restride info series.npy
 echo "The spot passes the pixel in row 12, column 16:"

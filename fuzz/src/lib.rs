@@ -5,6 +5,7 @@ pub mod dice;
 #[path = "../../crates/restride/tests/arrays/model.rs"]
 #[allow(unused_imports, unused_macros, reason = "the targets apply operations through `apply`")]
 pub mod model;
+pub mod source;
 
 use restride::{ErrorKind, NestedLayout, Result};
 

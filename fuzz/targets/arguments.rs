@@ -4,7 +4,7 @@
 
 use libfuzzer_sys::fuzz_target;
 use restride::{Layout, NestedLayout, resolve_shape};
-use restride_file::{Format, ItemType, parse};
+use restride_file::{Compression, Format, ItemType, parse};
 use restride_fuzz::checked;
 use restride_fuzz::model::{Operation, count};
 
@@ -40,8 +40,12 @@ fn check_round_trips(text: &str) {
     if let Ok(format) = text.parse::<Format>() {
         assert_eq!(format.to_string().parse::<Format>().unwrap(), format);
     }
+    let _ = text.parse::<Compression>();
     if let Ok(item_type) = text.parse::<ItemType>() {
-        assert_eq!(item_type.literal().parse::<ItemType>().unwrap(), item_type);
+        // A header has no name for bfloat16 and its kin.
+        let again: ItemType = item_type.literal().parse().unwrap();
+        assert!(again == item_type || item_type.literal().starts_with("'<V"), "{item_type}");
+        assert_eq!(again.size(), item_type.size());
     }
 }
 

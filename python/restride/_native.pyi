@@ -31,6 +31,7 @@ __all__ = [
     "from_capsule",
     "from_new_tensor",
     "from_storage",
+    "info",
     "know_tensors",
     "lazy",
     "new_source",
@@ -43,6 +44,7 @@ __all__ = [
     "relabel_capsule",
     "repeat",
     "roll",
+    "show",
     "stack",
     "stack_list",
     "stretch",
@@ -61,7 +63,7 @@ _Widths: TypeAlias = ArrayLike | Mapping[int, int | tuple[int, int]]
 _Mode: TypeAlias = Literal["constant", "edge", "reflect", "symmetric", "wrap"]
 _Factor: TypeAlias = ArrayLike | None
 _Path: TypeAlias = str | bytes | PathLike[str] | PathLike[bytes]
-_Operation: TypeAlias = str | Pattern | tuple[str, object]
+_Operation: TypeAlias = str | Pattern | tuple[str, *tuple[object, ...]]
 
 VERSION: str
 IS_OPTIMISED: bool
@@ -339,38 +341,106 @@ def concatenate(
 def lazy(x: object) -> Lazy: ...
 @overload
 def convert(
-    source: _Path,
-    target: _Path,
+    source: _Path | object,
+    target: _Path | object,
     *operations: _Operation,
     order: Literal["C", "F"] = "C",
-    to: Literal["npy", "raw"] | None = None,
+    to: Literal["npy", "raw", "npz", "safetensors", "zarr"] | None = None,
     memory: SupportsIndex | str | None = None,
     threads: int | None = None,
     temp_dir: _Path | None = None,
+    array: str | None = None,
+    unscaled: bool = False,
     dtype: DTypeLike | None = None,
     shape: _Integers | None = None,
     offset: SupportsIndex | str | None = None,
     input_order: Literal["C", "F"] | None = None,
+    ignore_rest: bool = False,
+    each: None = None,
+    chunks: _Integers | None = None,
+    shards: _Integers | None = None,
+    compress: str | bool | None = None,
+    zarr_version: Literal[2, 3] | None = None,
+    overwrite: bool = False,
     progress: Callable[[int, int | None], object] | None = None,
     explain: Literal[False] = False,
 ) -> tuple[int, ...]: ...
 @overload
 def convert(
-    source: _Path,
-    target: _Path,
+    source: _Path | object,
+    target: _Path | object,
     *operations: _Operation,
     order: Literal["C", "F"] = "C",
-    to: Literal["npy", "raw"] | None = None,
+    to: Literal["npy", "raw", "npz", "safetensors", "zarr"] | None = None,
     memory: SupportsIndex | str | None = None,
     threads: int | None = None,
     temp_dir: _Path | None = None,
+    array: str | None = None,
+    unscaled: bool = False,
     dtype: DTypeLike | None = None,
     shape: _Integers | None = None,
     offset: SupportsIndex | str | None = None,
     input_order: Literal["C", "F"] | None = None,
+    ignore_rest: bool = False,
+    each: str | list[str],
+    chunks: _Integers | None = None,
+    shards: _Integers | None = None,
+    compress: str | bool | None = None,
+    zarr_version: Literal[2, 3] | None = None,
+    overwrite: bool = False,
+    progress: Callable[[int, int | None], object] | None = None,
+    explain: Literal[False] = False,
+) -> dict[str, tuple[int, ...]]: ...
+@overload
+def convert(
+    source: _Path | object,
+    target: _Path | object,
+    *operations: _Operation,
+    order: Literal["C", "F"] = "C",
+    to: Literal["npy", "raw", "npz", "safetensors", "zarr"] | None = None,
+    memory: SupportsIndex | str | None = None,
+    threads: int | None = None,
+    temp_dir: _Path | None = None,
+    array: str | None = None,
+    unscaled: bool = False,
+    dtype: DTypeLike | None = None,
+    shape: _Integers | None = None,
+    offset: SupportsIndex | str | None = None,
+    input_order: Literal["C", "F"] | None = None,
+    ignore_rest: bool = False,
+    each: str | list[str] | None = None,
+    chunks: _Integers | None = None,
+    shards: _Integers | None = None,
+    compress: str | bool | None = None,
+    zarr_version: Literal[2, 3] | None = None,
+    overwrite: bool = False,
     progress: Callable[[int, int | None], object] | None = None,
     explain: Literal[True],
 ) -> str: ...
+def info(
+    file: _Path,
+    *,
+    array: str | None = None,
+    unscaled: bool = False,
+    dtype: DTypeLike | None = None,
+    shape: _Integers | None = None,
+    offset: SupportsIndex | str | None = None,
+    input_order: Literal["C", "F"] | None = None,
+    ignore_rest: bool = False,
+) -> list[dict[str, Any]]: ...
+def show(
+    file: _Path,
+    key: object = None,
+    *,
+    picture: _Path | None = None,
+    array: str | None = None,
+    unscaled: bool = False,
+    dtype: DTypeLike | None = None,
+    shape: _Integers | None = None,
+    offset: SupportsIndex | str | None = None,
+    input_order: Literal["C", "F"] | None = None,
+    ignore_rest: bool = False,
+) -> str | None: ...
 
 @final
 class Pattern:

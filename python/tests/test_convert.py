@@ -45,6 +45,24 @@ def assert_untouched(folder):
         ([("rebin", (2, 6, 10))], VOLUME[::2].repeat(2, 2)),
         ([restride.Pattern("a (b p) c -> a b p c", p=2)], VOLUME.reshape(4, 3, 2, 5)),
         ([("pattern", "a b c -> (a b c)")], VOLUME.ravel()),
+        ([("pad", (1, 2), "reflect")], np.pad(VOLUME, (1, 2), "reflect")),
+        (
+            [("pad", [(0, 0), (1, 0), (2, 3)], {"constant_values": 7})],
+            np.pad(VOLUME, [(0, 0), (1, 0), (2, 3)], constant_values=7),
+        ),
+        ([("roll", (1, 0, -2))], np.roll(VOLUME, (1, -2), (0, 2))),
+        ([("roll", 7), ("roll", 1, -1)], np.roll(np.roll(VOLUME, 7), 1, -1)),
+        ([("take", np.array([2, 0], "u8"), 1)], VOLUME[:, [2, 0]]),
+        ([("take", [-1, 9])], VOLUME.take([-1, 9])),
+        ([("astype", "<u2")], VOLUME.astype("<u2")),
+        (
+            [("astype", float, {"scale": np.arange(6)[:, None], "bias": 0.5})],
+            VOLUME * np.arange(6)[:, None] + 0.5,
+        ),
+        (
+            [("astype", "i1", {"scale": [1, 1, 1, 9], "axis": 0, "saturate": True})],
+            np.where(VOLUME < 90, VOLUME, 127).astype("i1"),
+        ),
     ],
 )
 def test_operations_apply_from_left_to_right(operations, expected, order):
@@ -96,6 +114,14 @@ def test_explain_writes_nothing(folder):
         (["a b c -> a b"], {}, ValueError, "reduction"),
         ([("turn", 1)], {}, ValueError, "slice, permute, .* not .turn."),
         ([(2, 0, 1)], {}, TypeError, "a pair such as"),
+        ([("flip", 0, 1)], {}, TypeError, "flip takes axis"),
+        ([("pad", -1)], {}, ValueError, "negative"),
+        ([("pad", 1, "constant", 0.5)], {}, TypeError, "`0.5` is not a value of >u2"),
+        ([("take", [4], 0)], {}, IndexError, "take: "),
+        ([("take", [0.5], 0)], {}, TypeError, "integers"),
+        ([("astype", "U2")], {}, TypeError, "cannot become"),
+        ([("flip", 0), ("stack", 0)], {}, ValueError, "comes first"),
+        ([], {"chunks": 4}, ValueError, "only for Zarr"),
         ([], {"memory": 1000}, ValueError, "below the least"),
         ([("stretch", [2])], {}, ValueError, "a factor for each"),
         ([("flip", (0, 1))], {}, TypeError, "flip: the axis must be an integer, not tuple"),
@@ -121,10 +147,10 @@ def test_a_bad_call_is_named_and_loses_nothing(operations, options, error, cause
 
 def test_files_that_hold_no_plain_array():
     np.save("objects.npy", np.array([None]))
-    np.savez("several.npz", VOLUME)
+    np.savez("several.npz", VOLUME, VOLUME)
     with pytest.raises(TypeError, match="objects"):
         restride.convert("objects.npy", "out.npy")
-    with pytest.raises(ValueError, match="zip archive"):
+    with pytest.raises(ValueError, match="array=.*each=.*`arr_0`, `arr_1`"):
         restride.convert("several.npz", "out.npy")
 
 
@@ -187,3 +213,137 @@ def test_other_threads_run_meanwhile(folder):
     restride.convert("pipe", "out.npy", "a b -> b a", dtype="u4", shape=rows.shape)
     filler.join()
     assert_same(np.load("out.npy"), rows.T)
+
+
+def test_a_list_of_sources_is_joined():
+    np.savez("in.npz", VOLUME[::-1])
+    sources, parts = ["in.npy", "in.npz", VOLUME[:, ::-1]], [VOLUME, VOLUME[::-1], VOLUME[:, ::-1]]
+    for operations, expected in [
+        ([], np.stack(parts)),
+        ([("stack", -1), ("flip", 0)], np.stack(parts, -1)[::-1]),
+        ([("concatenate", 1)], np.concatenate(parts, 1)),
+    ]:
+        assert restride.convert(sources, "out.npy", *operations) == expected.shape
+        assert_same(np.load("out.npy"), expected.astype(">u2"))
+    with pytest.raises(ValueError, match=r"source 1: its shape is \(6, 5\)"):
+        restride.convert(["in.npy", VOLUME[0]], "out.npy")
+    with pytest.raises(ValueError, match="no source"):
+        restride.convert([], "out.npy")
+
+
+def test_nothing_is_lost_in_silence(folder):
+    (folder / "two.npy").write_bytes((folder / "in.npy").read_bytes() * 2)
+    with pytest.warns(RuntimeWarning, match="more bytes follow"):
+        restride.convert("two.npy", "out.npy")
+    assert restride.convert(["two.npy"], "out.npy") == (2, *VOLUME.shape)
+    with pytest.raises(ValueError, match="a .png file cannot be written.* to="):
+        restride.convert("in.npy", "out.png")
+
+    (folder / "in.raw").write_bytes(b"headabcdeftail")
+    raw = {"dtype": "u1", "shape": (2, 3), "offset": 4}
+    with pytest.raises(ValueError, match="ignore_rest=True"):
+        restride.convert("in.raw", "out.raw", **raw)
+    with pytest.raises(ValueError, match="would lose 8 bytes.*overwrite=True"):
+        restride.convert("in.raw", "in.raw", **raw, ignore_rest=True)
+    restride.convert("in.raw", "in.raw", **raw, ignore_rest=True, overwrite=True)
+    assert (folder / "in.raw").read_bytes() == b"abcdef"
+
+
+def test_stores_and_files_of_several_arrays():
+    np.savez("in.npz", weight=VOLUME, steps=[3])
+    narrowing = ("astype", "bfloat16")
+    options = {"chunks": (2, -1, 5), "shards": (4, 6, 5), "compress": "gzip"}
+    assert restride.convert("in.npz", "out.zarr", narrowing, each="w*", **options) == {
+        "weight": (4, 6, 5)
+    }
+    steps, weight = restride.info("out.zarr")
+    assert (steps["name"], steps["shape"], weight["dtype"]) == ("steps", (1,), "bfloat16")
+    assert (weight["chunks"], weight["shards"], weight["codecs"]) == (
+        (2, 6, 5),
+        (4, 6, 5),
+        ["gzip"],
+    )
+    assert restride.show("out.zarr", np.s_[0, 0, :2], array="weight") == "[0.0 1.0]"
+    restride.convert("out.zarr", "out.npz", ("astype", ">u2"), array="weight", compress=True)
+    with np.load("out.npz") as archive:
+        assert_same(archive["weight"], VOLUME)
+
+
+class Chunked:
+    """Counts how often each chunk is touched, and how much is asked for at once."""
+
+    def __init__(self, array, chunks):
+        self.array, self.shape, self.dtype, self.chunks = array, array.shape, array.dtype, chunks
+        self.touches, self.largest = np.zeros(-(-np.array(array.shape) // chunks), int), 0
+
+    def note(self, key):
+        assert threading.current_thread() is threading.main_thread()
+        self.largest = max(self.largest, self.array[key].nbytes)
+        along = zip(key, self.chunks, strict=True)
+        self.touches[tuple(slice(k.start // size, -(-k.stop // size)) for k, size in along)] += 1
+
+    def __getitem__(self, key):
+        self.note(key)
+        return self.array[key]
+
+    def __setitem__(self, key, items):
+        self.note(key)
+        self.array[key] = items
+
+
+def test_objects_are_read_and_written_along_their_chunks():
+    x = np.arange(60 * 100 * 200, dtype="f4").reshape(60, 100, 200)
+    source, target = Chunked(x, (1, 100, 200)), Chunked(np.zeros_like(x.T), (16, 16, 60))
+    restride.convert(source, target, "t y x -> x y t", memory="2M")
+    assert_same(target.array, x.T)
+    for side in (source, target):
+        assert (side.touches == 1).all() and side.largest < 1 << 20
+
+
+@pytest.mark.parametrize("dtype", DTYPES, ids=str)
+@pytest.mark.parametrize("shape", [(), (0, 2), (3, 4)])
+def test_an_array_of_any_type_is_a_source_and_a_target(dtype, shape):
+    data = np.random.default_rng(0).bytes(12 * np.dtype(dtype).itemsize)
+    x, y = np.ndarray(shape, dtype, data).T, np.zeros(shape[::-1], dtype)
+    restride.convert(x, "out.npy")
+    restride.convert("out.npy", y)
+    assert_same(y, x)
+
+
+def test_a_target_may_be_its_own_source():
+    x = np.arange(1 << 20, dtype="u4").reshape(1024, 1024)
+    y, wrapped = x.copy(), Chunked(x.copy(), (32, 32))
+    np.save("in.npy", x)
+    mapped = np.load("in.npy", mmap_mode="r+")
+    for source, target, result in [
+        (y[:], y, y),
+        (wrapped, wrapped.array, wrapped.array),
+        ("in.npy", mapped, mapped),
+    ]:
+        restride.convert(source, target, "a b -> b a", memory="1M")
+        assert np.array_equal(result, x.T)
+
+
+def test_an_object_that_does_not_fit_or_fails_is_reported(folder):
+    class Failing(Chunked):
+        def __getitem__(self, key):
+            raise ConnectionError("gone")
+
+    class Lying(Chunked):
+        def __getitem__(self, key):
+            return self.array[key][1:]
+
+    for source, target, error, cause in [
+        (Failing(VOLUME, (1, 1, 1)), "out.npy", ConnectionError, "gone"),
+        (Lying(VOLUME, (1, 1, 1)), "out.npy", ValueError, "a slice has shape"),
+        (3, "out.npy", TypeError, "a path, or an object with shape"),
+        (np.array([None]), "out.npy", TypeError, "objects"),
+        ("in.npy", VOLUME.T.copy(), ValueError, r"the target has shape \(5, 6, 4\)"),
+        ("in.npy", np.zeros(VOLUME.shape), TypeError, "holds float64.*astype"),
+        ("in.npy", np.broadcast_to(VOLUME, VOLUME.shape), ValueError, "read-only"),
+    ]:
+        with pytest.raises(error, match=cause):
+            restride.convert(source, target)
+    assert_untouched(folder)
+    with pytest.warns(RuntimeWarning, match="mask"):
+        restride.convert(np.ma.masked_less(VOLUME, 5), "out.npy")

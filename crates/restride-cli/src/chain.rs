@@ -1,89 +1,237 @@
-//! The operations of `convert`, in the order in which they were typed.
+//! The operations of a conversion, in the order in which they were typed.
 
 use std::collections::BTreeMap;
-use std::error::Error;
 
 use clap::error::ErrorKind::ValueValidation;
 use clap::{Arg, ArgAction, ArgMatches, Args, Command, FromArgMatches};
-use restride_file::{Operation, parse};
+use restride::{Astype, Factor, PadMode};
+use restride_file::{ItemType, Operation, Step, parse};
 
-type Parsed<T> = Result<T, Box<dyn Error + Send + Sync>>;
+use crate::values::{Parsed, numbers, sizes, widths};
 
 struct Flag {
     name: &'static str,
     value: &'static str,
     help: &'static str,
-    parse: fn(&str) -> Parsed<Operation>,
+    parse: fn(&str) -> Parsed<Step>,
 }
 
-const FLAGS: [Flag; 8] = [
+const FLAGS: [Flag; 12] = [
     Flag {
         name: "slice",
         value: "SLICES",
         help: "Take a part, as a Python subscript does: '10:20,::2,::-1,3'",
-        parse: |text| Ok(Operation::Slice(parse::slices(text)?)),
+        parse: |text| Ok(Step::Operation(Operation::Slice(parse::slices(text)?))),
     },
     Flag {
         name: "permute",
         value: "AXES",
         help: "Reorder the axes, as NumPy's transpose does: 2,0,1 puts the last of three first",
-        parse: |text| Ok(Operation::Permute(parse::integers(text)?)),
+        parse: |text| Ok(Step::Operation(Operation::Permute(parse::integers(text)?))),
     },
     Flag {
         name: "flip",
         value: "AXIS",
         help: "Reverse one axis. -1 is the last",
-        parse: |text| Ok(Operation::Flip(parse::integer(text)?)),
+        parse: |text| Ok(Step::Operation(Operation::Flip(parse::integer(text)?))),
     },
     Flag {
         name: "reshape",
         value: "SIZES",
         help: "Give the items, taken in C order, another shape. One size may be -1",
-        parse: |text| Ok(Operation::Reshape(parse::integers(text)?)),
+        parse: |text| Ok(Step::Operation(Operation::Reshape(parse::integers(text)?))),
     },
     Flag {
         name: "tile",
         value: "COUNTS",
         help: "Repeat the whole array along each axis",
-        parse: |text| Ok(Operation::Tile(parse::counts(text)?)),
+        parse: |text| Ok(Step::Operation(Operation::Tile(parse::counts(text)?))),
     },
     Flag {
         name: "stretch",
         value: "FACTORS",
         help: "Repeat each item, by a factor for each axis: 2,2,1 doubles an image",
-        parse: |text| Ok(Operation::Stretch(parse::counts(text)?)),
+        parse: |text| Ok(Step::Operation(Operation::Stretch(parse::counts(text)?))),
     },
     Flag {
         name: "rebin",
         value: "SIZES",
         help: "Resize by nearest sample. Each size is a multiple or a divisor of the old one",
-        parse: |text| Ok(Operation::Rebin(parse::counts(text)?)),
+        parse: |text| Ok(Step::Operation(Operation::Rebin(parse::counts(text)?))),
     },
     Flag {
         name: "pattern",
         value: "PATTERN",
         help: "Split, reorder, merge and repeat axes by name: 'h w c -> c h w'",
-        parse: |text| Ok(Operation::Pattern(text.parse()?)),
+        parse: |text| Ok(Step::Operation(Operation::Pattern(text.parse()?))),
+    },
+    Flag {
+        name: "astype",
+        value: "TYPE",
+        help: "Convert the items, as to float32, bfloat16 or '<i2'",
+        parse: |text| {
+            let to: ItemType = text.parse()?;
+            Ok(Step::Astype(to, Astype::new(restride::Number::F64)))
+        },
+    },
+    Flag {
+        name: "pad",
+        value: "WIDTHS",
+        help: "Add a border, BEFORE:AFTER for each axis: 0:0,4:4. One entry is for all axes",
+        parse: |text| Ok(Step::Pad { widths: widths(text)?, mode: PadMode::Constant, value: None }),
+    },
+    Flag {
+        name: "roll",
+        value: "SHIFTS",
+        help: "Shift along each axis, wrapping round: 0,180",
+        parse: |text| Ok(Step::Roll(parse::integers(text)?)),
+    },
+    Flag {
+        name: "take",
+        value: "AXIS=INDICES",
+        help: "Pick indices along an axis: 0=3,1,2",
+        parse: |text| {
+            let (axis, indices) =
+                text.split_once('=').ok_or("write an axis and indices, as in 0=3,1,2")?;
+            let (axis, indices) = (Some(parse::integer(axis)?), parse::integers(indices)?.into());
+            Ok(Step::Operation(Operation::Take { indices, axis }))
+        },
     },
 ];
 
-const SIZE: &str = "size";
+/// An option that belongs to the nearest operation of some kind before it.
+#[derive(Clone)]
+enum Detail {
+    Sizes(Vec<(String, usize)>),
+    Scale(Vec<f64>),
+    Bias(Vec<f64>),
+    ChannelAxis(isize),
+    Saturate,
+    PadMode(PadMode),
+    PadValue(String),
+}
 
-type Sizes = Vec<(String, usize)>;
+struct DetailFlag {
+    name: &'static str,
+    /// Empty if it takes none.
+    value: &'static str,
+    owner: &'static str,
+    help: &'static str,
+    parse: fn(&str) -> Parsed<Detail>,
+}
 
-pub(crate) struct Chain(pub(crate) Vec<Operation>);
+/// They are applied in this order, so the channel axis finds its factors.
+const DETAILS: [DetailFlag; 7] = [
+    DetailFlag {
+        name: "size",
+        value: "NAME=SIZE",
+        owner: "pattern",
+        help: "Fix the size of an axis of the pattern before it",
+        parse: |text| Ok(Detail::Sizes(sizes(text)?)),
+    },
+    DetailFlag {
+        name: "scale",
+        value: "FACTORS",
+        owner: "astype",
+        help: "Multiply while converting, by one number such as 1/255, or one for each channel",
+        parse: |text| Ok(Detail::Scale(numbers(text)?)),
+    },
+    DetailFlag {
+        name: "bias",
+        value: "TERMS",
+        owner: "astype",
+        help: "Then add one number, or one for each channel",
+        parse: |text| Ok(Detail::Bias(numbers(text)?)),
+    },
+    DetailFlag {
+        name: "channel-axis",
+        value: "AXIS",
+        owner: "astype",
+        help: "The axis of those channels [default: -1]",
+        parse: |text| Ok(Detail::ChannelAxis(parse::integer(text)?)),
+    },
+    DetailFlag {
+        name: "saturate",
+        value: "",
+        owner: "astype",
+        help: "Round to the nearest integer, and clamp to the type's range",
+        parse: |_| Ok(Detail::Saturate),
+    },
+    DetailFlag {
+        name: "pad-mode",
+        value: "MODE",
+        owner: "pad",
+        help: "constant, edge, reflect, symmetric or wrap, as in NumPy [default: constant]",
+        parse: |text| Ok(Detail::PadMode(text.trim().to_ascii_lowercase().parse()?)),
+    },
+    DetailFlag {
+        name: "pad-value",
+        value: "NUMBER",
+        owner: "pad",
+        help: "The constant [default: 0]",
+        parse: |text| Ok(Detail::PadValue(text.to_owned())),
+    },
+];
+
+impl Detail {
+    fn add_to(self, step: &mut Step) -> Parsed<()> {
+        let factor = |values: Vec<f64>| match values[..] {
+            [value] => Some(Factor::All(value)),
+            _ => Some(Factor::Along { axis: -1, values }),
+        };
+        match (self, step) {
+            (Self::Sizes(sizes), Step::Operation(Operation::Pattern(pattern))) => {
+                for (name, size) in sizes {
+                    *pattern = pattern.with_size(&name, size)?;
+                }
+            }
+            (Self::Scale(values), Step::Astype(_, Astype { scale: unset @ None, .. }))
+            | (Self::Bias(values), Step::Astype(_, Astype { bias: unset @ None, .. })) => {
+                *unset = factor(values)
+            }
+            (Self::ChannelAxis(channels), Step::Astype(_, astype)) => {
+                for factor in [&mut astype.scale, &mut astype.bias] {
+                    if let Some(Factor::Along { axis, .. }) = factor {
+                        *axis = channels;
+                    }
+                }
+            }
+            (Self::Saturate, Step::Astype(_, astype)) => astype.saturate = true,
+            (Self::PadMode(asked), Step::Pad { mode, .. }) => *mode = asked,
+            (Self::PadValue(text), Step::Pad { mode: PadMode::Constant, value, .. }) => {
+                *value = Some(text)
+            }
+            (Self::PadValue(_), _) => {
+                return Err("--pad-value is only for --pad-mode constant".into());
+            }
+            _ => return Err("each --astype takes one --scale and one --bias".into()),
+        }
+        Ok(())
+    }
+}
+
+pub(crate) struct Chain(pub(crate) Vec<Step>);
 
 impl Args for Chain {
     fn augment_args(command: Command) -> Command {
-        let option = |name| {
+        let option = |name, help| {
             let option = Arg::new(name).long(name).help_heading("Operations, from left to right");
-            option.action(ArgAction::Append).allow_hyphen_values(true)
+            option.help(help).action(ArgAction::Append)
         };
-        let operations = FLAGS.map(|flag| {
-            option(flag.name).value_name(flag.value).help(flag.help).value_parser(flag.parse)
-        });
-        let size = option(SIZE).value_name("NAME=SIZE").requires("pattern").value_parser(sizes);
-        command.args(operations).arg(size.help("Fix the size of an axis of the pattern before it"))
+        let with_value = |option: Arg, value| match value {
+            "" => option.num_args(0).default_missing_value(""),
+            _ => option.value_name(value).allow_hyphen_values(true),
+        };
+        FLAGS.iter().fold(command, |command, flag| {
+            let details = DETAILS.iter().filter(|detail| detail.owner == flag.name).map(|it| {
+                with_value(option(it.name, it.help), it.value)
+                    .requires(it.owner)
+                    .value_parser(it.parse)
+            });
+            command
+                .arg(with_value(option(flag.name, flag.help), flag.value).value_parser(flag.parse))
+                .args(details)
+        })
     }
 
     fn augment_args_for_update(command: Command) -> Command {
@@ -93,23 +241,19 @@ impl Args for Chain {
 
 impl FromArgMatches for Chain {
     fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
-        let mut operations: BTreeMap<usize, Operation> =
+        let mut steps: BTreeMap<usize, Step> =
             FLAGS.iter().flat_map(|flag| with_places(matches, flag.name)).collect();
-        for (size_place, sizes) in with_places::<Sizes>(matches, SIZE) {
-            let patterns =
-                operations.iter_mut().filter_map(|(&place, operation)| match operation {
-                    Operation::Pattern(pattern) => Some((place, pattern)),
-                    _ => None,
-                });
-            // The nearest pattern before the size, or else the first after it.
-            let owner = patterns.reduce(|kept, next| if next.0 < size_place { next } else { kept });
-            let (_, pattern) = owner.expect("--size requires --pattern");
-            for (name, size) in sizes {
-                let sized = pattern.with_size(&name, size);
-                *pattern = sized.map_err(|error| clap::Error::raw(ValueValidation, error))?;
+        for flag in &DETAILS {
+            for (place, detail) in with_places::<Detail>(matches, flag.name) {
+                // The nearest owner before it, or else the first after it.
+                let owners = matches.indices_of(flag.owner).into_iter().flatten();
+                let owner = owners.reduce(|kept, next| if next < place { next } else { kept });
+                let step =
+                    owner.and_then(|owner| steps.get_mut(&owner)).expect("it requires its owner");
+                detail.add_to(step).map_err(|error| clap::Error::raw(ValueValidation, error))?;
             }
         }
-        Ok(Self(operations.into_values().collect()))
+        Ok(Self(steps.into_values().collect()))
     }
 
     fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
@@ -124,14 +268,4 @@ fn with_places<T: Clone + Send + Sync + 'static>(
 ) -> impl Iterator<Item = (usize, T)> {
     let values = matches.get_many::<T>(name).into_iter().flatten().cloned();
     matches.indices_of(name).into_iter().flatten().zip(values)
-}
-
-/// `p=16`, or several with commas between.
-fn sizes(text: &str) -> Parsed<Sizes> {
-    let size = |entry: &str| -> Parsed<_> {
-        let (name, size) = entry.split_once('=').ok_or("write a name and a size, as in p=16")?;
-        let size = usize::try_from(parse::integer(size)?).map_err(|_| "the size is negative")?;
-        Ok((name.trim().to_owned(), size))
-    };
-    text.trim().trim_end_matches(',').split(',').map(size).collect()
 }

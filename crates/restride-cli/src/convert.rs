@@ -1,19 +1,19 @@
-//! `restride convert`.
+//! `restride convert`, `restride stack` and `restride concatenate`.
 
 use std::io::{IsTerminal, stdout};
 use std::num::NonZeroUsize;
 use std::ops::ControlFlow;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::{Args, ValueHint};
 use restride::Order;
-use restride_file::{Conversion, Format, parse};
+use restride_file::{Compression, Conversion, Format, parse};
 
 use crate::chain::Chain;
 use crate::failure::Failure;
 use crate::progress::Bar;
-use crate::source::RawOptions;
-use crate::{print, signals};
+use crate::source::{List, SourceOptions};
+use crate::{print, signals, warn};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -23,37 +23,97 @@ Examples:
     restride convert image.npy turned.npy --flip 1 --permute 1,0,2 --stretch 2,2,1
   Patches of 16 by 16 pixels:
     restride convert image.npy patches.npy --pattern '(h p) (w q) c -> (h w) p q c' --size p=16,q=16
+  Normalised planes of floats, with a mirrored border:
+    restride convert image.npy planes.npy --pad 2:2,2:2,0:0 --pad-mode reflect --astype float32 --scale 1/255 --permute 2,0,1
+  A Zarr store with a chunk for each row:
+    restride convert image.npy image.zarr --chunks 1,-1,-1
   Raw camera frames to a time series for each pixel, in 1 GiB of memory:
     restride convert frames.raw series.npy --dtype uint16 --shape -1,48,64 --permute 1,2,0 --memory 1G
   What that would do, without doing it:
     restride convert frames.raw series.npy --dtype uint16 --shape -1,48,64 --permute 1,2,0 --explain";
 
+const JOIN_EXAMPLES: &str = "\
+Examples:
+  Frames to a time series for each pixel:
+    restride stack frames/*.npy --output series.npy --axis -1
+  Frames one below the other, as floats:
+    restride concatenate frames/*.npy --output strip.npy --astype float32";
+
 /// Write a file's array, rearranged, to another file or the same one
 #[derive(Args)]
 #[command(after_help = EXAMPLES)]
 pub(crate) struct Convert {
-    /// A .npy file, a raw file, or - for standard input
+    /// A .npy, .npz, safetensors, NIfTI or raw file, a Zarr store, or - for standard input
     #[arg(value_name = "IN")]
     source: PathBuf,
 
-    /// The file to create or replace, or - for standard output
+    /// The file or store to create or replace, or - for standard output
     #[arg(value_name = "OUT")]
     target: PathBuf,
 
+    /// Change the arrays whose names match, such as '*.weight', and carry the others over
+    #[arg(long, value_name = "GLOB", conflicts_with = "array")]
+    each: Vec<String>,
+
+    #[command(flatten)]
+    options: Options,
+}
+
+#[derive(Args)]
+#[command(after_help = JOIN_EXAMPLES)]
+pub(crate) struct Join {
+    /// Any number of files, with items of one type
+    #[arg(value_name = "IN", required = true)]
+    sources: Vec<PathBuf>,
+
+    /// The file or store to create or replace, or - for standard output
+    #[arg(short, long, value_name = "OUT")]
+    output: PathBuf,
+
+    /// The axis to join along. -1 is the last
+    #[arg(long, default_value = "0", allow_hyphen_values = true, value_parser = parse::integer)]
+    axis: isize,
+
+    #[command(flatten)]
+    options: Options,
+}
+
+#[derive(Args)]
+struct Options {
     /// Which axis of the result is stored fastest: c for the last, f for the first
     #[arg(long, value_name = "c|f", default_value = "c", value_parser = parse::order)]
     order: Order,
 
-    /// The format of OUT [default: by its extension (.npy; .raw, .bin, .dat), or else as IN]
-    #[arg(long, value_name = "npy|raw")]
+    /// The format of OUT [default: by its extension, or else as IN]
+    #[arg(long, value_name = "npy|raw|npz|safetensors|zarr")]
     to: Option<Format>,
+
+    /// The shape of a Zarr chunk. -1 is a whole axis [default: as IN, or about 4 MiB]
+    #[arg(long, value_name = "SIZES", allow_hyphen_values = true, value_parser = parse::integers)]
+    chunks: Option<List<isize>>,
+
+    /// The shape of a Zarr shard, which holds a box of chunks in one file
+    #[arg(long, value_name = "SIZES", allow_hyphen_values = true, value_parser = parse::integers)]
+    shards: Option<List<isize>>,
+
+    /// zstd, blosc or gzip, each with :LEVEL if you like, or none [default: zstd for Zarr]
+    #[arg(long, value_name = "CODEC", num_args = 0..=1, default_missing_value = "default")]
+    compress: Option<Compression>,
+
+    /// The version of a Zarr store [default: 3]
+    #[arg(long, value_name = "2|3")]
+    zarr_version: Option<u8>,
+
+    /// Replace a Zarr store, or a file that holds more than would take its place
+    #[arg(long)]
+    overwrite: bool,
 
     /// The most memory for all buffers together, 1M at least
     #[arg(long, value_name = "BYTES", default_value = "256M")]
     #[arg(allow_hyphen_values = true, value_parser = parse::bytes)]
     memory: u64,
 
-    /// The most threads that copy [default: every core, or RESTRIDE_NUM_THREADS]
+    /// The most threads that work [default: every core, or RESTRIDE_NUM_THREADS]
     #[arg(long, value_name = "N", allow_negative_numbers = true, value_parser = thread_count)]
     threads: Option<NonZeroUsize>,
 
@@ -69,7 +129,7 @@ pub(crate) struct Convert {
     chain: Chain,
 
     #[command(flatten)]
-    raw: RawOptions,
+    source: SourceOptions,
 }
 
 fn thread_count(text: &str) -> Result<NonZeroUsize, &'static str> {
@@ -78,11 +138,29 @@ fn thread_count(text: &str) -> Result<NonZeroUsize, &'static str> {
 
 impl Convert {
     pub(crate) fn run(self) -> Result<(), Failure> {
-        let conversion = self.conversion();
+        let conversion = Conversion::new(&self.source, &self.target);
+        self.options.run(self.each.into_iter().fold(conversion, Conversion::each), &self.target)
+    }
+}
+
+impl Join {
+    pub(crate) fn stack(self) -> Result<(), Failure> {
+        self.options.run(Conversion::stack(&self.sources, &self.output, self.axis), &self.output)
+    }
+
+    pub(crate) fn concatenate(self) -> Result<(), Failure> {
+        self.options
+            .run(Conversion::concatenate(&self.sources, &self.output, self.axis), &self.output)
+    }
+}
+
+impl Options {
+    fn run(self, conversion: Conversion, target: &Path) -> Result<(), Failure> {
+        let conversion = self.add_to(conversion);
         if self.explain {
             return print(&conversion.explain()?);
         }
-        if self.target.as_os_str() == "-" && stdout().is_terminal() {
+        if target.as_os_str() == "-" && stdout().is_terminal() {
             let cause = "standard output is a terminal: redirect it, or use `restride show`";
             return Err(Failure::Usage(cause.to_owned()));
         }
@@ -93,24 +171,19 @@ impl Convert {
             if signals::is_pending() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
         });
         signals::obey_pending();
-        Ok(outcome.map(drop)?)
+        warn(outcome?.warnings());
+        Ok(())
     }
 
-    fn conversion(&self) -> Conversion {
-        let mut conversion =
-            Conversion::new(&self.source, &self.target).order(self.order).memory(self.memory);
-        if let Some(raw) = self.raw.format() {
-            conversion = conversion.raw(raw);
-        }
-        if let Some(format) = self.to {
-            conversion = conversion.format(format);
-        }
-        if let Some(count) = self.threads {
-            conversion = conversion.threads(count.get());
-        }
-        if let Some(folder) = &self.temp_dir {
-            conversion = conversion.temp_dir(folder);
-        }
-        self.chain.0.iter().cloned().fold(conversion, Conversion::then)
+    fn add_to(&self, conversion: Conversion) -> Conversion {
+        let mut it = self.source.add_to(conversion).order(self.order).memory(self.memory);
+        it = self.to.into_iter().fold(it, Conversion::format);
+        it = self.chunks.clone().into_iter().fold(it, Conversion::chunks);
+        it = self.shards.clone().into_iter().fold(it, Conversion::shards);
+        it = self.compress.into_iter().fold(it, Conversion::compress);
+        it = self.zarr_version.into_iter().fold(it, Conversion::zarr_version);
+        it = self.threads.map(NonZeroUsize::get).into_iter().fold(it, Conversion::threads);
+        it = self.temp_dir.iter().fold(it, Conversion::temp_dir);
+        self.chain.0.iter().cloned().fold(it, Conversion::then_step).overwrite(self.overwrite)
     }
 }

@@ -5,20 +5,21 @@ use std::path::PathBuf;
 use bytesize::ByteSize;
 use clap::Args;
 use restride::{Order, Slice};
-use restride_file::{Description, describe, parse, show};
+use restride_file::{Description, Format, parse};
+use serde_json::{Value, json};
 
 use crate::failure::Failure;
-use crate::print;
-use crate::source::{List, RawOptions};
+use crate::source::{List, SourceOptions};
+use crate::{print, warn};
 
-/// Print a file's shape, item type, order and size
+/// Print the shape, item type, order and size of each array in a file
 #[derive(Args)]
 #[command(after_help = "\
 Examples:
   restride info image.npy --json
   restride info frames.raw --dtype uint16 --shape -1,48,64")]
 pub(crate) struct Info {
-    /// A .npy file, a raw file, or - for standard input
+    /// A .npy, .npz, safetensors, NIfTI or raw file, a Zarr store, or - for standard input
     file: PathBuf,
 
     /// Print one JSON object
@@ -26,14 +27,47 @@ pub(crate) struct Info {
     json: bool,
 
     #[command(flatten)]
-    raw: RawOptions,
+    source: SourceOptions,
 }
 
 impl Info {
     pub(crate) fn run(self) -> Result<(), Failure> {
-        let array = describe(&self.file, self.raw.format().as_ref())?;
-        print(&if self.json { as_json(&array) } else { as_lines(&array) })
+        let arrays = self.source.inspect(&self.file).arrays()?;
+        arrays.iter().flat_map(|(_, array)| array).for_each(|array| warn(array.warnings()));
+        print(&match (&arrays[..], self.json) {
+            ([(_, Ok(only))], false) => as_lines(only),
+            ([(_, Ok(only))], true) => as_json(only).to_string(),
+            ([], false) => "no arrays".to_owned(),
+            (_, false) => {
+                let line = |array: &restride_file::Result<Description>| match array {
+                    Ok(array) if array.stored_bytes() == Some(array.data_bytes()) => {
+                        array.to_string()
+                    }
+                    Ok(array) => {
+                        format!("{array}, {} stored", rounded(array.stored_bytes().unwrap_or(0)))
+                    }
+                    Err(error) => error.message().to_owned(),
+                };
+                arrays.iter().map(|(_, array)| line(array)).collect::<Vec<_>>().join("\n")
+            }
+            (_, true) => {
+                let entry = |(name, array): &(_, restride_file::Result<Description>)| match array {
+                    Ok(array) => as_json(array),
+                    Err(error) => json!({"name": name, "error": error.message()}),
+                };
+                json!({"arrays": arrays.iter().map(entry).collect::<Vec<_>>()}).to_string()
+            }
+        })
     }
+}
+
+fn rounded(bytes: u64) -> String {
+    ByteSize(bytes).display().iec().to_string()
+}
+
+/// Whether it is more than items in a row, so that its offset says little and its codecs much.
+fn is_encoded(array: &Description) -> bool {
+    array.chunks().is_some() || !array.codecs().is_empty() || array.format() == Format::Npz
 }
 
 fn order_letter(array: &Description) -> &'static str {
@@ -41,53 +75,85 @@ fn order_letter(array: &Description) -> &'static str {
 }
 
 fn as_lines(array: &Description) -> String {
-    let sizes: Vec<_> = array.shape().iter().map(usize::to_string).collect();
-    let bytes = array.data_bytes();
+    let tuple = |sizes: &[usize]| {
+        let sizes: Vec<_> = sizes.iter().map(usize::to_string).collect();
+        format!("({}{})", sizes.join(", "), if sizes.len() == 1 { "," } else { "" })
+    };
+    let size = |bytes: u64| format!("{bytes} bytes ({})", rounded(bytes));
+    let codecs =
+        if array.codecs().is_empty() { "none".to_owned() } else { array.codecs().join(", ") };
     let lines = [
-        format!("format:    {}", array.format()),
-        format!("shape:     ({}{})", sizes.join(", "), if sizes.len() == 1 { "," } else { "" }),
-        format!("dtype:     {}", array.item_type()),
-        format!("item size: {}", array.item_type().size()),
-        format!("order:     {}", order_letter(array)),
-        format!("offset:    {}", array.offset()),
-        format!("size:      {bytes} bytes ({})", ByteSize(bytes).display().iec()),
+        ("name:", array.name().map(|name| name.escape_debug().to_string())),
+        ("format:", Some(array.format().to_string())),
+        ("shape:", Some(tuple(array.shape()))),
+        ("dtype:", Some(array.item_type().to_string())),
+        ("item size:", Some(array.item_type().size().to_string())),
+        ("order:", Some(order_letter(array).to_owned())),
+        ("offset:", (!is_encoded(array)).then(|| array.offset().to_string())),
+        ("size:", Some(size(array.data_bytes()))),
+        ("chunks:", array.chunks().map(tuple)),
+        ("shards:", array.shards().map(tuple)),
+        ("codecs:", is_encoded(array).then_some(codecs)),
+        ("stored:", array.stored_bytes().filter(|_| is_encoded(array)).map(size)),
     ];
-    lines.join("\n")
+    let lines =
+        lines.into_iter().filter_map(|(label, value)| Some(format!("{label:11}{}", value?)));
+    lines.collect::<Vec<_>>().join("\n")
 }
 
-fn as_json(array: &Description) -> String {
-    let object = serde_json::json!({
-        "format": array.format().to_string(),
-        "shape": array.shape(),
-        "dtype": array.item_type().to_string(),
-        "item_size": array.item_type().size(),
-        "order": order_letter(array),
-        "offset": array.offset(),
-        "data_bytes": array.data_bytes(),
-    });
-    object.to_string()
+fn as_json(array: &Description) -> Value {
+    let entries = [
+        ("name", json!(array.name())),
+        ("format", json!(array.format().to_string())),
+        ("shape", json!(array.shape())),
+        ("dtype", json!(array.item_type().to_string())),
+        ("item_size", json!(array.item_type().size())),
+        ("order", json!(order_letter(array))),
+        ("offset", json!((!is_encoded(array)).then(|| array.offset()))),
+        ("data_bytes", json!(array.data_bytes())),
+        ("chunks", json!(array.chunks())),
+        ("shards", json!(array.shards())),
+        ("codecs", json!(is_encoded(array).then(|| array.codecs()))),
+        ("stored_bytes", json!(array.stored_bytes().filter(|_| is_encoded(array)))),
+    ];
+    entries.into_iter().filter(|(_, value)| !value.is_null()).collect()
 }
 
-/// Print a file's values, abridged as NumPy does. Only those printed are read
+/// Print a file's values, abridged as NumPy does, or make a picture of them
 #[derive(Args)]
 #[command(after_help = "\
 Examples:
   restride show image.npy --slice '0,:4'
+  restride show image.npy --picture image.png
   restride show frames.raw --dtype uint16 --shape -1,48,64 --slice -1")]
 pub(crate) struct Show {
-    /// A .npy file, a raw file, or - for standard input
+    /// A .npy, .npz, safetensors, NIfTI or raw file, a Zarr store, or - for standard input
     file: PathBuf,
 
     /// The part to print, as a Python subscript: '10:20,::2,3'
     #[arg(long, value_name = "SLICES", allow_hyphen_values = true, value_parser = parse::slices)]
     slice: Option<List<Slice>>,
 
+    /// Write a plane, or one with 3 or 4 colours, as a PNG that is scaled to its range
+    #[arg(long, value_name = "OUT.png")]
+    picture: Option<PathBuf>,
+
     #[command(flatten)]
-    raw: RawOptions,
+    source: SourceOptions,
 }
 
 impl Show {
     pub(crate) fn run(self) -> Result<(), Failure> {
-        print(&show(&self.file, self.raw.format().as_ref(), &self.slice.unwrap_or_default())?)
+        let (inspection, slices) =
+            (self.source.inspect(&self.file), self.slice.unwrap_or_default());
+        match self.picture {
+            Some(target) => inspection.picture(&slices, target)?,
+            None => print(&inspection.show(&slices)?)?,
+        }
+        // Only a file can be opened a second time.
+        if self.file.is_file() {
+            warn(inspection.describe()?.warnings());
+        }
+        Ok(())
     }
 }

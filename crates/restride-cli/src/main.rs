@@ -8,6 +8,7 @@ mod progress;
 mod signals;
 mod source;
 mod tips;
+mod values;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
@@ -25,11 +26,15 @@ Examples:
 
 `restride convert --help` has more. The exit status is 1 for a failure and 2 for wrong usage.";
 
-/// Rearranges the axes of .npy and raw files of any size, in bounded memory
+/// Rearranges and converts arrays in files of any size, in bounded memory
 #[derive(Parser)]
 #[command(name = "restride", version, after_help = EXAMPLES)]
 enum Command {
     Convert(convert::Convert),
+    /// Join the arrays of many files along a new axis. Operations follow the join
+    Stack(convert::Join),
+    /// Join the arrays of many files along an axis that they have. Operations follow the join
+    Concatenate(convert::Join),
     Info(inspect::Info),
     Show(inspect::Show),
     /// Print a script that completes this command's arguments in a shell
@@ -45,6 +50,8 @@ fn main() -> ExitCode {
     signals::set_up();
     let outcome = match Command::try_parse().unwrap_or_else(|error| tips::improve(error).exit()) {
         Command::Convert(convert) => convert.run(),
+        Command::Stack(join) => join.stack(),
+        Command::Concatenate(join) => join.concatenate(),
         Command::Info(info) => info.run(),
         Command::Show(show) => show.run(),
         Command::Completions { shell } => print_completions(shell),
@@ -61,4 +68,11 @@ fn print_completions(shell: Shell) -> Result<(), Failure> {
 /// As `println!`, which would panic on a full disk.
 fn print(text: &str) -> Result<(), Failure> {
     writeln!(io::stdout(), "{text}").map_err(Failure::Output)
+}
+
+fn warn(warnings: &[String]) {
+    for warning in warnings {
+        // The work is done, so a closed standard error is no reason to fail.
+        let _ = writeln!(io::stderr(), "warning: {warning}");
+    }
 }

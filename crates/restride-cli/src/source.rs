@@ -1,16 +1,26 @@
-//! The options that describe a file with no header.
+//! The options that say how to read a source.
+
+use std::path::Path;
 
 use clap::Args;
 use restride::Order;
-use restride_file::{ItemType, RawFormat, parse};
+use restride_file::{Conversion, Inspection, ItemType, RawFormat, parse};
 
 /// Under another name, clap takes a list for one value and not for a repeated option.
 pub(crate) type List<T> = Vec<T>;
 
 #[derive(Args)]
-#[command(next_help_heading = "Raw input")]
-pub(crate) struct RawOptions {
-    /// The item type, such as uint16, f4 or '>u2'. Items are never converted to another
+#[command(next_help_heading = "Input")]
+pub(crate) struct SourceOptions {
+    /// The array to take, from a file that has several
+    #[arg(long, value_name = "NAME")]
+    array: Option<String>,
+
+    /// Read the stored values of a NIfTI file, without its slope and intercept
+    #[arg(long)]
+    unscaled: bool,
+
+    /// Read raw data, with items such as uint16, f4 or '>u2'. --astype converts them
     #[arg(long, value_name = "TYPE", requires = "shape")]
     dtype: Option<ItemType>,
 
@@ -27,11 +37,26 @@ pub(crate) struct RawOptions {
     /// Which axis is stored fastest: c for the last, f for the first [default: c]
     #[arg(long, value_name = "c|f", requires_all = ["dtype", "shape"], value_parser = parse::order)]
     input_order: Option<Order>,
+
+    /// Ignore what follows the items, such as a trailer or a last, partial frame
+    #[arg(long, requires_all = ["dtype", "shape"])]
+    ignore_rest: bool,
 }
 
-impl RawOptions {
-    pub(crate) fn format(&self) -> Option<RawFormat> {
-        let raw = RawFormat::new(self.dtype.clone()?, self.shape.clone()?);
+impl SourceOptions {
+    fn raw(&self) -> Option<RawFormat> {
+        let raw =
+            RawFormat::new(self.dtype.clone()?, self.shape.clone()?).ignore_rest(self.ignore_rest);
         Some(raw.offset(self.offset.unwrap_or(0)).order(self.input_order.unwrap_or(Order::C)))
+    }
+
+    pub(crate) fn add_to(&self, conversion: Conversion) -> Conversion {
+        let conversion = self.raw().into_iter().fold(conversion, Conversion::raw);
+        self.array.iter().fold(conversion, Conversion::array).unscaled(self.unscaled)
+    }
+
+    pub(crate) fn inspect(&self, file: &Path) -> Inspection {
+        let inspection = self.raw().into_iter().fold(Inspection::new(file), Inspection::raw);
+        self.array.iter().fold(inspection, Inspection::array).unscaled(self.unscaled)
     }
 }

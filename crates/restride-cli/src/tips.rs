@@ -22,6 +22,11 @@ pub(crate) fn improve(mut error: Error) -> Error {
 fn tip(stray: &str) -> Option<&'static str> {
     Some(match stray {
         "--transpose" | "--axes" => "convert reorders axes with --permute, as in --permute 2,0,1",
+        "--cast" | "--type" => "--astype converts the items, as in --astype float32",
+        "--rechunk" => "--chunks shapes a Zarr store's chunks, as in --chunks -1,64,64",
+        "--force" | "-f" => {
+            "--overwrite replaces a store, or a file that holds more than the result"
+        }
         "--crop" => "--slice takes a part, as in --slice 10:20,::2",
         "--repeat" => "convert repeats each item with --stretch, and the whole array with --tile",
         "--rearrange" => "convert takes a pattern with --pattern, as in --pattern 'h w -> w h'",

@@ -1,24 +1,28 @@
 //! A whole job: from a source, through operations, to a target.
 
 use std::ops::ControlFlow;
-use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::path::Path;
+use std::sync::Arc;
 
-use restride::{Options, Order};
+use restride::{Operation, Order};
 
-use crate::description::{Description, Format, RawFormat};
-use crate::error::{Result, ensure};
-use crate::input::Input;
-use crate::io::{Region, Replacement, Sink, Stream, Target, check_space, run_sweep};
-use crate::npy;
-use crate::operation::Operation;
-use crate::plan::{MAX_GAP_BYTES, Pass, Schedule};
-use crate::progress::{INTERVAL, Progress, Watch};
-use crate::stages::stages;
+use crate::codec::Compression;
+use crate::description::Description;
+use crate::error::Result;
+use crate::format::RawFormat;
+use crate::format::foreign::{Foreign, Sliceable};
+use crate::format_name::Format;
+use crate::job::{Job, Place, Settings, Step};
+use crate::plan::Join;
+use crate::progress::{Progress, Watch};
+
+fn place(path: impl AsRef<Path>) -> Place {
+    Place::Path(path.as_ref().to_owned())
+}
 
 /// The rearrangement of one file into another, or into itself, within a memory budget.
 ///
-/// A target that is a file is replaced whole once the result is on the disk, or else is left as it
+/// A target that is a file or a Zarr store is replaced whole once the result is on the disk, or else is left as it
 /// was. A pipe or a device is written to. The path `-` is standard input or output.
 ///
 /// ```
@@ -41,35 +45,7 @@ use crate::stages::stages;
 #[derive(Clone, Debug)]
 #[must_use = "a conversion does nothing until it is run"]
 pub struct Conversion {
-    source: PathBuf,
-    target: PathBuf,
-    raw: Option<RawFormat>,
-    operations: Vec<Operation>,
-    order: Order,
-    format: Option<Format>,
-    memory: u64,
-    options: Options,
-    temp_dir: Option<PathBuf>,
-    pub(crate) tuning: Tuning,
-}
-
-/// What only tests change, to reach every path with small files.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Tuning {
-    pub(crate) min_memory: u64,
-    pub(crate) max_gap_bytes: usize,
-    pub(crate) report_interval: Duration,
-    pub(crate) allow_nameless: bool,
-}
-
-/// A conversion that has met its source.
-pub(crate) struct Job {
-    input: Input,
-    target: Target,
-    temp_dir: PathBuf,
-    header: Vec<u8>,
-    result: Description,
-    pub(crate) schedule: Schedule,
+    pub(crate) settings: Settings,
 }
 
 impl Conversion {
@@ -80,27 +56,119 @@ impl Conversion {
     /// assert_eq!(error.path().unwrap(), "missing.npy");
     /// ```
     pub fn new(source: impl AsRef<Path>, target: impl AsRef<Path>) -> Self {
-        Self {
-            source: source.as_ref().to_owned(),
-            target: target.as_ref().to_owned(),
-            raw: None,
-            operations: Vec::new(),
-            order: Order::C,
-            format: None,
-            memory: 256 << 20,
-            options: Options::new(),
-            temp_dir: None,
-            tuning: Tuning {
-                // So that both 1M and 1MB will do.
-                min_memory: 1_000_000,
-                max_gap_bytes: MAX_GAP_BYTES,
-                report_interval: INTERVAL,
-                allow_nameless: true,
-            },
-        }
+        Self { settings: Settings::new(vec![place(source)], None, place(target)) }
     }
 
-    /// Reads the source as raw data. Without this it must be a `.npy` file.
+    /// The arrays of `sources`, side by side along a new axis. There may be more of them than can be
+    /// open at once. They must have one shape and one item type. Operations follow the join.
+    ///
+    /// ```
+    /// # use restride_file::{Conversion, RawFormat};
+    /// # let folder = tempfile::tempdir()?;
+    /// # let [one, other, both] = ["1.raw", "2.raw", "both.raw"].map(|name| folder.path().join(name));
+    /// std::fs::write(&one, b"abc")?;
+    /// std::fs::write(&other, b"ABC")?;
+    /// let letters = RawFormat::new("S1".parse()?, [-1]);
+    /// Conversion::stack([&one, &other], &both, -1).raw(letters.clone()).run()?;
+    /// assert_eq!(std::fs::read(&both)?, b"aAbBcC");
+    /// Conversion::concatenate([&one, &other], &both, 0).raw(letters).run()?;
+    /// assert_eq!(std::fs::read(&both)?, b"abcABC");
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn stack(
+        sources: impl IntoIterator<Item: AsRef<Path>>,
+        target: impl AsRef<Path>,
+        axis: isize,
+    ) -> Self {
+        let sources = sources.into_iter().map(place).collect();
+        Self { settings: Settings::new(sources, Some(Join::Stack(axis)), place(target)) }
+    }
+
+    /// As [`stack`](Self::stack), but end to end along an axis that they have, and may differ in.
+    pub fn concatenate(
+        sources: impl IntoIterator<Item: AsRef<Path>>,
+        target: impl AsRef<Path>,
+        axis: isize,
+    ) -> Self {
+        Self::stack(sources, target, axis).with(|it| it.join = Some(Join::Concatenate(axis)))
+    }
+
+    fn with(mut self, change: impl FnOnce(&mut Settings)) -> Self {
+        change(&mut self.settings);
+        self
+    }
+
+    /// Takes the array of this name from a source that has several. If the source's array has no
+    /// name, this becomes its name in a `.npz` or safetensors target, in place of `arr_0`.
+    pub fn array(self, name: impl Into<String>) -> Self {
+        self.with(|it| it.array = Some(name.into()))
+    }
+
+    /// Applies the operations to each array whose name matches `glob`, or one given before, and
+    /// carries the others over. `*` matches any text, `?` one character, and `[a-z]` one of those.
+    ///
+    /// ```
+    /// use restride::{Astype, Number};
+    /// use restride_file::{Conversion, Operation};
+    ///
+    /// let narrowing = Conversion::new("model.safetensors", "small.safetensors")
+    ///     .each("*.weight")
+    ///     .then(Operation::Astype(Astype::new(Number::Bf16)));
+    /// ```
+    pub fn each(self, glob: impl Into<String>) -> Self {
+        self.with(|it| it.each.push(glob.into()))
+    }
+
+    /// Whether a NIfTI source gives its stored values, and not float64 with its slope and intercept.
+    pub fn unscaled(self, is_unscaled: bool) -> Self {
+        self.with(|it| it.is_unscaled = is_unscaled)
+    }
+
+    /// The shape of a Zarr target's chunks, in which -1 is a whole axis. One size stands for every
+    /// axis. The default follows the source's chunks, or else is a box of at most 4 MiB.
+    pub fn chunks(self, shape: impl Into<Vec<isize>>) -> Self {
+        self.with(|it| it.chunks = Some(shape.into()))
+    }
+
+    /// The shape of a Zarr target's shards, each of which holds a box of whole chunks in one file.
+    pub fn shards(self, shape: impl Into<Vec<isize>>) -> Self {
+        self.with(|it| it.shards = Some(shape.into()))
+    }
+
+    /// How the target is compressed. Without this, Zarr has zstd and `.npz` nothing.
+    pub fn compress(self, compression: Compression) -> Self {
+        self.with(|it| it.compression = Some(compression))
+    }
+
+    /// The version of a Zarr target: 2, or by default 3.
+    pub fn zarr_version(self, version: u8) -> Self {
+        self.with(|it| it.zarr_version = Some(version))
+    }
+
+    /// Whether to replace a Zarr store, or a file that holds more than takes its place: other arrays,
+    /// or a source's bytes that are not read.
+    pub fn overwrite(self, overwrites: bool) -> Self {
+        self.with(|it| it.overwrites = overwrites)
+    }
+
+    #[doc(hidden)]
+    pub fn then_step(self, step: Step) -> Self {
+        self.with(|it| it.steps.push(step))
+    }
+
+    /// Puts `array` in place of the source of this number.
+    #[doc(hidden)]
+    pub fn sliceable_source(self, number: usize, array: Arc<dyn Sliceable>) -> Self {
+        self.with(|it| it.sources[number] = Place::Foreign(Foreign(array)))
+    }
+
+    /// Puts `array` in place of the target. If it may overlap a source, all is read first.
+    #[doc(hidden)]
+    pub fn sliceable_target(self, array: Arc<dyn Sliceable>, may_overlap: bool) -> Self {
+        self.with(|it| (it.target, it.may_overlap) = (Place::Foreign(Foreign(array)), may_overlap))
+    }
+
+    /// Reads the source as raw data. Without this its first bytes tell its format.
     ///
     /// ```
     /// # use restride_file::{Conversion, RawFormat};
@@ -112,7 +180,7 @@ impl Conversion {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn raw(self, raw: RawFormat) -> Self {
-        Self { raw: Some(raw), ..self }
+        self.with(|it| it.raw = Some(raw))
     }
 
     /// Adds an operation after those so far.
@@ -129,9 +197,8 @@ impl Conversion {
     /// assert_eq!(std::fs::read(&target)?, b"ddeeffaabbcc");
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
-    pub fn then(mut self, operation: Operation) -> Self {
-        self.operations.push(operation);
-        self
+    pub fn then(self, operation: Operation) -> Self {
+        self.then_step(Step::Operation(operation))
     }
 
     /// The order in which the result is stored. The default is C, whatever the source's.
@@ -149,11 +216,11 @@ impl Conversion {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn order(self, order: Order) -> Self {
-        Self { order, ..self }
+        self.with(|it| it.order = order)
     }
 
-    /// The target's format. The default is `.npy` for that extension, raw for `.raw`, `.bin` and
-    /// `.dat`, and otherwise the source's.
+    /// The target's format. The default is that of its extension, where `.bin` and `.dat` are raw
+    /// too, and otherwise the source's. The extension of a format that cannot be written is refused.
     ///
     /// ```
     /// # use restride_file::{Conversion, Format, RawFormat};
@@ -167,7 +234,7 @@ impl Conversion {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn format(self, format: Format) -> Self {
-        Self { format: Some(format), ..self }
+        self.with(|it| it.format = Some(format))
     }
 
     /// The most bytes that all buffers may take together: 256 MiB by default, and 1 MB at least.
@@ -184,11 +251,11 @@ impl Conversion {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn memory(self, bytes: u64) -> Self {
-        Self { memory: bytes, ..self }
+        self.with(|it| it.memory = bytes)
     }
 
-    /// Copies with at most this many threads, as [`Options::threads`], or fewer if the budget is
-    /// small. One more thread reads, and the caller's writes.
+    /// Works on at most this many threads, as [`Options::threads`](restride::Options::threads), or
+    /// fewer if the budget is small. The caller's is one of them.
     ///
     /// ```
     /// # use restride_file::{Conversion, RawFormat};
@@ -201,7 +268,7 @@ impl Conversion {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn threads(self, count: usize) -> Self {
-        Self { options: self.options.threads(count), ..self }
+        self.with(|it| it.options = it.options.threads(count))
     }
 
     /// The folder for temporary files, where the plan needs any. The default is the target's, or
@@ -220,7 +287,7 @@ impl Conversion {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn temp_dir(self, folder: impl AsRef<Path>) -> Self {
-        Self { temp_dir: Some(folder.as_ref().to_owned()), ..self }
+        self.with(|it| it.temp_dir = Some(folder.as_ref().to_owned()))
     }
 
     /// The passes, blocks, kernels and bytes to be moved, as lines for people to read. It writes
@@ -238,13 +305,11 @@ impl Conversion {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn explain(&self) -> Result<String> {
-        let Job { input, result, schedule, .. } = self.prepare(false, &mut Watch::nobody())?;
-        let mut lines = vec![format!("source: {}", input.description), format!("target: {result}")];
-        lines.extend(schedule.explain(input.is_pipe.then(|| input.description.data_bytes()))?);
-        Ok(lines.join("\n"))
+        Job::new(&self.settings, false, &mut Watch::nobody())?.explain()
     }
 
-    /// Converts the file, and describes the result.
+    /// Converts the file, and describes the result. With [`each`](Self::each), that is the first
+    /// array that was changed.
     ///
     /// ```
     /// # use restride_file::{Conversion, RawFormat};
@@ -282,116 +347,16 @@ impl Conversion {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn run_with(&self, hook: impl FnMut(Progress) -> ControlFlow<()>) -> Result<Description> {
-        let watch = &mut Watch::new(hook, self.tuning.report_interval);
-        let job = self.prepare(true, watch)?;
-        job.check_space()?;
-        watch.expect(job.bytes_to_write())?;
-        let Job { input, target, temp_dir, header, result, schedule } = job;
-        match &target {
-            Target::File { path, old } => {
-                let mut new = Replacement::new(path, old.as_deref(), self.tuning.allow_nameless)?;
-                new.region.write(0, &header)?;
-                watch.advance(header.len())?;
-                new.region.start = result.offset();
-                let source = run_detours(input, &schedule, &temp_dir, watch)?;
-                new.region.reserve(result.data_bytes())?;
-                run_last_pass(&schedule, source, Sink::Region(&new.region), watch)?;
-                new.commit(watch)?;
-            }
-            Target::Stream => {
-                let stream = Stream::for_writing(&self.target, watch)?;
-                let source = run_detours(input, &schedule, &temp_dir, watch)?;
-                stream.write(&header, watch)?;
-                run_last_pass(&schedule, source, Sink::Stream(&stream), watch)?;
-                watch.report()?;
-            }
-        }
-        Ok(result)
+        Ok(self.run_each(hook)?.swap_remove(0))
     }
 
-    pub(crate) fn prepare(&self, will_run: bool, watch: &mut Watch<'_>) -> Result<Job> {
-        let memory = self.memory;
-        ensure!(
-            memory >= self.tuning.min_memory,
-            Argument,
-            "a memory budget of {memory} bytes is below the least, which is 1M"
-        );
-        let target = Target::find(&self.target)?;
-        let temp_dir = self.temp_dir.as_deref().or(target.folder());
-        let temp_dir = temp_dir.map_or_else(std::env::temp_dir, Path::to_owned);
-        let spool_folder = will_run.then_some(temp_dir.as_path());
-        let input = Input::open(&self.source, self.raw.as_ref(), spool_folder, watch)?;
-        if let Target::File { old: Some(old), .. } = &target {
-            input.check_replaceable(old)?;
-        }
-
-        let (source, item_type) = (&input.description, input.description.item_type());
-        let (earlier, mut last) = stages(source.layout(), &self.operations)?;
-        let format = self.format.or(Format::of_extension(&self.target)).unwrap_or(source.format());
-        let header = match format {
-            Format::Npy => npy::header(item_type, last.shape(), self.order)?,
-            Format::Raw => Vec::new(),
-        };
-        let offset = header.len() as u64;
-        let result = Description::new(format, item_type.clone(), last.shape(), self.order, offset)?;
-
-        let max_gap = self.tuning.max_gap_bytes;
-        let mut schedule = Schedule::new(item_type.size(), memory, max_gap, self.options)?;
-        if result.data_bytes() > 0 {
-            if self.order == Order::Fortran {
-                last = last.transpose();
-            }
-            earlier.iter().try_for_each(|stage| schedule.add_stage(stage))?;
-            schedule.add_last_stage(&last, matches!(target, Target::Stream))?;
-        }
-        Ok(Job { input, target, temp_dir, header, result, schedule })
+    /// Describes every array that was changed.
+    #[doc(hidden)]
+    pub fn run_each(
+        &self,
+        hook: impl FnMut(Progress) -> ControlFlow<()>,
+    ) -> Result<Vec<Description>> {
+        let watch = &mut Watch::new(hook, self.settings.tuning.report_interval);
+        Job::new(&self.settings, true, watch)?.run(watch)
     }
-}
-
-impl Job {
-    fn bytes_to_write(&self) -> u64 {
-        let before = self.input.bytes_to_spool().saturating_add(self.result.offset());
-        self.schedule.passes.iter().map(Pass::output_bytes).fold(before, u64::saturating_add)
-    }
-
-    /// Each file is deleted once the next is full, so only neighbours need room together.
-    fn check_space(&self) -> Result<()> {
-        let detours = self.schedule.passes.iter().filter(|pass| pass.detour.is_some());
-        let lengths =
-            [self.input.bytes_to_spool()].into_iter().chain(detours.map(Pass::output_bytes));
-        let temporary =
-            lengths.filter(|&length| length > 0).map(|length| (&*self.temp_dir, length));
-        let target = self.target.folder().map(|folder| (folder, self.result.end()));
-        let files: Vec<_> = temporary.chain(target).collect();
-        files.windows(files.len().clamp(1, 2)).try_for_each(check_space)
-    }
-}
-
-/// Fills each temporary file in turn, and returns what the last pass reads.
-fn run_detours(
-    input: Input,
-    schedule: &Schedule,
-    temp_dir: &Path,
-    watch: &mut Watch<'_>,
-) -> Result<Region> {
-    let mut source = input.into_region(temp_dir, watch)?;
-    for pass in schedule.passes.iter().filter(|pass| pass.detour.is_some()) {
-        let temporary = Region::temporary(temp_dir)?;
-        temporary.reserve(pass.output_bytes())?;
-        for sweep in &pass.sweeps {
-            run_sweep(sweep, schedule.options, &source, Sink::Region(&temporary), watch)?;
-        }
-        source = temporary;
-    }
-    Ok(source)
-}
-
-fn run_last_pass(
-    schedule: &Schedule,
-    source: Region,
-    sink: Sink<'_>,
-    watch: &mut Watch<'_>,
-) -> Result<()> {
-    let mut sweeps = schedule.passes.last().into_iter().flat_map(|pass| &pass.sweeps);
-    sweeps.try_for_each(|sweep| run_sweep(sweep, schedule.options, &source, sink, watch))
 }

@@ -88,6 +88,20 @@ impl Error {
         self
     }
 
+    /// Says which part of a file is at fault, such as an array or a chunk.
+    pub(crate) fn within(mut self, part: impl fmt::Display) -> Self {
+        if self.kind() != ErrorKind::Cancelled {
+            self.0.message = format!("{part}: {}", self.0.message);
+        }
+        self
+    }
+
+    /// Adds what the user can do about it.
+    pub(crate) fn advising(mut self, advice: &str) -> Self {
+        self.0.message = format!("{}: {advice}", self.0.message);
+        self
+    }
+
     /// The kind of fault.
     ///
     /// ```

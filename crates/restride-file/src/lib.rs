@@ -1,4 +1,5 @@
-//! Rearranges the axes of `.npy` and raw files of any size, in bounded memory.
+//! Rearranges and converts arrays in files of any size, in bounded memory: `.npy`, raw data, Zarr,
+//! `.npz`, safetensors and NIfTI.
 //!
 //! ```
 //! use restride_file::{Conversion, Operation, RawFormat, describe};
@@ -20,34 +21,45 @@
 //! |---|---|
 //! | Rearrange a file | [`Conversion`], with [`Operation`]s |
 //! | Read a file that has no header | [`RawFormat`] |
-//! | Look at a file | [`describe`], [`show`] |
+//! | Join files | [`Conversion::stack`], [`Conversion::concatenate`] |
+//! | Look at a file | [`describe`], [`show`](fn@show), [`Inspection`] |
 //! | Read arguments as people type them | [`parse`] |
 //!
 //! The path `-` is standard input or output. The crate needs a Unix system.
 
+mod boxes;
+mod codec;
 mod conversion;
 mod description;
 mod error;
-mod input;
+mod format;
+mod format_name;
+mod inspection;
 mod io;
 mod item_type;
+mod job;
+mod json;
 mod literal;
-mod npy;
-mod operation;
 pub mod parse;
 mod plan;
 mod progress;
+mod run;
 mod show;
-mod stages;
 #[cfg(test)]
 mod tests;
 mod text;
 
+pub use codec::Compression;
 pub use conversion::Conversion;
-pub use description::{Description, Format, RawFormat};
+pub use description::Description;
 pub use error::{Error, ErrorKind, Result};
-pub use input::describe;
+pub use format::RawFormat;
+#[doc(hidden)]
+pub use format::foreign::Sliceable;
+pub use format_name::Format;
+pub use inspection::{Inspection, describe, show};
 pub use item_type::ItemType;
-pub use operation::Operation;
+#[doc(hidden)]
+pub use job::Step;
 pub use progress::Progress;
-pub use show::show;
+pub use restride::Operation;

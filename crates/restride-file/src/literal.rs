@@ -72,12 +72,34 @@ impl<'a> Literal<'a> {
                     self.0 = &text[at + 1..];
                     return Ok(&text[1..at]);
                 }
+                if matches!(character, '\n' | '\r' | '\0') {
+                    break;
+                }
                 if character == '\\' {
                     characters.next();
                 }
             }
         }
         Err(self.expected("a string in quotes"))
+    }
+
+    /// Passes any value, up to the comma or the bracket that ends it.
+    pub(crate) fn pass_value(&mut self) -> Result<()> {
+        let mut depth = 0_usize;
+        while let Some(next) = self.rest().chars().next() {
+            match next {
+                ',' | ')' | ']' | '}' if depth == 0 => return Ok(()),
+                '(' | '[' | '{' => depth += 1,
+                ')' | ']' | '}' => depth -= 1,
+                '\'' | '"' => {
+                    self.string()?;
+                    continue;
+                }
+                _ => {}
+            }
+            self.0 = &self.rest()[next.len_utf8()..];
+        }
+        Err(self.expected("the rest of a value"))
     }
 
     pub(crate) fn boolean(&mut self) -> Result<bool> {
@@ -107,4 +129,10 @@ impl<'a> Literal<'a> {
         })?;
         Ok(shape)
     }
+}
+
+/// What a string stands for, if its escapes are only those of quotes and backslashes.
+pub(crate) fn unescape(text: &str) -> String {
+    let pieces = text.split("\\\\").map(|piece| piece.replace("\\'", "'").replace("\\\"", "\""));
+    pieces.collect::<Vec<_>>().join("\\")
 }

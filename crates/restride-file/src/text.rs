@@ -29,6 +29,17 @@ pub(crate) fn tuple(values: &[impl Display]) -> String {
     format!("({}{})", values.join(", "), if values.len() == 1 { "," } else { "" })
 }
 
+/// The first few of `names`, quoted, and how many more there are.
+pub(crate) fn some_of(names: &[impl AsRef<str>]) -> String {
+    const SHOWN: usize = 20;
+    let shown: Vec<_> =
+        names.iter().take(SHOWN).map(|name| format!("`{}`", escape(name.as_ref()))).collect();
+    match names.len() - shown.len() {
+        0 => shown.join(", "),
+        more => format!("{} and {more} more, which `restride info` lists", shown.join(", ")),
+    }
+}
+
 /// A rounded number of bytes, such as `1.5 GiB`.
 pub(crate) fn bytes(count: u64) -> impl Display {
     bytesize::ByteSize(count).display().iec()

@@ -15,8 +15,7 @@ use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use restride::{Layout, Order};
 
-pub use crate::dtype::check_plain;
-use crate::dtype::{Dtype, are_same, name_of};
+use crate::dtype::{Dtype, are_same, check_plain, name_of};
 use crate::errors::{During, ensure};
 
 pub type NdArray<'py> = Bound<'py, PyUntypedArray>;

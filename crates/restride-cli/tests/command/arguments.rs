@@ -19,6 +19,15 @@ fn operations_apply_from_left_to_right() {
         ("--rebin 4,1", "aadd"),
         ("--tile 2,2 --slice 1:3,2:4", "fdca"),
         ("--permute 1,0 --reshape 2,3 --flip 1", "bdafce"),
+        ("--pad 0,1:2 --pad-mode Reflect", "babcbaedefed"),
+        ("--pad-value 46 --pad 1", "......abc..def......"),
+        ("--pad 0:1,0 --pad-mode edge --pad 0,1:0 --pad-value 45", "-abc-def-def"),
+        ("--roll 1,-1", "efdbca"),
+        ("--take -1=2,0,-1", "cacfdf"),
+        ("--astype u1 --bias -32", "ABCDEF"),
+        ("--astype u1 --bias '0, -32' --channel-axis 0", "abcDEF"),
+        ("--astype f4 --scale 1/2 --astype u1 --scale 1,1,2 --saturate", "01c22f"),
+        ("--slice 0,:1 --astype '>u2' --scale 256 --bias 98", "ab"),
         ("--pattern 'h w -> w h'", "adbecf"),
         ("--size r=2 --pattern 'h w -> h (w r)'", "aabbccddeeff"),
         ("--pattern 'h w -> (a w) (h b)' --size 'a=1, b=2'", "aaddbbeeccff"),
@@ -84,6 +93,18 @@ fn wrong_usage_has_status_2() {
         ("--dtype u8 --shape 6", &["uint8", "uint64"]),
         ("--dtype u1", &["--shape"]),
         ("--offset 4", &["--dtype", "--shape"]),
+        ("--scale 2", &["--astype"]),
+        ("--astype f4 --scale 1,,2", &["--scale", "missing"]),
+        ("--astype f4 --scale 2 --scale 3", &["one --scale"]),
+        ("--pad 1:-2", &["-2", "negative"]),
+        ("--pad 1 --pad-mode mean", &["mean", "reflect"]),
+        ("--pad 1 --pad-mode edge --pad-value 3", &["constant"]),
+        ("--take 3,1", &["0=3,1,2"]),
+        ("--chunks 2,2", &["only for Zarr", "npy"]),
+        ("--compress lzma", &["lzma", "zstd"]),
+        ("--to npz --compress zstd", &["only with gzip"]),
+        ("--to nifti", &["only read"]),
+        ("--to zarr --zarr-version 2 --shards 2,2", &["only Zarr 3"]),
         ("--size p=2", &["--pattern"]),
         ("--pattern 'h w -> w h' --size p", &["p=16"]),
         ("--pattern 'h w -> w h' --size p=2", &["`p`", "h w -> w h"]),
@@ -103,6 +124,15 @@ fn what_does_not_fit_the_file_has_status_1() {
         ("in.npy missing/out.npy", &["missing", "No such file"]),
         ("in.npy .", &["directory"]),
         ("in.npy out.npy --flip 2", &["flip", "2"]),
+        ("in.npy out.npy --take 1=3", &["take", "3"]),
+        ("in.npy out.npy --roll 1", &["roll", "2 axes"]),
+        ("in.npy out.npy --pad 1,2,3", &["pad", "3"]),
+        ("in.npy out.npy --pad 1 --pad-value 256", &["`256`", "uint8"]),
+        ("in.npy out.npy --astype f4 --scale 1,2", &["astype", "2", "3"]),
+        ("in.npy out.npy --astype S1", &["uint8 cannot become |S1"]),
+        ("in.npy out.npy --astype c8 --astype f4", &["complex64", "float32"]),
+        ("in.npy out.zarr --chunks 1,2,3", &["(1, 2, 3)", "(2, 3)"]),
+        ("in.npy out.zarr --chunks 2,2 --shards 2,3", &["do not divide"]),
         ("in.npy out.npy --permute 0,0", &["permute"]),
         ("in.npy out.npy --reshape 4,-1", &["reshape", "6"]),
         ("in.npy out.npy --rebin 2,2", &["rebin", "3"]),
@@ -126,7 +156,7 @@ fn explain_writes_nothing() {
     let folder = Folder::new();
     let plan =
         folder.output("restride convert in.npy out.npy --tile 2,2 --slice 1:3,2:4 --explain");
-    for words in ["passes: 2", "temporary file", "blocks: 1", "kernel", "total: "] {
+    for words in ["passes: 1", "blocks: 1", "kernel", "total: "] {
         assert!(plan.contains(words), "{plan}");
     }
     assert!(folder.new_names().is_empty());
@@ -146,4 +176,45 @@ fn completions_offer_the_options() {
     let ask = "COMP_WORDS=(restride convert --per); COMP_CWORD=2; _restride restride --per convert";
     let script = format!("source <(restride completions bash); {ask}; echo $COMPREPLY");
     assert_eq!(Folder::new().output(&script), "--permute\n");
+}
+
+#[test]
+fn any_type_can_change_its_byte_order() {
+    let folder = Folder::new();
+    folder.write_npy("text.npy", "'<U2'", "()", b"a\0\0\0b\0\0\0");
+    assert_eq!(
+        folder.output("restride convert text.npy - --to raw --astype '>U2'"),
+        "\0\0\0a\0\0\0b"
+    );
+    let record = |order| format!("\"[('a', '{order}u2', 2), ('b', 'S2')]\"");
+    let script = format!(
+        "restride convert in.raw - --shape 1 --dtype {} --astype {}",
+        record('<'),
+        record('>')
+    );
+    assert_eq!(folder.output(&script), "badcef");
+}
+
+#[test]
+fn types_have_numpys_names() {
+    let folder = Folder::new();
+    folder.output("head -c 16 /dev/zero > zeros.raw");
+    for dtype in ["longdouble", "intc", "l", "i4,i4", "bfloat16", "float8_e5m2"] {
+        let script = format!("restride convert zeros.raw - --dtype {dtype} --shape -1 --flip 0");
+        assert_eq!(folder.output(&script).len(), 16);
+    }
+}
+
+#[test]
+fn what_follows_raw_items_is_ignored_when_asked() {
+    let folder = Folder::new();
+    // A Fortran record has its length before and after it.
+    folder.output("printf '\\6\\0\\0\\0abcdef\\6\\0\\0\\0' > record.raw");
+    for source in ["restride convert record.raw", "cat record.raw | restride convert -"] {
+        for shape in ["2,3", "-1,6"] {
+            let script = format!("{source} - --dtype u1 --shape {shape} --offset 4");
+            folder.assert_fails(&script, 1, &["--ignore-rest"]);
+            assert_eq!(folder.output(&format!("{script} --ignore-rest")), "abcdef");
+        }
+    }
 }

@@ -47,8 +47,8 @@ fn feed(child: &Child) -> io::Result<()> {
     child.stdin.as_ref().unwrap().write_all(&vec![7; HALF])
 }
 
-/// Has the kernel answer every use of one system call with "No space left on device".
-fn fill_disk_at(command: &mut Command, call: libc::c_long) -> &mut Command {
+/// Has the kernel answer every use of one system call with this error.
+fn fail_at(command: &mut Command, call: libc::c_long, error: libc::c_int) -> &mut Command {
     use libc::{BPF_ABS, BPF_JEQ, BPF_JMP, BPF_LD, BPF_RET, BPF_W};
     let step = |code: u32, skip_unless_equal, k| libc::sock_filter {
         code: code as u16,
@@ -59,7 +59,7 @@ fn fill_disk_at(command: &mut Command, call: libc::c_long) -> &mut Command {
     let mut filter = [
         step(BPF_LD | BPF_W | BPF_ABS, 0, 0),
         step(BPF_JMP | BPF_JEQ, 1, call as u32),
-        step(BPF_RET, 0, libc::SECCOMP_RET_ERRNO | libc::ENOSPC as u32),
+        step(BPF_RET, 0, libc::SECCOMP_RET_ERRNO | error as u32),
         step(BPF_RET, 0, libc::SECCOMP_RET_ALLOW),
     ];
     let install = move || {
@@ -87,12 +87,156 @@ fn a_result_too_large_for_the_disk_is_refused_at_the_start() {
 fn a_disk_that_fills_later_loses_nothing() {
     let folder = with_old_target();
     for call in [libc::SYS_fallocate, libc::SYS_pwrite64, libc::SYS_fsync] {
-        for operations in ["--flip 0", "--tile 2,2 --slice 1:3,2:4"] {
+        for operations in ["--flip 0", "--to npz --compress", "--to safetensors"] {
             let mut shell = folder.shell(&format!("restride convert in.npy out.raw {operations}"));
-            assert_failed(&fill_disk_at(&mut shell, call).output().unwrap(), 1, &["No space left"]);
+            assert_failed(
+                &fail_at(&mut shell, call, libc::ENOSPC).output().unwrap(),
+                1,
+                &["No space left"],
+            );
             assert_nothing_lost(&folder);
         }
     }
+}
+
+#[test]
+fn a_store_that_does_not_fit_leaves_the_old_one() {
+    let folder = Folder::new();
+    folder.output("restride convert in.npy out.zarr");
+    let convert = "restride convert in.npy out.zarr --overwrite --tile 1,1000 --compress none";
+    folder.assert_fails(
+        &format!("ulimit -f 1; {convert}"),
+        1,
+        &["out.zarr/c/0/0", "File too large"],
+    );
+    let output =
+        fail_at(&mut folder.shell(convert), libc::SYS_syncfs, libc::ENOSPC).output().unwrap();
+    assert_failed(&output, 1, &["No space left"]);
+    assert_eq!(folder.new_names(), ["out.zarr"]);
+    assert_eq!(folder.output("restride convert out.zarr - --to raw"), "abcdef");
+}
+
+#[test]
+fn a_killed_conversion_leaves_the_old_store() {
+    let folder = Folder::new();
+    folder.output("restride convert in.npy out.zarr");
+    let mut shell = folder
+        .shell("exec restride convert in.npy out.zarr --overwrite --tile 9999,9999 --chunks 1,1");
+    let mut child = shell.spawn().unwrap();
+    while !folder
+        .new_names()
+        .iter()
+        .any(|name| name.starts_with('.') && folder.path(name).join("c").exists())
+    {
+        assert!(child.try_wait().unwrap().is_none());
+        std::thread::yield_now();
+    }
+    child.kill().and_then(|()| child.wait()).unwrap();
+    assert_eq!(folder.output("restride convert out.zarr - --to raw"), "abcdef");
+    folder.assert_fails("restride info .restride-*", 1, &["no Zarr store"]);
+}
+
+#[test]
+fn a_temporary_file_that_does_not_fit_is_named() {
+    let folder = Folder::new();
+    let words = ["temporary file", "--temp-dir"];
+    let huge =
+        "restride convert - /dev/null --dtype u1 --shape 1000000000000000000 < <(cat in.raw)";
+    folder.assert_fails(huge, 1, &words);
+    let mut shell = folder.shell("restride convert - out.raw < <(cat in.npy)");
+    assert_failed(
+        &fail_at(&mut shell, libc::SYS_pwrite64, libc::ENOSPC).output().unwrap(),
+        1,
+        &words,
+    );
+}
+
+#[test]
+fn calls_that_a_network_file_system_lacks_are_done_without() {
+    use libc::*;
+    let folder = with_old_target();
+    let script =
+        "for out in out.raw out.zarr; do restride convert in.npy $out --flip 0 --overwrite; done";
+    let calls =
+        [SYS_fsync, SYS_syncfs, SYS_fallocate, SYS_statfs, SYS_fchmod, SYS_fchown, SYS_linkat];
+    for call in
+        calls.into_iter().chain([SYS_renameat2, SYS_listxattr, SYS_fremovexattr, SYS_ftruncate])
+    {
+        for error in [EOPNOTSUPP, ENOSYS, EINVAL] {
+            folder.output("echo old > out.raw; restride convert in.npy out.zarr --overwrite");
+            let output = fail_at(&mut folder.shell(script), call, error).output().unwrap();
+            assert!(output.status.success(), "{call}: {}", String::from_utf8_lossy(&output.stderr));
+            assert_eq!(
+                folder.output("cat out.raw; restride convert out.zarr - --to raw"),
+                "defabcdefabc"
+            );
+            assert_eq!(folder.new_names(), ["out.raw", "out.zarr"]);
+        }
+    }
+}
+
+#[test]
+fn a_source_under_a_lease_opens_once_that_is_given_up() {
+    use std::os::fd::AsRawFd;
+    let folder = Folder::new();
+    // A copy of the descriptor that wrote the file, in another test's child, would bar the lease.
+    folder.output("cp in.npy leased.npy");
+    let file = std::fs::File::open(folder.path("leased.npy")).unwrap();
+    // SAFETY: the descriptor is open, and these commands take a number and touch no memory.
+    let control =
+        |command, value: libc::c_int| unsafe { libc::fcntl(file.as_raw_fd(), command, value) };
+    // SAFETY: no handler is installed. The signal says that someone waits for the lease.
+    unsafe { libc::signal(libc::SIGIO, libc::SIG_IGN) };
+    assert_eq!(control(libc::F_SETLEASE, libc::F_WRLCK), 0, "{}", io::Error::last_os_error());
+    let mut child = folder.shell("restride convert leased.npy out.raw").spawn().unwrap();
+    while control(libc::F_GETLEASE, 0) == libc::F_WRLCK {
+        assert!(child.try_wait().unwrap().is_none());
+        std::thread::yield_now();
+    }
+    control(libc::F_SETLEASE, libc::F_UNLCK);
+    assert!(child.wait().unwrap().success());
+    assert_eq!(folder.read("out.raw"), b"abcdef");
+}
+
+#[test]
+fn a_replaced_file_keeps_its_acl_and_its_attributes_and_gains_none() {
+    use rustix::fs::{XattrFlags, getxattr, setxattr};
+    const ACL: &str = "system.posix_acl_access";
+    // The owner, user 1234 and the mask may read and write. The group and the others may not.
+    let entries = [
+        (1_u16, 6_u16, u32::MAX),
+        (2, 6, 1234),
+        (4, 0, u32::MAX),
+        (16, 6, u32::MAX),
+        (32, 0, u32::MAX),
+    ];
+    let entry = |(tag, rights, id): (u16, u16, u32)| {
+        [&tag.to_le_bytes()[..], &rights.to_le_bytes(), &id.to_le_bytes()].concat()
+    };
+    let acl = [2_u32.to_le_bytes().to_vec(), entries.map(entry).concat()].concat();
+    let folder = with_old_target();
+    folder.output("restride convert in.npy out.zarr; touch plain.raw");
+    let set = |name, attribute, value| {
+        setxattr(folder.path(name), attribute, value, XattrFlags::empty()).unwrap()
+    };
+    let get = |name, attribute| {
+        let mut value = [0; 100];
+        getxattr(folder.path(name), attribute, &mut value)
+            .ok()
+            .map(|length| value[..length].to_vec())
+    };
+    for name in ["out.raw", "out.zarr"] {
+        set(name, ACL, &acl[..]);
+        set(name, "user.origin", b"camera");
+        folder.output(&format!("restride convert in.npy {name} --overwrite"));
+        assert_eq!(
+            [get(name, ACL), get(name, "user.origin")],
+            [Some(acl.clone()), Some(b"camera".to_vec())]
+        );
+    }
+    set(".", "system.posix_acl_default", &acl[..]);
+    folder.output("restride convert in.npy plain.raw");
+    assert_eq!(get("plain.raw", ACL), None);
 }
 
 #[test]

@@ -4,6 +4,8 @@ mod arguments;
 #[cfg(target_os = "linux")]
 mod faults;
 mod inspect;
+mod joins;
+mod losses;
 mod manual;
 mod targets;
 mod terminal;

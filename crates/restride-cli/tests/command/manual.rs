@@ -13,7 +13,8 @@ fn the_examples_in_the_help_run() {
     let folder = Folder::new();
     folder.write_npy("image.npy", "'|u1'", "(32, 48, 3)", &[0; 32 * 48 * 3]);
     folder.output("cp image.npy stack.npy; head -c 12288 /dev/zero > frames.raw");
-    for command in ["", "convert", "info", "show"] {
+    folder.output("mkdir frames; cp image.npy frames/1.npy; cp image.npy frames/2.npy");
+    for command in ["", "convert", "stack", "info", "show"] {
         let help = folder.output(&format!("restride {command} --help"));
         let lines = help.split_once("Examples:").unwrap().1.lines().map(str::trim);
         let examples: Vec<_> = lines.filter(|line| line.starts_with("restride ")).collect();
@@ -27,7 +28,8 @@ fn the_examples_in_the_help_run() {
 fn the_manual_shows_what_the_command_prints() {
     let folder = Folder::new();
     std::os::unix::fs::symlink(root().join("samples"), folder.path("samples")).unwrap();
-    let page = std::fs::read_to_string(root().join("docs/command.md")).unwrap();
+    let page = |name| std::fs::read_to_string(root().join("docs").join(name)).unwrap();
+    let page = page("command.md") + &page("formats.md");
     let blocks = page.split("```console").skip(1).map(|rest| rest.split_once("\n```").unwrap().0);
     let commands: Vec<_> = blocks.flat_map(|block| block.split("\n$ ").skip(1)).collect();
     assert!(commands.len() >= 8);

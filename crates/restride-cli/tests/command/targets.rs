@@ -14,14 +14,6 @@ fn a_file_can_be_its_own_target() {
 }
 
 #[test]
-fn a_file_with_a_second_array_is_not_replaced_by_its_first() {
-    let folder = Folder::new();
-    folder.output("cat in.npy in.npy > two.npy; restride convert two.npy first.raw");
-    assert_eq!(folder.read("first.raw"), b"abcdef");
-    folder.assert_fails("restride convert two.npy two.npy", 1, &["would lose"]);
-}
-
-#[test]
 fn an_old_file_keeps_its_permissions_and_a_new_one_follows_the_umask() {
     let folder = Folder::new();
     folder.output("touch old.raw; chmod 604 old.raw; restride convert in.npy old.raw");

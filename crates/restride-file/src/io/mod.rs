@@ -1,20 +1,19 @@
-//! Files, pipes and the threads that move blocks between them.
+//! Files, folders, pipes and buffers, whatever they hold.
 
-mod pipeline;
+mod buffer;
+mod folder;
 mod region;
 mod replacement;
 mod space;
 mod stream;
+mod system;
 mod target;
 
-pub(crate) use pipeline::{Sink, run_sweep};
+pub(crate) use buffer::Buffer;
+pub(crate) use folder::NewFolder;
 pub(crate) use region::Region;
 pub(crate) use replacement::Replacement;
-pub(crate) use space::check_space;
+pub(crate) use space::{Room, check_space};
 pub(crate) use stream::Stream;
-pub(crate) use target::Target;
-
-/// Whether `path` stands for standard input or output.
-fn is_standard(path: &std::path::Path) -> bool {
-    path.as_os_str() == "-"
-}
+pub(crate) use system::{UNFINISHED, is_standard, start_writing_back};
+pub(crate) use target::{Target, overwritten_through};

@@ -1,78 +1,176 @@
-//! The data of an array in a file that can be read and written anywhere.
+//! Bytes in a file that can be read and written anywhere.
 
-use std::fs::File;
-use std::io;
-use std::os::unix::fs::FileExt;
-use std::path::{Path, PathBuf};
+use std::fs::{File, Metadata};
+use std::io::{self, Read};
+use std::os::unix::fs::{FileExt, MetadataExt};
+use std::path::Path;
+use std::sync::Arc;
 
+use rustix::io::Errno;
+
+use super::system::unless_unsupported;
 use crate::error::{Context, Error, Result};
 
+/// What to do when a temporary file does not fit.
+pub(super) const ELSEWHERE: &str = "name a folder with more room in --temp-dir";
+
 /// Offsets count from `start`.
+#[derive(Clone)]
 pub(crate) struct Region {
-    pub(crate) file: File,
-    pub(crate) start: u64,
+    handle: Handle,
+    start: u64,
     /// The name to give in errors.
-    pub(crate) path: PathBuf,
-    pub(crate) is_temporary: bool,
+    pub(crate) path: Arc<Path>,
+    is_temporary: bool,
+}
+
+#[derive(Clone)]
+enum Handle {
+    Open(Arc<File>),
+    /// It is opened for each use, and must then be the same file.
+    Closed(Version),
+}
+
+/// A file's device, inode and time of change.
+type Version = (u64, u64, i64, i64);
+
+fn version(file: &Metadata) -> Version {
+    (file.dev(), file.ino(), file.mtime(), file.mtime_nsec())
 }
 
 impl Region {
+    pub(crate) fn new(file: File, path: &Path) -> Self {
+        Self { handle: Handle::Open(file.into()), start: 0, path: path.into(), is_temporary: false }
+    }
+
     /// A file with no name, which the system deletes however the process ends.
     pub(crate) fn temporary(folder: &Path) -> Result<Self> {
         let file = tempfile::tempfile_in(folder).cannot("create a temporary file", folder)?;
-        Ok(Self { file, start: 0, path: folder.to_owned(), is_temporary: true })
+        Ok(Self { is_temporary: true, ..Self::new(file, folder) })
+    }
+
+    /// The part from `offset` on.
+    pub(crate) fn at(&self, offset: u64) -> Self {
+        Self { start: self.start.saturating_add(offset), ..self.clone() }
+    }
+
+    /// The same bytes, with no file held open, since a process may hold only so many.
+    pub(crate) fn closed(self, file: &Metadata) -> Self {
+        Self { handle: Handle::Closed(version(file)), ..self }
+    }
+
+    /// The same bytes, ready for many reads.
+    pub(crate) fn opened(&self) -> Result<Self> {
+        Ok(Self { handle: Handle::Open(self.file()?), ..self.clone() })
+    }
+
+    pub(crate) fn file(&self) -> Result<Arc<File>> {
+        let expected = match &self.handle {
+            Handle::Open(file) => return Ok(file.clone()),
+            Handle::Closed(version) => *version,
+        };
+        let file = File::open(&self.path).cannot("open", &self.path)?;
+        if version(&self.blame("measure", file.metadata())?) != expected {
+            let message = "the file changed while it was being read".to_owned();
+            return Err(Error::io(io::ErrorKind::InvalidData, message).in_file(&self.path));
+        }
+        Ok(file.into())
     }
 
     fn blame<T>(&self, verb: &str, result: io::Result<T>) -> Result<T> {
-        match self.is_temporary {
-            true => result.cannot(&format!("{verb} a temporary file"), &self.path),
-            false => result.cannot(verb, &self.path),
+        if !self.is_temporary {
+            return result.cannot(verb, &self.path);
         }
+        result.cannot(&format!("{verb} a temporary file"), &self.path).map_err(|error| match error
+            .io_error()
+            .and_then(Errno::from_io_error)
+        {
+            Some(Errno::NOSPC | Errno::DQUOT) => error.advising(ELSEWHERE),
+            _ => error,
+        })
     }
 
     pub(crate) fn read(&self, offset: u64, buffer: &mut [u8]) -> Result<()> {
-        match self.file.read_exact_at(buffer, self.start + offset) {
+        let (file, start) = (self.file()?, self.start.saturating_add(offset));
+        match file.read_exact_at(buffer, start) {
             Err(cause) if cause.kind() == io::ErrorKind::UnexpectedEof => {
-                let needed = self.start + offset + buffer.len() as u64;
-                let length = self.blame("measure", self.file.metadata())?.len();
+                let needed = start.saturating_add(buffer.len() as u64);
+                let length = self.blame("measure", file.metadata())?.len();
                 let message = format!(
                     "the file shrank to {length} bytes while its first {needed} were needed"
                 );
                 Err(Error::io(cause, message).in_file(&self.path))
             }
-            result => self.blame("read", result),
+            result => result.or_else(|cause| self.blame("read", Err(cause))),
         }
+    }
+
+    pub(crate) fn bytes(&self, offset: u64, length: usize) -> Result<Vec<u8>> {
+        let mut bytes = vec![0; length];
+        self.read(offset, &mut bytes).map(|()| bytes)
+    }
+
+    /// The first `length` bytes, from start to end.
+    pub(crate) fn reader(&self, length: u64) -> Result<impl io::BufRead + use<>> {
+        let reader = Reader { file: self.file()?, at: self.start };
+        Ok(io::BufReader::with_capacity(length.min(64 << 10) as usize, reader.take(length)))
     }
 
     /// Asks the system to start reading these bytes into its cache, and does not wait.
     #[cfg_attr(not(target_os = "linux"), allow(unused_variables))]
     pub(crate) fn prefetch(&self, offset: u64, length: usize) {
         #[cfg(target_os = "linux")]
-        let _ = rustix::fs::fadvise(
-            &self.file,
-            self.start + offset,
-            std::num::NonZeroU64::new(length as u64),
-            rustix::fs::Advice::WillNeed,
-        );
+        if let Ok(file) = self.file() {
+            let length = std::num::NonZeroU64::new(length as u64);
+            let _ = rustix::fs::fadvise(
+                &file,
+                self.start + offset,
+                length,
+                rustix::fs::Advice::WillNeed,
+            );
+        }
     }
 
     pub(crate) fn write(&self, offset: u64, bytes: &[u8]) -> Result<()> {
-        self.blame("write", self.file.write_all_at(bytes, self.start + offset))
+        let written = self.file()?.write_all_at(bytes, self.start + offset);
+        written.or_else(|cause| self.blame("write", Err(cause)))
     }
 
-    /// Claims the space at once. That keeps the file in one piece, whatever the order of writes.
+    /// Has the disk start on bytes that are final.
+    pub(crate) fn write_back(&self, offset: u64, length: usize) {
+        if let (false, Ok(file)) = (self.is_temporary, self.file()) {
+            super::system::start_writing_back(&file, self.start + offset, length);
+        }
+    }
+
+    /// Claims the space at once, where the system can. That keeps the file in one piece, whatever
+    /// the order of writes.
+    #[cfg_attr(not(target_os = "linux"), allow(unused_variables))]
     pub(crate) fn reserve(&self, bytes: u64) -> Result<()> {
         #[cfg(target_os = "linux")]
         if bytes > 0 {
             use rustix::fs::{FallocateFlags, fallocate};
-            use rustix::io::{Errno, retry_on_intr};
-            match retry_on_intr(|| {
-                fallocate(&self.file, FallocateFlags::empty(), self.start, bytes)
-            }) {
-                Err(Errno::OPNOTSUPP) => {}
-                result => return self.blame("reserve space for", result.map_err(Into::into)),
-            }
+            let file = self.file()?;
+            let claim = || fallocate(&file, FallocateFlags::empty(), self.start, bytes);
+            let claimed = unless_unsupported(rustix::io::retry_on_intr(claim));
+            return self.blame("reserve space for", claimed);
         }
-        self.blame("reserve space for", self.file.set_len(self.start + bytes))
+        Ok(())
+    }
+
+    /// Makes the file `bytes` long. What was never written reads as zeros.
+    pub(crate) fn extend_to(&self, bytes: u64) -> Result<()> {
+        self.blame("reserve space for", self.file()?.set_len(self.start + bytes))
+    }
+}
+
+struct Reader {
+    file: Arc<File>,
+    at: u64,
+}
+
+impl Read for Reader {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.file.read_at(buffer, self.at).inspect(|&count| self.at += count as u64)
     }
 }

@@ -2,13 +2,13 @@
 
 use std::fs::{File, Metadata, OpenOptions};
 use std::io;
-use std::os::unix::fs::{MetadataExt, OpenOptionsExt, fchown};
+use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 
 use tempfile::{NamedTempFile, TempPath};
 
-use super::Region;
-use super::target::folder_of;
+use super::region::Region;
+use super::system::{UNFINISHED, folder_of, keep_access, sync_rename, unless_unsupported};
 use crate::error::{Context, Result};
 use crate::progress::Watch;
 
@@ -31,7 +31,7 @@ impl<'a> Replacement<'a> {
         let folder = folder_of(target);
         let mut options = OpenOptions::new();
         // Until it has the old file's permissions, it is private. A new one follows the umask.
-        options.write(true).mode(if old.is_some() { 0o600 } else { 0o666 });
+        options.read(true).write(true).mode(if old.is_some() { 0o600 } else { 0o666 });
         let (file, name) = match allow_nameless.then(|| nameless::create(folder, &options)) {
             Some(Some(file)) => (file, None),
             _ => {
@@ -40,32 +40,31 @@ impl<'a> Replacement<'a> {
                 (file, Some(name))
             }
         };
-        let region = Region { file, start: 0, path: target.to_owned(), is_temporary: false };
-        Ok(Self { region, name, target, old })
+        Ok(Self { region: Region::new(file, target), name, target, old })
     }
 
     pub(crate) fn commit(self, watch: &mut Watch<'_>) -> Result<()> {
-        let (file, target, folder) = (&self.region.file, self.target, folder_of(self.target));
+        let (file, target, folder) = (&*self.region.file()?, self.target, folder_of(self.target));
         if let Some(old) = self.old {
-            // Only root may give a file away, and others only to a group of their own.
-            let _ = fchown(file, Some(old.uid()), None);
-            let _ = fchown(file, None, Some(old.gid()));
-            file.set_permissions(old.permissions()).cannot("keep the permissions", target)?;
+            keep_access(file, target, old).cannot("keep the permissions", target)?;
         }
         watch.report()?;
-        file.sync_all().cannot("write", target)?;
+        unless_unsupported(file.sync_all()).cannot("write", target)?;
         watch.report()?;
         let name = match self.name {
             Some(name) => name,
-            None => {
-                let named = under_new_name(folder, |name| nameless::link(file, name));
-                named.cannot("create", target)?.into_temp_path()
-            }
+            None => match under_new_name(folder, |name| nameless::link(file, name)) {
+                Ok(named) => named.into_temp_path(),
+                // Some file systems make a file with no name, but cannot give it one.
+                Err(_) => {
+                    let named = Self::new(target, self.old, false)?;
+                    io::copy(&mut &*file, &mut &*named.region.file()?).cannot("write", target)?;
+                    return named.commit(watch);
+                }
+            },
         };
         name.persist(target).cannot("replace", target)?;
-        // The target is whole by now. A folder that cannot be synced only delays the rename's
-        // reaching the disk, which is no reason to report that the conversion failed.
-        let _ = File::open(folder).and_then(|folder| folder.sync_all());
+        sync_rename(folder);
         Ok(())
     }
 }
@@ -74,7 +73,7 @@ fn under_new_name<T>(
     folder: &Path,
     create: impl FnMut(&Path) -> io::Result<T>,
 ) -> io::Result<NamedTempFile<T>> {
-    tempfile::Builder::new().prefix(".restride-").make_in(folder, create)
+    tempfile::Builder::new().prefix(UNFINISHED).make_in(folder, create)
 }
 
 #[cfg(target_os = "linux")]

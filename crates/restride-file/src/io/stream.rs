@@ -12,7 +12,7 @@ use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::fs::OFlags;
 use rustix::io::Errno;
 
-use super::is_standard;
+use super::system::is_standard;
 use crate::error::{Context, Result};
 use crate::progress::{INTERVAL, Watch};
 
@@ -25,11 +25,11 @@ pub(crate) struct Stream {
 }
 
 impl Stream {
-    pub(crate) fn for_reading(path: &Path) -> Result<Self> {
+    pub(crate) fn for_reading(path: &Path, watch: &mut Watch<'_>) -> Result<Self> {
         if is_standard(path) {
             return Self::standard(io::stdin().as_fd(), "standard input");
         }
-        Ok(Self::new(without_waiting().read(true).open(path).cannot("open", path)?, path))
+        Self::open(path, OpenOptions::new().read(true), false, watch)
     }
 
     pub(crate) fn for_writing(path: &Path, watch: &mut Watch<'_>) -> Result<Self> {
@@ -37,12 +37,28 @@ impl Stream {
             return Self::standard(io::stdout().as_fd(), "standard output");
         }
         let kind = path.metadata().cannot("open", path)?.file_type();
+        Self::open(
+            path,
+            OpenOptions::new().write(true).append(kind.is_file()),
+            kind.is_fifo(),
+            watch,
+        )
+    }
+
+    /// The system would wait for the other end of a named pipe, or for a lease to be given up.
+    fn open(
+        path: &Path,
+        options: &mut OpenOptions,
+        needs_reader: bool,
+        watch: &mut Watch<'_>,
+    ) -> Result<Self> {
+        let must_wait = |cause: &io::Error| match Errno::from_io_error(cause) {
+            Some(Errno::NXIO) => needs_reader,
+            other => other == Some(Errno::WOULDBLOCK),
+        };
         loop {
-            match without_waiting().write(true).append(kind.is_file()).open(path) {
-                // The pipe has no reader yet.
-                Err(cause)
-                    if kind.is_fifo() && Errno::from_io_error(&cause) == Some(Errno::NXIO) =>
-                {
+            match options.custom_flags(OFlags::NONBLOCK.bits() as i32).open(path) {
+                Err(cause) if must_wait(&cause) => {
                     std::thread::sleep(INTERVAL);
                     watch.report()?;
                 }
@@ -112,6 +128,15 @@ impl Stream {
         Ok(bytes)
     }
 
+    /// Whether there is more to read, without reading it. `None` if the other end does not say.
+    pub(crate) fn has_more(&self) -> Option<bool> {
+        let patience = Timespec { tv_sec: 1, tv_nsec: 0 };
+        match poll(&mut [PollFd::new(&self.file, PollFlags::IN)], Some(&patience)) {
+            Ok(1..) => Some(rustix::io::ioctl_fionread(&self.file).is_ok_and(|count| count > 0)),
+            _ => None,
+        }
+    }
+
     pub(crate) fn write(&self, mut bytes: &[u8], watch: &mut Watch<'_>) -> Result<()> {
         while !bytes.is_empty() {
             let write = |mut file: &File| match file.write(bytes) {
@@ -128,11 +153,4 @@ impl Stream {
         }
         Ok(())
     }
-}
-
-/// Opening a named pipe otherwise waits for its other end.
-fn without_waiting() -> OpenOptions {
-    let mut options = OpenOptions::new();
-    options.custom_flags(OFlags::NONBLOCK.bits() as i32);
-    options
 }

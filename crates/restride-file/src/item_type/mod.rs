@@ -1,10 +1,14 @@
 //! What the items of a file are.
 
+mod number;
 mod scalar;
 mod structure;
 
 use std::fmt;
+use std::ops::Range;
 use std::str::FromStr;
+
+use restride::{ByteOrder, Dtype};
 
 use crate::error::{Error, Result, ensure, fault};
 use crate::literal::Literal;
@@ -13,7 +17,7 @@ pub(crate) use scalar::{Scalar, TIME_UNITS};
 use structure::Keep;
 pub(crate) use structure::{Form, Structure};
 
-/// The type of a file's items: any NumPy `dtype` but objects.
+/// The type of a file's items: any NumPy `dtype` but objects, bfloat16, or an 8-bit float.
 ///
 /// It parses from a name (`uint16`), a code (`u2`, `>u2`, `<M8[25s]`, `V12`), or a list of fields
 /// as a `.npy` header has it. With no `<` or `>`, the byte order is this machine's. A bare `u8`,
@@ -39,9 +43,6 @@ pub struct ItemType {
 }
 
 impl ItemType {
-    /// The deepest that records may be nested in records.
-    pub(crate) const MAX_DEPTH: usize = 64;
-
     /// The size of an item in bytes.
     ///
     /// ```
@@ -70,7 +71,53 @@ impl ItemType {
     }
 
     pub(crate) fn structure(&self) -> Result<Structure> {
-        Structure::parse(&mut Literal::new(&self.literal), Keep::Fields, 0)
+        match self.scalar() {
+            Some(scalar) => Structure::new(self.size, Form::Scalar(scalar)),
+            None => Structure::parse(&mut Literal::new(&self.literal), Keep::Fields, 0),
+        }
+    }
+
+    /// `None` for a record. NumPy gives plain bytes no order, so `<V2` can only be bfloat16.
+    pub(crate) fn scalar(&self) -> Option<Scalar> {
+        if self.literal == "'<V2'" { Scalar::parse("<bfloat16").ok() } else { self.scalar }
+    }
+
+    /// The type as the core knows it.
+    pub(crate) fn dtype(&self) -> Dtype {
+        self.scalar().map_or(Dtype::opaque(self.size), Scalar::dtype)
+    }
+
+    pub(crate) fn of_dtype(dtype: Dtype) -> Result<Self> {
+        let order = if dtype.byte_order() == ByteOrder::Big { '>' } else { '<' };
+        match dtype.number() {
+            Some(number) => format!("{order}{number}").parse(),
+            None => format!("V{}", dtype.size()).parse(),
+        }
+    }
+
+    /// The bytes of an item to reverse to make it one of `other`, if they differ in nothing else.
+    pub(crate) fn swaps(&self, other: &Self) -> Option<Vec<Range<usize>>> {
+        let mut words = Vec::new();
+        if self != other {
+            self.structure().ok()?.swaps(&other.structure().ok()?, 0, &mut words)?;
+        }
+        Some(words)
+    }
+
+    /// As it prints, unless it is a record whose fields would fill the screen.
+    pub(crate) fn briefly(&self) -> String {
+        match self.literal.len() {
+            ..200 => self.to_string(),
+            _ => format!("records of {} bytes", self.size),
+        }
+    }
+}
+
+impl From<Scalar> for ItemType {
+    fn from(scalar: Scalar) -> Self {
+        let big_endian = scalar.big_endian && scalar.word_size() > 1;
+        let scalar = Scalar { big_endian, ..scalar };
+        Self { literal: format!("'{}'", scalar.code()), size: scalar.size, scalar: Some(scalar) }
     }
 }
 
@@ -95,7 +142,8 @@ impl FromStr for ItemType {
         );
         let text = match text.starts_with('[') {
             true => text.to_owned(),
-            false => format!("'{}'", Scalar::parse_as_typed(text)?.code()),
+            false if text.contains(',') && !text.contains('\'') => format!("'{text}'"),
+            false => return Scalar::parse_as_typed(text).map(Self::from),
         };
         let mut literal = Literal::new(&text);
         let item_type = Self::read(&mut literal)?;

@@ -1,10 +1,12 @@
 //! The item types that have no fields, by NumPy's codes and names.
 
+use restride::{ByteOrder, Dtype, Number};
+
 use crate::error::{Result, ensure, fault};
 use crate::text::quote;
 
 /// NumPy's names, and the codes they stand for. The usual name of a code comes first.
-const NAMES: [(&str, &str); 24] = [
+const NAMES: [(&str, &str); 43] = [
     ("bool", "b1"),
     ("int8", "i1"),
     ("int16", "i2"),
@@ -29,6 +31,57 @@ const NAMES: [(&str, &str); 24] = [
     ("single", "f4"),
     ("double", "f8"),
     ("object", "O"),
+    ("bool_", "b1"),
+    ("intc", "i4"),
+    ("uintc", "u4"),
+    ("int", LONG),
+    ("int_", LONG),
+    ("intp", LONG),
+    ("long", LONG),
+    ("uint", UNSIGNED_LONG),
+    ("uintp", UNSIGNED_LONG),
+    ("ulong", UNSIGNED_LONG),
+    ("longlong", "i8"),
+    ("ulonglong", "u8"),
+    ("float", "f8"),
+    ("float96", "f12"),
+    ("longdouble", LONG_DOUBLE[0]),
+    ("complex", "c16"),
+    ("csingle", "c8"),
+    ("cdouble", "c16"),
+    ("clongdouble", LONG_DOUBLE[1]),
+];
+
+/// C's types have the sizes that NumPy gives them on this machine.
+const LONG: &str = if usize::BITS == 64 { "i8" } else { "i4" };
+const UNSIGNED_LONG: &str = if usize::BITS == 64 { "u8" } else { "u4" };
+const LONG_DOUBLE: [&str; 2] = if cfg!(target_arch = "x86") {
+    ["f12", "c24"]
+} else if usize::BITS == 32 || cfg!(all(target_vendor = "apple", target_arch = "aarch64")) {
+    ["f8", "c16"]
+} else {
+    ["f16", "c32"]
+};
+
+/// The numbers of machine learning, by their names in ml_dtypes. NumPy has no codes for them.
+/// The first takes two bytes, and the others one.
+const SMALL_NUMBERS: [&str; 16] = [
+    "bfloat16",
+    "float8_e3m4",
+    "float8_e4m3",
+    "float8_e4m3b11fnuz",
+    "float8_e4m3fn",
+    "float8_e4m3fnuz",
+    "float8_e5m2",
+    "float8_e5m2fnuz",
+    "float8_e8m0fnu",
+    "float6_e2m3fn",
+    "float6_e3m2fn",
+    "float4_e2m1fn",
+    "int2",
+    "int4",
+    "uint2",
+    "uint4",
 ];
 
 /// Those of Rust's names that mean nothing else in NumPy.
@@ -43,8 +96,22 @@ const RUST_NAMES: [(&str, &str); 8] = [
     ("f64", "f8"),
 ];
 
-/// NumPy's letters for the types that have one size on every system.
-const LETTERS: [(&str, &str); 14] = [
+/// NumPy's single letters.
+const LETTERS: [(&str, &str); 28] = [
+    ("l", LONG),
+    ("n", LONG),
+    ("p", LONG),
+    ("L", UNSIGNED_LONG),
+    ("N", UNSIGNED_LONG),
+    ("P", UNSIGNED_LONG),
+    ("g", LONG_DOUBLE[0]),
+    ("G", LONG_DOUBLE[1]),
+    ("c", "S1"),
+    ("S", "S0"),
+    ("U", "U0"),
+    ("V", "V0"),
+    ("m", "m8"),
+    ("M", "M8"),
     ("?", "b1"),
     ("b", "i1"),
     ("B", "u1"),
@@ -74,6 +141,8 @@ pub(crate) struct Scalar {
     pub(crate) big_endian: bool,
     /// What a date or a duration counts, such as 25 of `s`.
     pub(crate) tick: Option<(u32, &'static str)>,
+    /// The name of a number that NumPy takes for plain bytes, of kind `V`.
+    pub(crate) small_number: Option<&'static str>,
 }
 
 impl Scalar {
@@ -82,7 +151,12 @@ impl Scalar {
     pub(crate) fn parse_as_typed(text: &str) -> Result<Self> {
         let name = text.strip_prefix(BYTE_ORDERS).unwrap_or(text);
         let order = &text[..text.len() - name.len()];
-        let name = name.strip_prefix("np.").or(name.strip_prefix("numpy.")).unwrap_or(name);
+        let modules = ["np.", "numpy.", "ml_dtypes.", "torch."];
+        let name = modules.iter().find_map(|module| name.strip_prefix(module)).unwrap_or(name);
+        let lower = if name == "bf16" { "bfloat16".to_owned() } else { name.to_ascii_lowercase() };
+        if SMALL_NUMBERS.contains(&&*lower) {
+            return Self::parse(&format!("{order}{lower}"));
+        }
         // Capitals would turn `u16` into NumPy's string of 16 characters.
         let known = NAMES.iter().find(|known| known.0.eq_ignore_ascii_case(name));
         match known.or(RUST_NAMES.iter().find(|known| known.0 == name)) {
@@ -97,6 +171,13 @@ impl Scalar {
         let unordered = text.strip_prefix(BYTE_ORDERS).unwrap_or(text);
         let big_endian =
             text.starts_with('>') || (cfg!(target_endian = "big") && !text.starts_with('<'));
+        // `f1` is what NumPy writes for this one.
+        let name = if unordered == "f1" { "float8_e5m2" } else { unordered };
+        if let Some(place) = SMALL_NUMBERS.iter().position(|&known| known == name) {
+            let (size, small_number) = (if place == 0 { 2 } else { 1 }, Some(SMALL_NUMBERS[place]));
+            let big_endian = big_endian && size > 1;
+            return Ok(Self { kind: 'V', size, big_endian, tick: None, small_number });
+        }
         let named = NAMES.iter().find(|(name, _)| *name == text);
         let known = named.or(LETTERS.iter().find(|(letter, _)| *letter == unordered));
         let code = known.map_or(unordered, |(_, code)| code);
@@ -126,6 +207,7 @@ impl Scalar {
         };
         let (kind, count) = code.split_at_checked(1)?;
         let count: usize = count.parse().ok().filter(|_| !count.starts_with('+'))?;
+        let kind = if kind == "a" { "S" } else { kind };
         let size = match (kind, count) {
             ("b", 1)
             | ("i" | "u", 1 | 2 | 4 | 8)
@@ -136,16 +218,33 @@ impl Scalar {
             ("U", _) => count.checked_mul(4)?,
             _ => return None,
         };
-        Some(Self { kind: kind.chars().next()?, size, big_endian, tick })
+        Some(Self { kind: kind.chars().next()?, size, big_endian, tick, small_number: None })
     }
 
-    fn has_byte_order(self) -> bool {
-        self.size != 1 && !matches!(self.kind, 'S' | 'V')
+    /// The size of the parts that a change of byte order reverses, which is 1 if it has none.
+    pub(crate) fn word_size(self) -> usize {
+        match self.kind {
+            'S' | 'V' if self.small_number.is_none() => 1,
+            'U' => 4,
+            'c' => self.size / 2,
+            _ => self.size,
+        }
+    }
+
+    /// The core's name for it, if it is a number that can be converted.
+    pub(crate) fn number(self) -> Option<Number> {
+        let name = Self { big_endian: false, ..self }.name()?;
+        Number::ALL.iter().copied().find(|number| number.to_string() == name)
+    }
+
+    pub(crate) fn dtype(self) -> Dtype {
+        let order = if self.big_endian { ByteOrder::Big } else { ByteOrder::Little };
+        self.number().map_or(Dtype::opaque(self.size), |number| Dtype::new(number, order))
     }
 
     /// The code as NumPy writes it in a header.
     pub(crate) fn code(self) -> String {
-        let order = match (self.has_byte_order(), self.big_endian) {
+        let order = match (self.word_size() > 1 || self.small_number.is_some(), self.big_endian) {
             (false, _) => '|',
             (true, false) => '<',
             (true, true) => '>',
@@ -159,11 +258,18 @@ impl Scalar {
         format!("{order}{}{count}{tick}", self.kind)
     }
 
+    /// Its code, unless that would lose its name.
+    pub(crate) fn text(self) -> String {
+        let order = if self.big_endian { '>' } else { '<' };
+        self.small_number.map_or_else(|| self.code(), |name| format!("{order}{name}"))
+    }
+
     /// NumPy's name, for a number that is not big-endian.
     pub(crate) fn name(self) -> Option<&'static str> {
         let code = self.code();
         let code = code.strip_prefix(['<', '|'])?;
-        NAMES.iter().find(|(_, named)| *named == code).map(|(name, _)| *name)
+        let named = NAMES.iter().find(|(_, named)| *named == code);
+        self.small_number.or(named.map(|(name, _)| *name))
     }
 }
 

@@ -1,52 +1,61 @@
-//! A schedule in words.
+//! A plan in words.
 
-use super::sweep::Traffic;
-use super::{Detour, Pass, Schedule, Sweep};
+use restride::ChainPlan;
+
+use super::leg::Traffic;
+use super::pass::{Detour, Pass};
 use crate::error::Result;
 use crate::text::{bytes, tuple};
 
-impl Schedule {
-    /// The lines that describe each pass and their sum. `spooled` bytes of a pipe come first.
-    pub(crate) fn explain(&self, spooled: Option<u64>) -> Result<Vec<String>> {
-        let count = self.passes.len() + usize::from(spooled.is_some());
-        let mut lines = vec![format!("passes: {count}")];
-        if let Some(spooled) = spooled {
-            lines.push("pass 1: to a temporary file, since a pipe can be read only once".into());
-            lines.push(format!("  writes: {}", bytes(spooled)));
-        }
-        for (pass, number) in self.passes.iter().zip(count + 1 - self.passes.len()..) {
-            lines.push(format!("pass {number}: to {}", destination(pass)));
-            lines.push(format!("  reads: {}", transfers(pass.reads())));
-            lines.push(format!("  writes: {}", transfers(pass.writes())));
-            for sweep in &pass.sweeps {
-                let (count, shape) = (sweep.block_count(), tuple(&sweep.block));
-                let size = bytes(sweep.block_bytes() as u64);
-                lines.push(format!("  blocks: {count} of {shape}, {size}"));
-                let copy = sweep.copy(&sweep.block, self.options)?.to_string();
-                lines.extend(copy.lines().map(|line| format!("    {line}")));
-            }
-        }
-        let sum = |traffic: fn(&Pass) -> Traffic| {
-            let in_passes = self.passes.iter().map(traffic).sum::<Traffic>().bytes;
-            bytes(in_passes.saturating_add(spooled.unwrap_or(0)))
-        };
-        lines.push(format!("total: {} read, {} written", sum(Pass::reads), sum(Pass::writes)));
-        let sweeps = self.passes.iter().flat_map(|pass| &pass.sweeps);
-        let buffers = sweeps.map(Sweep::buffer_bytes).max().unwrap_or(0);
-        lines.push(format!("buffers: {}", bytes(buffers as u64)));
-        Ok(lines)
+/// The lines that describe each pass and their sum. `spooled` bytes of the sources come first.
+pub(crate) fn explain(passes: &[Pass], spooled: Option<u64>) -> Result<Vec<String>> {
+    let count = passes.len() + usize::from(spooled.is_some());
+    let mut lines = vec![format!("passes: {count}")];
+    if let Some(spooled) = spooled {
+        lines.push("pass 1: to a temporary file, since a source can be read only in order".into());
+        lines.push(format!("  writes: {}", bytes(spooled)));
     }
+    for (pass, number) in passes.iter().zip(count + 1 - passes.len()..) {
+        let Pass { leg, grid, crew, .. } = pass;
+        lines.push(format!("pass {number}: to {}", destination(pass)));
+        lines.push(format!("  reads: {}", transfers(pass.reads)));
+        lines.push(format!("  writes: {}", transfers(pass.writes)));
+        let first: Vec<_> = grid.block.iter().map(|&extent| 0..extent).collect();
+        let (count, shape, size) = (grid.count(), tuple(&grid.block), leg.bytes_of(&first));
+        let (size, lanes) = (bytes(size as u64), crew.lanes);
+        lines.push(format!("  blocks: {count} of {shape}, {size}, {lanes} at a time"));
+        if leg.is_plain {
+            lines.push(format!("    kernel: none is needed\n    threads: {}", crew.threads));
+        } else {
+            let (held, to) = (leg.hold(&first)?.needs, leg.in_buffer(&first)?);
+            let copy =
+                ChainPlan::for_region(&leg.chain, &first, &held, &to, crew.options())?.to_string();
+            let of_the_copy = copy.lines().filter(|&line| line != "passes: 1");
+            lines.extend(
+                of_the_copy.map(|line| format!("    {}", line.replace("passes:", "stages:"))),
+            );
+        }
+    }
+    let sum = |traffic: fn(&Pass) -> Traffic| {
+        let in_passes = passes.iter().map(traffic).sum::<Traffic>().bytes.round() as u64;
+        bytes(in_passes.saturating_add(spooled.unwrap_or(0)))
+    };
+    lines.push(format!("total: {} read, {} written", sum(|it| it.reads), sum(|it| it.writes)));
+    let buffers = passes.iter().map(|pass| pass.memory).max().unwrap_or(0);
+    lines.push(format!("buffers: {}", bytes(buffers as u64)));
+    Ok(lines)
 }
 
 fn destination(pass: &Pass) -> &'static str {
     match pass.detour {
         None => "the target",
-        Some(Detour::Stage) => "a temporary file, since the next operation needs a copy",
-        Some(Detour::TinyTransfers) => "a temporary file, since one pass means tiny transfers",
-        Some(Detour::Pipe) => "a temporary file, since a pipe must be written in order",
+        Some(Detour::Stage) => "a temporary file, since later steps would read too much again",
+        Some(Detour::Cells) => "a temporary file, since no block suits both source and target",
+        Some(Detour::Overlap) => "a temporary file, since the target may overlap a source",
     }
 }
 
-fn transfers(Traffic { transfers, bytes: total }: Traffic) -> String {
-    format!("{}, as {transfers} of about {}", bytes(total), bytes(total / transfers))
+fn transfers(Traffic { transfers, bytes: total, .. }: Traffic) -> String {
+    let each = bytes((total / transfers.max(1.0)) as u64);
+    format!("{}, as {transfers:.0} of about {each}", bytes(total.round() as u64))
 }

@@ -1,173 +1,107 @@
 //! From a chain of operations to passes over files.
 //!
-//! Each stage of the chain is one layout to be copied to a dense file. That takes one pass, a
-//! [`Sweep`] of blocks, unless its transfers would be tiny. A plan holds only shapes and steps, so
-//! its size does not depend on the array's.
+//! A *pass* cuts its result into blocks. For each, it asks the chain what the block needs of the
+//! sources, reads that, has the core make the block, and writes it. Most chains take one pass. Where
+//! no shape of block is cheap on both sides, or a step would be made over and over, the plan goes
+//! through a temporary file. A plan holds only shapes, so its size does not depend on the array's.
 
 mod explain;
-mod side;
-mod slabs;
-mod sweep;
+mod leg;
+mod pass;
+mod route;
+mod search;
 
-use restride::{Layout, NestedLayout, Options};
+use crate::error::{Result, ensure, fault};
+use crate::text::bytes;
+pub(crate) use explain::explain;
+pub(crate) use leg::{Holding, Limits, Rates};
+use pass::{Costed, GOOD_ENOUGH, Planner, cost_of, keep_cheaper};
+pub(crate) use pass::{Detour, Pass};
+pub(crate) use route::{Goal, Join, Origin, Route};
 
-use crate::error::{Result, ensure};
-pub(crate) use side::Side;
-use slabs::Slabs;
-use sweep::Traffic;
-pub(crate) use sweep::{Block, Sweep};
+/// The most places in a chain at which a temporary file is considered.
+const MAX_CUTS: usize = 6;
 
-/// What a copying thread may allocate. The first thread's is part of the process's own allowance.
-const THREAD_BYTES: usize = 2 << 20;
-/// A transfer takes about as long as moving this many more bytes would.
-const TRANSFER_COST_BYTES: u64 = 8 << 10;
-/// Transfers are tiny if they are shorter than this on average.
-const TINY_BYTES: u64 = 4 << 10;
-/// Reading through a gap this short is cheaper than a second read.
-pub(crate) const MAX_GAP_BYTES: usize = 1 << 10;
-
-/// What a sweep must keep to.
-pub(crate) struct Limits {
-    /// The size of what its layouts count.
-    item_size: usize,
-    buffer_bytes: usize,
-    max_gap_bytes: usize,
-}
-
-/// Why a pass writes a temporary file.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Detour {
-    Stage,
-    TinyTransfers,
-    Pipe,
-}
-
-/// Reads the source, or the file of the pass before, and fills another.
-#[derive(Debug)]
-pub(crate) struct Pass {
-    pub(crate) sweeps: Vec<Sweep>,
-    /// `None` for the last pass, which writes the target.
-    pub(crate) detour: Option<Detour>,
-}
-
-impl Pass {
-    pub(crate) fn reads(&self) -> Traffic {
-        self.sweeps.iter().map(|sweep| sweep.traffic(&sweep.source)).sum()
+/// The passes that take `route` to `goal`. If they `overlap`, all is read before any is written.
+pub(crate) fn plan(
+    route: &Route,
+    goal: &Goal,
+    overlap: bool,
+    limits: &Limits,
+) -> Result<Vec<Pass>> {
+    let chain = route.chain()?;
+    let (item_size, memory) = (chain.dtype().size(), limits.memory);
+    ensure!(
+        item_size <= memory,
+        Limit,
+        "an item of {item_size} bytes is larger than the memory budget of {memory}"
+    );
+    if item_size == 0 || chain.shape().contains(&0) {
+        return Ok(Vec::new());
     }
-
-    pub(crate) fn writes(&self) -> Traffic {
-        self.sweeps.iter().map(|sweep| sweep.traffic(&sweep.destination)).sum()
+    if overlap {
+        let mut passes = plan(route, &Goal::File, false, limits)?;
+        passes.last_mut().into_iter().for_each(|last| last.detour = Some(Detour::Overlap));
+        passes.extend(plan(
+            &Route::from_one(Origin::result_of(&chain)?, &[]),
+            goal,
+            false,
+            limits,
+        )?);
+        return Ok(passes);
     }
-
-    /// The length of the file that it fills.
-    pub(crate) fn output_bytes(&self) -> u64 {
-        self.writes().bytes
+    let mut planner = Planner { limits, least_memory: usize::MAX };
+    let (mut best, ideal) = planner.passes(route, goal)?;
+    let least = planner.least_memory;
+    let has_two = best.as_ref().is_some_and(|best| best.1.len() > 1);
+    if cost_of(&best) > ideal * GOOD_ENOUGH * if has_two { 2.0 } else { 1.0 } {
+        let staged = with_stages(&mut planner, route, goal, cost_of(&best))?;
+        keep_cheaper(&mut best, staged);
     }
-
-    fn traffic(&self) -> Traffic {
-        [self.reads(), self.writes()].into_iter().sum()
-    }
-
-    fn has_tiny_transfers(&self) -> bool {
-        let Traffic { transfers, bytes } = self.traffic();
-        bytes / transfers < TINY_BYTES
-    }
-}
-
-fn cost(passes: &[Pass]) -> u64 {
-    let Traffic { transfers, bytes } = passes.iter().map(Pass::traffic).sum();
-    transfers.saturating_mul(TRANSFER_COST_BYTES).saturating_add(bytes)
-}
-
-/// All the passes of a conversion.
-pub(crate) struct Schedule {
-    pub(crate) passes: Vec<Pass>,
-    /// For the copies between buffers.
-    pub(crate) options: Options,
-    limits: Limits,
-    /// How many of the layouts' items make one of the array's.
-    pieces: usize,
-}
-
-impl Schedule {
-    pub(crate) fn new(
-        item_size: usize,
-        memory: u64,
-        max_gap_bytes: usize,
-        options: Options,
-    ) -> Result<Self> {
-        ensure!(
-            item_size as u64 <= memory,
+    best.map(|(_, passes)| passes).ok_or_else(|| {
+        let (budget, enough) = (bytes(memory as u64), least.div_ceil(1 << 20) + 1);
+        fault!(
             Limit,
-            "an item of {item_size} bytes is larger than the memory budget of {memory}"
-        );
-        let memory = memory.min(isize::MAX as u64 / 4) as usize;
-        let threads = options.max_threads()?.min(1 + memory / 8 / THREAD_BYTES);
-        let buffer_bytes = memory - (threads - 1) * THREAD_BYTES;
-        // Items too large for many to fit are moved as rows of bytes, which blocks may cut.
-        let (item_size, pieces) =
-            if item_size > buffer_bytes / 64 { (1, item_size) } else { (item_size, 1) };
-        let limits = Limits { item_size, buffer_bytes, max_gap_bytes };
-        Ok(Self { passes: Vec::new(), options: options.threads(threads), limits, pieces })
-    }
+            "a chunk or an item, with the buffers of its codecs, does not fit the memory budget of \
+             {budget}: --memory {enough}M would do"
+        )
+    })
+}
 
-    /// Adds the passes that write `stage` to a temporary file, for the next stage.
-    pub(crate) fn add_stage(&mut self, stage: &NestedLayout) -> Result<()> {
-        let passes = self.to_file(&self.parts(stage)?, Some(Detour::Stage))?;
-        self.passes.extend(passes);
-        Ok(())
-    }
-
-    /// Adds the passes that write `stage` to the target.
-    pub(crate) fn add_last_stage(&mut self, stage: &NestedLayout, to_pipe: bool) -> Result<()> {
-        let source = self.parts(stage)?;
-        let passes = if to_pipe { self.to_pipe(&source)? } else { self.to_file(&source, None)? };
-        self.passes.extend(passes);
-        Ok(())
-    }
-
-    fn parts(&self, stage: &NestedLayout) -> Result<Layout> {
-        let parts = stage.parts().in_bytes(self.pieces)?;
-        let bytes = stage.item_count() as u128 * (self.pieces * self.limits.item_size) as u128;
-        ensure!(
-            bytes <= isize::MAX as u128,
-            Limit,
-            "a stage of {bytes} bytes overflows the limit of {}",
-            isize::MAX
-        );
-        if self.pieces == 1 {
-            return Ok(parts);
+/// The best plan that stores the result so far at one or more places in the chain.
+fn with_stages(
+    planner: &mut Planner<'_>,
+    route: &Route,
+    goal: &Goal,
+    to_beat: f64,
+) -> Result<Costed> {
+    let (operations, count) = (&route.operations, route.operations.len());
+    let up_to = |cut: usize| Route { operations: operations[..cut].to_vec(), ..route.clone() };
+    // From the last place to the first, each with the best plan from there on.
+    let mut tails: Vec<(usize, Costed)> = Vec::new();
+    let mut best = None;
+    for cut in (0..count).step_by(count.div_ceil(MAX_CUTS).max(1)).rev() {
+        let so_far = up_to(cut).chain()?;
+        let length =
+            so_far.shape().iter().fold(so_far.dtype().size() as f64, |all, &it| all * it as f64);
+        if length == 0.0 || length >= (to_beat / 2.0).min(isize::MAX as f64) {
+            continue;
         }
-        let shape = [parts.shape(), &[self.pieces]].concat();
-        Ok(Layout::new(shape, [parts.steps(), &[1]].concat(), parts.base())?)
-    }
-
-    fn to_file(&self, source: &Layout, detour: Option<Detour>) -> Result<Vec<Pass>> {
-        let direct = Sweep::new(source.clone(), Layout::c_order(source.shape())?, &self.limits);
-        let mut best = vec![Pass { sweeps: vec![direct.clone()], detour }];
-        if best[0].has_tiny_transfers() {
-            for power in 0..=(self.limits.buffer_bytes / self.limits.item_size).ilog2() {
-                let Slabs { first, second, .. } = Slabs::new(&direct, 1 << power, &self.limits)?;
-                let first = Pass { sweeps: first, detour: Some(Detour::TinyTransfers) };
-                let two = vec![first, Pass { sweeps: second, detour }];
-                best = std::cmp::min_by_key(best, two, |passes| cost(passes));
-            }
+        let stage = Origin::result_of(&so_far)?;
+        let mut tail = planner.passes(&Route::from_one(stage.clone(), &operations[cut..]), goal)?.0;
+        for (next, rest) in &tails {
+            let between = Route::from_one(stage.clone(), &operations[cut..*next]);
+            keep_cheaper(&mut tail, staged(planner.passes(&between, &Goal::File)?.0, rest));
         }
-        Ok(best)
+        keep_cheaper(&mut best, staged(planner.passes(&up_to(cut), &Goal::File)?.0, &tail));
+        tails.push((cut, tail));
     }
+    Ok(best)
+}
 
-    fn to_pipe(&self, source: &Layout) -> Result<Vec<Pass>> {
-        let dense = Layout::c_order(source.shape())?;
-        let in_order = |source: &Layout| Pass {
-            sweeps: vec![Sweep::in_order(source.clone(), dense.clone(), &self.limits)],
-            detour: None,
-        };
-        let direct = vec![in_order(source)];
-        if !direct[0].has_tiny_transfers() {
-            return Ok(direct);
-        }
-        let mut indirect = self.to_file(source, Some(Detour::Pipe))?;
-        indirect.push(in_order(&dense));
-        Ok(std::cmp::min_by_key(direct, indirect, |passes| cost(passes)))
-    }
+fn staged(head: Costed, tail: &Costed) -> Costed {
+    let ((cost, mut passes), (more, rest)) = head.zip(tail.as_ref())?;
+    passes.last_mut()?.detour = Some(Detour::Stage);
+    passes.extend_from_slice(rest);
+    Some((cost + more, passes))
 }

@@ -13,7 +13,7 @@ pub(super) const MAX_VALUES: usize = 1 << 22;
 
 /// Whether the values line up on the right.
 pub(super) fn is_numeric(structure: &Structure) -> bool {
-    matches!(structure.form, Form::Scalar(scalar) if "biufcm".contains(scalar.kind))
+    matches!(structure.form, Form::Scalar(scalar) if "biucm".contains(scalar.kind) || scalar.is_float())
 }
 
 /// Counts each value against `room`.
@@ -50,17 +50,11 @@ fn array_text(item: &Structure, shape: &[usize], bytes: &[u8], room: &mut usize)
 }
 
 fn scalar_text(scalar: Scalar, bytes: &[u8]) -> String {
-    let unsigned = |bytes: &[u8]| {
-        let append = |value: u64, &byte: &u8| value << 8 | u64::from(byte);
-        match scalar.big_endian {
-            true => bytes.iter().fold(0, append),
-            false => bytes.iter().rev().fold(0, append),
-        }
-    };
-    let signed = || {
-        let unused = 64 - 8 * bytes.len();
-        ((unsigned(bytes) << unused) as i64) >> unused
-    };
+    let unsigned = |bytes: &[u8]| scalar.bits(bytes);
+    let signed = || scalar.integer(bytes) as i64;
+    if let Some(value) = scalar.small_number.and_then(|_| scalar.real(bytes)) {
+        return float_text((value as f32).to_bits().into(), 4);
+    }
     match (scalar.kind, scalar.size) {
         ('b', _) => if bytes == [0] { "False" } else { "True" }.to_owned(),
         ('u', _) => unsigned(bytes).to_string(),

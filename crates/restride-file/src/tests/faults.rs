@@ -28,8 +28,8 @@ fn failure(mut fault: impl FnMut(&Path, Progress) -> ControlFlow<()>) -> [Error;
 fn transposition(source: &Path, target: &Path, allow_nameless: bool) -> Conversion {
     let raw = RawFormat::new("uint8".parse().unwrap(), [SIDE as isize; 2]);
     let conversion = Conversion::new(source, target).raw(raw).then(Operation::Permute(vec![1, 0]));
-    let mut conversion = with_tiny_budget(conversion, 4096);
-    conversion.tuning.allow_nameless = allow_nameless;
+    let mut conversion = with_tiny_budget(conversion.threads(1), 4096);
+    conversion.settings.tuning.allow_nameless = allow_nameless;
     conversion
 }
 

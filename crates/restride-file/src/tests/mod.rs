@@ -2,20 +2,32 @@
 
 mod arguments;
 mod chains;
+mod containers;
 mod faults;
+mod nifti;
 mod npy;
 mod plans;
 mod show;
+mod zarr;
 
 use std::path::Path;
 use std::time::Duration;
 
-use crate::Conversion;
+use crate::plan::Rates;
+use crate::{Conversion, Error, ErrorKind, Result};
 
 fn with_tiny_budget(conversion: Conversion, bytes: u64) -> Conversion {
     let mut conversion = conversion.memory(bytes);
-    conversion.tuning.min_memory = 1;
-    conversion.tuning.report_interval = Duration::ZERO;
+    let tuning = &mut conversion.settings.tuning;
+    (tuning.min_memory, tuning.report_interval) = (1, Duration::ZERO);
+    // Costs shrink with the budget, and threads and codecs take nothing from it.
+    tuning.rates = Rates {
+        transfer_cost: 64,
+        block_cost: 256,
+        max_gap: 16,
+        thread_bytes: 0,
+        allowance: usize::MAX,
+    };
     conversion
 }
 
@@ -42,4 +54,30 @@ fn npy_file(major_version: u8, header: &str, data: &[u8]) -> Vec<u8> {
 
 fn dictionary(descr: &str, shape: &str) -> String {
     format!("{{'descr': {descr}, 'fortran_order': False, 'shape': {shape}, }}")
+}
+
+#[track_caller]
+fn assert_says(error: Error, kind: ErrorKind, words: &[&str]) {
+    assert_eq!(error.kind(), kind, "{error}");
+    assert!(words.iter().all(|word| error.message().contains(word)), "{error}");
+}
+
+/// The items of a source in C order, as a conversion to raw data gives them.
+fn items_of(source: &Path, adjust: impl FnOnce(Conversion) -> Conversion) -> Result<Vec<u8>> {
+    let folder = tempfile::tempdir().unwrap();
+    let target = folder.path().join("items.raw");
+    adjust(Conversion::new(source, &target)).run().map(|_| std::fs::read(target).unwrap())
+}
+
+fn items_in(file: &[u8], adjust: impl FnOnce(Conversion) -> Conversion) -> Result<Vec<u8>> {
+    let source = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&source, file).unwrap();
+    items_of(source.path(), adjust)
+}
+
+fn gzipped(bytes: &[u8]) -> Vec<u8> {
+    let mut packed = Vec::new();
+    let mut encoder = flate2::read::GzEncoder::new(bytes, flate2::Compression::fast());
+    std::io::copy(&mut encoder, &mut packed).unwrap();
+    packed
 }

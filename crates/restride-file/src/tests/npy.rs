@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use super::{dictionary, names_in, noise, npy_file};
+use super::{assert_says, dictionary, gzipped, items_in, names_in, noise, npy_file};
 use crate::{Conversion, Description, Error, ErrorKind, Operation, RawFormat, Result, describe};
 
 struct Written {
@@ -39,12 +39,6 @@ fn refusal(file: &[u8]) -> Error {
 
 fn header_has(written: &Written, text: &str) -> bool {
     String::from_utf8_lossy(&written.header).contains(text)
-}
-
-#[track_caller]
-fn assert_says(error: Error, kind: ErrorKind, words: &[&str]) {
-    assert_eq!(error.kind(), kind, "{error}");
-    assert!(words.iter().all(|word| error.message().contains(word)), "{error}");
 }
 
 #[test]
@@ -178,9 +172,11 @@ fn an_item_may_fill_the_budget_but_not_pass_it() {
 #[test]
 fn other_formats_are_refused_as_what_they_are() {
     for (start, name) in [
-        (&b"PK\x03\x04"[..], ".npz"),
+        (&b"PK\x03\x04"[..], "zip archive is truncated"),
+        (b"II*\0", "restride.convert(tifffile."),
+        (b"CDF\x01", "restride.convert(netCDF4."),
         (b"\x1f\x8b\x08", "gzip"),
-        (b"\x89HDF\r\n\x1a\n", "HDF5"),
+        (b"\x89HDF\r\n\x1a\n", "restride.convert(h5py."),
         (b"1,2,3\n", "dtype and shape"),
     ] {
         assert_says(refusal(&[start, &[0; 100]].concat()), ErrorKind::Format, &[name]);
@@ -192,4 +188,61 @@ fn other_formats_are_refused_as_what_they_are() {
         assert_says(error, ErrorKind::Format, &["gzip"]);
     }
     assert_eq!(convert(b"\x1f\x8b\x08 or noise", as_raw(12)).unwrap().data.len(), 12);
+}
+
+#[test]
+fn every_type_that_numpy_reads_in_a_header_is_read() {
+    for (descr, size) in [
+        ("'<l'", size_of::<usize>()),
+        ("'intc'", 4),
+        ("'ulonglong'", 8),
+        ("'complex'", 16),
+        ("'c'", 1),
+        ("'i4,i4'", 8),
+        ("'3u1, (2,2)>f4'", 19),
+        ("'bfloat16'", 2),
+        ("'<f1'", 1),
+        ("[((1, 'a'), '<u2'), (((2.5, 'x,)'), 'b'), '|u1')]", 3),
+        ("[('', '|V1'), ('a', '|u1'), ('', '|V2')]", 4),
+    ] {
+        let written = copied(&npy_file(1, &dictionary(descr, "(2,)"), &noise(2 * size)));
+        assert!(header_has(&written, descr) && written.data == noise(2 * size), "{descr}");
+    }
+}
+
+#[test]
+fn a_type_that_numpy_could_not_load_is_refused() {
+    for (descr, cause) in [
+        ("[('a','u1'),('a','u1')]", "two fields are named `a`"),
+        ("[(('b','a'),'u1'),('b','u1')]", "two fields are named `b`"),
+        ("[('x',[('a','u1'),('a','u1')])]", "two fields are named `a`"),
+        ("[('a','|S0',3)]", "no bytes"),
+        ("[('a','<U0',(2,))]", "no bytes"),
+    ] {
+        assert_says(descr.parse::<crate::ItemType>().unwrap_err(), ErrorKind::ItemType, &[cause]);
+        let file = npy_file(1, &dictionary(descr, "(1,)"), &[0; 8]);
+        assert_says(refusal(&file), ErrorKind::ItemType, &[cause]);
+    }
+    assert!("[('a\nb', 'u1')]".parse::<crate::ItemType>().is_err());
+}
+
+#[test]
+fn a_gzipped_file_is_read_and_checked() {
+    let file = npy_file(1, &dictionary("'|u1'", "(2, 3)"), b"abcdef");
+    let (start, end) = file.split_at(20);
+    for packed in [gzipped(&file), [gzipped(start), gzipped(end)].concat()] {
+        assert_eq!(transposed(&packed).data, b"adbecf");
+    }
+    let mut wrong_sum = gzipped(&file);
+    let at = wrong_sum.len() - 6;
+    wrong_sum[at] ^= 1;
+    let huge = npy_file(1, &dictionary("'|u1'", "(1000000000000,)"), b"abcdef");
+    for (packed, cause) in [
+        (wrong_sum, "damaged"),
+        (gzipped(&file[..file.len() - 1]), "truncated"),
+        (gzipped(&[&file[..], &[0; 1 << 20]].concat()), "inflates beyond"),
+        (gzipped(&huge), "cannot inflate"),
+    ] {
+        assert_says(items_in(&packed, |it| it).unwrap_err(), ErrorKind::Format, &[cause]);
+    }
 }

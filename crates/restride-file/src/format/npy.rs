@@ -4,8 +4,9 @@
 
 use restride::{Layout, Order};
 
-use crate::description::{Description, Format};
+use crate::description::Description;
 use crate::error::{Error, ErrorKind, Result, ensure, fault};
+use crate::format_name::Format;
 use crate::item_type::ItemType;
 use crate::literal::Literal;
 use crate::text::{quote, tuple};

@@ -1,0 +1,113 @@
+"""Timing whole commands in turn, and printing how they compare. It needs Linux.
+
+NumPy is left out, since a child's peak memory is never reported as less than its parent's.
+"""
+
+import argparse
+import os
+import shutil
+import statistics
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+
+# What the process may add to its budget.
+PROCESS_MIB = 32
+
+
+class Run(NamedTuple):
+    seconds: float
+    peak_mib: float
+
+
+Runs = dict[str, list[Run]]
+
+
+def parser(description: str | None, gigabytes: float) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("restride", help="the command, built for release")
+    parser.add_argument("--gigabytes", type=float, default=gigabytes, help="the size (%(default)s)")
+    parser.add_argument("--memory", type=int, default=256, help="restride's budget in MiB (256)")
+    parser.add_argument("--repeats", type=int, default=3, help="runs of each tool (3)")
+    parser.add_argument("--cached", action="store_true", help="leave the source in the page cache")
+    parser.add_argument("--folder", default="target", help="a folder on the disk to use (target)")
+    return parser
+
+
+def check_room(folder: str, needed: float) -> None:
+    if shutil.disk_usage(folder).free < needed:
+        sys.exit(f"{folder} needs {needed:.0f} free bytes")
+
+
+def evict(source: Path) -> None:
+    os.sync()
+    for path in [source, *source.rglob("*")]:
+        if path.is_file():
+            with path.open("rb") as file:
+                os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+
+
+def measure(command: list[str]) -> Run:
+    """The time includes a sync, so that no tool leaves its writing to the next."""
+    os.sync()
+    start = time.perf_counter()
+    _, status, usage = os.wait4(os.posix_spawnp(command[0], command, os.environ), 0)
+    os.sync()
+    seconds = time.perf_counter() - start
+    if status != 0:
+        sys.exit(f"this failed: {command[:12]}")
+    return Run(seconds, usage.ru_maxrss / 1024)
+
+
+def take_turns(
+    arguments: argparse.Namespace,
+    commands: dict[str, list[str]],
+    source: Path,
+    target: Path,
+    is_right: Callable[[str], bool],
+) -> Runs:
+    """`is_right` checks the result of the tool of that name."""
+    runs: Runs = {}
+    for _ in range(arguments.repeats):
+        for tool, command in commands.items():
+            if not arguments.cached:
+                evict(source)
+            runs.setdefault(tool, []).append(measure(command))
+            if not is_right(tool):
+                sys.exit(f"the result of {tool} is wrong")
+            (shutil.rmtree if target.is_dir() else os.unlink)(target)
+    return runs
+
+
+def median_seconds(runs: list[Run]) -> float:
+    return statistics.median(run.seconds for run in runs)
+
+
+def print_table(title: str, arguments: argparse.Namespace, runs: Runs) -> None:
+    place = "in the page cache" if arguments.cached else "read from the disk"
+    print(f"\n{title}, {place}, --memory {arguments.memory}M\n")
+    print("| Tool | Seconds | Range | Peak resident MiB |")
+    print("|---|--:|--:|--:|")
+    for tool, its_runs in runs.items():
+        times, peak = [run.seconds for run in its_runs], max(run.peak_mib for run in its_runs)
+        spread = f"{min(times):.1f}-{max(times):.1f}"
+        print(f"| {tool} | {median_seconds(its_runs):.1f} | {spread} | {peak:.0f} |")
+
+
+def print_targets(
+    arguments: argparse.Namespace, runs: Runs, rivals: list[str], most: float
+) -> None:
+    """restride may take `most` times as long as the fastest of `rivals`."""
+    peak = max(run.peak_mib for run in runs["restride"])
+    targets = [("Peak resident MiB", arguments.memory + PROCESS_MIB, peak)]
+    if rivals:
+        best = min(rivals, key=lambda rival: median_seconds(runs[rival]))
+        ratio = median_seconds(runs["restride"]) / median_seconds(runs[best])
+        targets.append((f"Time over {best}", most, ratio))
+    print("\n| Target | At most | Measured | Met |")
+    print("|---|--:|--:|---|")
+    for name, limit, measured in targets:
+        verdict = "yes" if measured <= limit else "no"
+        print(f"| {name} | {limit:.3g} | {measured:.2f} | {verdict} |", flush=True)

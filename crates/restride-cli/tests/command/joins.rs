@@ -1,0 +1,62 @@
+//! `stack` and `concatenate`.
+
+use crate::Folder;
+
+#[test]
+fn files_of_any_formats_are_joined_before_the_operations() {
+    let folder = Folder::new();
+    folder.output("restride convert in.npy big.zarr --astype u1 --bias -32; restride convert in.npy row.npz --slice :1");
+    for (command, expected) in [
+        ("stack in.npy big.zarr", "abcdefABCDEF"),
+        ("stack in.npy big.zarr --axis -1", "aAbBcCdDeEfF"),
+        ("stack in.npy big.zarr --axis 1 --flip 1", "ABCabcDEFdef"),
+        ("stack in.npy --axis 2", "abcdef"),
+        ("concatenate big.zarr row.npz", "ABCDEFabc"),
+        ("concatenate in.npy big.zarr --axis 1 --slice :,2:4", "cAfD"),
+        ("stack in.raw in.raw --dtype u2 --shape -1 --axis 1", "ababcdcdefef"),
+    ] {
+        assert_eq!(
+            folder.output(&format!("restride {command} --output - --to raw")),
+            expected,
+            "{command}"
+        );
+    }
+}
+
+#[test]
+fn every_array_in_a_file_or_a_pipe_is_joined() {
+    let script = "cat in.npy in.npy > two.npy; cat two.npy | restride stack - two.npy -o - --to raw --slice :,0,0";
+    assert_eq!(Folder::new().output(script), "aaaa");
+}
+
+#[test]
+fn there_may_be_more_inputs_than_can_be_open() {
+    let folder = Folder::new();
+    folder.output(
+        "restride convert in.npy in.npz --compress; restride convert in.npy in.safetensors",
+    );
+    let names = "$(for _ in {1..100}; do echo in.npy in.npz in.safetensors; done)";
+    let stacked =
+        folder.output(&format!("ulimit -n 30; restride stack {names} --axis -1 -o - --to raw"));
+    assert_eq!(stacked, ["a", "b", "c", "d", "e", "f"].map(|letter| letter.repeat(300)).concat());
+}
+
+#[test]
+fn an_input_that_does_not_fit_is_named_before_anything_is_written() {
+    let folder = Folder::new();
+    folder.write_npy("tall.npy", "'|u1'", "(3, 2)", b"abcdef");
+    folder.write_npy("signed.npy", "'|i1'", "(2, 3)", b"abcdef");
+    folder.write_npy("short.npy", "'|u1'", "(2, 3)", b"abc");
+    for (inputs, words) in [
+        ("stack in.npy in.npy tall.npy", &["tall.npy: ", "(3, 2)", "(2, 3)"][..]),
+        ("concatenate in.npy tall.npy", &["tall.npy: ", "only axis 0"]),
+        ("stack in.npy signed.npy", &["signed.npy: ", "int8", "uint8"]),
+        ("stack in.npy short.npy", &["short.npy: ", "truncated"]),
+        ("stack in.npy missing.npy", &["missing.npy: "]),
+        ("stack in.npy in.npy --axis 3", &["stack", "3"]),
+    ] {
+        for target in ["-", "out.zarr"] {
+            folder.assert_fails(&format!("restride {inputs} --output {target}"), 1, words);
+        }
+    }
+}

@@ -1,0 +1,120 @@
+//! Whatever would be lost is refused, or at least told of.
+
+use crate::Folder;
+
+const WITH_HEADER: &str = "--dtype uint8 --shape 2,2 --offset 2 --flip 0";
+
+/// What a script that must succeed prints on standard error.
+fn warnings(folder: &Folder, script: &str) -> String {
+    folder.output(&format!("{{ {script}; }} 2>&1 > /dev/null"))
+}
+
+#[test]
+fn a_source_is_not_replaced_by_a_part_of_itself_under_any_name() {
+    let folder = Folder::new();
+    folder.output("ln -s in.raw link.raw; mkdir deep; cat in.npy in.npy > two.npy");
+    for arguments in [
+        &format!("in.raw in.raw {WITH_HEADER}"),
+        &format!("in.raw deep/../link.raw {WITH_HEADER}"),
+        &format!("- in.raw {WITH_HEADER} < in.raw"),
+        &format!("/dev/stdin in.raw {WITH_HEADER} < in.raw"),
+        "in.raw in.raw --dtype u1 --shape 4 --ignore-rest",
+        "two.npy two.npy",
+    ] {
+        folder.assert_fails(
+            &format!("restride convert {arguments}"),
+            1,
+            &["would lose", "--overwrite"],
+        );
+    }
+    let after_a_header = "{ read -n 2; restride convert - in.raw --dtype u1 --shape 4; } < in.raw";
+    folder.assert_fails(after_a_header, 1, &["would lose its first 2 bytes"]);
+    folder.assert_fails(
+        &format!("restride stack in.raw in.raw -o in.raw {WITH_HEADER}"),
+        1,
+        &["would lose"],
+    );
+
+    // Under another hard link, the source lives on.
+    folder.output(&format!("ln in.raw hard.raw; restride convert in.raw hard.raw {WITH_HEADER}"));
+    assert_eq!(folder.output("cat in.raw hard.raw"), "abcdefefcd");
+    folder.output(&format!("restride convert in.raw in.raw {WITH_HEADER} --overwrite"));
+    assert_eq!(folder.read("in.raw"), b"efcd");
+}
+
+#[test]
+fn standard_output_may_not_lead_into_a_source() {
+    let folder = Folder::new();
+    let convert = "restride convert in.raw - --dtype u1 --shape 6 --flip 0";
+    folder.assert_fails(
+        &format!("{convert} 1<> in.raw"),
+        1,
+        &["in.raw", "overwritten while it is read"],
+    );
+    folder.assert_fails("restride stack in.npy - -o - < in.npy 1<> in.npy", 1, &["overwritten"]);
+    assert_eq!(folder.output(&format!("{convert} >> in.raw; cat in.raw")), "abcdeffedcba");
+}
+
+#[test]
+fn arrays_after_the_first_are_warned_of() {
+    let folder = Folder::new();
+    folder.output("cat in.npy in.npy > two.npy");
+    for script in [
+        "restride convert two.npy out.raw",
+        "restride info two.npy",
+        "restride show two.npy",
+        "restride convert - out.raw < <(cat two.npy)",
+        "restride info - --json < <(cat two.npy)",
+        "restride convert - out.raw < <(cat in.npy; sleep 1.5; cat in.npy)",
+    ] {
+        let warning = warnings(&folder, script);
+        assert!(
+            warning.starts_with("warning: ") && warning.contains("restride stack"),
+            "{script}: {warning}"
+        );
+    }
+    assert_eq!(folder.read("out.raw"), b"abcdef");
+    assert_eq!(warnings(&folder, "cat in.npy | restride convert - out.raw"), "");
+}
+
+#[test]
+fn input_is_left_after_the_last_byte_used() {
+    let folder = Folder::new();
+    folder.output("restride convert in.npy - --flip 0 | cat in.npy - in.raw > three");
+    let read = "restride convert - a.raw; restride convert - b.raw; \
+                restride convert - c.raw --dtype u1 --shape 2 --ignore-rest; cat > d.raw";
+    for script in [format!("{{ {read}; }} < three"), format!("cat three | {{ {read}; }}")] {
+        warnings(&folder, &script);
+        assert_eq!(
+            folder.output("for f in [a-d].raw; do cat $f; echo; done"),
+            "abcdef\ndefabc\nab\ncdef\n"
+        );
+    }
+}
+
+#[test]
+fn the_name_of_another_format_is_refused_unless_a_format_is_given() {
+    let folder = Folder::new();
+    for name in ["b.png", "b.CSV", "b.nii", "b.npy.gz", "b.tiff", "b.h5", "b.zarr.zip"] {
+        folder.assert_fails(
+            &format!("restride convert in.npy {name}"),
+            2,
+            &["cannot be written", "--to"],
+        );
+        folder.output(&format!("restride convert in.npy {name} --to npy"));
+        assert!(folder.read(name).starts_with(b"\x93NUMPY"));
+        assert_eq!(folder.output(&format!("restride convert {name} - --to raw")), "abcdef");
+    }
+}
+
+#[test]
+fn a_file_of_other_arrays_is_replaced_only_when_asked() {
+    let folder = Folder::new();
+    for name in ["old.npz", "old.safetensors"] {
+        folder
+            .output(&format!("for _ in 1 2; do restride convert in.npy {name} --array kept; done"));
+        folder.assert_fails(&format!("restride convert in.npy {name}"), 1, &["would lose `kept`"]);
+        folder.output(&format!("restride convert in.npy {name} --overwrite"));
+        assert_eq!(folder.output(&format!("cat {name} | restride convert - - --to raw")), "abcdef");
+    }
+}

@@ -1,0 +1,98 @@
+//! A temporary file that is written by the blocks of one grid and read by those of another.
+//!
+//! The cuts of both grids together make *cells*. Each cell is stored in one piece, so it is one
+//! transfer each way, and every block of either grid is made of whole cells. The cells lie in C
+//! order with nothing between them, so a cell's place follows from its corner and its shape.
+
+use std::ops::Range;
+
+use restride::{AxisNeed, Layout};
+
+use super::{Grid, Sink, Source, combinations, copy, shape_of, window};
+use crate::codec::Workspace;
+use crate::error::Result;
+use crate::io::Region;
+use crate::progress::Watch;
+
+pub(crate) struct Cells {
+    pub(crate) grids: [Grid; 2],
+    pub(crate) item_size: usize,
+    pub(crate) file: Region,
+}
+
+struct Cell {
+    offset: u64,
+    bytes: usize,
+    alone: Layout,
+    in_block: Layout,
+}
+
+impl Cells {
+    fn of_block(&self, block: &[Range<usize>]) -> impl Iterator<Item = Result<Cell>> {
+        let cut = |(axis, range): (usize, &Range<usize>)| {
+            let from = |start: usize| {
+                let ends = self.grids.iter().map(|grid| grid.range_at(axis, start).end);
+                ends.min().filter(|_| start < range.end).map(|end| start..end)
+            };
+            std::iter::successors(from(range.start), |cell| from(cell.end)).collect()
+        };
+        let cuts: Vec<Vec<_>> = block.iter().enumerate().map(cut).collect();
+        combinations(cuts.iter().map(|cells| 0..cells.len()).collect()).map(move |places| {
+            let cell: Vec<_> = cuts.iter().zip(places).map(|(cuts, at)| cuts[at].clone()).collect();
+            let (mut offset, mut bytes) = (0, self.item_size);
+            for (range, size) in cell.iter().zip(&self.grids[0].shape) {
+                offset = offset * size + range.start * bytes;
+                bytes *= range.len();
+            }
+            let axes =
+                cell.iter().zip(block).map(|(cell, all)| (cell.start - all.start, cell.len(), 1));
+            let in_block = window(&Layout::c_order(shape_of(block))?, axes)?;
+            Ok(Cell {
+                offset: offset as u64,
+                bytes,
+                alone: Layout::c_order(shape_of(&cell))?,
+                in_block,
+            })
+        })
+    }
+}
+
+impl Source for Cells {
+    fn read(
+        &self,
+        selection: &[AxisNeed],
+        buffer: &mut [u8],
+        workspaces: &mut [Workspace],
+        watch: &mut Watch<'_>,
+    ) -> Result<()> {
+        let block: Vec<_> = selection.iter().map(|need| need.ranges[0].clone()).collect();
+        for cell in self.of_block(&block) {
+            cell.map(|cell| self.file.prefetch(cell.offset, cell.bytes))?;
+        }
+        self.of_block(&block).try_for_each(|cell| {
+            let cell = cell?;
+            let stored = workspaces[0].buffers[0].sized(cell.bytes)?;
+            self.file.read(cell.offset, stored)?;
+            copy((stored, &cell.alone), (buffer, &cell.in_block), self.item_size)?;
+            watch.advance(0)
+        })
+    }
+}
+
+impl Sink for Cells {
+    fn write(
+        &self,
+        block: &[Range<usize>],
+        buffer: &[u8],
+        workspaces: &mut [Workspace],
+        watch: &mut Watch<'_>,
+    ) -> Result<()> {
+        self.of_block(block).try_for_each(|cell| {
+            let cell = cell?;
+            let stored = workspaces[0].buffers[0].sized(cell.bytes)?;
+            copy((buffer, &cell.in_block), (stored, &cell.alone), self.item_size)?;
+            self.file.write(cell.offset, stored)?;
+            watch.advance(0)
+        })
+    }
+}

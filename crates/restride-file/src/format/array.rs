@@ -1,0 +1,184 @@
+//! An array in any format, as the rest of the crate sees it.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use restride::Operation;
+
+use super::packed::Packed;
+use super::pipe::Pipe;
+use crate::boxes::{Chunks, Grain, Reader, Source};
+use crate::description::Description;
+use crate::error::{Result, ensure};
+use crate::io::{NewFolder, Region};
+use crate::item_type::ItemType;
+use crate::progress::Watch;
+
+pub(crate) struct Array {
+    pub(crate) description: Description,
+    pub(crate) data: Data,
+    pub(crate) notes: Notes,
+    /// Where the stored items are not yet the array's: their type, and what makes them so.
+    pub(crate) scaling: Option<(ItemType, Operation)>,
+}
+
+pub(crate) enum Data {
+    Flat(Region),
+    /// The items follow the description's offset in what this unpacks to.
+    Packed(Packed),
+    Pipe(Box<Pipe>),
+    Chunked(Chunks, Arc<dyn Source>),
+}
+
+/// What a Zarr array says about itself beside its items.
+#[derive(Clone, Default)]
+pub(crate) struct Notes {
+    /// The version of Zarr that they came from.
+    pub(crate) version: Option<u8>,
+    /// A JSON object.
+    pub(crate) attributes: Option<String>,
+    /// The item that a chunk which is not stored consists of.
+    pub(crate) fill: Option<Vec<u8>>,
+    /// The item that xarray takes for a gap in the data.
+    pub(crate) missing: Option<Vec<u8>>,
+    /// Whether those two items differ from what the attributes say.
+    pub(crate) is_converted: bool,
+    pub(crate) dimension_names: Option<Vec<Option<String>>>,
+}
+
+/// The arrays in a file.
+pub(crate) enum Contents {
+    /// One, unless they are to be joined.
+    Nameless(Vec<Array>),
+    Named(Box<dyn Container>),
+}
+
+/// A file or folder of named arrays.
+pub(crate) trait Container {
+    fn names(&self) -> Result<Vec<String>>;
+
+    fn array(&self, name: &str) -> Result<Option<Array>>;
+
+    /// The name of each group, with its attributes as a JSON object. The root's name is empty.
+    fn groups(&self) -> Result<Vec<(String, Option<String>)>> {
+        Ok(Vec::new())
+    }
+
+    /// The memory that its list of contents takes.
+    fn held_bytes(&self) -> usize {
+        0
+    }
+
+    /// The version of Zarr that it is, if it is.
+    fn zarr_version(&self) -> Option<u8> {
+        None
+    }
+
+    /// Copies an array as it is stored into a new store of that same version.
+    fn copy(&self, _name: &str, _folder: &NewFolder<'_>, _watch: &mut Watch<'_>) -> Result<()> {
+        unreachable!("only a Zarr store has a version")
+    }
+}
+
+/// Refuses a file that lists more arrays and groups than any real one.
+pub(super) fn check_count(count: usize) -> Result<()> {
+    const MAX: usize = 200_000;
+    ensure!(count <= MAX, Limit, "there are more arrays than the limit of {MAX}");
+    Ok(())
+}
+
+/// One temporary file for all the sources that can be read only from start to end.
+pub(crate) struct Spool<'a> {
+    folder: &'a Path,
+    file: Option<Region>,
+    length: u64,
+}
+
+impl<'a> Spool<'a> {
+    pub(crate) fn new(folder: &'a Path) -> Self {
+        Self { folder, file: None, length: 0 }
+    }
+
+    fn claim(&mut self, bytes: u64) -> Result<Region> {
+        let file = self.file.take().map_or_else(|| Region::temporary(self.folder), Ok)?;
+        let claimed = self.file.insert(file).at(self.length);
+        self.length += bytes;
+        Ok(claimed)
+    }
+}
+
+impl Array {
+    pub(crate) fn new(description: Description, data: Data) -> Self {
+        Self { description, data, notes: Notes::default(), scaling: None }
+    }
+
+    pub(crate) fn stored_type(&self) -> &ItemType {
+        self.scaling.as_ref().map_or(self.description.item_type(), |(stored, _)| stored)
+    }
+
+    fn stored_item_bytes(&self) -> u64 {
+        let items =
+            self.description.data_bytes() / self.description.item_type().size().max(1) as u64;
+        items * self.stored_type().size() as u64
+    }
+
+    pub(crate) fn grain(&self) -> Result<Grain> {
+        Ok(match &self.data {
+            Data::Chunked(chunks, _) => Grain::Chunks(chunks.clone()),
+            _ => Grain::Flat(self.description.layout().in_bytes(self.stored_type().size().max(1))?),
+        })
+    }
+
+    /// The bytes that [`reader`](Self::reader) will write to the spool.
+    pub(crate) fn bytes_to_spool(&self) -> u64 {
+        match &self.data {
+            Data::Packed(packed) if packed.plain().is_none() => self.stored_item_bytes(),
+            Data::Pipe(pipe) if pipe.spooled.is_none() => self.stored_item_bytes(),
+            _ => 0,
+        }
+    }
+
+    /// The items, where they can be read in any order. A checksum that takes a reading of its own
+    /// is checked only if `verifies`.
+    pub(crate) fn reader(
+        &mut self,
+        spool: &mut Spool<'_>,
+        verifies: bool,
+        watch: &mut Watch<'_>,
+    ) -> Result<Reader> {
+        let (offset, bytes) = (self.description.offset(), self.stored_item_bytes());
+        let blame = |error: crate::Error| match self.description.name() {
+            Some(name) => error.within(format_args!("array {}", crate::text::quote(name))),
+            None => error,
+        };
+        Ok(Reader::Flat(match &mut self.data {
+            Data::Flat(region) => region.clone(),
+            Data::Chunked(_, source) => return Ok(Reader::Chunks(source.clone())),
+            Data::Packed(packed) => match packed.plain() {
+                Some(region) if !verifies => region.at(offset),
+                Some(region) => {
+                    packed.unpack(offset, bytes, None, watch).map_err(blame)?;
+                    region.at(offset)
+                }
+                None => {
+                    let region = spool.claim(bytes)?;
+                    packed.unpack(offset, bytes, Some(&region), watch).map_err(blame)?;
+                    region
+                }
+            },
+            Data::Pipe(pipe) => match pipe.spooled.clone() {
+                Some(region) => region,
+                None => {
+                    let region = spool.claim(bytes)?;
+                    pipe.read_items(&self.description, &region, watch).map(|()| region)?
+                }
+            },
+        }))
+    }
+
+    /// Its warnings, once it has been read.
+    pub(crate) fn warnings(&self) -> Vec<String> {
+        let from_pipe = if let Data::Pipe(pipe) = &self.data { pipe.warning() } else { None };
+        self.description.warnings.iter().cloned().chain(from_pipe).collect()
+    }
+}

@@ -1,0 +1,136 @@
+//! Arrays that another library holds, and that can be read or written by slicing them.
+
+use std::fmt::Debug;
+use std::ops::Range;
+use std::panic::RefUnwindSafe;
+use std::sync::Arc;
+
+use restride::{AxisNeed, Layout, Order};
+
+use super::array::{Array, Data};
+use crate::boxes::{Chunks, Sink, Source, combinations, window};
+use crate::codec::Workspace;
+use crate::description::Description;
+use crate::error::{Result, ensure, fault};
+use crate::format_name::Format;
+use crate::item_type::ItemType;
+use crate::progress::Watch;
+use crate::text::tuple;
+
+/// What a slice of an array with no chunks is taken to cost at least.
+const PAGE_BYTES: usize = 32 << 10;
+
+/// An array of Python's. It is called only on the thread that runs the conversion. A method that
+/// returns `None` cancels that, and its owner reports why.
+#[doc(hidden)]
+pub trait Sliceable: Debug + Send + Sync + RefUnwindSafe {
+    fn shape(&self) -> &[usize];
+
+    fn item_type(&self) -> &ItemType;
+
+    fn chunks(&self) -> Option<&[usize]>;
+
+    /// Copies the slice, a range and a step for each axis, to the layout `to`, which counts items.
+    fn read(&self, slice: &[(Range<usize>, usize)], buffer: &mut [u8], to: &Layout) -> Option<()>;
+
+    /// Stores a box whose items are in C order.
+    fn write(&self, ranges: &[Range<usize>], items: &[u8]) -> Option<()>;
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Foreign(pub(crate) Arc<dyn Sliceable>);
+
+impl Foreign {
+    pub(crate) fn description(&self) -> Result<Description> {
+        let (item_type, shape) = (self.0.item_type().clone(), self.0.shape());
+        let mut description = Description::new(Format::Npy, item_type, shape, Order::C, 0)?;
+        let fits = |chunks: &&[usize]| chunks.len() == shape.len() && !chunks.contains(&0);
+        description.chunks = self.0.chunks().filter(fits).map(<[_]>::to_vec);
+        Ok(description)
+    }
+
+    pub(crate) fn chunks(&self, memory: usize) -> Result<Chunks> {
+        let (description, item_size) = (self.description()?, self.0.item_type().size().max(1));
+        let mut room = PAGE_BYTES / item_size;
+        let mut page = self.0.shape().to_vec();
+        for size in page.iter_mut().rev() {
+            *size = room.min(*size).max(1);
+            room /= *size;
+        }
+        let shape = description.chunks().map_or(page, <[_]>::to_vec);
+        let chunk_bytes = shape.iter().fold(item_size, |bytes, &size| bytes.saturating_mul(size));
+        let is_divisible = description.chunks().is_none() || chunk_bytes > memory / 8;
+        Ok(Chunks {
+            shape,
+            is_divisible,
+            weight: if description.chunks().is_some() { 4 } else { 1 },
+            box_cost: 1 << 20,
+            // The slice is one copy, and its library may hold the chunks that it is made from.
+            copies: 2,
+            context_bytes: if is_divisible { 0 } else { 2 * chunk_bytes },
+            is_serial: true,
+            ..Chunks::default()
+        })
+    }
+
+    /// Refuses a result of another shape or type.
+    pub(crate) fn check_takes(&self, result: &Description) -> Result<()> {
+        let (ours, theirs) = (tuple(self.0.shape()), tuple(result.shape()));
+        ensure!(ours == theirs, Format, "the target has shape {ours}, but the result has {theirs}");
+        let (ours, theirs) = (self.0.item_type(), result.item_type());
+        ensure!(
+            ours.swaps(theirs).is_some_and(|words| words.is_empty()),
+            ItemType,
+            "the target holds {}, but the result {}: convert it with astype",
+            ours.briefly(),
+            theirs.briefly()
+        );
+        Ok(())
+    }
+
+    pub(crate) fn array(&self, memory: usize) -> Result<Array> {
+        Ok(Array::new(
+            self.description()?,
+            Data::Chunked(self.chunks(memory)?, Arc::new(self.clone())),
+        ))
+    }
+}
+
+impl Source for Foreign {
+    fn read(
+        &self,
+        selection: &[AxisNeed],
+        buffer: &mut [u8],
+        _: &mut [Workspace],
+        watch: &mut Watch<'_>,
+    ) -> Result<()> {
+        let whole = Layout::c_order(selection.iter().map(AxisNeed::len).collect::<Vec<_>>())?;
+        let place_ranges = |need: &AxisNeed| -> Vec<_> {
+            let counts = need.ranges.iter().map(|range| range.len().div_ceil(need.step));
+            counts
+                .scan(0, |at, count| Some((std::mem::replace(at, *at + count), count, 1)))
+                .collect()
+        };
+        let places: Vec<_> = selection.iter().map(place_ranges).collect();
+        combinations(places.iter().map(|places| 0..places.len()).collect()).try_for_each(|choice| {
+            let chosen = selection.iter().zip(&choice);
+            let slice: Vec<_> =
+                chosen.map(|(need, &at)| (need.ranges[at].clone(), need.step)).collect();
+            let to = window(&whole, places.iter().zip(&choice).map(|(places, &at)| places[at]))?;
+            self.0.read(&slice, buffer, &to).ok_or_else(|| fault!(Cancelled, "a source failed"))?;
+            watch.advance(0)
+        })
+    }
+}
+
+impl Sink for Foreign {
+    fn write(
+        &self,
+        ranges: &[Range<usize>],
+        buffer: &[u8],
+        _: &mut [Workspace],
+        _: &mut Watch<'_>,
+    ) -> Result<()> {
+        self.0.write(ranges, buffer).ok_or_else(|| fault!(Cancelled, "the target failed"))
+    }
+}

@@ -1,0 +1,20 @@
+//! One module for each format. Each turns a file into [`Array`]s, or lays out a file for them.
+
+mod array;
+pub(crate) mod foreign;
+mod nifti;
+pub(crate) mod npy;
+pub(crate) mod npz;
+mod open;
+mod output;
+mod packed;
+mod pipe;
+mod raw;
+pub(crate) mod safetensors;
+pub(crate) mod zarr;
+mod zip;
+
+pub(crate) use array::{Array, Data, Notes, Spool};
+pub(crate) use open::{Opened, Opener};
+pub(crate) use output::Output;
+pub use raw::RawFormat;

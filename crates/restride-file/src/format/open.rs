@@ -1,0 +1,303 @@
+//! Opening a source, and finding out what it holds.
+
+use std::fs::Metadata;
+use std::io::{Seek, SeekFrom};
+use std::os::unix::fs::FileTypeExt;
+use std::path::{Path, PathBuf};
+
+use super::array::{Array, Container, Contents, Data};
+use super::npz::Npz;
+use super::packed::Packed;
+use super::pipe::{Pipe, drain, hint, more_follows};
+use super::raw::RawFormat;
+use super::safetensors::{self, Safetensors};
+use super::zarr::{Keys, Store};
+use super::zip::{self, Zip};
+use super::{nifti, npy};
+use crate::error::{Context, Error, ErrorKind, Result, ensure, fault};
+use crate::format_name::Format;
+use crate::io::{Region, Stream, is_standard};
+use crate::progress::Watch;
+use crate::text::{quote, some_of};
+
+const GZIP: &[u8] = b"\x1f\x8b\x08";
+const HDF5: &str = "this is an HDF5 or netCDF-4 file, which Python converts: \
+    restride.convert(h5py.File(\"IN\")[\"NAME\"], \"OUT\")";
+const NETCDF: &str = "this is a netCDF file, which Python converts: \
+    restride.convert(netCDF4.Dataset(\"IN\")[\"NAME\"], \"OUT\")";
+const TIFF: &str = "this is a TIFF file, which Python converts: \
+    restride.convert(tifffile.imread(\"IN\", out=\"memmap\"), \"OUT\")";
+/// How files begin that are no raw data, and what to say to someone who takes one for that.
+const SIGNATURES: [(&[u8], &str); 5] = [
+    (npy::MAGIC, "this is a .npy file, which has its own type and shape: give none"),
+    (zip::MEMBER, "this is a .npz or other zip archive, which has its own types: give none"),
+    (zip::END, "this is a .npz or other zip archive, with nothing in it"),
+    (GZIP, "this is a gzip file: pipe it in through zcat, unless it holds .npy or NIfTI"),
+    (b"\x89HDF\r\n\x1a\n", HDF5),
+];
+/// These are too short to cast doubt on raw data.
+const SHORT_SIGNATURES: [(&[u8], &str); 5] =
+    [(b"CDF", NETCDF), (b"II*\0", TIFF), (b"MM\0*", TIFF), (b"II+\0", TIFF), (b"MM\0+", TIFF)];
+const NO_SIGNATURE: &str = "this is not a .npy, .npz, safetensors or NIfTI file, or a Zarr store: \
+    to read it as raw data, give its dtype and shape";
+/// Enough to tell the formats apart, and less than any `.npy` file.
+const FIRST_BYTES: usize = 9;
+
+fn sign(signatures: &[(&[u8], &'static str)], first: &[u8]) -> Option<&'static str> {
+    signatures.iter().find(|sign| first.starts_with(sign.0)).map(|sign| sign.1)
+}
+
+/// How to open sources.
+#[derive(Clone, Copy)]
+pub(crate) struct Opener<'a> {
+    pub(crate) raw: Option<&'a RawFormat>,
+    pub(crate) is_unscaled: bool,
+    /// Where a pipe goes that has to be read before its array can be described.
+    pub(crate) temp_dir: &'a Path,
+    /// Whether the items will be read, or only described.
+    pub(crate) will_read: bool,
+    /// Whether this is one of the sources of a join, which takes every array of a `.npy` file.
+    pub(crate) is_joining: bool,
+    pub(crate) keeps_open: bool,
+}
+
+pub(crate) struct Opened {
+    /// The name to give in errors.
+    pub(crate) path: PathBuf,
+    pub(crate) format: Format,
+    pub(crate) contents: Contents,
+    /// Unless it is a pipe.
+    pub(crate) file: Option<Metadata>,
+    /// What the file holds beside its arrays.
+    pub(crate) unread: Option<String>,
+}
+
+impl Opener<'_> {
+    pub(crate) fn open(self, path: &Path, watch: &mut Watch<'_>) -> Result<Opened> {
+        let stream = Stream::for_reading(path, watch)?;
+        let name = stream.path.clone();
+        let keeps_open = self.keeps_open || is_standard(path);
+        Self { keeps_open, ..self }.recognise(stream, watch).map_err(|error| blame(error, &name))
+    }
+
+    fn recognise(self, mut stream: Stream, watch: &mut Watch<'_>) -> Result<Opened> {
+        let path = stream.path.clone();
+        let file = stream.file.metadata().cannot("read", &path)?;
+        if file.is_dir() {
+            ensure!(self.raw.is_none(), Format, "this is a directory, which cannot be raw data");
+            let store = Store::open(Keys::Folder(path.as_path().into()))?;
+            let none = || {
+                fault!(
+                    Format,
+                    "this directory is no Zarr store: it has no zarr.json, .zarray or .zgroup"
+                )
+            };
+            let opened = Opened::new(&path, Format::Zarr, store.ok_or_else(none)?.contents()?);
+            return Ok(Opened { file: Some(file), ..opened });
+        }
+        if !file.is_file() && !file.file_type().is_block_device() {
+            return self.open_pipe(stream, watch);
+        }
+        let start = stream.file.stream_position().cannot("read", &path)?;
+        let length =
+            stream.file.seek(SeekFrom::End(0)).cannot("read", &path)?.saturating_sub(start);
+        let mut position = stream.file.try_clone().cannot("read", &path)?;
+        let mut region = Region::new(stream.file, &path).at(start);
+        if !self.keeps_open {
+            region = region.closed(&file);
+        }
+        let (mut opened, used) = self.open_region(region, length)?;
+        // Another program may go on reading where we stop, as it would in a pipe.
+        position.seek(SeekFrom::Start(start + used)).cannot("read", &path)?;
+        opened.unread = opened.unread.or((start > 0).then(|| format!("its first {start} bytes")));
+        Ok(Opened { file: Some(file), ..opened })
+    }
+
+    /// What the first bytes of raw data suggest that it really is.
+    fn doubt(raw: &RawFormat, first: &[u8]) -> Result<Option<&'static str>> {
+        let sign = sign(&SIGNATURES, first);
+        // Raw data may begin with any bytes, but only an exact length shows that it is meant.
+        match sign.filter(|_| raw.is_open() || raw.ignores_rest && first.starts_with(npy::MAGIC)) {
+            Some(sign) => Err(fault!(Format, "{sign} (to read it as raw data, give every size)")),
+            None => Ok(sign),
+        }
+    }
+
+    fn open_pipe(self, mut stream: Stream, watch: &mut Watch<'_>) -> Result<Opened> {
+        let path = stream.path.clone();
+        let closed = self.raw.map(RawFormat::closed).transpose()?;
+        let is_exact = self.raw.is_some_and(|raw| raw.ignores_rest && !raw.is_open());
+        let most = closed.as_ref().filter(|_| is_exact).map_or(u64::MAX, |closed| closed.end());
+        let first = stream.peek(most.min(FIRST_BYTES as u64) as usize, watch)?;
+        let sign = self.raw.map(|raw| Self::doubt(raw, &first)).transpose()?.flatten();
+        let mut spooled = None;
+        let description = match self.raw.zip(closed) {
+            Some((raw, closed)) if raw.is_open() => {
+                spooled = self.will_read.then(|| Region::temporary(self.temp_dir)).transpose()?;
+                let skipped = drain(&mut stream, closed.offset(), None, watch)?;
+                raw.fitted(skipped + drain(&mut stream, u64::MAX, spooled.as_ref(), watch)?)?
+            }
+            Some((_, closed)) => closed,
+            None if first.starts_with(npy::MAGIC) && !self.is_joining => {
+                npy::read_header(|count| stream.take(count, watch))?
+            }
+            None => {
+                check_known(&first)?;
+                let mut region = Region::temporary(self.temp_dir)?;
+                let length = drain(&mut stream, u64::MAX, Some(&region), watch)?;
+                region.path = path.into();
+                let (opened, _) = self.open_region(region, length)?;
+                return Ok(opened);
+            }
+        };
+        let pipe = Pipe { stream, raw: self.raw.cloned(), sign, spooled };
+        Ok(Opened::of_one(&path, Array::new(description, Data::Pipe(pipe.into()))))
+    }
+
+    /// Also returns how many of the `length` bytes are used.
+    fn open_region(self, region: Region, length: u64) -> Result<(Opened, u64)> {
+        let path = region.path.clone();
+        let first = region.bytes(0, length.min(nifti::HEADER_BYTES as u64) as usize)?;
+        if let Some(raw) = self.raw {
+            let sign = Self::doubt(raw, &first)?;
+            let description = raw.fitted(length).map_err(|error| hint(error, sign))?;
+            let (offset, end) = (description.offset(), description.end());
+            let array = Array::new(description, Data::Flat(region.at(offset)));
+            let unread = offset + length - end;
+            let unread = (unread > 0).then(|| format!("{unread} bytes that are not its items"));
+            return Ok((Opened { unread, ..Opened::of_one(&path, array) }, end));
+        }
+        check_known(&first)?;
+        let opened = if first.starts_with(npy::MAGIC) {
+            return self.open_npy(&region, length);
+        } else if first.starts_with(zip::MEMBER) || first.starts_with(zip::END) {
+            match Keys::in_zip(Zip::open(region, length)?)? {
+                Ok(keys) => {
+                    let none = || fault!(Format, "this zip archive holds no Zarr store");
+                    Opened::new(
+                        &path,
+                        Format::Zarr,
+                        Store::open(keys)?.ok_or_else(none)?.contents()?,
+                    )
+                }
+                Err(zip) => Opened::new(&path, Format::Npz, Contents::Named(Box::new(Npz(zip)))),
+            }
+        } else if first.starts_with(GZIP) {
+            self.open_gzip(Packed::gzip(region, length))?
+        } else if let Some(opened) =
+            self.open_nifti(&first, Packed::file(region.clone(), length))?
+        {
+            opened
+        } else {
+            ensure!(safetensors::is_start(&first), Format, "{NO_SIGNATURE}");
+            let tensors = Box::new(Safetensors::open(region, length)?);
+            Opened::new(&path, Format::Safetensors, Contents::Named(tensors))
+        };
+        Ok((opened, length))
+    }
+
+    fn open_npy(self, region: &Region, length: u64) -> Result<(Opened, u64)> {
+        let (mut arrays, mut used, open) = (Vec::new(), 0, region.opened()?);
+        let next = |at: u64, count: usize| open.bytes(at, (length - at).min(count as u64) as usize);
+        while arrays.is_empty() || self.is_joining && next(used, npy::MAGIC.len())? == npy::MAGIC {
+            let mut at = used;
+            let description =
+                npy::read_header(|count| next(at, count).inspect(|read| at += read.len() as u64))?;
+            description.check_length(length - used)?;
+            used += description.end();
+            arrays.push(Array::new(description, Data::Flat(region.at(at))));
+        }
+        let rest = length - used;
+        let warning = || more_follows(&region.path, &format!("{rest} more bytes follow"));
+        arrays[0].description.warnings.extend((rest > 0).then(warning));
+        let unread = (rest > 0).then(|| format!("the {rest} bytes that follow the array"));
+        let opened = Opened::new(&region.path, Format::Npy, Contents::Nameless(arrays));
+        Ok((Opened { unread, ..opened }, used))
+    }
+
+    fn open_gzip(self, file: Packed) -> Result<Opened> {
+        let blame = |error: Error| error.within("gzip");
+        let first = file.open()?.take(nifti::HEADER_BYTES).map_err(blame)?;
+        if first.starts_with(npy::MAGIC) {
+            let mut unpacker = file.open()?;
+            let description = file.holding(npy::read_header(|count| unpacker.take(count))?)?;
+            let array = Array::new(description, Data::Packed(file.clone()));
+            return Ok(Opened::of_one(&file.region.path, array));
+        }
+        let neither = "this gzip file holds neither .npy nor NIfTI: pipe it in through zcat";
+        self.open_nifti(&first, file)?.ok_or_else(|| fault!(Format, "{neither}"))
+    }
+
+    fn open_nifti(self, first: &[u8], file: Packed) -> Result<Option<Opened>> {
+        let (path, unread) = (file.region.path.clone(), Some("its NIfTI header".to_owned()));
+        let array = nifti::open(first, file, self.is_unscaled)?;
+        Ok(array.map(|array| Opened { unread, ..Opened::of_one(&path, array) }))
+    }
+}
+
+/// Refuses a file whose first bytes are those of no format that we read.
+fn check_known(first: &[u8]) -> Result<()> {
+    ensure!(!first.is_empty(), Format, "there is no data at all");
+    let is_known = [npy::MAGIC, zip::MEMBER, zip::END, GZIP].iter().any(|it| first.starts_with(it))
+        || nifti::may_start(first)
+        || safetensors::is_start(first);
+    let sign = sign(&SIGNATURES, first).or(sign(&SHORT_SIGNATURES, first));
+    ensure!(is_known, Format, "{}", sign.unwrap_or(NO_SIGNATURE));
+    Ok(())
+}
+
+fn blame(error: Error, path: &Path) -> Error {
+    match error.kind() {
+        ErrorKind::Argument | ErrorKind::Cancelled => error,
+        _ => error.in_file(path),
+    }
+}
+
+impl Opened {
+    fn new(path: &Path, format: Format, contents: Contents) -> Self {
+        Self { path: path.to_owned(), format, contents, file: None, unread: None }
+    }
+
+    pub(crate) fn of_one(path: &Path, array: Array) -> Self {
+        Self::new(path, array.description.format(), Contents::Nameless(vec![array]))
+    }
+
+    pub(crate) fn container(&self) -> Option<&dyn Container> {
+        if let Contents::Named(container) = &self.contents { Some(&**container) } else { None }
+    }
+
+    /// The names of its arrays. There are none if it is not a container.
+    pub(crate) fn names(&self) -> Result<Vec<String>> {
+        self.container().map_or(Ok(Vec::new()), Container::names).map_err(|e| e.in_file(&self.path))
+    }
+
+    /// Takes the array of this name, or the only one. A `.npy` file in a join may give several.
+    pub(crate) fn take(&mut self, name: Option<&str>) -> Result<Vec<Array>> {
+        match (&mut self.contents, name) {
+            (Contents::Nameless(arrays), _) => Ok(std::mem::take(arrays)),
+            (_, Some(name)) => Ok(vec![self.named(name)?]),
+            (_, None) => match &self.names()?[..] {
+                [only] => Ok(vec![self.named(only)?]),
+                [] => Err(fault!(Format, "there is no array in it").in_file(&self.path)),
+                names => {
+                    let (count, names) = (names.len(), some_of(names));
+                    let choice = "take one with --array, or change several with --each";
+                    Err(fault!(Format, "it has {count} arrays, so {choice}: {names}")
+                        .in_file(&self.path))
+                }
+            },
+        }
+    }
+
+    pub(crate) fn named(&self, name: &str) -> Result<Array> {
+        let found = self.container().map_or(Ok(None), |container| container.array(name));
+        let blame =
+            |error: Error| error.within(format_args!("array {}", quote(name))).in_file(&self.path);
+        let Some(mut array) = found.map_err(blame)? else {
+            let (name, names) = (quote(name), some_of(&self.names()?));
+            return Err(fault!(Format, "it has no array {name}, only {names}").in_file(&self.path));
+        };
+        array.description.name.get_or_insert_with(|| name.to_owned());
+        Ok(array)
+    }
+}

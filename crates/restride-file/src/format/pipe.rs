@@ -1,0 +1,106 @@
+//! A `.npy` or raw array in a pipe, of which not a byte too many is read.
+
+use std::path::Path;
+
+use super::raw::{IGNORE_REST, RawFormat};
+use crate::description::Description;
+use crate::error::{Error, ErrorKind, Result, ensure, fault};
+use crate::io::{Region, Stream};
+use crate::progress::Watch;
+use crate::text::escape;
+
+/// Less than the smallest memory budget.
+pub(super) const BUFFER_BYTES: usize = 256 << 10;
+
+pub(crate) struct Pipe {
+    /// After any `.npy` header.
+    pub(super) stream: Stream,
+    pub(super) raw: Option<RawFormat>,
+    /// What the first bytes of raw data suggest that it really is.
+    pub(super) sign: Option<&'static str>,
+    /// The items, if the pipe had to be read to find their number.
+    pub(super) spooled: Option<Region>,
+}
+
+impl Pipe {
+    pub(super) fn read_items(
+        &mut self,
+        array: &Description,
+        spool: &Region,
+        watch: &mut Watch<'_>,
+    ) -> Result<()> {
+        let stream = &mut self.stream;
+        let mut read = || {
+            let Some(raw) = &self.raw else {
+                let length = drain(stream, array.data_bytes(), Some(spool), watch)?;
+                return array.check_length(array.offset() + length);
+            };
+            let mut length = drain(stream, array.offset(), None, watch)?;
+            length += drain(stream, array.data_bytes(), Some(spool), watch)?;
+            // An endless source must not be counted for ever.
+            const COUNTED: u64 = 1 << 30;
+            let extra = if raw.ignores_rest { 0 } else { drain(stream, COUNTED, None, watch)? };
+            let needed = array.data_bytes();
+            ensure!(
+                extra < COUNTED,
+                Format,
+                "the shape needs {needed} bytes, but {extra} or more follow: {IGNORE_REST}"
+            );
+            raw.fitted(length + extra).map(drop)
+        };
+        read().map_err(|error| hint(error, self.sign).in_file(&self.stream.path))
+    }
+
+    /// Reads past the items of a `.npy` array, to learn whether more follows.
+    pub(crate) fn pass_items(&mut self, array: &Description) -> Result<()> {
+        let count = if self.raw.is_none() { array.data_bytes() } else { 0 };
+        drain(&mut self.stream, count, None, &mut Watch::nobody()).map(drop)
+    }
+
+    pub(super) fn warning(&self) -> Option<String> {
+        match self.raw.is_none().then(|| self.stream.has_more())? {
+            Some(false) => None,
+            Some(true) => Some(more_follows(&self.stream.path, "more data follows")),
+            None => {
+                Some(more_follows(&self.stream.path, "it is still open, so more data may follow"))
+            }
+        }
+    }
+}
+
+pub(super) fn more_follows(path: &Path, what: &str) -> String {
+    let path = escape(&path.to_string_lossy());
+    format!(
+        "{path}: {what} the first array, and is not read. `restride stack` joins several arrays"
+    )
+}
+
+/// Reads at most `limit` bytes, into `spool` if there is one, and counts them.
+pub(super) fn drain(
+    stream: &mut Stream,
+    limit: u64,
+    spool: Option<&Region>,
+    watch: &mut Watch<'_>,
+) -> Result<u64> {
+    let (mut buffer, mut drained) = (vec![0; BUFFER_BYTES], 0);
+    loop {
+        let wanted = (limit - drained).min(BUFFER_BYTES as u64) as usize;
+        let count = stream.fill(&mut buffer[..wanted], watch)?;
+        if let Some(spool) = spool {
+            spool.write(drained, &buffer[..count])?;
+            watch.advance(count)?;
+        }
+        drained += count as u64;
+        if count < BUFFER_BYTES {
+            return Ok(drained);
+        }
+    }
+}
+
+/// A length that does not fit is best explained by what the file really is.
+pub(super) fn hint(error: Error, sign: Option<&str>) -> Error {
+    match sign {
+        Some(sign) if error.kind() == ErrorKind::Format => fault!(Format, "{sign} ({error})"),
+        _ => error,
+    }
+}

@@ -1,0 +1,154 @@
+//! The keys of a store, in a folder or in a zip archive.
+
+use std::fs::{self, File};
+use std::io::ErrorKind::{NotADirectory, NotFound};
+use std::path::Path;
+use std::sync::Arc;
+
+use crate::error::{Context, Result, ensure};
+use crate::format::array::check_count;
+use crate::format::packed::Packed;
+use crate::format::zip::Zip;
+use crate::io::Region;
+
+/// The keys that make a folder a node. Version 3 comes first, since a store may have both.
+pub(super) const NODE_KEYS: [&str; 3] = ["zarr.json", ".zarray", ".zgroup"];
+const MAX_METADATA_BYTES: u64 = 24 << 20;
+const MAX_DEPTH: usize = 100;
+
+#[derive(Clone)]
+pub(in crate::format) enum Keys {
+    Folder(Arc<Path>),
+    /// With what comes before every key in the members' names.
+    Zip(Arc<Zip>, String),
+}
+
+/// The key or node `name` within the node `folder`.
+pub(super) fn join(folder: &str, name: &str) -> String {
+    if folder.is_empty() { name.to_owned() } else { format!("{folder}/{name}") }
+}
+
+/// The folder of each node in `zip`, with a slash at its end unless it is the top.
+fn nodes_in(zip: &Zip) -> Result<Vec<String>> {
+    let mut nodes = Vec::new();
+    zip.for_each(|entry| {
+        let name = entry.name();
+        let (folder, key) = name.split_at(name.rfind('/').map_or(0, |slash| slash + 1));
+        nodes.extend(NODE_KEYS.contains(&key).then(|| folder.to_owned()));
+        check_count(nodes.len())
+    })?;
+    nodes.sort();
+    nodes.dedup();
+    Ok(nodes)
+}
+
+impl Keys {
+    /// Gives the archive back if it holds no store. A store may have been zipped with its folder.
+    pub(in crate::format) fn in_zip(zip: Zip) -> Result<Result<Self, Zip>> {
+        let nodes = nodes_in(&zip)?;
+        let Some(first) = nodes.first() else { return Ok(Err(zip)) };
+        let is_root = nodes.iter().all(|node| node.starts_with(first));
+        Ok(Ok(Self::Zip(zip.into(), if is_root { first.clone() } else { String::new() })))
+    }
+
+    pub(super) fn path(&self) -> &Path {
+        match self {
+            Self::Folder(folder) => folder,
+            Self::Zip(zip, _) => &zip.region.path,
+        }
+    }
+
+    pub(super) fn get(&self, key: &str) -> Result<Option<Packed>> {
+        let path = match self {
+            Self::Folder(folder) => folder.join(key),
+            Self::Zip(zip, prefix) => return zip.member(&format!("{prefix}{key}")),
+        };
+        let found = match path.metadata() {
+            // A link that leads nowhere is lost data, and not a key that was never stored.
+            Err(cause)
+                if matches!(cause.kind(), NotFound | NotADirectory) && !path.is_symlink() =>
+            {
+                return Ok(None);
+            }
+            found => found.cannot("open", &path)?,
+        };
+        ensure!(found.is_file(), Format, "it is not a file");
+        let file = File::open(&path).cannot("open", &path)?;
+        Ok(Some(Packed::file(Region::new(file, &path), found.len())))
+    }
+
+    pub(super) fn metadata(&self, key: &str) -> Result<Option<Vec<u8>>> {
+        let Some(file) = self.get(key)? else { return Ok(None) };
+        const MAX: u64 = MAX_METADATA_BYTES;
+        let length = file.length;
+        ensure!(length <= MAX, Limit, "metadata of {length} bytes is past the limit of {MAX}");
+        let mut bytes = vec![0; length as usize];
+        file.read(0, &mut bytes).map(|()| Some(bytes))
+    }
+
+    /// Calls `visit` on each folder that may be a node, parents first. It says whether to look
+    /// inside that folder.
+    pub(super) fn walk(&self, visit: &mut dyn FnMut(&str) -> Result<bool>) -> Result<()> {
+        let root = match self {
+            Self::Folder(root) => root,
+            Self::Zip(zip, prefix) => {
+                let nodes = nodes_in(zip)?;
+                let mut names = nodes.iter().map(|node| node[prefix.len()..].trim_end_matches('/'));
+                return names.try_for_each(|name| visit(name).map(drop));
+            }
+        };
+        let (mut pending, mut count) = (vec![(String::new(), 0)], 0);
+        while let Some((name, depth)) = pending.pop() {
+            count += 1;
+            check_count(count + pending.len())?;
+            ensure!(depth <= MAX_DEPTH, Limit, "groups are nested past the limit of {MAX_DEPTH}");
+            if visit(&name)? {
+                let mut inner = Vec::new();
+                list(&root.join(&name), &mut |child, found| {
+                    // What an interrupted conversion leaves behind is no part of the store.
+                    let is_node = found.is_dir() && !child.starts_with(crate::io::UNFINISHED);
+                    inner.extend(is_node.then(|| (join(&name, child), depth + 1)));
+                    Ok(())
+                })?;
+                inner.sort_by(|one, other| other.cmp(one));
+                pending.extend(inner);
+            }
+        }
+        Ok(())
+    }
+
+    /// Calls `visit` on each key within `node`, relative to it, with the bytes that it takes.
+    pub(super) fn within(
+        &self,
+        node: &str,
+        visit: &mut dyn FnMut(&str, u64) -> Result<()>,
+    ) -> Result<()> {
+        match self {
+            Self::Folder(root) => files(&root.join(node), "", visit),
+            Self::Zip(zip, prefix) => {
+                let start = format!("{prefix}{}", join(node, ""));
+                zip.for_each(|entry| match entry.name().strip_prefix(&start) {
+                    Some(key) if !key.is_empty() && !key.ends_with('/') => {
+                        visit(key, entry.numbers()[1])
+                    }
+                    _ => Ok(()),
+                })
+            }
+        }
+    }
+}
+
+fn list(folder: &Path, visit: &mut dyn FnMut(&str, fs::Metadata) -> Result<()>) -> Result<()> {
+    folder.read_dir().cannot("list", folder)?.try_for_each(|entry| {
+        let entry = entry.cannot("list", folder)?;
+        let found = entry.path().metadata().or_else(|_| entry.metadata());
+        visit(&entry.file_name().to_string_lossy(), found.cannot("read", &entry.path())?)
+    })
+}
+
+fn files(root: &Path, folder: &str, visit: &mut dyn FnMut(&str, u64) -> Result<()>) -> Result<()> {
+    list(&root.join(folder), &mut |name, found| match found.is_dir() {
+        true => files(root, &join(folder, name), visit),
+        false => visit(&join(folder, name), found.len()),
+    })
+}

@@ -1,0 +1,337 @@
+//! What the JSON of an array says, in one form for both versions.
+
+use restride::{Layout, Order};
+
+use super::item::{named, parse_item, parse_missing, parse_type};
+use crate::codec::Codec;
+use crate::description::Description;
+use crate::error::{Result, ensure, fault};
+use crate::format::array::Notes;
+use crate::format_name::Format;
+use crate::item_type::ItemType;
+use crate::json::Json;
+use crate::text::{quote, tuple};
+
+/// xarray's attribute for the names of the axes in version 2.
+pub(super) const DIMENSIONS: &str = "_ARRAY_DIMENSIONS";
+/// xarray's attribute for the item that marks a gap in version 3.
+pub(super) const MISSING: &str = "_FillValue";
+/// A shard's index has an offset and a length for each chunk.
+pub(super) const ENTRY_BYTES: usize = 16;
+/// No item, chunk or index may be larger. It keeps sums of them from overflowing.
+const MAX_BYTES: usize = isize::MAX as usize >> 8;
+const MAX_FILL_BYTES: usize = 16 << 20;
+
+pub(super) struct Metadata {
+    pub(super) description: Description,
+    /// Where the items of a decoded chunk lie.
+    pub(super) chunk: Layout,
+    pub(super) chunk_bytes: usize,
+    pub(super) codecs: Vec<Codec>,
+    pub(super) sharding: Option<Sharding>,
+    pub(super) naming: Naming,
+    pub(super) notes: Notes,
+}
+
+pub(super) struct Sharding {
+    /// Where each chunk's entry lies in the index. Its shape counts the chunks of a shard.
+    pub(super) index: Layout,
+    pub(super) is_first: bool,
+    pub(super) is_big_endian: bool,
+    pub(super) has_checksum: bool,
+}
+
+impl Sharding {
+    pub(super) fn index_bytes(&self) -> usize {
+        self.index.buffer_len() * ENTRY_BYTES + if self.has_checksum { 4 } else { 0 }
+    }
+}
+
+/// How the key of a chunk or a shard is made from its place in the grid.
+#[derive(Clone, Copy)]
+pub(super) struct Naming {
+    has_prefix: bool,
+    pub(super) separator: char,
+    pub(super) is_declared: bool,
+}
+
+impl Naming {
+    fn new(has_prefix: bool, declared: Option<Json<'_>>) -> Result<Self> {
+        let separator = match declared {
+            Some(text) if text.is_string("/") => '/',
+            Some(text) if text.is_string(".") => '.',
+            Some(text) => return Err(text.is_not("a separator")),
+            None if has_prefix => '/',
+            None => '.',
+        };
+        Ok(Self { has_prefix, separator, is_declared: declared.is_some() })
+    }
+
+    pub(super) fn key(self, place: &[usize]) -> String {
+        let prefix = self.has_prefix.then(|| "c".to_owned());
+        let parts: Vec<_> = prefix.into_iter().chain(place.iter().map(usize::to_string)).collect();
+        if parts.is_empty() { "0".to_owned() } else { parts.join(&self.separator.to_string()) }
+    }
+
+    pub(super) fn with_other_separator(self) -> Self {
+        Self { separator: if self.separator == '/' { '.' } else { '/' }, ..self }
+    }
+}
+
+/// A list of codecs, as far as it has been read.
+#[derive(Default)]
+struct Pipeline {
+    /// The axes of a stored chunk, from the slowest.
+    axes: Vec<usize>,
+    order: Option<char>,
+    codecs: Vec<Codec>,
+    /// A chunk's shape within a shard, the axes of the shard's grid, and the form of its index.
+    shard: Option<(Vec<usize>, Vec<usize>, Box<Pipeline>, bool)>,
+    names: Vec<String>,
+}
+
+impl Pipeline {
+    fn new(rank: usize) -> Self {
+        Self { axes: (0..rank).collect(), ..Self::default() }
+    }
+
+    fn add_all(&mut self, codecs: Json<'_>) -> Result<()> {
+        let mut follows_shards = false;
+        for codec in codecs.items()? {
+            let (name, settings) = named(codec)?;
+            ensure!(
+                !follows_shards,
+                Format,
+                "the codec {} on whole shards is not supported",
+                quote(&name)
+            );
+            follows_shards = name == "sharding_indexed";
+            self.add(&name, settings)?;
+        }
+        Ok(())
+    }
+
+    fn add(&mut self, name: &str, settings: Json<'_>) -> Result<()> {
+        ensure!(self.names.len() < 32, Limit, "there are more codecs than the limit of 32");
+        let setting =
+            |key: &str, text: &str| settings.get(key).is_some_and(|it| it.is_string(text));
+        let name = name.strip_prefix("numcodecs.").unwrap_or(name);
+        let codec = match name {
+            "bytes" | "endian" => {
+                self.order = Some(if setting("endian", "big") { '>' } else { '<' });
+                return Ok(());
+            }
+            "transpose" => {
+                let (order, all) = (settings.require("order")?, 0..self.axes.len());
+                let order = match order {
+                    _ if order.is_string("C") => all.collect(),
+                    _ if order.is_string("F") => all.rev().collect(),
+                    _ => order.sizes()?,
+                };
+                let is_whole = order.len() == self.axes.len()
+                    && (0..order.len()).all(|axis| order.contains(&axis));
+                ensure!(
+                    is_whole,
+                    Format,
+                    "the order {} is no permutation of the axes",
+                    tuple(&order)
+                );
+                self.axes = order.iter().map(|&axis| self.axes[axis]).collect();
+                None
+            }
+            "sharding_indexed" => return self.add_shards(settings),
+            // It only rounds what is written.
+            "bitround" => None,
+            "blosc" => Some(Codec::Blosc(settings.get("blocksize").map_or(Ok(0), Json::integer)?)),
+            "crc32c" if !setting("location", "start") => Some(Codec::Crc32c),
+            "gzip" => Some(Codec::Gzip),
+            "lz4" => Some(Codec::Lz4),
+            "zlib" => Some(Codec::Zlib),
+            "zstd" => Some(Codec::Zstd),
+            _ => return Err(fault!(Format, "the codec {} is not supported", quote(name))),
+        };
+        self.codecs.extend(codec);
+        self.names.push(name.to_owned());
+        Ok(())
+    }
+
+    fn add_shards(&mut self, settings: Json<'_>) -> Result<()> {
+        ensure!(self.shard.is_none(), Format, "sharding_indexed within shards is not supported");
+        let stored = settings.require("chunk_shape")?.sizes()?;
+        let (rank, mut shape) = (self.axes.len(), self.axes.clone());
+        ensure!(
+            stored.len() == rank,
+            Format,
+            "chunks of {} do not have {rank} axes",
+            tuple(&stored)
+        );
+        self.axes.iter().zip(stored).for_each(|(&axis, size)| shape[axis] = size);
+        let mut index = Self::new(0);
+        index.add_all(settings.require("index_codecs")?)?;
+        let is_plain = index.shard.is_none() && matches!(&index.codecs[..], [] | [Codec::Crc32c]);
+        ensure!(is_plain, Format, "a shard's index in {} is not supported", index.names.join(", "));
+        let is_first = settings.get("index_location").is_some_and(|place| place.is_string("start"));
+        self.shard = Some((shape, self.axes.clone(), index.into(), is_first));
+        self.add_all(settings.require("codecs")?)
+    }
+}
+
+/// A dense layout of `shape` whose axes are stored in this order, from the slowest.
+fn stored_layout(shape: &[usize], axes: &[usize], item_size: usize) -> Result<Layout> {
+    let (mut steps, mut count) = (vec![0; shape.len()], 1_usize);
+    for &axis in axes.iter().rev() {
+        steps[axis] = count as isize;
+        count = count.saturating_mul(shape[axis]);
+    }
+    let fits = count.saturating_mul(item_size.max(1)) <= MAX_BYTES;
+    ensure!(fits, Limit, "a chunk or an index of {} overflows", tuple(shape));
+    Ok(Layout::new(shape, steps, 0)?)
+}
+
+impl Metadata {
+    pub(super) fn parse_version_2(array: Json<'_>, attributes: Option<Json<'_>>) -> Result<Self> {
+        let mut pipeline = Pipeline::new(array.require("shape")?.sizes()?.len());
+        let order = array.require("order")?;
+        match order {
+            _ if order.is_string("C") => {}
+            _ if order.is_string("F") => pipeline.axes.reverse(),
+            _ => return Err(order.is_not("the order C or F")),
+        }
+        array.get("filters").map(|filters| pipeline.add_all(filters)).transpose()?;
+        if let Some((name, settings)) = array.get("compressor").map(named).transpose()? {
+            pipeline.add(&name, settings)?;
+        }
+        let item_type = parse_type(array.require("dtype")?, None)?;
+        let naming = Naming::new(false, array.get("dimension_separator"))?;
+        let mut metadata = Self::new(array, array.require("chunks")?, item_type, pipeline, naming)?;
+        let names = attributes.and_then(|attributes| attributes.get(DIMENSIONS));
+        metadata.take_notes(2, attributes, names);
+        if names.is_some() {
+            metadata.notes.missing = metadata.notes.fill.clone();
+        }
+        Ok(metadata)
+    }
+
+    pub(super) fn parse_version_3(array: Json<'_>) -> Result<Self> {
+        let transformers = array.get("storage_transformers").map(Json::items).transpose()?;
+        if let Some((name, _)) =
+            transformers.and_then(|mut all| all.next()).map(named).transpose()?
+        {
+            return Err(fault!(
+                Format,
+                "the storage transformer {} is not supported",
+                quote(&name)
+            ));
+        }
+        for (key, value) in array.entries()? {
+            let is_binding = value.get("must_understand").is_some_and(|must| must.text() == "true");
+            let is_ours = ["attributes", "data_type", "chunk_grid", "chunk_key_encoding"];
+            let is_unknown = is_binding && !is_ours.iter().any(|ours| key.is_string(ours));
+            ensure!(
+                !is_unknown,
+                Format,
+                "the extension {} is not supported",
+                quote(&key.string()?)
+            );
+        }
+        let (grid, settings) = named(array.require("chunk_grid")?)?;
+        ensure!(grid == "regular", Format, "the chunk grid {} is not supported", quote(&grid));
+        let mut pipeline = Pipeline::new(array.require("shape")?.sizes()?.len());
+        pipeline.add_all(array.require("codecs")?)?;
+        let item_type = parse_type(array.require("data_type")?, pipeline.order.or(Some('<')))?;
+        let (keys, naming) = named(array.require("chunk_key_encoding")?)?;
+        let is_known = keys == "default" || keys == "v2";
+        ensure!(is_known, Format, "the chunk key encoding {} is not supported", quote(&keys));
+        let naming = Naming::new(keys == "default", naming.get("separator"))?;
+        let mut metadata =
+            Self::new(array, settings.require("chunk_shape")?, item_type, pipeline, naming)?;
+        let attributes = array.get("attributes");
+        metadata.take_notes(3, attributes, array.get("dimension_names"));
+        let missing = attributes.and_then(|attributes| attributes.get(MISSING));
+        metadata.notes.missing =
+            missing.and_then(|it| parse_missing(it, metadata.description.item_type()));
+        Ok(metadata)
+    }
+
+    fn new(
+        array: Json<'_>,
+        grid: Json<'_>,
+        item_type: ItemType,
+        pipeline: Pipeline,
+        naming: Naming,
+    ) -> Result<Self> {
+        let (shape, mut outer) = (array.require("shape")?.sizes()?, grid.sizes()?);
+        // An empty axis may have empty chunks.
+        outer
+            .iter_mut()
+            .zip(&shape)
+            .for_each(|(chunk, &size)| *chunk = (*chunk).max(usize::from(size == 0)));
+        let fits = outer.len() == shape.len() && !outer.contains(&0);
+        ensure!(fits, Format, "chunks of {} do not fit shape {}", tuple(&outer), tuple(&shape));
+        let (mut chunk, mut sharding) = (outer.clone(), None);
+        if let Some((inner, axes, index, is_first)) = pipeline.shard {
+            let divides =
+                outer.iter().zip(&inner).all(|(shard, &chunk)| shard.is_multiple_of(chunk));
+            ensure!(
+                divides,
+                Format,
+                "chunks of {} do not divide shards of {}",
+                tuple(&inner),
+                tuple(&outer)
+            );
+            let counts: Vec<_> =
+                outer.iter().zip(&inner).map(|(shard, chunk)| shard / chunk).collect();
+            let (is_big_endian, has_checksum) =
+                (index.order == Some('>'), !index.codecs.is_empty());
+            let index = stored_layout(&counts, &axes, ENTRY_BYTES)?;
+            (chunk, sharding) =
+                (inner, Some(Sharding { index, is_first, is_big_endian, has_checksum }));
+        }
+        let item_size = item_type.size();
+        ensure!(
+            item_size <= MAX_FILL_BYTES,
+            Limit,
+            "an item is past the limit of {MAX_FILL_BYTES} bytes"
+        );
+        let layout = stored_layout(&chunk, &pipeline.axes, item_size)?;
+        let mut fill =
+            array.get("fill_value").map(|fill| parse_item(fill, &item_type)).transpose()?;
+        fill.iter_mut().for_each(|fill| fill.resize(item_size, 0));
+        let is_fortran = shape.len() > 1 && pipeline.axes.iter().rev().is_sorted();
+        let order = if is_fortran { Order::Fortran } else { Order::C };
+        let mut description = Description::new(Format::Zarr, item_type, &shape, order, 0)?;
+        description.shards = sharding.is_some().then_some(outer);
+        (description.chunks, description.codecs) = (Some(chunk), pipeline.names);
+        Ok(Self {
+            description,
+            chunk_bytes: layout.buffer_len() * item_size,
+            chunk: layout,
+            codecs: pipeline.codecs,
+            sharding,
+            naming,
+            notes: Notes { fill, ..Notes::default() },
+        })
+    }
+
+    fn take_notes(&mut self, version: u8, attributes: Option<Json<'_>>, names: Option<Json<'_>>) {
+        let rank = self.description.shape().len();
+        let names = names.and_then(|names| names.items().ok());
+        let names =
+            names.map(|names| names.take(rank + 1).map(|name| name.string().ok()).collect());
+        self.notes.dimension_names = names.filter(|names: &Vec<_>| names.len() == rank);
+        let attributes = attributes.filter(|attributes| attributes.entries().is_ok());
+        self.notes.attributes = attributes.map(|attributes| attributes.text().to_owned());
+        self.notes.version = Some(version);
+    }
+
+    /// The item that stands for every one of a chunk that is not stored.
+    pub(super) fn fill(&self) -> Vec<u8> {
+        self.notes.fill.clone().unwrap_or_else(|| vec![0; self.description.item_type().size()])
+    }
+
+    /// How many chunks a key holds along each axis.
+    pub(super) fn chunks_in_key(&self) -> Vec<usize> {
+        let one = || vec![1; self.chunk.rank()];
+        self.sharding.as_ref().map_or_else(one, |sharding| sharding.index.shape().to_vec())
+    }
+}

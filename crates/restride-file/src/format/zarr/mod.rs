@@ -1,0 +1,18 @@
+//! Zarr, versions 2 and 3.
+//!
+//! A store is a tree of *keys*, which are files in a folder or members of a zip archive. Its nodes
+//! are arrays, and groups of other nodes. An array is cut into chunks that are encoded one by one.
+//! In version 3, a box of chunks may share one key, a *shard*, with an index of where each lies.
+
+mod compose;
+mod item;
+mod keys;
+mod metadata;
+mod read;
+mod store;
+mod write;
+
+pub(crate) use compose::{Design, check_names, write_group};
+pub(super) use keys::Keys;
+pub(crate) use store::Store;
+pub(crate) use write::NewArray;

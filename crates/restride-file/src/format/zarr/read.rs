@@ -1,0 +1,195 @@
+//! Reading a selection from the chunks of an array.
+
+use std::ops::Range;
+use std::sync::Mutex;
+
+use restride::{AxisNeed, Layout};
+
+use super::keys::{Keys, NODE_KEYS, join};
+use super::metadata::{ENTRY_BYTES, Metadata, Sharding};
+use crate::boxes::{Chunks, Segment, Source, combinations, copy, segments, window};
+use crate::codec::{Codec, Workspace, bound, without_checksum};
+use crate::error::{Result, ensure, fault};
+use crate::format::packed::Packed;
+use crate::io::Buffer;
+use crate::progress::Watch;
+use crate::text::{escape, tuple};
+
+pub(super) struct StoredArray {
+    pub(super) keys: Keys,
+    /// The array's node in the store.
+    pub(super) node: String,
+    pub(super) metadata: Metadata,
+}
+
+/// The key that a thread read last. The next chunk is likely to be in the same shard.
+#[derive(Default)]
+struct OpenKey {
+    place: Option<Vec<usize>>,
+    file: Option<Packed>,
+    index: Buffer,
+}
+
+impl StoredArray {
+    pub(super) fn chunks(&self) -> Chunks {
+        let Metadata { chunk, chunk_bytes, codecs, sharding, .. } = &self.metadata;
+        let is_compressed = codecs.iter().any(|&codec| codec != Codec::Crc32c);
+        let index_bytes = sharding.as_ref().map_or(0, Sharding::index_bytes);
+        let decoders = codecs.iter().map(|codec| codec.decoder_bytes(*chunk_bytes));
+        Chunks {
+            shape: chunk.shape().to_vec(),
+            weight: if is_compressed { 4 } else { 1 },
+            box_cost: index_bytes as u64,
+            buffer_bytes: [
+                bound(*chunk_bytes),
+                if is_compressed { bound(*chunk_bytes) } else { 0 },
+            ],
+            context_bytes: index_bytes + decoders.max().unwrap_or(0),
+            ..Chunks::default()
+        }
+    }
+
+    fn find(&self, place: &[usize]) -> Result<Option<Packed>> {
+        let naming = self.metadata.naming;
+        let [key, other] = [naming, naming.with_other_separator()].map(|naming| naming.key(place));
+        let found = self.keys.get(&join(&self.node, &key))?;
+        if found.is_some() || key == other {
+            return Ok(found);
+        }
+        // Old stores do not declare their separator. With the wrong one, all would read as fill.
+        let found = self.keys.get(&join(&self.node, &other))?;
+        ensure!(
+            found.is_none() || !naming.is_declared,
+            Format,
+            "it is stored as `{other}`, though the metadata declares another separator"
+        );
+        Ok(found)
+    }
+
+    fn open(&self, place: &[usize], open: &mut OpenKey) -> Result<()> {
+        (open.place, open.file) = (None, self.find(place)?);
+        if let (Some(file), Some(sharding)) = (&open.file, &self.metadata.sharding) {
+            let (length, needed) = (file.length, sharding.index_bytes());
+            let rest = length.checked_sub(needed as u64);
+            let rest = rest.ok_or_else(|| {
+                fault!(Format, "its {length} bytes are fewer than its index needs")
+            })?;
+            let index = open.index.sized(needed)?;
+            file.read(if sharding.is_first { 0 } else { rest }, index)?;
+            if sharding.has_checksum {
+                without_checksum(index).map_err(|error| error.within("its index"))?;
+            }
+        }
+        open.place = Some(place.to_vec());
+        Ok(())
+    }
+
+    /// Where a chunk lies in the open key, if it is stored.
+    fn locate(&self, within: &[usize], open: &mut OpenKey) -> Result<Option<Range<u64>>> {
+        let Some(file) = &open.file else { return Ok(None) };
+        let Some(sharding) = &self.metadata.sharding else { return Ok(Some(0..file.length)) };
+        let index = open.index.sized(sharding.index_bytes())?;
+        let (numbers, _) = index[sharding.index.position(within)? * ENTRY_BYTES..].as_chunks();
+        let read = if sharding.is_big_endian { u64::from_be_bytes } else { u64::from_le_bytes };
+        match [numbers[0], numbers[1]].map(read) {
+            [u64::MAX, u64::MAX] => Ok(None),
+            [start, length] if start.saturating_add(length) <= file.length => {
+                Ok(Some(start..start + length))
+            }
+            _ => Err(fault!(Format, "the index places it past the shard's end")),
+        }
+    }
+
+    /// The decoded chunk at `within` in the open key, if it is stored.
+    fn decode<'a>(
+        &self,
+        within: &[usize],
+        open: &mut OpenKey,
+        workspace: &'a mut Workspace,
+    ) -> Result<Option<&'a [u8]>> {
+        let (Some(bytes), Some(file)) = (self.locate(within, open)?, &open.file) else {
+            return Ok(None);
+        };
+        let (length, size) = (bytes.end - bytes.start, self.metadata.chunk_bytes);
+        ensure!(length <= bound(size) as u64, Format, "its {length} bytes are too many for {size}");
+        file.read(bytes.start, &mut workspace.buffers[0].sized(bound(size))?[..length as usize])?;
+        workspace.decode(&self.metadata.codecs, length as usize, size).map(Some)
+    }
+}
+
+/// Every choice of one segment on each axis, so that those of one key come together.
+fn by_key<'a>(
+    segments: &'a [Vec<Segment>],
+    in_key: &[usize],
+) -> impl Iterator<Item = Vec<Segment>> + Send + use<'a> {
+    let group = |(segments, &count): (&Vec<Segment>, &usize)| -> Vec<Range<usize>> {
+        let groups = segments.chunk_by(|one, next| one.chunk / count == next.chunk / count);
+        groups.scan(0, |at, group| Some(std::mem::replace(at, *at + group.len())..*at)).collect()
+    };
+    let groups: Vec<_> = segments.iter().zip(in_key).map(group).collect();
+    combinations(groups.iter().map(|groups| 0..groups.len()).collect())
+        .flat_map(move |key| {
+            combinations(groups.iter().zip(key).map(|(all, at)| all[at].clone()).collect())
+        })
+        .map(|choice| segments.iter().zip(choice).map(|(all, at)| all[at]).collect())
+}
+
+impl Source for StoredArray {
+    fn stored_bytes(&self) -> Result<Option<u64>> {
+        let mut sum = 0_u64;
+        self.keys.within(&self.node, &mut |key, length| {
+            let is_chunk = !key.starts_with('.') && key != NODE_KEYS[0];
+            sum = sum.saturating_add(if is_chunk { length } else { 0 });
+            Ok(())
+        })?;
+        Ok(Some(sum))
+    }
+
+    fn read(
+        &self,
+        selection: &[AxisNeed],
+        buffer: &mut [u8],
+        workspaces: &mut [Workspace],
+        watch: &mut Watch<'_>,
+    ) -> Result<()> {
+        let (chunk, in_key, fill) =
+            (&self.metadata.chunk, self.metadata.chunks_in_key(), self.metadata.fill());
+        let along = selection.iter().zip(chunk.shape());
+        let segments: Vec<_> = along.map(|(need, &size)| segments(need, size)).collect();
+        let count = segments.iter().map(Vec::len).product();
+        let whole = Layout::c_order(selection.iter().map(AxisNeed::len).collect::<Vec<_>>())?;
+        let mut states: Vec<_> =
+            workspaces.iter_mut().take(count).map(|it| (it, OpenKey::default())).collect();
+        // Copying a chunk into its place takes a small part of the time that decoding it does.
+        let buffer = Mutex::new(buffer);
+        watch.share(by_key(&segments, &in_key), &mut states, |(workspace, open), segments, _| {
+            let split = segments
+                .iter()
+                .zip(&in_key)
+                .map(|(it, count)| (it.chunk / count, it.chunk % count));
+            let (place, within): (Vec<_>, Vec<_>) = split.unzip();
+            let opened =
+                if open.place.as_ref() == Some(&place) { Ok(()) } else { self.open(&place, open) };
+            let decoded =
+                opened.and_then(|()| self.decode(&within, open, workspace)).map_err(|error| {
+                    let key = escape(&join(&self.node, &self.metadata.naming.key(&place)));
+                    match self.metadata.sharding {
+                        Some(_) => {
+                            error.within(format_args!("chunk {} of shard `{key}`", tuple(&within)))
+                        }
+                        None => error.within(format_args!("chunk `{key}`")),
+                    }
+                    .in_file(self.keys.path())
+                })?;
+            let to = window(&whole, segments.iter().map(|it| (it.place, it.count, 1)))?;
+            let picked =
+                segments.iter().zip(selection).map(|(it, need)| (it.within, it.count, need.step));
+            let (items, from) = match decoded {
+                Some(items) => (items, window(chunk, picked)?),
+                None => (&fill[..], Layout::c_order([])?.broadcast(to.shape())?),
+            };
+            let mut buffer = buffer.lock().unwrap_or_else(std::sync::PoisonError::into_inner);
+            copy((items, &from), (&mut buffer, &to), fill.len())
+        })
+    }
+}

@@ -1,0 +1,200 @@
+//! Writing the chunks of a new array.
+//!
+//! A shard may be larger than memory, and any number may be unfinished at once. So each chunk is
+//! added to its shard's file as soon as it is encoded, and its entry goes to one temporary file of
+//! all the indexes. At the end, each index is added to its shard.
+
+use std::io::{Seek, Write};
+use std::ops::Range;
+use std::path::Path;
+use std::sync::{Mutex, PoisonError};
+
+use restride::Layout;
+
+use super::compose::{Design, write_node};
+use super::keys::{NODE_KEYS, join};
+use super::metadata::{ENTRY_BYTES, Metadata};
+use crate::boxes::{Chunks, Fill, Grid, Sink, Writer, combinations, copy, shape_of, window};
+use crate::codec::{Method, Workspace, bound};
+use crate::description::Description;
+use crate::error::{Result, ensure};
+use crate::io::{NewFolder, Region, start_writing_back};
+use crate::json::Json;
+use crate::progress::Watch;
+
+/// Smaller chunks are left to the last sync, which puts many in one write to the disk.
+const WRITTEN_BACK_BYTES: usize = 128 << 10;
+const INDEX_PIECE_BYTES: usize = 64 << 10;
+
+pub(crate) struct NewArray {
+    version: u8,
+    method: Method,
+    documents: (String, String),
+    /// As a reader will find it.
+    metadata: Metadata,
+}
+
+impl NewArray {
+    pub(crate) fn new(design: &Design<'_>) -> Result<Self> {
+        let documents = design.documents()?;
+        let array = Json::parse(documents.0.as_bytes())?;
+        let metadata = match design.version {
+            2 => Metadata::parse_version_2(array, None),
+            _ => Metadata::parse_version_3(array),
+        }?;
+        let is_too_large =
+            matches!(design.method, Method::Blosc(_)) && metadata.chunk_bytes >> 30 > 1;
+        ensure!(!is_too_large, Limit, "Blosc takes chunks of less than 2 GiB");
+        Ok(Self { version: design.version, method: design.method, documents, metadata })
+    }
+
+    pub(crate) fn description(&self) -> &Description {
+        &self.metadata.description
+    }
+
+    pub(crate) fn chunks(&self) -> Chunks {
+        let (size, is_compressed) = (self.metadata.chunk_bytes, self.method != Method::None);
+        Chunks {
+            shape: self.metadata.chunk.shape().to_vec(),
+            weight: if is_compressed { 8 } else { 1 },
+            buffer_bytes: [bound(size), if is_compressed { bound(size) } else { 0 }],
+            context_bytes: self.method.encoder_bytes(size),
+            ..Chunks::default()
+        }
+    }
+
+    /// Writes the array of this number as the node `name`.
+    pub(crate) fn write(
+        &self,
+        (folder, name): (&NewFolder<'_>, &str),
+        temp_dir: &Path,
+        (number, fill): (usize, Fill<'_>),
+        watch: &mut Watch<'_>,
+    ) -> Result<()> {
+        let description = self.description();
+        let mut shards = None;
+        if let (Some(sharding), Some(shape)) = (&self.metadata.sharding, description.shards()) {
+            let grid = Layout::c_order(Grid::new(description.shape(), shape).counts())?;
+            let index_bytes = (sharding.index.buffer_len() * ENTRY_BYTES) as u64;
+            let indexes = Region::temporary(temp_dir)?;
+            indexes.extend_to(index_bytes.saturating_mul(grid.buffer_len() as u64))?;
+            shards = Some(Shards { grid, indexes, index_bytes, locks: Default::default() });
+        }
+        let sink = Filling { array: self, folder, name, shards };
+        fill(number, Writer::Chunks(&sink), watch)?;
+        sink.add_indexes(watch)?;
+        let key = NODE_KEYS[usize::from(self.version == 2)];
+        write_node(folder, name, key, (&self.documents.0, &self.documents.1))
+    }
+}
+
+struct Filling<'a> {
+    array: &'a NewArray,
+    folder: &'a NewFolder<'a>,
+    name: &'a str,
+    shards: Option<Shards>,
+}
+
+struct Shards {
+    /// The number of the shard at each place.
+    grid: Layout,
+    /// Each entry has its bits inverted, so that one never written says that its chunk is absent.
+    indexes: Region,
+    index_bytes: u64,
+    /// A shard is added to under the lock that its number picks.
+    locks: [Mutex<()>; 32],
+}
+
+impl Filling<'_> {
+    fn key(&self, place: &[usize]) -> String {
+        join(self.name, &self.array.metadata.naming.key(place))
+    }
+
+    fn store(&self, place: &[usize], encoded: &[u8]) -> Result<()> {
+        let (file, start) = match self.shards.as_ref().zip(self.array.metadata.sharding.as_ref()) {
+            None => (self.folder.append(&self.key(place), encoded)?, 0),
+            Some((shards, sharding)) => {
+                let split = place
+                    .iter()
+                    .zip(sharding.index.shape())
+                    .map(|(at, count)| (at / count, at % count));
+                let (shard, within): (Vec<_>, Vec<_>) = split.unzip();
+                let (key, number) = (self.key(&shard), shards.grid.position(&shard)?);
+                let turn = shards.locks[number % shards.locks.len()]
+                    .lock()
+                    .unwrap_or_else(PoisonError::into_inner);
+                let mut file = self.folder.append(&key, encoded)?;
+                let start = self.folder.blame(&key, file.stream_position())? - encoded.len() as u64;
+                drop(turn);
+                let entry = [!start, !(encoded.len() as u64)].map(u64::to_le_bytes);
+                let at = (sharding.index.position(within)? * ENTRY_BYTES) as u64;
+                shards
+                    .indexes
+                    .write(number as u64 * shards.index_bytes + at, entry.as_flattened())?;
+                (file, start)
+            }
+        };
+        if encoded.len() >= WRITTEN_BACK_BYTES {
+            start_writing_back(&file, start, encoded.len());
+        }
+        Ok(())
+    }
+
+    fn add_indexes(&self, watch: &mut Watch<'_>) -> Result<()> {
+        let Some(Shards { grid, indexes, index_bytes, .. }) = &self.shards else { return Ok(()) };
+        for (number, place) in
+            combinations(grid.shape().iter().map(|&count| 0..count).collect()).enumerate()
+        {
+            let key = self.key(&place);
+            if self.folder.has(&key)? {
+                let (mut file, mut sum) = (self.folder.open(&key)?, 0);
+                for at in (0..*index_bytes).step_by(INDEX_PIECE_BYTES) {
+                    let length = (index_bytes - at).min(INDEX_PIECE_BYTES as u64) as usize;
+                    let mut piece = indexes.bytes(number as u64 * index_bytes + at, length)?;
+                    piece.iter_mut().for_each(|byte| *byte = !*byte);
+                    sum = crc32c::crc32c_append(sum, &piece);
+                    self.folder.blame(&key, file.write_all(&piece))?;
+                }
+                self.folder.blame(&key, file.write_all(&sum.to_le_bytes()))?;
+            }
+            watch.advance(0)?;
+        }
+        Ok(())
+    }
+}
+
+impl Sink for Filling<'_> {
+    fn write(
+        &self,
+        ranges: &[Range<usize>],
+        buffer: &[u8],
+        workspaces: &mut [Workspace],
+        watch: &mut Watch<'_>,
+    ) -> Result<()> {
+        let Metadata { chunk, chunk_bytes, description, .. } = &self.array.metadata;
+        let (grid, fill) =
+            (Grid::new(description.shape(), chunk.shape()), self.array.metadata.fill());
+        let (block, everywhere) =
+            (Layout::c_order(shape_of(ranges))?, Layout::c_order([])?.broadcast(chunk.shape())?);
+        let along = ranges.iter().zip(chunk.shape());
+        let places: Vec<_> =
+            along.map(|(range, size)| range.start / size..range.end.div_ceil(*size)).collect();
+        let threads = workspaces.len().min(places.iter().map(Range::len).product());
+        watch.share(combinations(places), &mut workspaces[..threads], |workspace, place, _| {
+            let (part, item_size) = (grid.ranges(&place), fill.len());
+            let items = &mut workspace.buffers[0].sized(bound(*chunk_bytes))?[..*chunk_bytes];
+            if shape_of(&part) != chunk.shape() {
+                copy((&fill, &everywhere), (items, chunk), item_size)?;
+            }
+            let axes =
+                part.iter().zip(ranges).map(|(part, all)| (part.start - all.start, part.len(), 1));
+            let to = window(chunk, part.iter().map(|part| (0, part.len(), 1)))?;
+            copy((buffer, &window(&block, axes)?), (items, &to), item_size)?;
+            // Every item is the fill value if the first is, and each is the same as the next.
+            if items.starts_with(&fill) && items[item_size..] == items[..chunk_bytes - item_size] {
+                return Ok(());
+            }
+            self.store(&place, workspace.encode(self.array.method, *chunk_bytes, item_size)?)
+        })
+    }
+}

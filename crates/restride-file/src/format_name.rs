@@ -1,0 +1,90 @@
+//! The names of formats, and the extensions that stand for them.
+
+use std::fmt;
+use std::path::Path;
+use std::str::FromStr;
+
+use crate::error::{Error, Result, ensure, fault};
+use crate::text::quote;
+
+/// How an array is stored. It parses from `npy`, `raw`, `npz`, `safetensors`, `zarr` or `nifti`, and
+/// prints so.
+///
+/// ```
+/// assert_eq!("NPY".parse::<restride_file::Format>()?.to_string(), "npy");
+/// # Ok::<(), restride_file::Error>(())
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Format {
+    /// NumPy's format: a header, then the items. It is also read gzipped.
+    Npy,
+    /// The items alone.
+    Raw,
+    /// A zip archive of `.npy` files.
+    Npz,
+    /// Named tensors after a JSON header.
+    Safetensors,
+    /// A folder of chunks, in version 2 or 3. It is also read zipped.
+    Zarr,
+    /// A medical scan, in version 1 or 2, plain or gzipped. It is only read.
+    Nifti,
+}
+
+const NAMES: [(Format, &str); 6] = [
+    (Format::Npy, "npy"),
+    (Format::Raw, "raw"),
+    (Format::Npz, "npz"),
+    (Format::Safetensors, "safetensors"),
+    (Format::Zarr, "zarr"),
+    (Format::Nifti, "nifti"),
+];
+
+/// The formats that can be written.
+pub(crate) const WRITTEN: &str = "zarr, npz, safetensors, npy or raw";
+
+/// Whoever meets a file of one of these names expects a format that we do not write.
+const OTHER_EXTENSIONS: &str = "7z arrow avi avif bmp bz2 cdf ckpt csv dcm exr feather fit fits flac \
+    gguf gif grb grib grib2 gz h5 hdf hdf5 he5 heic ico jp2 jpeg jpg json jsonl jxl lz4 mat mgh mgz mha \
+    mkv mov mp3 mp4 mrc n5 nc nc4 nii nrrd ogg onnx parquet pbm pdf pgm pickle pkl png ppm pt pth rds \
+    svg tar tgz tif tiff tsv txt vtk wav webm webp xls xlsx xml xz yaml yml zip zst";
+
+impl Format {
+    /// The format that a target's name asks for, if it asks for any.
+    pub(crate) fn of_extension(path: &Path) -> Result<Option<Self>> {
+        let extension = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
+        let picture =
+            if extension == "png" { " `restride show --picture` writes a PNG." } else { "" };
+        ensure!(
+            !OTHER_EXTENSIONS.split_whitespace().any(|other| other == extension),
+            Argument,
+            "a .{extension} file cannot be written.{picture} Name the target as {WRITTEN}, or say \
+             which of them it is with --to"
+        );
+        let named =
+            NAMES[..5].iter().find(|(_, name)| *name == extension).map(|(format, _)| *format);
+        Ok(named.or(matches!(&*extension, "bin" | "dat").then_some(Self::Raw)))
+    }
+
+    /// Whether its arrays have names.
+    pub(crate) fn holds_several(self) -> bool {
+        matches!(self, Self::Npz | Self::Safetensors | Self::Zarr)
+    }
+}
+
+impl FromStr for Format {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let plain = text.trim().trim_start_matches('.');
+        let named = NAMES.iter().find(|(_, name)| name.eq_ignore_ascii_case(plain));
+        let unknown = || fault!(Argument, "the format is {WRITTEN}, not {}", quote(text));
+        named.map(|(format, _)| *format).ok_or_else(unknown)
+    }
+}
+
+impl fmt::Display for Format {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(NAMES[*self as usize].1)
+    }
+}

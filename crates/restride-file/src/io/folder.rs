@@ -1,0 +1,112 @@
+//! A new folder that takes the target's place whole, or not at all.
+
+use std::fs::{self, File, Metadata, Permissions};
+use std::io::{self, Write};
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+
+use tempfile::TempDir;
+
+use super::system::{UNFINISHED, folder_of, keep_access, sync_rename, unless_unsupported};
+use crate::error::{Context, Result};
+use crate::progress::Watch;
+
+/// Dropping it leaves nothing behind.
+pub(crate) struct NewFolder<'a> {
+    folder: TempDir,
+    handle: File,
+    pub(crate) target: &'a Path,
+    old: Option<&'a Metadata>,
+}
+
+impl<'a> NewFolder<'a> {
+    /// Creates the folder beside `target`, under a hidden name.
+    pub(crate) fn new(target: &'a Path, old: Option<&'a Metadata>) -> Result<Self> {
+        let old_folder = old.filter(|old| old.is_dir());
+        let folder = hidden_beside(target, if old_folder.is_some() { 0o700 } else { 0o777 })
+            .cannot("create", target)?;
+        let handle = File::open(folder.path()).cannot("create", target)?;
+        if let Some(old) = old_folder {
+            // At once, since what is made inside inherits the group and the default ACL.
+            keep_access(&handle, target, old).cannot("keep the permissions", target)?;
+        }
+        Ok(Self { folder, handle, target, old })
+    }
+
+    /// Opens the file at `key` to read it and add to it. It and its folders are made if need be.
+    pub(crate) fn open(&self, key: &str) -> Result<File> {
+        let path = self.folder.path().join(key);
+        let open = || File::options().read(true).append(true).create(true).open(&path);
+        let opened = open().or_else(|cause| match cause.kind() {
+            io::ErrorKind::NotFound => fs::create_dir_all(folder_of(&path)).and_then(|()| open()),
+            _ => Err(cause),
+        });
+        self.blame(key, opened)
+    }
+
+    pub(crate) fn has(&self, key: &str) -> Result<bool> {
+        self.blame(key, self.folder.path().join(key).try_exists())
+    }
+
+    /// Adds `bytes` to the file at `key`.
+    pub(crate) fn append(&self, key: &str, bytes: &[u8]) -> Result<File> {
+        let mut file = self.open(key)?;
+        self.blame(key, file.write_all(bytes)).map(|()| file)
+    }
+
+    pub(crate) fn blame<T>(&self, key: &str, outcome: io::Result<T>) -> Result<T> {
+        outcome.or_else(|cause| Err(cause).cannot("write", &self.target.join(key)))
+    }
+
+    pub(crate) fn commit(mut self, watch: &mut Watch<'_>) -> Result<()> {
+        watch.report()?;
+        // One call for the whole file system, since there may be millions of files.
+        #[cfg(target_os = "linux")]
+        let synced = rustix::fs::syncfs(&self.handle);
+        #[cfg(not(target_os = "linux"))]
+        let synced = (rustix::fs::sync(), self.handle.sync_all()).1;
+        unless_unsupported(synced).cannot("write", self.target)?;
+        watch.report()?;
+        let (new, target) = (self.folder.path(), self.target);
+        let Some(old) = self.old else {
+            fs::rename(new, target).cannot("create", target)?;
+            self.folder.disable_cleanup(true);
+            sync_rename(folder_of(target));
+            return Ok(());
+        };
+        if !exchange(new, target) {
+            // With two renames, there is a moment when the old one lies only under a hidden name.
+            let mut aside = hidden_beside(target, 0o700).cannot("replace", target)?;
+            let moved = aside.path().join("old");
+            fs::rename(target, &moved).cannot("replace", target)?;
+            if let Err(cause) = fs::rename(new, target) {
+                aside.disable_cleanup(fs::rename(&moved, target).is_err());
+                return Err(cause).cannot("replace", target);
+            }
+        } else if !old.is_dir() {
+            let _ = fs::remove_file(new);
+        }
+        sync_rename(folder_of(target));
+        Ok(())
+    }
+}
+
+fn hidden_beside(target: &Path, mode: u32) -> io::Result<TempDir> {
+    let mut builder = tempfile::Builder::new();
+    builder
+        .prefix(UNFINISHED)
+        .permissions(Permissions::from_mode(mode))
+        .tempdir_in(folder_of(target))
+}
+
+/// Swaps two names in one step, if the system can.
+#[cfg(any(target_os = "linux", target_vendor = "apple"))]
+fn exchange(one: &Path, other: &Path) -> bool {
+    use rustix::fs::{CWD, RenameFlags, renameat_with};
+    renameat_with(CWD, one, CWD, other, RenameFlags::EXCHANGE).is_ok()
+}
+
+#[cfg(not(any(target_os = "linux", target_vendor = "apple")))]
+fn exchange(_: &Path, _: &Path) -> bool {
+    false
+}

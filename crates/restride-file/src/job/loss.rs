@@ -1,0 +1,116 @@
+//! Refusing to write where that would destroy more than was asked.
+
+use std::collections::HashSet;
+use std::fs::Metadata;
+use std::os::unix::fs::{FileTypeExt, MetadataExt};
+use std::path::Path;
+
+use crate::error::{Result, ensure};
+use crate::format::zarr::Store;
+use crate::format::{Opened, Opener};
+use crate::io::overwritten_through;
+use crate::progress::Watch;
+use crate::text::{escape, some_of};
+
+fn is_same(one: &Metadata, other: &Metadata) -> bool {
+    match one.file_type().is_block_device() && other.file_type().is_block_device() {
+        true => one.rdev() == other.rdev(),
+        false => (one.dev(), one.ino()) == (other.dev(), other.ino()),
+    }
+}
+
+/// A stream is written while the sources are read, so it must not lead into one.
+pub(super) fn check_stream(named: &Path, sources: &[Opened]) -> Result<()> {
+    let Some(written) = overwritten_through(named) else { return Ok(()) };
+    sources.iter().try_for_each(|source| {
+        ensure!(
+            !source.file.as_ref().is_some_and(|file| is_same(file, &written)),
+            Format,
+            "it leads into {}, which would be overwritten while it is read: name that file as the target",
+            escape(&source.path.to_string_lossy())
+        );
+        Ok(())
+    })
+}
+
+/// What is about to take the place of an `old` file or folder.
+pub(super) struct Replacing<'a> {
+    pub(super) path: &'a Path,
+    pub(super) old: &'a Metadata,
+    pub(super) is_by_store: bool,
+    /// The names of the new arrays.
+    pub(super) names: HashSet<&'a str>,
+    pub(super) overwrites: bool,
+}
+
+impl Replacing<'_> {
+    pub(super) fn check(&self, sources: &[Opened], temp_dir: &Path) -> Result<()> {
+        if self.old.is_dir() {
+            ensure!(
+                Store::is_in(self.path),
+                Format,
+                "this directory is no Zarr store, so it is never replaced"
+            );
+        }
+        if self.is_by_store {
+            ensure!(self.overwrites, Format, "it exists, and is replaced only with --overwrite");
+        }
+        for source in sources {
+            let is_itself = source.file.as_ref().is_some_and(|file| is_same(file, self.old));
+            if self.old.is_dir() {
+                // Every store needs --overwrite, so that does not ask for these losses.
+                let is_inside =
+                    source.path.canonicalize().is_ok_and(|it| it.starts_with(self.path));
+                ensure!(
+                    is_itself || !is_inside,
+                    Format,
+                    "replacing it would delete the source and all beside it"
+                );
+                if is_itself {
+                    self.check_names(source, "change arrays in place with --each")?;
+                }
+            } else if let (true, false, Some(unread)) = (is_itself, self.overwrites, &source.unread)
+            {
+                // Under another of its hard links, the old file lives on.
+                let paths =
+                    source.path.canonicalize().and_then(|it| Ok((it, self.path.canonicalize()?)));
+                let lives_on = self.old.nlink() > 1 && paths.is_ok_and(|(one, other)| one != other);
+                ensure!(
+                    lives_on,
+                    Format,
+                    "replacing this file would lose {unread}: --overwrite does it anyway"
+                );
+            }
+        }
+        if self.overwrites {
+            return Ok(());
+        }
+        let opener = Opener {
+            raw: None,
+            is_unscaled: true,
+            temp_dir,
+            will_read: false,
+            is_joining: false,
+            keeps_open: true,
+        };
+        match opener.open(self.path, &mut Watch::nobody()) {
+            Ok(old) => {
+                self.check_names(&old, "--each carries arrays over, and --overwrite drops them")
+            }
+            // It holds no arrays that we could tell of.
+            Err(_) => Ok(()),
+        }
+    }
+
+    fn check_names(&self, old: &Opened, advice: &str) -> Result<()> {
+        let mut dropped = old.names()?;
+        dropped.retain(|name| !self.names.contains(&**name));
+        ensure!(
+            dropped.is_empty(),
+            Format,
+            "replacing it would lose {}: {advice}",
+            some_of(&dropped)
+        );
+        Ok(())
+    }
+}

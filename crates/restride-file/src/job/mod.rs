@@ -1,0 +1,359 @@
+//! A conversion that has met its sources: what is to be written where, checked and planned.
+
+mod axes;
+mod loss;
+mod settings;
+mod sources;
+mod step;
+mod store;
+mod task;
+
+use std::cmp::Reverse;
+use std::path::{Path, PathBuf};
+
+use restride::Order;
+
+use crate::boxes::{Fill, Writer};
+use crate::codec::Method;
+use crate::description::Description;
+use crate::error::{Error, Result, ensure, fault};
+use crate::format::zarr::Store;
+use crate::format::{Data, Opened, Output, npy, npz, safetensors};
+use crate::format_name::{Format, WRITTEN};
+use crate::io::{NewFolder, Replacement, Room, Stream, Target, check_space};
+use crate::plan::{Goal, Limits, Pass, explain};
+use crate::progress::Watch;
+use crate::text::{quote, some_of};
+use loss::Replacing;
+pub(crate) use settings::{Place, Settings};
+pub use step::Step;
+use store::NewStore;
+pub(crate) use task::Task;
+
+/// What NumPy calls an array that was saved with no name.
+const NO_NAME: &str = "arr_0";
+
+pub(crate) struct Job<'a> {
+    settings: &'a Settings,
+    limits: Limits,
+    /// A foreign target counts as a stream.
+    target: Target,
+    temp_dir: PathBuf,
+    sources: Vec<Opened>,
+    pub(crate) tasks: Vec<Task>,
+    /// One for each task.
+    results: Vec<Description>,
+    form: Form,
+}
+
+/// How the target holds its arrays.
+enum Form {
+    /// End to end, after this header.
+    Flat(Vec<u8>),
+    Npz(Method),
+    Zarr(NewStore),
+    Foreign,
+}
+
+impl<'a> Job<'a> {
+    pub(crate) fn new(
+        settings: &'a Settings,
+        will_run: bool,
+        watch: &mut Watch<'_>,
+    ) -> Result<Self> {
+        let mut limits = settings.limits()?;
+        let (target, asked) = find_target(settings)?;
+        let temp_dir = settings.temp_dir.as_deref().or(target.folder());
+        let temp_dir = temp_dir.map_or_else(std::env::temp_dir, Path::to_owned);
+        let mut sources = sources::open(settings, &temp_dir, will_run, watch)?;
+        let format = asked.unwrap_or(match (sources[0].format, &target) {
+            (Format::Nifti, _) | (Format::Npz | Format::Zarr, Target::Stream) => Format::Npy,
+            (format, _) => format,
+        });
+        check_options(settings, format, &target)?;
+        let zarr_version = (format == Format::Zarr).then(|| settings.zarr_version.unwrap_or(3));
+        let (mut tasks, copied) = sources::tasks(settings, &mut sources, zarr_version)?;
+        let held: usize =
+            sources.iter().flat_map(Opened::container).map(|it| it.held_bytes()).sum();
+        limits.memory = limits.memory.saturating_sub(held.saturating_sub(limits.rates.allowance));
+        let (form, results) = lay_out(settings, format, &sources[0], &mut tasks, copied)?;
+        let mut job = Self { settings, limits, target, temp_dir, sources, tasks, results, form };
+        job.check_losses()?;
+        job.plan(watch).map(|()| job)
+    }
+
+    fn check_losses(&self) -> Result<()> {
+        let Place::Path(named) = &self.settings.target else { return Ok(()) };
+        match &self.target {
+            Target::Stream => loss::check_stream(named, &self.sources),
+            Target::File { old: None, .. } => Ok(()),
+            Target::File { path, old: Some(old) } => {
+                let (is_by_store, names) = match &self.form {
+                    Form::Zarr(store) => (true, store.names().collect()),
+                    _ => (false, self.results.iter().flat_map(Description::name).collect()),
+                };
+                let overwrites = self.settings.overwrites;
+                Replacing { path, old, is_by_store, names, overwrites }
+                    .check(&self.sources, &self.temp_dir)
+            }
+        }
+        .map_err(|error| error.in_file(named))
+    }
+
+    fn plan(&mut self, watch: &mut Watch<'_>) -> Result<()> {
+        let is_one = self.tasks.len() == 1;
+        for (number, (task, result)) in self.tasks.iter_mut().zip(&self.results).enumerate() {
+            let goal = match (&self.form, &self.settings.target, &self.target) {
+                (Form::Zarr(store), ..) => Goal::Chunks(store.arrays[number].1.chunks()),
+                (_, Place::Foreign(foreign), _) => {
+                    Goal::Chunks(foreign.chunks(self.limits.memory)?)
+                }
+                (.., Target::Stream) => Goal::Stream,
+                _ => Goal::File,
+            };
+            let blame = |error: Error| match result.name().filter(|_| !is_one) {
+                Some(name) => error.within(format_args!("array {}", quote(name))),
+                None => error,
+            };
+            task.plan(&goal, result.order(), self.settings.may_overlap, &self.limits)
+                .map_err(blame)?;
+            watch.advance(0)?;
+        }
+        Ok(())
+    }
+
+    pub(crate) fn explain(&self) -> Result<String> {
+        let mut lines = Vec::new();
+        for (task, result) in self.tasks.iter().zip(&self.results) {
+            let others = Some(task.sources.len() - 1).filter(|&others| others > 0);
+            let others = others.map_or(String::new(), |others| format!(", and {others} more"));
+            lines
+                .push(format!("source: {}{others}\ntarget: {result}", task.sources[0].description));
+            let pipes = task.sources.iter().filter(|it| matches!(it.data, Data::Pipe(_)));
+            let piped =
+                pipes.map(|array| array.description.data_bytes()).reduce(u64::saturating_add);
+            lines.extend(explain(
+                &task.passes,
+                Some(task.bytes_to_spool()).filter(|&it| it > 0).or(piped),
+            )?);
+        }
+        Ok(lines.join("\n"))
+    }
+
+    /// Describes each array that was changed. The first has the warnings.
+    pub(crate) fn run(mut self, watch: &mut Watch<'_>) -> Result<Vec<Description>> {
+        self.check_space()?;
+        watch.expect(self.bytes_to_write())?;
+        self.write(watch)?;
+        let warnings =
+            self.tasks.iter().flat_map(|task| &task.sources).flat_map(|it| it.warnings()).collect();
+        let results =
+            self.results.into_iter().zip(&self.tasks).filter(|(_, task)| !task.is_carried);
+        let mut results: Vec<_> = results.map(|(result, _)| result).collect();
+        results[0].warnings = warnings;
+        Ok(results)
+    }
+
+    fn write(&mut self, watch: &mut Watch<'_>) -> Result<()> {
+        let Self { settings, temp_dir, tasks, results, form, .. } = self;
+        if let Target::Stream = self.target {
+            // A stream cannot be taken back, so a source that is cut short should fail first.
+            tasks[0].open(temp_dir, true, watch)?;
+        }
+        let fill: Fill<'_> =
+            &mut |number, writer, watch| tasks[number].run(writer, temp_dir, watch);
+        let flat =
+            |header: &[u8], mut output: Output<'_>, fill: Fill<'_>, watch: &mut Watch<'_>| {
+                output.put(header, watch)?;
+                let mut arrays = results.iter().map(Description::data_bytes).enumerate();
+                arrays.try_for_each(|array| output.put_array(array, fill, watch))
+            };
+        match (&*form, &self.target, &settings.target) {
+            (Form::Zarr(store), Target::File { path, old }, _) => {
+                let folder = NewFolder::new(path, old.as_deref())?;
+                store.write(&folder, (&self.sources[0], temp_dir), fill, watch)?;
+                folder.commit(watch)
+            }
+            (form, Target::File { path, old }, _) => {
+                let new = Replacement::new(path, old.as_deref(), settings.tuning.allow_nameless)?;
+                if let Form::Npz(method) = form {
+                    let threads =
+                        self.limits.threads.min(self.limits.memory / npz::THREAD_BYTES).max(1);
+                    npz::write(&new.region, results, (*method, threads, temp_dir), fill, watch)?;
+                } else if let Form::Flat(header) = form {
+                    flat(header, Output::File(&new.region, 0), fill, watch)?;
+                }
+                new.commit(watch)
+            }
+            (Form::Flat(header), _, Place::Path(path)) => {
+                flat(header, Output::Stream(&Stream::for_writing(path, watch)?), fill, watch)?;
+                watch.report()
+            }
+            (_, _, Place::Foreign(foreign)) => {
+                fill(0, Writer::Chunks(foreign), watch)?;
+                watch.report()
+            }
+            _ => unreachable!("only a flat format goes to a stream"),
+        }
+    }
+
+    fn bytes_to_write(&self) -> u64 {
+        let passes = self.tasks.iter().flat_map(|task| &task.passes).map(Pass::output_bytes);
+        let beside = match &self.form {
+            Form::Flat(header) => header.len() as u64,
+            Form::Npz(Method::Gzip(_)) => {
+                self.results.iter().map(Description::end).fold(0, u64::saturating_add)
+            }
+            _ => 0,
+        };
+        passes.chain(self.tasks.iter().map(Task::bytes_to_spool)).fold(beside, u64::saturating_add)
+    }
+
+    /// Each file is deleted once the next is full, so only neighbours need room together. What a
+    /// compressed target will take is not known.
+    fn check_space(&self) -> Result<()> {
+        let length = match &self.form {
+            Form::Flat(_) => self.results.last().map_or(0, Description::end),
+            Form::Npz(Method::None) => {
+                self.results.iter().map(Description::end).fold(0, u64::saturating_add)
+            }
+            _ => 0,
+        };
+        let target =
+            self.target.folder().map(|folder| Room { folder, length, is_temporary: false });
+        self.tasks.iter().zip(&self.results).try_for_each(|(task, result)| {
+            let detours =
+                task.passes.iter().filter(|pass| pass.detour.is_some()).map(Pass::output_bytes);
+            let deflated = matches!(self.form, Form::Npz(Method::Gzip(_))).then(|| result.end());
+            let lengths = [task.bytes_to_spool()].into_iter().chain(detours).chain(deflated);
+            let room = |length| Room { folder: &self.temp_dir, length, is_temporary: true };
+            let files: Vec<_> =
+                lengths.filter(|&length| length > 0).map(room).chain(target).collect();
+            files.windows(files.len().clamp(1, 2)).try_for_each(check_space)
+        })
+    }
+}
+
+/// The target, and its format unless that is to be the source's.
+fn find_target(settings: &Settings) -> Result<(Target, Option<Format>)> {
+    let Place::Path(named) = &settings.target else {
+        return Ok((Target::Stream, Some(Format::Npy)));
+    };
+    let mut format =
+        settings.format.map_or_else(|| Format::of_extension(named), |it| Ok(Some(it)))?;
+    format = format.or_else(|| Store::is_in(named).then_some(Format::Zarr));
+    let is_folder = |source: &Place| matches!(source, Place::Path(path) if path.is_dir());
+    let may_be_folder =
+        format.map_or_else(|| is_folder(&settings.sources[0]), |it| it == Format::Zarr);
+    Ok((Target::find(named, may_be_folder)?, format))
+}
+
+/// Refuses options that the target has no use for.
+fn check_options(settings: &Settings, format: Format, target: &Target) -> Result<()> {
+    ensure!(format != Format::Nifti, Argument, "NIfTI is only read: the target may be {WRITTEN}");
+    let needs_file = matches!(format, Format::Npz | Format::Zarr);
+    ensure!(
+        !needs_file || target.folder().is_some(),
+        Argument,
+        "{format} cannot be written to a pipe or a device"
+    );
+    let zarr_only =
+        settings.chunks.is_some() || settings.shards.is_some() || settings.zarr_version.is_some();
+    let only = "--chunks, --shards and --zarr-version are only for Zarr";
+    ensure!(format == Format::Zarr || !zarr_only, Argument, "{only}, and the target is {format}");
+    match (format, settings.compression.map(|it| it.0)) {
+        (Format::Zarr, _)
+        | (_, None | Some(Some(Method::None)))
+        | (Format::Npz, Some(None | Some(Method::Gzip(_)))) => {}
+        (Format::Npz, _) => {
+            return Err(fault!(Argument, "a .npz file is compressed only with gzip"));
+        }
+        _ => {
+            return Err(fault!(
+                Argument,
+                "only Zarr and .npz are compressed, and the target is {format}"
+            ));
+        }
+    }
+    ensure!(
+        format != Format::Safetensors || settings.order == Order::C,
+        Argument,
+        "safetensors has only C order"
+    );
+    Ok(())
+}
+
+/// Puts the tasks in the order in which they are written, and describes the result of each.
+fn lay_out(
+    settings: &Settings,
+    format: Format,
+    source: &Opened,
+    tasks: &mut [Task],
+    copied: Vec<String>,
+) -> Result<(Form, Vec<Description>)> {
+    if format == Format::Zarr {
+        let store = NewStore::new(settings, source, tasks, copied)?;
+        let named = |(name, array): &(String, crate::format::zarr::NewArray)| {
+            let mut result = array.description().clone();
+            result.name = (!name.is_empty()).then(|| name.clone());
+            result
+        };
+        let results = store.arrays.iter().map(named).collect();
+        return Ok((Form::Zarr(store), results));
+    }
+    let names: Vec<_> = tasks.iter().flat_map(|task| &task.name).collect();
+    ensure!(
+        tasks.len() == 1 || format.holds_several(),
+        Format,
+        "{format} holds one array, so take one with --array, or write zarr, npz or safetensors: {}",
+        some_of(&names)
+    );
+    for task in tasks.iter_mut() {
+        task.name.get_or_insert_with(|| NO_NAME.to_owned());
+        if format == Format::Safetensors {
+            task.make_little_endian()?;
+        }
+    }
+    if format == Format::Safetensors {
+        tasks.sort_by_key(|task| Reverse(task.item_type.size()));
+    }
+    let describe = |task: &Task| {
+        let keeps_order = task.is_carried && format == Format::Npz;
+        task.describe(
+            format,
+            if keeps_order { task.sources[0].description.order() } else { settings.order },
+        )
+    };
+    let mut results = tasks.iter().map(describe).collect::<Result<Vec<_>>>()?;
+    let npy_header = |result: &mut Description| {
+        let header = npy::header(result.item_type(), result.shape(), result.order())?;
+        result.offset = header.len() as u64;
+        Ok::<_, Error>(header)
+    };
+    let form = match (format, &settings.target) {
+        (_, Place::Foreign(foreign)) => {
+            foreign.check_takes(&results[0])?;
+            Form::Foreign
+        }
+        (Format::Npy, _) => Form::Flat(npy_header(&mut results[0])?),
+        (Format::Npz, _) => {
+            let method =
+                settings.compression.map_or(Method::None, |it| it.0.unwrap_or(Method::GZIP));
+            for result in &mut results {
+                npz::check_name(result.name().unwrap_or_default())?;
+                npy_header(result)?;
+                result.codecs.extend((method != Method::None).then(|| "deflate".to_owned()));
+            }
+            Form::Npz(method)
+        }
+        (Format::Safetensors, _) => {
+            let is_carried = source.format == format || !settings.each.is_empty();
+            let groups =
+                source.container().filter(|_| is_carried).map(|it| it.groups()).transpose()?;
+            let root = groups.into_iter().flatten().find(|(name, _)| name.is_empty());
+            Form::Flat(safetensors::header(&mut results, root.and_then(|root| root.1).as_deref())?)
+        }
+        _ => Form::Flat(Vec::new()),
+    };
+    Ok((form, results))
+}

@@ -1,0 +1,140 @@
+//! Opening the sources, and choosing their arrays.
+
+use std::path::Path;
+
+use restride::resolve_axis;
+
+use super::settings::{Place, Settings};
+use super::task::Task;
+use crate::description::Description;
+use crate::error::{Error, Result, ensure, fault};
+use crate::format::{Opened, Opener};
+use crate::plan::Join;
+use crate::progress::Watch;
+use crate::text::{escape, quote, some_of, tuple};
+
+/// With more sources than this, each is open only while it is read.
+const MAX_OPEN: usize = 8;
+
+pub(super) fn open(
+    settings: &Settings,
+    temp_dir: &Path,
+    will_read: bool,
+    watch: &mut Watch<'_>,
+) -> Result<Vec<Opened>> {
+    let opener = Opener {
+        raw: settings.raw.as_ref(),
+        is_unscaled: settings.is_unscaled,
+        temp_dir,
+        will_read,
+        is_joining: settings.join.is_some(),
+        keeps_open: settings.sources.len() <= MAX_OPEN,
+    };
+    let open = |(number, source): (usize, &Place)| match source {
+        Place::Path(path) => watch.advance(0).and_then(|()| opener.open(path, watch)),
+        Place::Foreign(foreign) => {
+            let array = foreign.array(settings.memory as usize)?;
+            Ok(Opened::of_one(format!("source {number}").as_ref(), array))
+        }
+    };
+    settings.sources.iter().enumerate().map(open).collect()
+}
+
+/// A task for each array to be written, and the names of those that are copied as they are stored.
+/// That is done where they are only carried over to a store of the same `zarr_version`.
+pub(super) fn tasks(
+    settings: &Settings,
+    sources: &mut [Opened],
+    zarr_version: Option<u8>,
+) -> Result<(Vec<Task>, Vec<String>)> {
+    let changed = |arrays| {
+        let mut task = Task::new(arrays, settings.join)?;
+        settings.steps.iter().try_for_each(|step| task.then(step)).map(|()| task)
+    };
+    let Some(container) = sources[0].container().filter(|_| !settings.each.is_empty()) else {
+        let mut arrays: Vec<crate::format::Array> = Vec::new();
+        let first_path = sources[0].path.clone();
+        for source in sources {
+            for array in source.take(settings.array.as_deref())? {
+                if let (Some(first), Some(join)) = (arrays.first(), settings.join) {
+                    check_fit(&array.description, (&first.description, &first_path), join)
+                        .map_err(|error| error.in_file(&source.path))?;
+                }
+                arrays.push(array);
+            }
+        }
+        let mut task = changed(arrays)?;
+        task.name = task.name.or_else(|| settings.array.clone());
+        return Ok((vec![task], Vec::new()));
+    };
+    let (source, names) = (&sources[0], sources[0].names()?);
+    let mut patterns = Vec::new();
+    for text in &settings.each {
+        let pattern = glob::Pattern::new(text);
+        let pattern =
+            pattern.map_err(|cause| fault!(Argument, "--each {}: {}", quote(text), cause.msg))?;
+        if !names.iter().any(|name| name == text || pattern.matches(name)) {
+            let (text, names) = (quote(text), some_of(&names));
+            return Err(
+                fault!(Format, "no array matches {text}: there are {names}").in_file(&source.path)
+            );
+        }
+        patterns.push(pattern);
+    }
+    let copies = zarr_version.is_some() && zarr_version == container.zarr_version();
+    let (mut tasks, mut copied) = (Vec::new(), Vec::new());
+    for name in names {
+        let blame = |error: Error| error.within(format_args!("array {}", quote(&name)));
+        if settings.each.contains(&name) || patterns.iter().any(|pattern| pattern.matches(&name)) {
+            tasks.push(changed(vec![source.named(&name)?]).map_err(blame)?);
+        } else if copies {
+            copied.push(name);
+        } else {
+            let advise =
+                |error: Error| match container.zarr_version().filter(|_| zarr_version.is_some()) {
+                    Some(version) => error.advising(&format!(
+                        "with --zarr-version {version} it is carried over as it is"
+                    )),
+                    None => error,
+                };
+            let mut task =
+                Task::new(vec![source.named(&name).map_err(advise)?], None).map_err(blame)?;
+            task.is_carried = true;
+            tasks.push(task);
+        }
+    }
+    Ok((tasks, copied))
+}
+
+/// Refuses a part that cannot be joined to the `first`.
+fn check_fit(part: &Description, (first, path): (&Description, &Path), join: Join) -> Result<()> {
+    let path = || escape(&path.to_string_lossy());
+    let (ours, theirs) = (part.item_type(), first.item_type());
+    ensure!(
+        ours.size() == theirs.size() && ours.swaps(theirs).is_some_and(|words| words.is_empty()),
+        ItemType,
+        "its items are {}, but those of {} are {}: convert it first with --astype",
+        ours.briefly(),
+        path(),
+        theirs.briefly()
+    );
+    let (ours, theirs) = (part.shape(), first.shape());
+    let free = match join {
+        Join::Stack(_) => None,
+        Join::Concatenate(axis) => Some(
+            resolve_axis(axis, theirs.len())
+                .map_err(|error| Error::during("concatenate", error))?,
+        ),
+    };
+    let is_same = |axis: usize| Some(axis) == free || ours[axis] == theirs[axis];
+    ensure!(
+        ours.len() == theirs.len() && (0..ours.len()).all(is_same),
+        Format,
+        "its shape is {}, but that of {} is {}{}",
+        tuple(ours),
+        path(),
+        tuple(theirs),
+        free.map_or(String::new(), |axis| format!(", and only axis {axis} may differ"))
+    );
+    Ok(())
+}

@@ -1,0 +1,170 @@
+//! Reading JSON where it lies.
+//!
+//! A value is only a piece of the text, so metadata takes no more memory than its file, and
+//! attributes are written back exactly as they came. Unlike a strict parser, this one keeps a key
+//! that appears twice, and reads the `NaN` and `Infinity` that Python writes. Linking
+//! serde_json would also break the inference of types in programs that use this crate.
+
+use std::str::FromStr;
+
+use crate::error::{Error, Result, ensure, fault};
+use crate::text::quote;
+
+const MAX_DEPTH: usize = 128;
+
+/// The text of one well-formed value, with no space around it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Json<'a>(&'a str);
+
+impl<'a> Json<'a> {
+    pub(crate) fn parse(bytes: &'a [u8]) -> Result<Self> {
+        let text =
+            str::from_utf8(bytes).map_err(|error| fault!(Format, "this is not UTF-8: {error}"))?;
+        let mut rest = text.trim_start_matches('\u{feff}');
+        let value = value(&mut rest, 0)?;
+        if rest.trim_ascii().is_empty() { Ok(value) } else { Err(expected("the end", rest)) }
+    }
+
+    pub(crate) fn text(self) -> &'a str {
+        self.0
+    }
+
+    pub(crate) fn is_null(self) -> bool {
+        self.0 == "null"
+    }
+
+    /// The error for a value that is not what it should be.
+    pub(crate) fn is_not(self, what: &str) -> Error {
+        fault!(Format, "{} is not {what}", quote(self.0))
+    }
+
+    pub(crate) fn string(self) -> Result<String> {
+        let within = self.0.strip_prefix('"').and_then(|text| text.strip_suffix('"'));
+        within.and_then(unescape).ok_or_else(|| self.is_not("a string"))
+    }
+
+    pub(crate) fn integer<T: FromStr>(self) -> Result<T> {
+        // Some writers have only floats.
+        self.0.strip_suffix(".0").unwrap_or(self.0).parse().map_err(|_| self.is_not("a count"))
+    }
+
+    pub(crate) fn sizes(self) -> Result<Vec<usize>> {
+        const MAX: usize = restride::MAX_RANK;
+        let sizes: Vec<_> =
+            self.items()?.take(MAX + 1).map(Self::integer).collect::<Result<_>>()?;
+        ensure!(sizes.len() <= MAX, Limit, "a shape has more axes than the limit of {MAX}");
+        Ok(sizes)
+    }
+
+    pub(crate) fn items(self) -> Result<impl Iterator<Item = Self>> {
+        self.0.strip_prefix('[').map(values_in).ok_or_else(|| self.is_not("a list"))
+    }
+
+    /// The keys of an object, each with its value.
+    pub(crate) fn entries(self) -> Result<impl Iterator<Item = (Self, Self)>> {
+        let within = self.0.strip_prefix('{').ok_or_else(|| self.is_not("an object"))?;
+        let mut values = values_in(within);
+        Ok(std::iter::from_fn(move || values.next().zip(values.next())))
+    }
+
+    pub(crate) fn is_string(self, text: &str) -> bool {
+        self.string().is_ok_and(|string| string == text)
+    }
+
+    /// The value under `key`, unless it is `null`. Of two, the last counts, as it does in Python.
+    pub(crate) fn get(self, key: &str) -> Option<Self> {
+        let found = self.entries().ok()?.filter(|entry| entry.0.is_string(key)).last();
+        found.map(|entry| entry.1).filter(|value| !value.is_null())
+    }
+
+    pub(crate) fn require(self, key: &str) -> Result<Self> {
+        self.get(key).ok_or_else(|| fault!(Format, "the key `{key}` is missing"))
+    }
+}
+
+/// `text` as a JSON string.
+pub(crate) fn string(text: &str) -> String {
+    let escape = |letter: char| match letter {
+        '"' | '\\' => format!("\\{letter}"),
+        ..' ' => format!("\\u{:04x}", u32::from(letter)),
+        _ => letter.to_string(),
+    };
+    format!("\"{}\"", text.chars().map(escape).collect::<String>())
+}
+
+/// It goes through UTF-16, since an escape may be half of a character.
+fn unescape(mut text: &str) -> Option<String> {
+    let mut units = Vec::new();
+    while let Some((plain, escaped)) = text.split_once('\\') {
+        let (unit, length) = match *escaped.as_bytes().first()? {
+            b'u' => (u16::from_str_radix(escaped.get(1..5)?, 16).ok()?, 5),
+            letter => (
+                b"\"\\/\x08\x0c\n\r\t"[br#""\/bfnrt"#.iter().position(|&it| it == letter)?].into(),
+                1,
+            ),
+        };
+        units.extend(plain.encode_utf16().chain([unit]));
+        text = &escaped[length..];
+    }
+    String::from_utf16(&units).ok().map(|start| start + text)
+}
+
+/// The values up to the closing bracket, in text that has been checked.
+fn values_in(mut rest: &str) -> impl Iterator<Item = Json<'_>> {
+    std::iter::from_fn(move || {
+        let _ = take(&mut rest, ',') || take(&mut rest, ':');
+        let has_ended = rest.trim_ascii_start().starts_with([']', '}']);
+        (!has_ended).then(|| value(&mut rest, 0).ok()).flatten()
+    })
+}
+
+fn take(rest: &mut &str, token: char) -> bool {
+    rest.trim_ascii_start().strip_prefix(token).map(|after| *rest = after).is_some()
+}
+
+fn expected(what: &str, rest: &str) -> Error {
+    match rest.trim_ascii() {
+        "" => fault!(Format, "the JSON ends where {what} should be"),
+        found => fault!(Format, "the JSON should have {what} at {}", quote(found)),
+    }
+}
+
+/// Passes one value.
+fn value<'a>(rest: &mut &'a str, depth: usize) -> Result<Json<'a>> {
+    ensure!(depth <= MAX_DEPTH, Limit, "the JSON is nested deeper than the limit of {MAX_DEPTH}");
+    let start = rest.trim_ascii_start();
+    if let Some(&(_, close)) = [('[', ']'), ('{', '}')].iter().find(|pair| take(rest, pair.0)) {
+        let mut is_first = true;
+        while !take(rest, close) {
+            if !std::mem::take(&mut is_first) && !take(rest, ',') {
+                return Err(expected(&format!("`,` or `{close}`"), rest));
+            }
+            let first = value(rest, depth + 1)?;
+            if close == '}' {
+                if !first.0.starts_with('"') || !take(rest, ':') {
+                    return Err(expected("a key and `:`", first.0));
+                }
+                value(rest, depth + 1)?;
+            }
+        }
+    } else {
+        *rest = &start[scalar_length(start).ok_or_else(|| expected("a value", start))?..];
+    }
+    Ok(Json(&start[..start.len() - rest.len()]))
+}
+
+fn scalar_length(text: &str) -> Option<usize> {
+    let bytes = text.as_bytes();
+    if bytes.first() == Some(&b'"') {
+        let mut at = 1;
+        while *bytes.get(at).filter(|&&byte| byte >= b' ')? != b'"' {
+            at += if bytes[at] == b'\\' { 2 } else { 1 };
+        }
+        return Some(at + 1);
+    }
+    let in_word = |byte: &&u8| byte.is_ascii_alphanumeric() || b"+-.".contains(byte);
+    let word = &text[..bytes.iter().take_while(in_word).count()];
+    let is_number = word.trim_start_matches('-').starts_with(|first: char| first.is_ascii_digit());
+    let is_known = matches!(word, "true" | "false" | "null" | "NaN" | "Infinity" | "-Infinity");
+    (is_known || is_number && word.parse::<f64>().is_ok()).then_some(word.len())
+}

@@ -1,0 +1,138 @@
+//! A chain of operations from some sources, in the form that is best cut into blocks.
+
+use restride::{Chain, Dtype, Factor, Layout, Operation};
+
+use crate::boxes::{Chunks, Grain};
+use crate::error::Result;
+
+#[derive(Clone)]
+pub(crate) struct Origin {
+    pub(crate) grain: Grain,
+    pub(crate) shape: Vec<usize>,
+    pub(crate) dtype: Dtype,
+    /// What is done to it before it is joined.
+    pub(crate) first: Option<Operation>,
+}
+
+impl Origin {
+    pub(super) fn flat(layout: Layout, dtype: Dtype) -> Self {
+        Self { shape: layout.shape().to_vec(), grain: Grain::Flat(layout), dtype, first: None }
+    }
+
+    /// The result of `chain`, in a temporary file.
+    pub(super) fn result_of(chain: &Chain) -> Result<Self> {
+        let layout = Layout::c_order(chain.shape())?.in_bytes(chain.dtype().size())?;
+        Ok(Self::flat(layout, chain.dtype()))
+    }
+}
+
+/// Along which axis several sources are joined.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Join {
+    Stack(isize),
+    Concatenate(isize),
+}
+
+/// What a pass writes.
+#[derive(Clone, Debug)]
+pub(crate) enum Goal {
+    /// A flat file in C order.
+    File,
+    /// The same bytes, from start to end.
+    Stream,
+    Chunks(Chunks),
+}
+
+#[derive(Clone)]
+pub(crate) struct Route {
+    pub(crate) origins: Vec<Origin>,
+    pub(crate) join: Option<Join>,
+    pub(crate) operations: Vec<Operation>,
+}
+
+impl Route {
+    pub(super) fn from_one(origin: Origin, operations: &[Operation]) -> Self {
+        Self { origins: vec![origin], join: None, operations: operations.to_vec() }
+    }
+
+    pub(crate) fn chain(&self) -> Result<Chain> {
+        let part = |origin: &Origin| {
+            let stored = Chain::dense(&origin.shape, origin.dtype)?;
+            origin.first.clone().map_or(Ok(stored.clone()), |first| stored.then(first))
+        };
+        let mut parts = self.origins.iter().map(part).collect::<Result<Vec<_>, _>>()?;
+        let joined = match self.join {
+            None => parts.swap_remove(0),
+            Some(Join::Stack(axis)) => Chain::stack(parts, axis)?,
+            Some(Join::Concatenate(axis)) => Chain::concatenate(parts, axis)?,
+        };
+        Ok(self.operations.iter().cloned().try_fold(joined, |chain, next| chain.then(next))?)
+    }
+
+    /// Whether a box of the result, once read, is ready to be written.
+    pub(super) fn is_plain(&self) -> bool {
+        let is_dense = |origin: &Origin| match &origin.grain {
+            Grain::Flat(layout) => {
+                let mut moving =
+                    layout.shape().iter().zip(layout.steps()).rev().filter(|it| *it.0 > 1);
+                let next = |span: isize, (&size, &step): (&usize, &isize)| {
+                    (step == span).then(|| span.saturating_mul(size as isize))
+                };
+                moving.try_fold(origin.dtype.size() as isize, next).is_some()
+            }
+            Grain::Chunks(_) => true,
+        };
+        let [origin] = &self.origins[..] else { return false };
+        self.join.is_none()
+            && self.operations.is_empty()
+            && origin.first.is_none()
+            && is_dense(origin)
+    }
+
+    /// The same bytes by a shorter chain. A flat source can be read as any layout, so it takes over
+    /// the first operations. A flat goal has no shape, so blocks may cut the axes that a reshape
+    /// would merge. Items larger than `large_item` become rows of bytes, which blocks may cut too.
+    pub(super) fn folded(&self, goal: &Goal, large_item: usize) -> Result<Self> {
+        let has_shape = matches!(goal, Goal::Chunks(_));
+        let mut route = self.clone();
+        while !has_shape && matches!(route.operations.last(), Some(Operation::Reshape(_))) {
+            route.operations.pop();
+        }
+        let (None, Origin { grain: Grain::Flat(layout), dtype, first, .. }) =
+            (self.join, &self.origins[0])
+        else {
+            return Ok(route);
+        };
+        let operations: Vec<_> = first.iter().chain(&route.operations).cloned().collect();
+        let (mut chain, mut on_items) = (Chain::new(layout.clone(), *dtype)?, Vec::new());
+        let mut best = (layout.clone(), operations.clone());
+        for (done, operation) in (1..).zip(&operations) {
+            match operation {
+                Operation::Astype(astype)
+                    if [&astype.scale, &astype.bias]
+                        .iter()
+                        .any(|it| matches!(it, Some(Factor::Along { .. }))) =>
+                {
+                    break;
+                }
+                Operation::Astype(_) | Operation::SwapBytes(_) => on_items.push(operation.clone()),
+                _ => {}
+            }
+            chain = chain.then(operation.clone())?;
+            let Some(nested) = chain.layout() else { break };
+            let may_split = done == operations.len() && !has_shape;
+            if let Some(layout) =
+                if may_split { Some(nested.parts().clone()) } else { nested.to_layout() }
+            {
+                best = (layout, [&on_items, &operations[done..]].concat());
+            }
+        }
+        let (layout, operations) = best;
+        if dtype.size() > large_item && operations.is_empty() && !has_shape {
+            let shape = [layout.shape(), &[dtype.size()]].concat();
+            let bytes = Layout::new(shape, [layout.steps(), &[1]].concat(), layout.base())?;
+            return Ok(Self::from_one(Origin::flat(bytes, Dtype::opaque(1)), &[]));
+        }
+        Ok(Self::from_one(Origin::flat(layout, *dtype), &operations))
+    }
+}

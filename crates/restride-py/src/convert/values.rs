@@ -1,0 +1,130 @@
+//! Arguments and errors that `convert`, `info` and `show` share.
+
+use std::io;
+use std::path::PathBuf;
+
+use numpy::{PyArrayDescr, PyArrayDescrMethods};
+use pyo3::exceptions::{PyOSError, PyRuntimeWarning, PyTypeError, PyValueError};
+use pyo3::prelude::*;
+use pyo3::types::PyString;
+use restride_file::{ErrorKind, ItemType, RawFormat, parse};
+
+use crate::arguments::{self, Integers};
+use crate::dtype::check_plain;
+use crate::errors::{self, ensure};
+use crate::python::function;
+
+pub(super) const NAME: &str = "convert";
+
+/// Whatever `open` takes for a name.
+pub(super) fn path(name: &Bound<'_, PyAny>) -> PyResult<PathBuf> {
+    name.py().import("os")?.call_method1("fsdecode", (name,))?.extract()
+}
+
+pub(super) fn bytes(noun: &str, amount: &Bound<'_, PyAny>) -> PyResult<u64> {
+    match amount.cast::<PyString>() {
+        Ok(text) => parse::bytes(text.to_str()?).map_err(exception),
+        Err(_) => Ok(arguments::size(NAME, noun, arguments::integer(NAME, noun, amount)?)? as u64),
+    }
+}
+
+/// NumPy reads the type, but for the codes that a Rust program's file may be labelled with. Those
+/// are refused as on the command line, since a shape with a -1 would hide the wrong item size.
+pub(super) fn item_type(dtype: &Bound<'_, PyAny>) -> PyResult<ItemType> {
+    if let Ok(code @ ("u8" | "i8" | "f16")) = dtype.extract::<&str>() {
+        return code.parse().map_err(exception);
+    }
+    // NumPy knows bfloat16 and its kin only once ml_dtypes is imported, and PyTorch's types never.
+    let name = dtype.str()?;
+    let name = name.to_str()?;
+    if name.starts_with("torch.") || name == "bfloat16" || name.starts_with("float8_") {
+        return name.parse().map_err(exception);
+    }
+    let dtype = PyArrayDescr::new(dtype.py(), dtype)?;
+    check_plain(NAME, &dtype)?;
+    ensure!(
+        !dtype.has_subarray(),
+        PyTypeError,
+        "{NAME}: dtype {dtype} has axes of its own; put them in the shape"
+    );
+    let text = function!(dtype.py(), "_files", "type_text")?.call1((dtype,))?;
+    text.extract::<&str>()?.parse().map_err(exception)
+}
+
+pub(super) fn exception(error: restride_file::Error) -> PyErr {
+    let message = format!("{NAME}: {}", in_keywords(&error.to_string()));
+    match (error.layout_error(), error.io_error()) {
+        (Some(cause), _) => errors::exception(cause.kind(), message),
+        (_, Some(cause)) => match cause.raw_os_error() {
+            // From the number, Python picks the subclass. It prints both the number and the path.
+            Some(number) => {
+                let text =
+                    in_keywords(error.message()).replace(&format!(" (os error {number})"), "");
+                let path = error.path().map(|path| path.as_os_str().to_owned());
+                PyOSError::new_err((number, format!("{NAME}: {text}"), path))
+            }
+            None => io::Error::new(cause.kind(), message).into(),
+        },
+        _ if error.kind() == ErrorKind::ItemType => PyTypeError::new_err(message),
+        _ => PyValueError::new_err(message),
+    }
+}
+
+/// The crate's messages name the command's options.
+fn in_keywords(message: &str) -> String {
+    let keywords = [
+        ("--array", "array="),
+        ("--each ", "each="),
+        ("--each", "each="),
+        ("--overwrite", "overwrite=True"),
+        ("--ignore-rest", "ignore_rest=True"),
+        ("--unscaled", "unscaled=True"),
+        ("--temp-dir", "temp_dir="),
+        ("--zarr-version ", "zarr_version="),
+        ("--zarr-version", "zarr_version="),
+        ("--memory ", "memory="),
+        ("--chunks", "chunks="),
+        ("--shards", "shards="),
+        ("--astype", "astype"),
+        ("--slice", "slice"),
+        ("--to", "to="),
+    ];
+    keywords
+        .iter()
+        .fold(message.to_owned(), |text, (option, keyword)| text.replace(option, keyword))
+}
+
+pub(super) fn warn(py: Python<'_>, warnings: &[String]) -> PyResult<()> {
+    warnings.iter().try_for_each(|warning| {
+        let message = warning.replace("`restride stack`", "convert([source], ...)");
+        py.import("warnings")?
+            .call_method1("warn", (message, py.get_type::<PyRuntimeWarning>()))
+            .map(drop)
+    })
+}
+
+/// How to read a raw source, from the keywords that describe one.
+pub(super) fn raw_format(
+    dtype: Option<&Bound<'_, PyAny>>,
+    shape: Option<Integers>,
+    offset: Option<&Bound<'_, PyAny>>,
+    input_order: Option<&str>,
+    ignore_rest: bool,
+) -> PyResult<Option<RawFormat>> {
+    let (Some(dtype), Some(shape)) = (dtype, &shape) else {
+        ensure!(
+            dtype.is_none()
+                && shape.is_none()
+                && offset.is_none()
+                && input_order.is_none()
+                && !ignore_rest,
+            PyTypeError,
+            "{NAME}: a raw source needs both dtype and shape"
+        );
+        return Ok(None);
+    };
+    let raw = RawFormat::new(item_type(dtype)?, shape.values())
+        .offset(offset.map_or(Ok(0), |offset| bytes("offset", offset))?)
+        .order(arguments::order(NAME, input_order.unwrap_or("C"))?);
+    Ok(Some(raw.ignore_rest(ignore_rest)))
+}
