@@ -62,7 +62,9 @@ def run(arguments: argparse.Namespace, name: str, folder: Path, days: int) -> No
 def main() -> None:
     parser = contest.parser(__doc__, gigabytes=1.514)
     parser.add_argument("--jobs", nargs="+", choices=JOBS, default=JOBS, help="(all)")
-    parser.add_argument("--peers", nargs="*", choices=PEERS, default=PEERS, help="(all)")
+    parser.add_argument(
+        "--peers", nargs="*", choices=PEERS, default=list(PEERS)[:2], help="(all but zarrs)"
+    )
     parser.add_argument(
         "--keep", action="store_true", help="keep the sources in the folder, for the next run"
     )

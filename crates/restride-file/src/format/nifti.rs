@@ -104,7 +104,7 @@ pub(super) fn open(header: &[u8], file: Packed, is_unscaled: bool) -> Result<Opt
     ensure!((1.0..=7.0).contains(&rank), Format, "the NIfTI header has {rank} axes, not 1 to 7");
     let size = |axis| {
         let size = field(version.sizes, axis)?;
-        ensure!(size >= 0.0, Format, "the NIfTI header has a size of {size}");
+        ensure!(size.is_sign_positive(), Format, "the NIfTI header has a size of {size}");
         Ok(size as usize)
     };
     let shape = (1..=rank as usize).map(size).collect::<Result<Vec<_>>>()?;

@@ -85,9 +85,17 @@ struct Pipeline {
     axes: Vec<usize>,
     order: Option<char>,
     codecs: Vec<Codec>,
-    /// A chunk's shape within a shard, the axes of the shard's grid, and the form of its index.
-    shard: Option<(Vec<usize>, Vec<usize>, Box<Pipeline>, bool)>,
+    shard: Option<Box<ShardCodec>>,
     names: Vec<String>,
+}
+
+struct ShardCodec {
+    /// The shape of the chunks within a shard.
+    inner: Vec<usize>,
+    /// The axes of a shard's grid of chunks, from the slowest.
+    axes: Vec<usize>,
+    index: Pipeline,
+    is_first: bool,
 }
 
 impl Pipeline {
@@ -171,7 +179,8 @@ impl Pipeline {
         let is_plain = index.shard.is_none() && matches!(&index.codecs[..], [] | [Codec::Crc32c]);
         ensure!(is_plain, Format, "a shard's index in {} is not supported", index.names.join(", "));
         let is_first = settings.get("index_location").is_some_and(|place| place.is_string("start"));
-        self.shard = Some((shape, self.axes.clone(), index.into(), is_first));
+        self.shard =
+            Some(ShardCodec { inner: shape, axes: self.axes.clone(), index, is_first }.into());
         self.add_all(settings.require("codecs")?)
     }
 }
@@ -269,7 +278,7 @@ impl Metadata {
         let fits = outer.len() == shape.len() && !outer.contains(&0);
         ensure!(fits, Format, "chunks of {} do not fit shape {}", tuple(&outer), tuple(&shape));
         let (mut chunk, mut sharding) = (outer.clone(), None);
-        if let Some((inner, axes, index, is_first)) = pipeline.shard {
+        if let Some(ShardCodec { inner, axes, index, is_first }) = pipeline.shard.map(|it| *it) {
             let divides =
                 outer.iter().zip(&inner).all(|(shard, &chunk)| shard.is_multiple_of(chunk));
             ensure!(
