@@ -35,6 +35,12 @@ impl Channels<'_> {
         }
     }
 
+    /// The channel of a planned address in the destination, which is 0 if that is one buffer.
+    #[inline]
+    pub(super) fn destination_of(&self, planned: Address) -> usize {
+        if self.side == Side::Destination { planned.0 >> self.shift } else { 0 }
+    }
+
     /// The bits in which the buffers' addresses differ, on the destination's side.
     pub(super) fn destination_differences(&self) -> usize {
         let origins = if self.side == Side::Destination { self.origins } else { &[] };

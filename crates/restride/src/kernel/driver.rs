@@ -184,6 +184,7 @@ impl Driver<'_, '_> {
     unsafe fn move_tile(&mut self, place: &Place, later: &Place) {
         let schedule = self.tables.schedule;
         let (mut later_from, later_to) = self.tables.resolve(later.from, later.to);
+        let channel = self.tables.channels.map_or(0, |channels| channels.destination_of(place.to));
         let (mut from, to, tables) = self.tables.at(place.from, place.to);
         let mut lines = &tables.0[schedule.prefetch.sources.clone()];
         if let Some(packing) = &schedule.packing {
@@ -229,14 +230,22 @@ impl Driver<'_, '_> {
         let rows = Rows {
             to,
             offsets: &tables.1[staging.rows.clone()][place.rows.0..place.rows.1],
+            channel,
             first: place.rows.0,
             slot: place.slot,
             bytes: place.bytes.0..place.bytes.1,
         };
-        // SAFETY: the staged mover writes the stage's rows by invariant 5, and does not stream. Those
+        // SAFETY: with its offsets as planned, the staged mover writes the stage's rows by invariant 5.
+        // It does not stream. Those
         // rows are bytes of the share, which can be written until the stage is finished.
         unsafe {
-            move_tile(&staging.mover, tables, from, stage.start(), (0, &[]));
+            move_tile(
+                &staging.mover,
+                (tables.0, &schedule.tables.destinations),
+                from,
+                stage.start(),
+                (0, &[]),
+            );
             stage.flush(rows, Lookahead::new(later_from, lines));
         }
     }

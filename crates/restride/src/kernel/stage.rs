@@ -39,10 +39,18 @@ pub(super) struct Stage<'a> {
 /// The carries of one tile's rows, which a later tile may continue all at once.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Slot {
-    /// Where such a tile starts in the destination, and the rows that it has.
-    next: (Address, usize, usize),
+    next: Start,
     /// The bytes that those rows have gone on since their `carry_ends` were written.
     advance: usize,
+}
+
+/// All that decides where each row of a tile starts in the destination.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+struct Start {
+    to: Address,
+    channel: usize,
+    first_row: usize,
+    rows: usize,
 }
 
 /// The memory of a stage.
@@ -77,6 +85,8 @@ pub(super) struct Rows<'a> {
     /// The tile's first item in the destination, and each row's offset from it.
     pub to: Address,
     pub offsets: &'a [isize],
+    /// Tiles that start in different channels have different offsets.
+    pub channel: usize,
     /// The number of the first of those rows in the stage, and that of the tile's slot.
     pub first: usize,
     pub slot: usize,
@@ -138,8 +148,9 @@ impl<'a> Stage<'a> {
 
     /// Brings the `carry_ends` of a slot up to date.
     fn settle(&mut self, slot: usize) {
-        let Slot { next: (_, first, count), advance } = std::mem::take(&mut self.slots[slot]);
-        let ends = &mut self.carry_ends[slot * self.rows + first..][..count];
+        let Slot { next: Start { first_row, rows, .. }, advance } =
+            std::mem::take(&mut self.slots[slot]);
+        let ends = &mut self.carry_ends[slot * self.rows + first_row..][..rows];
         ends.iter_mut().for_each(|end| *end = end.plus(advance));
     }
 }
@@ -153,12 +164,14 @@ struct Flush<'a, 'b> {
 
 impl Vectorised for Flush<'_, '_> {
     unsafe fn run<V: Vector>(self) {
-        let Self { stage, rows: Rows { to, offsets, first, slot, bytes }, mut lookahead } = self;
+        let Self { stage, rows: Rows { to, offsets, channel, first, slot, bytes }, mut lookahead } =
+            self;
         let (pitch, len, to) = (stage.pitch, bytes.len(), to.plus(bytes.start));
         let mut from = stage.start.plus(first * pitch + bytes.start);
         let own = slot * stage.rows + first..slot * stage.rows + first + offsets.len();
         let mut carry = Address::of(stage.carries[own.clone()].as_mut_ptr());
-        let next = (to.plus(len), first, offsets.len());
+        let start = Start { to, channel, first_row: first, rows: offsets.len() };
+        let next = Start { to: to.plus(len), ..start };
         // SAFETY: each row lies between the stage's margins, has a carry, and can be written until
         // the finish. Where the slot awaits this tile, each row continues its carry.
         unsafe {
@@ -174,7 +187,7 @@ impl Vectorised for Flush<'_, '_> {
                     },
                 );
             }
-            if len % LINE == 0 && stage.slots[slot].next == (to, first, offsets.len()) {
+            if len % LINE == 0 && stage.slots[slot].next == start {
                 stage.slots[slot] = Slot { next, advance: stage.slots[slot].advance + len };
                 return V::enter(
                     #[inline(always)]

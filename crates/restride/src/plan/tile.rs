@@ -84,7 +84,12 @@ fn use_up_lines(tile: &mut [Loop], loops: &[Loop], wanted_span: usize) {
         }
         let wanted = wanted_span.saturating_sub(span.max(step)).div_ceil(step) + 1;
         if tile[nth].len < wanted {
-            tile[nth].len = chunk(len, wanted, step);
+            let longer = chunk(len, wanted, step);
+            // Where the source overlaps itself, the tile grows much faster than its span.
+            if tuples(tile) / tile[nth].len * longer > 2 * MAX_TILE_BYTES {
+                return;
+            }
+            tile[nth].len = longer;
         }
         if tile[nth].len < len {
             return;

@@ -9,8 +9,8 @@ use crate::error::{Result, fault};
 use crate::kernel::{Address, Channels, Loop, Side};
 use crate::plan::{Nest, Options};
 
-/// Channels are planned to lie at least this far apart, which is more than any stage is long.
-const MIN_DISTANCE: usize = 1 << 24;
+/// Channels are planned to lie at least this far apart, so that the planner takes no two for neighbours.
+const MIN_DISTANCE: usize = 1 << 18;
 
 #[derive(Clone, Debug)]
 pub(crate) struct ChannelPass {

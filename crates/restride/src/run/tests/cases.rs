@@ -216,6 +216,12 @@ impl Case {
         }
     }
 
+    pub fn transposed(rows: usize, columns: usize, item_size: usize) -> Self {
+        let dense = |shape| Layout::c_order(shape).unwrap().in_bytes(item_size).unwrap();
+        let source = NestedLayout::new(&dense([rows, columns]).transpose()).unwrap();
+        Self { source, destination: dense([columns, rows]), item_size }
+    }
+
     pub fn plan(&self, options: Options) -> Plan {
         Plan::with_byte_steps(&self.source, &self.destination, self.item_size, options).unwrap()
     }

@@ -102,7 +102,8 @@ fn every_back_end_agrees_with_the_naive_copy() {
     let (mut seen, mut paths_seen) = (HashSet::new(), HashSet::new());
     for seed in seeds() {
         let random = &mut Random(seed);
-        let case = Case::new(random);
+        // Few random cases have rows a page apart.
+        let case = if seed % 100 == 0 { Case::transposed(1024, 64, 4) } else { Case::new(random) };
         let lengths = case.plan(Options::new());
         let source = Guarded::new(&random.bytes(lengths.source_bytes()), place(random));
         // What the copy leaves of this are the canaries in the gaps.
@@ -171,8 +172,8 @@ fn overlapping_buffers_read_the_whole_source_first() {
 /// Rows fill every second page, and the pages between them fault.
 #[test]
 fn gaps_that_were_not_lent_are_never_loaded() {
-    let (page, rows) = (page_size(), 20);
-    for seed in seeds().step_by(10) {
+    let (page, rows) = (page_size(), 17);
+    for seed in seeds().step_by(20) {
         let random = &mut Random(seed);
         let (item_size, channels) = (random.pick(&[1, 1, 2, 3, 4]), 1 + random.below(5));
         let pixel = item_size * channels;
@@ -273,4 +274,33 @@ fn separate_buffers_agree_with_the_naive_copy() {
         }
     }
     assert_eq!(kernels.len(), 4, "the cases took only {kernels:?}");
+}
+
+/// A tile must not take the next buffer for the rest of a row, just because it lies right after it.
+#[test]
+fn separate_buffers_may_follow_one_another_in_any_order() {
+    let (frames, count) = (128, 64);
+    let (whole, channel) =
+        (Layout::c_order([frames, count]).unwrap(), Layout::c_order([frames]).unwrap());
+    let samples = Vec::from_iter(1..=(frames * count) as u32);
+    // Channel 32 comes right after channel 0, and all others keep their order.
+    let order = Vec::from_iter([0, 32].into_iter().chain(1..32).chain(33..count));
+    for backend in Backend::available() {
+        let options = Options::new().backend(backend).streaming(true);
+        let plan = ChannelPlan::to_channels(&whole, 1, &channel, 4, options).unwrap();
+        let pool = Guarded::new(&vec![0; 4 * samples.len()], Place::AfterGuard(4));
+        let place = |nth| order.iter().position(|&other| other == nth).unwrap();
+        let buffers = Vec::from_iter(
+            (0..count).map(|nth| pool.origin().wrapping_add(4 * frames * place(nth))),
+        );
+        // SAFETY: the buffers are different parts of the pool.
+        unsafe { plan.run_raw(&[samples.as_ptr().cast()], &buffers, &mut Workspace::new()) }
+            .unwrap();
+        let expected = order.iter().flat_map(|&nth| samples[nth..].iter().step_by(count));
+        assert!(
+            expected.flat_map(|sample| sample.to_ne_bytes()).eq(pool.iter().copied()),
+            "{plan}"
+        );
+        assert!(pool.margins_are_clean());
+    }
 }

@@ -46,6 +46,14 @@ fn a_small_transpose_that_is_told_to_stream_has_a_small_stage() {
     assert_axes_fit(&axes, Options::new().streaming(true));
 }
 
+#[test]
+fn a_source_that_overlaps_itself_has_small_tiles() {
+    for (size, rank) in [(8_usize, 8), (2, 36)] {
+        let axes = Vec::from_iter((0..rank).map(|nth| (size, 1, size.pow(nth) as isize)));
+        assert_axes_fit(&axes, Options::new());
+    }
+}
+
 /// The planner's arithmetic is tested too, where overflow panics.
 #[test]
 fn no_size_of_copy_takes_more() {
