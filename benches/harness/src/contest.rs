@@ -46,7 +46,8 @@ pub struct Contender<'a> {
 }
 
 impl<'a> Contender<'a> {
-    /// One way to do the job. It gets the job's two buffers, and every byte of its result is checked.
+    /// One way to do the job. It gets the job's two buffers, and every byte of its result is
+    /// checked.
     pub fn checked(
         name: &str,
         turn: impl FnMut(&[u8], &mut [u8], &mut Clock) -> Result<()> + 'a,

@@ -10,7 +10,8 @@ use crate::job::{Job, LINE};
 /// Reads all of its source and writes all of its destination, whose lengths may differ.
 type PlainCopy = fn(&[u8], &mut [u8]);
 
-/// The copies whose fastest is the floor of `job`, when its buffers start `offset` bytes into a page.
+/// The copies whose fastest is the floor of `job`, when its buffers start `offset` bytes into a
+/// page.
 ///
 /// Past the caches, these are `memcpy` and a streaming copy that read and write as many cache lines
 /// as the job must. Within them it is one `memcpy`, of as many lines as the larger side touches.

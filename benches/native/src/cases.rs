@@ -29,9 +29,10 @@ pub struct Case {
 #[derive(Args)]
 pub struct Selection {
     /// What to time [default: all but the sweep]: a family (transpose, channels, blocks, replicate,
-    /// cached, tiny, permutations), `large` for the first four, part of a workload's name, `stereo`, `sweep`
-    /// for seeded random cases, `case_N` for one of those, a file of workloads, or one workload,
-    /// such as '{"dtype": "float32", "shape": [300, 500], "ops": [["permute", [1, 0]]]}'
+    /// cached, tiny, permutations), `large` for the first four, part of a workload's name,
+    /// `stereo`, `sweep` for seeded random cases, `case_N` for one of those, a file of workloads,
+    /// or one workload, such as
+    /// `{"dtype": "float32", "shape": [300, 500], "ops": [["permute", [1, 0]]]}`
     names: Vec<String>,
     /// The sweep's seed. A case depends on it, on its own number, and on the two sizes
     #[arg(short, long, default_value_t = 1)]

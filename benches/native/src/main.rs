@@ -20,7 +20,8 @@ use subject::Subject;
 /// Times restride into a ready destination, on one thread, after checking every byte of its result.
 ///
 /// `plan` is the median time of a reused plan over the floor, and `call` that of `copy` without a
-/// plan, which adds `+ns`. `2 thr` is the time of two threads over that of one. Means are geometric.
+/// plan, which adds `+ns`. `2 thr` is the time of two threads over that of one. Means are
+/// geometric.
 ///
 /// Under 8 MB the floor is memcpy. Above, it is the faster of memcpy and a streaming copy. Either
 /// moves as many cache lines as the workload must.

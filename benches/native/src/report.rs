@@ -35,7 +35,8 @@ const ADDED_BY_CALL: Figure = |figures| Some(figures.call?.1);
 const TWO_THREADS: Figure = |figures| figures.two_threads;
 const HEAP: Figure = |figures| Some(figures.heap_bytes as f64 / 1e6);
 
-/// What is measured, on which groups (all, if none is named), and the most for the mean and for each.
+/// What is measured, on which groups (all, if none is named), and the most for the mean and for
+/// each.
 type Target = (&'static str, &'static [&'static str], Figure, Option<f64>, Option<f64>);
 
 const TARGETS: [Target; 10] = [

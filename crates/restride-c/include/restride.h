@@ -116,7 +116,8 @@ typedef enum {
   RESTRIDE_ERROR_TYPE = 15,
 } restride_status;
 
-// One or more sources and the operations on them, which a plan then does together. It holds no data.
+// One or more sources and the operations on them, which a plan then does together. It holds no
+// data.
 typedef struct restride_chain restride_chain;
 
 // A checked chain, to be run on any number of buffers.
@@ -391,8 +392,8 @@ restride_status restride_plan_run(const restride_plan *plan,
 // Grows a workspace to all that the plan needs. One workspace can be prepared for many plans.
 restride_status restride_plan_prepare(const restride_plan *plan, restride_workspace *workspace);
 
-// restride_plan_run in the caller's workspace. If that is prepared, the plan has one thread and the
-// two sides do not overlap, a call that succeeds allocates nothing and takes no lock.
+// restride_plan_run in the caller's workspace. If that is prepared, the plan has one thread and
+// the two sides do not overlap, a call that succeeds allocates nothing and takes no lock.
 restride_status restride_plan_run_in(const restride_plan *plan,
                                      const void *source,
                                      size_t source_bytes,
@@ -430,9 +431,9 @@ restride_status restride_channel_plan_from_channels(const restride_layout *chann
 restride_status restride_channel_plan_prepare(const restride_channel_plan *plan,
                                               restride_workspace *workspace);
 
-// Copies between two arrays of buffers, of which one has a single buffer and the other one for each
-// channel. `source_bytes` and `destination_bytes` are the length of each. No destination may share a
-// byte with another buffer.
+// Copies between two arrays of buffers, of which one has a single buffer and the other one for
+// each channel. `source_bytes` and `destination_bytes` are the length of each. No destination may
+// share a byte with another buffer.
 //
 // If the workspace is prepared and the plan has one thread, a call that succeeds allocates nothing
 // and takes no lock.
@@ -457,7 +458,8 @@ void restride_channel_plan_free(restride_channel_plan *plan);
 // Reorders the axes of an array within its own memory: axis k of the result is axis axes[k]. The
 // layout must be dense in C or Fortran order, and becomes that of the result, which is in C order.
 //
-// It takes at most a 32nd of the array's size, plus 2 MB a thread, and allocates all of that first.
+// It takes at most a 32nd of the array's size, plus 2 MB a thread, and allocates all of that
+// first.
 restride_status restride_transpose_in_place(void *data,
                                             size_t data_bytes,
                                             restride_layout *layout,

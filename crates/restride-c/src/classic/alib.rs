@@ -57,12 +57,14 @@ unsafe fn replicate(
     item_size: usize,
 ) {
     let source = call.check(Layout::rep_array(d, call.count("m", m), call.count("n", n)));
-    // SAFETY: `p` and `q` are null, which it declines, or hold the mode's items, so any length will do.
+    // SAFETY: `p` and `q` are null, which it declines, or hold the mode's items, so any length will
+    // do.
     if unsafe { copy_if_tiny(&source, item_size, (p, usize::MAX), (q, usize::MAX)) } {
         return;
     }
     let destination = call.check(Layout::c_order(source.shape()));
-    let plan = call.check(Plan::new(&source, &destination, item_size, Options::new()));
+    let plan =
+        call.check(Plan::new(&source, &destination, item_size, Options::new().for_one_run()));
     let p = call.array("p", p, plan.source_bytes()).cast().as_ptr();
     let q = call.array("q", q, plan.destination_bytes()).cast().as_ptr();
     // SAFETY: `p` and `q` are not null, and hold the mode's items. Neither layout has gaps.

@@ -1,4 +1,5 @@
-//! `alibPrintArray`. It writes through C's `stdout`, to keep its place among the caller's `printf`s.
+//! `alibPrintArray`. It writes through C's `stdout`, to keep its place among the caller's
+//! `printf`s.
 
 use std::ffi::{CString, c_char, c_int, c_short};
 

@@ -21,7 +21,8 @@ pub const RESTRIDE_PAD_REFLECT: c_int = 2;
 pub const RESTRIDE_PAD_SYMMETRIC: c_int = 3;
 pub const RESTRIDE_PAD_WRAP: c_int = 4;
 
-/// One or more sources and the operations on them, which a plan then does together. It holds no data.
+/// One or more sources and the operations on them, which a plan then does together. It holds no
+/// data.
 #[derive(Clone)]
 pub struct ChainHandle(pub(super) Chain);
 

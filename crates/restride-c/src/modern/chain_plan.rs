@@ -43,7 +43,8 @@ pub unsafe extern "C" fn restride_astype(
         )?;
         let plan = ChainPlan::recent(&chain, &to, options(threads))?;
         let source = buffer("source", source, source_bytes, plan.source_bytes(0))?;
-        // SAFETY: both buffers are long enough, and `options` keeps loads to the pages of their items.
+        // SAFETY: both buffers are long enough, and `options` keeps loads to the pages of their
+        // items.
         Ok(unsafe { plan.run_raw(&[source], destination) }?)
     })
 }

@@ -68,9 +68,9 @@ pub extern "C" fn restride_channel_plan_prepare(
     })
 }
 
-/// Copies between two arrays of buffers, of which one has a single buffer and the other one for each
-/// channel. `source_bytes` and `destination_bytes` are the length of each. No destination may share a
-/// byte with another buffer.
+/// Copies between two arrays of buffers, of which one has a single buffer and the other one for
+/// each channel. `source_bytes` and `destination_bytes` are the length of each. No destination may
+/// share a byte with another buffer.
 ///
 /// If the workspace is prepared and the plan has one thread, a call that succeeds allocates nothing
 /// and takes no lock.
@@ -97,7 +97,8 @@ pub unsafe extern "C" fn restride_channel_plan_run(
             let to = std::slice::from_raw_parts(to.as_ptr().cast(), to.len());
             (buffers("sources", from, plan.source_count(), read)?, to)
         };
-        // SAFETY: there is a long enough buffer for each of the plan's, and the header keeps them apart.
+        // SAFETY: there is a long enough buffer for each of the plan's, and the header keeps them
+        // apart.
         Ok(unsafe { plan.run_raw(from, to, &mut workspace.0) }?)
     })
 }

@@ -3,7 +3,7 @@
 use std::ffi::{c_char, c_void};
 use std::mem::MaybeUninit;
 
-use restride::{Layout, Plan, copy_if_tiny};
+use restride::{Layout, Options, Plan, copy_if_tiny};
 
 use super::arguments::{
     buffer, check_item_size, options, per_axis, required, store_handle, store_text,
@@ -19,12 +19,12 @@ fn make_plan(
     source: &LayoutHandle,
     destination: &Layout,
     item_size: usize,
-    threads: usize,
+    options: Options,
 ) -> Result<Plan> {
     check_item_size(item_size)?;
     Ok(match source {
-        LayoutHandle::Plain(source) => Plan::new(source, destination, item_size, options(threads)),
-        LayoutHandle::Nested(source) => Plan::new(source, destination, item_size, options(threads)),
+        LayoutHandle::Plain(source) => Plan::new(source, destination, item_size, options),
+        LayoutHandle::Nested(source) => Plan::new(source, destination, item_size, options),
     }?)
 }
 
@@ -73,7 +73,7 @@ pub unsafe extern "C" fn restride_copy(
     guard("restride_copy", || {
         let from = required("source_layout", source_layout)?;
         let to = required("destination_layout", destination_layout)?.plain()?;
-        let plan = make_plan(from, to, item_size, threads)?;
+        let plan = make_plan(from, to, item_size, options(threads).for_one_run())?;
         // SAFETY: the header asks that each buffer have the bytes that it claims.
         unsafe { run(&plan, (source, source_bytes), (destination, destination_bytes)) }
     })
@@ -97,7 +97,12 @@ pub unsafe extern "C" fn restride_copy_to_c_order(
         if unsafe { copy_if_tiny(from.parts(), item_size, buffers.0, buffers.1) } {
             return Ok(());
         }
-        let plan = make_plan(from, &Layout::c_order(from.shape())?, item_size, threads)?;
+        let plan = make_plan(
+            from,
+            &Layout::c_order(from.shape())?,
+            item_size,
+            options(threads).for_one_run(),
+        )?;
         // SAFETY: the header asks that each buffer have the bytes that it claims.
         unsafe { run(&plan, (source, source_bytes), (destination, destination_bytes)) }
     })
@@ -129,7 +134,7 @@ pub unsafe extern "C" fn restride_copy_strided(
         };
         let (from, to) = (Layout::from_steps(shape, from)?, Layout::from_steps(shape, to)?);
         check_item_size(item_size)?;
-        let plan = Plan::new(&from, &to, item_size, options(threads))?;
+        let plan = Plan::new(&from, &to, item_size, options(threads).for_one_run())?;
         let (source, destination) = ends(&plan, (source, usize::MAX), (destination, usize::MAX))?;
         let source = source.wrapping_sub(from.base() * item_size);
         let destination = destination.wrapping_sub(to.base() * item_size);
@@ -152,7 +157,7 @@ pub extern "C" fn restride_plan_new(
         store_handle(result, || {
             let from = required("source_layout", source_layout)?;
             let to = required("destination_layout", destination_layout)?.plain()?;
-            make_plan(from, to, item_size, threads).map(PlanHandle)
+            make_plan(from, to, item_size, options(threads)).map(PlanHandle)
         })
     })
 }
@@ -184,8 +189,8 @@ pub extern "C" fn restride_plan_prepare(
     })
 }
 
-/// restride_plan_run in the caller's workspace. If that is prepared, the plan has one thread and the
-/// two sides do not overlap, a call that succeeds allocates nothing and takes no lock.
+/// restride_plan_run in the caller's workspace. If that is prepared, the plan has one thread and
+/// the two sides do not overlap, a call that succeeds allocates nothing and takes no lock.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn restride_plan_run_in(
     plan: Option<&PlanHandle>,
@@ -198,7 +203,8 @@ pub unsafe extern "C" fn restride_plan_run_in(
     guard("restride_plan_run_in", || {
         let (plan, workspace) = (&required("plan", plan)?.0, required("workspace", workspace)?);
         let (from, to) = ends(plan, (source, source_bytes), (destination, destination_bytes))?;
-        // SAFETY: both buffers are long enough, and `options` keeps loads to the pages of their items.
+        // SAFETY: both buffers are long enough, and `options` keeps loads to the pages of their
+        // items.
         Ok(unsafe { plan.run_raw_in(from, to, &mut workspace.0) }?)
     })
 }

@@ -11,7 +11,8 @@ use super::status::{Status, guard};
 /// Reorders the axes of an array within its own memory: axis k of the result is axis axes[k]. The
 /// layout must be dense in C or Fortran order, and becomes that of the result, which is in C order.
 ///
-/// It takes at most a 32nd of the array's size, plus 2 MB a thread, and allocates all of that first.
+/// It takes at most a 32nd of the array's size, plus 2 MB a thread, and allocates all of that
+/// first.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn restride_transpose_in_place(
     data: *mut c_void,

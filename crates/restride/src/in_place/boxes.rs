@@ -54,16 +54,17 @@ impl Permutation {
         Vec::from_iter(0..self.sizes.len())
     }
 
-    /// The permutation of one *block*: all that follows the first axis if that stays first, and
+    /// The permutation of one *subarray*: all that follows the first axis if that stays first, and
     /// otherwise the whole array.
-    pub fn block(&self) -> Self {
+    pub fn subarray(&self) -> Self {
         let skipped = usize::from(self.axes[0] == 0);
         let axes = self.axes[skipped..].iter().map(|axis| axis - skipped).collect();
         Self { sizes: self.sizes[skipped..].into(), axes }
     }
 }
 
-/// The step of each axis of a dense box of this shape, whose axes lie in `order`, the slowest first.
+/// The step of each axis of a dense box of this shape, whose axes lie in `order`, the slowest
+/// first.
 pub(super) fn dense_steps(
     shape: &[usize],
     order: impl DoubleEndedIterator<Item = usize>,
@@ -107,7 +108,7 @@ impl Cut {
     }
 
     /// Where both cut one axis, makes one step divide the other. Every slab of one shape then
-    /// has pieces of the same shapes, and so the same plans.
+    /// has parcels of the same shapes, and so the same plans.
     pub fn align_with(&mut self, other: &mut Self) {
         if self.axis() == other.axis() {
             let least = self.step.min(other.step);
@@ -160,9 +161,9 @@ impl Cut {
         usize::from(self.range(number).len() < self.step)
     }
 
-    /// Gives the slab and the bytes of each piece of a chunk, in the result's order. It allocates
+    /// Gives the slab and the bytes of each parcel of a chunk, in the result's order. It allocates
     /// nothing.
-    pub fn pieces(&self, chunk: usize, slabs: &Self, visit: &mut impl FnMut(usize, usize)) {
+    pub fn parcels(&self, chunk: usize, slabs: &Self, visit: &mut impl FnMut(usize, usize)) {
         let mut ranges = [const { 0..0 }; MAX_RANK];
         ranges.iter_mut().zip(&self.sizes).for_each(|(range, &size)| *range = 0..size);
         ranges[self.axis()] = self.range(chunk);
@@ -175,7 +176,8 @@ impl Cut {
         slabs.overlaps(&ranges, inner, (0, 0), visit);
     }
 
-    /// Visits the boxes that meet `ranges`, among those whose first `depth` indices make this `row`.
+    /// Visits the boxes that meet `ranges`, among those whose first `depth` indices make this
+    /// `row`.
     fn overlaps(
         &self,
         ranges: &[Range<usize>],

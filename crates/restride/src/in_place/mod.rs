@@ -1,22 +1,24 @@
 //! Reordering the axes of a dense array within its own memory.
 //!
-//! Each thread has a *stage*, a buffer of about a megabyte. A *chunk* is a stretch of the array as it
-//! is that fits the stage, and a *slab* is such a stretch of the result. Both are boxes of indices,
-//! so the items that a chunk and a slab share are a box too, called a *piece*. Any permutation of any
-//! sizes then takes three passes:
+//! Each thread has a *stage*, a buffer of about a megabyte. A *chunk* is a stretch of the array as
+//! it is that fits the stage, and a *slab* is such a stretch of the result. Both are boxes of
+//! indices, so the items that a chunk and a slab share are a box too, called a *parcel*. Any
+//! permutation of any sizes then takes three passes:
 //!
 //! 1. A planned copy puts each chunk on the stage with its axes in the result's order, which makes
-//!    each of its pieces contiguous. Each piece is appended to its slab. The slab's own memory may
-//!    not have been read yet, so its *pages* go wherever chunks have left room, or to a few spare ones.
+//!    each of its parcels contiguous. Each parcel is appended to its slab. The slab's own memory
+//!    may not have been read yet, so its *pages* go wherever chunks have left room, or to a few
+//!    spare ones.
 //! 2. The pages move to their own places.
-//! 3. Each slab, now a series of pieces, goes to the stage and comes back in order by a planned copy.
+//! 3. Each slab, now a series of parcels, goes to the stage and comes back in order by a planned
+//!    copy.
 //!
-//! Two kinds of array need less. If the leading axes stay where they are and what they index fits the
-//! stage, the third pass is enough. If the trailing axes stay and make a long run, then the runs are
-//! the pages, and the second is enough.
+//! Two kinds of array need less. If the leading axes stay where they are and what they index fits
+//! the stage, the third pass is enough. If the trailing axes stay and make a long run, then the
+//! runs are the pages, and the second is enough.
 //!
-//! [`boxes`] has the chunks, slabs and pieces, and [`pages`] says where pages go. [`schedule`] chooses
-//! among these and plans the copies, and [`run`] alone touches memory.
+//! [`boxes`] has the chunks, slabs and parcels, and [`pages`] says where pages go. [`schedule`]
+//! chooses among these and plans the copies, and [`run`] alone touches memory.
 
 #![allow(unsafe_code)]
 
@@ -122,8 +124,8 @@ fn transpose_items<T: NoUninit>(
     unsafe { transpose_in_place_raw(origin, layout, size_of::<T>(), axes, options) }
 }
 
-/// [`transpose_in_place`] for items of any size, under a layout that counts items from `origin` and is
-/// dense in C or Fortran order. It returns the layout of the result.
+/// [`transpose_in_place`] for items of any size, under a layout that counts items from `origin` and
+/// is dense in C or Fortran order. It returns the layout of the result.
 ///
 /// It is for this project's front ends, and may change.
 ///
@@ -158,8 +160,8 @@ pub unsafe fn transpose_in_place_raw(
         Ok((Schedule::new(permutation, budget, options)?, first, result))
     };
     let (schedule, first, result) = plan().map_err(|error| error.during(OPERATION))?;
-    // SAFETY: the layout is dense, so its items are the schedule's bytes from `first`, and the caller
-    // gave those to this call alone.
+    // SAFETY: the layout is dense, so its items are the schedule's bytes from `first`, and the
+    // caller gave those to this call alone.
     unsafe { run::run(&schedule, origin.wrapping_add(first)) }
         .map_err(|error| error.during(OPERATION))?;
     Ok(result)

@@ -1,7 +1,8 @@
 //! Where the pages of a result lie, and the moves that take them to their own places.
 //!
-//! Memory is divided into *slots* of one page each. Page `n` belongs in slot `n`, and the slots after
-//! the array's own are spare memory. Only the array's last page can be shorter than the others.
+//! Memory is divided into *slots* of one page each. Page `n` belongs in slot `n`, and the slots
+//! after the array's own are spare memory. Only the array's last page can be shorter than the
+//! others.
 
 use std::ops::Range;
 
@@ -18,8 +19,8 @@ pub(super) struct Pages {
     /// The slot that holds each page. No two are the same.
     pub slots: Vec<usize>,
     pub spare_slots: usize,
-    /// The first slot of each *trail*. A slot gets its page, which frees the next slot of the trail,
-    /// until a spare slot is freed or the trail closes. No two trails share a slot.
+    /// The first slot of each *trail*. A slot gets its page, which frees the next slot of the
+    /// trail, until a spare slot is freed or the trail closes. No two trails share a slot.
     pub trails: Vec<usize>,
     /// This many trails come first and start at an empty slot. The others are closed.
     pub open_trails: usize,
@@ -61,7 +62,7 @@ impl Pages {
     }
 }
 
-/// The first pass, which deals the pieces of each chunk out to the slabs.
+/// The first pass, which deals the parcels of each chunk out to the slabs.
 ///
 /// A *share* is a range of chunks that one thread takes in order. What it appends to one slab is
 /// contiguous there, and is called a *stream*.
@@ -83,7 +84,7 @@ impl Deal {
         for share in 0..shares {
             deal.stream_starts.extend(&ends);
             for chunk in deal.chunks_of(share) {
-                deal.chunks.pieces(chunk, &deal.slabs, &mut |slab, bytes| ends[slab] += bytes);
+                deal.chunks.parcels(chunk, &deal.slabs, &mut |slab, bytes| ends[slab] += bytes);
             }
         }
         Ok(deal)
@@ -134,7 +135,7 @@ impl Deal {
                 // The slots that were read last are taken first, since they are still in cache.
                 free.extend((unread..read).rev());
                 unread = read;
-                self.chunks.pieces(chunk, &self.slabs, &mut |slab, bytes| {
+                self.chunks.parcels(chunk, &self.slabs, &mut |slab, bytes| {
                     let touched =
                         ends[slab] / page_bytes..(ends[slab] + bytes).div_ceil(page_bytes);
                     for slot in slots[touched].iter_mut().filter(|slot| **slot == UNPLACED) {

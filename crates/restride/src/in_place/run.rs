@@ -21,11 +21,11 @@ struct Worker {
     stream_ends: Vec<usize>,
 }
 
-/// One block of the array, and the spare slots.
+/// One subarray of the array, and the spare slots.
 #[derive(Clone, Copy)]
 struct Memory {
-    block: *mut u8,
-    block_bytes: usize,
+    subarray: *mut u8,
+    subarray_bytes: usize,
     spare: *mut u8,
 }
 
@@ -36,10 +36,10 @@ unsafe impl Sync for Memory {}
 ///
 /// # Safety
 ///
-/// The schedule's blocks lie at `first` in one allocation, and can be read and written. Nothing else
-/// uses them during the call.
+/// The schedule's subarrays lie at `first` in one allocation, and can be read and written. Nothing
+/// else uses them during the call.
 pub(super) unsafe fn run(schedule: &Schedule, first: *mut u8) -> Result<()> {
-    let Schedule { threads, stage_bytes, blocks, block_bytes, deal, pages, slabs } = schedule;
+    let Schedule { threads, stage_bytes, subarrays, subarray_bytes, deal, pages, slabs } = schedule;
     let mut workers = reserve("copy", *threads)?;
     for _ in 0..*threads {
         let mut workspace = Workspace::new();
@@ -50,22 +50,24 @@ pub(super) unsafe fn run(schedule: &Schedule, first: *mut u8) -> Result<()> {
     let spare_bytes = pages.as_ref().map_or(0, |pages| pages.spare_slots * pages.page_bytes);
     let mut spare = reserve::<u8>("copy", spare_bytes)?;
 
-    for block in (0..*blocks).map(|nth| first.wrapping_add(nth * block_bytes)) {
-        let memory = &Memory { block, block_bytes: *block_bytes, spare: spare.as_mut_ptr() };
+    for subarray in (0..*subarrays).map(|nth| first.wrapping_add(nth * subarray_bytes)) {
+        let memory =
+            &Memory { subarray, subarray_bytes: *subarray_bytes, spare: spare.as_mut_ptr() };
         if let (Some((deal, turns)), Some(pages)) = (deal, pages) {
-            // SAFETY: the block and the spare slots are this call's, and each share runs once.
+            // SAFETY: the subarray and the spare slots are this call's, and each share runs once.
             share_out(&mut workers, deal.shares, |worker, share| unsafe {
                 worker.deal(*memory, deal, turns, pages, share);
             });
         }
         if let Some(pages) = pages {
-            // SAFETY: as above. Each page is in its slot by now, and each trail runs once.
+            // SAFETY: the memory is this call's, each page is in its slot by now, and each trail
+            // runs once.
             share_out(&mut workers, pages.trails.len(), |worker, trail| unsafe {
                 worker.follow(*memory, pages, trail);
             });
         }
         if let Some((slabs, turns)) = slabs {
-            // SAFETY: as above, and each slab runs once.
+            // SAFETY: the memory is this call's, and each slab runs once.
             share_out(&mut workers, slabs.count(), |worker, slab| unsafe {
                 worker.put_in_order(*memory, slabs, turns, slab);
             });
@@ -81,7 +83,7 @@ fn fetch(start: *const u8, len: usize) {
 impl Memory {
     fn slot(self, pages: &Pages, slot: usize) -> *mut u8 {
         match slot.checked_sub(pages.slots.len()) {
-            None => self.block.wrapping_add(slot * pages.page_bytes),
+            None => self.subarray.wrapping_add(slot * pages.page_bytes),
             Some(spare) => self.spare.wrapping_add(spare * pages.page_bytes),
         }
     }
@@ -117,23 +119,24 @@ impl Worker {
         let (chunks, stage) = (&deal.chunks, self.stage.as_mut_ptr());
         self.stream_ends.copy_from_slice(deal.stream_starts(share));
         for chunk in deal.chunks_of(share) {
-            let from = memory.block.wrapping_add(chunks.bytes(chunk).start);
-            // SAFETY: any chunk fits the stage. No page is placed in a chunk before it has been read.
+            let from = memory.subarray.wrapping_add(chunks.bytes(chunk).start);
+            // SAFETY: any chunk fits the stage. No page is placed in a chunk before it has been
+            // read.
             unsafe { self.turn(&turns[chunks.shape_number(chunk)], from, stage) };
-            let (mut piece, next) = (stage, memory.block.wrapping_add(chunks.bytes(chunk).end));
-            chunks.pieces(chunk, &deal.slabs, &mut |slab, bytes| {
-                let (at, end) = (&mut self.stream_ends[slab], piece.wrapping_add(bytes));
+            let (mut parcel, next) = (stage, memory.subarray.wrapping_add(chunks.bytes(chunk).end));
+            chunks.parcels(chunk, &deal.slabs, &mut |slab, bytes| {
+                let (at, end) = (&mut self.stream_ends[slab], parcel.wrapping_add(bytes));
                 let (mut page, mut skipped) = (*at / pages.page_bytes, *at % pages.page_bytes);
                 *at += bytes;
-                while piece < end {
-                    let len = (pages.page_bytes - skipped).min(end.addr() - piece.addr());
+                while parcel < end {
+                    let len = (pages.page_bytes - skipped).min(end.addr() - parcel.addr());
                     let to = memory.slot(pages, pages.slots[page]).wrapping_add(skipped);
                     // These copies stay in cache, so the next chunk can arrive meanwhile.
-                    fetch(next.wrapping_add(piece.addr() - stage.addr()), len);
-                    // SAFETY: the pieces add up to the staged chunk. The slot is spare or has been
+                    fetch(next.wrapping_add(parcel.addr() - stage.addr()), len);
+                    // SAFETY: the parcels add up to the staged chunk. The slot is spare or has been
                     // read by this thread, and only this stream has these bytes of its page.
-                    unsafe { to.copy_from_nonoverlapping(piece, len) };
-                    (piece, page, skipped) = (piece.wrapping_add(len), page + 1, 0);
+                    unsafe { to.copy_from_nonoverlapping(parcel, len) };
+                    (parcel, page, skipped) = (parcel.wrapping_add(len), page + 1, 0);
                 }
             });
         }
@@ -143,14 +146,16 @@ impl Worker {
     ///
     /// # Safety
     ///
-    /// The memory is that of the schedule that the pages came from. Other threads only run other trails.
+    /// The memory is that of the schedule that the pages came from. Other threads only run other
+    /// trails.
     unsafe fn follow(&mut self, memory: Memory, pages: &Pages, trail: usize) {
         let (first, is_closed) = (pages.trails[trail], trail >= pages.open_trails);
         let (stage, room) = (self.stage.as_mut_ptr(), self.stage.capacity());
         for skipped in (0..pages.page_bytes).step_by(room) {
             let strip = |slot| memory.slot(pages, slot).wrapping_add(skipped);
             let len = |page: usize| {
-                let page_bytes = pages.page_bytes.min(memory.block_bytes - page * pages.page_bytes);
+                let page_bytes =
+                    pages.page_bytes.min(memory.subarray_bytes - page * pages.page_bytes);
                 page_bytes.saturating_sub(skipped).min(room)
             };
             if is_closed {
@@ -163,7 +168,8 @@ impl Worker {
                 if let Some(&next) = pages.slots.get(slot) {
                     fetch(strip(next), PAGE_HEAD_BYTES);
                 }
-                // SAFETY: the two slots differ, only this trail has them, and each can hold the page.
+                // SAFETY: the two slots differ, only this trail has them, and each can hold the
+                // page.
                 unsafe { strip(page).copy_from_nonoverlapping(from, len(page)) };
                 if slot == first {
                     break;
@@ -181,8 +187,9 @@ impl Worker {
     /// Other threads only run other slabs.
     unsafe fn put_in_order(&mut self, memory: Memory, slabs: &Cut, turns: &Turns, slab: usize) {
         let (bytes, stage) = (slabs.bytes(slab), self.stage.as_mut_ptr());
-        let start = memory.block.wrapping_add(bytes.start);
-        // SAFETY: any slab fits the stage. It lies in the block, and shares no byte with another.
+        let start = memory.subarray.wrapping_add(bytes.start);
+        // SAFETY: any slab fits the stage. It lies in the subarray, and shares no byte with
+        // another.
         unsafe {
             stage.copy_from_nonoverlapping(start, bytes.len());
             self.turn(&turns[slabs.shape_number(slab)], stage, start);

@@ -6,7 +6,8 @@ use crate::error::Result;
 use crate::layout::Layout;
 use crate::{Options, Plan};
 
-/// The memory that a transposition may take, and the sizes that suit the machine. Tests shrink them.
+/// The memory that a transposition may take, and the sizes that suit the machine. Tests shrink
+/// them.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Budget {
     pub threads: usize,
@@ -37,16 +38,17 @@ impl Budget {
     }
 }
 
-/// The planned copies for a box of each of a cut's two shapes. They count bytes from the box's start.
+/// The planned copies for a box of each of a cut's two shapes. They count bytes from the box's
+/// start.
 pub(super) type Turns = [Vec<Plan>; 2];
 
-/// What is done to each block of the array, in the order of the fields.
+/// What is done to each subarray of the array, in the order of the fields.
 #[derive(Debug, Default)]
 pub(super) struct Schedule {
     pub threads: usize,
     pub stage_bytes: usize,
-    pub blocks: usize,
-    pub block_bytes: usize,
+    pub subarrays: usize,
+    pub subarray_bytes: usize,
     /// The first pass. Its copies go from a chunk to the stage.
     pub deal: Option<(Deal, Turns)>,
     /// The second pass, which always follows the first.
@@ -63,22 +65,22 @@ impl Schedule {
         }
         // Each box is written where it has just been read, so it is in cache.
         let options = options.threads(1).streaming(false);
-        let (block, threads) = (whole.block(), budget.threads);
-        if block.bytes() <= budget.bytes_for_each(threads) {
-            return Self::of_small_blocks(&whole, block.bytes(), budget, options);
+        let (subarray, threads) = (whole.subarray(), budget.threads);
+        if subarray.bytes() <= budget.bytes_for_each(threads) {
+            return Self::of_small_subarrays(&whole, subarray.bytes(), budget, options);
         }
-        let (blocks, block_bytes) = (whole.bytes() / block.bytes(), block.bytes());
-        let schedule = Self { threads, blocks, block_bytes, ..Self::default() };
-        if block.run_bytes() >= budget.least_page_bytes / 2 {
-            let stage_bytes = block.run_bytes().min(budget.stage_bytes);
-            return Ok(Self { stage_bytes, pages: Some(Pages::of_runs(&block)?), ..schedule });
+        let (subarrays, subarray_bytes) = (whole.bytes() / subarray.bytes(), subarray.bytes());
+        let schedule = Self { threads, subarrays, subarray_bytes, ..Self::default() };
+        if subarray.run_bytes() >= budget.least_page_bytes / 2 {
+            let stage_bytes = subarray.run_bytes().min(budget.stage_bytes);
+            return Ok(Self { stage_bytes, pages: Some(Pages::of_runs(&subarray)?), ..schedule });
         }
 
-        let (deal, page_bytes) = choose_deal(&block, budget)?;
-        let pages = deal.place_pages(block_bytes, page_bytes)?;
-        let chunk_turns = turns(&deal.chunks, |shape| permute_box(&block, shape, options))?;
+        let (deal, page_bytes) = choose_deal(&subarray, budget)?;
+        let pages = deal.place_pages(subarray_bytes, page_bytes)?;
+        let chunk_turns = turns(&deal.chunks, |shape| permute_box(&subarray, shape, options))?;
         let slab_turns =
-            turns(&deal.slabs, |shape| join_pieces(&block, &deal.chunks, shape, options))?;
+            turns(&deal.slabs, |shape| join_parcels(&subarray, &deal.chunks, shape, options))?;
         let is_joined = slab_turns.iter().all(Vec::is_empty);
         Ok(Self {
             threads: deal.shares,
@@ -90,20 +92,20 @@ impl Schedule {
         })
     }
 
-    /// Each slab is one or more whole blocks, so it has its own items from the start.
-    fn of_small_blocks(
+    /// Each slab is one or more whole subarrays, so it has its own items from the start.
+    fn of_small_subarrays(
         whole: &Permutation,
-        block_bytes: usize,
+        subarray_bytes: usize,
         budget: Budget,
         options: Options,
     ) -> Result<Self> {
-        let slabs = Cut::new(&whole.sizes, &whole.axes, block_bytes.max(budget.stage_bytes / 4));
+        let slabs = Cut::new(&whole.sizes, &whole.axes, subarray_bytes.max(budget.stage_bytes / 4));
         let slab_turns = turns(&slabs, |shape| permute_box(whole, shape, options))?;
         Ok(Self {
             threads: budget.threads.min(slabs.count()),
             stage_bytes: slabs.largest_bytes(),
-            blocks: 1,
-            block_bytes: whole.bytes(),
+            subarrays: 1,
+            subarray_bytes: whole.bytes(),
             slabs: Some((slabs, slab_turns)),
             ..Self::default()
         })
@@ -131,15 +133,15 @@ fn permute_box(permutation: &Permutation, shape: &[usize], options: Options) -> 
 ///
 /// More slabs need more spare pages, which must then be shorter. So the stage grows until pages are
 /// long enough, and if that is not enough there are fewer threads, each with more memory.
-fn choose_deal(block: &Permutation, budget: Budget) -> Result<(Deal, usize)> {
+fn choose_deal(subarray: &Permutation, budget: Budget) -> Result<(Deal, usize)> {
     let mut threads = budget.threads;
-    // A piece has about the square of the stage over the block, and should not be tiny.
+    // A parcel has about the square of the stage over the subarray, and should not be tiny.
     let mut stage_bytes =
-        (block.bytes().isqrt() * budget.least_page_bytes.isqrt()).max(budget.stage_bytes);
+        (subarray.bytes().isqrt() * budget.least_page_bytes.isqrt()).max(budget.stage_bytes);
     loop {
         let room = budget.bytes_for_each(threads);
-        let cut = |order: &[usize]| Cut::new(&block.sizes, order, stage_bytes.min(room / 2));
-        let (mut chunks, mut slabs) = (cut(&block.present_order()), cut(&block.axes));
+        let cut = |order: &[usize]| Cut::new(&subarray.sizes, order, stage_bytes.min(room / 2));
+        let (mut chunks, mut slabs) = (cut(&subarray.present_order()), cut(&subarray.axes));
         chunks.align_with(&mut slabs);
         let page_bytes = room / 3 / Deal::most_spare_slots(&slabs);
         if page_bytes >= budget.least_page_bytes || (stage_bytes >= room / 2 && threads == 1) {
@@ -158,11 +160,12 @@ fn choose_deal(block: &Permutation, budget: Budget) -> Result<(Deal, usize)> {
 
 /// The copies that put a slab of this shape in order. There are none if it is in order already.
 ///
-/// Its pieces lie in the order of their chunks, and each is dense in the result's order. So there is
-/// a loop for each axis before the chunks' cut one, then a loop over the pieces along that axis, and
-/// then those of a piece. Short pieces, at the end of that axis, need a copy of their own.
-fn join_pieces(
-    block: &Permutation,
+/// Its parcels lie in the order of their chunks, and each is dense in the result's order. So there
+/// is a loop for each axis before the chunks' cut one, then a loop over the parcels along that
+/// axis, and then those of a parcel. Short parcels, at the end of that axis, need a copy of their
+/// own.
+fn join_parcels(
+    subarray: &Permutation,
     chunks: &Cut,
     shape: &[usize],
     options: Options,
@@ -170,13 +173,13 @@ fn join_pieces(
     let cut = chunks.axis();
     let (size, step) = (shape[cut], chunks.step.min(shape[cut]));
     let by_chunks = dense_steps(shape, 0..shape.len());
-    let in_order = dense_steps(shape, block.axes.iter().copied());
+    let in_order = dense_steps(shape, subarray.axes.iter().copied());
     let (mut plans, mut is_in_order) = (Vec::new(), true);
     for (first, count, len) in [(0, size / step, step), (size - size % step, 1, size % step)] {
         let mut sizes = shape.to_vec();
         sizes[cut] = len;
         let mut staged =
-            dense_steps(&sizes, block.axes.iter().copied().filter(|&axis| axis >= cut));
+            dense_steps(&sizes, subarray.axes.iter().copied().filter(|&axis| axis >= cut));
         staged[..cut].copy_from_slice(&by_chunks[..cut]);
         sizes.push(count);
         let layout = |steps: &[isize], along: isize| {
