@@ -211,6 +211,7 @@ impl Mover {
 }
 
 #[derive(Debug)]
+#[allow(clippy::large_enum_variant, reason = "a box would be one more allocation in each plan")]
 pub(crate) enum Method {
     Units(Units),
     Fill(Fill),

@@ -19,6 +19,7 @@ use super::register::Register;
 pub(super) trait Vectorised {
     /// Whether it may get a register that is not the widest of a back end. If not, it need not be
     /// compiled for one.
+    #[cfg_attr(not(target_arch = "x86_64"), allow(dead_code))]
     const TAKES_NARROW: bool = false;
 
     /// # Safety
