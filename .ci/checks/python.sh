@@ -13,6 +13,12 @@ fi
 "$prefix/bin/python" -m pip install --quiet --root-user-action=ignore \
     --constraint python/requirements-dev.txt einops hypothesis jax pyarrow==22.0.0 pytest
 
+# The oldest Dask that the manual promises. It has no query planning, and no cluster is installed.
+"$prefix/bin/python" -m pip install --quiet --root-user-action=ignore --no-deps --upgrade \
+    --target "$prefix/oldest" dask==2024.8.0
+PYTHONPATH=$PWD/python:$prefix/oldest "$prefix/bin/python" -m pytest --quiet -m dask \
+    python/tests/test_dask.py -k "not cluster and not query_planning"
+
 # Without its library a test fails, and pytest fails if a marker selects nothing.
 for marker in torch dask producers; do
     PYTHONPATH=$PWD/python "$prefix/bin/python" -m pytest --quiet -m $marker

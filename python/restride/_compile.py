@@ -5,15 +5,18 @@ memory, so that it comes apart into PyTorch's own operations. This module is imp
 the compiler is, since a model may be compiled before it has ever called us.
 """
 
+import os
+import pkgutil
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import torch
-from torch._dynamo import allow_in_graph, disable, substitute_in_graph
+from torch._dynamo import allow_in_graph, disable, substitute_in_graph, trace_rules
 
 from . import _native, _tensor
 from ._torch import write
+from ._torch_replay import rearrange_with_symbols
 
 _FUNCTIONS: dict[str, Callable[..., Any]] = {
     name: getattr(_native, name)
@@ -38,6 +41,12 @@ class Traced:
 
 
 def _node(name: str, is_method: bool, *arguments: Any, **keywords: Any) -> Any:
+    if name in ("rearrange", "repeat") and len(arguments) == 2 and isinstance(arguments[1], str):
+        sizes = {key: size for key, size in keywords.items() if key not in ("sizes", "threads")}
+        sizes |= keywords.get("sizes") or {}
+        if any(isinstance(size, torch.SymInt) for size in sizes.values()):
+            x = _native.stack(arguments[0]) if isinstance(arguments[0], list) else arguments[0]
+            return rearrange_with_symbols(name, x, arguments[1], sizes)
     if not is_method:
         return _FUNCTIONS[name](*arguments, **keywords)
     z = _tensor.as_lazy(name, arguments[0], hides_shape=True)
@@ -48,7 +57,12 @@ def _call_untraced(name: str, *arguments: Any, **keywords: Any) -> Any:
     return _FUNCTIONS[name](*arguments, **keywords)
 
 
-allow_in_graph(_node)
+# The rest of the package works on real memory, so the compiler must leave it to Python.
+for _module in pkgutil.iter_modules([os.path.dirname(__file__)]):
+    if _module.name not in ("_compile", "_native"):
+        trace_rules.add(f"{__package__}.{_module.name}")
+
+allow_in_graph([_node, write])
 _untraced = disable(_call_untraced)
 
 
@@ -89,14 +103,15 @@ def _trace(name: str, is_method: bool, arguments: Any, keywords: dict[str, Any])
 
 def _function(name: str) -> Callable[..., Any]:
     def traced(*arguments: Any, **keywords: Any) -> Any:
-        if not arguments or not _holds_tensor(arguments[0]):
+        out = arguments[1] if name == "copy" and len(arguments) == 2 else keywords.get("out")
+        is_for_graph = arguments and _holds_tensor(arguments[0])
+        if not is_for_graph or not (out is None or isinstance(out, torch.Tensor)):
             return _untraced(name, *arguments, **keywords)
         if name == "lazy":
             x = _for_graph(arguments[0])
             return Traced(_node("stack", False, x) if isinstance(x, list) else x)
-        out = keywords.pop("out", None)
-        if name == "copy" and len(arguments) == 2:
-            out, arguments = arguments[1], arguments[:1]
+        keywords.pop("out", None)
+        arguments = arguments[:1] if name == "copy" else arguments
         result = _trace(name.removeprefix("Lazy."), False, arguments, keywords)
         if name.startswith("Lazy."):
             return Traced(result)

@@ -34,7 +34,7 @@ class PatternSteps(NamedTuple):
 def pattern_steps(
     shape: Sequence[int], inputs: list[list[tuple[int, bool]]], outputs: list[list[int]]
 ) -> PatternSteps:
-    """Each output lists places among the inputs' factors, or `~size` for a new factor."""
+    """Each output lists places among the inputs' factors, or -1 - size for a new factor."""
     sizes = []
     for whole, factors in zip(shape, inputs, strict=True):
         given = math.prod([size for size, is_inferred in factors if not is_inferred])
@@ -44,7 +44,7 @@ def pattern_steps(
         merged.append(1)
         for place in group:
             if place < 0:
-                sizes.append(~place)
+                sizes.append(-1 - place)
                 split.append(1)
             order.append(place if place >= 0 else len(sizes) - 1)
             merged[-1] *= sizes[order[-1]]

@@ -69,7 +69,11 @@ def _from_dask(function: str, x: Any) -> _native.Lazy:
 def _from_list(function: str, x: Any, is_new: bool) -> Any:
     """A list of arrays stands for their stack, and any other list is as for `numpy.asarray`."""
     is_small = x and type(x[0]) is np.ndarray and x[0].nbytes <= _SMALL_PART_BYTES
-    if is_small and function not in _LAZY_FUNCTIONS and set(map(type, x)) == {np.ndarray}:
+    if (
+        is_small
+        and function not in (*_LAZY_FUNCTIONS, "explain")
+        and set(map(type, x)) == {np.ndarray}
+    ):
         return np.asarray(x)
     arrays = _arrays_in(x, is_new)
     if arrays is None:

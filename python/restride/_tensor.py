@@ -1,6 +1,8 @@
 """The memory of PyTorch tensors. This module is imported when the first tensor comes."""
 
+import math
 import re
+import sys
 import threading
 from functools import cache
 from typing import Any
@@ -13,6 +15,7 @@ from torch.autograd import forward_ad
 
 from . import _native
 from ._dtypes import from_name, name_of
+from ._errors import SizeOverflowError
 
 Array = NDArray[Any]
 
@@ -40,12 +43,12 @@ def as_lazy(function: str, tensor: Any, *, hides_shape: bool) -> _native.Lazy:
     check_strided(function, tensor)
     dtype, shape, steps = tensor.dtype, tensor.shape, tensor.stride()
     if type(tensor) is not Tensor and any(isinstance(size, torch.SymInt) for size in shape + steps):
-        shape, steps = [_example(size) if hides_shape else size for size in shape], [0] * len(shape)
+        shape, steps = [example(size) if hides_shape else size for size in shape], [0] * len(shape)
     items = numpy_dtype(dtype)
     return _native.new_source(function, tensor, shape, steps, items.itemsize, (items, dtype))
 
 
-def _example(size: Any) -> Any:
+def example(size: Any) -> Any:
     """The size that a symbol stood for when it was made. Asking for it does not fix it."""
     return size.node.hint if isinstance(size, torch.SymInt) and size.node.has_hint() else size
 
@@ -129,11 +132,19 @@ def memory(function: str, tensor: Any, lasting: bool = False) -> Array:
 
 def allocate(dtype: Any, is_fortran: bool, shape: tuple[int, ...]) -> Array:
     """An array whose base is a new tensor. Only memory from PyTorch can be resized later."""
-    if is_fortran:
-        order = tuple(reversed(range(len(shape))))
-        tensor = torch.empty_permuted(shape, order, dtype=dtype, device=_CPU)
-    else:
-        tensor = torch.empty(size=shape, dtype=dtype, device=_CPU)
+    try:
+        if is_fortran:
+            order = tuple(reversed(range(len(shape))))
+            tensor = torch.empty_permuted(shape, order, dtype=dtype, device=_CPU)
+        else:
+            tensor = torch.empty(size=shape, dtype=dtype, device=_CPU)
+    except RuntimeError as error:
+        size = math.prod(shape) * dtype.itemsize
+        if size > sys.maxsize:
+            raise SizeOverflowError(
+                f"a tensor of {size} bytes overflows the address space"
+            ) from None
+        raise MemoryError(f"cannot allocate {size} bytes for a tensor") from error
     return _native.from_new_tensor(tensor, shape, numpy_dtype(dtype), is_fortran)
 
 

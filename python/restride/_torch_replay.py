@@ -35,7 +35,27 @@ def rearrange_quickly(function: str, x: Any, pattern: _native.Pattern) -> Any:
         return None
     if x.is_nested or x.is_quantized:
         return None
-    split, order, repeated, merged = _steps_of(function, pattern, x.shape)
+    return _rearranged(x, _steps_of(function, pattern, x.shape))
+
+
+def rearrange_with_symbols(function: str, x: Any, text: str, sizes: dict[str, Any]) -> Any:
+    """A pattern under a compiler, where some `sizes` are symbols and are to stay so."""
+    z = _tensor.as_lazy(function, x, hides_shape=True)
+    pattern = _native.Pattern(text, {name: _tensor.example(size) for name, size in sizes.items()})
+    # The sizes are listed in the order of the text: first those that split axes, then the new ones.
+    names = list(pattern.sizes)
+    inputs = [
+        [(size if is_inferred else sizes[names.pop(0)], is_inferred) for size, is_inferred in axis]
+        for axis in getattr(z, function)(pattern)._link[1]
+    ]
+    # No number in a pattern is 0, so that size marks the new axes that have names.
+    marked = z.rearrange(_native.Pattern(pattern, dict.fromkeys(names, 0)))._link[2]
+    outputs = [[-1 - sizes[names.pop(0)] if it == -1 else it for it in axis] for axis in marked]
+    return _rearranged(x, pattern_steps(x.shape, inputs, outputs))
+
+
+def _rearranged(x: Any, steps: PatternSteps) -> Any:
+    split, order, repeated, merged = steps
     x = x if split is None else torch.reshape(x, split)
     x = x if order is None else torch.permute(x, order)
     x = _dense_copy(x if repeated is None else x.expand(size=repeated))

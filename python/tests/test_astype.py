@@ -35,7 +35,11 @@ def test_every_pair_in_either_byte_order(old):
 def test_complex_numbers():
     x = np.array([1.1 + 2j, -3j])
     assert_same(restride.astype(x, ">c8"), x.astype(">c8"))
-    assert_same(restride.astype(MATRIX, complex), MATRIX.astype(complex))
+
+
+@pytest.mark.parametrize("name", [complex, float, None, np.float16, "uint8"])
+def test_a_type_is_named_as_in_numpy(name):
+    assert_same(restride.astype(MATRIX, name), MATRIX.astype(name))
 
 
 @pytest.mark.parametrize("length", [6, 600])
@@ -99,6 +103,8 @@ def test_converting_in_place():
         (MATRIX, "f4", {"bias": MATRIX}, ValueError, "one axis"),
         (MATRIX, "f4", {"bias": [[[1]]]}, ValueError, "broadcast"),
         (MATRIX, "f4", {"scale": np.array(1j)}, TypeError, "complex"),
+        (MATRIX, "f4", {"scale": "2"}, TypeError, "U1"),
+        (MATRIX, "f4", {"bias": [None] * 3}, TypeError, "cast"),
         (MATRIX, "f4", {"out": np.zeros((2, 3))}, TypeError, "float64.*float32"),
     ],
 )

@@ -177,6 +177,8 @@ def test_compiling(torch, call):
 def test_a_compiled_model_takes_any_number_of_sizes(torch):
     def model(x):
         x = restride.rearrange(x, "n (h d) -> h n d", h=2)
+        again = restride.repeat(x[:, :, 0], "h n -> h 3 (m n) k", m=x.shape[1], k=3)
+        x = x + restride.rearrange(again, "h t (m n) k -> (t m) h n k", n=x.shape[1]).sum(0)
         x = restride.pad(restride.roll(x, 1, 1), 1)
         return restride.stack([restride.lazy(x).flip(1).permute(1, 2, 0)[1:].astype("f4")] * 2)
 
@@ -184,7 +186,9 @@ def test_a_compiled_model_takes_any_number_of_sizes(torch):
     compiled = torch.compile(model, fullgraph=True, backend="aot_eager")
     with torch._dynamo.config.patch(recompile_limit=2):
         for length in range(3, 9):
-            assert torch.equal(compiled(matrix(torch, length, 6)), model(matrix(torch, length, 6)))
+            assert torch.allclose(
+                compiled(matrix(torch, length, 6)), model(matrix(torch, length, 6))
+            )
 
 
 def test_a_compiled_model_notices_another_pattern(torch):
@@ -208,6 +212,21 @@ def test_compiling_counts_and_arrays(torch):
         )
     compiled = torch.compile(lambda x: restride.transpose(x), backend="aot_eager")
     assert_same(compiled(np.eye(2, 3)), np.eye(3, 2))
+    out = np.zeros(2, "f4")
+    torch.compile(lambda x: restride.copy(x, out), backend="aot_eager")(torch.ones(2))
+    assert out.tolist() == [1, 1]
+
+
+@pytest.mark.filterwarnings("error:Dynamo")
+def test_what_uses_memory_runs_outside_the_graph(torch):
+    def flipped(x):
+        return restride.transpose_in_place(restride.copy(restride.view(x + 1).flip(0))) * 2
+
+    x = matrix(torch)
+    with warnings.catch_warnings():
+        # The compiler says this of a view's methods.
+        warnings.filterwarnings("ignore", ".*builtin `[^`]*flip")
+        assert torch.equal(torch.compile(flipped, backend="eager")(x), 2 * (x + 1).flip(0).T)
 
 
 FIRST_CALL = """

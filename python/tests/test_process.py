@@ -145,10 +145,11 @@ except MemoryError:
 @pytest.mark.parametrize(
     "call",
     [
+        "restride.repeat(a[:2], [10**7] * 2, out=a, threads=1); assert a.sum() == 10**7",
         "restride.copy(a[::2], out=a[1::2], threads=1); assert a[:3].tolist() == [1, 1, 0]",
         "restride.copy(a[:-1], out=a[1:], threads=1); assert a[:3].tolist() == [1, 1, 0]",
     ],
-    ids=["interleaved", "shift"],
+    ids=["repeat", "interleaved", "shift"],
 )
 def test_a_copy_within_one_array_takes_no_needless_temporary(call):
     program = f"a = np.zeros(2 * 10**7, 'u1'); a[0] = 1; limit(4_000_000); {call}"

@@ -82,6 +82,12 @@ def test_a_result_can_be_resized(torch):
     assert restride.copy(torch.ones(2, 3), order="F").stride() == (1, 2)
 
 
+def test_a_result_that_is_too_large(torch):
+    for count, error in [(2**55, MemoryError), (2**61, OverflowError)]:
+        with pytest.raises(error):
+            restride.tile(torch.ones(2), count)
+
+
 def test_a_source_can_still_be_resized(torch):
     x = torch.ones(2)
     restride.copy(x)

@@ -63,7 +63,7 @@ impl View {
         tensor: Py<PyAny>,
     ) -> PyResult<Self> {
         let is_writeable = memory_is_writeable && layout.check_writable(items.item_size).is_ok();
-        // SAFETY: the caller's promise.
+        // SAFETY: `alias` needs what this function does: that the layout stays within `items`.
         let array = unsafe { items.alias(layout, is_writeable)? }.unbind();
         Ok(Self { array, memory_is_writeable, tensor })
     }

@@ -37,7 +37,7 @@ impl Lazy {
     ) -> PyResult<Self> {
         let (py, lazy) = (slf.py(), slf.get());
         let is_tensor = lazy.items.1.is_some();
-        let items = match (!is_tensor).then(|| PyArrayDescr::new(py, dtype)) {
+        let items = match (!is_tensor && !dtype.is_none()).then(|| PyArrayDescr::new(py, dtype)) {
             Some(Ok(dtype)) => Items(dtype.unbind(), None),
             _ => function!(py, "_promotion", "resolve")?.call1((dtype, is_tensor))?.extract()?,
         };
@@ -127,7 +127,9 @@ fn read_factor(
     let (sizes, values) = match read_without_numpy(&factor) {
         Some(read) => read,
         None => {
-            let array = to_dense(&factor, numpy::dtype::<f64>(factor.py()))?;
+            // Cast as an array, which refuses text and None.
+            let array = factor.py().import("numpy")?.call_method1("asarray", (&factor,))?;
+            let array = to_dense(&array, numpy::dtype::<f64>(factor.py()))?;
             (PerAxis::from_slice(array.shape()), array.cast::<PyArrayDyn<f64>>()?.to_vec()?)
         }
     };
