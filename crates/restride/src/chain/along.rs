@@ -4,7 +4,8 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::index_list::{BLOCK, IndexList};
-use super::request::{DIGIT, Flow, Loop, Pieces, Request};
+use super::pieces::Pieces;
+use super::request::{DIGIT, Flow, Loop, Request};
 use crate::error::{Error, Result, fault};
 
 /// From an index `i` of the result to one of the input, whose axis has the size `n`.

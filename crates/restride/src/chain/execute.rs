@@ -219,7 +219,11 @@ impl<'a> Executor<'a> {
                     pass.run(from, bound.to.wrapping_offset(to), &mut self.workspace)
                 }
                 (Action::Stream { rows, bytes }, Some((from, to)), Some(streamer)) => {
-                    streamer.outlet.write((from, *bytes), bound.to.wrapping_offset(to), rows);
+                    streamer.outlet.write::<true>(
+                        (from, *bytes),
+                        bound.to.wrapping_offset(to),
+                        rows,
+                    );
                     Ok(())
                 }
                 _ => self.run_walk(bound, tiles, picks, chunks),
@@ -265,9 +269,9 @@ impl<'a> Executor<'a> {
                         *part = along.picks.is_none().then_some(point.lanes[PART]);
                     }
                     // SAFETY: see above.
-                    if let Err(error) =
-                        unsafe { pass.run(addresses, point.lanes[FROM], to(point), workspace) }
-                    {
+                    let ran =
+                        unsafe { pass.run(addresses, point.lanes[FROM], to(point), workspace) };
+                    if let Err(error) = ran {
                         outcome = Err(error);
                     }
                 })
@@ -307,6 +311,16 @@ impl<'a> Executor<'a> {
                             (tables, chunks),
                             streamer.as_deref_mut(),
                         )
+                    };
+                });
+            }
+            Action::StreamRow(bytes) => {
+                let streamer =
+                    self.streamer.as_mut().expect("only an executor that streams gets this");
+                for_each_point(start, loops, lists, &mut |point| {
+                    // SAFETY: see above. The row has several lines, and tiles that overlap agree.
+                    unsafe {
+                        streamer.outlet.write::<false>((from.at(point), *bytes), to(point), &[0])
                     };
                 });
             }

@@ -32,7 +32,8 @@ fn describe_pass(nodes: &[Node], pass: &ChainPass, f: &mut fmt::Formatter<'_>) -
     // A list of indices that has changed fails the run, which then says so.
     let programs = pass.programs(nodes, pass.whole.clone()).take(64).map_while(Result::ok);
     let items = |program: &Program| {
-        program.tiled.iter().map(|it| it.rounds().div_ceil(it.len)).product::<usize>()
+        program.tile_lines
+            * program.tiled.iter().map(|it| it.rounds().div_ceil(it.len)).product::<usize>()
     };
     let program = programs.max_by_key(items).unwrap_or_default();
     let mut steps: Vec<String> = Vec::new();
@@ -55,7 +56,7 @@ fn describe_step(nodes: &[Node], step: &Step) -> String {
         Action::Copy(pass) => pass.kernel().to_string(),
         Action::Interleave { .. } => "interleave".into(),
         Action::Gather { .. } => "take".into(),
-        Action::Stream { .. } => "stream".into(),
+        Action::Stream { .. } | Action::StreamRow(_) => "stream".into(),
         Action::Convert(Row { node, .. }) => match &nodes[*node].kind {
             Kind::Convert { conversion, .. } => match &**conversion {
                 Conversion::Numbers { from, astype, .. } => format!("{from} to {}", astype.dtype),

@@ -96,7 +96,7 @@ pub(super) enum Conversion {
     Numbers {
         from: Dtype,
         astype: Astype,
-        converter: Converter,
+        converter: Box<Converter>,
         /// The axes of the scale and of the bias.
         axes: [Option<AxisPlace>; 2],
     },

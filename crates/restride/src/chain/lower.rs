@@ -9,7 +9,8 @@ use super::along::{Counts, Held, Map};
 use super::graph::{AxisPlace, Conversion, Group, Kind, Node, NodeId, Source};
 use super::links::{Chain, Link};
 use super::operation::{Operation, PadMode, Shape, roll_shifts, shape_and_axis};
-use super::request::{FROM, Loop, NUMBER, Pieces, Request};
+use super::pieces::Pieces;
+use super::request::{FROM, Loop, NUMBER, Request};
 use crate::error::Result;
 use crate::item::{Converter, Dtype, Factor};
 use crate::kernel::Backend;
@@ -162,7 +163,8 @@ impl Lowering {
                     Some(AxisPlace::new(shape, axis))
                 };
                 let axes = [place(&astype.scale), place(&astype.bias)];
-                let (converter, astype) = (Converter::new(dtype, astype, backend), astype.clone());
+                let (converter, astype) =
+                    (Box::new(Converter::new(dtype, astype, backend)), astype.clone());
                 self.convert(result, Conversion::Numbers { from: dtype, astype, converter, axes });
             }
             Operation::SwapBytes(ranges) => {

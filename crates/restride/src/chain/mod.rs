@@ -4,18 +4,19 @@
 //! sources that make it. Each module imports only from those before it.
 //!
 //! 1. [`operation`] and [`links`] record what the user asked for, and check it.
-//! 2. [`request`] describes some items as nested loops, and cuts such loops wherever an index
-//!    stops being linear. That is all the index arithmetic there is.
+//! 2. [`request`] describes some items as nested loops, and [`pieces`] cuts such loops wherever an
+//!    index stops being linear. With [`along`], that is all the index arithmetic there is.
 //! 3. [`graph`] has the few kinds of node that [`lower`] reduces a chain to, and [`pull`] passes a
 //!    request through one node.
-//! 4. [`tiles`] cuts the result into tiles of a few kilobytes. [`program`] pulls many tiles at once,
-//!    and lists the copies and conversions that each of them takes. [`execute`] carries those out,
-//!    with the loops of [`gather`], [`rows`] and [`outlet`], and [`pass`] does so on threads.
-//! 5. [`needs`] finds what a part of the result reads. With that, [`stages`] puts a temporary
-//!    array into a chain whose pieces would be too small.
-//! 6. [`schedule`] ties these together, and [`plan`] is its public face.
+//! 4. [`tiles`] cuts the result into tiles of a few kilobytes. [`compile`] pulls many tiles at once,
+//!    which gives the [`program`] that each of them follows. [`execute`] carries that out, with the
+//!    loops of [`gather`], [`rows`] and [`outlet`], and [`pass`] does so on threads.
+//! 5. [`needs`] finds what a part of the result reads. With that, [`temporaries`] puts a temporary
+//!    array into a chain whose pieces would be too small, and [`region`] serves large files.
+//! 6. [`schedule`] ties these together. [`plan`] and [`lazy`] are its public faces.
 
 mod along;
+mod compile;
 mod execute;
 mod explain;
 mod gather;
@@ -28,6 +29,7 @@ mod needs;
 mod operation;
 mod outlet;
 mod pass;
+mod pieces;
 mod plan;
 mod program;
 mod pull;
@@ -36,7 +38,7 @@ mod region;
 mod request;
 mod rows;
 mod schedule;
-mod stages;
+mod temporaries;
 #[cfg(test)]
 mod tests;
 mod tiles;
@@ -47,5 +49,5 @@ pub use lazy::Lazy;
 pub use links::{Chain, Link};
 pub use operation::{Operation, PadMode, Shape};
 pub use plan::ChainPlan;
-pub(crate) use plan::save;
+pub(crate) use plan::{save, spans_meet};
 pub use region::{AxisNeed, Need};

@@ -4,8 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use super::graph::{Node, NodeId};
+use super::pieces::{Pieces, gcd};
 use super::pull::{Visit, trace};
-use super::request::{DIGIT, Halves, Lists, Loop, NUMBER, Pieces, Request, for_each_point, gcd};
+use super::request::{DIGIT, Halves, Lists, Loop, NUMBER, Request, for_each_point};
 use crate::error::Result;
 
 /// Indices along one axis.

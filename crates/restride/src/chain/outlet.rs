@@ -78,59 +78,90 @@ impl Outlet {
     /// # Safety
     ///
     /// The outlet [exists](Self::exists_on) on some available back end. A row has a line or more,
-    /// unless it continues the last one. The rows can be read, and so can a line before and after
-    /// them. Their places can be written for as long as the outlet lives, and any place that is
-    /// given twice is given the same byte.
+    /// unless it continues the last one. The rows can be read, and if they are `PADDED` so can a
+    /// line before and after them. Their places can be written for as long as the outlet lives, and
+    /// any place that is given twice is given the same byte.
     #[cfg_attr(target_arch = "x86_64", target_feature(enable = "avx2"))]
-    pub unsafe fn write(&mut self, (from, bytes): (*const u8, usize), to: *mut u8, rows: &[isize]) {
+    pub unsafe fn write<const PADDED: bool>(
+        &mut self,
+        (from, bytes): (*const u8, usize),
+        to: *mut u8,
+        rows: &[isize],
+    ) {
         for (nth, &offset) in rows.iter().enumerate() {
             let start = to.wrapping_offset(offset);
             let (end, row) = (start.wrapping_add(bytes), self.carry_for(start, bytes));
-            let carry = &self.carries[row];
+            let carry = &mut self.carries[row];
             if end <= carry.end {
                 continue;
             }
-            let (first, carried) = (carry.start, carry.end.addr() % LINE);
-            let mut to = carry.end.wrapping_sub(carried);
             let origin = from.wrapping_add(nth * bytes).wrapping_sub(start.addr());
-            // SAFETY: each line that is asked for has some byte of the row, or starts at its end.
-            let load = |to: *mut u8| unsafe {
-                origin.wrapping_add(to.addr()).cast::<Line>().read_unaligned()
+            let source = |to: *mut u8| origin.wrapping_add(to.addr());
+            // The line at `to`, as far as the row has it. Some of it is the row's.
+            let load_edge = |to: *mut u8| {
+                let (mut line, first) = (Line::ZERO, to.max(start));
+                let part = &mut line.0[first.addr() - to.addr()..LINE.min(end.addr() - to.addr())];
+                // SAFETY: `part` stands for bytes of the row, and padding has the line's others.
+                unsafe {
+                    match PADDED {
+                        true => line = source(to).cast::<Line>().read_unaligned(),
+                        false => copy_nonoverlapping(source(first), part.as_mut_ptr(), part.len()),
+                    }
+                }
+                line
             };
-            let mut line =
-                if carried > 0 { blend(&carry.line, load(to), carried) } else { load(to) };
-            if to < first {
-                to = to.wrapping_add(LINE);
-                self.add_fragment(Stretch { line, start: first, end: to });
-                line = load(to);
+            let (first, carried) = (carry.start, carry.end.addr() % LINE);
+            let mut to = std::mem::replace(&mut carry.end, end).wrapping_sub(carried);
+            if carried > 0 {
+                let line = blend(&carry.line, load_edge(to), carried);
+                let next = to.wrapping_add(LINE);
+                if end < next {
+                    carry.line = line;
+                    continue;
+                } else if to < first {
+                    self.add_fragment(Stretch { line, start: first, end: next });
+                } else {
+                    // SAFETY: this row and those before it have the whole line.
+                    unsafe { stream_line(line, to) };
+                }
+                to = next;
             }
             let lines = (end.addr() - to.addr()) / LINE;
-            let mut stream = || {
-                // SAFETY: this is called once for each whole line from `to` up to the row's end.
-                unsafe { stream_line(line, to) };
-                to = to.wrapping_add(LINE);
-                line = load(to);
-            };
-            let (waiting, per_line) = (&self.ahead[self.fetched..], self.per_line);
-            let fetching = if per_line == 1 {
-                let due = &waiting[..lines.min(waiting.len())];
-                for &address in due {
-                    stream();
-                    prefetch(address);
-                }
-                due.len()
-            } else {
-                let due = &waiting[..(lines * per_line).min(waiting.len())];
-                for addresses in due.chunks_exact(per_line) {
-                    stream();
-                    addresses.iter().for_each(|&address| prefetch(address));
-                }
-                due.len() / per_line
-            };
-            (fetching..lines).for_each(|_| stream());
-            self.fetched += fetching * per_line;
-            (self.carries[row].line, self.carries[row].end) = (line, end);
+            // SAFETY: these lines lie within the row.
+            unsafe { self.stream_lines(source(to), to, lines) };
+            if !end.addr().is_multiple_of(LINE) {
+                self.carries[row].line = load_edge(to.wrapping_add(lines * LINE));
+            }
         }
+    }
+
+    /// # Safety
+    ///
+    /// That many lines can be read from `from`, and written to `to` by [`stream_line`].
+    #[inline(always)]
+    unsafe fn stream_lines(&mut self, mut from: *const u8, mut to: *mut u8, lines: usize) {
+        let mut stream = || {
+            // SAFETY: this is called once for each of the lines.
+            unsafe { stream_line(from.cast::<Line>().read_unaligned(), to) };
+            (from, to) = (from.wrapping_add(LINE), to.wrapping_add(LINE));
+        };
+        let (waiting, per_line) = (&self.ahead[self.fetched..], self.per_line);
+        let due = &waiting[..(lines * per_line).min(waiting.len())];
+        let fetching = if per_line == 1 {
+            for &address in due {
+                stream();
+                prefetch(address);
+            }
+            due.len()
+        } else {
+            for addresses in due.chunks_exact(per_line) {
+                stream();
+                addresses.iter().for_each(|&address| prefetch(address));
+            }
+            due.len() / per_line
+        };
+        (fetching..lines).for_each(|_| stream());
+        self.fetched += fetching * per_line;
     }
 
     /// The number of a carry that has reached the `start` of a row, if only by starting there.

@@ -3,12 +3,14 @@
 #![allow(unsafe_code)]
 
 use super::along::Map;
+use super::compile::Compiler;
 use super::execute::{Buffers, Executor};
 use super::graph::{Kind, Node, NodeId};
 use super::outlet::Outlet;
-use super::program::{Compiler, Program};
+use super::pieces::Pieces;
+use super::program::Program;
 use super::pull::{Next, trace};
-use super::request::{Loop, Pieces, Request, Stop};
+use super::request::{Loop, Request, Stop};
 use super::tiles::{Tiler, Tiling, refined};
 use crate::error::Result;
 use crate::kernel::{Backend, LINE};

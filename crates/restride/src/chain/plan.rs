@@ -287,23 +287,41 @@ impl ChainPlan {
         self.check_count(sources.len())?;
         let job = self.job();
         let written = (destination.cast_const(), &job.destination, job.chain.dtype().size());
-        let is_overlapped = |&nth: &usize| {
-            let Input { layout, item_size } = &job.inputs[nth];
-            share_a_byte((sources[nth], layout, *item_size), written)
-        };
-        let overlapped: Vec<_> = match self.schedule() {
-            Schedule::Passes { .. } => (0..sources.len()).filter(is_overlapped).collect(),
+        let read = |nth: usize| (sources[nth], &job.inputs[nth].layout, job.inputs[nth].item_size);
+        let near: Vec<_> = match self.schedule() {
+            Schedule::Passes { .. } => {
+                (0..sources.len()).filter(|&nth| spans_meet(read(nth), written)).collect()
+            }
             _ => Vec::new(),
         };
+        let overlapped: Vec<_> =
+            near.iter().copied().filter(|&nth| share_a_byte(read(nth), written)).collect();
+        // One thread may not load a source's gaps while another writes the destination's items there.
+        let are_apart = near.is_empty() || overlapped.is_empty() && self.threads() == 1;
         // SAFETY: the memory is as promised. The schedule runs as it is only if the sides are
         // apart, or if it is one copy, which minds overlap itself.
         unsafe {
-            match overlapped[..] {
-                [] => self.schedule().run(sources, destination),
-                _ => run_overlapping(job.clone(), &overlapped, sources, destination),
+            if are_apart {
+                return self.schedule().run(sources, destination);
             }
+            let job = Job { options: job.options.load_gaps(false), ..job.clone() };
+            run_overlapping(job, &overlapped, sources, destination)
         }
     }
+}
+
+/// Whether two arrays, each an origin, a layout in bytes and a size of item, reach into each other.
+pub(crate) fn spans_meet(
+    one: (*const u8, &Layout, usize),
+    other: (*const u8, &Layout, usize),
+) -> bool {
+    let span = |(origin, layout, size): (*const u8, &Layout, usize)| {
+        let (low, high) = layout.min_position().zip(layout.max_position())?;
+        Some(origin.addr().wrapping_add(low)..origin.addr().wrapping_add(high + size))
+    };
+    span(one)
+        .zip(span(other))
+        .is_some_and(|(one, other)| one.start < other.end && other.start < one.end)
 }
 
 /// The items of a layout, without their repeats along replicated axes.

@@ -4,7 +4,8 @@ use std::mem::take;
 
 use super::along::{digit_of, not_held};
 use super::graph::{AxisPlace, Group, Kind, Node, NodeId};
-use super::request::{DIGIT, FROM, Flow, MAX_PIECES, NUMBER, PART, Pieces, Request, Stop};
+use super::pieces::{MAX_PIECES, Pieces};
+use super::request::{DIGIT, FROM, Flow, NUMBER, PART, Request, Stop};
 
 /// What a piece asks for next.
 #[derive(Clone, Copy, PartialEq)]

@@ -107,7 +107,7 @@ pub(super) unsafe fn convert_row(
         // The first chunk ends with a line if it can, so that the others are whole lines.
         let shift = row.to_size.ilog2();
         chunk = chunk.min(STREAMED_CHUNK_BYTES >> shift);
-        count = if row.items > chunk { chunk - (to.addr() % LINE >> shift) } else { chunk };
+        count = if row.items > chunk { chunk - ((to.addr() % LINE) >> shift) } else { chunk };
     }
     while done < row.items {
         count = count.min(row.items - done);
@@ -122,7 +122,7 @@ pub(super) unsafe fn convert_row(
                 Some(Streamer { outlet, chunk }) => {
                     let converted = chunk.as_mut_ptr().add(1).cast();
                     converter.run(from, converted, count, factors, chunks);
-                    outlet.write((converted, count * row.to_size), to, &[0]);
+                    outlet.write::<true>((converted, count * row.to_size), to, &[0]);
                 }
             }
         }

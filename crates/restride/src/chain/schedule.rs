@@ -9,10 +9,11 @@ use super::graph::{Kind, Node};
 use super::links::{Chain, buffer_bytes};
 use super::lower::Lowering;
 use super::pass::ChainPass;
+use super::pieces::Pieces;
 use super::pull::pull;
 use super::region::{Need, numbers_in};
-use super::request::{FROM, Pieces, Request};
-use super::stages::{Stage, add_stages, staged_depth};
+use super::request::{FROM, Request};
+use super::temporaries::{Stage, add_stages, staged_depth};
 use crate::allocate::reserve;
 use crate::error::{Result, ensure};
 use crate::layout::Layout;
@@ -45,6 +46,7 @@ pub(super) struct Job {
     pub tile_bytes: Option<usize>,
 }
 
+#[allow(clippy::large_enum_variant, reason = "a plan has one, which is not moved about")]
 pub(super) enum Schedule {
     /// The result has no bytes.
     Nothing,
@@ -192,8 +194,8 @@ impl Schedule {
     pub unsafe fn run(&self, sources: &[*const u8], destination: *mut u8) -> Result<()> {
         let (nodes, stages, last) = match self {
             Self::Nothing => return Ok(()),
-            // SAFETY: the plan's two layouts reach only items of that input and of the destination.
             Self::Copy(input, plan) => {
+                // SAFETY: the plan's layouts reach only items of that input and of the destination.
                 return unsafe { plan.run_raw(sources[*input], destination) };
             }
             Self::Passes { nodes, stages, last } => (nodes, stages, last),

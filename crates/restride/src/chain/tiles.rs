@@ -2,10 +2,9 @@
 //! whole lines. They are so small that memory has no time to fall idle while one is worked on.
 
 use super::graph::{Kind, Node, NodeId};
+use super::pieces::Pieces;
 use super::pull::{Next, trace};
-use super::request::{
-    FACTORS, FROM, Flow, Lists, Loop, NUMBER, Pieces, Point, Request, Stop, Tiled,
-};
+use super::request::{FACTORS, FROM, Flow, Lists, Loop, NUMBER, Point, Request, Stop, Tiled};
 use crate::kernel::LINE;
 use crate::layout::{Axis, PerAxis};
 
@@ -157,10 +156,19 @@ impl<'a> Tiler<'a> {
             items *= extents[nth];
         }
         let mut row = self.nodes[self.root].item_size;
-        for (along, extent) in loops.iter().zip(&mut extents) {
+        for (nth, (along, extent)) in loops.iter().zip(&mut extents).enumerate() {
             let others = items / *extent;
             let most = (limit / others).max(*extent);
-            let fitting = (capacity / others).max(ROW_BYTES.div_ceil(row)).clamp(*extent, most);
+            let mut fitting = capacity / others;
+            // Several stretches of a wider type are read faster in short turns, as if side by side.
+            if let Some(&(first, Read { step, item_size })) = by_read.first()
+                && first == nth
+                && others > 1
+                && item_size > self.nodes[self.root].item_size
+            {
+                fitting = fitting.min(SWEEP_BYTES / step);
+            }
+            let fitting = fitting.max(ROW_BYTES.div_ceil(row)).clamp(*extent, most);
             // One tile that is somewhat too large beats two that are small.
             if along.len > most.min(fitting + fitting / 2) {
                 let even = along.len.div_ceil(along.len.div_ceil(fitting));

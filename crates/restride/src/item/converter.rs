@@ -179,6 +179,7 @@ impl Route {
     fn scale(&mut self, from: Number, work: Number, to: Number, saturate: bool) {
         use Number::{Bf16, F16, F32, I16, U8, U16};
         type Same<T> = Cast<T, T>;
+        type Packing<T, const ROUNDS: bool> = Scaled<Same<f32>, ToInteger<f32, T, ROUNDS>>;
         let to_f16 = match (from, to) {
             (U8, F16) => scaled_to_f16::<Cast<u8, f32>>(self.backend),
             (U16, F16) => scaled_to_f16::<Cast<u16, f32>>(self.backend),
@@ -191,13 +192,13 @@ impl Route {
         match (from, work, to, saturate) {
             (U8, F32, Bf16, _) => return self.add::<Scaled<Cast<u8, f32>, ToBf16>>(),
             (F32, F32, U8, true) => {
-                return self.add::<Scaled<Same<f32>, ToInteger<f32, u8, true>>>();
+                return self.add::<Packing<u8, true>>();
             }
             (F32, F32, U8, false) => {
-                return self.add::<Scaled<Same<f32>, ToInteger<f32, u8, false>>>();
+                return self.add::<Packing<u8, false>>();
             }
             (F32, F32, I16, true) => {
-                return self.add::<Scaled<Same<f32>, ToInteger<f32, i16, true>>>();
+                return self.add::<Packing<i16, true>>();
             }
             (U8, F32, ..) => self.add::<Scaled<Cast<u8, f32>, Same<f32>>>(),
             (U16, F32, ..) => self.add::<Scaled<Cast<u16, f32>, Same<f32>>>(),

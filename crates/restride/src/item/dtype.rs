@@ -223,9 +223,9 @@ impl fmt::Display for Dtype {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match (self.number, self.byte_order) {
             (None, _) => write!(f, "opaque items of {} bytes", self.size),
-            (Some(number), ByteOrder::NATIVE) => number.fmt(f),
-            (Some(number), order) if order == ByteOrder::Big => write!(f, "big-endian {number}"),
-            (Some(number), _) => write!(f, "little-endian {number}"),
+            (Some(number), order) if order.eq(&ByteOrder::NATIVE) => number.fmt(f),
+            (Some(number), ByteOrder::Big) => write!(f, "big-endian {number}"),
+            (Some(number), ByteOrder::Little) => write!(f, "little-endian {number}"),
         }
     }
 }

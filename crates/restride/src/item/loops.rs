@@ -192,7 +192,7 @@ mod x86 {
 
     /// The same for a loop from any items, through a scale and a bias, to `f16`.
     macro_rules! scaled_by_instruction {
-        ($name:ident, $features:literal, $lanes:literal, $vector:expr) => {
+        ($name:ident, $features:literal, $lanes:literal, $floats:ty, $vector:expr) => {
             #[target_feature(enable = $features)]
             pub unsafe fn $name<R: Rule<To = f32>>(
                 from: *const u8,
@@ -206,7 +206,7 @@ mod x86 {
                     let scaled = |nth: usize| R::apply(items[nth], bounds) * scale[nth] + bias[nth];
                     // SAFETY: any floats are a vector of them.
                     $vector(unsafe {
-                        std::mem::transmute::<Floats, _>(std::array::from_fn(scaled))
+                        std::mem::transmute::<Floats, $floats>(std::array::from_fn(scaled))
                     })
                 };
                 let (vectors, done) = (count / $lanes, count / $lanes * $lanes);
@@ -248,6 +248,6 @@ mod x86 {
     by_instruction!(to_f16, "avx,f16c", ToF16, [__m256 => __m128i; 8], _mm256_cvtps_ph::<NEAREST>);
     by_instruction!(from_f16_avx512, "avx512f", FromF16, [__m256i => __m512; 16], _mm512_cvtph_ps);
     by_instruction!(to_f16_avx512, "avx512f", ToF16, [__m512 => __m256i; 16], _mm512_cvtps_ph::<NEAREST>);
-    scaled_by_instruction!(scaled_to_f16, "avx2,f16c", 8, _mm256_cvtps_ph::<NEAREST>);
-    scaled_by_instruction!(scaled_to_f16_avx512, "avx512f", 16, _mm512_cvtps_ph::<NEAREST>);
+    scaled_by_instruction!(scaled_to_f16, "avx2,f16c", 8, __m256, _mm256_cvtps_ph::<NEAREST>);
+    scaled_by_instruction!(scaled_to_f16_avx512, "avx512f", 16, __m512, _mm512_cvtps_ph::<NEAREST>);
 }

@@ -17,7 +17,7 @@ use std::fmt;
 use bytemuck::NoUninit;
 
 use crate::allocate::reserve;
-use crate::chain::save;
+use crate::chain::{save, spans_meet};
 use crate::error::{Result, ensure};
 use crate::layout::{Layout, PerAxis, check_axis, count_items};
 use crate::plan::Options;
@@ -190,8 +190,12 @@ impl<'a> RepeatPlan<'a> {
         if layout.is_empty() || size == 0 {
             return Ok(());
         }
+        let (read, written) =
+            ((source, &self.source, size), (destination.cast_const(), layout, size));
+        // One thread may not load the source's gaps while another writes the result's items there.
+        let options = if spans_meet(read, written) { options.load_gaps(false) } else { options };
         let mut saved = None;
-        if share_a_byte((source, &self.source, size), (destination, layout, size)) {
+        if share_a_byte(read, written) {
             // SAFETY: the source's items can be read.
             saved = Some(unsafe { save(source, &self.source, size, options)? });
         }

@@ -10,7 +10,7 @@ use std::ops::Range;
 
 use super::schedule::Job;
 use super::{AxisNeed, ChainPlan, Need};
-use crate::{Backend, Layout, Lazy, Options, Order, PadMode, View};
+use crate::{Backend, Chain, Layout, Lazy, Number, Operation, Options, Order, PadMode, View};
 use cases::{Case, Random};
 use model::Dense;
 
@@ -91,6 +91,21 @@ fn threads_share_a_large_result() {
     let result = pixels.to_array_with(Order::C, two.streaming(true)).unwrap();
     let expected = |nth: usize| at(nth / 3 / 1024, nth / 3, nth % 3);
     assert!(result.as_slice().iter().copied().eq((0..3 << 20).map(expected)));
+}
+
+#[test]
+fn threads_may_write_between_the_items_that_they_read() {
+    const LEN: usize = 9 << 20;
+    let mut pairs = Vec::from_iter((0..2 * LEN).map(|nth| (nth % 251) as u8));
+    let column = |base| Layout::new([LEN], [2], base).unwrap();
+    let roll = Operation::Roll { shifts: vec![1], axes: None };
+    let rolled = Chain::new(column(0), Number::U8).unwrap().then(roll).unwrap();
+    let plan = ChainPlan::new(&rolled, &column(1), Options::new().threads(2)).unwrap();
+    assert_eq!(plan.threads(), 2);
+    let origin = pairs.as_mut_ptr();
+    // SAFETY: the buffer holds both columns.
+    unsafe { plan.run_raw(&[origin], origin).unwrap() };
+    assert!((0..LEN).all(|row| pairs[2 * row + 1] == (2 * ((row + LEN - 1) % LEN) % 251) as u8));
 }
 
 #[test]

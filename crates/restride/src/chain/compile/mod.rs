@@ -1,0 +1,260 @@
+//! From a tiled request to its program.
+//!
+//! Pieces are copied straight to their place, unless they are to be converted or streamed. Then
+//! they first meet in a *stage*: a dense array in a thread's scratch memory, in the cache.
+
+mod convert;
+mod reads;
+
+use super::graph::{Kind, Node, NodeId};
+use super::pieces::{MAX_PIECES, Pieces};
+use super::program::{Action, Origin, Program, Step, Target, Walk};
+use super::pull::{Next, blank, pull};
+use super::request::{FROM, Flow, Lists, Loop, Loops, PART, Point, Request, Stop, for_each_point};
+use super::tiles::Tiling;
+use crate::kernel::{self, LINE};
+use crate::plan::{Nest, Options};
+use crate::run::{ChannelPass, Pass};
+
+/// The most bytes that the stages of one tile take together.
+const MAX_SCRATCH_BYTES: usize = 256 << 10;
+/// A call of a conversion loop costs about as much as converting this many items.
+const SHORT_ROW_ITEMS: usize = 48;
+/// A row shorter than this has too few whole lines to be worth streaming.
+const STREAMED_ROW_BYTES: usize = 2 * LINE;
+/// Rows this long are streamed one by one as they are converted, and shorter ones all together.
+const LONG_ROW_BYTES: usize = 8 * LINE;
+
+/// A request on its way to becoming steps.
+struct Task {
+    next: Next,
+    /// The node that it asks, or the one that it came out of if it asks for no other.
+    node: NodeId,
+    to: Target,
+    request: Request,
+}
+
+impl Task {
+    fn asking(node: NodeId, to: Target, request: Request) -> Self {
+        Self { next: Next::Node(node), node, to, request }
+    }
+}
+
+pub(super) struct Compiler<'a> {
+    nodes: &'a [Node],
+    /// For the copies of pieces.
+    options: Options,
+    streams: bool,
+    tasks: Vec<Task>,
+    pieces: Pieces,
+    program: Program,
+}
+
+impl<'a> Compiler<'a> {
+    pub fn new(nodes: &'a [Node], options: Options, streams: bool) -> Self {
+        let (tasks, pieces, program) = Default::default();
+        Self { nodes, options, streams, tasks, pieces, program }
+    }
+
+    /// The program that writes the items of `root` that `tiling` asks for.
+    pub fn compile(&mut self, root: NodeId, tiling: &Tiling) -> Flow<Program> {
+        let Tiling { request, order, sweep } = tiling;
+        self.program = Program {
+            tiled: order.iter().map(|&id| request.loops[id]).collect(),
+            sweep: *sweep,
+            tile_shape: request.loops.iter().rev().map(|along| along.len).collect(),
+            tile_lines: (request.item_count() * self.nodes[root].item_size).div_ceil(LINE),
+            ..Program::default()
+        };
+        self.pieces.picks.clear();
+        self.tasks.clear();
+        self.tasks.push(Task::asking(root, Target::Destination, request.clone()));
+        while let Some(task) = self.tasks.pop() {
+            self.advance(task)?;
+            let is_crowded = self.tasks.len().max(self.program.steps.len()) > MAX_PIECES
+                || self.program.scratch_bytes > MAX_SCRATCH_BYTES;
+            if is_crowded && request.item_count() > 1 {
+                return Err(Stop::Crowded);
+            }
+        }
+        self.program.picks = std::mem::take(&mut self.pieces.picks);
+        Ok(std::mem::take(&mut self.program))
+    }
+
+    /// The start of a new stage in the scratch memory.
+    fn allocate(&mut self, bytes: usize) -> usize {
+        let start = self.program.scratch_bytes.max(LINE);
+        self.program.scratch_bytes = start + bytes.next_multiple_of(LINE) + LINE;
+        start
+    }
+
+    /// Separates what a request does from tile to tile from what it does within one.
+    fn walk(&self, request: &Request, to: Target) -> Walk {
+        let from_tile_to_tile = |tiled: &Loop| {
+            let along = request.loops.iter().find(|along| along.tiled == tiled.tiled);
+            let along = *along.expect("no tiled loop is ever cut or dropped");
+            let to = if to == Target::Scratch { 0 } else { along.to };
+            // A loop that is still there within the tile finds its own picks.
+            let moving = if along.picks.is_some() && along.len > 1 { Loop::ONCE } else { along };
+            Loop { len: along.rounds(), to, tiled: None, ..moving }
+        };
+        Walk {
+            start: request.start,
+            tiled: self.program.tiled.iter().map(from_tile_to_tile).collect(),
+            loops: request.loops.iter().filter(|along| along.len > 1).copied().collect(),
+        }
+    }
+
+    /// If `request` is to be streamed, makes it write a stage, and adds the step that streams that.
+    /// Returns where it now writes.
+    fn stream(&mut self, request: &mut Request, to: Target, item_size: usize) -> Target {
+        let bytes = row(&request.loops, item_size, |_, _| true).1 * item_size;
+        let fits = bytes >= STREAMED_ROW_BYTES && item_size <= MAX_SCRATCH_BYTES / 4;
+        if !self.streams || to == Target::Scratch || !fits {
+            return to;
+        }
+        let (mut walk, mut rows) = (self.walk(&blank(request.clone()), to), Vec::new());
+        take_row(&mut walk.loops, item_size, |_, _| true);
+        for_each_point(Point::default(), &walk.loops, Lists::default(), &mut |at| rows.push(at.to));
+        walk.loops.clear();
+        request.write_densely(self.allocate(rows.len() * bytes), item_size);
+        walk.start.lanes[FROM] = request.start.to;
+        self.add(Origin::Scratch, to, walk, Action::Stream { rows, bytes });
+        Target::Scratch
+    }
+
+    fn add(&mut self, from: Origin, to: Target, walk: Walk, action: Action) {
+        self.program.steps.push(Step { from, to, walk, action });
+    }
+
+    fn advance(&mut self, mut task: Task) -> Flow {
+        let (id, node) = (task.node, &self.nodes[task.node]);
+        match (task.next, &node.kind) {
+            (Next::Constant, _) => return self.copy(Origin::Constant(id), task),
+            (Next::Bytes, _) => return self.copy(Origin::Source(id), task),
+            (_, Kind::Convert { input, conversion }) => {
+                return self.convert(task, *input, conversion);
+            }
+            _ => {}
+        }
+        let first = self.tasks.len();
+        self.pull(&task)?;
+        // Pieces that share lines are streamed together. A single one is left to do that itself.
+        if self.tasks.len() > first + 1 && self.streams && task.to == Target::Destination {
+            self.tasks.truncate(first);
+            task.to = self.stream(&mut task.request, task.to, node.item_size);
+            self.pull(&task)?;
+        }
+        let row_bytes =
+            |request: &Request| row(&request.loops, node.item_size, |_, _| true).1 * node.item_size;
+        let new = &self.tasks[first..];
+        if task.to == Target::Destination
+            && new.iter().any(|piece| piece.next == Next::Constant)
+            && new.iter().all(|piece| row_bytes(&piece.request) < LINE / 2)
+            && row_bytes(&task.request) >= 4 * LINE
+        {
+            // Filling everything, before the rest is written over it, beats filling thin gaps.
+            let mut nth = 0..;
+            self.tasks.retain(|it| nth.next() < Some(first) || it.next != Next::Constant);
+            let request = blank(task.request);
+            self.tasks.insert(first, Task { next: Next::Constant, request, ..task });
+        }
+        Ok(())
+    }
+
+    /// Adds a task for each piece of `task` below the node that it asks.
+    fn pull(&mut self, task: &Task) -> Flow {
+        pull(&self.nodes[task.node], task.request.clone(), &mut self.pieces, |next, request| {
+            let node = if let Next::Node(input) = next { input } else { task.node };
+            self.tasks.push(Task { next, node, to: task.to, request });
+        })
+    }
+
+    fn plan(&self, loops: &[Loop], unit: usize) -> Flow<Pass> {
+        Ok(Pass::new(Nest::from_loops(loops.iter().map(plain), unit), self.options)?)
+    }
+
+    /// Adds the step that copies one piece.
+    fn copy(&mut self, from: Origin, mut task: Task) -> Flow {
+        let size = self.nodes[task.node].item_size;
+
+        if let Origin::Source(node) = from {
+            self.note_read(node, &task.request);
+        }
+        let is_dense = |along: &Loop, items: usize| {
+            !along.is_listed() && along.steps[FROM] == (items * size) as isize
+        };
+        let is_streamed_row = self.streams
+            && task.to == Target::Destination
+            && matches!(from, Origin::Source(_))
+            && row(&task.request.loops, size, is_dense).1 * size >= 2 * LONG_ROW_BYTES;
+        if !is_streamed_row {
+            task.to = self.stream(&mut task.request, task.to, size);
+        }
+        let mut walk = self.walk(&task.request, task.to);
+        let unit = take_row(&mut walk.loops, size, is_dense) * size;
+        if is_streamed_row {
+            self.add(from, task.to, walk, Action::StreamRow(unit));
+            return Ok(());
+        }
+        let regular: Loops =
+            walk.loops.iter().filter(|along| !along.is_listed()).copied().collect();
+        let listed = walk.loops.iter().position(Loop::is_listed);
+        let units_inside =
+            |place| walk.loops[..place].iter().map(|it: &Loop| it.len).product::<usize>();
+        let action = match listed.map(|place| (place, walk.loops[place], units_inside(place))) {
+            Some((place, along, _)) if interleaves(&along, &regular) => {
+                let (loops, options) = (regular.iter().map(plain), self.options);
+                let pass = ChannelPass::from_channels(loops, unit, along.len, along.to, options)?;
+                walk.loops.remove(place);
+                walk.loops.retain(Loop::is_listed);
+                Action::Interleave { along, pass }
+            }
+            Some((place, along, ..SHORT_ROW_ITEMS)) if along.steps[PART] == 0 => {
+                walk.loops.remove(place);
+                let across = walk.loops.iter().position(|along| !along.is_listed());
+                let across = across.map_or(Loop::ONCE, |nth| walk.loops.remove(nth));
+                Action::Gather { along, across, unit }
+            }
+            _ => {
+                walk.loops.retain(Loop::is_listed);
+                Action::Copy(self.plan(&regular, unit)?)
+            }
+        };
+        self.add(from, task.to, walk, action);
+        Ok(())
+    }
+}
+
+/// How many of the innermost loops pass `test` and write one unbroken row, and its items.
+fn row(loops: &[Loop], item_size: usize, test: impl Fn(&Loop, usize) -> bool) -> (usize, usize) {
+    let mut items = 1;
+    let continues = |along: &&Loop| {
+        let continues = along.to as usize == items * item_size && test(along, items);
+        items *= if continues { along.len } else { 1 };
+        continues || along.len == 1
+    };
+    (loops.iter().take_while(continues).count(), items)
+}
+
+/// Removes the loops of the [`row`], and returns its items.
+fn take_row(loops: &mut Vec<Loop>, item_size: usize, test: impl Fn(&Loop, usize) -> bool) -> usize {
+    let (depth, items) = row(loops, item_size, test);
+    loops.drain(..depth);
+    items
+}
+
+fn plain(along: &Loop) -> kernel::Loop {
+    kernel::Loop { len: along.len, source: along.steps[FROM], destination: along.to }
+}
+
+/// Whether the rounds of `along` are far apart in the source and share lines of the result, while
+/// some other loop reads along the source's lines.
+fn interleaves(along: &Loop, regular: &[Loop]) -> bool {
+    let are_apart = along.steps[PART] != 0 || along.steps[FROM].unsigned_abs() >= LINE;
+    let reads_lines = |other: &Loop| other.len >= 8 && other.steps[FROM].unsigned_abs() < LINE;
+    let has_work = regular.iter().map(|other| other.len).product::<usize>() >= 8;
+    are_apart
+        && (along.to as usize) < 2 * LINE
+        && (along.steps[PART] != 0 && has_work || regular.iter().any(reads_lines))
+}
