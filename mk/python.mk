@@ -1,4 +1,4 @@
-.PHONY: python python-release test-python lint-python bench-python-overheads
+.PHONY: python python-release test-python lint-python dist
 test: test-python
 lint: lint-python
 
@@ -31,5 +31,24 @@ lint-python: python
 	$(VENV)/bin/mypy
 	$(VENV)/bin/stubtest --concise restride._native
 
-bench-python-overheads: python-release
-	$(VENV)/bin/python benches/python/overheads.py $(ARGS)
+# A wheel for any Linux with glibc 2.28 or later, which Zig links against. The command is in it as a
+# program of its own, so that it starts without Python. DIST_PROFILE=dev builds quickly.
+DIST_PROFILE ?= release
+DIST_TOOLS := $(abspath $(or $(CARGO_TARGET_DIR),target))/dist
+WHEEL := maturin build --quiet --locked --zig --compatibility manylinux_2_28 \
+	--profile $(DIST_PROFILE) --target-dir $(DIST_TOOLS)/target
+
+$(DIST_TOOLS)/.ready: python/requirements-dist.txt python/requirements-dev.txt
+	$(PYTHON) -m venv $(DIST_TOOLS)
+	$(DIST_TOOLS)/bin/pip install --quiet --disable-pip-version-check -r $<
+	touch $@
+
+dist: export PATH := $(DIST_TOOLS)/bin:$(PATH)
+dist: $(DIST_TOOLS)/.ready
+	rm -rf dist
+	$(WHEEL) --out dist/module
+	$(WHEEL) --out dist/command --bindings bin --manifest-path crates/restride-cli/Cargo.toml
+	for part in module command; do wheel unpack --dest dist/$$part dist/$$part/*.whl || exit; done
+	cp -r dist/command/*/*.data dist/module/*/
+	wheel pack --dest-dir dist dist/module/*/
+	rm -r dist/module dist/command

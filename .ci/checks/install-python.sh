@@ -1,30 +1,47 @@
 #!/usr/bin/env bash
 # Outside the checkout, pip installs the package from its wheel, from its sdist and from a git URL,
-# each into a new environment, and each then runs the examples.
+# each into a new environment, and each then runs the examples. The wheel needs no Rust, and has
+# the command.
 set -euo pipefail
 
+# Packaging is on trial here, not speed, so every build is unoptimised.
 make python
+make dist DIST_PROFILE=dev
 checkout=$PWD
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 
-# Packaging is on trial here, not speed. So the builds are those of `make python`, unoptimised,
-# and share its compiled dependencies.
+# These builds share the compiled dependencies of `make python`.
 export CARGO_TARGET_DIR=${CARGO_TARGET_DIR:-$checkout/target}/python
 export MATURIN_PEP517_ARGS="--profile dev"
 export PIP_QUIET=1 PIP_DISABLE_PIP_VERSION_CHECK=1
 
-.venv/bin/maturin build --quiet --locked --out "$work"
 .venv/bin/maturin sdist --out "$work"
 cp -r examples/python "$work/examples"
 cd "$work"
 
-for source in restride-*.whl restride-*.tar.gz "git+file://$checkout"; do
-    echo "pip install $source"
+# Installs $1 in a new environment, with $2 as the path.
+install() {
+    echo "pip install $1"
     python3 -m venv --clear --without-pip user
-    "$checkout/.venv/bin/pip" --python user/bin/python install --no-compile "$source"
+    PATH=$2 "$checkout/.venv/bin/pip" --python user/bin/python install --no-compile "$1"
     for example in examples/*.py; do
-        user/bin/python -I -W error "$example"
+        PATH=$2 user/bin/python -I -W error "$example"
     done
     ls user/lib/python*/site-packages/restride/{py.typed,_native.pyi} > /dev/null
-done
+}
+
+install "$checkout"/dist/restride-*-abi3-manylinux_2_28_*.whl "$work/user/bin"
+(
+    PATH=$work/user/bin
+    restride convert "$checkout/samples/frames.npy" frames.zarr --chunks 2,-1,-1
+    restride convert frames.zarr series.zarr --permute 1,2,0 --compress blosc
+    python -I -W error -c '
+import sys, numpy as np, restride
+restride.convert("series.zarr", "series.npy")
+assert np.array_equal(np.load("series.npy"), np.load(sys.argv[1]).transpose(1, 2, 0))
+' "$checkout/samples/frames.npy"
+)
+
+install restride-*.tar.gz "$PATH"
+install "git+file://$checkout" "$PATH"
