@@ -21,6 +21,9 @@
 //! | Tile, stretch or resample | [`View::tile`], [`View::stretch`], [`View::rebin`], which give a [`Source`] |
 //! | Repeat by a count for each index | [`View::repeat`] |
 //! | Rearrange axes by name | [`Pattern`] |
+//! | Pad, roll, take, join or convert types, all in one pass | [`View::lazy`], which gives a [`Lazy`] |
+//! | Plan such a chain once, with types chosen at run time | [`Chain`], [`Operation`], [`ChainPlan`] |
+//! | Reorder axes without a second buffer | [`transpose_in_place`] |
 //! | Move the items once | [`View::to_array`], [`copy`] |
 //! | Move them many times | [`Plan`] |
 //! | Move them without allocating, or to and from a buffer for each channel | [`Workspace`], [`ChannelPlan`] |
@@ -64,10 +67,14 @@ mod view;
 #[cfg(feature = "ndarray")]
 pub use self::ndarray::NdarrayExt;
 pub use bytemuck::NoUninit;
-pub use chain::*;
+#[doc(hidden)]
+pub use chain::{AxisNeed, Link, Need, Recipe, RecipeFactor, Shape};
+pub use chain::{Chain, ChainPlan, IndexList, Lazy, Operation, PadMode};
 pub use error::{Error, ErrorKind, Result};
-pub use in_place::*;
-pub use item::*;
+#[doc(hidden)]
+pub use in_place::transpose_in_place_raw;
+pub use in_place::{transpose_in_place, transpose_in_place_with};
+pub use item::{Astype, ByteOrder, Dtype, Factor, Number, Numeric};
 pub use kernel::Backend;
 pub use layout::{
     Cursor, Direction, Layout, MAX_RANK, Order, Positions, RawLayout, Slice, enumerate,
