@@ -20,11 +20,8 @@ def commands(
     job = JOBS[name]
     files = [str(folder / job.source), str(folder / job.target)]
     ours = [arguments.restride, "convert", *files, "--memory", f"{arguments.memory}M"]
-    for option, sizes in [
-        ("--permute", job.axes),
-        ("--chunks", job.chunks),
-        ("--shards", job.shards),
-    ]:
+    axes = None if job.axes == (0, 1, 2) else job.axes
+    for option, sizes in [("--permute", axes), ("--chunks", job.chunks), ("--shards", job.shards)]:
         ours += [option, str(sizes)] if sizes else []
     found = {"restride": ours + (["--compress", "zstd:1"] if job.chunks else [])}
     for peer in arguments.peers:

@@ -119,6 +119,7 @@ def test_explain_writes_nothing(folder):
         ([("pad", 1, "constant", 0.5)], {}, TypeError, "`0.5` is not a value of >u2"),
         ([("take", [4], 0)], {}, IndexError, "take: "),
         ([("take", [0.5], 0)], {}, TypeError, "integers"),
+        ([("astype", None)], {}, TypeError, "not None"),
         ([("astype", "U2")], {}, TypeError, "cannot become"),
         ([("flip", 0), ("stack", 0)], {}, ValueError, "comes first"),
         ([], {"chunks": 4}, ValueError, "only for Zarr"),

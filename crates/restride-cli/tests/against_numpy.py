@@ -150,3 +150,25 @@ def test_a_chain_gives_what_numpy_does(chain, in_numpy):
 def test_show_prints_what_numpy_does(subscript):
     expected = eval(f"x[{subscript}]", {"x": np.load(CHELSEA)})
     assert output("show", CHELSEA, "--slice", subscript).decode() == f"{expected}\n"
+
+
+@pytest.mark.parametrize(
+    "chain, in_numpy",
+    [
+        (
+            "--pad 3:400,0:5,0 --pad-mode symmetric",
+            lambda x: np.pad(x, ((3, 400), (0, 5), (0, 0)), "symmetric"),
+        ),
+        (
+            "--roll 7,-180,1 --take 1=400,3,3,-1",
+            lambda x: np.roll(x, (7, -180, 1), (0, 1, 2))[:, [400, 3, 3, -1]],
+        ),
+        (
+            "--astype float32 --scale 0.5,1/255,3 --bias -1 --permute 2,0,1",
+            lambda x: (x.astype("f4") * np.float32([0.5, 1 / 255, 3]) - 1).transpose(2, 0, 1),
+        ),
+    ],
+)
+def test_padding_rolling_and_converting_give_what_numpy_does(chain, in_numpy):
+    written = output("convert", CHELSEA, "-", "--memory", "1M", *shlex.split(chain))
+    assert written == saved(in_numpy(np.load(CHELSEA)))

@@ -1,5 +1,6 @@
 //! An array in any format, as the rest of the crate sees it.
 
+use std::collections::HashSet;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -74,9 +75,16 @@ pub(crate) trait Container {
         None
     }
 
-    /// Copies an array as it is stored into a new store of that same version.
-    fn copy(&self, _name: &str, _folder: &NewFolder<'_>, _watch: &mut Watch<'_>) -> Result<()> {
-        unreachable!("only a Zarr store has a version")
+    /// Copies the files of a Zarr store within the node `name` as they are, except within the nodes
+    /// that are `left_out`. From the root, it leaves out the groups' documents too.
+    fn copy(
+        &self,
+        _name: &str,
+        _left_out: &HashSet<&str>,
+        _folder: &NewFolder<'_>,
+        _watch: &mut Watch<'_>,
+    ) -> Result<()> {
+        Ok(())
     }
 }
 

@@ -15,6 +15,6 @@ pub(crate) mod zarr;
 mod zip;
 
 pub(crate) use array::{Array, Data, Notes, Spool};
-pub(crate) use open::{Opened, Opener};
+pub(crate) use open::{HDF5, NETCDF, Opened, Opener};
 pub(crate) use output::Output;
 pub use raw::RawFormat;

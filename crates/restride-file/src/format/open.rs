@@ -21,9 +21,9 @@ use crate::progress::Watch;
 use crate::text::{quote, some_of};
 
 const GZIP: &[u8] = b"\x1f\x8b\x08";
-const HDF5: &str = "this is an HDF5 or netCDF-4 file, which Python converts: \
+pub(crate) const HDF5: &str = "this is an HDF5 or netCDF-4 file, which Python converts: \
     restride.convert(h5py.File(\"IN\")[\"NAME\"], \"OUT\")";
-const NETCDF: &str = "this is a netCDF file, which Python converts: \
+pub(crate) const NETCDF: &str = "this is a netCDF file, which Python converts: \
     restride.convert(netCDF4.Dataset(\"IN\")[\"NAME\"], \"OUT\")";
 const TIFF: &str = "this is a TIFF file, which Python converts: \
     restride.convert(tifffile.imread(\"IN\", out=\"memmap\"), \"OUT\")";
@@ -281,7 +281,7 @@ impl Opened {
                 [] => Err(fault!(Format, "there is no array in it").in_file(&self.path)),
                 names => {
                     let (count, names) = (names.len(), some_of(names));
-                    let choice = "take one with --array, or change several with --each";
+                    let choice = "take one with --array, or convert several with --each";
                     Err(fault!(Format, "it has {count} arrays, so {choice}: {names}")
                         .in_file(&self.path))
                 }

@@ -70,9 +70,7 @@ impl Pipe {
 
 pub(super) fn more_follows(path: &Path, what: &str) -> String {
     let path = escape(&path.to_string_lossy());
-    format!(
-        "{path}: {what} the first array, and is not read. `restride stack` joins several arrays"
-    )
+    format!("{path}: {what} the one array that is read. `restride stack` joins several arrays")
 }
 
 /// Reads at most `limit` bytes, into `spool` if there is one, and counts them.

@@ -5,9 +5,9 @@ use std::fs::Metadata;
 use std::os::unix::fs::{FileTypeExt, MetadataExt};
 use std::path::Path;
 
-use crate::error::{Result, ensure};
+use crate::error::{Result, ensure, fault};
 use crate::format::zarr::Store;
-use crate::format::{Opened, Opener};
+use crate::format::{HDF5, NETCDF, Opened, Opener};
 use crate::io::overwritten_through;
 use crate::progress::Watch;
 use crate::text::{escape, some_of};
@@ -97,6 +97,10 @@ impl Replacing<'_> {
             Ok(old) => {
                 self.check_names(&old, "--each carries arrays over, and --overwrite drops them")
             }
+            Err(error) if [HDF5, NETCDF].contains(&error.message()) => Err(fault!(
+                Format,
+                "replacing it would lose all its datasets: --overwrite does it anyway"
+            )),
             // It holds no arrays that we could tell of.
             Err(_) => Ok(()),
         }

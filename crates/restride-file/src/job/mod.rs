@@ -33,6 +33,9 @@ pub(crate) use task::Task;
 /// What NumPy calls an array that was saved with no name.
 const NO_NAME: &str = "arr_0";
 
+/// About what each part of a join takes to describe, and to plan in every lane.
+const PART_BYTES: usize = 8 << 10;
+
 pub(crate) struct Job<'a> {
     settings: &'a Settings,
     limits: Limits,
@@ -72,10 +75,16 @@ impl<'a> Job<'a> {
         });
         check_options(settings, format, &target)?;
         let zarr_version = (format == Format::Zarr).then(|| settings.zarr_version.unwrap_or(3));
+        if let Some((version, folder)) = zarr_version.zip(target.folder()) {
+            Store::check_surroundings(folder, version)
+                .map_err(|error| error.within("the target"))?;
+        }
         let (mut tasks, copied) = sources::tasks(settings, &mut sources, zarr_version)?;
         let held: usize =
             sources.iter().flat_map(Opened::container).map(|it| it.held_bytes()).sum();
         limits.memory = limits.memory.saturating_sub(held.saturating_sub(limits.rates.allowance));
+        let parts = tasks[0].sources.len().saturating_mul(PART_BYTES);
+        limits.memory -= parts.saturating_sub(limits.rates.allowance).min(limits.memory / 2);
         let (form, results) = lay_out(settings, format, &sources[0], &mut tasks, copied)?;
         let mut job = Self { settings, limits, target, temp_dir, sources, tasks, results, form };
         job.check_losses()?;

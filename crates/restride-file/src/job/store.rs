@@ -1,6 +1,6 @@
 //! Designing a new Zarr store: its groups, and the chunks and dimension names of its arrays.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::Path;
 
 use super::settings::Settings;
@@ -113,7 +113,13 @@ impl NewStore {
             array.write((folder, name), temp_dir, (number, &mut *fill), watch)?;
         }
         if let Some(container) = source.container() {
-            self.copied.iter().try_for_each(|name| container.copy(name, folder, watch))?;
+            self.copied
+                .iter()
+                .try_for_each(|name| container.copy(name, &HashSet::new(), folder, watch))?;
+            if !self.groups.is_empty() {
+                // A store may hold other files, such as a README or the XML of OME.
+                container.copy("", &self.names().collect(), folder, watch)?;
+            }
         }
         // The root comes last, so that an unfinished folder is no store.
         let mut groups = self.groups.iter().rev();
@@ -210,7 +216,8 @@ fn name_dimensions(
     for task in in_order {
         let (old, group) =
             (task.notes.dimension_names.take(), group_of(task.name.as_deref().unwrap_or_default()));
-        if old.is_none() && !(is_group && task.notes.version.is_none()) {
+        if old.is_none() && !(is_group && (task.notes.version.is_none() || task.shape().is_empty()))
+        {
             continue;
         }
         let name = |(axis, &size): (usize, &usize)| match task.axes[axis]

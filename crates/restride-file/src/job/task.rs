@@ -87,6 +87,15 @@ impl Task {
                 *item = item.take().and_then(|item| converted(&item, &self.chain, &operation));
             }
         }
+        let is_packed =
+            |text: &String| text.contains("\"scale_factor\"") || text.contains("\"add_offset\"");
+        if matches!(&operation, Operation::Astype(it) if it.scale.is_some() || it.bias.is_some())
+            && self.notes.attributes.as_ref().is_some_and(is_packed)
+        {
+            let warning = "the attributes scale_factor and add_offset are not changed by scaling, so a \
+                reader that keeps to them scales again";
+            self.sources[0].description.warnings.push(warning.to_owned());
+        }
         self.route.operations.push(operation);
         self.chain = next;
         Ok(())
@@ -165,6 +174,12 @@ fn converted(item: &[u8], chain: &Chain, operation: &Operation) -> Option<Vec<u8
                     *factor = from.real(&item)?.is_nan().then_some(None)?;
                 }
             }
+            // As an integer, a NaN that marked gaps would make one of every real zero.
+            let has_nan = ItemType::of_dtype(astype.dtype)
+                .ok()?
+                .scalar()
+                .is_some_and(|to| to.is_float() || to.kind == 'c');
+            (has_nan || !from.real(&item).is_some_and(f64::is_nan)).then_some(())?;
             item = astype.apply_to_item(chain.dtype(), &item).ok()?;
         }
         Operation::SwapBytes(words) => words.iter().for_each(|word| item[word.clone()].reverse()),

@@ -49,7 +49,7 @@ pub(crate) fn explain(passes: &[Pass], spooled: Option<u64>) -> Result<Vec<Strin
 fn destination(pass: &Pass) -> &'static str {
     match pass.detour {
         None => "the target",
-        Some(Detour::Stage) => "a temporary file, since later steps would read too much again",
+        Some(Detour::Stage) => "a temporary file, since the later steps cost less from there",
         Some(Detour::Cells) => "a temporary file, since no block suits both source and target",
         Some(Detour::Overlap) => "a temporary file, since the target may overlap a source",
     }

@@ -39,15 +39,16 @@ pub(crate) fn plan(
     if item_size == 0 || chain.shape().contains(&0) {
         return Ok(Vec::new());
     }
-    if overlap {
-        let mut passes = plan(route, &Goal::File, false, limits)?;
-        passes.last_mut().into_iter().for_each(|last| last.detour = Some(Detour::Overlap));
-        passes.extend(plan(
-            &Route::from_one(Origin::result_of(&chain)?, &[]),
-            goal,
-            false,
-            limits,
-        )?);
+    let split = match overlap {
+        true => Some((route.clone(), Vec::new())),
+        false => route.split_before_shattering()?,
+    };
+    if let Some((head, rest)) = split {
+        let mut passes = plan(&head, &Goal::File, false, limits)?;
+        let detour = Some(if overlap { Detour::Overlap } else { Detour::Stage });
+        passes.last_mut().into_iter().for_each(|last| last.detour = detour);
+        let tail = Route::from_one(Origin::result_of(&head.chain()?)?, &rest);
+        passes.extend(plan(&tail, goal, false, limits)?);
         return Ok(passes);
     }
     let mut planner = Planner { limits, least_memory: usize::MAX };

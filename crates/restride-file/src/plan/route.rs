@@ -1,9 +1,14 @@
 //! A chain of operations from some sources, in the form that is best cut into blocks.
 
+use std::collections::HashSet;
+
 use restride::{Chain, Dtype, Factor, Layout, Operation};
 
 use crate::boxes::{Chunks, Grain};
 use crate::error::Result;
+
+/// Each padded axis triples the pieces of a block, and each rolled axis doubles them.
+const MAX_BROKEN_AXES: usize = 6;
 
 #[derive(Clone)]
 pub(crate) struct Origin {
@@ -67,6 +72,28 @@ impl Route {
             Some(Join::Concatenate(axis)) => Chain::concatenate(parts, axis)?,
         };
         Ok(self.operations.iter().cloned().try_fold(joined, |chain, next| chain.then(next))?)
+    }
+
+    /// If it pads or rolls too many axes for one pass: the part that one can take, and the rest.
+    pub(super) fn split_before_shattering(&self) -> Result<Option<(Self, Vec<Operation>)>> {
+        let mut head = Self { operations: Vec::new(), ..self.clone() };
+        let (mut chain, mut broken) = (head.chain()?, HashSet::new());
+        for (done, operation) in (1..).zip(&self.operations) {
+            let mut singles = on_single_axes(operation, chain.shape().len()).into_iter();
+            while let Some((axis, single)) = singles.next() {
+                broken.extend(axis);
+                if broken.len() > MAX_BROKEN_AXES {
+                    let rest = [single].into_iter().chain(singles.map(|(_, single)| single));
+                    return Ok(Some((
+                        head,
+                        rest.chain(self.operations[done..].to_vec()).collect(),
+                    )));
+                }
+                head.operations.push(single);
+            }
+            chain = chain.then(operation.clone())?;
+        }
+        Ok(None)
     }
 
     /// Whether a box of the result, once read, is ready to be written.
@@ -134,5 +161,29 @@ impl Route {
             return Ok(Self::from_one(Origin::flat(bytes, Dtype::opaque(1)), &[]));
         }
         Ok(Self::from_one(Origin::flat(layout, *dtype), &operations))
+    }
+}
+
+/// A pad or a roll as one for each axis that it changes. Any other operation is itself, with no axis.
+fn on_single_axes(operation: &Operation, rank: usize) -> Vec<(Option<usize>, Operation)> {
+    match operation {
+        Operation::Pad { widths, mode, value } => {
+            let single = |(axis, &width): (usize, &(usize, usize))| {
+                let widths = (0..rank).map(|at| if at == axis { width } else { (0, 0) }).collect();
+                (Some(axis), Operation::Pad { widths, mode: *mode, value: value.clone() })
+            };
+            let all = widths.iter().cycle().take(rank).enumerate();
+            all.filter(|(_, width)| **width != (0, 0)).map(single).collect()
+        }
+        Operation::Roll { shifts, axes: Some(axes) } => {
+            let single = |(&shift, &axis): (&isize, &isize)| {
+                let roll = Operation::Roll { shifts: vec![shift], axes: Some(vec![axis]) };
+                (restride::resolve_axis(axis, rank).ok(), roll)
+            };
+            let all =
+                shifts.iter().cycle().zip(axes.iter().cycle()).take(shifts.len().max(axes.len()));
+            all.filter(|(shift, _)| **shift != 0).map(single).collect()
+        }
+        _ => vec![(None, operation.clone())],
     }
 }

@@ -392,3 +392,19 @@ fn a_block_that_needs_more_than_those_sampled_is_made_in_halves() {
     let row = |&row: &isize| items[row as usize * 200..][..200].iter().step_by(10).copied();
     assert!(std::fs::read(&target).unwrap().into_iter().eq(rows.iter().flat_map(row)));
 }
+
+#[test]
+fn twelve_padded_and_rolled_axes_go_through_stages() {
+    let folder = tempfile::tempdir().unwrap();
+    let [source, target] = ["in.raw", "out.raw"].map(|name| folder.path().join(name));
+    let items = noise(1 << 12);
+    std::fs::write(&source, &items).unwrap();
+    let pad = Operation::Pad { widths: vec![(1, 0)], mode: PadMode::Edge, value: Vec::new() };
+    let roll = Operation::Roll { shifts: vec![1], axes: Some((0..12).collect()) };
+    let conversion = Conversion::new(&source, &target).raw(RawFormat::new(item_type(1), [2; 12]));
+    let conversion = conversion.then(roll.clone()).then(pad.clone());
+    assert!(conversion.explain().unwrap().contains("passes: 4"));
+    conversion.run().unwrap();
+    let chain = Chain::dense([2; 12], Number::U8).unwrap().then(roll).unwrap().then(pad).unwrap();
+    assert!(std::fs::read(&target).unwrap() == made(&chain, &[&items]).1);
+}

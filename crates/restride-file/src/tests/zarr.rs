@@ -336,3 +336,49 @@ fn a_cancelled_store_leaves_the_old_one_and_nothing_else() {
         assert_eq!(items_of(&source, |it| it.array("heat")).unwrap(), [1, 2, 3, 5, 5, 5]);
     }
 }
+
+#[test]
+fn an_array_is_not_put_where_its_group_would_misread_it() {
+    let folder = dataset();
+    let heat = folder.path().join("in/heat");
+    let in_place = Conversion::new(&heat, &heat).chunks([-1, 1, 1]).overwrite(true);
+    assert_says(in_place.run().unwrap_err(), ErrorKind::Format, &["--zarr-version 2"]);
+    in_place.clone().zarr_version(2).run().unwrap();
+    fs::write(folder.path().join("in/.zmetadata"), "{}").unwrap();
+    let stale = in_place.zarr_version(2).run().unwrap_err();
+    assert_says(stale, ErrorKind::Format, &["consolidated", "--each"]);
+}
+
+#[test]
+fn a_group_keeps_its_other_files_and_its_meaning_to_xarray() {
+    let floats = version_2("[1]", "[1]", r#", "dtype": "<f4", "fill_value": "NaN""#);
+    let folder = store(&[
+        ("in/.zgroup", br#"{"zarr_format": 2}"#),
+        ("in/.zmetadata", b"{}"),
+        ("in/OME/notes.xml", b"mine"),
+        ("in/heat/.zarray", &floats),
+        ("in/heat/.zattrs", br#"{"_ARRAY_DIMENSIONS": ["x"], "scale_factor": 2}"#),
+        ("in/height/.zarray", &version_2("[]", "[]", "")),
+    ]);
+    let path = folder.path().join("in");
+    let to_integers = Operation::Astype(Astype::new(Number::I16).scale(2.0));
+    let conversion = Conversion::new(&path, &path).each("he*").then(to_integers).overwrite(true);
+    assert!(conversion.zarr_version(2).run().unwrap().warnings()[0].contains("scale_factor"));
+    assert_eq!(names_in(&path), [".zgroup", "OME", "heat", "height"]);
+    assert_eq!(fs::read(path.join("OME/notes.xml")).unwrap(), b"mine");
+    assert_eq!(value_in(&path.join("height/.zattrs"), &["_ARRAY_DIMENSIONS"]), "[]");
+    assert!(
+        fs::read_to_string(path.join("heat/.zarray")).unwrap().contains(r#""fill_value": null"#)
+    );
+}
+
+#[test]
+fn an_hdf5_file_is_replaced_only_when_asked() {
+    let folder = dataset();
+    let target = folder.path().join("datasets");
+    fs::write(&target, b"\x89HDF\r\n\x1a\n...").unwrap();
+    let conversion =
+        Conversion::new(folder.path().join("in/x"), &target).format(crate::Format::Raw);
+    assert_says(conversion.run().unwrap_err(), ErrorKind::Format, &["datasets", "--overwrite"]);
+    conversion.overwrite(true).run().unwrap();
+}

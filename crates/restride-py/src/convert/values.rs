@@ -34,6 +34,7 @@ pub(super) fn item_type(dtype: &Bound<'_, PyAny>) -> PyResult<ItemType> {
     if let Ok(code @ ("u8" | "i8" | "f16")) = dtype.extract::<&str>() {
         return code.parse().map_err(exception);
     }
+    ensure!(!dtype.is_none(), PyTypeError, "{NAME}: a dtype is needed, not None");
     // NumPy knows bfloat16 and its kin only once ml_dtypes is imported, and PyTorch's types never.
     let name = dtype.str()?;
     let name = name.to_str()?;

@@ -96,7 +96,7 @@ impl Design<'_> {
     fn attributes(&self) -> Result<String> {
         let notes = self.notes;
         let moves_missing =
-            notes.missing.is_some() && (notes.is_converted || notes.version != Some(self.version));
+            notes.is_converted || notes.missing.is_some() && notes.version != Some(self.version);
         let is_kept = |(key, _): &(Json<'_>, _)| {
             !(key.is_string(DIMENSIONS) || moves_missing && key.is_string(MISSING))
         };

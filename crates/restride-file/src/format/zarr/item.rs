@@ -91,7 +91,7 @@ pub(super) fn type_text(structure: &Structure, version: u8) -> Result<String> {
     match (&structure.form, version) {
         (Form::Scalar(Scalar { small_number: Some(name), .. }), _) => Ok(json::string(name)),
         (Form::Scalar(scalar), 2) => Ok(json::string(&scalar.code())),
-        (Form::Padding, 2) => Ok(format!(r#""|V{size}""#)),
+        (Form::Padding, _) => Err(fault!(ItemType, "Zarr has no records with gaps between fields")),
         (Form::Record(fields), 2) => {
             Ok(format!("[{}]", fields.iter().map(field).collect::<Result<Vec<_>>>()?.join(", ")))
         }

@@ -1,5 +1,6 @@
 //! The tree of groups and arrays in a store.
 
+use std::collections::HashSet;
 use std::io::Write;
 use std::path::Path;
 use std::sync::Arc;
@@ -9,7 +10,7 @@ use super::metadata::Metadata;
 use super::read::StoredArray;
 use crate::error::{Error, Result, ensure, fault};
 use crate::format::array::{Array, Container, Contents, Data};
-use crate::io::NewFolder;
+use crate::io::{NewFolder, UNFINISHED};
 use crate::json::Json;
 use crate::progress::Watch;
 use crate::text::{escape, quote};
@@ -93,6 +94,27 @@ impl Store {
         Self::open(Keys::Folder(folder.into())).is_ok_and(|store| store.is_some())
     }
 
+    /// Refuses a new node of this `version` in `folder` if the groups around it would misread it.
+    pub(crate) fn check_surroundings(folder: &Path, version: u8) -> Result<()> {
+        let folder = folder.canonicalize().unwrap_or_default();
+        let node = |path: &Path| Node::read(&Keys::Folder(path.into()), "").ok().flatten();
+        for (path, group) in folder.ancestors().map_while(|path| Some((path, node(path)?))) {
+            let (name, theirs) = (escape(&path.to_string_lossy()), group.version);
+            let summary = Json::parse(&group.document.1)?.get("consolidated_metadata");
+            ensure!(
+                summary.is_none() && !path.join(".zmetadata").exists(),
+                Format,
+                "the consolidated metadata of {name} would not match it: convert that with --each"
+            );
+            ensure!(
+                theirs == version,
+                Format,
+                "it lies in {name}, which is Zarr {theirs}: use --zarr-version {theirs}"
+            );
+        }
+        Ok(())
+    }
+
     pub(in crate::format) fn contents(self) -> Result<Contents> {
         Ok(match self.array_at("")? {
             Some(array) => Contents::Nameless(vec![array]),
@@ -150,10 +172,24 @@ impl Container for Store {
         Some(self.version)
     }
 
-    fn copy(&self, name: &str, folder: &NewFolder<'_>, watch: &mut Watch<'_>) -> Result<()> {
+    fn copy(
+        &self,
+        name: &str,
+        left_out: &HashSet<&str>,
+        folder: &NewFolder<'_>,
+        watch: &mut Watch<'_>,
+    ) -> Result<()> {
         const PIECE_BYTES: usize = 256 << 10;
         self.keys.within(name, &mut |key, _| {
             let key = join(name, key);
+            let mut nodes = key.match_indices('/').map(|(at, _)| &key[..at]);
+            let is_document =
+                |part| NODE_KEYS.contains(&part) || [".zattrs", ".zmetadata"].contains(&part);
+            let is_made_anew =
+                key.split('/').any(|it| is_document(it) || it.starts_with(UNFINISHED));
+            if nodes.any(|node| left_out.contains(node)) || name.is_empty() && is_made_anew {
+                return Ok(());
+            }
             let mut copy = || {
                 ensure!(stays_inside(&key), Format, "this name leads outside the store");
                 let file = self.keys.get(&key)?.ok_or_else(|| fault!(Format, "it has vanished"))?;
