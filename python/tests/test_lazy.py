@@ -113,6 +113,27 @@ def test_long_and_wide_chains():
     assert_same(restride.pad(cube, 1), np.pad(cube, 1))
 
 
+def free_long_chains():
+    for step in (lambda z: z.roll(1, 0), lambda z: Lazy.concatenate([z])):
+        z = lazy(np.arange(3))
+        for _ in range(100_000):
+            z = step(z)
+        last = weakref.ref(source := np.arange(3))
+        z = Lazy.stack([z, source])
+        del z, source
+        assert last() is None
+
+
+def test_a_long_chain_is_freed():
+    free_long_chains()
+
+
+@pytest.mark.producers
+def test_a_long_chain_is_freed_on_the_other_python_too():
+    """How deep Python lets the freeing of nested objects go depends on its version."""
+    free_long_chains()
+
+
 def test_only_what_the_result_needs_is_made():
     huge = lazy(MATRIX).tile((10**6, 10**6)).pad(5, "wrap").astype("f4").roll(7, 1)
     assert restride.copy(huge[5:7, 12:15]).tolist() == MATRIX.tolist()

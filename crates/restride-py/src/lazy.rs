@@ -1,5 +1,7 @@
 //! A chain of the core, with the Python objects that it will read.
 
+use std::cell::RefCell;
+
 use numpy::{PyArrayDescr, PyUntypedArray, PyUntypedArrayMethods};
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
@@ -27,10 +29,7 @@ use crate::python::function;
 pub struct Lazy {
     pub chain: Chain,
     pub items: Items,
-    /// The array of a source, or else the `Lazy` of each input of the chain's last link. Python
-    /// frees nested tuples without recursing, so a chain can have any length.
-    #[pyo3(get, name = "_inputs")]
-    pub inputs: Py<PyTuple>,
+    pub inputs: Inputs,
     /// Those arguments of the last link that are tensors whose values only PyTorch can use. The
     /// chain has placeholders for them.
     #[pyo3(get, name = "_operands")]
@@ -40,6 +39,41 @@ pub struct Lazy {
     /// Whether any link has operands.
     #[pyo3(get, name = "_has_operands")]
     pub has_operands: bool,
+}
+
+/// A tuple: the array of a source, or else the `Lazy` of each input of the chain's last link.
+pub struct Inputs(Option<Py<PyTuple>>);
+
+impl Inputs {
+    pub fn new(tuple: Bound<'_, PyTuple>) -> Self {
+        Self(Some(tuple.unbind()))
+    }
+
+    fn bind<'a, 'py>(&'a self, py: Python<'py>) -> &'a Bound<'py, PyTuple> {
+        self.0.as_ref().expect("only dropping takes the tuple").bind(py)
+    }
+}
+
+/// Freeing a `Lazy` frees its inputs, so a long chain would overflow the stack. The outermost
+/// drop therefore does the work of those inside it, one after another.
+impl Drop for Inputs {
+    fn drop(&mut self) {
+        thread_local! {
+            static WAITING: RefCell<Option<Vec<Py<PyTuple>>>> = const { RefCell::new(None) };
+        }
+        _ = WAITING.try_with(|waiting| {
+            let mut next = self.0.take();
+            if let Some(waiting) = &mut *waiting.borrow_mut() {
+                return waiting.extend(next);
+            }
+            waiting.replace(Some(Vec::new()));
+            while let Some(tuple) = next {
+                drop(tuple);
+                next = waiting.borrow_mut().as_mut().and_then(Vec::pop);
+            }
+            waiting.replace(None);
+        });
+    }
 }
 
 /// The type of a result.
@@ -102,7 +136,7 @@ impl Lazy {
         Ok(Self {
             chain: Chain::new(layout, dtype::to_core(dtype)).during(function)?,
             items,
-            inputs: PyTuple::new(array.py(), [array])?.unbind(),
+            inputs: Inputs::new(PyTuple::new(array.py(), [array])?),
             operands: None,
             is_plain: array.is_exact_instance_of::<PyUntypedArray>(),
             has_operands: false,
@@ -115,7 +149,7 @@ impl Lazy {
         Ok(Self {
             chain,
             items: earlier.items.clone_ref(py),
-            inputs: PyTuple::new(py, [input])?.unbind(),
+            inputs: Inputs::new(PyTuple::new(py, [input])?),
             operands: None,
             is_plain: earlier.is_plain,
             has_operands: earlier.has_operands,
@@ -183,6 +217,11 @@ impl Lazy {
     #[getter]
     fn dtype(&self) -> &Py<PyAny> {
         self.items.1.as_ref().unwrap_or(self.items.0.as_any())
+    }
+
+    #[getter]
+    fn _inputs<'py>(&self, py: Python<'py>) -> Bound<'py, PyTuple> {
+        self.inputs.bind(py).clone()
     }
 
     #[getter]

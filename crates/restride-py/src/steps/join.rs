@@ -7,7 +7,7 @@ use restride::{Astype, Chain, Operation};
 
 use crate::dtype::{self, are_same};
 use crate::errors::During;
-use crate::lazy::{Items, Lazy};
+use crate::lazy::{Inputs, Items, Lazy};
 use crate::python::function;
 
 type Parts<'py> = Vec<Bound<'py, Lazy>>;
@@ -110,6 +110,6 @@ fn joined(
         operands: None,
         is_plain: parts.iter().all(|part| part.get().is_plain),
         has_operands: parts.iter().any(|part| part.get().has_operands),
-        inputs: PyTuple::new(py, parts)?.unbind(),
+        inputs: Inputs::new(PyTuple::new(py, parts)?),
     })
 }
