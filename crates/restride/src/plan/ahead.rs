@@ -22,7 +22,8 @@ pub(super) fn prefetch(
     continues: Option<isize>,
     tables: &mut Tables,
 ) -> Result<Prefetch> {
-    let longest = if streams { usize::MAX } else { NOTICED_BYTES };
+    // A sparse source leaves few streaming stores to hide its prefetches among.
+    let longest = if streams { NOTICED_BYTES.max(2 * tuples(tile) + 1) } else { NOTICED_BYTES };
     let sources = append_lines(tile, Side::Source, longest, continues, tables)?;
     let longest = if streams { 0 } else { NOTICED_BYTES };
     let destinations = append_lines(tile, Side::Destination, longest, None, tables)?;
