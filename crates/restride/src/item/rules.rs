@@ -68,7 +68,10 @@ casts!(f32, f64 => [f32, f64]);
 macro_rules! within_short {
     ($item:ident: $float:ty, $integer:ty) => {{
         let (low, high) = (<$integer>::MIN as $float, <$integer>::MAX as $float);
-        let item = if low < 0.0 && $item.is_nan() { 0.0 } else { $item };
+        // Raising NaN to a `low` of 0 is enough on x86. On Arm that becomes an instruction which
+        // keeps a signalling NaN.
+        let must_test = low < 0.0 || !cfg!(target_arch = "x86_64");
+        let item = if must_test && $item.is_nan() { 0.0 } else { $item };
         let raised = if item > low { item } else { low };
         if raised < high { raised } else { high }
     }};
