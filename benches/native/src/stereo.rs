@@ -35,7 +35,7 @@ pub fn compare<T: Pod>(arena: &mut Arena, offset: usize, backend: Backend) -> Re
         Contender::checked("restride", |from, to, clock| {
             let (from, (left, right)) = (cast_slice(from), cast_slice_mut(to).split_at_mut(FRAMES));
             clock.time(|| {
-                let done = plan.run::<T>(&[black_box(from)], &mut [left, right], &mut workspace);
+                let done = plan.run_in::<T>(&[black_box(from)], &mut [left, right], &mut workspace);
                 done.expect("the buffers fit the plan");
             });
             Ok(())

@@ -163,6 +163,8 @@ typedef struct {
   restride_factor scale;
   restride_factor bias;
   bool saturate;
+  // Room for the options of later versions. It must be all zeros, as an initializer leaves it.
+  uint64_t reserved[4];
 } restride_astype_options;
 
 #ifdef __cplusplus
@@ -246,6 +248,13 @@ restride_status restride_layout_remove_axis(restride_layout *layout, size_t axis
 // Turns axis `along` into a diagonal: new[r, s] = old[r, r + s]. Axis `across`, which must be at
 // least as long, then counts the whole diagonals.
 restride_status restride_layout_diagonal(restride_layout *layout, size_t along, size_t across);
+
+// A diagonal of two axes, as NumPy's diagonal. Both axes go, and a new last one runs along it:
+// new[..., i] = old[i, i + offset], or old[i - offset, i] if `offset` is negative.
+restride_status restride_layout_offset_diagonal(restride_layout *layout,
+                                                ptrdiff_t offset,
+                                                size_t first,
+                                                size_t second);
 
 // Cuts `axis` into pieces of `length` and stacks them along `onto`, an axis of size 1.
 restride_status restride_layout_chop(restride_layout *layout,
@@ -437,14 +446,14 @@ restride_status restride_channel_plan_prepare(const restride_channel_plan *plan,
 //
 // If the workspace is prepared and the plan has one thread, a call that succeeds allocates nothing
 // and takes no lock.
-restride_status restride_channel_plan_run(const restride_channel_plan *plan,
-                                          size_t source_count,
-                                          const void *const *sources,
-                                          size_t source_bytes,
-                                          size_t destination_count,
-                                          void *const *destinations,
-                                          size_t destination_bytes,
-                                          restride_workspace *workspace);
+restride_status restride_channel_plan_run_in(const restride_channel_plan *plan,
+                                             size_t source_count,
+                                             const void *const *sources,
+                                             size_t source_bytes,
+                                             size_t destination_count,
+                                             void *const *destinations,
+                                             size_t destination_bytes,
+                                             restride_workspace *workspace);
 
 // What the plan will do, in words that may change between versions.
 restride_status restride_channel_plan_to_string(const restride_channel_plan *plan,
@@ -625,7 +634,7 @@ restride_status restride_chain_take(restride_chain *chain,
 restride_status restride_chain_repeat(restride_chain *chain,
                                       size_t axis,
                                       size_t count,
-                                      const ptrdiff_t *counts);
+                                      const size_t *counts);
 
 // restride_copy, which also converts each item to the destination's type. Each layout counts
 // its own side's items. `astype_options` may be NULL.

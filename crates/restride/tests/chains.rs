@@ -63,7 +63,7 @@ fn a_border_may_be_wider_than_the_array() {
     let padded = row(&[1, 2, 3]).pad([(1, 8)], PadMode::Reflect);
     assert_eq!(items(padded), [2, 1, 2, 3, 2, 1, 2, 3, 2, 1, 2, 3]);
     assert_eq!(items(row(&[5]).pad([(2, 2)], PadMode::Reflect)), [5; 5]);
-    assert_eq!(items(row(&[]).pad_with([(1, 1)], 7)), [7, 7]);
+    assert_eq!(items(row(&[]).pad_constant([(1, 1)], 7)), [7, 7]);
     let long = items(row(&[1_u8, 2]).pad([(0, 3_000_000)], PadMode::Symmetric));
     assert!(long.into_iter().eq([1, 2, 2, 1].into_iter().cycle().take(3_000_002)));
 }

@@ -94,13 +94,13 @@ fn channels_are_split_and_merged_without_the_allocator() -> Result<()> {
         let samples = Vec::from_iter(0..(frames * count) as u32);
         let mut channels = vec![vec![0; frames]; count];
         let mut written = Vec::from_iter(channels.iter_mut().map(Vec::as_mut_slice));
-        assert_eq!(allocator_calls(|| split.run(&[&samples], &mut written, &mut workspace)), 0);
+        assert_eq!(allocator_calls(|| split.run_in(&[&samples], &mut written, &mut workspace)), 0);
         for (nth, channel) in channels.iter().enumerate() {
             assert!(channel.iter().eq(samples[nth..].iter().step_by(count)), "{split}");
         }
         let (read, mut merged) =
             (Vec::from_iter(channels.iter().map(Vec::as_slice)), vec![0; samples.len()]);
-        assert_eq!(allocator_calls(|| merge.run(&read, &mut [&mut merged], &mut workspace)), 0);
+        assert_eq!(allocator_calls(|| merge.run_in(&read, &mut [&mut merged], &mut workspace)), 0);
         assert!(merged == samples, "{merge}");
     }
     Ok(())
@@ -119,15 +119,15 @@ fn a_channel_plan_refuses_what_it_cannot_run() -> Result<()> {
 
     let plan = ChannelPlan::to_channels(&whole, 1, &channel, 2, options)?;
     let (mut left, mut right, workspace) = ([7_u16; 4], [7; 3], &mut Workspace::new());
-    let error = plan.run(&[&[0; 8]], &mut [&mut left], workspace).unwrap_err();
+    let error = plan.run_in(&[&[0; 8]], &mut [&mut left], workspace).unwrap_err();
     assert_eq!(error.message(), "the plan copies from 1 buffers to 2, not from 1 to 1");
-    let error = plan.run(&[&[0; 8]], &mut [&mut left, &mut right], workspace).unwrap_err();
+    let error = plan.run_in(&[&[0; 8]], &mut [&mut left, &mut right], workspace).unwrap_err();
     assert_eq!(error.message(), "the destination needs 8 bytes, but its buffer has 6");
     assert_eq!((left, right), ([7; 4], [7; 3]));
 
     for (whole, channel) in [(dense(&[4, 0]), channel), (dense(&[0, 2]), dense(&[0]))] {
         let plan = ChannelPlan::from_channels(&channel, &whole, 1, 2, options)?;
-        plan.run(&vec![&[0_u16; 0][..]; plan.source_count()], &mut [&mut []], workspace)?;
+        plan.run_in(&vec![&[0_u16; 0][..]; plan.source_count()], &mut [&mut []], workspace)?;
     }
     Ok(())
 }

@@ -43,6 +43,8 @@ pub struct AstypeOptions {
     scale: FactorFields,
     bias: FactorFields,
     saturate: bool,
+    /// Room for the options of later versions. It must be all zeros, as an initializer leaves it.
+    reserved: [u64; 4],
 }
 
 pub(super) fn dtype(name: &str, code: c_int) -> Result<Dtype> {
@@ -79,7 +81,7 @@ pub(super) fn dtype(name: &str, code: c_int) -> Result<Dtype> {
 
 /// # Safety
 ///
-/// The factor's pointer is null or leads to as many values as it counts.
+/// The factor's pointer is null or leads to `count` values.
 unsafe fn factor(name: &str, fields: &FactorFields) -> Result<Option<Factor>> {
     // SAFETY: the condition of this function is that of `values`.
     Ok(match unsafe { values(name, fields.values, fields.count) }? {
@@ -91,10 +93,14 @@ unsafe fn factor(name: &str, fields: &FactorFields) -> Result<Option<Factor>> {
 
 /// # Safety
 ///
-/// Each factor's pointer is null or leads to as many values as it counts.
+/// Each factor's pointer is null or leads to `count` values.
 pub(super) unsafe fn astype(dtype: Dtype, options: Option<&AstypeOptions>) -> Result<Astype> {
     let mut astype = Astype::new(dtype);
-    if let Some(AstypeOptions { scale, bias, saturate }) = options {
+    if let Some(AstypeOptions { scale, bias, saturate, reserved }) = options {
+        if *reserved != [0; 4] {
+            let cause = "the options' field `reserved` must be all zeros".to_owned();
+            return Err(Failure(Status::RESTRIDE_ERROR_ARGUMENT, cause));
+        }
         // SAFETY: the condition of this function is that of `factor`, for both.
         (astype.scale, astype.bias) = unsafe { (factor("scale", scale)?, factor("bias", bias)?) };
         astype.saturate = *saturate;

@@ -266,11 +266,15 @@ pub unsafe extern "C" fn restride_chain_repeat(
     chain: Option<&mut ChainHandle>,
     axis: usize,
     count: usize,
-    counts: *const isize,
+    counts: *const usize,
 ) -> Status {
     extend("restride_chain_repeat", chain, |_| {
         // SAFETY: the header asks for `count` counts.
-        let counts = copied(unsafe { values("counts", counts, count) }?)?.into();
-        Ok(Operation::Repeat { counts, axis: Some(signed_axis(axis)) })
+        let counts = copied(unsafe { values("counts", counts.cast::<isize>(), count) }?)?;
+        if let Some(nth) = counts.iter().position(|count| count.is_negative()) {
+            let cause = format!("counts[{nth}] overflows the limit of {}", isize::MAX);
+            return Err(Failure(Status::RESTRIDE_ERROR_OVERFLOW, cause));
+        }
+        Ok(Operation::Repeat { counts: counts.into(), axis: Some(signed_axis(axis)) })
     })
 }

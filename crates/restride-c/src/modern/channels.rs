@@ -75,7 +75,7 @@ pub extern "C" fn restride_channel_plan_prepare(
 /// If the workspace is prepared and the plan has one thread, a call that succeeds allocates nothing
 /// and takes no lock.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn restride_channel_plan_run(
+pub unsafe extern "C" fn restride_channel_plan_run_in(
     plan: Option<&ChannelPlanHandle>,
     source_count: usize,
     sources: *const *const c_void,
@@ -85,7 +85,7 @@ pub unsafe extern "C" fn restride_channel_plan_run(
     destination_bytes: usize,
     workspace: Option<&mut WorkspaceHandle>,
 ) -> Status {
-    guard("restride_channel_plan_run", || {
+    guard("restride_channel_plan_run_in", || {
         let (plan, workspace) = (&required("plan", plan)?.0, required("workspace", workspace)?);
         let (from, to) = ((sources.cast(), source_count), (destinations.cast(), destination_count));
         let read = |_| (source_bytes, plan.source_bytes());
@@ -99,7 +99,7 @@ pub unsafe extern "C" fn restride_channel_plan_run(
         };
         // SAFETY: there is a long enough buffer for each of the plan's, and the header keeps them
         // apart.
-        Ok(unsafe { plan.run_raw(from, to, &mut workspace.0) }?)
+        Ok(unsafe { plan.run_raw_in(from, to, &mut workspace.0) }?)
     })
 }
 

@@ -182,6 +182,20 @@ pub extern "C" fn restride_layout_diagonal(
     rewrite_plain("restride_layout_diagonal", layout, |old| old.diagonal(along, across))
 }
 
+/// A diagonal of two axes, as NumPy's diagonal. Both axes go, and a new last one runs along it:
+/// new[..., i] = old[i, i + offset], or old[i - offset, i] if `offset` is negative.
+#[unsafe(no_mangle)]
+pub extern "C" fn restride_layout_offset_diagonal(
+    layout: Option<&mut LayoutHandle>,
+    offset: isize,
+    first: usize,
+    second: usize,
+) -> Status {
+    rewrite_plain("restride_layout_offset_diagonal", layout, |old| {
+        old.offset_diagonal(offset, first, second)
+    })
+}
+
 /// Cuts `axis` into pieces of `length` and stacks them along `onto`, an axis of size 1.
 #[unsafe(no_mangle)]
 pub extern "C" fn restride_layout_chop(

@@ -67,6 +67,8 @@ static void conversions(void) {
     FAILS(restride_astype(pixels, 6, from, u8, planes, 24, to, f32, &how, 0), AXIS, "");
     how.scale.values = NULL;
     FAILS(restride_astype(pixels, 6, from, u8, planes, 24, to, f32, &how, 0), NULL_POINTER, "scale is");
+    how = (restride_astype_options){.reserved = {[3] = 1}};
+    FAILS(restride_astype(pixels, 6, from, u8, planes, 24, to, f32, &how, 0), ARGUMENT, "reserved");
     CHECK(planes[0] == 9);
     restride_layout_free(from);
     restride_layout_free(to);
@@ -107,7 +109,8 @@ static void operations(void) {
     OK(restride_chain_roll(chain, 1, -1));
     OK(restride_chain_clone(chain, &other));
     OK(restride_chain_take(chain, 1, 3, (ptrdiff_t[]){-1, 0, 0}));
-    OK(restride_chain_repeat(chain, 0, 2, (ptrdiff_t[]){1, 2}));
+    OK(restride_chain_repeat(chain, 0, 2, (size_t[]){1, 2}));
+    FAILS(restride_chain_repeat(chain, 0, 1, (size_t[]){SIZE_MAX}), OVERFLOW, "counts[0]");
     FAILS(restride_chain_take(chain, 1, 1, (ptrdiff_t[]){3}), INDEX, "3");
     FAILS(restride_chain_take(chain, 1, SIZE_MAX, (ptrdiff_t[]){3}), OVERFLOW, "indices");
     FAILS(restride_chain_roll(chain, SIZE_MAX, 1), AXIS, "");

@@ -162,15 +162,15 @@ static void channels(void) {
     OK(restride_layout_flip(channel, 0));
     OK(restride_channel_plan_to_channels(frames, 1, channel, 1, 1, &plan));
     OK(restride_workspace_new(&workspace));
-    FAILS(restride_channel_plan_run(plan, 1, stereo, 6, 1, both, 3, workspace), ARGUMENT,
+    FAILS(restride_channel_plan_run_in(plan, 1, stereo, 6, 1, both, 3, workspace), ARGUMENT,
           "the plan has 2 destinations, not 1");
-    FAILS(restride_channel_plan_run(plan, 1, stereo, 5, 2, both, 3, workspace), OUT_OF_BOUNDS,
+    FAILS(restride_channel_plan_run_in(plan, 1, stereo, 5, 2, both, 3, workspace), OUT_OF_BOUNDS,
           "sources[0] needs 6 bytes, but has 5");
-    FAILS(restride_channel_plan_run(plan, 1, stereo, 6, 2, (void *[]){left, NULL}, 3, workspace),
+    FAILS(restride_channel_plan_run_in(plan, 1, stereo, 6, 2, (void *[]){left, NULL}, 3, workspace),
           NULL_POINTER, "destinations[1] is");
-    FAILS(restride_channel_plan_run(plan, 1, stereo, 6, 2, both, 3, NULL), NULL_POINTER, "workspace is");
+    FAILS(restride_channel_plan_run_in(plan, 1, stereo, 6, 2, both, 3, NULL), NULL_POINTER, "workspace is");
     CHECK(left[0] == 0);
-    OK(restride_channel_plan_run(plan, 1, stereo, 6, 2, both, 3, workspace));
+    OK(restride_channel_plan_run_in(plan, 1, stereo, 6, 2, both, 3, workspace));
     CHECK(strcmp(left, "cba") == 0 && strcmp(right, "CBA") == 0);
     CHECK(!restride_channel_plan_to_string(plan, text, sizeof text, NULL) && strstr(text, "kernel"));
     restride_channel_plan_free(plan);

@@ -26,6 +26,7 @@ static void operations(void) {
     GIVES((LIST(2)), restride_layout_insert_axis(layout, 1), "ab");
     GIVES((LIST(2, 1)), restride_layout_remove_axis(layout, 1), "ab");
     GIVES((LIST(2, 3)), restride_layout_diagonal(layout, 0, 1), "abef");
+    GIVES((LIST(2, 3)), restride_layout_offset_diagonal(layout, 1, 0, 1), "bf");
     GIVES((LIST(6, 1)), restride_layout_chop(layout, 0, 2, 1), "acebdf");
     GIVES((LIST(5)), restride_layout_windows(layout, 0, 3, 2), "abccde");
     GIVES((LIST(2, 1)), restride_layout_replicate(layout, 1, 3), "aaabbb");

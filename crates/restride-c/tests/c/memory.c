@@ -34,11 +34,11 @@ static void prepared_plans_allocate_nothing(size_t rows, size_t columns) {
     size_t bytes = rows * sizeof(int);
     for (size_t nth = 0; nth < columns; nth++) channels[nth] = to + nth * rows;
     memset(to, 0, bytes * columns);
-    ALLOCATES_NOTHING(OK(restride_channel_plan_run(split, 1, (const void *[]){from}, sizeof from,
+    ALLOCATES_NOTHING(OK(restride_channel_plan_run_in(split, 1, (const void *[]){from}, sizeof from,
                                                    columns, channels, bytes, workspace)));
     check_transposed(to, rows, columns);
     memset(from, 0, bytes * columns);
-    ALLOCATES_NOTHING(OK(restride_channel_plan_run(merge, columns, (const void *const *)channels, bytes,
+    ALLOCATES_NOTHING(OK(restride_channel_plan_run_in(merge, columns, (const void *const *)channels, bytes,
                                                    1, (void *[]){from}, sizeof from, workspace)));
     check_transposed(from, 1, rows * columns);
 

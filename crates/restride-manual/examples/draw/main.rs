@@ -78,7 +78,7 @@ fn chain_pictures() -> Result<Vec<(&'static str, String)>> {
         Ok(())
     };
     draw("pad_constant", &[2, 3], "pad([(1, 0), (2, 1)], Constant)", &|x| {
-        x.pad_with([(1, 0), (2, 1)], svg::BLANK)
+        x.pad_constant([(1, 0), (2, 1)], svg::BLANK)
     })?;
     for (name, mode) in [
         ("pad_edge", PadMode::Edge),

@@ -131,6 +131,7 @@ impl<'a, T: NoUninit> Lazy<'a, T> {
     }
 
     /// The operations without the data, to be planned once and run on other buffers like these.
+    /// The chain treats the items as opaque, so convert them before asking for it.
     #[doc = example!(
         "let plan = View::new(b\"ab\", [2])?.lazy().flip(0)?.chain().plan(Options::new())?;\n",
         "let mut reversed = [0; 2];\n",
@@ -168,10 +169,10 @@ impl<'a, T: NoUninit> Lazy<'a, T> {
 
     /// As [`pad`](Self::pad), with a border that holds `value`.
     #[doc = example!(
-        "let padded = View::new(b\"abc\", [3])?.lazy().pad_with([(1, 2)], b'.')?;\n",
+        "let padded = View::new(b\"abc\", [3])?.lazy().pad_constant([(1, 2)], b'.')?;\n",
         "assert_eq!(padded.to_array()?.as_slice(), b\".abc..\");"
     )]
-    pub fn pad_with(&self, widths: impl AsRef<[(usize, usize)]>, value: T) -> Result<Self> {
+    pub fn pad_constant(&self, widths: impl AsRef<[(usize, usize)]>, value: T) -> Result<Self> {
         let (widths, value) = (widths.as_ref().to_vec(), bytemuck::bytes_of(&value).to_vec());
         self.then(Operation::Pad { widths, mode: PadMode::Constant, value })
     }

@@ -144,6 +144,9 @@ pub enum Operation {
     Astype(Astype),
     /// Reverses these ranges of each item's bytes, which must rise and not overlap. That changes
     /// the byte order of a record or a string.
+    ///
+    /// It is for this project's front ends, and may change.
+    #[doc(hidden)]
     SwapBytes(Vec<Range<usize>>),
 }
 
@@ -170,11 +173,10 @@ impl Numbers {
 }
 
 impl Operation {
-    /// The name by which errors call it.
+    /// The name that errors give to this operation.
     ///
-    /// ```
-    /// assert_eq!(restride::Operation::Flip(0).name(), "flip");
-    /// ```
+    /// It is for this project's front ends, and may change.
+    #[doc(hidden)]
     pub fn name(&self) -> &'static str {
         match self {
             Self::Slice(_) => "slice",

@@ -24,7 +24,7 @@ use crate::plan::{Nest, Options};
 /// let (frames, channel) = (Layout::c_order([3, 2])?, Layout::c_order([3])?);
 /// let plan = ChannelPlan::to_channels(&frames, 1, &channel, size_of::<i16>(), Options::new())?;
 /// let (mut left, mut right) = ([0_i16; 3], [0; 3]);
-/// plan.run(&[&[1, -1, 2, -2, 3, -3]], &mut [&mut left, &mut right], &mut Workspace::new())?;
+/// plan.run_in(&[&[1, -1, 2, -2, 3, -3]], &mut [&mut left, &mut right], &mut Workspace::new())?;
 /// assert_eq!((left, right), ([1, 2, 3], [-1, -2, -3]));
 /// # Ok::<(), restride::Error>(())
 /// ```
@@ -118,11 +118,11 @@ impl ChannelPlan {
     /// Copies from `sources` to `destinations`. The side that is not channels is a list of one.
     #[doc = example!(
         "let mut merged = [0; 6];",
-        "plan.run(&[b\"rR\", b\"gG\", b\"bB\"], &mut [&mut merged], &mut Workspace::new())?;",
+        "plan.run_in(&[b\"rR\", b\"gG\", b\"bB\"], &mut [&mut merged], &mut Workspace::new())?;",
         "assert_eq!(&merged, b\"rgbRGB\");"
     )]
     #[inline]
-    pub fn run<T: NoUninit>(
+    pub fn run_in<T: NoUninit>(
         &self,
         sources: &[&[T]],
         destinations: &mut [&mut [T]],
@@ -149,10 +149,10 @@ impl ChannelPlan {
     #[doc = example!(
         "let (planes, mut merged) = ([b\"rR\", b\"gG\", b\"bB\"].map(|it| it.as_ptr()), [0; 6]);",
         "// SAFETY: each buffer holds its layout, and they are apart.",
-        "unsafe { plan.run_raw(&planes, &[merged.as_mut_ptr()], &mut Workspace::new())? };",
+        "unsafe { plan.run_raw_in(&planes, &[merged.as_mut_ptr()], &mut Workspace::new())? };",
         "assert_eq!(&merged, b\"rgbRGB\");"
     )]
-    pub unsafe fn run_raw(
+    pub unsafe fn run_raw_in(
         &self,
         sources: &[*const u8],
         destinations: &[*mut u8],
@@ -171,7 +171,7 @@ impl ChannelPlan {
 
     /// # Safety
     ///
-    /// As [`run_raw`](Self::run_raw), for the buffers that the two functions give by their numbers.
+    /// As [`run_raw_in`](Self::run_raw_in), for the buffers that the two functions give by their numbers.
     #[inline]
     unsafe fn run_on(
         &self,

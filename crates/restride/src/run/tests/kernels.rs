@@ -251,7 +251,7 @@ fn separate_buffers_agree_with_the_naive_copy() {
             let from = Vec::from_iter(sources.iter().map(|source| source.origin().cast_const()));
             let to = Vec::from_iter(destinations.iter().map(Guarded::origin));
             // SAFETY: each buffer is a mapping of its own that holds its layout.
-            unsafe { plan.run_raw(&from, &to, &mut Workspace::new()) }.unwrap();
+            unsafe { plan.run_raw_in(&from, &to, &mut Workspace::new()) }.unwrap();
             assert!(destinations.iter().all(Guarded::margins_are_clean), "seed {seed}: {plan}");
             kernels.extend(
                 plan.to_string()
@@ -294,7 +294,7 @@ fn separate_buffers_may_follow_one_another_in_any_order() {
             (0..count).map(|nth| pool.origin().wrapping_add(4 * frames * place(nth))),
         );
         // SAFETY: the buffers are different parts of the pool.
-        unsafe { plan.run_raw(&[samples.as_ptr().cast()], &buffers, &mut Workspace::new()) }
+        unsafe { plan.run_raw_in(&[samples.as_ptr().cast()], &buffers, &mut Workspace::new()) }
             .unwrap();
         let expected = order.iter().flat_map(|&nth| samples[nth..].iter().step_by(count));
         assert!(
