@@ -82,7 +82,7 @@ def end_of_block(code: str, start: int) -> int:
 
 
 def read_module(file: Path, folder: Path, parent: Module | None, code: str | None = None) -> Module:
-    """Reads a module whose children lie in `folder`. `code` is given if it has no file to itself."""
+    """Reads a module whose children lie in `folder`. An inline one is given its `code`."""
     module = Module(file, parent)
     code = COMMENT_OR_LITERAL.sub("", file.read_text()) if code is None else code
     while found := MODULE.search(code):

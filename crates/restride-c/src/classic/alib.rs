@@ -6,14 +6,7 @@ use restride::{Layout, Options, Plan, copy_if_tiny};
 
 use super::Call;
 use super::alib_print::print_array;
-
-/// `COMPLEX` and `DCOMPLEX`.
-#[derive(Clone, Copy)]
-#[repr(C)]
-pub(super) struct Complex<T> {
-    pub(super) real: T,
-    pub(super) imag: T,
-}
+use super::complex::Complex;
 
 trait Progression: Copy {
     /// `self + nth * increment`, worked out afresh so that rounding does not add up.

@@ -6,7 +6,7 @@ use std::ffi::{CString, c_char, c_int, c_short};
 use restride::Layout;
 
 use super::Call;
-use super::alib::Complex;
+use super::complex::Complex;
 
 pub(super) trait Printable: Copy {
     /// The shortest text that keeps the value.

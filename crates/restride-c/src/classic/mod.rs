@@ -4,6 +4,7 @@
 
 mod alib;
 mod alib_print;
+mod complex;
 mod descriptor;
 mod esps;
 

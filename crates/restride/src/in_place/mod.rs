@@ -35,9 +35,7 @@ use crate::error::{Result, ensure};
 use crate::layout::{Layout, Order};
 use crate::{Array, Options};
 use boxes::Permutation;
-use schedule::{Budget, Schedule};
-
-const OPERATION: &str = "transpose_in_place";
+use schedule::{Budget, OPERATION, Schedule};
 
 /// Reorders the axes of a C-order array of this `shape` within its own memory. Axis `k` of the
 /// result, which is in C order too, is axis `axes[k]`.

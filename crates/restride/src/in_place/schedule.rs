@@ -6,6 +6,8 @@ use crate::error::Result;
 use crate::layout::Layout;
 use crate::{Options, Plan};
 
+pub(super) const OPERATION: &str = "transpose_in_place";
+
 /// The memory that a transposition may take, and the sizes that suit the machine. Tests shrink
 /// them.
 #[derive(Clone, Copy, Debug)]
@@ -15,7 +17,7 @@ pub(super) struct Budget {
     pub shared_bytes: usize,
     /// For each thread, beside its part of `shared_bytes`.
     pub own_bytes: usize,
-    /// The stage is larger only where it must be.
+    /// The usual size of a stage. It is larger only where pages would otherwise be too short.
     pub stage_bytes: usize,
     /// Shorter pages would spend too long waiting for memory, and need too long a table.
     pub least_page_bytes: usize,
@@ -59,7 +61,7 @@ pub(super) struct Schedule {
 
 impl Schedule {
     pub fn new(whole: Permutation, budget: Budget, options: Options) -> Result<Self> {
-        options.check(super::OPERATION)?;
+        options.check(OPERATION)?;
         if whole.sizes.len() == 1 {
             return Ok(Self::default());
         }
@@ -135,7 +137,7 @@ fn permute_box(permutation: &Permutation, shape: &[usize], options: Options) -> 
 /// long enough, and if that is not enough there are fewer threads, each with more memory.
 fn choose_deal(subarray: &Permutation, budget: Budget) -> Result<(Deal, usize)> {
     let mut threads = budget.threads;
-    // A parcel has about the square of the stage over the subarray, and should not be tiny.
+    // A parcel has about `stage_bytes² / subarray bytes`, so this keeps it as long as a page.
     let mut stage_bytes =
         (subarray.bytes().isqrt() * budget.least_page_bytes.isqrt()).max(budget.stage_bytes);
     loop {

@@ -1,9 +1,7 @@
 //! What a user asks of a conversion, and the checks on that.
 
-use super::converter::Converter;
 use super::{Dtype, Number};
 use crate::error::{Result, ensure, fault};
-use crate::kernel::Backend;
 use crate::layout::resolve_axis;
 
 const OPERATION: &str = "astype";
@@ -154,22 +152,6 @@ impl Astype {
     /// ```
     pub fn saturate(self, saturate: bool) -> Self {
         Self { saturate, ..self }
-    }
-
-    /// Converts one item of type `from`.
-    ///
-    /// It is for this project's front ends, and may change.
-    #[doc(hidden)]
-    pub fn apply_to_item(&self, from: Dtype, item: &[u8]) -> Result<Vec<u8>> {
-        self.check(&[], from)?;
-        let given = item.len();
-        ensure!(given == from.size(), OPERATION, Argument, "{given} bytes are no item of {from}");
-        Ok(match self.changes(from) {
-            true => {
-                Converter::new(from, self, Backend::Portable).convert_one(item, self.dtype.size())
-            }
-            false => item.to_vec(),
-        })
     }
 
     pub(crate) fn has_factors(&self) -> bool {

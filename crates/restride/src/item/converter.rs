@@ -11,6 +11,7 @@ use super::rules::{
     Bounds, Cast, Clamp, Complex, FromBf16, Swap, ToBf16, ToInteger, ToOddF32, ToOddF64, Truth,
 };
 use super::{Astype, ByteOrder, Dtype, Factor, Number};
+use crate::error::{Result, ensure};
 use crate::kernel::Backend;
 
 /// The most items that pass through the buffers at a time. They then stay in the first-level cache.
@@ -274,17 +275,32 @@ impl Converter {
             from = to;
         }
     }
+}
 
-    /// Converts one item with the first of each factor. The result has `size` bytes.
-    pub(super) fn convert_one(&self, item: &[u8], size: usize) -> Vec<u8> {
-        let [mut source, mut result] = [[0; Number::Complex128.size()]; 2];
-        source[..item.len()].copy_from_slice(item);
-        let [scale, bias] = self.factors.each_ref().map(|values| values.as_ptr());
-        let factors = Factors { scale, bias, vary: false };
-        // SAFETY: each array holds a number of any type. A factor of an array with no axes has
-        // one value.
-        unsafe { self.run(source.as_ptr(), result.as_mut_ptr(), 1, factors, &mut Chunks::new()) };
-        result[..size].to_vec()
+impl Astype {
+    /// Converts one item of type `from`.
+    ///
+    /// It is for this project's front ends, and may change.
+    #[doc(hidden)]
+    pub fn apply_to_item(&self, from: Dtype, item: &[u8]) -> Result<Vec<u8>> {
+        self.check(&[], from)?;
+        let (size, given) = (from.size(), item.len());
+        ensure!(
+            given == size,
+            "astype",
+            Argument,
+            "an item of {from} has {size} bytes, not {given}"
+        );
+        if !self.changes(from) {
+            return Ok(item.to_vec());
+        }
+        let converter = Converter::new(from, self, Backend::Portable);
+        let [scale, bias] = converter.factors.each_ref().map(|values| values.as_ptr());
+        let (factors, chunks) = (Factors { scale, bias, vary: false }, &mut Chunks::new());
+        let mut result = vec![0; self.dtype.size()];
+        // SAFETY: each buffer holds one item. A factor of an array with no axes has one value.
+        unsafe { converter.run(item.as_ptr(), result.as_mut_ptr(), 1, factors, chunks) };
+        Ok(result)
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod axes;
 mod classic;
+mod order;
 mod overlap;
 mod positions;
 mod queries;
@@ -16,47 +17,23 @@ use smallvec::{SmallVec, smallvec};
 
 use crate::error::{Result, ensure};
 pub(crate) use axes::check_permutation;
+pub use order::Order;
 pub(crate) use overlap::can_sum_to;
 pub use positions::Positions;
 pub use raw::RawLayout;
+pub(crate) use raw::stepped;
 pub(crate) use reshape::{merge_axes, push_merged, regroup, take_innermost};
+pub use shape::{MAX_RANK, resolve_axis, resolve_shape};
 pub(crate) use shape::{check_axis, check_shape, count_items};
-pub use shape::{resolve_axis, resolve_shape};
 pub use slice::Slice;
 pub(crate) use slice::{Pick, resolve_slices};
 pub use walk::{Cursor, Direction, enumerate};
-
-/// The most axes that an array can have.
-///
-/// ```
-/// # use restride::{Layout, MAX_RANK};
-/// assert!(Layout::c_order([1; MAX_RANK])?.insert_axis(0).is_err());
-/// # Ok::<(), restride::Error>(())
-/// ```
-pub const MAX_RANK: usize = 64;
 
 /// One value for each axis, inline for the usual ranks.
 pub(crate) type PerAxis<T> = SmallVec<[T; 6]>;
 
 /// The size and step of an axis.
 pub(crate) type Axis = (usize, isize);
-
-/// Which index varies fastest.
-///
-/// ```
-/// # use restride::{Layout, Order};
-/// assert_eq!(Layout::dense([2, 3], Order::C)?.steps(), [3, 1]);
-/// assert_eq!(Layout::dense([2, 3], Order::Fortran)?.steps(), [1, 2]);
-/// # Ok::<(), restride::Error>(())
-/// ```
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub enum Order {
-    /// The last index: row-major.
-    #[default]
-    C,
-    /// The first index: column-major.
-    Fortran,
-}
 
 /// Where the items of an array lie: index `ix` is at `base + ix[0] * steps[0] + ix[1] * steps[1] + …`.
 ///
@@ -291,21 +268,4 @@ impl Layout {
     pub(crate) fn axes(&self) -> impl DoubleEndedIterator<Item = Axis> + ExactSizeIterator + Clone {
         self.shape.iter().copied().zip(self.steps.iter().copied())
     }
-}
-
-impl Order {
-    /// The axes of an array of this rank, from the fastest to the slowest.
-    #[inline]
-    pub(crate) fn fastest_first(self, rank: usize) -> impl Iterator<Item = usize> {
-        (0..rank).map(move |nth| match self {
-            Self::C => rank - 1 - nth,
-            Self::Fortran => nth,
-        })
-    }
-}
-
-/// The position `count` steps on. It wraps, since a layout about to become empty may step outside.
-#[inline]
-pub(crate) fn stepped(position: usize, count: usize, step: isize) -> usize {
-    position.wrapping_add(count.wrapping_mul(step as usize))
 }

@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 
-use super::{Order, check_shape, stepped};
+use super::{Order, check_shape};
 use crate::error::{Result, ensure, fault};
 
 /// Borrowed sizes, steps and a base that need not make a valid [`Layout`](super::Layout).
@@ -265,4 +265,10 @@ impl<'a> RawLayout<'a> {
         }
         (behind, ahead)
     }
+}
+
+/// The position `count` steps on. It wraps, since a layout about to become empty may step outside.
+#[inline]
+pub(crate) fn stepped(position: usize, count: usize, step: isize) -> usize {
+    position.wrapping_add(count.wrapping_mul(step as usize))
 }

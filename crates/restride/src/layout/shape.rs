@@ -1,7 +1,15 @@
 //! Checks on axes and shapes that need no steps.
 
-use super::MAX_RANK;
 use crate::error::{Result, ensure, fault};
+
+/// The most axes that an array can have.
+///
+/// ```
+/// # use restride::{Layout, MAX_RANK};
+/// assert!(Layout::c_order([1; MAX_RANK])?.insert_axis(0).is_err());
+/// # Ok::<(), restride::Error>(())
+/// ```
+pub const MAX_RANK: usize = 64;
 
 const MAX_SIZE: usize = isize::MAX as usize;
 

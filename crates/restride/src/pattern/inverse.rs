@@ -1,7 +1,7 @@
 //! The pattern that undoes another.
 
 use super::sizes::Fit;
-use super::{Group, Pattern, Term, parse};
+use super::{Group, Pattern, Term};
 use crate::error::{ErrorKind, Result};
 use crate::layout::check_shape;
 
@@ -61,7 +61,7 @@ impl Pattern {
         let names: Vec<&str> = names.iter().map(String::as_str).collect();
         let (left, right) =
             (write_side(&fit, &syntax.right, &names), write_side(&fit, &syntax.left, &names));
-        let mut inverse = parse::parse(format!("{left} -> {right}").trim())?;
+        let mut inverse = Self::of_any_length(format!("{left} -> {right}").trim())?;
 
         let splits = inverse.syntax.left.iter().filter(|group| group.terms.len() > 1);
         let split: Vec<usize> = splits.flat_map(Group::factors).collect();

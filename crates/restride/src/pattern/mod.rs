@@ -5,22 +5,15 @@ mod inverse;
 mod parse;
 mod recipe;
 mod sizes;
+mod syntax;
 
 use std::fmt;
-use std::ops::Range;
 use std::str::FromStr;
 use std::sync::Arc;
 
-use smallvec::SmallVec;
-
 use crate::error::{Error, ErrorKind, Result, ensure};
 pub use recipe::{Recipe, RecipeFactor};
-
-/// One value for each factor of a pattern.
-type PerFactor<T> = SmallVec<[T; 8]>;
-
-/// A range of bytes in the text of a pattern.
-type Place = Range<usize>;
+use syntax::{Group, PerFactor, Place, Syntax, Term};
 
 /// A rearrangement written by naming the axes before and after it, as in einops' `rearrange` and
 /// `repeat`.
@@ -54,54 +47,6 @@ pub struct Pattern {
     sizes: PerFactor<Option<usize>>,
 }
 
-/// A pattern that has passed every check that needs no sizes.
-struct Syntax {
-    text: Box<str>,
-    /// Where each name, and each number above 1, first stands. Those on the left come first.
-    factors: Vec<Place>,
-    /// The number of factors on the left. The others are new.
-    old_factors: usize,
-    left: Vec<Group>,
-    right: Vec<Group>,
-}
-
-/// One axis of a side, as the product of its terms, or a bare `...`.
-struct Group {
-    place: Place,
-    terms: Vec<Term>,
-    is_bare_ellipsis: bool,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Term {
-    /// An index into [`Syntax::factors`].
-    Factor(usize),
-    Ellipsis,
-}
-
-impl Syntax {
-    fn name(&self, factor: usize) -> &str {
-        &self.text[self.factors[factor].clone()]
-    }
-
-    fn is_number(&self, factor: usize) -> bool {
-        self.name(factor).starts_with(|first: char| first.is_ascii_digit())
-    }
-
-    fn find(&self, name: &str) -> Option<usize> {
-        (0..self.factors.len()).find(|&factor| self.name(factor) == name && !self.is_number(factor))
-    }
-
-    /// An error that quotes the pattern on a line of its own, and underlines `place`.
-    #[cold]
-    fn error(&self, operation: &'static str, kind: ErrorKind, place: &Place, cause: &str) -> Error {
-        let on_one_line = self.text.replace(char::is_control, " ");
-        let indent = " ".repeat(self.text[..place.start].chars().count());
-        let marks = "^".repeat(self.text[place.clone()].chars().count().max(1));
-        Error::new(operation, kind, format!("{cause}\n    {on_one_line}\n    {indent}{marks}"))
-    }
-}
-
 impl Pattern {
     /// The most bytes that the text of a pattern can have.
     ///
@@ -123,7 +68,12 @@ impl Pattern {
     pub fn parse(text: &str) -> Result<Self> {
         let (len, limit) = (text.len(), Self::MAX_LEN);
         ensure!(len <= limit, "pattern", Pattern, "{len} bytes are more than the limit of {limit}");
-        parse::parse(text)
+        Self::of_any_length(text)
+    }
+
+    fn of_any_length(text: &str) -> Result<Self> {
+        let (syntax, sizes) = parse::parse(text)?;
+        Ok(Self { syntax: Arc::new(syntax), sizes })
     }
 
     /// The same pattern with the size of the axis `name` fixed, in place of any earlier size.

@@ -1,8 +1,6 @@
 //! From the text of a pattern to its groups and factors.
 
-use std::sync::Arc;
-
-use super::{Group, Pattern, PerFactor, Place, Syntax, Term};
+use super::{Group, PerFactor, Place, Syntax, Term};
 use crate::error::{Error, ErrorKind, Result};
 use crate::layout::MAX_RANK;
 
@@ -19,7 +17,8 @@ struct Parser {
     seen: Vec<(Term, Place)>,
 }
 
-pub(super) fn parse(text: &str) -> Result<Pattern> {
+/// The syntax of a pattern, and the size of each factor that is a number.
+pub(super) fn parse(text: &str) -> Result<(Syntax, PerFactor<Option<usize>>)> {
     let syntax =
         Syntax { text: text.into(), factors: vec![], old_factors: 0, left: vec![], right: vec![] };
     let mut parser = Parser { syntax, sizes: PerFactor::new(), seen: Vec::new() };
@@ -61,7 +60,7 @@ pub(super) fn parse(text: &str) -> Result<Pattern> {
             }
             Err(parser.error(place, &cause))
         }
-        None => Ok(Pattern { syntax: Arc::new(parser.syntax), sizes: parser.sizes }),
+        None => Ok((parser.syntax, parser.sizes)),
     }
 }
 

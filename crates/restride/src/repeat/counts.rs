@@ -2,8 +2,9 @@
 
 use std::ops::Range;
 
-use super::OPERATION;
 use crate::error::{Error, Result, ensure, fault};
+
+pub(super) const OPERATION: &str = "repeat";
 
 /// The counts read at a time. They stay in the first-level cache.
 const BLOCK: usize = 256;

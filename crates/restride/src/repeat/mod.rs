@@ -23,11 +23,9 @@ use crate::layout::{Layout, PerAxis, check_axis, count_items};
 use crate::plan::Options;
 use crate::run::share_a_byte;
 use crate::view::{Array, View};
-use counts::Counts;
+use counts::{Counts, OPERATION};
 use slabs::Slabs;
 use write::Run;
-
-const OPERATION: &str = "repeat";
 
 impl<T: NoUninit> View<'_, T> {
     /// A new array in C order that has index `i` of `axis` `counts[i]` times, as NumPy's `repeat`.

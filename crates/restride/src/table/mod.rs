@@ -13,9 +13,6 @@ use std::mem::MaybeUninit;
 pub use builder::TableBuilder;
 pub use foreign::ForeignTable;
 
-use crate::error::Result;
-use crate::view::{View, ViewMut};
-
 /// Pointers that let C index a view as `a[i][j][k]`.
 ///
 /// There is a level of pointers for each axis but the last, which must be contiguous. All levels
@@ -138,37 +135,5 @@ impl<T> PointerTable<'_, *mut T> {
 impl<P> fmt::Debug for PointerTable<'_, P> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("PointerTable").field("root", &self.root).field("data", &self.data).finish()
-    }
-}
-
-impl<'a, T> View<'a, T> {
-    /// A [`PointerTable`] for reading the items. The last axis must be contiguous.
-    ///
-    /// ```
-    /// # use restride::View;
-    /// let matrix = View::new(&[1, 2, 3, 4], [2, 2])?;
-    /// assert!(matrix.flip(0)?.pointer_table().is_ok());
-    /// assert!(matrix.flip(1)?.pointer_table().is_err());
-    /// # Ok::<(), restride::Error>(())
-    /// ```
-    pub fn pointer_table(&self) -> Result<PointerTable<'a, *const T>> {
-        TableBuilder::new(self)?.build()
-    }
-}
-
-impl<T> ViewMut<'_, T> {
-    /// A [`PointerTable`] for reading and writing the items. The last axis must be contiguous.
-    ///
-    /// ```
-    /// let mut items = [0; 4];
-    /// let mut view = restride::ViewMut::new(&mut items, [2, 2])?;
-    /// let mut table = view.pointer_table_mut()?;
-    /// let a = table.as_mut_ptr().cast::<*mut i32>();
-    /// unsafe { **a.add(1) = 7 }; // a[1][0] = 7
-    /// assert_eq!(items, [0, 0, 7, 0]);
-    /// # Ok::<(), restride::Error>(())
-    /// ```
-    pub fn pointer_table_mut(&mut self) -> Result<PointerTable<'_, *mut T>> {
-        TableBuilder::new_mut(self)?.build()
     }
 }

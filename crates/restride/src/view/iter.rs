@@ -3,8 +3,8 @@
 use std::iter::FusedIterator;
 use std::marker::PhantomData;
 
-use super::{Array, Memory, View, ViewMut};
-use crate::layout::Positions;
+use super::Memory;
+use crate::layout::{Layout, Positions};
 
 macro_rules! item_iterator {
     ($(#[$doc:meta])* $name:ident, $send:ident, $($mutable:tt)?) => {
@@ -14,6 +14,16 @@ macro_rules! item_iterator {
             memory: Memory<T>,
             positions: Positions,
             borrow: PhantomData<&'a $($mutable)? T>,
+        }
+
+        impl<T> $name<'_, T> {
+            /// # Safety
+            ///
+            /// The items under `layout` are borrowed, as this iterator's references are, for its
+            /// lifetime. If those are mutable, no two index tuples share a position.
+            pub(super) unsafe fn new(memory: Memory<T>, layout: &Layout) -> Self {
+                Self { memory, positions: layout.positions(), borrow: PhantomData }
+            }
         }
 
         // SAFETY: the iterator is the references that it has yet to give out.
@@ -65,7 +75,7 @@ macro_rules! item_iterator {
 }
 
 item_iterator! {
-    /// The items of a view in C order, from [`View::iter`].
+    /// The items of a view in C order, from [`View::iter`](super::View::iter).
     ///
     /// ```
     /// # use restride::View;
@@ -76,7 +86,7 @@ item_iterator! {
 }
 
 item_iterator! {
-    /// The items of a writable view in C order, from [`ViewMut::iter_mut`].
+    /// The items of a writable view in C order, from [`iter_mut`](super::ViewMut::iter_mut).
     ///
     /// ```
     /// # use restride::ViewMut;
@@ -90,45 +100,8 @@ item_iterator! {
     IterMut, Send, mut
 }
 
-impl<'a, T> Iter<'a, T> {
-    pub(super) fn new(view: &View<'a, T>) -> Self {
-        Self { memory: view.memory, positions: view.layout.positions(), borrow: PhantomData }
-    }
-}
-
 impl<T> Clone for Iter<'_, T> {
     fn clone(&self) -> Self {
         Self { memory: self.memory, positions: self.positions.clone(), borrow: PhantomData }
     }
-}
-
-impl<'a, T> IntoIterator for ViewMut<'a, T> {
-    type Item = &'a mut T;
-    type IntoIter = IterMut<'a, T>;
-
-    fn into_iter(self) -> IterMut<'a, T> {
-        IterMut { memory: self.memory, positions: self.layout.positions(), borrow: PhantomData }
-    }
-}
-
-macro_rules! iterate_with {
-    ($($owner:ty => $method:ident -> $iterator:ident;)*) => {$(
-        impl<'a, 'b, T> IntoIterator for $owner {
-            type Item = <$iterator<'a, T> as Iterator>::Item;
-            type IntoIter = $iterator<'a, T>;
-
-            fn into_iter(self) -> Self::IntoIter {
-                self.$method()
-            }
-        }
-    )*};
-}
-
-iterate_with! {
-    View<'a, T> => iter -> Iter;
-    &'b View<'a, T> => iter -> Iter;
-    &'a ViewMut<'b, T> => iter -> Iter;
-    &'a mut ViewMut<'b, T> => iter_mut -> IterMut;
-    &'a Array<T> => iter -> Iter;
-    &'a mut Array<T> => iter_mut -> IterMut;
 }

@@ -7,6 +7,7 @@ mod array;
 mod compile_fail;
 mod copy;
 mod exclusive;
+mod into_iter;
 mod iter;
 mod operations;
 mod print;

@@ -168,7 +168,8 @@ impl<'a, T> View<'a, T> {
     /// # Ok::<(), restride::Error>(())
     /// ```
     pub fn iter(&self) -> Iter<'a, T> {
-        Iter::new(self)
+        // SAFETY: the view shares its items for `'a`.
+        unsafe { Iter::new(self.memory, &self.layout) }
     }
 }
 
