@@ -38,12 +38,14 @@ pub(super) fn not_held() -> Error {
 }
 
 impl Map {
-    /// Rewrites the digit of each piece. Only a constant border leaves any outside `0..size`.
+    /// Maps the digit of each piece, which is its index along the axis. It ends within `0..size`,
+    /// unless the piece lies in a constant border.
     pub fn apply(&self, pieces: &mut Pieces, size: isize) -> Flow {
         if matches!(self, Self::Take(_) | Self::Repeat(_)) {
             return self.apply_list(pieces, size);
         }
-        // Picks are mapped one by one, since cutting between them would leave single rounds.
+        // A loop with picks has each of them mapped. Cutting it instead would give a piece for each
+        // round.
         if let [piece] = &pieces.list[..]
             && let Some(nth) = sole_mover(piece).filter(|&nth| piece.loops[nth].picks.is_some())
             && pieces.pick(0, nth, |digits| self.map_each(digits, size))?
@@ -164,7 +166,7 @@ fn take(indices: &IndexList, digits: &mut [isize], size: isize) {
 #[derive(PartialEq)]
 pub(super) struct Counts {
     list: IndexList,
-    /// The counts between two sums: a whole number of blocks.
+    /// How many counts lie between two stored sums. It is a whole number of blocks.
     section: usize,
     /// The sum before each section.
     sums: Vec<isize>,

@@ -1,4 +1,4 @@
-//! The loop that moves pieces from places that a list gives.
+//! The loop that moves units from places that a list gives.
 
 #![allow(unsafe_code)]
 
@@ -27,9 +27,10 @@ pub(super) struct Gather<'a> {
 impl Gather<'_> {
     /// # Safety
     ///
-    /// Each piece can be read from `from` and written to `to`, and the two sides share no byte.
+    /// Each unit can be read from `from` and written to `to`, and the two sides share no byte.
     pub unsafe fn run(&self, from: *const u8, to: *mut u8) {
-        // SAFETY: each arm's way of moving suits its lengths, and the pieces are as promised.
+        // SAFETY: each arm's way of moving suits its lengths, and the units can be read and
+        // written.
         unsafe {
             match self.unit {
                 1 => self.exactly::<1>(from, to),
@@ -52,7 +53,7 @@ impl Gather<'_> {
     /// As [`run`](Self::run), and `unit` is `N`.
     #[inline(never)]
     unsafe fn exactly<const N: usize>(&self, from: *const u8, to: *mut u8) {
-        // SAFETY: this moves one piece.
+        // SAFETY: this moves one unit.
         let copy = |from: *const u8, to: *mut u8| unsafe { copy_nonoverlapping(from, to, N) };
         if (self.along.from, self.along.to) != (N as isize, N as isize) || self.picks.len() < SHORT
         {
@@ -77,7 +78,7 @@ impl Gather<'_> {
     /// As [`run`](Self::run), and `unit` is from `N` to `2 * N`.
     unsafe fn by_ends<const N: usize>(&self, from: *const u8, to: *mut u8) {
         let last = self.unit - N;
-        // SAFETY: the two moves lie within the piece, and together cover it.
+        // SAFETY: the two moves lie within the unit, and together cover it.
         let both_ends = |from: *const u8, to: *mut u8| unsafe {
             copy_nonoverlapping(from, to, N);
             copy_nonoverlapping(from.add(last), to.add(last), N);

@@ -29,8 +29,9 @@ pub(super) enum Kind {
     /// An array with no items, or with none that any buffer holds.
     Nothing,
     Source(Source),
-    /// The input's item `base + Σ digit * step`, where `digits` has the sizes by which the item's
-    /// own number is taken apart, outermost first, each with its step.
+    /// A rearrangement of the input. An item's number is split into *digits*, as a time is into
+    /// hours and minutes, and the item is the input's number `base + Σ digit * step`. `digits` has
+    /// the size and the step of each, outermost first.
     View {
         input: NodeId,
         digits: PerAxis<Axis>,
@@ -54,7 +55,8 @@ pub(super) enum Kind {
     },
 }
 
-/// Items in buffers. It is a [`Kind::View`] whose sum is a byte's position.
+/// Items that lie in buffers. It works as a [`Kind::View`] does, but the sum is a position in
+/// bytes.
 #[derive(Clone)]
 pub(super) struct Source {
     pub digits: PerAxis<Axis>,

@@ -19,7 +19,7 @@ use crate::layout::{Axis, Layout, PerAxis, merge_axes, resolve_axis};
 /// A list of nodes in the making. Each comes after its inputs, so the last is the result so far.
 pub(super) struct Lowering {
     pub nodes: Vec<Node>,
-    /// For conversions. With `None` they are left out.
+    /// The back end that conversions are compiled for. With `None` they are left out.
     backend: Option<Backend>,
     /// Whether alike parts of a join share their nodes.
     groups_parts: bool,

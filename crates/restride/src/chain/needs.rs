@@ -105,7 +105,8 @@ pub(super) fn find_needs<'a>(
         let progressions = is_exact.then(BTreeSet::new);
         IndexSet { lowest: usize::MAX, highest: 0, step: 0, progressions }
     };
-    // What a crowded attempt has added is needed all the same.
+    // An attempt that fails as crowded may have added some indices. They are truly needed, so they
+    // can stay.
     let mut record = |visit: Visit<'_>| {
         let Some(Reading { array, shape, lane, base }) = reading(&visit) else { return Ok(true) };
         let sets = needs.entry(array).or_insert_with(|| shape.iter().map(|_| empty()).collect());

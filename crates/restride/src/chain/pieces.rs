@@ -205,7 +205,8 @@ impl Pieces {
     }
 }
 
-/// Divides a loop's step of the digit by `size`, with the remainder that carries least often.
+/// Divides a loop's step of the digit by `size`. Of the positive remainder and the negative one, it
+/// takes that which wraps round less often, and so needs fewer cuts.
 #[inline]
 fn reduce_step(along: &mut Loop, size: isize) {
     let step = along.steps[DIGIT];

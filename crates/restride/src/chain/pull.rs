@@ -60,7 +60,7 @@ pub(super) fn pull(
     Ok(())
 }
 
-/// The same places to write, with nothing to read that differs between them.
+/// A request that writes the same places, but reads one place for all of them, as a fill does.
 pub(super) fn blank(mut request: Request) -> Request {
     request.rewrite(|lanes| *lanes = Default::default());
     request.loops.iter_mut().for_each(|along| along.picks = None);
@@ -71,15 +71,16 @@ fn inner(axis: AxisPlace) -> isize {
     axis.inner as isize
 }
 
-/// Leaves the index along `axis` as the digit, the number of the item within the axes after it in
-/// `FROM`, and its number within those before it as the number.
+/// Splits each item's number in three. `DIGIT` gets its index along `axis`, `FROM` its number
+/// within the axes after that, and `NUMBER` its number within the axes before.
 pub(super) fn take_apart(pieces: &mut Pieces, axis: AxisPlace) -> Flow {
     pieces.peel(axis.inner)?;
     pieces.rewrite(|lanes| lanes[FROM] = lanes[DIGIT]);
     pieces.peel(axis.size)
 }
 
-/// Makes the number again from the digit and from `FROM`, which holds all the other axes' share.
+/// Makes the number again from the digit and from `FROM`, which holds what all the other axes add
+/// to it.
 fn put_together(piece: &mut Request, axis: AxisPlace) {
     piece.rewrite(|lanes| {
         lanes[NUMBER] = take(&mut lanes[FROM]) + take(&mut lanes[DIGIT]) * inner(axis);

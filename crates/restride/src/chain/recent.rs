@@ -12,11 +12,11 @@ use crate::plan::Options;
 const MAX_PLANS: usize = 8;
 /// Comparing longer chains would cost as much as planning them.
 const MAX_LINKS: usize = 32;
-/// Beside a larger job, planning takes no time.
+/// A larger job takes far longer than planning it, so its plan is not kept.
 const MAX_BYTES: usize = 4 << 20;
 
 thread_local! {
-    /// The one used last comes first.
+    /// The plan that was used last comes first.
     static PLANS: RefCell<Vec<ChainPlan>> = const { RefCell::new(Vec::new()) };
 }
 

@@ -12,11 +12,12 @@ use smallvec::SmallVec;
 use crate::error::Error;
 use crate::layout::Layout;
 
-/// The item's number in C order. While that is taken apart, it is what is left of it.
+/// The item's number in C order. While digits are being divided off it, this holds the quotient.
 pub(super) const NUMBER: usize = 0;
 /// The index along one axis, which has just been taken from the number.
 pub(super) const DIGIT: usize = 1;
-/// The number in the input while that is put together, or in the end the byte to read.
+/// The item's number in a node's input, while that is being summed. At a source, it is the position
+/// of the byte to read.
 pub(super) const FROM: usize = 2;
 /// Which of several alike sources to read.
 pub(super) const PART: usize = 3;
@@ -28,9 +29,10 @@ pub(super) type Lanes = [isize; 6];
 /// Why a request was given up.
 #[derive(Debug)]
 pub(super) enum Stop {
-    /// It takes too much memory, and should be asked for in smaller parts.
+    /// It has too many pieces or picks, and should be split into smaller requests.
     Crowded,
-    /// Only the first `rounds` of a [`Tiled`] loop are alike.
+    /// Only the first `rounds` of a [`Tiled`] loop have the same pieces, so the region must be
+    /// split there.
     Cut {
         id: usize,
         rounds: usize,
@@ -68,7 +70,7 @@ pub(super) struct Loop {
 pub(super) struct Tiled {
     /// Its place among the loops of the request that was tiled.
     pub id: usize,
-    /// Its rounds over all tiles.
+    /// The length of the whole loop, over all tiles.
     pub rounds: usize,
 }
 
@@ -162,7 +164,7 @@ impl Point {
 
 pub(super) type Loops = SmallVec<[Loop; 5]>;
 
-/// At least one item.
+/// A box of one or more items, and where each is to be written.
 #[derive(Debug, Default, PartialEq)]
 pub(super) struct Request {
     pub start: Point,
@@ -238,7 +240,8 @@ impl Request {
         (0..self.loops.len()).filter(move |&nth| self.loops[nth].steps[lane] != 0)
     }
 
-    /// Keeps only these rounds of loop `nth`. If that has picks, they are a single round.
+    /// Keeps only these rounds of loop `nth`. Of a loop with picks, only a single round can be
+    /// kept.
     pub fn narrow(&mut self, nth: usize, rounds: Range<usize>, picks: &[isize]) {
         self.start = self.start.after(&self.loops[nth], rounds.start, Lists::of(picks));
         match rounds.len() {

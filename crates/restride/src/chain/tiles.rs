@@ -14,7 +14,8 @@ const ROW_BYTES: usize = 4 * LINE;
 const SWEEP_BYTES: usize = 2 << 10;
 /// A tile may be this many times its usual size, if its rows would otherwise be short.
 const MAX_STRETCHING: usize = 4;
-/// Beside a request of this many items, following its loops to the source again takes no time.
+/// A request of this many items has its loops followed to the source afresh, which costs little
+/// beside moving it.
 const LARGE_ITEMS: usize = 1 << 20;
 
 /// A request whose loops that go on from tile to tile are marked as [`Tiled`].
@@ -22,8 +23,8 @@ pub(super) struct Tiling {
     pub request: Request,
     /// The ids of those loops, the fastest first.
     pub order: PerAxis<usize>,
-    /// How many of the first of them run along the source. Each round of the next loop continues
-    /// the rows that these have written.
+    /// How many of the first of them make a *sweep* along the source. Each sweep continues the rows
+    /// that the one before it wrote.
     pub sweep: usize,
 }
 
@@ -38,7 +39,8 @@ struct Read {
 pub(super) struct Tiler<'a> {
     nodes: &'a [Node],
     root: NodeId,
-    /// What was found out about the loop with each step in the destination.
+    /// How each loop that was followed moves in the source. A loop is known by its step in the
+    /// destination.
     reads: PerAxis<(isize, Option<Read>)>,
     pieces: Pieces,
 }
@@ -181,7 +183,7 @@ impl<'a> Tiler<'a> {
     }
 }
 
-/// An index away from both ends, and from the middle, where rolls like to cut.
+/// An index away from both ends, and from the middle, where a roll by half the axis cuts.
 fn inside(len: usize) -> usize {
     (len - 1) / 7 * 3 + (len - 1) % 7 * 3 / 7
 }

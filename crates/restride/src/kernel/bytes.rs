@@ -1,4 +1,5 @@
-//! Copies of a few bytes to a few thousand, with the way chosen outside the loop.
+//! Copying units of a few bytes to a few thousand. The best way for a length is chosen once,
+//! outside the loop over the units.
 
 use std::marker::PhantomData;
 use std::ptr::copy_nonoverlapping;
@@ -7,7 +8,7 @@ use super::address::Address;
 use super::schedule::Loop;
 use super::vector::Vector;
 
-/// From this length on, the C library's copy repays its call.
+/// From this length on, the C library's `memcpy` is worth the cost of calling it.
 const CALL_BYTES: usize = 4096;
 
 /// A way to copy units of one length.
@@ -18,7 +19,7 @@ pub(super) trait UnitCopy: Copy {
     /// vector type that the copier was made for.
     unsafe fn copy(self, from: Address, to: Address);
 
-    /// The length, where the type fixes it.
+    /// The length of a unit, if it is known at compile time.
     const EXACT: Option<usize> = None;
 
     /// Copies the unit at each index of `along`.
@@ -61,7 +62,7 @@ impl<const N: usize> UnitCopy for Exact<N> {
     }
 }
 
-/// From `N` to `2 * N` bytes, as two moves that overlap.
+/// Copies `N` to `2 * N` bytes, by one move of `N` bytes at each end.
 #[derive(Clone, Copy)]
 pub(super) struct Ends<const N: usize>(pub usize);
 
@@ -76,7 +77,7 @@ impl<const N: usize> UnitCopy for Ends<N> {
     }
 }
 
-/// More than a vector, of any type.
+/// Copies any length above that of the vector `V`.
 #[derive(Clone, Copy)]
 pub(super) struct Long<V>(pub usize, pub PhantomData<V>);
 
@@ -111,7 +112,7 @@ impl<V: Vector> UnitCopy for Long<V> {
     }
 }
 
-/// `value`, of which the compiler then knows nothing.
+/// Returns `value`, but hides it from the optimiser.
 #[inline(always)]
 #[allow(unused_mut)]
 pub(super) fn opaque(mut value: usize) -> usize {

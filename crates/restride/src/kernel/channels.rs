@@ -12,7 +12,7 @@ pub(crate) struct Channels<'a> {
     /// The planned distance between channels is two to this power. Every item of a channel lies in
     /// the first quarter of that.
     pub shift: u32,
-    /// What planned address 0 of each channel really is.
+    /// The real address of each channel's buffer, where its planned addresses start.
     pub origins: &'a [Address],
 }
 
@@ -41,7 +41,8 @@ impl Channels<'_> {
         if self.side == Side::Destination { planned.0 >> self.shift } else { 0 }
     }
 
-    /// The bits in which the buffers' addresses differ, on the destination's side.
+    /// The bits in which the addresses of the destination's buffers differ. They tell whether a
+    /// tile that is aligned in one buffer is aligned in all.
     pub(super) fn destination_differences(&self) -> usize {
         let origins = if self.side == Side::Destination { self.origins } else { &[] };
         origins.iter().fold(0, |bits, origin| bits | origin.0 ^ origins[0].0)

@@ -90,7 +90,8 @@ impl Schedule {
         let (own_sources, own_destinations) = (sources.0.len(), destinations.0.len());
         let mut loads = Accesses { lists: sources.into(), reach: (0, 0), len: 0 };
         let mut stores = Accesses { lists: destinations.into(), reach: (0, 0), len: 0 };
-        // What a mover that streams adds to its offsets. Each must keep the alignment.
+        // The steps that a mover which streams adds to its offsets. Each must be a multiple of the
+        // alignment.
         let mut streamed_steps = [0; 3];
         match &mover.method {
             Method::Units(units) => {

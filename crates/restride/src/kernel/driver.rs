@@ -99,7 +99,8 @@ unsafe fn run_tiles(
         driver.differences = driver.tables.channels.map_or(0, |all| all.destination_differences());
     }
 
-    // A tile waits here until the walk is some tiles further, whose source it then fetches.
+    // Tiles wait in this queue, so that the one being moved can fetch the source of the one that
+    // the walk has just reached.
     let mut queue = SmallVec::<[Place; MAX_TILES_AHEAD]>::new();
     let (mut oldest, ahead) = (0, schedule.prefetch.tiles_ahead);
     // SAFETY: the walk gives the tiles of the share, and each is moved once before the finish.
@@ -130,7 +131,7 @@ struct TileTables<'a> {
     schedule: &'a Schedule,
     channels: Option<Channels<'a>>,
     redirected: &'a mut [isize],
-    /// `redirected` is for tiles that start in this channel.
+    /// `redirected` now holds the offsets for tiles that start in this channel.
     channel: usize,
 }
 
@@ -204,10 +205,11 @@ impl Driver<'_, '_> {
             }
             from = self.pack.plus(behind) + packing.first;
             later_from = later_from.minus(later.group.behind);
-            let mut shares = lines.chunks(lines.len().div_ceil(packing.together).max(1));
-            lines = shares.nth(later.group.nth).unwrap_or_default();
+            let mut by_tile = lines.chunks(lines.len().div_ceil(packing.together).max(1));
+            lines = by_tile.nth(later.group.nth).unwrap_or_default();
         }
-        // One line is fetched with each that is streamed, and any others now.
+        // One line of the later tile is fetched for each line that is streamed. Any that would be
+        // left over are fetched now.
         let streamed = schedule
             .staging
             .as_ref()
@@ -235,9 +237,9 @@ impl Driver<'_, '_> {
             slot: place.slot,
             bytes: place.bytes.0..place.bytes.1,
         };
-        // SAFETY: with its offsets as planned, the staged mover writes the stage's rows by invariant 5.
-        // It does not stream. Those
-        // rows are bytes of the share, which can be written until the stage is finished.
+        // SAFETY: with its offsets as planned, the staged mover writes the stage's rows by
+        // invariant 5. It does not stream. Those rows are bytes of the share, which can be written
+        // until the stage is finished.
         unsafe {
             move_tile(
                 &staging.mover,

@@ -43,7 +43,8 @@ unsafe fn fill<V: Vector>(tile: Tile<'_>, plan: &Fill) {
             };
             let cells = cell.shuffle(first_indices);
             cells.store(to);
-            // Where cells divide a vector, the stores go on from the next aligned cell.
+            // If a vector holds a whole number of cells, and one starts at the next aligned
+            // address, the other stores are aligned.
             let aligned = V::BYTES - to.0 % V::BYTES;
             let can_align = stride == V::BYTES && aligned & (cell_bytes - 1) == 0;
             let mut at = if can_align { aligned } else { stride };

@@ -1,7 +1,7 @@
 //! Parts of lines, which cannot be streamed.
 //!
 //! An ordinary store waits for its line to come from memory, and all later stores wait behind it.
-//! So a fragment's line is fetched at once, and the fragment is stored some fragments later.
+//! So a fragment waits in a short queue while its line is fetched, and is stored only then.
 
 use std::ops::Range;
 
@@ -15,7 +15,8 @@ const WAITING: usize = 32;
 
 pub(super) struct Fragments {
     bytes: [Line; WAITING],
-    /// The line that each is for, and the part of it, which is empty where none waits.
+    /// The line that each fragment belongs to, and its range of that line. An empty range marks a
+    /// free place in the queue.
     places: [(Address, Range<usize>); WAITING],
     oldest: usize,
 }

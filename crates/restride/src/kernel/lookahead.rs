@@ -1,8 +1,8 @@
 //! Fetching the lines of a later tile.
 //!
 //! A burst of streaming stores holds up every instruction behind it, and so does a burst of
-//! prefetches. Memory reads and writes at once only if the two alternate line by line, so whatever
-//! streams takes a step here for each line.
+//! prefetches. Memory reads and writes at once only if the two alternate line by line, so a loop
+//! that streams calls [`Lookahead::step`] once for each line that it writes.
 
 use super::address::Address;
 use super::cache::prefetch;

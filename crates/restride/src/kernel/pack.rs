@@ -1,14 +1,17 @@
-//! A copy of a few tiles' source, for stretches that the caches cannot hold together.
+//! The *pack*: a buffer that the source of a few tiles is copied to, if the caches cannot hold its
+//! stretches together.
 //!
-//! Stretches that lie a large power of two apart all want the same few sets of a cache, so they push
-//! one another out before they are used. Here each is read once, and laid at an odd pitch.
+//! Stretches that lie a large power of two apart all want the same few sets of a cache, so they
+//! push one another out before they are used. Here each is read once, and they are laid an odd
+//! number of lines apart.
 
 use super::address::Address;
 use super::bytes::copy_bytes;
 use super::cache::{LINE, prefetch};
 use super::vector::{Vector, Vectorised};
 
-/// Fewer than a cache has ways, and enough to hide the latency of memory.
+/// How many stretches are fetched ahead. One set of a cache can hold this many, and they hide the
+/// latency of memory.
 const STRETCHES_AHEAD: usize = 6;
 
 /// Copies `bytes` from each of `starts` after `from`, to places `pitch` apart from `to` on.

@@ -75,7 +75,8 @@ impl Register {
         }
     }
 
-    /// Whether the shuffle mover is built for it. AVX2 does all that one of its lanes could.
+    /// Whether the shuffle mover is built for it. It is not for SSE, since a CPU that would use
+    /// that does the same with AVX2.
     pub const fn runs_shuffles(self) -> bool {
         !matches!(self, Self::Portable | Self::Sse)
     }

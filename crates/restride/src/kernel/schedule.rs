@@ -66,17 +66,19 @@ pub(crate) enum Side {
 /// A whole copy, as tiles.
 #[derive(Debug)]
 pub(crate) struct Schedule {
-    /// The widest register, for the stage.
+    /// The CPU's widest register, with which the stage and the pack are copied.
     pub register: Register,
     /// The loops of one tile, the innermost first. The first runs over the bytes of a unit.
     pub tile: Vec<Loop>,
-    /// The loops that are longer than a tile.
+    /// The loops of the copy that are too long for one tile, and so are cut into several.
     pub axes: Vec<Axis>,
     /// The order of the tiles, the innermost level first.
     pub levels: Vec<Level>,
-    /// It writes to the destination. Without it, there is a stage.
+    /// The mover that writes straight to the destination. If there is none, every tile goes through
+    /// the stage.
     pub direct: Option<Mover>,
-    /// `direct` takes only the tiles whose destination is a multiple of this. The others are staged.
+    /// `direct` takes only the tiles whose destination address is a multiple of this. The others go
+    /// through the stage.
     pub alignment: usize,
     pub staging: Option<Staging>,
     pub packing: Option<Packing>,
@@ -98,8 +100,8 @@ impl Schedule {
     }
 }
 
-/// Every table of offsets, so that they can be redirected together to separate buffers. The rest of
-/// a schedule holds ranges of these.
+/// All the offsets of a schedule, in one list for each side. Its other fields refer to them by
+/// ranges. With a buffer for each channel, one loop can then redirect them all.
 #[derive(Debug, Default)]
 pub(crate) struct Tables {
     pub sources: Vec<isize>,
@@ -110,14 +112,16 @@ pub(crate) struct Tables {
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Axis {
     pub whole: Loop,
-    /// The indices in a tile.
+    /// How many of the loop's indices one tile takes.
     pub chunk: usize,
-    /// Tiles after the first start on a line of this side, where some index does.
+    /// The side on which each tile but the first is made to start on a line, if the buffer's
+    /// address allows that.
     pub aligns: Option<Side>,
     pub trim: Trim,
 }
 
-/// What an index of an [`Axis`] is in the stage, so that what two tiles share leaves it only once.
+/// How much of the stage one index of an [`Axis`] fills. Where two tiles overlap, this tells which
+/// bytes one of them must leave out, so that none is streamed twice.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Trim {
     Nothing,
@@ -130,8 +134,9 @@ pub(crate) enum Trim {
 /// One loop over tiles, along the axis with the number `axis`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Level {
-    /// Over the tiles of the current block, or of the whole axis if it has no blocks. From each
-    /// tile to the next, the slot in the stage is `slots` further on.
+    /// Over the tiles of the current block, or of the whole axis if it has no blocks. Each tile
+    /// keeps its unfinished lines in a slot of the stage, whose number is `slots` more than that of
+    /// the tile before.
     Tiles { axis: usize, slots: usize },
     /// Over *blocks* of at most `tiles` tiles.
     Blocks { axis: usize, tiles: usize },
@@ -151,22 +156,23 @@ pub(crate) struct Staging {
     /// Whether rows leave by streaming stores. If not, the stage only keeps rows that would crowd
     /// one another out of the first-level cache from being written side by side.
     pub streams: bool,
-    /// Where each row goes in the destination.
+    /// The range of [`Tables::destinations`] that says where each row goes.
     pub rows: Range<usize>,
     pub row_bytes: usize,
-    /// From one row to the next in the stage.
+    /// The distance from one row to the next in the stage.
     pub pitch: usize,
     /// How many tiles can have unfinished lines at once. Each keeps them in a *slot*.
     pub slots: usize,
 }
 
-/// What to fetch early.
+/// The lines of a later tile that are fetched while the present one is moved.
 #[derive(Debug, Default)]
 pub(crate) struct Prefetch {
-    /// With 0, nothing is fetched.
+    /// How many tiles later that one comes. With 0, nothing is fetched.
     pub tiles_ahead: usize,
-    /// An offset in each line that a tile reads, and in each that it writes through the caches. With
-    /// a [`Packing`], the source lines are those of a whole group, and each of its tiles stands for some.
+    /// Ranges of [`Tables`], with an offset in each line that a tile reads, and in each that it
+    /// writes through the caches. With a [`Packing`], the source lines are those of a whole group,
+    /// and are divided among its tiles.
     pub sources: Range<usize>,
     pub destinations: Range<usize>,
 }
@@ -177,11 +183,11 @@ pub(crate) struct Prefetch {
 /// level, and each continues those stretches without a gap.
 #[derive(Debug)]
 pub(crate) struct Packing {
-    /// The tiles in a group. The last of a level may have less than half as many again.
+    /// The tiles in a group. The last group of a level may be up to one and a half times as large.
     pub together: usize,
     pub starts: Range<usize>,
     pub bytes: usize,
-    /// From one stretch to the next in the buffer.
+    /// The distance from one stretch to the next in the buffer.
     pub pitch: usize,
     /// Where a tile's first item lies in its first stretch.
     pub first: isize,
@@ -189,8 +195,9 @@ pub(crate) struct Packing {
 
 /// How a tile is copied.
 ///
-/// The method copies a part of the tile, and is *repeated* at each of a list of places. On each
-/// side, the table holds the method's own offsets, and then one for each repeat.
+/// The method copies a few of the tile's loops, and is *repeated* at each index of the others.
+/// `sources` and `destinations` are ranges of [`Tables`]. Each starts with the offsets that the
+/// method uses within one repeat, its *own* offsets, and ends with the offset of each repeat.
 #[derive(Debug)]
 pub(crate) struct Mover {
     pub register: Register,
@@ -203,7 +210,8 @@ pub(crate) struct Mover {
 }
 
 impl Mover {
-    /// Whether it fetches a later tile's source by the offsets of its own loads.
+    /// Whether each of its loads also fetches the same place in a later tile, so that it needs no
+    /// list of lines to fetch.
     #[inline]
     pub fn fetches_its_loads(&self) -> bool {
         self.streams && !matches!(self.method, Method::Transpose(_))
@@ -219,7 +227,7 @@ pub(crate) enum Method {
     Transpose(Transpose),
 }
 
-/// Moves units one by one. Its own offsets are those of the units, if `along` is `None`.
+/// Moves units one by one: along a loop, or if there is none, at each of its own offsets.
 #[derive(Debug)]
 pub(crate) struct Units {
     /// Where the mover streams, this is a whole number of lanes.
@@ -227,7 +235,8 @@ pub(crate) struct Units {
     pub along: Option<Loop>,
 }
 
-/// Writes a cell of at most a lane again and again, over at least a vector. It has no own offsets.
+/// Fills `bytes` bytes with copies of one cell. The cell is at most a lane long, and the bytes are
+/// at least a vector. It has no offsets of its own.
 #[derive(Debug)]
 pub(crate) struct Fill {
     pub cell_bytes: usize,
@@ -235,7 +244,8 @@ pub(crate) struct Fill {
     /// The cell's source is `span` bytes, at most a lane, from `start` on.
     pub start: isize,
     pub span: usize,
-    /// The shuffles that make the first vector and the last, from the lane of [`Self::place`].
+    /// The shuffle indices that make the first vector to store and the last, from the loaded lane
+    /// that [`Self::place`] describes.
     pub first: Line,
     pub last: Line,
 }
@@ -253,15 +263,17 @@ impl Fill {
     }
 }
 
-/// Makes each output vector from the bytes of a few input vectors. Its own offsets are those of the
-/// inputs, as many as one of [`SHUFFLE_INPUTS`], and of the outputs.
+/// Makes each output vector from the bytes of a few input vectors. Its own offsets say where each
+/// input is loaded and each output is stored. The number of inputs is one of [`SHUFFLE_INPUTS`].
 #[derive(Debug)]
 pub(crate) struct Shuffle {
     /// One step loads every input and stores every output. The steps run along this loop, whose
-    /// destination step is positive, and take `step` indices each. The last is moved back.
+    /// destination step is positive, and take `step` indices each. The last step is moved back to
+    /// end with the loop.
     pub along: Loop,
     pub step: usize,
-    /// A register's second group does the work of the first, this many indices further on.
+    /// If the register has two groups, the second does the same as the first, this many indices
+    /// further along the loop.
     pub second_group: usize,
     /// For each output, a vector of indices for each input, as `Vector::pick` takes them.
     pub indices: Vec<Line>,
@@ -272,7 +284,7 @@ pub(crate) struct Shuffle {
 #[derive(Debug)]
 pub(crate) enum Stores {
     Whole,
-    /// Each of its two groups by itself.
+    /// Each of the vector's two groups goes to an address of its own.
     Groups,
     /// Only the bytes whose bits are set in the output's mask.
     Masked(Vec<u64>),
@@ -281,9 +293,9 @@ pub(crate) enum Stores {
 /// Turns squares of cells in registers.
 ///
 /// The *columns* are contiguous in the destination, and the *rows* lie evenly in the source. Its
-/// own offsets are those of the columns in the source, and those of the rows in the destination.
-/// There are at least a square's worth of each. Where it streams, cells are plain and the columns
-/// fill whole lines.
+/// own offsets are those of the columns in the source, and those of the rows in the destination. A
+/// tile has enough of both for one square. Where it streams, cells are plain and the columns fill
+/// whole lines.
 #[derive(Debug)]
 pub(crate) struct Transpose {
     pub cell_bytes: usize,
@@ -291,7 +303,8 @@ pub(crate) struct Transpose {
     pub slot: usize,
     /// Without it, cells are *plain*: they fill their slots just as they lie in the source.
     pub spread: Option<Spread>,
-    /// Whether all rows start at one place in a vector, so that squares can be aligned there.
+    /// Whether the rows lie a whole number of vectors apart in the destination, so that aligning
+    /// the stores of one aligns them all.
     pub stores_in_step: bool,
     /// The distances between the columns and between the rows, if both tables rise evenly.
     pub steps: Option<(isize, isize)>,
@@ -300,15 +313,16 @@ pub(crate) struct Transpose {
 /// How cells get into slots of 2, 4 or 8 bytes, and out again.
 #[derive(Debug)]
 pub(crate) struct Spread {
-    /// From one row to the next in the source.
+    /// The distance from one row to the next in the source.
     pub spacing: usize,
-    /// A group's load has this many bytes to spare. They lie after its cells, unless that would
-    /// pass the last row, and then before them.
+    /// A load of one group is this many bytes longer than the cells that it is for. The extra bytes
+    /// lie after those cells, or before them if the load would otherwise pass the last row.
     pub slack: usize,
-    /// The shuffles for those two cases.
+    /// The shuffle indices that put the cells in their slots, for each of those two cases.
     pub forward: Line,
     pub backward: Line,
-    /// The shuffle and the permutation of words that put the first bytes of a row of a square in
-    /// the low half of a register, and its last bytes in the high half.
+    /// The indices of a byte shuffle and then of a permutation of words, which close the gaps
+    /// between the cells of a turned row. They leave its first bytes in the low half of the
+    /// register and its last bytes in the high half, so two stores that overlap write just the row.
     pub squeeze: [Line; 2],
 }

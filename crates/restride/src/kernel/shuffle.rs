@@ -64,7 +64,7 @@ unsafe fn with_counts<V: Vector, const STORES: u8>(tile: &Tile<'_>, plan: &Shuff
             }
         };
     }
-    // With both numbers fixed, the indices stay in registers.
+    // Where both numbers are constants, the compiler can keep the shuffle indices in registers.
     match (tile.sources.len(), tile.destinations.len()) {
         (1, 1) => steps!(1, 1),
         (1, 2) => steps!(1, 2),

@@ -94,7 +94,8 @@ unsafe fn copy_plane<C: UnitCopy>(
         // SAFETY: both arms write the units of one outer index. `value` holds one.
         unsafe {
             if let Some(unit) = C::EXACT.filter(fills) {
-                // With the value out of memory's reach, the compiler stores whole vectors of it.
+                // The stores cannot change a local copy of the value, so the compiler can turn them
+                // into stores of whole vectors.
                 let (mut value, to) = ([0_u8; LANE], to.pointer::<u8>());
                 value.as_mut_ptr().copy_from_nonoverlapping(from.pointer(), unit);
                 (0..inner.len).for_each(|nth| {
@@ -108,13 +109,13 @@ unsafe fn copy_plane<C: UnitCopy>(
     }
 }
 
-/// Shifts units within one buffer, starting with those that the shift leads away from the others,
-/// so that none is overwritten before it is read.
+/// Shifts units within one buffer. As `memmove` does, it goes forwards for a shift down and
+/// backwards for a shift up, so that no unit is overwritten before it is read.
 ///
 /// # Safety
 ///
 /// Counted from `from` and `to`, every unit can be read and written. Each loop has one positive
-/// step for both sides, which clears the loops before it.
+/// step for both sides, which is at least the span of the loops inside it.
 pub(crate) unsafe fn move_in_order(loops: &[Loop], unit: usize, from: Address, to: Address) {
     let Some((outermost, inner)) = loops.split_last() else {
         // SAFETY: this is one unit, and `copy` allows its two places to overlap.

@@ -29,8 +29,8 @@ pub(super) struct Stage<'a> {
     rows: usize,
     /// The start of a line that is yet to be written, for each row of each slot.
     carries: &'a mut [Line],
-    /// Where each carry ends in the destination, but for its slot's `advance`. At the start of a
-    /// line, nothing is carried.
+    /// Where each carry ends in the destination, once its slot's `advance` is added. If that is the
+    /// start of a line, the carry is empty.
     carry_ends: &'a mut [Address],
     slots: &'a mut [Slot],
     fragments: Fragments,
@@ -40,7 +40,8 @@ pub(super) struct Stage<'a> {
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Slot {
     next: Start,
-    /// The bytes that those rows have gone on since their `carry_ends` were written.
+    /// How many bytes all those rows have advanced since their `carry_ends` were last written. One
+    /// sum here spares an update for each row.
     advance: usize,
 }
 
@@ -66,7 +67,7 @@ impl StageMemory {
         Self { lines: Vec::new(), carry_ends: Vec::new(), slots: Vec::new() }
     }
 
-    /// The carries, and the lines that they take with the rows and the margins.
+    /// The number of carries, and the lines that carries, rows and margins take in all.
     fn sizes(staging: &Staging) -> (usize, usize) {
         let carries = staging.slots * staging.rows.len();
         (carries, carries + (staging.rows.len() * staging.pitch).div_ceil(LINE) + 2)
@@ -80,7 +81,7 @@ impl StageMemory {
     }
 }
 
-/// The rows of a staged tile that are to be sent on.
+/// The rows of a staged tile that are to be written to the destination.
 pub(super) struct Rows<'a> {
     /// The tile's first item in the destination, and each row's offset from it.
     pub to: Address,

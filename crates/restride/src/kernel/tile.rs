@@ -13,9 +13,11 @@ use super::address::Address;
 pub(super) struct Tile<'a> {
     pub from: Address,
     pub to: Address,
-    /// From this tile's source to that of a later one, which a mover that streams fetches.
+    /// The distance from this tile's source to that of a later tile, which a mover fetches while it
+    /// streams.
     pub ahead: isize,
-    /// An offset in each line of that source, for a mover whose own loads make a poor list of them.
+    /// An offset in each line of that later source. A transpose fetches by this list, and other
+    /// movers by the offsets of their own loads.
     pub lines: &'a [isize],
     /// The method's own offsets.
     pub sources: &'a [isize],

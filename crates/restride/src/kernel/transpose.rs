@@ -16,7 +16,7 @@ use super::schedule::{Spread, Transpose};
 use super::tile::Tile;
 use super::vector::Vector;
 
-/// Aligning the columns costs one more square, which this many repay.
+/// Aligning the stores takes one more square, which is worthwhile in a row of at least this many.
 const ALIGNED_SQUARES: usize = 5;
 
 /// # Safety
@@ -83,7 +83,7 @@ unsafe fn with_slot<V: Vector, const SLOT: usize>(
 
 /// The offsets of a tile's columns or rows.
 trait Offsets: Copy {
-    /// Gives the address of each from number `first` on, by its number from there.
+    /// A function from `nth` to the address at offset number `first + nth` from `origin`.
     ///
     /// # Safety
     ///
@@ -115,8 +115,8 @@ impl Offsets for Even {
     }
 }
 
-/// Calls `visit` with the first cell of each square along `len` cells, if the squares would start
-/// `skew` cells before the tile. The outer two are moved inwards, to lie within it.
+/// Calls `visit` with the first cell of each square along `len` cells, on a grid that starts `skew`
+/// cells before the tile. The first square and the last are moved inwards, to lie within the tile.
 #[inline(always)]
 fn each_square(len: usize, side: usize, skew: usize, mut visit: impl FnMut(usize)) {
     let (last, mut start, mut next) = (len - side, 0, side - skew);

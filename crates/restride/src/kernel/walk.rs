@@ -23,8 +23,8 @@ pub(crate) struct Shares {
 impl Shares {
     pub const ONE: Self = Self { halvings: [0; MAX_AXES], count: 1 };
 
-    /// At least `wanted` shares, unless the tiles are too few. It cuts wherever that leaves the
-    /// longest stretches of memory on both sides.
+    /// At least `wanted` shares, unless the tiles are too few. Each cut halves the axis that then
+    /// still has the longest stretches of memory on both sides.
     pub fn new(schedule: &Schedule, wanted: usize) -> Self {
         let mut shares = Self::ONE;
         while shares.count < wanted {
@@ -55,9 +55,10 @@ pub(super) struct Place {
     pub to: Address,
     /// The number of the slot in the stage that holds its rows' unfinished lines.
     pub slot: usize,
-    /// The start and the end of the bytes of each staged row that no other tile sends on.
+    /// The range of each staged row that this tile writes to the destination. It leaves out what a
+    /// tile that overlaps it writes.
     pub bytes: (usize, usize),
-    /// The same for the staged rows.
+    /// The range of the staged rows that it writes, likewise.
     pub rows: (usize, usize),
     pub group: Group,
 }
@@ -67,16 +68,17 @@ pub(super) struct Place {
 pub(super) struct Group {
     /// The tile's number among them.
     pub nth: usize,
-    /// Their stretches start this far before the tile's own.
+    /// The group's stretches of source start this many bytes before the tile's own.
     pub behind: usize,
-    /// How much longer those stretches are.
+    /// How many bytes longer they are than the tile's own.
     pub growth: usize,
 }
 
 /// A share's part of an axis.
 struct Span {
     len: usize,
-    /// The tiles would start this many indices before the span. The outer two are moved inwards.
+    /// The grid of tiles starts this many indices before the span. The first tile and the last are
+    /// moved inwards, to lie within it.
     skew: usize,
     tiles: usize,
     /// The tiles of the current block.
@@ -160,7 +162,7 @@ fn walk(
                 };
                 if inner.is_empty() && together > 1 {
                     if tile == group.end {
-                        // A rest that is too short to stand alone joins the last group.
+                        // If only a few tiles would be left over, they join the last group.
                         group = tile..if block.end - tile < together * 3 / 2 {
                             block.end
                         } else {

@@ -9,9 +9,10 @@ use crate::kernel::{LINE, Loop, MAX_TILES_AHEAD, Packing, Prefetch, Side, Tables
 
 /// Far enough ahead to hide the latency of memory.
 const AHEAD_BYTES: usize = 16 << 10;
-/// A tile with more lines has about one for each unit, and the CPU runs ahead of those by itself.
+/// Nothing is fetched for a tile with more lines than this. It has about one for each unit, and the
+/// CPU overlaps such loads by itself.
 const MAX_LINES: usize = 4096;
-/// The CPU notices a stretch of this length by itself, unless streaming stores keep it busy.
+/// The CPU's own prefetcher follows a stretch of this length, unless streaming stores keep it busy.
 const NOTICED_BYTES: usize = 2 << 10;
 
 /// What to fetch for tiles with these loops. `continues` is the source step of the loop along which
@@ -22,7 +23,8 @@ pub(super) fn prefetch(
     continues: Option<isize>,
     tables: &mut Tables,
 ) -> Result<Prefetch> {
-    // A sparse source leaves few streaming stores to hide its prefetches among.
+    // Prefetches are spread among the streaming stores. If a stretch of source is over twice what
+    // the tile writes, there are too few of those, and it is left to the CPU.
     let longest = if streams { NOTICED_BYTES.max(2 * tuples(tile) + 1) } else { NOTICED_BYTES };
     let sources = append_lines(tile, Side::Source, longest, continues, tables)?;
     let longest = if streams { 0 } else { NOTICED_BYTES };

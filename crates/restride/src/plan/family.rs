@@ -18,7 +18,7 @@ pub(super) const RUN_BYTES: usize = 32;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Kernel {
-    /// Long pieces that are contiguous on both sides, and fills.
+    /// Long stretches that are contiguous on both sides, and fills.
     Runs,
     /// Short inner axes, rearranged within vectors.
     Shuffle,

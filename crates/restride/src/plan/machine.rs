@@ -5,17 +5,18 @@ use super::nest::Nest;
 use super::options::Options;
 use crate::kernel::{Backend, Loop, Register, Side};
 
-/// From here on the source may well be in no cache. Fetching early from one only costs time.
+/// A copy of this many bytes probably reads from memory, so it fetches ahead. For a source that is
+/// in a cache, that only costs time.
 const PREFETCH_BYTES: usize = 6 << 20;
-/// From here on the result would push itself out of the last-level cache.
+/// A result of this many bytes would not stay in the last-level cache, so it is streamed.
 const STREAM_BYTES: usize = 8 << 20;
 /// No system has smaller pages. A shorter gap therefore lies on pages that hold items.
 const PAGE_BYTES: usize = 4096;
 
-/// With a nest's loops, this decides a schedule.
+/// All that a schedule depends on, apart from the loops of its copy.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Machine {
-    /// The widest that the CPU has.
+    /// The widest register that the CPU has.
     pub register: Register,
     /// The longest gap between the source's items that may be loaded.
     pub max_gap: usize,

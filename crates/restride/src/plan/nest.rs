@@ -8,14 +8,14 @@ use crate::kernel::{Loop, Side};
 use crate::layout::Layout;
 
 pub(crate) type Loops = SmallVec<[Loop; 6]>;
-/// Numbers of loops.
+/// Some loops, each given by its place in a list of them.
 pub(super) type Numbers = SmallVec<[usize; 16]>;
 
 /// A copy as nested loops around the move of one *unit*. Everything counts bytes.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Nest {
-    /// By rising destination step, which is positive. None is shorter than 2, and no two could be
-    /// one.
+    /// They are sorted by destination step, which is positive. Each has two indices or more, and no
+    /// two could be merged.
     pub loops: Loops,
     /// Bytes that are contiguous on both sides: one or more items. It is 0 if nothing is copied.
     pub unit: usize,
@@ -24,8 +24,9 @@ pub(crate) struct Nest {
 }
 
 impl Nest {
-    /// Pairs the axes of `destination` with `parts`, runs of which make up each of them. Positions
-    /// count `scale` bytes, and both layouts fit the address space.
+    /// Pairs the axes of `destination` with those of the source. A tiled or merged axis of the
+    /// source is several neighbouring axes of `parts`. Positions count `scale` bytes, and both
+    /// layouts fit the address space.
     #[inline(always)]
     pub fn new(parts: &Layout, destination: &Layout, scale: usize, item_size: usize) -> Self {
         let scale = scale as isize;
@@ -142,7 +143,7 @@ impl Nest {
         })
     }
 
-    /// The loops after one more, which runs over the bytes of the unit.
+    /// The loops, with one more in front that runs over the bytes of the unit.
     pub(super) fn byte_loops(&self) -> Loops {
         [Loop::bytes(self.unit)].into_iter().chain(self.loops.iter().copied()).collect()
     }

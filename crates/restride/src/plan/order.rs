@@ -10,15 +10,16 @@ use crate::kernel::{Axis, LINE, Level, Loop, Side, Trim};
 
 /// A stretch of source this long reads as fast as any longer one.
 const READ_BYTES: usize = 4 << 10;
-/// One this long is not worth continuing along a further loop.
+/// A stretch of source this long is not worth continuing along a further loop.
 const MIN_READ_BYTES: usize = 1 << 10;
 /// A source that is replicated is read in stretches that stay in the second-level cache.
 const REPLICATED_BYTES: usize = 64 << 10;
 /// Keeps the rows' carried lines small beside the second-level cache, and their pages in the TLB.
 const MAX_OPEN_ROWS: usize = 2048;
-/// Aligning an axis costs one more tile, which this many repay.
+/// Aligning an axis takes one more tile, which is worthwhile if it has at least this many.
 const ALIGNED_TILES: usize = 8;
-/// In a longer stretch, few of the lines are shared with another tile.
+/// Tiles with longer stretches are not aligned, since few of their lines are shared with a
+/// neighbour anyway.
 const MAX_ALIGNED_BYTES: usize = 16 * LINE;
 
 pub(super) struct Order {
@@ -26,9 +27,10 @@ pub(super) struct Order {
     pub levels: Vec<Level>,
     /// How many tiles have unfinished rows at once.
     pub slots: usize,
-    /// From each tile to the next in the source, if tiles continue one another there.
+    /// The source step from each tile to the next, if tiles continue one another there.
     pub continues: Option<isize>,
-    /// Whether so many do that the first line of each run need not be fetched.
+    /// Whether so many tiles continue one another that each can count on the one before to have
+    /// fetched its first line.
     pub runs_are_long: bool,
 }
 
@@ -49,7 +51,8 @@ pub(super) fn order(loops: &[Loop], tile: &[Loop], rows: usize) -> Result<Order>
 
     let mut levels = reserve("copy", axes.len() + 1)?;
     let (mut read, mut slots, mut continues, mut runs_are_long) = (1, 1, None, false);
-    // How many axes, in the destination's order, continue the rows so far. The one cut into blocks.
+    // `written` counts the levels so far that also follow the destination's order. `blocks` is the
+    // outer level of an axis that is too long to take at once.
     let (mut written, mut blocks) = (0, None);
     for nth in by_rising_step(loops, Side::Source) {
         let step = loops[nth].source.unsigned_abs();
@@ -84,7 +87,8 @@ pub(super) fn order(loops: &[Loop], tile: &[Loop], rows: usize) -> Result<Order>
         read += (loops[nth].len - 1) * step;
     }
 
-    // Replicas come next, while their source is cached, if each is then written in long stretches.
+    // Axes that repeat the source come next, while it is still cached, provided that each repeat is
+    // then written in long stretches.
     let is_sequential = written > 0 && written == levels.len();
     let comes_early = |axis: usize| replicates && is_sequential && axes[axis].whole.source == 0;
     let inner: Numbers = levels.iter().map(Level::axis).collect();

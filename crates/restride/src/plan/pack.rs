@@ -7,7 +7,8 @@ use crate::kernel::{LINE, Loop, MAX_TILES_AHEAD, Packing, Side, Tables};
 
 /// Addresses this far apart share a set of the second-level cache.
 const CACHE_WAY_BYTES: usize = 128 << 10;
-/// A few times the ways of that cache: up to here, the last level makes up for what it loses.
+/// The source is packed if more stretches than this start in one set. That is a few times what a
+/// set holds, since the last-level cache makes up for a small excess.
 const MAX_CROWDING: usize = 40;
 /// Memory reads stretches of this length nearly as fast as longer ones.
 const PACKED_STRETCH_BYTES: usize = 1 << 10;

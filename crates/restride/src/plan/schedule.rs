@@ -17,7 +17,8 @@ use crate::kernel::{
 
 /// The partial lines at the ends of a shorter stretch cost more than streaming the rest saves.
 const MIN_STREAMED_BYTES: usize = 8 * LINE;
-/// A mover that streams lanes leaves a partial line at each end of a tile's stretch.
+/// A mover that streams lane by lane leaves a partial line at each end of a tile's stretch, so it
+/// needs longer ones.
 const MIN_LANE_STREAMED_BYTES: usize = 16 * LINE;
 /// Cycles for a line to pass through the stage.
 const STAGE_COST: f32 = 4.0;

@@ -12,7 +12,8 @@ use crate::kernel::{Geometry, LANE, Loop, Method, Register, Shuffle, Side, Store
 
 /// Cycles to start one repeat.
 const START_COST: f32 = 3.0;
-/// Few shuffles take fewer cycles than this for a line.
+/// A shuffle seldom takes fewer cycles than this for a line, so none is sought if another mover
+/// does.
 const HARD_TO_BEAT: f32 = 5.0;
 /// A CPU joins streamed lanes into lines for only a few stretches at once.
 const MAX_STREAMED_STRETCHES: usize = 4;
@@ -111,7 +112,8 @@ impl Search<'_, '_> {
             let Loop { len, source, destination } = loops[nth];
             let steps = [destination, source]
                 .map(|step| if step == 0 { group } else { step.unsigned_abs() });
-            // Counts that fill whole groups on one side or both, and those that about fill one.
+            // Try the counts of indices that fill whole groups on one side or both, and those that
+            // roughly fill one group.
             let [to_write, to_read] =
                 steps.map(|step| group >> step.trailing_zeros().min(group.ilog2()));
             let about = [group.div_ceil(steps[0]), group / steps[0], group.div_ceil(steps[1])];
@@ -136,7 +138,8 @@ impl Search<'_, '_> {
         let step =
             Step::new(request.tile.unit, written.clone(), read, geometry, request.machine.max_gap)?;
 
-        // Without a loop, there is one step, and any positive distance ends it.
+        // With no loop to run along, there is one step. The kernel still needs a positive
+        // destination step to find its end.
         let along = taken.along.map_or(Loop { destination: 1, ..Loop::ONCE }, |nth| loops[nth]);
         let count = taken.count;
         let second_group = if geometry.groups() == 2 { count.min(along.len - count) } else { 0 };
@@ -189,7 +192,7 @@ impl ShuffleCandidate {
         // More inputs than this do not all stay in AVX2's registers.
         let shuffles =
             if inputs > 8.0 && !geometry.masks_stores { 1.3 * shuffles } else { shuffles };
-        // The three run side by side, though never perfectly.
+        // The CPU does loads, shuffles and stores at the same time, though never perfectly.
         let slowest = loads.max(shuffles).max(stores);
         let masks = if self.step.is_masked { 0.5 * outputs } else { 0.0 };
         Some(0.7 + masks + slowest + 0.25 * (loads + shuffles + stores - slowest))

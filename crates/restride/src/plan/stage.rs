@@ -11,7 +11,7 @@ const CACHE_WAYS: usize = 8;
 pub(super) struct StageRows {
     pub row_bytes: usize,
     pub pitch: usize,
-    /// The loops over the rows. If one of them is a chunk of a longer loop, the last one is.
+    /// The loops over the rows. Those that the tile takes only some of come last.
     pub loops: Loops,
     /// The tile, with the steps that it has in the stage.
     pub staged_tile: Loops,
@@ -42,8 +42,8 @@ impl StageRows {
         Self { row_bytes, pitch, loops, staged_tile }
     }
 
-    /// Whether the rows that one line of source is dealt out to want the same few sets of the
-    /// first-level cache.
+    /// One line of source goes to several rows. This says whether more of those fall in one set of
+    /// the first-level cache than it holds.
     pub fn crowd_the_cache(&self, tile: &[Loop]) -> bool {
         let near = |axis: &&Loop| axis.source != 0 && axis.source.unsigned_abs() < LINE;
         let Some(axis) = self.loops.iter().filter(near).min_by_key(|axis| axis.source.abs()) else {
@@ -58,7 +58,7 @@ impl StageRows {
             && sets.into_iter().any(|rows: usize| rows > CACHE_WAYS)
     }
 
-    /// Marks the axis that is outermost within a row, and the one that is outermost among the rows.
+    /// Sets the [`Trim`] of the outermost axis within a row, and of the outermost among the rows.
     pub fn set_trims(&self, axes: &mut [Axis]) {
         for axis in axes.iter_mut().filter(|axis| axis.chunk > 1) {
             let step = axis.whole.destination;

@@ -12,7 +12,8 @@ use crate::kernel::{Geometry, LINE, Line, Loop, SHUFFLE_INPUTS, Side, Tables};
 /// More outputs than this need more indices than the first-level cache should hold.
 pub(super) const MAX_OUTPUTS: usize = 32;
 
-/// How one side of a box is covered by *windows*, each a group long.
+/// How one side of a box is covered by *windows*. A window is what one group of a register loads or
+/// stores.
 ///
 /// The box's bytes on that side form *clusters* of one shape. Each gets a row of windows, the last
 /// of which is moved back so as not to pass the end.
@@ -25,7 +26,8 @@ pub(super) struct Cover {
     /// The loops whose steps are at least this long go from cluster to cluster.
     apart_from: usize,
     pub clusters: usize,
-    /// The length of the stretches, each of some clusters, that have no gap which must be avoided.
+    /// The length of the longest stretch that a window may lie anywhere in: one or more clusters,
+    /// with only such gaps as may be touched.
     stretch: usize,
 }
 
@@ -143,7 +145,7 @@ impl Step {
         (inputs.stretch >= group && step.input_count().is_some()).then_some(step)
     }
 
-    /// The inputs that the kernel loads, of which the last few may be idle.
+    /// The inputs that the kernel loads, of which the last few may be unused.
     pub fn input_count(&self) -> Option<usize> {
         SHUFFLE_INPUTS.into_iter().find(|&count| count >= self.inputs.windows())
     }

@@ -7,8 +7,8 @@ use super::{fill, shuffle, transpose, units};
 use crate::error::Result;
 use crate::kernel::{Mover, Side, Tables};
 
-/// The cheapest mover and its cost, if any costs less than `limit`. One that need not stream
-/// always applies.
+/// The cheapest mover and its cost, if any costs less than `limit`. Some mover always applies,
+/// unless the request is for one that streams.
 pub(super) fn cheapest(
     request: Request<'_>,
     limit: f32,

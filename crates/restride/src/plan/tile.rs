@@ -8,7 +8,8 @@ use super::machine::Machine;
 use super::nest::{Loops, by_rising_step, tuples};
 use crate::kernel::{LANE, LINE, Loop, Side};
 
-/// A smaller tile spends too long on starting. A larger one leaves memory idle while it is made.
+/// The size of a tile that is streamed. A smaller one spends too long on starting, and a larger one
+/// leaves memory idle while it is made.
 const STREAMED_TILE_BYTES: usize = 4 << 10;
 /// Through the caches, a tile only needs to keep its tables small.
 const CACHED_TILE_BYTES: usize = 32 << 10;
@@ -16,11 +17,13 @@ const CACHED_TILE_BYTES: usize = 32 << 10;
 const CACHED_RUN_BYTES: usize = 256 << 10;
 /// Memory takes writes of this length from each row nearly as fast as longer ones.
 const STREAMED_WIDTH: usize = 8 * LINE;
-/// The caches need less.
+/// The same for writes through the caches, which can be shorter.
 const CACHED_WIDTH: usize = 4 * LINE;
-/// A tile shares the lines at the ends of its stretches with others, so it reads a few of each.
+/// The least that a tile reads of each stretch of source. Its neighbours read the lines at both
+/// ends again, so one line would be too little.
 const SPAN: usize = 2 * LINE;
-/// Small items and short loops can make a tile larger than this. It then takes half of each stretch.
+/// Small items and short loops can make a tile larger than this. Its stretches are then halved on
+/// both sides.
 const MAX_TILE_BYTES: usize = 64 << 10;
 /// A tile that writes each item this often reads too little for the source's lines to matter.
 const MANY_REPLICAS: usize = 32;
@@ -109,7 +112,8 @@ fn chunk(len: usize, wanted: usize, step: usize) -> usize {
         ..=LANE => LINE / step.next_power_of_two(),
         _ => 1,
     };
-    // A shuffle's steps take up to a line's worth of indices.
+    // A long chunk is rounded to a multiple of up to 64 indices, so that it is a whole number of a
+    // shuffle's steps.
     let multiple = multiple.max((wanted / 8 + 1).next_power_of_two().min(2 * LINE) / 2);
     let wanted = wanted.next_multiple_of(multiple);
     if len < 2 * wanted {

@@ -26,12 +26,12 @@ pub(super) struct TransposeCandidate {
 /// What lies where a row and a column meet.
 #[derive(Clone, Copy)]
 struct Cell {
-    /// It is made of this many of the innermost loops.
+    /// The cell is made of this many of the innermost loops.
     depth: usize,
     bytes: usize,
     /// From its lowest byte in the source to the end of its highest.
     span: usize,
-    /// From one row's cell to the next in the source.
+    /// The distance from one row's cell to the next in the source.
     spacing: usize,
     slot: usize,
     is_plain: bool,

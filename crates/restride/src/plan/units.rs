@@ -6,7 +6,7 @@ use super::nest::tuples;
 use crate::error::Result;
 use crate::kernel::{LANE, LINE, Loop, Method, Side, Tables, Units};
 
-/// A longer list takes more room in the cache than it saves in starts.
+/// The most units in a list. A longer one would start fewer repeats, but crowd the cache.
 const MAX_LISTED: usize = 128;
 /// Cycles to start one repeat.
 const START_COST: f32 = 4.0;

@@ -32,8 +32,9 @@ pub(crate) unsafe fn copy_once(
 }
 
 /// Copies the items of `source` from `from` to `to`, in C order, and says whether it did. Making a
-/// layout for the destination and checking it would take longer than such a copy. It declines, writing nothing, whatever is not tiny or is at all unusual: no items, or a buffer that
-/// is null, short or overlaps the other. The caller then makes a plan, which has the errors.
+/// layout for the destination and checking it would take longer than such a copy. It declines,
+/// writing nothing, whatever is not tiny or is at all unusual: no items, or a buffer that is null,
+/// short or overlaps the other. The caller then makes a plan, which reports any error.
 ///
 /// It is for this project's front ends, and may change.
 ///

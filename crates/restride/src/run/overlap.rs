@@ -78,7 +78,8 @@ pub(super) unsafe fn run_overlapping(
         };
     }
     if is_shift && writes_in_order(nest) {
-        // SAFETY: both sides have the same positive steps, each of which clears the loops before it.
+        // SAFETY: both sides have the same positive steps, each at least the span of the loops
+        // inside it.
         unsafe { move_in_order(&nest.loops, nest.unit, from, to) };
         return Ok(());
     }

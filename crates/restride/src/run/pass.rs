@@ -14,9 +14,9 @@ use crate::kernel::{
 };
 use crate::plan::{Kernel, Machine, Nest, Options};
 
-/// With no more units than this, plain loops finish before a schedule could be found.
+/// With no more units than this, plain loops finish before a recent schedule could be looked up.
 const SMALL_UNITS: usize = 256;
-/// With no more than this, they finish before one could be planned.
+/// With no more units than this, plain loops finish before a new schedule could be planned.
 const UNPLANNED_UNITS: usize = 4096;
 /// From this size on, even a few long units are worth a schedule.
 const SMALL_BYTES: usize = 1 << 20;
@@ -27,13 +27,13 @@ const SHARES_PER_THREAD: usize = 4;
 pub(crate) struct Pass {
     pub(super) nest: Nest,
     backend: Backend,
-    /// A small copy has none.
+    /// A small copy has no schedule, and takes plain loops.
     pub(super) schedule: Option<Arc<Schedule>>,
     pub threads: usize,
 }
 
 impl Pass {
-    /// The options have been checked.
+    /// Plans the copy of `nest`, with options that have been checked.
     #[inline(always)]
     pub fn new(nest: Nest, options: Options) -> Result<Self> {
         let mut pass = Self::unplanned(nest, options);
@@ -64,7 +64,8 @@ impl Pass {
         )
     }
 
-    /// The nest copies something. For `can_wait`, see [`schedule_for`].
+    /// Gives a schedule and threads to a pass that copies something. For `can_wait`, see
+    /// [`schedule_for`].
     pub(super) fn add_schedule(
         &mut self,
         options: Options,

@@ -1,8 +1,9 @@
 //! Each thread's recent schedules.
 //!
 //! Planning can take longer than a small copy, and a program that makes enough small copies to care
-//! makes them in a loop. A schedule does not depend on where a copy starts, so a shifted crop finds
-//! its own. Each thread has its own list, since a lock could be held across a `fork`.
+//! makes them in a loop. A schedule does not depend on where a copy starts, so a crop at another
+//! place can use the same one. Each thread has its own list, since a lock could be held across a
+//! `fork`.
 
 use std::cell::RefCell;
 use std::sync::Arc;
@@ -12,7 +13,7 @@ use crate::kernel::Schedule;
 use crate::plan::{Loops, Machine, Nest, schedule};
 
 const MAX_SCHEDULES: usize = 16;
-/// A schedule with more offsets is for a copy that takes far longer than planning it.
+/// A schedule with more offsets is not kept, since its copy takes far longer than planning it.
 const MAX_OFFSETS: usize = 4096;
 
 struct Recent {
@@ -20,7 +21,7 @@ struct Recent {
     hashes: [usize; MAX_SCHEDULES],
     entries: [Option<Entry>; MAX_SCHEDULES],
     oldest: usize,
-    /// The hashes of copies that ran without a schedule, each at the place that its own bits name.
+    /// The hashes of copies that ran without a schedule, in a small hash table.
     unplanned: [usize; MAX_SCHEDULES],
 }
 
@@ -66,7 +67,7 @@ pub(super) fn schedule_for(
     }
 }
 
-/// Whether no recent copy without a schedule had this hash. From now on one has.
+/// Notes the hash of a copy without a schedule, and says whether it was not yet noted.
 fn is_new(hash: usize) -> bool {
     let place = hash % (MAX_SCHEDULES - 1);
     let note = |recent: &RefCell<Recent>| {

@@ -7,7 +7,7 @@ use crate::error::{Result, fault};
 use crate::plan::Options;
 
 const THREADS_VARIABLE: &str = "RESTRIDE_NUM_THREADS";
-/// Starting a thread takes as long as copying a good part of this.
+/// Each thread gets at least this many bytes to write, so that starting it is worthwhile.
 const THREAD_BYTES: usize = 4 << 20;
 
 /// Calls `work` once for each number below `tasks`. Each worker gets a thread, and takes tasks until

@@ -37,7 +37,8 @@ impl Compiler<'_> {
             .try_for_each(|it| self.convert_piece(task.node, Task::asking(input, task.to, it)))
     }
 
-    /// Adds the steps by which `node` converts what `task` asks for, and a task to stage that.
+    /// Adds the steps by which `node` converts the items that `task` asks for. Unless they can be
+    /// read in place, it also adds a task that first writes them to a stage.
     fn convert_piece(&mut self, node: NodeId, mut task: Task) -> Flow {
         let (from_size, to_size) = (self.nodes[task.node].item_size, self.nodes[node].item_size);
         let count = task.request.item_count();
@@ -145,7 +146,8 @@ impl Compiler<'_> {
     }
 }
 
-/// How many of these dense loops make one row to convert, and how many of those its factors' period.
+/// How many of these dense loops make one row to convert, and after how many of them the row's
+/// scales and biases repeat.
 fn depth_and_period(loops: &[Loop]) -> (usize, usize) {
     let items = |depth: usize| loops[..depth].iter().map(|along| along.len).product::<usize>();
     let next_mover = |from: usize| {

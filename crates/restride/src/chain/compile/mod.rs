@@ -139,7 +139,8 @@ impl<'a> Compiler<'a> {
         }
         let first = self.tasks.len();
         self.pull(&task)?;
-        // Pieces that share lines are streamed together. A single one is left to do that itself.
+        // Several pieces may share lines, so they meet in one stage that is then streamed. A single
+        // piece arranges its own streaming later.
         if self.tasks.len() > first + 1 && self.streams && task.to == Target::Destination {
             self.tasks.truncate(first);
             task.to = self.stream(&mut task.request, task.to, node.item_size);
@@ -153,7 +154,8 @@ impl<'a> Compiler<'a> {
             && new.iter().all(|piece| row_bytes(&piece.request) < LINE / 2)
             && row_bytes(&task.request) >= 4 * LINE
         {
-            // Filling everything, before the rest is written over it, beats filling thin gaps.
+            // The border is many thin gaps. It is faster to fill the whole tile with the constant
+            // first, and write the other pieces over that.
             let mut nth = 0..;
             self.tasks.retain(|it| nth.next() < Some(first) || it.next != Next::Constant);
             let request = blank(task.request);

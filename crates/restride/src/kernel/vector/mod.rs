@@ -17,8 +17,8 @@ use super::register::Register;
 
 /// Work that can be done with any vector type.
 pub(super) trait Vectorised {
-    /// Whether it may get a register that is not the widest of a back end. If not, it need not be
-    /// compiled for one.
+    /// Whether the work may be run with a register narrower than its back end's widest. If not, no
+    /// code is compiled for such a register.
     #[cfg_attr(not(target_arch = "x86_64"), allow(dead_code))]
     const TAKES_NARROW: bool = false;
 

@@ -55,8 +55,8 @@ pub(in crate::kernel) trait Vector: Copy {
         unreachable!("the planner gives masks only to registers that have them");
     }
 
-    /// `self`, with those bytes from `head` that would lie before `count` if the vector started at
-    /// byte `start` of a line. `count` is less than a line.
+    /// Blends two vectors that stand for the bytes of a line from `start` on. The line's first
+    /// `count` bytes come from `head`, and the others from `self`. `count` is less than a line.
     unsafe fn with_head(self, head: Self, start: usize, count: usize) -> Self;
 
     /// Within each lane, alternates slots of the two vectors: their low halves, and their high.
