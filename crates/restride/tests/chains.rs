@@ -212,6 +212,43 @@ fn a_chain_may_be_very_long_and_deeply_joined() {
 }
 
 #[test]
+fn parts_joined_one_at_a_time_are_planned_as_one_join() {
+    let pairs = Vec::from_iter((0..5000_u16).map(|nth| [nth, !nth]));
+    let parts = || pairs.iter().map(|pair| row(pair));
+    let plan = |lazy: &Lazy<'_, u16>| lazy.chain().plan(Options::new()).unwrap();
+    let at_once = Lazy::concatenate(parts(), 0).unwrap();
+    let appended = parts().reduce(|all, part| Lazy::concatenate([all, part], 0).unwrap());
+    let prepended = parts().rev().reduce(|all, part| Lazy::concatenate([part, all], 0).unwrap());
+    for nested in [appended, prepended].map(Option::unwrap) {
+        assert_eq!(plan(&nested).to_string(), plan(&at_once).to_string());
+        assert_eq!(items(Ok(nested)), pairs.as_flattened());
+    }
+
+    // A part that is joined along another axis stays whole, and one that is shared stays as it is.
+    let cell = |letter| View::new(letter, [1, 1]).unwrap().lazy();
+    let top = Lazy::concatenate([cell(b"a"), cell(b"b")], 1).unwrap();
+    let both = Lazy::concatenate([top.clone(), top.flip(1).unwrap()], 0).unwrap();
+    assert_eq!(items(Lazy::concatenate([both.clone(), both], 1)), b"ababbaba");
+    assert_eq!(items(Ok(top)), b"ab");
+}
+
+#[test]
+fn a_chain_at_the_limit_can_still_be_transposed() {
+    let double = |lazy: Lazy<'static, u8>| Lazy::concatenate([lazy.clone(), lazy], 0).unwrap();
+    // A doubling turns n links into 2n + 1, so 127 become 2^24 - 1, and one more flip is the limit.
+    let start = (0..126).fold(row(&[1]), |lazy, _| lazy.flip(0).unwrap());
+    let full = (0..17).fold(start, |lazy, _| double(lazy)).flip(0).unwrap();
+    assert_eq!(full.transpose().flip(0).unwrap_err().kind(), ErrorKind::WorkLimit);
+}
+
+#[test]
+fn a_constant_too_large_to_hold_is_an_error() {
+    let zeros = Operation::Pad { widths: vec![(1, 0)], mode: PadMode::Constant, value: Vec::new() };
+    let chain = Chain::dense([0], Dtype::opaque(1 << 60)).unwrap().then(zeros).unwrap();
+    assert_eq!(chain.plan(Options::new()).unwrap_err().kind(), ErrorKind::Allocation);
+}
+
+#[test]
 fn one_pass_takes_at_most_two_megabytes() {
     let bytes = Vec::from_iter((0..6 << 20).map(|nth: usize| (nth % 251) as u8));
     let (flat, image) = (row(&bytes), View::new(&bytes, [1024, 2048, 3]).unwrap().lazy());

@@ -18,7 +18,7 @@ pub(super) enum Map {
     /// `i - shift`, clamped to the axis.
     Edge { shift: isize },
     /// `i - shift`, and the item `value` where that is outside the axis.
-    Constant { shift: isize, value: Arc<[u8]> },
+    Constant { shift: isize, value: Arc<Vec<u8>> },
     /// `indices[i]`.
     Take(IndexList),
     /// The index whose repeats include `i`.

@@ -7,6 +7,7 @@ use std::marker::PhantomData;
 use std::sync::Arc;
 
 use bytemuck::NoUninit;
+use smallvec::{SmallVec, smallvec};
 
 use super::links::Chain;
 use super::operation::{Operation, PadMode};
@@ -42,7 +43,7 @@ pub struct Lazy<'a, T> {
     /// Its items are opaque, and each is a valid `T`: one from a source, a constant or a conversion.
     chain: Chain,
     /// Position 0 of each source, whose items nothing changes during `'a`.
-    sources: Arc<[Address]>,
+    sources: Arc<SmallVec<[Address; 1]>>,
     gaps_are_lent: bool,
     borrow: PhantomData<&'a T>,
 }
@@ -107,7 +108,7 @@ impl<'a, T: NoUninit> Lazy<'a, T> {
     fn over(memory: Memory<T>, layout: &Layout) -> Self {
         let chain = layout.in_bytes(size_of::<T>()).and_then(|it| Chain::new(it, Self::OPAQUE));
         let chain = chain.expect("a view's items lie in one allocation, and their count fits");
-        let sources = Arc::new([Address(memory.at(0).cast_const().cast())]);
+        let sources = Arc::new(smallvec![Address(memory.at(0).cast_const().cast())]);
         Self { chain, sources, gaps_are_lent: memory.gaps_are_lent, borrow: PhantomData }
     }
 
@@ -148,9 +149,7 @@ impl<'a, T: NoUninit> Lazy<'a, T> {
         "assert_eq!(columns.to_array()?.as_slice(), b\"acbd\");"
     )]
     pub fn transpose(&self) -> Self {
-        self.with(
-            self.chain.view(|layout| Ok(layout.transpose())).expect("each axis is named once"),
-        )
+        self.with(self.chain.transpose())
     }
 
     /// Adds a border of `widths[k]` items before and after each axis, or of one pair of widths
@@ -200,12 +199,13 @@ impl<'a, T: NoUninit> Lazy<'a, T> {
         join: impl FnOnce(Vec<Chain>) -> Result<Chain>,
     ) -> Result<Self> {
         let parts: Vec<Self> = parts.into_iter().collect();
-        Ok(Self {
-            chain: join(parts.iter().map(|part| part.chain.clone()).collect())?,
-            sources: parts.iter().flat_map(|part| part.sources.iter().copied()).collect(),
-            gaps_are_lent: parts.iter().all(|part| part.gaps_are_lent),
-            borrow: PhantomData,
-        })
+        let chain = join(parts.iter().map(|part| part.chain.clone()).collect())?;
+        let gaps_are_lent = parts.iter().all(|part| part.gaps_are_lent);
+        // The first part's list is extended in place, so appending parts one by one stays linear.
+        let mut lists = parts.into_iter().map(|part| part.sources);
+        let mut sources = lists.next().expect("a join has a part");
+        lists.for_each(|list| Arc::make_mut(&mut sources).extend_from_slice(&list));
+        Ok(Self { chain, sources, gaps_are_lent, borrow: PhantomData })
     }
 
     /// Converts the items to `U`, by the rules of [`Astype`].

@@ -102,9 +102,22 @@ impl Chain {
     /// ```
     pub fn then(&self, operation: Operation) -> Result<Self> {
         let (shape, dtype) = operation.result(self.shape(), self.dtype)?;
-        let links = check_links(operation.name(), self.last.links + 1)?;
-        let kind = Kind::Then(self.clone(), operation);
-        Ok(Self { last: Arc::new(Last { kind, shape, sources: self.last.sources, links }), dtype })
+        check_links(operation.name(), self.last.links + 1)?;
+        Ok(self.with_link(operation, shape, dtype))
+    }
+
+    fn with_link(&self, operation: Operation, shape: Shape, dtype: Dtype) -> Self {
+        let (kind, Last { sources, links, .. }) =
+            (Kind::Then(self.clone(), operation), &*self.last);
+        Self { last: Arc::new(Last { kind, shape, sources: *sources, links: links + 1 }), dtype }
+    }
+
+    /// Reverses the order of the axes. It cannot fail, so the limit on links is left to the next
+    /// step that can.
+    pub(super) fn transpose(&self) -> Self {
+        let axes = (0..self.shape().len() as isize).rev().collect();
+        let shape = self.shape().iter().rev().copied().collect();
+        self.with_link(Operation::Permute(axes), shape, self.dtype)
     }
 
     /// This chain with any operation of a [`Layout`]. `operation` is given the layout that numbers

@@ -11,6 +11,7 @@ use super::links::{Chain, Link};
 use super::operation::{Operation, PadMode, Shape, roll_shifts, shape_and_axis};
 use super::pieces::Pieces;
 use super::request::{FROM, Loop, NUMBER, Request};
+use crate::allocate::filled;
 use crate::error::Result;
 use crate::item::{Converter, Dtype, Factor};
 use crate::kernel::Backend;
@@ -33,7 +34,7 @@ enum Todo<'a> {
     /// Adds the part just lowered, whose nodes start at `first`, to its join. Then starts the next.
     Join {
         whole: &'a Chain,
-        parts: &'a [Chain],
+        parts: Vec<&'a Chain>,
         nth: usize,
         first: NodeId,
         groups: Vec<Group>,
@@ -68,10 +69,11 @@ impl Lowering {
                     Link::Then(input, operation) => {
                         todo.extend([Todo::Apply(input, operation, chain), Todo::Start(input)]);
                     }
-                    Link::Stack(parts, _) | Link::Concatenate(parts, _) => {
-                        let (first, groups) = (self.nodes.len(), Vec::new());
-                        let join = Todo::Join { whole: chain, parts, nth: 0, first, groups };
-                        todo.extend([join, Todo::Start(&parts[0])]);
+                    Link::Stack(parts, _) => {
+                        todo.extend(self.start_join(chain, Vec::from_iter(parts)))
+                    }
+                    Link::Concatenate(_, axis) => {
+                        todo.extend(self.start_join(chain, innermost_parts(chain, axis)));
                     }
                 },
                 Todo::Apply(input, operation, result) => self.apply(input, operation, result)?,
@@ -83,7 +85,7 @@ impl Lowering {
                     };
                     self.add_part(&mut groups, first, size);
                     match parts.get(nth + 1) {
-                        Some(part) => {
+                        Some(&part) => {
                             let (nth, first) = (nth + 1, self.nodes.len());
                             let join = Todo::Join { whole, parts, nth, first, groups };
                             todo.extend([join, Todo::Start(part)]);
@@ -94,6 +96,11 @@ impl Lowering {
             }
         }
         Ok(())
+    }
+
+    fn start_join<'a>(&self, whole: &'a Chain, parts: Vec<&'a Chain>) -> [Todo<'a>; 2] {
+        let (start, first) = (Todo::Start(parts[0]), self.nodes.len());
+        [Todo::Join { whole, parts, nth: 0, first, groups: Vec::new() }, start]
     }
 
     fn push(&mut self, shape: &[usize], item_size: usize, kind: impl FnOnce() -> Kind) {
@@ -129,7 +136,9 @@ impl Lowering {
         }
         match operation {
             Operation::Reshape(_) => {}
-            Operation::Pad { widths, mode, value } => self.pad(shape, widths, *mode, value, dtype),
+            Operation::Pad { widths, mode, value } => {
+                self.pad(shape, widths, *mode, value, dtype)?
+            }
             Operation::Roll { shifts, axes } => {
                 let (mut shape, shifts) = roll_shifts(shape, shifts, axes.as_deref())?;
                 for (axis, shift) in shifts.into_iter().enumerate().filter(|(_, by)| *by > 0) {
@@ -220,7 +229,7 @@ impl Lowering {
         mode: PadMode,
         value: &[u8],
         dtype: Dtype,
-    ) {
+    ) -> Result<()> {
         let mut shape = Shape::from_slice(shape);
         // The first axis comes last, so that a request is cut into long pieces before short ones.
         for axis in (0..shape.len()).rev() {
@@ -228,10 +237,11 @@ impl Lowering {
             let (size, shift) = (shape[axis] as isize, before as isize);
             let map = match mode {
                 _ if before + after == 0 => continue,
-                PadMode::Constant if value.is_empty() => {
-                    Map::Constant { shift, value: std::iter::repeat_n(0, dtype.size()).collect() }
+                PadMode::Constant => {
+                    let mut item = filled(0, dtype.size())?;
+                    item[..value.len()].copy_from_slice(value);
+                    Map::Constant { shift, value: Arc::new(item) }
                 }
-                PadMode::Constant => Map::Constant { shift, value: value.into() },
                 PadMode::Edge => Map::Edge { shift },
                 _ if size == 1 => Map::Edge { shift },
                 PadMode::Reflect => Map::Mirror { shift, period: 2 * size - 2 },
@@ -240,6 +250,7 @@ impl Lowering {
             };
             self.add_along(&mut shape, axis, size as usize + before + after, map);
         }
+        Ok(())
     }
 
     /// Adds to an earlier roll of the same axis, if only rolls of other axes came since.
@@ -295,6 +306,19 @@ impl Lowering {
             self.push(whole.shape(), whole.dtype().size(), join);
         }
     }
+}
+
+/// The parts of a concatenation, where each that is itself one along `axis` gives its own parts.
+/// An array that grew by one part at a time is then one node, and no deeper than any other.
+fn innermost_parts(whole: &Chain, axis: usize) -> Vec<&Chain> {
+    let (mut found, mut waiting) = (Vec::new(), vec![whole]);
+    while let Some(chain) = waiting.pop() {
+        match chain.link() {
+            Link::Concatenate(parts, other) if other == axis => waiting.extend(parts.iter().rev()),
+            _ => found.push(chain),
+        }
+    }
+    found
 }
 
 /// The digits and base of one view that does the work of two, if there is such a view.
