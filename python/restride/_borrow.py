@@ -6,12 +6,10 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from . import _native
+from ._dtypes import Array
 from ._kinds import is_dask, is_masked, is_tensor, is_unloaded
-
-Array = NDArray[Any]
 
 # DLPack's codes for ordinary memory, and for ordinary memory that CUDA or ROCm has pinned.
 _HOST_DEVICES = (1, 3, 11)
@@ -20,7 +18,8 @@ _HOST_DEVICES = (1, 3, 11)
 _SCALARS = (int, float, complex, str, bytes, np.generic)
 
 _WAYS_TO_STAY_LAZY = (
-    "to stay lazy, join Dask arrays with stack, and give an xarray's .data or its dimensions' names"
+    "to stay lazy, pass restride.lazy(x) for Dask arrays or a chunked xarray, "
+    "or give transpose the names of the dimensions"
 )
 
 
@@ -82,11 +81,14 @@ def _share(function: str, x: Any, lasting: bool) -> Array | None:
 
 
 def _own_memory(function: str, x: Any) -> Array | None:
-    """Some libraries ignore `copy=False`. What they make anew differs from one call to the next."""
+    """An array over the memory of `x`, or None if NumPy can only get a copy of its items.
+
+    Some libraries ignore `copy=False`. So we ask twice: two copies would lie at two addresses.
+    """
     if is_unloaded(x):
         return None
     try:
-        first, second = (np.asanyarray(x, copy=False) for _ in range(2))
+        first, second = (np.array(x, copy=False, subok=True) for _ in range(2))
     except (TypeError, ValueError):
         return None
     if first.size and first.ctypes.data != second.ctypes.data:

@@ -27,6 +27,9 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
 }
 _FUNCTIONS |= {"Lazy.stack": _native.Lazy.stack, "Lazy.concatenate": _native.Lazy.concatenate}
 
+# These functions take `out` by position too, at this place.
+_PLACES_OF_OUT = {"copy": 1, "stack": 2, "concatenate": 2, "take": 3}
+
 
 class Traced:
     """What a `Lazy` is while it is traced. Each step runs at once, and the compiler fuses them."""
@@ -41,6 +44,7 @@ class Traced:
 
 
 def _node(name: str, is_method: bool, *arguments: Any, **keywords: Any) -> Any:
+    """One call of a function or of a method of `Lazy`, which the graph holds as one node."""
     if name in ("rearrange", "repeat") and len(arguments) == 2 and isinstance(arguments[1], str):
         sizes = {key: size for key, size in keywords.items() if key not in ("sizes", "threads")}
         sizes |= keywords.get("sizes") or {}
@@ -102,8 +106,11 @@ def _trace(name: str, is_method: bool, arguments: Any, keywords: dict[str, Any])
 
 
 def _function(name: str) -> Callable[..., Any]:
+    """What the compiler traces in place of our function of this name."""
+
     def traced(*arguments: Any, **keywords: Any) -> Any:
-        out = arguments[1] if name == "copy" and len(arguments) == 2 else keywords.get("out")
+        place = _PLACES_OF_OUT.get(name, len(arguments))
+        out = arguments[place] if place < len(arguments) else keywords.get("out")
         is_for_graph = arguments and _holds_tensor(arguments[0])
         if not is_for_graph or not (out is None or isinstance(out, torch.Tensor)):
             return _untraced(name, *arguments, **keywords)
@@ -111,7 +118,8 @@ def _function(name: str) -> Callable[..., Any]:
             x = _for_graph(arguments[0])
             return Traced(_node("stack", False, x) if isinstance(x, list) else x)
         keywords.pop("out", None)
-        arguments = arguments[:1] if name == "copy" else arguments
+        if place < len(arguments):
+            arguments = (*arguments[:place], None, *arguments[place + 1 :])
         result = _trace(name.removeprefix("Lazy."), False, arguments, keywords)
         if name.startswith("Lazy."):
             return Traced(result)
@@ -121,6 +129,8 @@ def _function(name: str) -> Callable[..., Any]:
 
 
 def _method(name: str) -> Callable[..., Traced]:
+    """The method of `Traced` that takes the place of this method of `Lazy`."""
+
     def traced(self: Traced, *arguments: Any, **keywords: Any) -> Traced:
         return Traced(_trace(name, True, (self.tensor, *arguments), keywords))
 

@@ -16,7 +16,8 @@ from dask.highlevelgraph import HighLevelGraph
 from dask.utils import parse_bytes
 
 from . import _native
-from ._borrow import Array, borrow
+from ._borrow import borrow
+from ._dtypes import Array
 from ._kinds import is_dask, is_masked
 from ._replay import Replay, resized
 
@@ -71,9 +72,6 @@ class _Dask(Replay):
                 entries[axis] = slice(kept.start, max(kept.start, kept.stop), kept.step)
         axes = [entry and slice(None) for entry in key if not isinstance(entry, int)]
         return x[tuple(entries)][tuple(axes)]
-
-    def flip(self, x: Any, axes: Sequence[int]) -> Any:
-        return x[tuple(slice(None, None, -1 if n in axes else None) for n in range(x.ndim))]
 
     def permute(self, x: Any, axes: Sequence[int]) -> Any:
         return self.each_chunk(x, _native.transpose, tuple(axes), axes=tuple(axes))

@@ -30,8 +30,8 @@ def finish(job: _native.Job, z: _native.Lazy, out: Any) -> Any:
     return out
 
 
-def stand_in(z: _native.Lazy, out: Any) -> str | None:
-    """The library that would take the place of our kernels."""
+def other_library(z: _native.Lazy, out: Any) -> str | None:
+    """The name of the library that would run the steps in place of our kernels, if any."""
     sources = z._sources
     if any(map(is_dask, sources)):
         return "Dask"

@@ -1,11 +1,17 @@
-"""What lies inside a NumPy dtype. A record of raw bits stands in for a type that NumPy lacks."""
+"""What lies inside a NumPy dtype.
+
+For a type that NumPy lacks, such as PyTorch's bfloat16, we use a *stand-in*: a record with one
+field of raw bytes, whose name says which type it is.
+"""
 
 import re
 from functools import lru_cache
 from typing import Any, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
+Array: TypeAlias = NDArray[Any]
 Dtype: TypeAlias = np.dtype[Any]
 
 # The types that DLPack has and NumPy lacks, by PyTorch's names: a code, bits and lanes.

@@ -3,12 +3,11 @@
 from typing import Any
 
 from . import _native
-from ._borrow import Array
-from ._dtypes import dlpack_type, is_stand_in, name_of
+from ._dtypes import Array, dlpack_type, is_stand_in, name_of
 
 
 def to_dlpack(array: Array, stream: Any, version: Any, device: Any, copy: bool | None) -> object:
-    """NumPy makes the capsule. It is of a copy where some consumer could not take the items."""
+    """A capsule of the array, or of a copy if some consumer could not take the array as it lies."""
     lacked = dlpack_type(array.dtype)
     if lacked is None and is_stand_in(array.dtype):
         raise BufferError(f"view: DLPack has no type for {name_of(array.dtype)}")

@@ -7,7 +7,7 @@ import numpy as np
 
 from . import _native
 from ._borrow import borrow, borrow_in_place
-from ._dispatch import stand_in
+from ._dispatch import other_library
 from ._kinds import is_tensor
 
 
@@ -42,7 +42,7 @@ def explain(
     True
     """
     job, z = _native.prepare(x, order, threads)
-    if library := stand_in(z, out):
+    if library := other_library(z, out):
         return f"{library} would run each step with its own operations."
     return job.explain(z, None if out is None else borrow_in_place("explain", "out", out))
 

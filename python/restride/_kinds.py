@@ -23,11 +23,11 @@ def is_tensor(x: object) -> bool:
 
 
 def is_labelled(x: object) -> bool:
-    return is_instance(x, "xarray", "DataArray")
+    return is_instance(x, "xarray", "DataArray") or is_instance(x, "xarray", "Variable")
 
 
 def is_unloaded(x: Any) -> bool:
     """Whether `x` is a Dask array, or an xarray whose items are not in memory yet."""
-    if is_labelled(x) or is_instance(x, "xarray", "Variable"):
+    if is_labelled(x):
         return not getattr(x, "variable", x)._in_memory
     return hasattr(x, "__dask_graph__")

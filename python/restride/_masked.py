@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from . import _native
-from ._borrow import Array, borrow
+from ._borrow import borrow
+from ._dtypes import Array
 from ._kinds import is_masked
 from ._native import Lazy
 from ._replay import Replay, resized
@@ -34,9 +35,6 @@ class _Masks(Replay):
 
     def index(self, x: Lazy, key: Sequence[Any]) -> Lazy:
         return x[tuple(key)]
-
-    def flip(self, x: Lazy, axes: Sequence[int]) -> Lazy:
-        return x[tuple(slice(None, None, -1 if axis in axes else 1) for axis in range(x.ndim))]
 
     def permute(self, x: Lazy, axes: Sequence[int]) -> Lazy:
         return x.permute(axes)

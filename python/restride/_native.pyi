@@ -61,6 +61,8 @@ _Sizes: TypeAlias = Mapping[str, SupportsIndex] | None
 _Entry: TypeAlias = SupportsIndex | slice | EllipsisType | None
 _Widths: TypeAlias = ArrayLike | Mapping[int, int | tuple[int, int]]
 _Mode: TypeAlias = Literal["constant", "edge", "reflect", "symmetric", "wrap"]
+_Bounds: TypeAlias = Literal["raise", "wrap", "clip"]
+_Casting: TypeAlias = Literal["no", "equiv", "safe", "same_kind", "unsafe"]
 _Factor: TypeAlias = ArrayLike | None
 _Path: TypeAlias = str | bytes | PathLike[str] | PathLike[bytes]
 _Operation: TypeAlias = str | Pattern | tuple[str, *tuple[object, ...]]
@@ -229,6 +231,7 @@ def pad(
     mode: _Mode = "constant",
     *,
     constant_values: ArrayLike = 0,
+    reflect_type: Literal["even"] = "even",
     out: None = None,
     threads: int | None = None,
 ) -> NDArray[_Item]: ...
@@ -239,6 +242,7 @@ def pad(
     mode: _Mode = "constant",
     *,
     constant_values: ArrayLike = 0,
+    reflect_type: Literal["even"] = "even",
     out: None = None,
     threads: int | None = None,
 ) -> Any: ...
@@ -249,6 +253,7 @@ def pad(
     mode: _Mode = "constant",
     *,
     constant_values: ArrayLike = 0,
+    reflect_type: Literal["even"] = "even",
     out: _Out,
     threads: int | None = None,
 ) -> _Out: ...
@@ -284,8 +289,9 @@ def take(
     x: NDArray[_Item],
     indices: ArrayLike,
     axis: SupportsIndex | None = None,
-    *,
     out: None = None,
+    mode: _Bounds = "raise",
+    *,
     threads: int | None = None,
 ) -> NDArray[_Item]: ...
 @overload
@@ -293,51 +299,51 @@ def take(
     x: object,
     indices: ArrayLike,
     axis: SupportsIndex | None = None,
+    out: object = None,
+    mode: _Bounds = "raise",
     *,
-    out: None = None,
     threads: int | None = None,
 ) -> Any: ...
-@overload
-def take(
-    x: object,
-    indices: ArrayLike,
-    axis: SupportsIndex | None = None,
-    *,
-    out: _Out,
-    threads: int | None = None,
-) -> _Out: ...
 @overload
 def stack(
     arrays: Sequence[NDArray[_Item]],
     axis: SupportsIndex = 0,
-    *,
     out: None = None,
+    *,
+    dtype: None = None,
+    casting: _Casting = "same_kind",
     threads: int | None = None,
 ) -> NDArray[_Item]: ...
 @overload
 def stack(
-    arrays: object, axis: SupportsIndex = 0, *, out: None = None, threads: int | None = None
+    arrays: object,
+    axis: SupportsIndex = 0,
+    out: object = None,
+    *,
+    dtype: object = None,
+    casting: _Casting = "same_kind",
+    threads: int | None = None,
 ) -> Any: ...
-@overload
-def stack(
-    arrays: object, axis: SupportsIndex = 0, *, out: _Out, threads: int | None = None
-) -> _Out: ...
 @overload
 def concatenate(
     arrays: Sequence[NDArray[_Item]],
     axis: SupportsIndex | None = 0,
-    *,
     out: None = None,
+    *,
+    dtype: None = None,
+    casting: _Casting = "same_kind",
     threads: int | None = None,
 ) -> NDArray[_Item]: ...
 @overload
 def concatenate(
-    arrays: object, axis: SupportsIndex | None = 0, *, out: None = None, threads: int | None = None
+    arrays: object,
+    axis: SupportsIndex | None = 0,
+    out: object = None,
+    *,
+    dtype: object = None,
+    casting: _Casting = "same_kind",
+    threads: int | None = None,
 ) -> Any: ...
-@overload
-def concatenate(
-    arrays: object, axis: SupportsIndex | None = 0, *, out: _Out, threads: int | None = None
-) -> _Out: ...
 def lazy(x: object) -> Lazy: ...
 @overload
 def convert(
@@ -532,14 +538,33 @@ class Lazy(_Rearranged):
         self, dtype: object, *, scale: _Factor = None, bias: _Factor = None, saturate: bool = False
     ) -> Lazy: ...
     def pad(
-        self, pad_width: _Widths, mode: _Mode = "constant", *, constant_values: ArrayLike = 0
+        self,
+        pad_width: _Widths,
+        mode: _Mode = "constant",
+        *,
+        constant_values: ArrayLike = 0,
+        reflect_type: Literal["even"] = "even",
     ) -> Lazy: ...
     def roll(self, shift: _Integers, axis: _Integers | None = None) -> Lazy: ...
-    def take(self, indices: ArrayLike, axis: SupportsIndex | None = None) -> Lazy: ...
+    def take(
+        self, indices: ArrayLike, axis: SupportsIndex | None = None, *, mode: _Bounds = "raise"
+    ) -> Lazy: ...
     @staticmethod
-    def stack(arrays: Iterable[object], axis: SupportsIndex = 0) -> Lazy: ...
+    def stack(
+        arrays: Iterable[object],
+        axis: SupportsIndex = 0,
+        *,
+        dtype: object = None,
+        casting: _Casting = "same_kind",
+    ) -> Lazy: ...
     @staticmethod
-    def concatenate(arrays: Iterable[object], axis: SupportsIndex | None = 0) -> Lazy: ...
+    def concatenate(
+        arrays: Iterable[object],
+        axis: SupportsIndex | None = 0,
+        *,
+        dtype: object = None,
+        casting: _Casting = "same_kind",
+    ) -> Lazy: ...
     @property
     def _has_operands(self) -> bool: ...
     @property

@@ -1,4 +1,4 @@
-"""The types and constants of a step, where NumPy's rules or PyTorch's names decide them."""
+"""The one type that the parts of a join get, by NumPy's rules. bfloat16 counts as a small float."""
 
 from functools import reduce
 from typing import Any
@@ -6,99 +6,111 @@ from typing import Any
 import numpy as np
 
 from . import _native
+from ._arguments import Items, result_type, tensor_type
 from ._dtypes import Dtype, differ_in_order_only, is_number, is_stand_in, name_of
-from ._kinds import is_instance
+from ._native import Lazy
 
-# The type of a result for NumPy, and for PyTorch if the result is a tensor.
-Items = tuple[Dtype, Any]
-
-
-def resolve(dtype: Any, is_tensor: bool) -> Items:
-    """The type that `astype` was asked for."""
-    if is_instance(dtype, "torch", "dtype"):
-        from . import _tensor
-
-        items = _of_tensor("astype", _tensor.numpy_dtype(dtype))
-        if items[1] != dtype:
-            raise TypeError(f"astype: no values convert to {dtype}")
-        return items
-    if isinstance(dtype, str) and dtype == "bfloat16":
-        dtype = [("bfloat16", "V2")] if is_tensor else _bfloat16_for_numpy()
-    return _of_tensor("astype", np.dtype(dtype)) if is_tensor else (np.dtype(dtype), None)
+_PYTHON_NUMBERS = (int, float, complex)
 
 
-def _bfloat16_for_numpy() -> Any:
-    try:
-        from ml_dtypes import bfloat16
-    except ImportError:
-        raise TypeError(
-            "astype: NumPy has no bfloat16; install ml_dtypes, or ask for torch.bfloat16"
-        ) from None
-    return bfloat16
+def unify(function: str, parts: list[Lazy], dtype: Any, casting: Any) -> tuple[list[Lazy], Items]:
+    """The parts of `stack` or `concatenate`, ready to be converted, and the type of the result."""
+    dtypes, gives_tensor = _distinct_dtypes(parts), _has_tensor(parts)
+    if dtype is None:
+        common = _common(function, dtypes)
+        items = tensor_type(function, common) if gives_tensor else (common, None)
+    else:
+        items = result_type(function, dtype, gives_tensor)
+        if items[0].kind in "SUMm":
+            # NumPy fills in the length of a string, or the unit of a date, where that is left out.
+            empties = [np.empty(0, it) for it in dtypes]
+            items = np.concatenate(empties, dtype=items[0], casting="unsafe").dtype, None
+    for old in dtypes:
+        if not _can_cast(old, items[0], casting):
+            raise TypeError(
+                f"{function}: casting={casting!r} does not let {name_of(old)} become "
+                f"{name_of(items[0])}"
+            )
+    return [_convertible(part, items[0]) for part in parts], items
 
 
-def _of_tensor(function: str, dtype: Dtype) -> Items:
-    from . import _tensor
-
-    found = _tensor.torch_dtype(function, dtype)
-    return _tensor.numpy_dtype(found), found
-
-
-def unify(
-    function: str, parts: list[_native.Lazy], as_list: bool | None
-) -> tuple[list[_native.Lazy], Items]:
-    """The common type of parts, and the parts in types from which our kernels can reach it.
-
-    For a list that stands for its stack, `as_list` says whether the result is a tensor.
-    """
-    common = _common(function, [part._numpy_dtype for part in parts], as_list is not None)
-    has_tensor = any(part._tensor_dtype is not None for part in parts)
-    items: Items = (common, None)
-    if has_tensor and (as_list is not False or is_stand_in(common)):
-        items = _of_tensor(function, common)
-
-    def reachable(part: _native.Lazy) -> _native.Lazy:
-        dtype = part._numpy_dtype
-        if is_number(dtype) and is_number(common) or differ_in_order_only(dtype, common):
-            return part
-        return _native.lazy(_native.copy(part).astype(common))
-
-    return list(map(reachable, parts)), items
-
-
-def _common(function: str, dtypes: list[Dtype], is_list: bool) -> Dtype:
-    distinct = list(dict.fromkeys(dtypes))
+def unify_list(function: str, parts: list[Lazy], gives_tensor: bool) -> tuple[list[Lazy], Items]:
+    """As `unify`, for a list that stands for its stack."""
     try:
         # `numpy.asarray` promotes in turn and `numpy.stack` all at once, which can differ.
-        return reduce(np.promote_types, dtypes) if is_list else np.result_type(*distinct)
+        common = reduce(np.promote_types, [part._numpy_dtype for part in parts])
     except TypeError:
-        halves = [dtype for dtype in distinct if name_of(dtype) == "bfloat16"]
-        if not halves or not all(map(is_number, distinct)):
-            names = " and ".join(map(name_of, distinct))
+        common = _common(function, _distinct_dtypes(parts))
+    gives_tensor = _has_tensor(parts) and (gives_tensor or is_stand_in(common))
+    items = tensor_type(function, common) if gives_tensor else (common, None)
+    return [_convertible(part, common) for part in parts], items
+
+
+def with_typed_numbers(
+    function: str, parts: list[Lazy], given: list[Any], dtype: Any
+) -> list[Lazy]:
+    """The `parts` made of what was `given`, with each Python number in the type of the arrays.
+
+    In `numpy.concatenate`, as in arithmetic, `2.0` beside float32 items is a float32.
+    """
+    arrays = [part for part, x in zip(parts, given, strict=True) if type(x) not in _PYTHON_NUMBERS]
+    if len(arrays) == len(parts) or not arrays and dtype is None:
+        return parts
+    if dtype is None:
+        wanted = _common(function, _distinct_dtypes(arrays))
+    else:
+        wanted, _ = result_type(function, dtype, _has_tensor(arrays))
+
+    def typed(number: Any) -> Lazy:
+        if name_of(wanted) == "bfloat16":
+            is_complex = isinstance(number, complex)
+            return _native.lazy(number).astype(np.complex64 if is_complex else wanted)
+        if wanted.kind not in "biufcm":
+            return _native.lazy(number)
+        return _native.lazy(np.asarray(number, np.result_type(wanted, number)))
+
+    pairs = zip(parts, given, strict=True)
+    return [typed(x) if type(x) in _PYTHON_NUMBERS else part for part, x in pairs]
+
+
+def _distinct_dtypes(parts: list[Lazy]) -> list[Dtype]:
+    return list(dict.fromkeys(part._numpy_dtype for part in parts))
+
+
+def _has_tensor(parts: list[Lazy]) -> bool:
+    return any(part._tensor_dtype is not None for part in parts)
+
+
+def _common(function: str, dtypes: list[Dtype]) -> Dtype:
+    try:
+        return np.result_type(*dtypes)
+    except TypeError:
+        halves = [dtype for dtype in dtypes if name_of(dtype) == "bfloat16"]
+        if not halves or not all(map(is_number, dtypes)):
+            names = " and ".join(map(name_of, dtypes))
             raise TypeError(f"{function}: the dtypes {names} have no common type") from None
-    others = [dtype for dtype in distinct if dtype not in halves]
+    others = [dtype for dtype in dtypes if dtype not in halves]
     if all(dtype.itemsize == 1 for dtype in others):
         return min(halves, key=is_stand_in)
     return np.result_type(np.float32, *others)
 
 
-def pad_constants(values: Any, dtype: Dtype, rank: int) -> list[bytes]:
-    """The item before and the item after each axis, converted as `numpy.pad` converts them."""
-    values = np.asarray(0 if values is None else values)
-    try:
-        sides = np.broadcast_to(values, (max(rank, 1), 2)).ravel()[: 2 * rank]
-    except ValueError:
-        raise ValueError(
-            f"pad: constant_values of shape {list(values.shape)} do not broadcast to a pair for "
-            f"each of {rank} axes"
-        ) from None
-    if name_of(dtype) == "bfloat16":
-        return [_native.astype(value, dtype).tobytes() for value in sides]
-    if is_stand_in(dtype):
-        if sides.any():
-            raise TypeError(f"pad: the only constant for {name_of(dtype)} is 0")
-        return []
-    items = np.zeros((len(sides), 1), dtype)
-    for item, value in zip(items, sides, strict=True):
-        item[:] = value
-    return [item.tobytes() for item in items]
+def _can_cast(old: Dtype, new: Dtype, casting: Any) -> bool:
+    is_from, is_to = name_of(old) == "bfloat16", name_of(new) == "bfloat16"
+    if is_from == is_to:
+        return np.can_cast(new if is_from else old, new, casting)
+    if casting in ("no", "equiv"):
+        return False
+    # bfloat16 fits where float32 does, and holds exactly only the types of one byte.
+    if is_to and casting == "safe":
+        return old.kind in "biu" and old.itemsize == 1
+    return np.can_cast("f4" if is_from else old, "f4" if is_to else new, casting)
+
+
+def _convertible(part: Lazy, dtype: Dtype) -> Lazy:
+    """The part, converted now by NumPy if our kernels cannot do it, as for a shorter string."""
+    old = part._numpy_dtype
+    is_ours = is_number(old) and is_number(dtype) or differ_in_order_only(old, dtype)
+    if is_ours or is_stand_in(old) or is_stand_in(dtype):
+        return part
+    return _native.lazy(_native.copy(part).astype(dtype))

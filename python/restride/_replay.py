@@ -1,8 +1,11 @@
 """Running a chain with another library's operations, where our kernels cannot run it.
 
 The core has checked every step. `Replay` turns each into a few simple ones, which a subclass gives
-for its library. Sizes are read from that library's arrays, so that a compiler's stay symbols; `int`
-fixes one where a step holds only for its present value.
+for its library.
+
+Under a compiler a size may be a symbol, and the compiled graph is then good for any value of it. To
+keep that so, sizes are read from the library's arrays and not from the chain. Where a step holds
+only for the present size, `int(size)` tells the compiler.
 """
 
 import math
@@ -13,9 +16,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from . import _native
-from ._borrow import Array
-
-Lazy = _native.Lazy
+from ._dtypes import Array
+from ._native import Lazy
 
 
 def resized(shape: Sequence[Any], axis: int, size: Any) -> list[Any]:
@@ -23,7 +25,7 @@ def resized(shape: Sequence[Any], axis: int, size: Any) -> list[Any]:
 
 
 class PatternSteps(NamedTuple):
-    """A pattern as a reshape, a permutation, a broadcast and a reshape. None is a needless one."""
+    """A pattern as a reshape, a permutation, a broadcast and a reshape. None skips that step."""
 
     split: list[int] | None
     order: list[int] | None
@@ -34,7 +36,12 @@ class PatternSteps(NamedTuple):
 def pattern_steps(
     shape: Sequence[int], inputs: list[list[tuple[int, bool]]], outputs: list[list[int]]
 ) -> PatternSteps:
-    """Each output lists places among the inputs' factors, or -1 - size for a new factor."""
+    """The steps of a pattern, from the core's description of it.
+
+    A factor is one name or number of the pattern. `inputs` has the factors of each input axis: the
+    size, and whether it follows from the size of the axis. `outputs` has those of each output axis:
+    the place of a factor among all the inputs' factors, or `-1 - size` for a new one.
+    """
     sizes = []
     for whole, factors in zip(shape, inputs, strict=True):
         given = math.prod([size for size, is_inferred in factors if not is_inferred])
@@ -58,7 +65,9 @@ def pattern_steps(
 
 
 class Replay(ABC):
-    """Axes here are never negative, and a list has an entry for each axis."""
+    """A subclass gives the public methods. Their axes are never negative, and a list of counts,
+    factors or sizes has an entry for each axis.
+    """
 
     @abstractmethod
     def source(self, array: Any) -> Any: ...
@@ -67,8 +76,8 @@ class Replay(ABC):
     def index(self, x: Any, key: Sequence[Any]) -> Any:
         """`x[key]`, where the key has integers, None and slices that go forwards."""
 
-    @abstractmethod
-    def flip(self, x: Any, axes: Sequence[int]) -> Any: ...
+    def flip(self, x: Any, axes: Sequence[int]) -> Any:
+        return x[tuple(slice(None, None, -1 if axis in axes else None) for axis in range(x.ndim))]
 
     @abstractmethod
     def permute(self, x: Any, axes: Sequence[int]) -> Any: ...
@@ -93,7 +102,7 @@ class Replay(ABC):
     def concatenate(self, parts: Sequence[Any], axis: int) -> Any: ...
 
     @abstractmethod
-    def border(self, x: Any, axis: int, width: int, item: Array) -> Any:
+    def border(self, x: Any, axis: int, width: int, item: Any) -> Any:
         """An array full of `item`, shaped as `x` but for its `width` along `axis`."""
 
     @abstractmethod
@@ -101,7 +110,7 @@ class Replay(ABC):
         """`x` with the dtype of `z`."""
 
     def run(self, whole: Lazy) -> Any:
-        """It keeps its own stack, since a chain can be longer than Python's."""
+        """The result of a chain. It does not recurse, since a chain can be very long."""
         results: dict[int, Any] = {}
         waiting = [whole]
         while waiting:
@@ -142,6 +151,7 @@ class Replay(ABC):
             if entry == slice(None, None, -1):
                 key[nth] = slice(None)
             elif not 0 < step < 1 << 31:
+                # The same indices, as a forward slice whose step no library overflows on.
                 kept = range(int(x.shape[old_axis]))[entry][:: 1 if step > 0 else -1]
                 key[nth] = (
                     slice(kept[0], kept[-1] + 1, min(kept.step, kept[-1] + 1)) if kept else slice(0)
@@ -205,7 +215,13 @@ class Replay(ABC):
             if not before and not after:
                 continue
             if mode == "constant":
-                sides = [self.border(x, axis, width, constant) for width in (before, after)]
+                items = (
+                    [constant] * 2 if z._operands is None else z._operands.expand(x.ndim, 2)[axis]
+                )
+                sides = [
+                    self.border(x, axis, before, items[0]),
+                    self.border(x, axis, after, items[1]),
+                ]
             else:
                 size = int(x.shape[axis])
                 places = _native.pad(np.arange(size), (before, after), mode)
@@ -220,7 +236,7 @@ class Replay(ABC):
         if z._operands is not None:
             indices = z._operands.reshape(-1).long()
         elif indices.min(initial=0) < 0:
-            int(x.shape[axis])
+            int(x.shape[axis])  # A negative index fixes the size.
         else:
             return self.take(x, indices, axis)
         return self.take(x, indices + (indices < 0) * x.shape[axis], axis)
@@ -240,12 +256,14 @@ class Replay(ABC):
         old = _fixed(x.shape)
         if 0 in shape:
             return self.reshape(self.index(self._flat(x), [slice(0)]), shape)
+        # `moves[new, old]` is how far one step along a new axis moves along an old one.
         start = np.array(np.unravel_index(base, old), int)
         moves = np.array([np.unravel_index(base + step, old) for step in steps], int)
         moves = moves.reshape(len(shape), len(old)) - start
         walks = moves != 0
         is_shared = (walks.sum(0) > 1) | walks[walks.sum(1) > 1].any(0)
 
+        # First, each old axis that at most one new axis walks is sliced or indexed.
         key: list[Any] = [
             slice(None) if shared else at
             for shared, at in zip(is_shared, start.tolist(), strict=True)
@@ -259,6 +277,7 @@ class Replay(ABC):
         last = is_shared[[not isinstance(entry, int) for entry in key]]
         x = self._slice(z, x, key)
 
+        # Then the other old axes are merged into one, from which the items are taken.
         if is_shared.any():
             together = np.flatnonzero(walks[:, is_shared].any(1)).tolist()
             sizes, kept = [shape[place] for place in together], [shape[place] for place in places]
@@ -269,6 +288,7 @@ class Replay(ABC):
             x = self.take(self.reshape(x, [*kept, int(walked.prod())]), indices, len(kept))
             x, places = self.reshape(x, kept + sizes), places + together
 
+        # Last, the new axes that walk nothing are added, and all are put in their order.
         missing = [place for place in range(len(shape)) if place not in places]
         x = self.index(x, [None] * len(missing))
         x = self.permute(x, np.argsort(missing + places).tolist())

@@ -10,51 +10,39 @@ from ._borrow import borrow, tensor_behind
 from ._dtypes import is_stand_in
 from ._kinds import is_dask, is_instance, is_labelled, is_masked, is_tensor
 
-# These give the caller a `Lazy`, and with it a shape.
+# These functions return a `Lazy`, whose shape the caller can read.
 _LAZY_FUNCTIONS = ("lazy", "Lazy.stack", "Lazy.concatenate")
 
 # NumPy copies a part this small in less time than it takes to add it to a chain.
 _SMALL_PART_BYTES = 2048
 
-# These need no sizes to build a Dask array.
+# These functions work on a Dask array whose sizes are unknown.
 _SIZELESS_FUNCTIONS = ("astype", "copy", "explain", "stretch", "tile", "transpose")
 
 
-def as_source(function: str, x: Any, is_new: bool) -> Any:
-    """A `Lazy` or a plain array. A function that is not `new` gives an array where it first did."""
+def as_source(function: str, x: Any, keeps_kind: bool) -> Any:
+    """`x` as a `Lazy` or a plain array.
+
+    If the function `keeps_kind`, a list of tensors gives a tensor, and a list of Dask arrays or a
+    lazy `DataArray` gives a Dask array. Otherwise they give a NumPy array.
+    """
     if is_tensor(x):
         from . import _tensor
 
         return _tensor.as_lazy(function, x, hides_shape=function not in _LAZY_FUNCTIONS)
     if isinstance(x, (list, tuple)):
-        return _from_list(function, x, is_new)
+        return _from_list(function, x, keeps_kind)
     if is_masked(x):
         return _native.new_source(function, x, x.shape, x.strides, 1, (x.dtype, None))
     if (tensor := tensor_behind(x)) is not None:
         return _native.new_source(function, x, x.shape, x.strides, 1, (x.dtype, tensor.dtype))
     if is_dask(x):
         return _from_dask(function, x)
-    if is_new and is_labelled(x) and x.chunks is not None:
-        return as_source(function, x.data, is_new)
+    if keeps_kind and is_labelled(x) and x.chunks is not None:
+        return as_source(function, x.data, keeps_kind)
     if is_instance(x, "restride._compile", "Traced"):
-        return as_source(function, x.tensor, is_new)
+        return as_source(function, x.tensor, keeps_kind)
     return borrow(function, x)
-
-
-def as_argument(function: str, value: Any) -> tuple[Any, Any]:
-    """Indices, counts or factors for NumPy to read, and the tensor that they stand in for."""
-    if not is_tensor(value):
-        return value, None
-    from . import _tensor
-
-    if function == "repeat":
-        # The shape of the result depends on the counts, so they must be read now.
-        return borrow(function, value.cpu()), None
-    if _tensor.obstacle(value) is None:
-        array = borrow(function, value)
-        return _native.astype(array, "f8") if is_stand_in(array.dtype) else array, None
-    dtype = "c16" if value.is_complex() else "f8" if value.is_floating_point() else "i8"
-    return np.broadcast_to(np.zeros((), dtype), value.shape), value
 
 
 def _from_dask(function: str, x: Any) -> _native.Lazy:
@@ -66,7 +54,7 @@ def _from_dask(function: str, x: Any) -> _native.Lazy:
     return _native.new_source(function, x, shape, [0] * x.ndim, 1, (x.dtype, None))
 
 
-def _from_list(function: str, x: Any, is_new: bool) -> Any:
+def _from_list(function: str, x: Any, keeps_kind: bool) -> Any:
     """A list of arrays stands for their stack, and any other list is as for `numpy.asarray`."""
     is_small = x and type(x[0]) is np.ndarray and x[0].nbytes <= _SMALL_PART_BYTES
     if (
@@ -75,14 +63,14 @@ def _from_list(function: str, x: Any, is_new: bool) -> Any:
         and set(map(type, x)) == {np.ndarray}
     ):
         return np.asarray(x)
-    arrays = _arrays_in(x, is_new)
+    arrays = _arrays_in(x, keeps_kind)
     if arrays is None:
         return borrow(function, x)
     gives_tensor = False
     if tensors := [part for part in arrays if _gives_tensor(part)]:
         from . import _tensor
 
-        only_tensors = len(tensors) == len(arrays) and (is_new or function == "rearrange")
+        only_tensors = len(tensors) == len(arrays) and (keeps_kind or function == "rearrange")
         dtypes = {part.dtype for part in tensors}
         gives_tensor = only_tensors or any(
             is_stand_in(dtype if isinstance(dtype, np.dtype) else _tensor.numpy_dtype(dtype))

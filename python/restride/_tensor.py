@@ -3,21 +3,18 @@
 import math
 import re
 import sys
-import threading
 from functools import cache
 from typing import Any
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor
 from torch.autograd import forward_ad
 
 from . import _native
-from ._dtypes import from_name, name_of
+from ._dtypes import Array, from_name, name_of
 from ._errors import SizeOverflowError
-
-Array = NDArray[Any]
+from ._pin import pin
 
 _CPU = torch.device("cpu")
 _native.know_tensors(Tensor)
@@ -39,7 +36,11 @@ def torch_dtype(function: str, dtype: np.dtype[Any]) -> Any:
 
 
 def as_lazy(function: str, tensor: Any, *, hides_shape: bool) -> _native.Lazy:
-    """A compiler's tensor may have symbols for sizes. Unless we hide them, they become fixed."""
+    """The tensor as the source of a chain.
+
+    Under a compiler its sizes may be symbols. If the caller never sees the chain's shape, the core
+    checks the steps with example sizes, and the symbols stay free. Otherwise they become fixed.
+    """
     check_strided(function, tensor)
     dtype, shape, steps = tensor.dtype, tensor.shape, tensor.stride()
     if type(tensor) is not Tensor and any(isinstance(size, torch.SymInt) for size in shape + steps):
@@ -71,7 +72,11 @@ def obstacle(tensor: Any) -> str | None:
     if not tensor.is_cpu:
         return f"is on the device '{tensor.device}'; move it to the CPU first"
     if tensor.requires_grad and torch.is_grad_enabled():
-        return "requires gradients, which its memory does not carry; use restride.lazy and tensors"
+        return (
+            "requires gradients, which its memory does not carry; "
+            "pass it to restride.lazy or to a copying function, "
+            "and use a tensor as out"
+        )
     if tensor.is_conj():
         return "is conjugated lazily, so its memory holds other values; call .resolve_conj() first"
     if tensor.is_neg():
@@ -106,7 +111,7 @@ def borrow(function: str, tensor: Any, *, lasting: bool = False) -> Array:
 
 
 def plain_memory(tensor: Any) -> Array | None:
-    """As `borrow`, but None in place of any error, which is left to the general way."""
+    """As `borrow`, but None in place of an error. The caller then builds a chain, which raises."""
     if obstacle(tensor) or tensor.is_quantized:
         return None
     try:
@@ -122,7 +127,7 @@ def memory(function: str, tensor: Any, lasting: bool = False) -> Array:
     first, length = tensor.data_ptr(), storage.nbytes()
     return _native.from_storage(
         function,
-        _pin(tensor, storage) if lasting and first and length else storage,
+        pin(tensor, storage) if lasting and first and length else storage,
         (first, length, tensor.storage_offset()),
         tensor.shape,
         tensor.stride(),
@@ -152,48 +157,3 @@ def mark_written(tensor: Any) -> None:
     """Autograd then notices if it had saved the old values."""
     if not tensor.is_inference():
         torch.autograd.graph.increment_version(tensor)
-
-
-def _pin(tensor: Any, storage: Any) -> object:
-    """Something that keeps the storage's memory where it is, for as long as it lives."""
-    # PyTorch knows shared and page-locked memory by its owner, so that must not change.
-    if hasattr(storage, "_swap_data_ptr_") and not (storage.is_shared() or tensor.is_pinned()):
-        return _Pin(storage)
-    # PyTorch never again resizes a storage that NumPy has seen.
-    return torch.empty(0, dtype=torch.uint8, device=_CPU).set_(storage).numpy()
-
-
-class _Loan:
-    """The state of a storage's memory: who pins it, and its owner meanwhile."""
-
-    lock = threading.RLock()
-
-    def __init__(self) -> None:
-        self.pins: set[int] = set()
-        self.owner: Any = None
-
-
-class _Pin:
-    """Holding a storage is not enough, since `resize_` and `share_memory_` free its memory. So the
-    first pin takes the memory over and lends it back, in a form that cannot be resized, and the
-    last one returns it.
-    """
-
-    def __init__(self, storage: Any) -> None:
-        self.storage = storage
-        self.loan: _Loan = vars(storage).setdefault("_restride_loan", _Loan())
-        with _Loan.lock:
-            self.loan.pins.add(id(self))
-            if self.loan.owner is None:
-                self.loan.owner = torch._C._construct_storage_from_data_pointer(
-                    storage.data_ptr(), _CPU, storage.nbytes()
-                )
-                storage._swap_data_ptr_(self.loan.owner)
-
-    def __del__(self) -> None:
-        with self.loan.lock:
-            self.loan.pins.discard(id(self))
-            if not self.loan.pins:
-                owner, self.loan.owner = self.loan.owner, None
-                if owner.data_ptr() == self.storage.data_ptr():
-                    self.storage._swap_data_ptr_(owner)

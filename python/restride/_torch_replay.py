@@ -8,10 +8,11 @@ import numpy as np
 import torch
 
 from . import _native, _tensor
-from ._borrow import Array, borrow
+from ._borrow import borrow
 from ._dtypes import is_stand_in
 from ._native import Lazy
 from ._replay import PatternSteps, Replay, pattern_steps, resized
+from ._torch_types import converted
 
 # Below this, calling back into Python from autograd costs more than our kernels save.
 _KERNEL_BYTES = 256 << 10
@@ -69,7 +70,7 @@ def _steps_of(function: str, pattern: _native.Pattern, shape: tuple[int, ...]) -
 
 
 def _dense_copy(x: Any) -> Any:
-    """Our kernels make it, if it is large and only its gradients kept them from the whole chain."""
+    """A dense copy. Our kernels make it if it is large, and only gradients stood in their way."""
     if type(x) in _ORDINARY and x.nbytes >= _KERNEL_BYTES and x.is_cpu:
         with torch.no_grad():
             is_readable = _tensor.obstacle(x) is None
@@ -146,8 +147,10 @@ class _Torch(Replay):
         self.has_copied = True
         return torch.cat(parts, axis)
 
-    def border(self, x: Any, axis: int, width: int, item: Array) -> Any:
+    def border(self, x: Any, axis: int, width: int, item: Any) -> Any:
         shape = resized(x.shape, axis, width)
+        if isinstance(item, torch.Tensor):
+            return converted(item.to(x.device), x.dtype, None, None, False).expand(size=shape)
         if not any(item.tobytes()):
             return x.new_zeros(shape)
         return x.new_full(
@@ -155,56 +158,7 @@ class _Torch(Replay):
         )
 
     def astype(self, x: Any, z: Lazy, scale: Any, bias: Any, saturate: bool) -> Any:
-        """By the same rules as our kernels, where PyTorch's own conversion has others."""
         dtype = _tensor.torch_dtype(self.function, z._numpy_dtype.newbyteorder("="))
-        if scale is not None or bias is not None:
-            x = x.to(torch.float64 if _is_wide(x.dtype) or _is_wide(dtype) else torch.float32)
-            x = x if scale is None else x * _factor(scale, x)
-            x = x if bias is None else x + _factor(bias, x)
-        if x.dtype == dtype or dtype == torch.bool:
-            return x.to(dtype)
-        if dtype.is_floating_point or dtype.is_complex:
-            return (_rounded_to_odd(x) if dtype.itemsize == 2 and _is_wide(x.dtype) else x).to(
-                dtype
-            )
-        if x.is_floating_point():
-            return _floats_to_integers(x.detach(), dtype, saturate)
-        return (_clamped(x, dtype) if saturate else x).to(dtype)
-
-
-def _is_wide(dtype: Any) -> bool:
-    """Whether float32 cannot hold every value of a real type."""
-    return bool(dtype == torch.float64 or dtype.itemsize >= 4 and not dtype.is_floating_point)
-
-
-def _factor(factor: Any, x: Any) -> Any:
-    if isinstance(factor, np.ndarray):
-        return torch.as_tensor(factor, dtype=x.dtype, device=x.device)
-    return factor.to(x.device, x.dtype) if isinstance(factor, torch.Tensor) else factor
-
-
-def _rounded_to_odd(x: Any) -> Any:
-    """A float32 that rounds to 16 bits as `x` does. The nearest one would make that round twice."""
-    exact, nearest = x.detach().double(), x.float()
-    value = nearest.detach()
-    bits = value.view(torch.int32) - (value.abs() > exact.abs()).int()
-    odd = (bits | (value != exact).int()).view(torch.float32)
-    return nearest - torch.where(value.isfinite(), value - odd, 0)
-
-
-def _floats_to_integers(x: Any, dtype: Any, rounds: bool) -> Any:
-    limits = torch.iinfo(dtype)
-    x = x.float() if x.itemsize < 4 else x
-    x = x.round() if rounds else x
-    # A float may lack the largest integer, but it has the power of two just above.
-    is_above = x >= float(limits.max + 1)
-    within = torch.where(is_above | x.isnan(), 0, x).clamp(min=float(limits.min)).to(dtype)
-    return torch.where(is_above, within.new_full((), limits.max), within)
-
-
-def _clamped(x: Any, dtype: Any) -> Any:
-    limits, wide = torch.iinfo(dtype), x.long()
-    most = min(limits.max, torch.iinfo(torch.int64).max)
-    if x.dtype == torch.uint64:
-        wide = torch.where(wide < 0, most, wide)
-    return wide.clamp(limits.min, most)
+        result = converted(x, dtype, scale, bias, saturate)
+        self.has_copied |= result is not x
+        return result

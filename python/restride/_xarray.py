@@ -1,4 +1,4 @@
-"""The functions that keep the labels of an xarray `DataArray`."""
+"""The functions that keep the labels of an xarray `DataArray` or `Variable`."""
 
 from importlib.util import find_spec
 from typing import Any
@@ -11,7 +11,7 @@ from ._kinds import is_labelled, is_unloaded
 
 
 def transpose(x: Any, names: Any, out: Any, threads: int | None) -> Any:
-    turned = x.transpose(*([names] if isinstance(names, str) else names))
+    turned = x.transpose(*([names] if isinstance(names, str) or names is ... else names))
     if out is None and x.chunks is None and is_unloaded(x):
         return turned  # It is still in its file, and xarray reads it in the new order.
     axes = x.get_axis_num(turned.dims)
@@ -52,5 +52,7 @@ def _by_position(factor: Any, x: Any) -> Any:
     """A labelled factor goes by the name of its dimension, and must have the same coordinates."""
     if not is_labelled(factor):
         return factor
-    xarray.align(x, factor, join="exact", copy=False)
+    x, factor = xarray.align(
+        xarray.DataArray(x), xarray.DataArray(factor), join="exact", copy=False
+    )
     return factor.variable.set_dims(x.dims).values

@@ -44,7 +44,7 @@ def test_widths_by_axis():
     ("dtype", "value"),
     [("u1", -1), ("u1", 1.7), (">i2", -3), ("i8", 2**62 + 1), ("u8", 2**64 - 1), ("?", 2)]
     + [("f4", np.nan), ("f2", 0.1), ("f8", -0.0), ("c8", 1j), ("c8", 0.1), ("U2", "é"), ("S2", 0)]
-    + [("M8[s]", np.datetime64("2020-01-01")), ("i2,f4", 3)],
+    + [("M8[s]", np.datetime64("2020-01-01")), ("i2,f4", 3), ("f4", None), ("M8[s]", None)],
 )
 def test_a_constant_is_converted_as_in_numpy(dtype, value):
     x = np.zeros(1, dtype)
@@ -88,6 +88,63 @@ def test_unlike_parts_take_numpys_common_type(dtypes):
     assert_same(restride.stack(iter(parts), -1), np.stack(parts, -1))
 
 
+@pytest.mark.parametrize("casting", ["no", "equiv", "safe", "same_kind", "unsafe"])
+@pytest.mark.parametrize("dtype", [None, "u1", "i2", ">i2", "f2", "f8", "U"])
+def test_a_join_takes_numpys_dtype_and_casting(dtype, casting):
+    more = {"dtype": dtype, "casting": casting}
+    for dtypes in [("i2", "i2"), ("i2", ">i2"), ("u1", "f4")]:
+        parts = [MATRIX.astype(it) for it in dtypes]
+        for name in ("stack", "concatenate"):
+            try:
+                expected = getattr(np, name)(parts, 1, **more)
+            except TypeError:
+                with pytest.raises(TypeError, match=f"casting='{casting}' does not let"):
+                    getattr(restride, name)(parts, 1, **more)
+            else:
+                assert_same(getattr(restride, name)(parts, 1, **more), expected)
+                assert_same(np.asarray(getattr(restride.Lazy, name)(parts, 1, **more)), expected)
+
+
+@pytest.mark.parametrize("number", [True, 2, 0.1, 1j, np.float64(0.1)], ids=repr)
+@pytest.mark.parametrize("dtype", ["?", "u1", "f2", "f4", "c8"])
+def test_a_python_number_is_joined_as_in_numpy(dtype, number):
+    x = np.ones((), dtype)
+    assert_same(restride.stack([x, number]), np.stack([x, number]))
+    for more in ({}, {"dtype": "c16"}):
+        expected = np.concatenate([number, x], None, **more)
+        assert_same(restride.concatenate(iter([number, x]), None, **more), expected)
+
+
+@pytest.mark.parametrize("mode", ["wrap", "clip"])
+@pytest.mark.parametrize("indices", [7, [-7, -1, 0, 3, 6], np.int8([[-128], [127]]), [True], []])
+def test_take_wraps_or_clips(indices, mode):
+    for x, axis in [(MATRIX, None), (MATRIX, 0), (MATRIX, -1), (np.arange(300), 0)]:
+        expected = np.take(x, indices, axis, mode=mode)
+        assert_same(restride.take(x, indices, axis, None, mode), expected)
+        assert_same(np.asarray(restride.lazy(x).take(indices, axis, mode=mode)), expected)
+
+
+def test_out_may_come_by_position_as_in_numpy():
+    out = np.empty((2, 3), int)
+    assert restride.stack(MATRIX, 0, out) is restride.concatenate([MATRIX], 0, out) is out
+    assert restride.take(MATRIX, [1, 0], 0, out).tolist() == MATRIX[::-1].tolist()
+
+
+def test_a_number_too_large_for_an_index_is_reported_as_it_is():
+    huge = np.uint64([2**63 + 5])
+    for call, error in [
+        (lambda: restride.take([1], huge), IndexError),
+        (lambda: restride.take([1], huge.repeat(5000)), IndexError),
+        (lambda: restride.lazy([1])[huge[0]], IndexError),
+        (lambda: restride.view([1])[-int(huge[0])], IndexError),
+        (lambda: restride.repeat(np.uint8([1]), huge), OverflowError),
+        (lambda: restride.lazy(np.uint8([1])).repeat(huge), OverflowError),
+    ]:
+        with pytest.raises(error, match=str(huge[0])):
+            call()
+    assert restride.take(np.arange(10), huge, mode="wrap").tolist() == [(2**63 + 5) % 10]
+
+
 def test_thousands_of_parts():
     frames = np.arange(3000 * 6, dtype="u2").reshape(3000, 2, 3)
     assert_same(restride.stack(list(frames), -1), frames.transpose(1, 2, 0))
@@ -116,6 +173,16 @@ def test_repeat_takes_a_pattern_whose_axes_have_any_names():
         (lambda **out: restride.pad([1], 1, "edge", constant_values=1, **out), ValueError, "edge"),
         (lambda **out: restride.pad([1], 1, constant_values=np.nan, **out), ValueError, "NaN"),
         (lambda **out: restride.pad([1], 1, constant_values=[1] * 3, **out), ValueError, r"\[3\]"),
+        (lambda **out: restride.pad([1], 1, constant_values=None, **out), TypeError, "None is no"),
+        (
+            lambda **out: restride.pad([1], 1, "reflect", reflect_type="odd", **out),
+            ValueError,
+            "odd",
+        ),
+        (lambda **out: restride.take([1], 0, mode="fill", **out), ValueError, "not 'fill'"),
+        (lambda **out: restride.take([], 0, mode="wrap", **out), IndexError, "size 0"),
+        (lambda **out: restride.stack([1], casting="any", **out), ValueError, "casting must be"),
+        (lambda **out: restride.concatenate([np.uint8(1), 300], None, **out), OverflowError, "300"),
         (lambda **out: restride.roll(MATRIX, 1, 2, **out), np.exceptions.AxisError, "axis 2"),
         (lambda **out: restride.roll(MATRIX, (1, 2, 3), (0, 1), **out), ValueError, "do not pair"),
         (lambda **out: restride.take(MATRIX, [0, 1, 3], 1, **out), IndexError, "3 .* 3"),

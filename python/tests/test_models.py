@@ -35,9 +35,12 @@ CALLS = {
     "astype": lambda x: restride.astype(x[:, :2], np.float64, scale=[2, 0.5], bias=x[0, :2]),
     "pad": lambda x: restride.pad(x, ((1, 0), (2, 5)), "reflect"),
     "constant": lambda x: restride.pad(x, 1, constant_values=3),
+    "learnt": lambda x: restride.pad(x, (1, 2), constant_values=x[0, :2]),
     "roll": lambda x: restride.roll(x, (1, -3), (0, 1)),
     "take": lambda x: restride.take(x, np.array([[0, -1], [3, 3]]), 1),
     "sort": lambda x: restride.take(x, x[0].argsort(), 1),
+    "wrap": lambda x: restride.take(x, [9, -11], 1, None, "wrap"),
+    "clip": lambda x: restride.take(x, x[0].argsort() - 1, 0, mode="clip"),
     "stack": lambda x: restride.stack([x, x * x], -1),
     "concatenate": lambda x: restride.concatenate([x, x[:1]]),
     "lazy": lambda x: restride.copy(restride.lazy(x)[::-1, 1:].windows(1, 2).astype("f8").pad(1)),
@@ -142,6 +145,13 @@ def test_gradients_pass_through_our_kernels_and_through_narrowing(torch):
     assert torch.equal(gradient, weights.T)
     restride.astype(x, torch.bfloat16, scale=3).sum().backward()
     assert (x.grad == 3).all()
+
+
+def test_tensor_arguments_are_read_at_once(torch, without_kernels):
+    indices = torch.tensor([1, 0])
+    z = restride.lazy(torch.tensor([5, 6])).take(indices)
+    indices.zero_()
+    assert restride.copy(z).tolist() == [6, 5]
 
 
 def test_a_list_with_gradients_gives_a_tensor(torch):

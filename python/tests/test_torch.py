@@ -253,6 +253,21 @@ def test_the_common_type_with_bfloat16(torch, other, common):
     assert (result.dtype, result.tolist()) == (getattr(torch, common), [1, 1, 1.5])
 
 
+def test_joining_to_and_from_bfloat16(torch):
+    half, single = torch.ones(1, dtype=torch.bfloat16), torch.ones(1)
+    assert restride.concatenate([half, 2.0], None).dtype == half.dtype
+    assert restride.stack([single, half], dtype="bfloat16").dtype == half.dtype
+    assert restride.stack([half], dtype=single.dtype, casting="safe").dtype == single.dtype
+    assert restride.pad(half, 1, constant_values=None).isnan().tolist() == [True, False, True]
+    for x, dtype, casting in [
+        (single, half.dtype, "safe"),
+        (half, "f2", "safe"),
+        (half, "f4", "no"),
+    ]:
+        with pytest.raises(TypeError, match="does not let .*bfloat16"):
+            restride.stack([x], dtype=dtype, casting=casting)
+
+
 @pytest.mark.parametrize("name", ["bfloat16", "float8_e4m3fn", "bits8"])
 def test_no_error_shows_a_stand_in(torch, name):
     x = torch.zeros(4, dtype=torch.uint8).view(getattr(torch, name))
@@ -262,6 +277,7 @@ def test_no_error_shows_a_stand_in(torch, name):
         lambda: restride.copy(np.zeros(x.shape, "u4"), x),
         lambda: restride.stack([x, np.zeros(x.shape, "M8[s]")]),
         lambda: restride.astype(restride.lazy(x), torch.float8_e5m2),
+        lambda: restride.stack([x], dtype="i4"),
     ]:
         with pytest.raises(TypeError) as caught:
             call()

@@ -52,6 +52,13 @@ def test_transpose_by_names(xarray, field, names):
     xarray.testing.assert_identical(out, expected)
 
 
+def test_names_from_an_iterator_and_a_variable(xarray, field):
+    for x in (field, field.variable):
+        xarray.testing.assert_identical(restride.transpose(x, reversed(x.dims)), x.T)
+        assert restride.transpose(x, iter(["x", ...])).dims == ("x", "t", "y")
+        xarray.testing.assert_identical(restride.astype(x, "f4"), x.astype("f4"))
+
+
 def test_astype(xarray, field):
     field.encoding["scale_factor"] = 0.1
     scale = xarray.DataArray(np.float32([2, 3]), {"t": [10, 20]})

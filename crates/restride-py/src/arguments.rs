@@ -9,7 +9,7 @@ use pyo3::types::{PyBool, PyEllipsis, PyInt, PySlice, PyTuple};
 use restride::{MAX_RANK, Options, Order, Slice, resolve_axis};
 use smallvec::{SmallVec, smallvec};
 
-use crate::errors::{During, ensure};
+use crate::errors::{During, ensure, huge_index};
 
 pub type PerAxis<T> = SmallVec<[T; 6]>;
 
@@ -63,7 +63,7 @@ impl Integers {
         &self.values
     }
 
-    /// Whether it was a lone integer, and the values: all that tells two of these apart.
+    /// The key by which `memo` knows this argument: whether it was a lone integer, and its values.
     pub fn form(&self) -> (isize, &[isize]) {
         (self.is_scalar.into(), &self.values)
     }
@@ -93,7 +93,18 @@ impl Integers {
     }
 }
 
-/// An integer that PyO3 does not extract as a parameter, and so would not name in its error.
+/// An optional argument for which `None` is a value, and does not mean that it was left out.
+pub struct Given<'py>(pub Option<Bound<'py, PyAny>>);
+
+impl<'py> FromPyObject<'_, 'py> for Given<'py> {
+    type Error = PyErr;
+
+    fn extract(object: Borrowed<'_, 'py, PyAny>) -> PyResult<Self> {
+        Ok(Self(Some(object.to_owned())))
+    }
+}
+
+/// An integer inside an argument. PyO3 would not say in its error which one was wrong.
 #[inline]
 pub fn integer(function: &str, noun: impl Display, value: &Bound<'_, PyAny>) -> PyResult<isize> {
     match value.extract::<isize>() {
@@ -110,7 +121,8 @@ pub fn size(function: &str, noun: &str, value: isize) -> PyResult<usize> {
     Ok(value as usize)
 }
 
-/// The axis of `repeat` or `take`. NumPy gives a scalar one axis first, as flattening does.
+/// The axis of `repeat` or `take`, or `None` to flatten the array first. As in NumPy, an array with
+/// no axes counts as having one, so it is always flattened.
 pub fn axis_or_flat(function: &str, axis: Option<isize>, rank: usize) -> PyResult<Option<usize>> {
     let axis = axis.map(|axis| resolve_axis(axis, rank.max(1))).transpose().during(function)?;
     Ok(axis.filter(|_| rank > 0))
@@ -132,7 +144,8 @@ pub fn threads(function: &str, count: Option<isize>) -> PyResult<Option<usize>> 
     Ok(Some(count as usize))
 }
 
-/// NumPy and DLPack promise only the items of an array, and not the memory between them.
+/// NumPy and DLPack promise only that an array's items can be read. So a kernel may load the gap
+/// between two items only where it lies in a page with one of them.
 #[inline]
 pub fn options(threads: Option<usize>) -> Options {
     let options = Options::new().load_gaps_within_pages();
@@ -173,21 +186,14 @@ fn subscript_entry(entry: &Bound<'_, PyAny>) -> PyResult<Slice> {
         return Ok(Slice::Range { start, stop, step });
     }
     // NumPy takes `True` for a mask, not for index 1.
-    match saturated(entry) {
+    match entry.extract::<isize>() {
         Ok(index) if !entry.is_exact_instance_of::<PyBool>() => Ok(Slice::Index(index)),
+        Err(error) if error.is_instance_of::<PyOverflowError>(entry.py()) => {
+            Err(huge_index("slice", entry))
+        }
         _ => Err(PyTypeError::new_err(format!(
             "slice: only integers, slices, `...` and None give a view, not {}",
             entry.get_type().name()?
         ))),
-    }
-}
-
-/// An index of any size, which is out of range if it does not fit.
-fn saturated(value: &Bound<'_, PyAny>) -> PyResult<isize> {
-    match value.extract::<isize>() {
-        Err(error) if error.is_instance_of::<PyOverflowError>(value.py()) => {
-            Ok(if value.lt(0)? { -isize::MAX } else { isize::MAX })
-        }
-        other => other,
     }
 }

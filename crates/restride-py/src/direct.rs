@@ -13,7 +13,8 @@ use crate::arguments::PerAxis;
 use crate::array::{Address, NdArray, Strided, allocate, first_item, is_writeable};
 use crate::dtype::{Dtype, are_same};
 use crate::errors::During;
-use crate::job::{Job, detach_if_large};
+use crate::gil::detach_if_large;
+use crate::job::Job;
 use crate::memo::{Checked, Key};
 use crate::python::function;
 use crate::records::Fields;
@@ -22,7 +23,7 @@ use crate::view::View;
 
 type Object<'py> = Bound<'py, PyAny>;
 
-/// A job, with a source and a destination that are no more than their memory.
+/// A job whose source and destination are plain memory: no masks, gradients or lazy values.
 pub struct Direct<'a, 'py> {
     pub job: &'a Job,
     pub x: NdArray<'py>,
@@ -32,6 +33,7 @@ pub struct Direct<'a, 'py> {
 }
 
 impl<'a, 'py> Direct<'a, 'py> {
+    /// It is `None` if `x` or `out` is of a kind that needs a chain.
     #[inline]
     pub fn new(
         job: &'a Job,
@@ -53,8 +55,11 @@ impl<'a, 'py> Direct<'a, 'py> {
         Ok(array.map(|x| Self { job, x, out, tensor }))
     }
 
-    /// Copies `x` under the layout that `operation` makes of its own, which must depend only on
-    /// `arguments` and `pattern`. It declines records with gaps that need a temporary array.
+    /// Copies `x` under the layout that `operation` makes from the layout of `x`. The operation must
+    /// depend only on `arguments` and `pattern`, since those are the key of a remembered plan.
+    ///
+    /// It returns `None`, and leaves the call to a chain, for records with gaps that would need a
+    /// temporary array.
     #[inline]
     pub fn copy(
         &self,
@@ -97,8 +102,10 @@ impl<'a, 'py> Direct<'a, 'py> {
         let (shape, bases) = (layout.shape(), (source.layout.base(), target.layout.base()));
         let call =
             Checked { plan: plan.during(name)?, shape: PerAxis::from_slice(shape), bases, recurs };
-        let result = self.run(&call, result)?;
-        key.keep(arrays, call);
+        // The key is read first: while the copy runs, another thread could reshape an array.
+        let entry = key.entry(arrays, call);
+        let result = self.run(&entry.call, result)?;
+        entry.keep();
         Ok(Some(result))
     }
 

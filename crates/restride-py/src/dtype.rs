@@ -10,7 +10,29 @@ use crate::python::function;
 
 pub type Dtype<'py> = Bound<'py, PyArrayDescr>;
 
-/// The core's type for these items. It only moves those that are none of its numbers.
+/// The type of a result. Python passes it as a pair.
+#[derive(FromPyObject)]
+pub struct Items {
+    #[pyo3(item(0))]
+    pub numpy: Py<PyArrayDescr>,
+    /// PyTorch's dtype, if the result is a tensor.
+    #[pyo3(item(1))]
+    pub tensor: Option<Py<PyAny>>,
+}
+
+impl Items {
+    /// The type of a result that is no tensor.
+    pub fn of_array(dtype: Dtype<'_>) -> Self {
+        Self { numpy: dtype.unbind(), tensor: None }
+    }
+
+    pub fn clone_ref(&self, py: Python<'_>) -> Self {
+        let tensor = self.tensor.as_ref().map(|dtype| dtype.clone_ref(py));
+        Self { numpy: self.numpy.clone_ref(py), tensor }
+    }
+}
+
+/// The core's type for these items. One that the core cannot convert is opaque: it is only moved.
 pub fn to_core(dtype: &Dtype<'_>) -> restride::Dtype {
     let is_numpys = dtype.num() < NPY_TYPES::NPY_USERDEF as i32;
     let number = match (dtype.kind(), dtype.itemsize()) {
@@ -52,7 +74,7 @@ pub fn name_of(dtype: &Dtype<'_>) -> PyResult<String> {
     function!(dtype.py(), "_dtypes", "name_of")?.call1((dtype,))?.extract()
 }
 
-/// Refuses items that are more than their bytes.
+/// Refuses items that hold references, which a copy of their bytes would not count.
 #[inline]
 pub fn check_plain(function: &str, dtype: &Dtype<'_>) -> PyResult<()> {
     if dtype.has_object() { Err(holds_references(function, dtype)) } else { Ok(()) }

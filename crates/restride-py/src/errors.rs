@@ -1,5 +1,7 @@
 //! From the core's errors to the exceptions that NumPy raises for the same faults.
 
+use std::fmt::Display;
+
 use pyo3::exceptions::{PyIndexError, PyMemoryError, PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use restride::ErrorKind;
@@ -17,6 +19,19 @@ pub fn exception(kind: ErrorKind, message: String) -> PyErr {
         ErrorKind::Type => PyTypeError::new_err(message),
         _ => PyValueError::new_err(message),
     }
+}
+
+/// For an index that does not fit an `isize`, which the core therefore never sees.
+#[cold]
+pub fn huge_index(function: &str, index: impl Display) -> PyErr {
+    PyIndexError::new_err(format!("{function}: index {index} is out of range for any axis"))
+}
+
+/// As [`huge_index`], for a count of `repeat`.
+#[cold]
+pub fn huge_count(count: impl Display) -> PyErr {
+    let limit = isize::MAX;
+    SizeOverflowError::new_err(format!("repeat: count {count} overflows the limit of {limit}"))
 }
 
 pub trait During<T> {

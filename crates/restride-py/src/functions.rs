@@ -4,18 +4,19 @@
 use numpy::PyUntypedArray;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyInt, PyMapping};
+use pyo3::types::{PyDict, PyInt, PyIterator, PyMapping, PyTuple};
 use restride::{NestedLayout, Operation};
 
-use crate::arguments::{self, Integers};
+use crate::arguments::{self, Given, Integers};
 use crate::direct::Direct;
 use crate::errors::{During, ensure};
+use crate::integer_array::{Reading, count_array};
 use crate::job::Job;
-use crate::lazy::Lazy;
+use crate::lazy::{Kind, Lazy};
 use crate::pattern;
 use crate::python::function;
 use crate::repeat::by_one_count;
-use crate::steps::{Reading, integer_array};
+use crate::steps::Cast;
 use crate::tensor::is_tensor;
 
 type Object<'py> = Bound<'py, PyAny>;
@@ -31,20 +32,20 @@ macro_rules! try_directly {
     };
 }
 
-/// Makes the result of one `step` on anything that the package takes. [`Lazy::of`] explains `is_new`.
+/// Makes the result of one `step` on anything that the package takes.
 fn run_step<'py>(
     job: Job,
     (x, out): (&Object<'py>, Option<&Object<'py>>),
-    is_new: bool,
+    kind: Kind,
     step: impl FnOnce(&Bound<'py, Lazy>) -> PyResult<Lazy>,
 ) -> PyResult<Object<'py>> {
-    job.finish(&Bound::new(x.py(), step(&Lazy::of(job.name, x, is_new)?)?)?, out)
+    job.finish(&Bound::new(x.py(), step(&Lazy::of(job.name, x, kind)?)?)?, out)
 }
 
 fn run_pattern<'py>(
     job: Job,
     (x, out): (&Object<'py>, Option<&Object<'py>>),
-    is_new: bool,
+    kind: Kind,
     pattern: restride::Pattern,
 ) -> PyResult<Object<'py>> {
     try_directly!(job, x, out, |direct| {
@@ -57,10 +58,10 @@ fn run_pattern<'py>(
             return Ok(result);
         }
     }
-    run_step(job, (x, out), is_new, |x| Lazy::then(x, job.name, Operation::Pattern(pattern)))
+    run_step(job, (x, out), kind, |x| Lazy::then(x, job.name, Operation::Pattern(pattern)))
 }
 
-/// Whether `x` is an xarray `DataArray`.
+/// Whether `x` is an xarray `DataArray` or `Variable`.
 fn is_labelled(x: &Object<'_>) -> PyResult<bool> {
     if x.is_exact_instance_of::<PyUntypedArray>() || x.is_exact_instance_of::<Lazy>() {
         return Ok(false);
@@ -93,7 +94,7 @@ pub fn copy<'py>(
     try_directly!(job, x, out, |direct| {
         direct.copy((job.order as isize, &[]), None, |it| NestedLayout::new(it).during(job.name))
     });
-    job.finish(&Lazy::of(job.name, x, false)?, out)
+    job.finish(&Lazy::of(job.name, x, Kind::Numpy)?, out)
 }
 
 /// Copy `x` with its axes in the order `axes`, or reversed.
@@ -112,6 +113,17 @@ pub fn transpose<'py>(
     threads: Option<isize>,
 ) -> PyResult<Bound<'py, PyAny>> {
     let job = Job::new("transpose", threads)?;
+    // Axes that turn out to be names are read a second time, which an iterator does not allow.
+    let listed;
+    let axes = match axes {
+        Some(axes) if axes.is_instance_of::<PyIterator>() => {
+            let first_ones = (axes, restride::MAX_RANK + 1);
+            let first_ones = x.py().import("itertools")?.call_method1("islice", first_ones)?;
+            listed = x.py().get_type::<PyTuple>().call1((first_ones,))?;
+            Some(&listed)
+        }
+        other => other,
+    };
     let axes = match axes.map(|axes| axes.extract::<Integers>()).transpose() {
         Err(_) if is_labelled(x)? => {
             return function!(x.py(), "_xarray", "transpose")?.call1((x, axes, out, threads));
@@ -127,7 +139,7 @@ pub fn transpose<'py>(
             turned.and_then(|turned| NestedLayout::new(&turned)).during(job.name)
         })
     });
-    run_step(job, (x, out), false, |x| Lazy::permuted(x, job.name, axes.as_ref()))
+    run_step(job, (x, out), Kind::Numpy, |x| Lazy::permuted(x, job.name, axes.as_ref()))
 }
 
 /// Repeat the whole of `x` `reps` times along each axis, as `numpy.tile` does.
@@ -152,7 +164,7 @@ pub fn tile<'py>(
             layout.tile(reps.sizes(job.name, "count")?).during(job.name)
         })
     });
-    run_step(job, (x, out), false, |x| Lazy::tile(x, reps))
+    run_step(job, (x, out), Kind::Numpy, |x| Lazy::tile(x, reps))
 }
 
 /// Repeat each index of `axis`, as `numpy.repeat` does, or as a pattern says, as in einops.
@@ -184,14 +196,16 @@ pub fn repeat<'py>(
     let x = &pattern::argument(job.name, &["x", "tensor"], x, named_sizes)?;
     let repeats = pattern::argument(job.name, &["repeats", "pattern"], repeats, named_sizes)?;
     if let Some(pattern) = pattern::of_repeat(&repeats, axis, sizes, named_sizes)? {
-        return run_pattern(job, (x, out), true, pattern);
+        return run_pattern(job, (x, out), Kind::Kept, pattern);
     }
     if repeats.is_exact_instance_of::<PyInt>() {
         try_directly!(job, x, out, |direct| by_one_count(direct, repeats.extract()?, axis));
     }
-    let (counts, _) = integer_array(job.name, &repeats)?;
+    let counts = count_array(&repeats)?;
     try_directly!(job, x, out, |direct| crate::repeat::run(direct, &counts, axis));
-    run_step(job, (x, out), false, |x| Lazy::repeated(x, &counts, axis, Reading::DuringCall(out)))
+    run_step(job, (x, out), Kind::Numpy, |x| {
+        Lazy::repeated(x, &counts, axis, Reading::DuringCall(out))
+    })
 }
 
 /// Repeat each item along every axis, in one pass.
@@ -218,7 +232,7 @@ pub fn stretch<'py>(
                 .during(job.name)
         })
     });
-    run_step(job, (x, out), false, |x| Lazy::stretch(x, factors))
+    run_step(job, (x, out), Kind::Numpy, |x| Lazy::stretch(x, factors))
 }
 
 /// Resize `x` to `shape` by nearest sample, without averaging.
@@ -243,7 +257,7 @@ pub fn rebin<'py>(
             layout.rebin(shape.sizes(job.name, "size")?).during(job.name)
         })
     });
-    run_step(job, (x, out), false, |x| Lazy::rebin(x, shape))
+    run_step(job, (x, out), Kind::Numpy, |x| Lazy::rebin(x, shape))
 }
 
 /// Copy `x` as an axis pattern says, in the notation of einops' `rearrange` and `repeat`.
@@ -271,7 +285,12 @@ pub fn rearrange<'py>(
     let job = Job::new("rearrange", threads)?;
     let x = &pattern::argument(job.name, &["x", "tensor"], x, named_sizes)?;
     let pattern = pattern::argument(job.name, &["pattern"], pattern, named_sizes)?;
-    run_pattern(job, (x, out), false, pattern::resolve(job.name, &pattern, sizes, named_sizes)?)
+    run_pattern(
+        job,
+        (x, out),
+        Kind::Numpy,
+        pattern::resolve(job.name, &pattern, sizes, named_sizes)?,
+    )
 }
 
 /// Copy `x` as items of `dtype`, each multiplied by `scale` and then added to `bias`.
@@ -299,32 +318,36 @@ pub fn astype<'py>(
         let arguments = (x, dtype, scale, bias, saturate, out, threads);
         return function!(x.py(), "_xarray", "astype")?.call1(arguments);
     }
-    run_step(job, (x, out), true, |x| Lazy::astype(x, dtype, scale, bias, saturate))
+    run_step(job, (x, out), Kind::Kept, |x| Lazy::astype(x, dtype, scale, bias, saturate))
 }
 
 /// Copy `x` with a border, as `numpy.pad` does.
 ///
 /// `pad_width` is one width, a pair of widths before and after, a pair for each axis, or a dict
 /// from axes to those. `mode` is "constant", "edge", "reflect", "symmetric" or "wrap", and
-/// `constant_values` broadcasts as the widths do. `out` and `threads` are as for `copy`.
+/// `constant_values` broadcasts as the widths do. `reflect_type` can only be "even". `out` and
+/// `threads` are as for `copy`.
 ///
 /// >>> restride.pad([1, 2, 3], (1, 4), "reflect")
 /// array([2, 1, 2, 3, 2, 1, 2, 3])
 #[pyfunction]
 #[pyo3(
-    signature = (x, pad_width, mode="constant", *, constant_values=None, out=None, threads=None),
-    text_signature = "(x, pad_width, mode='constant', *, constant_values=0, out=None, threads=None)"
+    signature = (x, pad_width, mode="constant", *, constant_values=Given(None), reflect_type="even", out=None, threads=None),
+    text_signature = "(x, pad_width, mode='constant', *, constant_values=0, reflect_type='even', out=None, threads=None)"
 )]
 pub fn pad<'py>(
     x: &Bound<'py, PyAny>,
     pad_width: &Bound<'py, PyAny>,
     mode: &str,
-    constant_values: Option<&Bound<'py, PyAny>>,
+    constant_values: Given<'py>,
+    reflect_type: &str,
     out: Option<&Bound<'py, PyAny>>,
     threads: Option<isize>,
 ) -> PyResult<Bound<'py, PyAny>> {
     let job = Job::new("pad", threads)?;
-    run_step(job, (x, out), true, |x| Lazy::pad(x, pad_width, mode, constant_values))
+    run_step(job, (x, out), Kind::Kept, |x| {
+        Lazy::pad(x, pad_width, mode, constant_values, reflect_type)
+    })
 }
 
 /// Copy `x` with its items shifted along axes, and brought round at the ends, as `numpy.roll` does.
@@ -344,74 +367,81 @@ pub fn roll<'py>(
     out: Option<&Bound<'py, PyAny>>,
     threads: Option<isize>,
 ) -> PyResult<Bound<'py, PyAny>> {
-    run_step(Job::new("roll", threads)?, (x, out), true, |x| Lazy::roll(x, shift, axis))
+    run_step(Job::new("roll", threads)?, (x, out), Kind::Kept, |x| Lazy::roll(x, shift, axis))
 }
 
 /// Copy the `indices` of `axis`, as `numpy.take` does.
 ///
 /// Negative indices count from the end, and the axes of `indices` replace `axis`. With no `axis`,
-/// `x` is flattened in C order first. `out` and `threads` are as for `copy`.
+/// `x` is flattened in C order first. An index out of range is an error, unless `mode` is "wrap" or
+/// "clip". `out` and `threads` are as for `copy`.
 ///
 /// >>> restride.take([[1, 2, 3], [4, 5, 6]], [-1, 0], axis=1)
 /// array([[3, 1],
 ///        [6, 4]])
 #[pyfunction]
-#[pyo3(signature = (x, indices, axis=None, *, out=None, threads=None))]
+#[pyo3(signature = (x, indices, axis=None, out=None, mode="raise", *, threads=None))]
 pub fn take<'py>(
     x: &Bound<'py, PyAny>,
     indices: &Bound<'py, PyAny>,
     axis: Option<isize>,
     out: Option<&Bound<'py, PyAny>>,
+    mode: &str,
     threads: Option<isize>,
 ) -> PyResult<Bound<'py, PyAny>> {
     let (job, reading) = (Job::new("take", threads)?, Reading::DuringCall(out));
-    run_step(job, (x, out), true, |x| Lazy::taken(x, indices, axis, reading))
+    run_step(job, (x, out), Kind::Kept, |x| Lazy::taken(x, indices, axis, mode, reading))
 }
 
 /// Join arrays of one shape along a new `axis`, as `numpy.stack` does.
 ///
-/// Parts of unlike types are converted to NumPy's common type. `out`, which may overlap any part,
-/// and `threads` are as for `copy`.
+/// The parts are converted to `dtype`, or else to NumPy's common type, if the rule `casting` allows
+/// that. `out`, which may overlap any part, and `threads` are as for `copy`.
 ///
 /// >>> restride.stack([[1, 2], [3, 4]], axis=-1)
 /// array([[1, 3],
 ///        [2, 4]])
 #[pyfunction]
-#[pyo3(signature = (arrays, axis=0, *, out=None, threads=None))]
+#[pyo3(signature = (arrays, axis=0, out=None, *, dtype=None, casting="same_kind", threads=None))]
 pub fn stack<'py>(
     arrays: &Bound<'py, PyAny>,
     axis: isize,
     out: Option<&Bound<'py, PyAny>>,
+    dtype: Option<&Bound<'py, PyAny>>,
+    casting: &str,
     threads: Option<isize>,
 ) -> PyResult<Bound<'py, PyAny>> {
-    let job = Job::new("stack", threads)?;
-    job.finish(&Bound::new(arrays.py(), Lazy::stacked(job.name, arrays, axis)?)?, out)
+    let (job, cast) = (Job::new("stack", threads)?, Cast { dtype, casting });
+    job.finish(&Bound::new(arrays.py(), Lazy::stacked(job.name, arrays, axis, cast)?)?, out)
 }
 
 /// Join arrays along an `axis` that they have, as `numpy.concatenate` does.
 ///
-/// With `axis=None` each is flattened first. Types, `out` and `threads` are as for `stack`.
+/// With `axis=None` each is flattened first. The other arguments are as for `stack`.
 ///
 /// >>> restride.concatenate([[1, 2], [3.5]])
 /// array([1. , 2. , 3.5])
 #[pyfunction]
 #[pyo3(
-    signature = (arrays, axis=Some(0), *, out=None, threads=None),
-    text_signature = "(arrays, axis=0, *, out=None, threads=None)"
+    signature = (arrays, axis=Some(0), out=None, *, dtype=None, casting="same_kind", threads=None),
+    text_signature = "(arrays, axis=0, out=None, *, dtype=None, casting='same_kind', threads=None)"
 )]
 pub fn concatenate<'py>(
     arrays: &Bound<'py, PyAny>,
     axis: Option<isize>,
     out: Option<&Bound<'py, PyAny>>,
+    dtype: Option<&Bound<'py, PyAny>>,
+    casting: &str,
     threads: Option<isize>,
 ) -> PyResult<Bound<'py, PyAny>> {
-    let job = Job::new("concatenate", threads)?;
-    job.finish(&Bound::new(arrays.py(), Lazy::concatenated(job.name, arrays, axis)?)?, out)
+    let (job, cast) = (Job::new("concatenate", threads)?, Cast { dtype, casting });
+    job.finish(&Bound::new(arrays.py(), Lazy::concatenated(job.name, arrays, axis, cast)?)?, out)
 }
 
 /// A `Lazy` of `x`, on which a whole job can be described before its data moves once.
 ///
-/// `x` is anything that `copy` takes. It is read when the result is made, and not now.
+/// `x` is anything that `copy` takes. Its memory is read when the result is made, and not now. What
+/// has no memory of items, such as a list of numbers or a dataset in a file, is read whole at once.
 ///
 /// >>> image = np.zeros((256, 256, 3), np.uint8)
 /// >>> crop = restride.lazy(image)[10:234, 20:244].flip(1).permute(2, 0, 1)
@@ -419,7 +449,7 @@ pub fn concatenate<'py>(
 /// (3, 224, 224)
 #[pyfunction]
 pub fn lazy<'py>(x: &Bound<'py, PyAny>) -> PyResult<Bound<'py, Lazy>> {
-    Lazy::of("lazy", x, true)
+    Lazy::of("lazy", x, Kind::Kept)
 }
 
 /// What `explain` needs: the job of `copy` with these arguments, and the `Lazy` of `x`.
@@ -431,7 +461,7 @@ pub fn prepare<'py>(
 ) -> PyResult<(Job, Bound<'py, Lazy>)> {
     let mut job = Job::new("explain", threads)?;
     job.order = arguments::order(job.name, order)?;
-    Ok((job, Lazy::of(job.name, x, true)?))
+    Ok((job, Lazy::of(job.name, x, Kind::Kept)?))
 }
 
 #[pymethods]

@@ -10,7 +10,7 @@ use restride::{Layout, Order, transpose_in_place_raw};
 use crate::arguments::{self, Integers};
 use crate::array::{NdArray, Strided};
 use crate::errors::{During, ensure};
-use crate::job::detach_if_large;
+use crate::gil::detach_if_large;
 
 /// Moves the items of `x`, and returns a C-order array over them.
 #[pyfunction]

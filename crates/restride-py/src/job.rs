@@ -11,12 +11,10 @@ use crate::arguments;
 use crate::array::{Address, NdArray, Strided, allocate};
 use crate::dtype::are_same;
 use crate::errors::{During, ensure};
+use crate::gil::detach_if_large;
 use crate::lazy::Lazy;
 use crate::python::function;
 use crate::records::Fields;
-
-/// A smaller copy ends sooner than another thread would hand the GIL back.
-const DETACH_BYTES: usize = 128 << 10;
 
 /// Records with gaps are made this many bytes at a time, and their fields then copied to `out`.
 const BAND_BYTES: usize = 1 << 20;
@@ -52,7 +50,7 @@ impl Job {
     ) -> PyResult<Bound<'py, PyAny>> {
         let Lazy { is_plain, has_operands, items, .. } = lazy.get();
         match out.map(Bound::cast_exact::<PyUntypedArray>).transpose() {
-            Ok(out) if *is_plain && !has_operands && items.1.is_none() => {
+            Ok(out) if *is_plain && !has_operands && items.tensor.is_none() => {
                 self.run(lazy, None, out).map(Bound::into_any)
             }
             _ => function!(lazy.py(), "_dispatch", "finish")?.call1((*self, lazy, out)),
@@ -79,7 +77,8 @@ impl Job {
         Ok(items)
     }
 
-    /// Writes whole items. `origins` has position 0 of each source, all of which stay alive.
+    /// Writes the result of `chain` to `target`. `origins` has the address of position 0 of each
+    /// source, and the caller keeps the sources alive.
     fn write(&self, chain: &Chain, origins: &[Address], target: &Strided<'_, '_>) -> PyResult<()> {
         let plan = ChainPlan::recent(chain, &target.layout, self.options()).during(self.name)?;
         let to = target.origin;
@@ -92,8 +91,9 @@ impl Job {
         detach_if_large(target.array.py(), plan.destination_bytes(), run).during(self.name)
     }
 
-    /// As [`write`](Self::write), but only the fields. If a source overlaps the target, all must be
-    /// read first, and `most_bytes` is unlimited.
+    /// As [`write`](Self::write), but it leaves the gaps between the fields of records alone. Whole
+    /// records are made in a temporary array, at most `most_bytes` at a time, and their fields are
+    /// copied from there. `layout` is the part of the target to write.
     fn write_fields(
         &self,
         (chain, origins): (&Chain, &[Address]),
@@ -167,6 +167,7 @@ impl Job {
             None => self.write(chain, &origins, &target)?,
             Some(fields) => {
                 target.layout.check_writable(target.item_size).during(self.name)?;
+                // A source that overlaps the target must be read whole before any of it is written.
                 let most_bytes = if overlaps { usize::MAX } else { BAND_BYTES };
                 self.write_fields(
                     (chain, &origins),
@@ -193,14 +194,4 @@ impl Job {
         };
         Ok(ChainPlan::new(chain, &target, self.options()).during(name)?.to_string())
     }
-}
-
-/// Lets other Python threads run during work on this many bytes.
-#[inline]
-pub fn detach_if_large<T: Send>(
-    py: Python<'_>,
-    bytes: usize,
-    work: impl FnOnce() -> T + Send,
-) -> T {
-    if bytes < DETACH_BYTES { work() } else { py.detach(work) }
 }

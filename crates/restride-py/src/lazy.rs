@@ -9,7 +9,7 @@ use pyo3::types::PyTuple;
 use restride::{Chain, Layout, Link, Operation};
 
 use crate::arguments::Integers;
-use crate::dtype::{self, Dtype, check_plain, name_of};
+use crate::dtype::{self, Dtype, Items, check_plain, name_of};
 use crate::errors::During;
 use crate::python::function;
 
@@ -30,18 +30,17 @@ pub struct Lazy {
     pub chain: Chain,
     pub items: Items,
     pub inputs: Inputs,
-    /// Those arguments of the last link that are tensors whose values only PyTorch can use. The
-    /// chain has placeholders for them.
+    /// The last step's [operands](crate::operand): a tensor, or for `astype` a pair of them.
     #[pyo3(get, name = "_operands")]
     pub operands: Option<Py<PyAny>>,
     /// Whether every source is a NumPy array of no subclass.
     pub is_plain: bool,
-    /// Whether any link has operands.
+    /// Whether any step has operands.
     #[pyo3(get, name = "_has_operands")]
     pub has_operands: bool,
 }
 
-/// A tuple: the array of a source, or else the `Lazy` of each input of the chain's last link.
+/// A tuple with the `Lazy` of each input of the last step. A source has its array there instead.
 pub struct Inputs(Option<Py<PyTuple>>);
 
 impl Inputs {
@@ -76,21 +75,16 @@ impl Drop for Inputs {
     }
 }
 
-/// The type of a result.
-#[derive(FromPyObject)]
-pub struct Items(
-    pub Py<PyArrayDescr>,
-    /// PyTorch's name for it, if the result is a tensor.
-    pub Option<Py<PyAny>>,
-);
-
-impl Items {
-    pub fn clone_ref(&self, py: Python<'_>) -> Self {
-        Self(self.0.clone_ref(py), self.1.as_ref().map(|dtype| dtype.clone_ref(py)))
-    }
+/// What a function gives for a list of tensors, a list of Dask arrays, or a lazy `DataArray`.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Kind {
+    /// A tensor or a Dask array, as the input was.
+    Kept,
+    /// A NumPy array. Programs rely on that from the functions of the first release.
+    Numpy,
 }
 
-/// A source that is no plain array. Each of `steps` counts `unit` bytes.
+/// The `Lazy` of a source that is no plain NumPy array. `steps` are in units of `unit` bytes.
 #[pyfunction]
 pub fn new_source(
     function: &str,
@@ -106,23 +100,23 @@ pub fn new_source(
 }
 
 impl Lazy {
-    /// Anything that the package takes. The functions of the first release promise an array for
-    /// some inputs, where those that are `new` give a tensor or stay lazy.
+    /// The `Lazy` of anything that the package takes as an array.
     pub fn of<'py>(
         function: &str,
         x: &Bound<'py, PyAny>,
-        is_new: bool,
+        kind: Kind,
     ) -> PyResult<Bound<'py, Self>> {
         let py = x.py();
         if let Ok(lazy) = x.cast_exact::<Self>() {
             return Ok(lazy.clone());
         }
         let Ok(array) = x.cast_exact::<PyUntypedArray>() else {
-            let made = function!(py, "_sources", "as_source")?.call1((function, x, is_new))?;
-            return Self::of(function, &made, is_new);
+            let arguments = (function, x, kind == Kind::Kept);
+            let made = function!(py, "_sources", "as_source")?.call1(arguments)?;
+            return Self::of(function, &made, kind);
         };
         let layout = Layout::from_steps(array.shape(), array.strides()).during(function)?;
-        Bound::new(py, Self::source(function, x, layout, Items(array.dtype().unbind(), None))?)
+        Bound::new(py, Self::source(function, x, layout, Items::of_array(array.dtype()))?)
     }
 
     fn source(
@@ -131,7 +125,7 @@ impl Lazy {
         layout: Layout,
         items: Items,
     ) -> PyResult<Self> {
-        let dtype = items.0.bind(array.py());
+        let dtype = items.numpy.bind(array.py());
         check_plain(function, dtype)?;
         Ok(Self {
             chain: Chain::new(layout, dtype::to_core(dtype)).during(function)?,
@@ -165,7 +159,7 @@ impl Lazy {
     }
 
     pub fn numpy_dtype<'a, 'py>(&'a self, py: Python<'py>) -> &'a Dtype<'py> {
-        self.items.0.bind(py)
+        self.items.numpy.bind(py)
     }
 
     /// The `Lazy` of each source, in the order in which the core numbers them.
@@ -216,7 +210,7 @@ impl Lazy {
     /// The type of the result's items: PyTorch's for a tensor, and otherwise NumPy's.
     #[getter]
     fn dtype(&self) -> &Py<PyAny> {
-        self.items.1.as_ref().unwrap_or(self.items.0.as_any())
+        self.items.tensor.as_ref().unwrap_or(self.items.numpy.as_any())
     }
 
     #[getter]
@@ -226,12 +220,12 @@ impl Lazy {
 
     #[getter]
     fn _numpy_dtype(&self) -> &Py<PyArrayDescr> {
-        &self.items.0
+        &self.items.numpy
     }
 
     #[getter]
     fn _tensor_dtype(&self) -> Option<&Py<PyAny>> {
-        self.items.1.as_ref()
+        self.items.tensor.as_ref()
     }
 
     #[getter]

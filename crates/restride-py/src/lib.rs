@@ -1,7 +1,10 @@
 //! `restride._native`, the compiled part of the Python package.
 //!
-//! It reads and writes NumPy arrays only. The Python modules turn every other kind of input into
-//! one, or replay its chain on the library that it is from.
+//! It reads and writes NumPy arrays only. For any other kind of input, the package's Python modules
+//! either make a NumPy array over its memory, or run the same steps with its own library.
+//!
+//! A call whose result is one layout over one array goes through `direct`. Any other builds a chain
+//! with `lazy` and `steps`, which `job` then runs.
 
 mod arguments;
 mod array;
@@ -11,11 +14,14 @@ mod dlpack;
 mod dtype;
 mod errors;
 mod functions;
+mod gil;
 mod in_place;
+mod integer_array;
 mod job;
 mod layout_methods;
 mod lazy;
 mod memo;
+mod operand;
 mod pattern;
 mod python;
 mod records;

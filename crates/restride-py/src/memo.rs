@@ -13,14 +13,14 @@ use crate::arguments::PerAxis;
 use crate::array::NdArray;
 
 const MAX_CALLS: usize = 8;
-/// A larger copy hides the checks, and its threads depend on more than the call.
+/// Beside a larger copy the checks take no time, and its number of threads can change between calls.
 const MAX_BYTES: usize = 512 << 10;
 
 /// What a plan depends on, apart from the arrays.
 pub struct Key<'a> {
     pub function: &'static str,
     pub item_size: usize,
-    /// The integers of the arguments. The first tells apart their forms.
+    /// A number that tells forms of the arguments apart, such as `2` from `(2,)`, and their values.
     pub arguments: (isize, &'a [isize]),
     pub pattern: Option<&'a Pattern>,
 }
@@ -31,15 +31,16 @@ pub struct Checked {
     pub shape: PerAxis<usize>,
     /// The position of the first item of the source, and of the result.
     pub bases: (usize, usize),
-    /// Whether the call had come before. If not, its plan was quick to make rather than to run.
+    /// Whether the call had come before. A first call gets a plan that is quick to make, and a
+    /// second one gets the plan that is quickest to run.
     pub recurs: bool,
 }
 
-struct Entry {
+pub struct Entry {
     function: &'static str,
     numbers: SmallVec<[isize; 32]>,
     pattern: Option<Pattern>,
-    call: Checked,
+    pub call: Checked,
 }
 
 #[derive(Default)]
@@ -74,7 +75,8 @@ impl Key<'_> {
             && arguments.iter().all(|&argument| visit(argument))
     }
 
-    /// The result of `run`, if this call was kept. One that had not recurred is then forgotten.
+    /// The result of `run` on this call, if it was kept. A call that had come only once is then
+    /// forgotten, so that the caller can keep a better plan for it.
     #[inline]
     pub fn recall<T>(
         &self,
@@ -98,22 +100,29 @@ impl Key<'_> {
         result
     }
 
-    /// Keeps a call, if it is small.
-    pub fn keep(&self, arrays: (&NdArray<'_>, Option<&NdArray<'_>>), call: Checked) {
-        if call.plan.destination_bytes() > MAX_BYTES || call.plan.threads() > 1 {
-            return;
-        }
-        let (mut memo, mut numbers) = (MEMO.take().unwrap_or_default(), SmallVec::new());
+    /// `call` with the numbers that its arrays have now.
+    pub fn entry(&self, arrays: (&NdArray<'_>, Option<&NdArray<'_>>), call: Checked) -> Entry {
+        let mut numbers = SmallVec::new();
         self.all(arrays, |number| {
             numbers.push(number);
             true
         });
-        let (function, pattern) = (self.function, self.pattern.cloned());
+        Entry { function: self.function, numbers, pattern: self.pattern.cloned(), call }
+    }
+}
+
+impl Entry {
+    /// Remembers the call, if it is small.
+    pub fn keep(self) {
+        if self.call.plan.destination_bytes() > MAX_BYTES || self.call.plan.threads() > 1 {
+            return;
+        }
+        let mut memo = MEMO.take().unwrap_or_default();
         let place = memo.entries.iter().position(Option::is_none).unwrap_or_else(|| {
             memo.oldest = (memo.oldest + 1) % MAX_CALLS;
             memo.oldest
         });
-        memo.entries[place] = Some(Entry { function, numbers, pattern, call });
+        memo.entries[place] = Some(self);
         MEMO.set(Some(memo));
     }
 }

@@ -10,7 +10,7 @@ use pyo3::types::{IntoPyDict, PyDict, PyMapping, PyString, PyTuple};
 use crate::arguments::{self, Integers};
 use crate::errors::{During, ensure};
 
-/// A program has a few patterns in its text. One that makes them up must not fill the memory.
+/// Most programs have a few patterns. The limit is for one that generates them without end.
 const MAX_CACHED: usize = 512;
 
 /// An axis pattern with the sizes given for it, which `rearrange` takes in place of text.
@@ -76,8 +76,8 @@ pub fn of_repeat(
     pattern.with_size("axis", arguments::size(NAME, "size", size)?).during(NAME).map(Some)
 }
 
-/// An argument that was given by position, or else by one of its `names`: ours, and then einops'.
-/// So an axis of a pattern can have the same name.
+/// An argument that was given by position, or else as a keyword with one of `names`, which are ours
+/// and einops'. Once it is given by position, such a keyword is the size of an axis of that name.
 #[inline]
 pub fn argument<'py>(
     function: &str,

@@ -11,13 +11,14 @@ use smallvec::smallvec;
 use crate::arguments::{self, PerAxis, axis_or_flat};
 use crate::array::{NdArray, Strided};
 use crate::direct::Direct;
-use crate::errors::{During, ensure};
-use crate::job::detach_if_large;
+use crate::errors::{During, ensure, huge_count};
+use crate::gil::detach_if_large;
+use crate::integer_array::for_its_type;
 
 const NAME: &str = "repeat";
 
-/// Repeats by `counts`, an array of integers that is read in place. As [`Direct::copy`], it may
-/// decline.
+/// Repeats by `counts`, which are from `count_array` and are read in place. As [`Direct::copy`], it
+/// may leave the call to a chain.
 pub fn run<'py>(
     direct: &Direct<'_, 'py>,
     counts: &NdArray<'py>,
@@ -36,18 +37,7 @@ pub fn run<'py>(
         counts = Strided::of(NAME, &copied)?;
     }
     let call = Call { direct, axis };
-    match (counts.dtype.kind(), counts.item_size) {
-        (b'b', 1) => call.run(&counts, |count: u8| i128::from(count != 0)),
-        (b'i', 1) => call.run(&counts, |count: i8| count.into()),
-        (b'i', 2) => call.run(&counts, |count: i16| count.into()),
-        (b'i', 4) => call.run(&counts, |count: i32| count.into()),
-        (b'i', 8) => call.run(&counts, |count: i64| count.into()),
-        (b'u', 1) => call.run(&counts, |count: u8| count.into()),
-        (b'u', 2) => call.run(&counts, |count: u16| count.into()),
-        (b'u', 4) => call.run(&counts, |count: u32| count.into()),
-        (b'u', 8) => call.run(&counts, |count: u64| count.into()),
-        _ => Err(PyValueError::new_err(format!("{NAME}: counts cannot be {}", counts.dtype))),
-    }
+    for_its_type!(counts.array, |widen| call.run(&counts, widen))
 }
 
 pub fn by_one_count<'py>(
@@ -80,14 +70,7 @@ impl<'py> Call<'_, 'py> {
         counts: &Strided<'_, 'py>,
         widen: impl Fn(T) -> i128 + Copy + Sync,
     ) -> PyResult<Option<Bound<'py, PyAny>>> {
-        let (len, step) = match (counts.layout.shape(), counts.layout.steps()) {
-            ([], _) => (1, 0),
-            (&[len], &[step]) => (len, step),
-            (shape, _) => {
-                let cause = format!("{NAME}: the counts must have one axis, not shape {shape:?}");
-                return Err(PyValueError::new_err(cause));
-            }
-        };
+        let (len, step) = (counts.array.len(), counts.layout.steps().first().copied().unwrap_or(0));
         let (origin, base) = (counts.origin, counts.layout.base());
         let signed_at = move |index: usize| {
             // Made here, so that the step stays in a register through the callers' loops.
@@ -102,16 +85,13 @@ impl<'py> Call<'_, 'py> {
             ensure!(count >= 0, PyValueError, "{NAME}: count {count} is negative");
             Ok(())
         };
-        // A negative count becomes one that overflows.
+        // A negative count becomes a huge one here. Signs are checked only if the sum overflows.
         let count_at =
             move |index: usize| usize::try_from(signed_at(index) as u64).unwrap_or(usize::MAX);
 
         if len == 1 {
-            return by_one_count(
-                self.direct,
-                signed_at(0).min(isize::MAX as i128) as isize,
-                self.axis,
-            );
+            let count = isize::try_from(signed_at(0)).map_err(|_| huge_count(signed_at(0)))?;
+            return by_one_count(self.direct, count, self.axis);
         }
         let source = Strided::of(NAME, &self.direct.x)?;
         let (layout, size, options) =

@@ -26,13 +26,15 @@ pub fn know_tensors(class: Bound<'_, PyType>) {
     TENSOR.get_or_init(class.py(), || class.unbind());
 }
 
-/// It is false for the first tensor of a process, whose call then takes the general way.
+/// Whether `x` is a tensor. It is false until [`know_tensors`] has run, so the first call with a
+/// tensor in a process builds a chain, which is slower but gives the same result.
 #[inline]
 pub fn is_tensor(x: &Bound<'_, PyAny>) -> bool {
     TENSOR.get(x.py()).is_some_and(|class| x.is_instance(class.bind(x.py())).unwrap_or(false))
 }
 
-/// The commonest reason not to use a tensor's memory, found without a Python frame.
+/// Whether autograd must see what is done to the tensor. That is the commonest reason not to use
+/// its memory, so it is checked here, before any call of Python.
 pub fn tracks_gradients(tensor: &Bound<'_, PyAny>) -> PyResult<bool> {
     static IS_ENABLED: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
     let py = tensor.py();
@@ -85,7 +87,7 @@ pub fn from_new_tensor<'py>(
     unsafe { borrow_dense(tensor, dtype, first, &shape, order) }
 }
 
-/// An empty tensor has a null address, for which NumPy would allocate.
+/// An empty tensor has a null address, which NumPy would take as a request to allocate.
 fn pointer(address: usize, is_empty: bool) -> *mut u8 {
     match is_empty {
         true => dangling_mut::<u128>().cast(),

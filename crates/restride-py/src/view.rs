@@ -19,8 +19,8 @@ use crate::python::function;
 ///
 /// Each method returns a new view or raises; none copies, and none can reach outside the array.
 /// Axes may be negative. `numpy.asarray` takes a view without a copy, and so does every function
-/// of restride; DLPack takes it too. Indexing with integers, slices, `...` and None is as in NumPy, but always gives
-/// a view.
+/// of restride. It exports DLPack too. Indexing with integers, slices, `...` and None is as in
+/// NumPy, but always gives a view.
 ///
 /// >>> corners = restride.view(np.arange(6)).reshape(2, 3)[:, ::-2]
 /// >>> np.asarray(corners)

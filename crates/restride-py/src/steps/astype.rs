@@ -10,12 +10,12 @@ use pyo3::types::{PyFloat, PyInt, PyList, PyTuple};
 use restride::{Astype, Factor, Operation};
 use smallvec::smallvec;
 
-use super::indices::readable;
 use crate::arguments::PerAxis;
 use crate::array::to_dense;
-use crate::dtype::{self, name_of};
+use crate::dtype::{self, Items, name_of};
 use crate::errors::ensure;
-use crate::lazy::{Items, Lazy};
+use crate::lazy::Lazy;
+use crate::operand::{Operand, readable};
 use crate::python::function;
 
 const NAME: &str = "astype";
@@ -36,12 +36,15 @@ impl Lazy {
         saturate: bool,
     ) -> PyResult<Self> {
         let (py, lazy) = (slf.py(), slf.get());
-        let is_tensor = lazy.items.1.is_some();
+        let is_tensor = lazy.items.tensor.is_some();
         let items = match (!is_tensor && !dtype.is_none()).then(|| PyArrayDescr::new(py, dtype)) {
-            Some(Ok(dtype)) => Items(dtype.unbind(), None),
-            _ => function!(py, "_promotion", "resolve")?.call1((dtype, is_tensor))?.extract()?,
+            Some(Ok(dtype)) => Items::of_array(dtype),
+            _ => {
+                let resolve = function!(py, "_arguments", "result_type")?;
+                resolve.call1((NAME, dtype, is_tensor))?.extract()?
+            }
         };
-        let mut astype = Astype::new(dtype::to_core(items.0.bind(py))).saturate(saturate);
+        let mut astype = Astype::new(dtype::to_core(items.numpy.bind(py))).saturate(saturate);
         let mut operands = (None, None);
         if let Some(scale) = scale {
             let factor;
@@ -62,7 +65,8 @@ impl Lazy {
 }
 
 impl Lazy {
-    /// `astype` is to the core's type for `items`.
+    /// Adds the conversion `astype`, which must be to the core's type for `items`. Items that are
+    /// not numbers can only change their byte order.
     pub(super) fn converted(
         slf: &Bound<'_, Self>,
         name: &str,
@@ -73,7 +77,7 @@ impl Lazy {
         let operation = if lazy.chain.dtype().number().and(astype.dtype.number()).is_some() {
             Operation::Astype(astype)
         } else {
-            let (from, to) = (lazy.numpy_dtype(py), items.0.bind(py));
+            let (from, to) = (lazy.numpy_dtype(py), items.numpy.bind(py));
             let ranges = function!(py, "_dtypes", "swapped_bytes")?.call1((name, from, to))?;
             ensure!(
                 astype.scale.is_none() && astype.bias.is_none(),
@@ -88,7 +92,8 @@ impl Lazy {
     }
 }
 
-/// The shape and values of the usual factors. NumPy's conversion would take longer than the step.
+/// The shape and values of a list of floats or a dense array of them, which are the usual factors.
+/// Asking NumPy to convert them would take longer than the rest of the step.
 fn read_without_numpy(factor: &Bound<'_, PyAny>) -> Option<(PerAxis<usize>, Vec<f64>)> {
     let Ok(array) = factor.cast_exact::<PyUntypedArray>() else {
         if !factor.is_exact_instance_of::<PyList>() && !factor.is_exact_instance_of::<PyTuple>() {
@@ -113,13 +118,12 @@ fn read_without_numpy(factor: &Bound<'_, PyAny>) -> Option<(PerAxis<usize>, Vec<
     Some((PerAxis::from_slice(array.shape()), values))
 }
 
-/// A number, or an array that broadcasts against `shape`. If it is a tensor that only PyTorch can
-/// use, that comes with a placeholder.
+/// A scale or a bias, which is a number or an array that broadcasts against `shape`.
 fn read_factor(
     noun: &str,
     factor: &Bound<'_, PyAny>,
     shape: &[usize],
-) -> PyResult<(Factor, Option<Py<PyAny>>)> {
+) -> PyResult<(Factor, Operand)> {
     if factor.is_instance_of::<PyFloat>() || factor.is_instance_of::<PyInt>() {
         return Ok((Factor::All(factor.extract()?), None));
     }

@@ -2,15 +2,22 @@
 
 use numpy::PyArrayDescrMethods;
 use pyo3::prelude::*;
-use pyo3::types::PyTuple;
+use pyo3::types::{PyList, PyTuple};
 use restride::{Astype, Chain, Operation};
 
-use crate::dtype::{self, are_same};
+use crate::dtype::{self, Items, are_same};
 use crate::errors::During;
-use crate::lazy::{Inputs, Items, Lazy};
+use crate::lazy::{Inputs, Kind, Lazy};
 use crate::python::function;
 
 type Parts<'py> = Vec<Bound<'py, Lazy>>;
+
+/// The `dtype` and `casting` of NumPy's joins.
+#[derive(Clone, Copy)]
+pub struct Cast<'a, 'py> {
+    pub dtype: Option<&'a Bound<'py, PyAny>>,
+    pub casting: &'a str,
+}
 
 #[pymethods]
 impl Lazy {
@@ -19,9 +26,14 @@ impl Lazy {
     /// >>> restride.copy(restride.Lazy.stack([[1, 2], [3, 4]], axis=1).reshape(-1))
     /// array([1, 3, 2, 4])
     #[staticmethod]
-    #[pyo3(signature = (arrays, axis=0))]
-    fn stack(arrays: &Bound<'_, PyAny>, axis: isize) -> PyResult<Self> {
-        Self::stacked("Lazy.stack", arrays, axis)
+    #[pyo3(signature = (arrays, axis=0, *, dtype=None, casting="same_kind"))]
+    fn stack<'py>(
+        arrays: &Bound<'py, PyAny>,
+        axis: isize,
+        dtype: Option<&Bound<'py, PyAny>>,
+        casting: &str,
+    ) -> PyResult<Self> {
+        Self::stacked("Lazy.stack", arrays, axis, Cast { dtype, casting })
     }
 
     /// As `restride.concatenate`, but nothing moves yet.
@@ -29,29 +41,42 @@ impl Lazy {
     /// >>> restride.copy(restride.Lazy.concatenate([[1, 2], [3]]).flip(0))
     /// array([3, 2, 1])
     #[staticmethod]
-    #[pyo3(signature = (arrays, axis=Some(0)), text_signature = "(arrays, axis=0)")]
-    fn concatenate(arrays: &Bound<'_, PyAny>, axis: Option<isize>) -> PyResult<Self> {
-        Self::concatenated("Lazy.concatenate", arrays, axis)
+    #[pyo3(
+        signature = (arrays, axis=Some(0), *, dtype=None, casting="same_kind"),
+        text_signature = "(arrays, axis=0, *, dtype=None, casting='same_kind')"
+    )]
+    fn concatenate<'py>(
+        arrays: &Bound<'py, PyAny>,
+        axis: Option<isize>,
+        dtype: Option<&Bound<'py, PyAny>>,
+        casting: &str,
+    ) -> PyResult<Self> {
+        Self::concatenated("Lazy.concatenate", arrays, axis, Cast { dtype, casting })
     }
 }
 
 impl Lazy {
-    pub fn stacked(name: &str, arrays: &Bound<'_, PyAny>, axis: isize) -> PyResult<Self> {
-        let (parts, items) = unified(name, parts_of(name, arrays)?, None)?;
+    pub fn stacked<'py>(
+        name: &str,
+        arrays: &Bound<'py, PyAny>,
+        axis: isize,
+        cast: Cast<'_, 'py>,
+    ) -> PyResult<Self> {
+        let (parts, items) = unified(name, parts_of(name, arrays)?, cast)?;
         joined(arrays.py(), parts, items, |chains| Chain::stack(chains, axis).during(name))
     }
 
-    pub fn concatenated(
+    pub fn concatenated<'py>(
         name: &str,
-        arrays: &Bound<'_, PyAny>,
+        arrays: &Bound<'py, PyAny>,
         axis: Option<isize>,
+        cast: Cast<'_, 'py>,
     ) -> PyResult<Self> {
-        let mut parts = parts_of(name, arrays)?;
-        for part in parts.iter_mut().filter(|_| axis.is_none()) {
-            *part = Bound::new(part.py(), Self::then(part, name, Operation::Reshape(vec![-1]))?)?;
-        }
-        let (parts, items) = unified(name, parts, None)?;
-        let axis = axis.unwrap_or(0);
+        let parts = match axis {
+            Some(_) => parts_of(name, arrays)?,
+            None => flat_parts_of(name, arrays, cast)?,
+        };
+        let ((parts, items), axis) = (unified(name, parts, cast)?, axis.unwrap_or(0));
         joined(arrays.py(), parts, items, |chains| Chain::concatenate(chains, axis).during(name))
     }
 }
@@ -59,41 +84,76 @@ impl Lazy {
 /// The stack that a list of arrays stands for, with the type that `numpy.asarray` gives it.
 #[pyfunction]
 pub fn stack_list(function: &str, arrays: &Bound<'_, PyAny>, gives_tensor: bool) -> PyResult<Lazy> {
-    let (parts, items) = unified(function, parts_of(function, arrays)?, Some(gives_tensor))?;
-    joined(arrays.py(), parts, items, |chains| Chain::stack(chains, 0).during(function))
+    let (py, parts) = (arrays.py(), parts_of(function, arrays)?);
+    let (parts, items) = match shared_items(&parts) {
+        Some(Items { numpy, tensor }) => {
+            (parts, Some(Items { numpy, tensor: tensor.filter(|_| gives_tensor) }))
+        }
+        None => {
+            let unify = function!(py, "_promotion", "unify_list")?;
+            converted(function, unify.call1((function, parts, gives_tensor))?.extract()?)?
+        }
+    };
+    joined(py, parts, items, |chains| Chain::stack(chains, 0).during(function))
 }
 
 fn parts_of<'py>(function: &str, arrays: &Bound<'py, PyAny>) -> PyResult<Parts<'py>> {
-    arrays.try_iter()?.map(|array| Lazy::of(function, &array?, true)).collect()
+    arrays.try_iter()?.map(|array| Lazy::of(function, &array?, Kind::Kept)).collect()
 }
 
-/// The parts in their common type. For a list, `as_list` says whether the result is a tensor.
+/// Each part with one axis. Only here can a Python number be a part among arrays.
+fn flat_parts_of<'py>(
+    function: &str,
+    arrays: &Bound<'py, PyAny>,
+    cast: Cast<'_, 'py>,
+) -> PyResult<Parts<'py>> {
+    let py = arrays.py();
+    let given = py.get_type::<PyList>().call1((arrays,))?;
+    let arguments = (function, parts_of(function, &given)?, given, cast.dtype);
+    let parts = function!(py, "_promotion", "with_typed_numbers")?.call1(arguments)?;
+    let flat = |part| Bound::new(py, Lazy::then(part, function, Operation::Reshape(vec![-1]))?);
+    parts.extract::<Parts<'py>>()?.iter().map(flat).collect()
+}
+
+/// The parts in their common type, or in the one that `cast` asks for. No parts have no type.
 fn unified<'py>(
     function: &str,
     parts: Parts<'py>,
-    as_list: Option<bool>,
+    cast: Cast<'_, 'py>,
 ) -> PyResult<(Parts<'py>, Option<Items>)> {
-    let Some(first) = parts.first() else { return Ok((parts, None)) };
-    let (py, first) = (first.py(), first.get());
-    let is_alike = |part: &Bound<'_, Lazy>| {
-        let (Items(dtype, of_tensor), Items(first, of_first)) = (&part.get().items, &first.items);
-        are_same(dtype.bind(py), first.bind(py))
-            && of_tensor.as_ref().map(Py::as_ptr) == of_first.as_ref().map(Py::as_ptr)
-    };
-    // NumPy changes even a lone type if it is swapped, or is a record with gaps.
-    let dtype = first.numpy_dtype(py);
-    let stays = dtype.is_native_byteorder() != Some(false) && !dtype.has_fields();
-    if stays && parts.iter().all(is_alike) {
-        let Items(dtype, of_tensor) = first.items.clone_ref(py);
-        return Ok((parts, Some(Items(dtype, of_tensor.filter(|_| as_list != Some(false))))));
+    let Some(py) = parts.first().map(Bound::py) else { return Ok((parts, None)) };
+    if let (None, "same_kind", Some(items)) = (cast.dtype, cast.casting, shared_items(&parts)) {
+        return Ok((parts, Some(items)));
     }
-    let unify = function!(py, "_promotion", "unify")?;
-    let (mut parts, items): (Parts<'_>, Items) =
-        unify.call1((function, parts, as_list))?.extract()?;
-    let common = items.0.bind(py);
-    for part in parts.iter_mut().filter(|part| !are_same(part.get().numpy_dtype(py), common)) {
-        let astype = Astype::new(dtype::to_core(common));
-        *part = Bound::new(py, Lazy::converted(part, function, items.clone_ref(py), astype)?)?;
+    let arguments = (function, parts, cast.dtype, cast.casting);
+    converted(function, function!(py, "_promotion", "unify")?.call1(arguments)?.extract()?)
+}
+
+/// The type of every part, if they have the same one and NumPy would keep it.
+fn shared_items(parts: &Parts<'_>) -> Option<Items> {
+    let (py, first) = parts.first().map(|first| (first.py(), &first.get().items))?;
+    let dtype = first.numpy.bind(py);
+    let is_alike = |part: &Bound<'_, Lazy>| {
+        let Items { numpy, tensor } = &part.get().items;
+        are_same(numpy.bind(py), dtype)
+            && tensor.as_ref().map(Py::as_ptr) == first.tensor.as_ref().map(Py::as_ptr)
+    };
+    // NumPy makes swapped bytes native and closes the gaps of a record, even for a single part.
+    let is_kept = dtype.is_native_byteorder() != Some(false) && !dtype.has_fields();
+    (is_kept && parts.iter().all(is_alike)).then(|| first.clone_ref(py))
+}
+
+/// Adds a conversion to each part that does not have the type of `items` yet.
+fn converted<'py>(
+    function: &str,
+    (mut parts, items): (Parts<'py>, Items),
+) -> PyResult<(Parts<'py>, Option<Items>)> {
+    for part in &mut parts {
+        let (py, common) = (part.py(), items.numpy.bind(part.py()));
+        if !are_same(part.get().numpy_dtype(py), common) {
+            let astype = Astype::new(dtype::to_core(common));
+            *part = Bound::new(py, Lazy::converted(part, function, items.clone_ref(py), astype)?)?;
+        }
     }
     Ok((parts, Some(items)))
 }

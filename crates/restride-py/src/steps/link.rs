@@ -42,7 +42,7 @@ fn describe<'py>(
         Operation::Rebin(shape) => ("rebin", shape).into_bound_py_any(py),
         Operation::Pattern(pattern) => {
             let recipe = pattern.recipe(shape).during("rearrange")?;
-            // A new factor is minus its size, less one.
+            // A factor of the input is given by its place, and a new one as `-1 - size`.
             let code = |factor: &RecipeFactor| match *factor {
                 RecipeFactor::Old(place) => place as isize,
                 RecipeFactor::New(size) => !(size as isize),

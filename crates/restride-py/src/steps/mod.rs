@@ -11,8 +11,7 @@ use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyMapping, PyTuple};
 use restride::Operation;
 
-pub use self::indices::{Reading, integer_array};
-pub use self::join::stack_list;
+pub use self::join::{Cast, stack_list};
 use crate::arguments::{self, Integers};
 use crate::lazy::Lazy;
 use crate::pattern;
@@ -120,7 +119,8 @@ impl Lazy {
         axis: Option<Integers>,
     ) -> PyResult<Self> {
         let shifts = match shift.extract::<Integers>() {
-            // A shift of any size is fine, and the size of every axis divides the whole.
+            // A shift may be any integer. Each axis's size divides the number of items, so taking
+            // the shift modulo that number changes no result.
             Err(error) if error.is_instance_of::<PyOverflowError>(slf.py()) => {
                 let integers = slf.py().import("numpy")?.call_method1("array", (shift, "O"))?;
                 integers.rem(slf.get().size().max(1))?.extract()?

@@ -5,9 +5,10 @@ use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyFloat, PyInt, PyList, PyTuple};
 use restride::{Astype, Number, Operation, PadMode, resolve_axis};
 
-use crate::arguments;
+use crate::arguments::{self, Given};
 use crate::errors::{During, ensure};
 use crate::lazy::Lazy;
+use crate::operand::readable;
 use crate::python::function;
 
 const NAME: &str = "pad";
@@ -21,16 +22,23 @@ impl Lazy {
     /// >>> restride.copy(restride.lazy([1, 2, 3]).pad((2, 0), "reflect")[:4])
     /// array([3, 2, 1, 2])
     #[pyo3(
-        signature = (pad_width, mode="constant", *, constant_values=None),
-        text_signature = "($self, pad_width, mode='constant', *, constant_values=0)"
+        signature = (pad_width, mode="constant", *, constant_values=Given(None), reflect_type="even"),
+        text_signature = "($self, pad_width, mode='constant', *, constant_values=0, reflect_type='even')"
     )]
     pub fn pad(
         slf: &Bound<'_, Self>,
         pad_width: &Bound<'_, PyAny>,
         mode: &str,
-        constant_values: Option<&Bound<'_, PyAny>>,
+        constant_values: Given<'_>,
+        reflect_type: &str,
     ) -> PyResult<Self> {
-        let (py, lazy) = (slf.py(), slf.get());
+        let (py, lazy, constant_values) = (slf.py(), slf.get(), constant_values.0.as_ref());
+        ensure!(
+            reflect_type == "even",
+            PyValueError,
+            "{NAME}: reflect_type can only be 'even', not '{reflect_type}', since restride copies \
+             items and computes no new ones"
+        );
         let mode: PadMode = mode.parse().during(NAME)?;
         let widths = read_widths(pad_width, lazy.ndim())?;
         if mode != PadMode::Constant {
@@ -44,14 +52,17 @@ impl Lazy {
         if let Some(value) = plain_constant(lazy.chain.dtype(), constant_values) {
             return Self::then(slf, NAME, Operation::Pad { widths, mode, value });
         }
-        let arguments = (constant_values, lazy.numpy_dtype(py), lazy.ndim());
-        let values = function!(py, "_promotion", "pad_constants")?.call1(arguments)?;
+        let zero = PyInt::new(py, 0).into_any();
+        let (constants, operand) = readable(NAME, constant_values.unwrap_or(&zero))?;
+        let arguments = (constants, lazy.numpy_dtype(py), lazy.ndim());
+        let values = function!(py, "_arguments", "pad_constants")?.call1(arguments)?;
         let mut values: Vec<Vec<u8>> = values.extract()?;
         if values.iter().all(|value| *value == values[0]) {
-            let value = values.pop().unwrap_or_default();
-            return Self::then(slf, NAME, Operation::Pad { widths, mode, value });
+            let pad = Operation::Pad { widths, mode, value: values.pop().unwrap_or_default() };
+            return Ok(Self::then(slf, NAME, pad)?.with_operands(operand));
         }
-        // Each side is a step of its own. As in NumPy, a later axis takes the corners.
+        // The core pads with one constant, so each side becomes a step of its own. As in NumPy, the
+        // corners get the constant of the later axis.
         let mut padded = None;
         for (side, value) in values.into_iter().enumerate() {
             let (axis, mut one_side) = (side / 2, vec![(0, 0); widths.len()]);
@@ -64,7 +75,8 @@ impl Lazy {
     }
 }
 
-/// The bytes of one Python number, where no rule of NumPy's could make them differ from ours.
+/// The bytes of the constant, if it is one Python number that the core converts just as NumPy does.
+/// That saves a call of Python. No bytes stand for zeros.
 fn plain_constant(dtype: restride::Dtype, value: Option<&Bound<'_, PyAny>>) -> Option<Vec<u8>> {
     let number = dtype.number()?;
     let Some(value) = value else { return Some(Vec::new()) };

@@ -1,0 +1,108 @@
+"""Arguments of a step that need NumPy's rules or PyTorch's names: types, indices and constants."""
+
+from typing import Any
+
+import numpy as np
+
+from . import _native
+from ._borrow import borrow
+from ._dtypes import Dtype, is_stand_in, name_of
+from ._kinds import is_instance, is_tensor
+
+# The type of a result for NumPy, and for PyTorch if the result is a tensor.
+Items = tuple[Dtype, Any]
+
+
+def result_type(function: str, dtype: Any, gives_tensor: bool) -> Items:
+    """The type that the caller asked for. One of PyTorch's makes the result a tensor."""
+    if is_instance(dtype, "torch", "dtype"):
+        from . import _tensor
+
+        items = tensor_type(function, _tensor.numpy_dtype(dtype))
+        if items[1] != dtype:
+            raise TypeError(f"{function}: no values convert to {dtype}")
+        return items
+    if isinstance(dtype, str) and dtype == "bfloat16":
+        dtype = [("bfloat16", "V2")] if gives_tensor else _bfloat16_for_numpy(function)
+    return tensor_type(function, np.dtype(dtype)) if gives_tensor else (np.dtype(dtype), None)
+
+
+def _bfloat16_for_numpy(function: str) -> Any:
+    try:
+        from ml_dtypes import bfloat16
+    except ImportError:
+        raise TypeError(
+            f"{function}: NumPy has no bfloat16; install ml_dtypes, or ask for torch.bfloat16"
+        ) from None
+    return bfloat16
+
+
+def tensor_type(function: str, dtype: Dtype) -> Items:
+    """The type of a tensor whose items are those of NumPy's `dtype`."""
+    from . import _tensor
+
+    found = _tensor.torch_dtype(function, dtype)
+    return _tensor.numpy_dtype(found), found
+
+
+def readable(function: str, value: Any) -> tuple[Any, Any]:
+    """Indices, counts, factors or constants in a form that NumPy reads, and their operand.
+
+    A tensor whose values we cannot read is an operand: zeros take its place while the core checks
+    the step, and PyTorch's own operations then run the step with the tensor.
+    """
+    if not is_tensor(value):
+        return value, None
+    from . import _tensor
+
+    if function == "repeat":
+        # The shape of the result depends on the counts, so they must be read now.
+        return borrow(function, value.cpu()), None
+    if _tensor.obstacle(value) is None:
+        array = borrow(function, value)
+        return _native.astype(array, "f8") if is_stand_in(array.dtype) else array, None
+    dtype = "c16" if value.is_complex() else "f8" if value.is_floating_point() else "i8"
+    # The copy keeps the values that the tensor has now, since a `Lazy` may run much later.
+    return np.broadcast_to(np.zeros((), dtype), value.shape), value.clone()
+
+
+def bring_within(indices: Any, z: _native.Lazy, axis: int | None, mode: str) -> Any:
+    """The indices of `take`, an array or a tensor, wrapped or clipped to the size of the axis."""
+    if mode not in ("wrap", "clip"):
+        raise ValueError(f"take: the mode is 'raise', 'wrap' or 'clip', not {mode!r}")
+    for tensor in filter(is_tensor, z._sources):
+        # This tells a compiler that the graph holds only for the present sizes.
+        list(map(int, tensor.shape))
+    size = z.size if axis is None else z.shape[axis]
+    if size == 0:
+        return indices
+    if is_tensor(indices):
+        indices = indices.long()
+    elif indices.dtype != np.uint64:
+        indices = indices.astype(np.intp)
+    return indices % size if mode == "wrap" else indices.clip(0, size - 1)
+
+
+def pad_constants(values: Any, dtype: Dtype, rank: int) -> list[bytes]:
+    """The item before and the item after each axis, converted as `numpy.pad` converts them."""
+    values = np.asarray(values)
+    try:
+        sides = np.broadcast_to(values, (max(rank, 1), 2)).ravel()[: 2 * rank]
+    except ValueError:
+        raise ValueError(
+            f"pad: constant_values of shape {list(values.shape)} do not broadcast to a pair for "
+            f"each of {rank} axes"
+        ) from None
+    if name_of(dtype) == "bfloat16":
+        return [_native.astype(value, dtype).tobytes() for value in sides.astype(np.float64)]
+    if is_stand_in(dtype):
+        if (sides != 0).any():
+            raise TypeError(f"pad: the only constant for {name_of(dtype)} is 0")
+        return []
+    items = np.zeros((len(sides), 1), dtype)
+    for item, value in zip(items, sides, strict=True):
+        try:
+            item[:] = value
+        except (TypeError, ValueError) as error:
+            raise type(error)(f"pad: the constant {value} is no {dtype}: {error}") from None
+    return [item.tobytes() for item in items]
