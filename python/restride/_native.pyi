@@ -1,4 +1,5 @@
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from concurrent.futures import Executor
 from os import PathLike
 from types import EllipsisType
 from typing import (
@@ -368,6 +369,7 @@ def convert(
     compress: str | bool | None = None,
     zarr_version: Literal[2, 3] | None = None,
     overwrite: bool = False,
+    executor: Executor | None = None,
     progress: Callable[[int, int | None], object] | None = None,
     explain: Literal[False] = False,
 ) -> tuple[int, ...]: ...
@@ -394,6 +396,7 @@ def convert(
     compress: str | bool | None = None,
     zarr_version: Literal[2, 3] | None = None,
     overwrite: bool = False,
+    executor: Executor | None = None,
     progress: Callable[[int, int | None], object] | None = None,
     explain: Literal[False] = False,
 ) -> dict[str, tuple[int, ...]]: ...
@@ -420,6 +423,7 @@ def convert(
     compress: str | bool | None = None,
     zarr_version: Literal[2, 3] | None = None,
     overwrite: bool = False,
+    executor: Executor | None = None,
     progress: Callable[[int, int | None], object] | None = None,
     explain: Literal[True],
 ) -> str: ...

@@ -12,7 +12,7 @@ use crate::error::Result;
 use crate::format::RawFormat;
 use crate::format::foreign::{Foreign, Sliceable};
 use crate::format_name::Format;
-use crate::job::{Job, Place, Settings, Step};
+use crate::job::{Executor, Job, Place, Settings, Step, check_places, run_ticket};
 use crate::plan::Join;
 use crate::progress::{Progress, Watch};
 
@@ -347,16 +347,28 @@ impl Conversion {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn run_with(&self, hook: impl FnMut(Progress) -> ControlFlow<()>) -> Result<Description> {
-        Ok(self.run_each(hook)?.swap_remove(0))
+        Ok(self.run_each(None, hook)?.swap_remove(0))
     }
 
-    /// Describes every array that was changed.
+    /// Describes every array that was changed. With an `executor`, its workers write the chunks. Each
+    /// must be given an equal conversion, whose number of [`threads`](Self::threads) is set.
     #[doc(hidden)]
     pub fn run_each(
         &self,
+        executor: Option<&dyn Executor>,
         hook: impl FnMut(Progress) -> ControlFlow<()>,
     ) -> Result<Vec<Description>> {
+        if executor.is_some() {
+            check_places(&self.settings)?;
+        }
         let watch = &mut Watch::new(hook, self.settings.tuning.report_interval);
-        Job::new(&self.settings, true, watch)?.run(watch)
+        Job::new(&self.settings, true, watch)?.run(executor, watch)
+    }
+
+    /// Does the work that an executor was handed. Returns false, having changed nothing, if that
+    /// work is over or its folder cannot be seen from here.
+    #[doc(hidden)]
+    pub fn run_ticket(&self, ticket: &[u8]) -> Result<bool> {
+        run_ticket(&self.settings, ticket)
     }
 }

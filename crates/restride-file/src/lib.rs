@@ -60,6 +60,6 @@ pub use format_name::Format;
 pub use inspection::{Inspection, describe, show};
 pub use item_type::ItemType;
 #[doc(hidden)]
-pub use job::Step;
+pub use job::{Executor, Step};
 pub use progress::Progress;
 pub use restride::Operation;

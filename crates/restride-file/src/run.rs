@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use restride::{ChainPlan, Layout};
 
-use crate::boxes::{Cells, Grain, Reader, Runs, Writer, selection_of, window};
+use crate::boxes::{Cells, Grain, Reader, Runs, Storage, Writer, selection_of, window};
 use crate::codec::Workspace;
 use crate::error::Result;
 use crate::io::{Buffer, Region};
@@ -28,16 +28,18 @@ pub(crate) fn run_passes(
     watch: &mut Watch<'_>,
 ) -> Result<()> {
     for (number, pass) in passes.iter().enumerate() {
-        let Some(detour) = pass.detour else { return run_pass(pass, &readers, writer, watch) };
+        let mut run =
+            |writer: Writer<'_>| run_pass(pass, pass.leg.whole(), &readers, writer, watch);
+        let Some(detour) = pass.detour else { return run(writer) };
         let file = Region::temporary(temp_dir)?;
         readers = vec![if detour == Detour::Cells {
             file.reserve(pass.output_bytes())?;
-            let grids = [pass.grid.clone(), passes[number + 1].grid.clone()];
-            let cells = Cells { grids, item_size: pass.leg.chain.dtype().size(), file };
-            run_pass(pass, &readers, Writer::Chunks(&cells), watch)?;
+            let grids = vec![pass.grid.clone(), passes[number + 1].grid.clone()];
+            let cells = Cells { grids, item_size: pass.item_size(), storage: Storage::File(file) };
+            run(Writer::Chunks(&cells))?;
             Reader::Chunks(Arc::new(cells))
         } else {
-            run_pass(pass, &readers, Writer::Flat(&file), watch)?;
+            run(Writer::Flat(&file))?;
             Reader::Flat(file)
         }];
     }
@@ -50,8 +52,10 @@ struct Lane {
     workspaces: Vec<Workspace>,
 }
 
-fn run_pass(
+/// Makes the box `part` of a pass's result.
+pub(crate) fn run_pass(
     pass: &Pass,
+    part: Vec<Range<usize>>,
     readers: &[Reader],
     writer: Writer<'_>,
     watch: &mut Watch<'_>,
@@ -64,7 +68,7 @@ fn run_pass(
         (Lane { held: Buffer::default(), workspaces }, Buffer::default())
     };
     let (leg, mut lanes) = (&pass.leg, (0..pass.crew.lanes).map(lane).collect::<Vec<_>>());
-    watch.share(pass.grid.blocks(), &mut lanes, |(lane, made), block, watch| {
+    watch.share(pass.grid.blocks_within(part), &mut lanes, |(lane, made), block, watch| {
         let length = leg.bytes_of(&block);
         let items = if leg.is_plain {
             lane.read(pass, &leg.hold(&block)?, readers, watch)?;
@@ -82,7 +86,7 @@ fn run_pass(
             }
             Writer::Flat(region) => {
                 let mut selection = selection_of(&block);
-                let runs = Runs::new(&leg.result, &mut selection, leg.chain.dtype().size(), 0)?;
+                let runs = Runs::new(&leg.result, &mut selection, pass.item_size(), 0)?;
                 runs.for_each(&leg.result, &selection, &mut |offset, run| {
                     region.write(offset, &items[run.clone()])?;
                     if run.len() >= WRITTEN_BACK_BYTES {
@@ -149,15 +153,16 @@ impl Lane {
     ) -> Result<()> {
         let buffer = self.held.sized(holding.bytes)?;
         let parts = || holding.needs.iter().map(|(need, _)| need).zip(&holding.places);
-        let flat = |source: usize| match (&readers[source], &pass.leg.origins[source].grain) {
-            (Reader::Flat(region), Grain::Flat(layout)) => (region, layout),
-            _ => unreachable!("only a flat source has runs"),
+        let layout_of = |source: usize| match &pass.leg.origins[source].grain {
+            Grain::Flat(layout) => layout,
+            Grain::Chunks(_) => unreachable!("only a flat source has runs"),
         };
-        for (need, runs) in parts().filter_map(|(need, (_, runs))| Some((need, runs.as_ref()?))) {
-            if PREFETCHED_RUN_BYTES.contains(&(runs.buffer_bytes / runs.count)) {
-                let (region, layout) = flat(need.source);
+        for (need, (_, runs)) in parts() {
+            if let (Reader::Flat(region), Some(runs)) = (&readers[need.source], runs)
+                && PREFETCHED_RUN_BYTES.contains(&(runs.buffer_bytes / runs.count))
+            {
                 let region = region.opened()?;
-                runs.for_each(layout, &need.axes, &mut |offset, run| {
+                runs.for_each(layout_of(need.source), &need.axes, &mut |offset, run| {
                     region.prefetch(offset, run.len());
                     watch.advance(0)
                 })?;
@@ -165,14 +170,21 @@ impl Lane {
         }
         for (need, (place, runs)) in parts() {
             let buffer = &mut buffer[place.clone()];
-            if let Reader::Chunks(source) = &readers[need.source] {
-                source.read(&need.axes, buffer, &mut self.workspaces, watch)?;
-            } else if let Some(runs) = runs {
-                let (region, layout) = flat(need.source);
-                let region = region.opened()?;
-                runs.for_each(layout, &need.axes, &mut |offset, run| {
-                    region.read(offset, &mut buffer[run]).and_then(|()| watch.advance(0))
-                })?;
+            let mut read_runs = |read: &dyn Fn(u64, &mut [u8]) -> Result<()>| {
+                let runs = runs.as_ref().expect("a flat source has runs");
+                runs.for_each(layout_of(need.source), &need.axes, &mut |offset, run| {
+                    read(offset, &mut buffer[run]).and_then(|()| watch.advance(0))
+                })
+            };
+            match &readers[need.source] {
+                Reader::Flat(region) => {
+                    let region = region.opened()?;
+                    read_runs(&|offset, run| region.read(offset, run))?;
+                }
+                Reader::Blocks(files) => read_runs(&|offset, run| files.read(offset, run))?,
+                Reader::Chunks(source) => {
+                    source.read(&need.axes, buffer, &mut self.workspaces, watch)?;
+                }
             }
         }
         Ok(())

@@ -8,19 +8,28 @@ use std::ops::Range;
 
 use restride::{AxisNeed, Layout};
 
-use super::{Grid, Sink, Source, combinations, copy, shape_of, window};
+use super::{BlockFiles, Grid, Sink, Source, combinations, copy, shape_of, whole, window};
 use crate::codec::Workspace;
 use crate::error::Result;
 use crate::io::Region;
 use crate::progress::Watch;
 
 pub(crate) struct Cells {
-    pub(crate) grids: [Grid; 2],
+    /// The grid that writes, and then all that cut the blocks which read.
+    pub(crate) grids: Vec<Grid>,
     pub(crate) item_size: usize,
-    pub(crate) file: Region,
+    pub(crate) storage: Storage,
+}
+
+pub(crate) enum Storage {
+    File(Region),
+    /// Each block that is written has its cells in a file of its own.
+    Blocks(BlockFiles),
 }
 
 struct Cell {
+    /// The box of the array that its file holds.
+    home: Vec<Range<usize>>,
     offset: u64,
     bytes: usize,
     alone: Layout,
@@ -39,15 +48,20 @@ impl Cells {
         let cuts: Vec<Vec<_>> = block.iter().enumerate().map(cut).collect();
         combinations(cuts.iter().map(|cells| 0..cells.len()).collect()).map(move |places| {
             let cell: Vec<_> = cuts.iter().zip(places).map(|(cuts, at)| cuts[at].clone()).collect();
+            let home = match &self.storage {
+                Storage::File(_) => whole(&self.grids[0].shape),
+                Storage::Blocks(files) => files.grid.block_at(cell.iter().map(|it| it.start)),
+            };
             let (mut offset, mut bytes) = (0, self.item_size);
-            for (range, size) in cell.iter().zip(&self.grids[0].shape) {
-                offset = offset * size + range.start * bytes;
+            for (range, home) in cell.iter().zip(&home) {
+                offset = offset * home.len() + (range.start - home.start) * bytes;
                 bytes *= range.len();
             }
             let axes =
                 cell.iter().zip(block).map(|(cell, all)| (cell.start - all.start, cell.len(), 1));
             let in_block = window(&Layout::c_order(shape_of(block))?, axes)?;
             Ok(Cell {
+                home,
                 offset: offset as u64,
                 bytes,
                 alone: Layout::c_order(shape_of(&cell))?,
@@ -66,13 +80,18 @@ impl Source for Cells {
         watch: &mut Watch<'_>,
     ) -> Result<()> {
         let block: Vec<_> = selection.iter().map(|need| need.ranges[0].clone()).collect();
-        for cell in self.of_block(&block) {
-            cell.map(|cell| self.file.prefetch(cell.offset, cell.bytes))?;
+        if let Storage::File(file) = &self.storage {
+            for cell in self.of_block(&block) {
+                cell.map(|cell| file.prefetch(cell.offset, cell.bytes))?;
+            }
         }
         self.of_block(&block).try_for_each(|cell| {
             let cell = cell?;
             let stored = workspaces[0].buffers[0].sized(cell.bytes)?;
-            self.file.read(cell.offset, stored)?;
+            match &self.storage {
+                Storage::File(file) => file.read(cell.offset, stored)?,
+                Storage::Blocks(files) => files.open(&cell.home)?.read(cell.offset, stored)?,
+            }
             copy((stored, &cell.alone), (buffer, &cell.in_block), self.item_size)?;
             watch.advance(0)
         })
@@ -87,11 +106,15 @@ impl Sink for Cells {
         workspaces: &mut [Workspace],
         watch: &mut Watch<'_>,
     ) -> Result<()> {
+        let file = match &self.storage {
+            Storage::File(file) => file.clone(),
+            Storage::Blocks(files) => files.create(block)?,
+        };
         self.of_block(block).try_for_each(|cell| {
             let cell = cell?;
             let stored = workspaces[0].buffers[0].sized(cell.bytes)?;
             copy((buffer, &cell.in_block), (stored, &cell.alone), self.item_size)?;
-            self.file.write(cell.offset, stored)?;
+            file.write(cell.offset, stored)?;
             watch.advance(0)
         })
     }

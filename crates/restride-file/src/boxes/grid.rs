@@ -48,11 +48,41 @@ impl Grid {
         places.iter().enumerate().map(|(axis, &place)| self.range(axis, place)).collect()
     }
 
+    /// The block that holds the item at `index`.
+    pub(crate) fn block_at(&self, index: impl Iterator<Item = usize>) -> Vec<Range<usize>> {
+        index.enumerate().map(|(axis, index)| self.range_at(axis, index)).collect()
+    }
+
     /// The blocks, in C order.
     pub(crate) fn blocks(&self) -> impl Iterator<Item = Vec<Range<usize>>> + Send {
-        combinations(self.counts().into_iter().map(|count| 0..count).collect())
-            .map(|places| self.ranges(&places))
+        self.blocks_within(whole(&self.shape))
     }
+
+    /// The blocks that reach into the box `part`, each cut down to it, in C order.
+    pub(crate) fn blocks_within(
+        &self,
+        part: Vec<Range<usize>>,
+    ) -> impl Iterator<Item = Vec<Range<usize>>> + Send {
+        combinations(self.places_within(&part)).map(move |places| {
+            let cut = |(block, part): (Range<usize>, &Range<usize>)| {
+                block.start.max(part.start)..block.end.min(part.end)
+            };
+            self.ranges(&places).into_iter().zip(&part).map(cut).collect()
+        })
+    }
+
+    /// On each axis, the places of the blocks that reach into the box `part`.
+    pub(crate) fn places_within(&self, part: &[Range<usize>]) -> Vec<Range<usize>> {
+        let along = |((range, block), shift): ((&Range<usize>, &usize), &usize)| {
+            (range.start + shift) / block..(range.end + shift).div_ceil(*block)
+        };
+        part.iter().zip(&self.block).zip(&self.shift).map(along).collect()
+    }
+}
+
+/// The box of all the items of an array.
+pub(crate) fn whole(shape: &[usize]) -> Vec<Range<usize>> {
+    shape.iter().map(|&size| 0..size).collect()
 }
 
 /// Every index tuple within `ranges`, in C order.

@@ -4,6 +4,7 @@
 //! ranges on an axis. A format is *flat* if its items lie in a file as one layout, and then it needs
 //! no code here at all. Any other is a [`Source`] or a [`Sink`].
 
+mod block_files;
 mod cells;
 mod chunks;
 mod grid;
@@ -18,9 +19,10 @@ use crate::codec::Workspace;
 use crate::error::Result;
 use crate::io::Region;
 use crate::progress::Watch;
-pub(crate) use cells::Cells;
+pub(crate) use block_files::BlockFiles;
+pub(crate) use cells::{Cells, Storage};
 pub(crate) use chunks::{Chunks, Segment, segments};
-pub(crate) use grid::{Grid, combinations};
+pub(crate) use grid::{Grid, combinations, whole};
 pub(crate) use runs::Runs;
 
 /// Which boxes of an array are cheap. It is all that the planner knows of a format.
@@ -65,6 +67,8 @@ pub(crate) trait Sink: Sync {
 #[derive(Clone)]
 pub(crate) enum Reader {
     Flat(Region),
+    /// Stands for a flat file.
+    Blocks(BlockFiles),
     Chunks(Arc<dyn Source>),
 }
 

@@ -1,6 +1,7 @@
 //! A new folder that takes the target's place whole, or not at all.
 
 use std::fs::{self, File, Metadata, Permissions};
+use std::io::ErrorKind::{AlreadyExists, NotFound};
 use std::io::{self, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
@@ -10,6 +11,9 @@ use tempfile::TempDir;
 use super::system::{UNFINISHED, folder_of, keep_access, sync_rename, unless_unsupported};
 use crate::error::{Context, Result};
 use crate::progress::Watch;
+
+/// The name that a folder has while it is [lent](NewFolder::lend).
+pub(crate) const LENT: &str = "store";
 
 /// Dropping it leaves nothing behind.
 pub(crate) struct NewFolder<'a> {
@@ -23,7 +27,7 @@ impl<'a> NewFolder<'a> {
     /// Creates the folder beside `target`, under a hidden name.
     pub(crate) fn new(target: &'a Path, old: Option<&'a Metadata>) -> Result<Self> {
         let old_folder = old.filter(|old| old.is_dir());
-        let folder = hidden_beside(target, if old_folder.is_some() { 0o700 } else { 0o777 })
+        let folder = hidden_in(folder_of(target), if old_folder.is_some() { 0o700 } else { 0o777 })
             .cannot("create", target)?;
         let handle = File::open(folder.path()).cannot("create", target)?;
         if let Some(old) = old_folder {
@@ -33,12 +37,25 @@ impl<'a> NewFolder<'a> {
         Ok(Self { folder, handle, target, old })
     }
 
+    /// Creates a folder in `parent` for some of the files of `target`.
+    pub(crate) fn inside(parent: &Path, target: &'a Path) -> Result<Self> {
+        let folder = hidden_in(parent, 0o777).cannot("create", target)?;
+        let handle = File::open(folder.path()).cannot("create", target)?;
+        Ok(Self { folder, handle, target, old: None })
+    }
+
+    pub(crate) fn path(&self) -> &Path {
+        self.folder.path()
+    }
+
     /// Opens the file at `key` to read it and add to it. It and its folders are made if need be.
     pub(crate) fn open(&self, key: &str) -> Result<File> {
         let path = self.folder.path().join(key);
         let open = || File::options().read(true).append(true).create(true).open(&path);
+        // The folder itself is never made again: if it has gone, the work was called off.
+        let mut parents = key.match_indices('/').map(|(end, _)| self.path().join(&key[..end]));
         let opened = open().or_else(|cause| match cause.kind() {
-            io::ErrorKind::NotFound => fs::create_dir_all(folder_of(&path)).and_then(|()| open()),
+            NotFound => parents.try_for_each(|parent| ensure_folder(&parent)).and_then(|()| open()),
             _ => Err(cause),
         });
         self.blame(key, opened)
@@ -58,14 +75,37 @@ impl<'a> NewFolder<'a> {
         outcome.or_else(|cause| Err(cause).cannot("write", &self.target.join(key)))
     }
 
-    pub(crate) fn commit(mut self, watch: &mut Watch<'_>) -> Result<()> {
-        watch.report()?;
+    /// Lets other processes fill the folder. `work` gets a path at which they find it as [`LENT`],
+    /// and may keep files of their own. That path leads nowhere afterwards, so a process that is late
+    /// can change nothing.
+    pub(crate) fn lend(&self, work: impl FnOnce(&Path) -> Result<()>) -> Result<()> {
+        let (shared, target) = (Self::new(self.target, self.old)?, self.target);
+        let aside = hidden_in(folder_of(target), 0o700).cannot("create", target)?;
+        fs::rename(self.path(), shared.path().join(LENT)).cannot("create", target)?;
+        let (outcome, closed) = (work(shared.path()), aside.path().join("closed"));
+        let returned = fs::rename(shared.path(), &closed)
+            .and_then(|()| fs::rename(closed.join(LENT), self.path()));
+        outcome.and(returned.cannot("write", target))
+    }
+
+    /// Moves each file to the same key in `other`, where it appears whole or not at all.
+    pub(crate) fn move_into(self, other: &Path) -> Result<()> {
+        self.sync()?;
+        move_files(self.path(), other).cannot("write", self.target)
+    }
+
+    fn sync(&self) -> Result<()> {
         // One call for the whole file system, since there may be millions of files.
         #[cfg(target_os = "linux")]
         let synced = rustix::fs::syncfs(&self.handle);
         #[cfg(not(target_os = "linux"))]
         let synced = (rustix::fs::sync(), self.handle.sync_all()).1;
-        unless_unsupported(synced).cannot("write", self.target)?;
+        unless_unsupported(synced).cannot("write", self.target)
+    }
+
+    pub(crate) fn commit(mut self, watch: &mut Watch<'_>) -> Result<()> {
+        watch.report()?;
+        self.sync()?;
         watch.report()?;
         let (new, target) = (self.folder.path(), self.target);
         let Some(old) = self.old else {
@@ -76,7 +116,7 @@ impl<'a> NewFolder<'a> {
         };
         if !exchange(new, target) {
             // With two renames, there is a moment when the old one lies only under a hidden name.
-            let mut aside = hidden_beside(target, 0o700).cannot("replace", target)?;
+            let mut aside = hidden_in(folder_of(target), 0o700).cannot("replace", target)?;
             let moved = aside.path().join("old");
             fs::rename(target, &moved).cannot("replace", target)?;
             if let Err(cause) = fs::rename(new, target) {
@@ -91,12 +131,30 @@ impl<'a> NewFolder<'a> {
     }
 }
 
-fn hidden_beside(target: &Path, mode: u32) -> io::Result<TempDir> {
+fn hidden_in(parent: &Path, mode: u32) -> io::Result<TempDir> {
     let mut builder = tempfile::Builder::new();
-    builder
-        .prefix(UNFINISHED)
-        .permissions(Permissions::from_mode(mode))
-        .tempdir_in(folder_of(target))
+    builder.prefix(UNFINISHED).permissions(Permissions::from_mode(mode)).tempdir_in(parent)
+}
+
+fn ensure_folder(path: &Path) -> io::Result<()> {
+    fs::create_dir(path).or_else(|cause| (cause.kind() == AlreadyExists).then_some(()).ok_or(cause))
+}
+
+fn move_files(from: &Path, to: &Path) -> io::Result<()> {
+    loop {
+        // Some file systems skip entries of a folder that changes while it is listed.
+        let entries = from.read_dir()?.take(4096).collect::<io::Result<Vec<_>>>()?;
+        if entries.is_empty() {
+            return fs::remove_dir(from);
+        }
+        for entry in entries {
+            let (from, to) = (entry.path(), to.join(entry.file_name()));
+            match entry.file_type()?.is_dir() {
+                true => ensure_folder(&to).and_then(|()| move_files(&from, &to))?,
+                false => fs::rename(from, to)?,
+            }
+        }
+    }
 }
 
 /// Swaps two names in one step, if the system can.

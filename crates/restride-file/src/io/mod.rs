@@ -10,7 +10,7 @@ mod system;
 mod target;
 
 pub(crate) use buffer::Buffer;
-pub(crate) use folder::NewFolder;
+pub(crate) use folder::{LENT, NewFolder};
 pub(crate) use region::Region;
 pub(crate) use replacement::Replacement;
 pub(crate) use space::{Room, check_space};

@@ -1,12 +1,15 @@
 //! A conversion that has met its sources: what is to be written where, checked and planned.
 
 mod axes;
+mod delegate;
 mod loss;
 mod settings;
 mod sources;
 mod step;
 mod store;
 mod task;
+mod ticket;
+mod worker;
 
 use std::cmp::Reverse;
 use std::path::{Path, PathBuf};
@@ -24,17 +27,17 @@ use crate::io::{NewFolder, Replacement, Room, Stream, Target, check_space};
 use crate::plan::{Goal, Limits, Pass, explain};
 use crate::progress::Watch;
 use crate::text::{quote, some_of};
+pub use delegate::Executor;
+pub(crate) use delegate::check_places;
 use loss::Replacing;
 pub(crate) use settings::{Place, Settings};
 pub use step::Step;
 use store::NewStore;
 pub(crate) use task::Task;
+pub(crate) use worker::run_ticket;
 
 /// What NumPy calls an array that was saved with no name.
 const NO_NAME: &str = "arr_0";
-
-/// About what each part of a join takes to describe, and to plan in every lane.
-const PART_BYTES: usize = 8 << 10;
 
 pub(crate) struct Job<'a> {
     settings: &'a Settings,
@@ -64,7 +67,7 @@ impl<'a> Job<'a> {
         will_run: bool,
         watch: &mut Watch<'_>,
     ) -> Result<Self> {
-        let mut limits = settings.limits()?;
+        let limits = settings.limits()?;
         let (target, asked) = find_target(settings)?;
         let temp_dir = settings.temp_dir.as_deref().or(target.folder());
         let temp_dir = temp_dir.map_or_else(std::env::temp_dir, Path::to_owned);
@@ -74,17 +77,13 @@ impl<'a> Job<'a> {
             (format, _) => format,
         });
         check_options(settings, format, &target)?;
-        let zarr_version = (format == Format::Zarr).then(|| settings.zarr_version.unwrap_or(3));
+        let zarr_version = (format == Format::Zarr).then(|| settings.version());
         if let Some((version, folder)) = zarr_version.zip(target.folder()) {
             Store::check_surroundings(folder, version)
                 .map_err(|error| error.within("the target"))?;
         }
         let (mut tasks, copied) = sources::tasks(settings, &mut sources, zarr_version)?;
-        let held: usize =
-            sources.iter().flat_map(Opened::container).map(|it| it.held_bytes()).sum();
-        limits.memory = limits.memory.saturating_sub(held.saturating_sub(limits.rates.allowance));
-        let parts = tasks[0].sources.len().saturating_mul(PART_BYTES);
-        limits.memory -= parts.saturating_sub(limits.rates.allowance).min(limits.memory / 2);
+        let limits = sources::leave(limits, &sources, &tasks[0]);
         let (form, results) = lay_out(settings, format, &sources[0], &mut tasks, copied)?;
         let mut job = Self { settings, limits, target, temp_dir, sources, tasks, results, form };
         job.check_losses()?;
@@ -150,10 +149,17 @@ impl<'a> Job<'a> {
     }
 
     /// Describes each array that was changed. The first has the warnings.
-    pub(crate) fn run(mut self, watch: &mut Watch<'_>) -> Result<Vec<Description>> {
+    pub(crate) fn run(
+        mut self,
+        executor: Option<&dyn Executor>,
+        watch: &mut Watch<'_>,
+    ) -> Result<Vec<Description>> {
         self.check_space()?;
         watch.expect(self.bytes_to_write())?;
-        self.write(watch)?;
+        match executor {
+            Some(executor) => self.write_through(executor, watch)?,
+            None => self.write(watch)?,
+        }
         let warnings =
             self.tasks.iter().flat_map(|task| &task.sources).flat_map(|it| it.warnings()).collect();
         let results =
@@ -161,6 +167,21 @@ impl<'a> Job<'a> {
         let mut results: Vec<_> = results.map(|(result, _)| result).collect();
         results[0].warnings = warnings;
         Ok(results)
+    }
+
+    fn write_through(&self, executor: &dyn Executor, watch: &mut Watch<'_>) -> Result<()> {
+        let (Form::Zarr(store), Target::File { path, old }) = (&self.form, &self.target) else {
+            let format = self.results[0].format();
+            return Err(fault!(
+                Argument,
+                "with an executor the target must be a Zarr store, which has a file for each \
+                 worker to write, not {format}"
+            ));
+        };
+        let folder = NewFolder::new(path, old.as_deref())?;
+        delegate::write_chunks(executor, (store, &folder), &self.tasks, self.settings, watch)?;
+        store.finish(&folder, &self.sources[0], watch)?;
+        folder.commit(watch)
     }
 
     fn write(&mut self, watch: &mut Watch<'_>) -> Result<()> {
@@ -180,7 +201,8 @@ impl<'a> Job<'a> {
         match (&*form, &self.target, &settings.target) {
             (Form::Zarr(store), Target::File { path, old }, _) => {
                 let folder = NewFolder::new(path, old.as_deref())?;
-                store.write(&folder, (&self.sources[0], temp_dir), fill, watch)?;
+                store.write_chunks(&folder, temp_dir, fill, watch)?;
+                store.finish(&folder, &self.sources[0], watch)?;
                 folder.commit(watch)
             }
             (form, Target::File { path, old }, _) => {

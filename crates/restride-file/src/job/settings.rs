@@ -87,6 +87,11 @@ impl Settings {
         }
     }
 
+    /// The version of a Zarr target.
+    pub(super) fn version(&self) -> u8 {
+        self.zarr_version.unwrap_or(3)
+    }
+
     /// Also refuses what is wrong whatever the files hold.
     pub(super) fn limits(&self) -> Result<Limits> {
         let memory = self.memory;
@@ -101,7 +106,7 @@ impl Settings {
             Argument,
             "--each changes the arrays of one file, so it goes with neither --array nor a join"
         );
-        let version = self.zarr_version.unwrap_or(3);
+        let version = self.version();
         ensure!(matches!(version, 2 | 3), Argument, "Zarr has versions 2 and 3, not {version}");
         ensure!(version == 3 || self.shards.is_none(), Argument, "only Zarr 3 has shards");
         let memory = memory.min(isize::MAX as u64 / 4) as usize;

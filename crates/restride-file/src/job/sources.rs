@@ -8,13 +8,15 @@ use super::settings::{Place, Settings};
 use super::task::Task;
 use crate::description::Description;
 use crate::error::{Error, Result, ensure, fault};
-use crate::format::{Opened, Opener};
-use crate::plan::Join;
+use crate::format::{Array, Opened, Opener};
+use crate::plan::{Join, Limits};
 use crate::progress::Watch;
 use crate::text::{escape, quote, some_of, tuple};
 
 /// With more sources than this, each is open only while it is read.
 const MAX_OPEN: usize = 8;
+/// About what each part of a join takes to describe, and to plan in every lane.
+const PART_BYTES: usize = 8 << 10;
 
 pub(super) fn open(
     settings: &Settings,
@@ -47,12 +49,8 @@ pub(super) fn tasks(
     sources: &mut [Opened],
     zarr_version: Option<u8>,
 ) -> Result<(Vec<Task>, Vec<String>)> {
-    let changed = |arrays| {
-        let mut task = Task::new(arrays, settings.join)?;
-        settings.steps.iter().try_for_each(|step| task.then(step)).map(|()| task)
-    };
     let Some(container) = sources[0].container().filter(|_| !settings.each.is_empty()) else {
-        let mut arrays: Vec<crate::format::Array> = Vec::new();
+        let mut arrays: Vec<Array> = Vec::new();
         let first_path = sources[0].path.clone();
         for source in sources {
             for array in source.take(settings.array.as_deref())? {
@@ -63,7 +61,7 @@ pub(super) fn tasks(
                 arrays.push(array);
             }
         }
-        let mut task = changed(arrays)?;
+        let mut task = changed(settings, arrays)?;
         task.name = task.name.or_else(|| settings.array.clone());
         return Ok((vec![task], Vec::new()));
     };
@@ -86,7 +84,7 @@ pub(super) fn tasks(
     for name in names {
         let blame = |error: Error| error.within(format_args!("array {}", quote(&name)));
         if settings.each.contains(&name) || patterns.iter().any(|pattern| pattern.matches(&name)) {
-            tasks.push(changed(vec![source.named(&name)?]).map_err(blame)?);
+            tasks.push(changed(settings, vec![source.named(&name)?]).map_err(blame)?);
         } else if copies {
             copied.push(name);
         } else {
@@ -97,13 +95,30 @@ pub(super) fn tasks(
                     )),
                     None => error,
                 };
-            let mut task =
-                Task::new(vec![source.named(&name).map_err(advise)?], None).map_err(blame)?;
-            task.is_carried = true;
-            tasks.push(task);
+            tasks.push(carried(source.named(&name).map_err(advise)?).map_err(blame)?);
         }
     }
     Ok((tasks, copied))
+}
+
+pub(super) fn changed(settings: &Settings, arrays: Vec<Array>) -> Result<Task> {
+    let mut task = Task::new(arrays, settings.join)?;
+    settings.steps.iter().try_for_each(|step| task.then(step)).map(|()| task)
+}
+
+pub(super) fn carried(array: Array) -> Result<Task> {
+    let mut task = Task::new(vec![array], None)?;
+    task.is_carried = true;
+    Ok(task)
+}
+
+/// What the `limits` leave once the sources' own lists are paid for.
+pub(super) fn leave(mut limits: Limits, sources: &[Opened], task: &Task) -> Limits {
+    let held: usize = sources.iter().flat_map(Opened::container).map(|it| it.held_bytes()).sum();
+    limits.memory = limits.memory.saturating_sub(held.saturating_sub(limits.rates.allowance));
+    let parts = task.sources.len().saturating_mul(PART_BYTES);
+    limits.memory -= parts.saturating_sub(limits.rates.allowance).min(limits.memory / 2);
+    limits
 }
 
 /// Refuses a part that cannot be joined to the `first`.

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use super::settings::Settings;
 use super::task::Task;
-use crate::boxes::Fill;
+use crate::boxes::{Fill, whole};
 use crate::codec::Method;
 use crate::error::{Error, Result, ensure, fault};
 use crate::format::Opened;
@@ -34,7 +34,7 @@ impl NewStore {
         tasks: &mut [Task],
         copied: Vec<String>,
     ) -> Result<Self> {
-        let version = settings.zarr_version.unwrap_or(3);
+        let version = settings.version();
         let mut groups = BTreeMap::new();
         let container = source.container().filter(|_| !settings.each.is_empty());
         if let Some(container) = container {
@@ -51,8 +51,6 @@ impl NewStore {
         }
         let is_group = container.is_some();
         name_dimensions(tasks, &copied, source, is_group || version == 2, is_group);
-        let fits =
-            |sizes: &[isize], task: &Task| sizes.len() == task.shape().len() || sizes.len() == 1;
         for (noun, sizes) in [("chunks", &settings.chunks), ("shards", &settings.shards)] {
             let mut changed = tasks.iter().filter(|task| !task.is_carried);
             let Some(sizes) = sizes.as_ref().filter(|sizes| !changed.any(|task| fits(sizes, task)))
@@ -67,28 +65,12 @@ impl NewStore {
                 tuple(shape)
             ));
         }
-        let new = |task: &Task| {
-            // Among several arrays, those of another rank keep their chunks.
-            let asked = |sizes: &Option<Vec<isize>>| {
-                let sizes = sizes.as_ref().filter(|sizes| !task.is_carried && fits(sizes, task));
-                sizes.map(|sizes| resolve(sizes, task.shape())).transpose()
-            };
-            let order = if task.is_carried { restride::Order::C } else { settings.order };
-            let mut array = task.describe(Format::Zarr, order)?;
-            let most =
-                USUAL_CHUNK_BYTES.min(settings.memory as usize / 32) / task.item_type.size().max(1);
-            let (chunks, shards) =
-                cut(task, asked(&settings.chunks)?, asked(&settings.shards)?, most);
-            (array.chunks, array.shards) = (Some(chunks), shards.filter(|_| version == 3));
-            let method = settings.compression.and_then(|it| it.0).unwrap_or(Method::ZSTD);
-            NewArray::new(&Design { version, array: &array, method, notes: &task.notes })
-        };
         let named = |task: &Task| {
             let name = task.name.clone().filter(|_| is_group).unwrap_or_default();
             let blame = |error: Error| {
                 if is_group { error.within(format_args!("array {}", quote(&name))) } else { error }
             };
-            new(task).map_err(blame).map(|array| (name, array))
+            new_array(settings, task).map_err(blame).map(|array| (name, array))
         };
         Ok(Self {
             version,
@@ -102,16 +84,29 @@ impl NewStore {
         self.arrays.iter().map(|(name, _)| name).chain(&self.copied).map(String::as_str)
     }
 
-    pub(super) fn write(
+    pub(super) fn write_chunks(
         &self,
         folder: &NewFolder<'_>,
-        (source, temp_dir): (&Opened, &Path),
+        temp_dir: &Path,
         fill: Fill<'_>,
         watch: &mut Watch<'_>,
     ) -> Result<()> {
-        for (number, (name, array)) in self.arrays.iter().enumerate() {
-            array.write((folder, name), temp_dir, (number, &mut *fill), watch)?;
-        }
+        self.arrays.iter().enumerate().try_for_each(|(number, (name, array))| {
+            let all = whole(array.description().shape());
+            array.write_chunks((folder, name), &all, temp_dir, watch, |writer, watch| {
+                fill(number, writer, watch)
+            })
+        })
+    }
+
+    /// Writes all that is not a new chunk: the metadata, and what is copied from the source.
+    pub(super) fn finish(
+        &self,
+        folder: &NewFolder<'_>,
+        source: &Opened,
+        watch: &mut Watch<'_>,
+    ) -> Result<()> {
+        self.arrays.iter().try_for_each(|(name, array)| array.write_metadata(folder, name))?;
         if let Some(container) = source.container() {
             self.copied
                 .iter()
@@ -127,6 +122,26 @@ impl NewStore {
             write_group(folder, name, self.version, attributes.as_deref())
         })
     }
+}
+
+fn fits(sizes: &[isize], task: &Task) -> bool {
+    sizes.len() == task.shape().len() || sizes.len() == 1
+}
+
+/// The array that `task` fills.
+pub(super) fn new_array(settings: &Settings, task: &Task) -> Result<NewArray> {
+    // Among several arrays, those of another rank keep their chunks.
+    let asked = |sizes: &Option<Vec<isize>>| {
+        let sizes = sizes.as_ref().filter(|sizes| !task.is_carried && fits(sizes, task));
+        sizes.map(|sizes| resolve(sizes, task.shape())).transpose()
+    };
+    let order = if task.is_carried { restride::Order::C } else { settings.order };
+    let (mut array, version) = (task.describe(Format::Zarr, order)?, settings.version());
+    let most = USUAL_CHUNK_BYTES.min(settings.memory as usize / 32) / task.item_type.size().max(1);
+    let (chunks, shards) = cut(task, asked(&settings.chunks)?, asked(&settings.shards)?, most);
+    (array.chunks, array.shards) = (Some(chunks), shards.filter(|_| version == 3));
+    let method = settings.compression.and_then(|it| it.0).unwrap_or(Method::ZSTD);
+    NewArray::new(&Design { version, array: &array, method, notes: &task.notes })
 }
 
 /// Sizes for each axis, where `None` is the whole axis. One size stands for all.

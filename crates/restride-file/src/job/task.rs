@@ -150,14 +150,23 @@ impl Task {
         Ok(())
     }
 
+    /// The sources, ready to be read in any order.
+    pub(super) fn readers(
+        &mut self,
+        temp_dir: &Path,
+        watch: &mut Watch<'_>,
+    ) -> Result<Vec<Reader>> {
+        self.open(temp_dir, true, watch).map(|()| self.readers.take().unwrap_or_default())
+    }
+
     pub(crate) fn run(
         &mut self,
         writer: Writer<'_>,
         temp_dir: &Path,
         watch: &mut Watch<'_>,
     ) -> Result<()> {
-        self.open(temp_dir, true, watch)?;
-        run_passes(&self.passes, self.readers.take().unwrap_or_default(), writer, temp_dir, watch)
+        let readers = self.readers(temp_dir, watch)?;
+        run_passes(&self.passes, readers, writer, temp_dir, watch)
     }
 }
 

@@ -6,7 +6,7 @@ use std::ops::Range;
 use restride::{Chain, Layout, Need, Options};
 
 use super::route::{Goal, Origin, Route};
-use crate::boxes::{Chunks, Grain, Runs, selection_of, shape_of};
+use crate::boxes::{Chunks, Grain, Runs, selection_of, shape_of, whole};
 use crate::error::Result;
 
 /// What a plan must keep to, and the figures by which plans are compared.
@@ -124,7 +124,7 @@ impl Leg {
     }
 
     pub(crate) fn whole(&self) -> Vec<Range<usize>> {
-        self.chain.shape().iter().map(|&size| 0..size).collect()
+        whole(self.chain.shape())
     }
 
     pub(crate) fn bytes_of(&self, block: &[Range<usize>]) -> usize {

@@ -39,6 +39,11 @@ pub(crate) struct Pass {
 }
 
 impl Pass {
+    /// The size of the items that it writes.
+    pub(crate) fn item_size(&self) -> usize {
+        self.leg.chain.dtype().size()
+    }
+
     /// The bytes of the items that it writes.
     pub(crate) fn output_bytes(&self) -> u64 {
         self.leg.bytes_of(&self.leg.whole()) as u64

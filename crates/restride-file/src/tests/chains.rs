@@ -14,7 +14,8 @@ use restride::{
     Astype, Chain, Dtype, Factor, Layout, Number, Options, Order, PadMode, Pattern, Slice,
 };
 
-use super::{items_of, names_in, noise, with_tiny_budget};
+use super::executor::run_unruly;
+use super::{items_of, names_in, noise, scratch, with_tiny_budget};
 use crate::job::Job;
 use crate::progress::Watch;
 use crate::{Conversion, ItemType, Operation, Progress, RawFormat};
@@ -226,8 +227,7 @@ impl Case {
 }
 
 fn check(case: &Case, seen: &mut BTreeSet<String>) {
-    // Syncing a store would wait for everything else that is written to the disk.
-    let folder = tempfile::tempdir_in("/dev/shm").or_else(|_| tempfile::tempdir()).unwrap();
+    let folder = scratch();
     let length = 7 + case.shape.iter().product::<usize>() * case.item_size;
     let all = noise(length * case.source_count);
     let files: Vec<_> = all.chunks(length).collect();
@@ -338,6 +338,18 @@ fn check(case: &Case, seen: &mut BTreeSet<String>) {
     };
     assert!(items == expected, "wrong bytes after {operations:?}");
     assert_eq!(Some(last.done()), last.total());
+    if matches!(case.kinds, [Kind::File | Kind::Zarr, Kind::Zarr]) {
+        let mut again = conversion(&sources, &target).overwrite(true);
+        again.settings.temp_dir = None;
+        let hook = |progress| {
+            last = progress;
+            ControlFlow::Continue(())
+        };
+        let (_, tickets) = run_unruly(&again, hook).unwrap();
+        assert!(items_of(&target, |it| it).unwrap() == expected, "by tickets: {operations:?}");
+        assert_eq!(Some(last.done()), last.total());
+        seen.extend((tickets > 4).then(|| "tickets".to_owned()));
+    }
     assert_eq!(
         names_in(folder.path()).len(),
         names_before + usize::from(case.kinds[1] != Kind::Pipe)
@@ -368,6 +380,7 @@ fn chains_under_tiny_budgets_match_the_result_in_memory() {
         "lanes",
         "shared blocks",
         "shifted grid",
+        "tickets",
     ];
     assert_eq!(Vec::from_iter(seen.into_inner()), every_path);
 }

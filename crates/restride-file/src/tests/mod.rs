@@ -3,6 +3,7 @@
 mod arguments;
 mod chains;
 mod containers;
+mod executor;
 mod faults;
 mod nifti;
 mod npy;
@@ -29,6 +30,11 @@ fn with_tiny_budget(conversion: Conversion, bytes: u64) -> Conversion {
         allowance: usize::MAX,
     };
     conversion
+}
+
+/// A folder in memory where there is one. Syncing a store would wait for all else on its disk.
+fn scratch() -> tempfile::TempDir {
+    tempfile::tempdir_in("/dev/shm").or_else(|_| tempfile::tempdir()).unwrap()
 }
 
 /// Bytes with no period that a misplaced item could hide in.

@@ -1,5 +1,6 @@
 //! `convert`, between files and objects that can be sliced.
 
+mod executor;
 mod inspect;
 mod operations;
 mod sliceable;
@@ -8,12 +9,14 @@ mod values;
 use std::ops::ControlFlow;
 use std::path::PathBuf;
 
+use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyDict, PyList, PyString, PyTuple};
-use restride_file::{Compression, Conversion};
+use restride_file::{Compression, Conversion, Executor};
 
 use crate::arguments::{self, Integers};
 use crate::python::function;
+use executor::Submitter;
 pub use inspect::{info, show};
 use operations::Call;
 use sliceable::{Raised, Sliced};
@@ -47,6 +50,10 @@ use values::{NAME, bytes, exception, path, raw_format, warn};
 /// their total, or None while that is unknown. With `explain=True` nothing is written, and it returns
 /// the plan as text.
 ///
+/// `executor` is a `concurrent.futures.Executor` whose workers are to write a Zarr target, such as
+/// `client.get_executor()` of dask.distributed. They must see the files at the same paths. `memory`
+/// and `threads`, which is then 1 by default, are for each task.
+///
 /// Other Python threads run meanwhile. After an error or Ctrl-C a file or a store is as it was.
 ///
 /// >>> np.save("pixels.npy", np.zeros((1080, 1920, 3), np.uint8))
@@ -57,7 +64,7 @@ use values::{NAME, bytes, exception, path, raw_format, warn};
     source, target, *operations, order="C", to=None, memory=None, threads=None, temp_dir=None,
     array=None, unscaled=false, dtype=None, shape=None, offset=None, input_order=None,
     ignore_rest=false, each=None, chunks=None, shards=None, compress=None, zarr_version=None,
-    overwrite=false, progress=None, explain=false,
+    overwrite=false, executor=None, progress=None, explain=false,
 ))]
 #[expect(clippy::too_many_arguments, reason = "they are Python's keywords")]
 pub fn convert<'py>(
@@ -82,10 +89,19 @@ pub fn convert<'py>(
     compress: Option<&Bound<'py, PyAny>>,
     zarr_version: Option<u8>,
     overwrite: bool,
+    executor: Option<&Bound<'py, PyAny>>,
     progress: Option<Py<PyAny>>,
     explain: bool,
 ) -> PyResult<Bound<'py, PyAny>> {
     let (py, raised) = (source.py(), Raised::default());
+    // A plan depends on its threads, so they cannot be left to each worker's machine.
+    let threads = threads.or(executor.map(|_| 1));
+    let values = |sizes: &Option<Integers>| sizes.as_ref().map(|it| it.values().to_vec());
+    // All that a worker needs, by the names in `_executor.KEYWORDS`.
+    let of_source =
+        (array.clone(), unscaled, dtype, values(&shape), offset, input_order, ignore_rest);
+    let of_target = (order, values(&chunks), values(&shards), compress, zarr_version);
+    let keywords = (of_source, of_target, (memory, threads));
     let calls = operations.iter().map(|entry| Call::read(&entry)).collect::<PyResult<Vec<_>>>()?;
     let mut it = between(source, target, &calls, &raised)?.order(arguments::order(NAME, order)?);
     it = raw_format(dtype, shape, offset, input_order, ignore_rest)?
@@ -111,6 +127,19 @@ pub fn convert<'py>(
         let text = py.detach(|| it.explain()).map_err(exception)?;
         return Ok(PyString::new(py, &text).into_any());
     }
+    let mut submitter = None;
+    if let Some(executor) = executor {
+        // A worker calls this function too, with its ticket in place of the executor.
+        if executor.is_instance(function!(py, "_executor", "Ticket")?)? {
+            let ticket: &[u8] = executor.extract()?;
+            let is_done = py.detach(|| it.run_ticket(ticket)).map_err(exception)?;
+            return is_done.into_bound_py_any(py);
+        }
+        let call = (executor, source, target, operations, keywords);
+        let object = function!(py, "_executor", "Submitter")?.call1(call)?;
+        let capacity = object.getattr("capacity")?.extract()?;
+        submitter = Some(Submitter { object: object.unbind(), capacity, raised: raised.clone() });
+    }
     // Python handles a signal only when asked to.
     let report = |state: restride_file::Progress| {
         let went_well = raised.catch(|py| {
@@ -122,7 +151,9 @@ pub fn convert<'py>(
         });
         went_well.map_or(ControlFlow::Break(()), ControlFlow::Continue)
     };
-    let results = py.detach(|| it.run_each(report));
+    let results =
+        py.detach(|| it.run_each(submitter.as_ref().map(|it| it as &dyn Executor), report));
+    submitter.map(|it| it.object.call_method0(py, "cancel")).transpose()?;
     let results = results.map_err(|error| raised.take().unwrap_or_else(|| exception(error)))?;
     warn(py, results[0].warnings())?;
     if each.is_none() {

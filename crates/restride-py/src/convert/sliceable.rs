@@ -19,7 +19,7 @@ pub(super) struct Raised(Arc<Mutex<Option<PyErr>>>);
 
 impl Raised {
     /// Runs Python code in the middle of a conversion.
-    pub(super) fn catch(&self, call: impl FnOnce(Python<'_>) -> PyResult<()>) -> Option<()> {
+    pub(super) fn catch<T>(&self, call: impl FnOnce(Python<'_>) -> PyResult<T>) -> Option<T> {
         let keep =
             |error| drop(self.0.lock().unwrap_or_else(PoisonError::into_inner).replace(error));
         Python::attach(call).map_err(keep).ok()

@@ -14,7 +14,7 @@ use restride::Layout;
 use super::compose::{Design, write_node};
 use super::keys::{NODE_KEYS, join};
 use super::metadata::{ENTRY_BYTES, Metadata};
-use crate::boxes::{Chunks, Fill, Grid, Sink, Writer, combinations, copy, shape_of, window};
+use crate::boxes::{Chunks, Grid, Sink, Writer, combinations, copy, shape_of, window};
 use crate::codec::{Method, Workspace, bound};
 use crate::description::Description;
 use crate::error::{Result, ensure};
@@ -63,26 +63,37 @@ impl NewArray {
         }
     }
 
-    /// Writes the array of this number as the node `name`.
-    pub(crate) fn write(
+    /// The shape of the box that one file holds: a shard, or else a chunk.
+    pub(crate) fn file_shape(&self) -> &[usize] {
+        self.description().shards().unwrap_or(self.metadata.chunk.shape())
+    }
+
+    /// Has `fill` write the box `part` of the node `name`. No file may be partly inside that box.
+    pub(crate) fn write_chunks(
         &self,
         (folder, name): (&NewFolder<'_>, &str),
+        part: &[Range<usize>],
         temp_dir: &Path,
-        (number, fill): (usize, Fill<'_>),
         watch: &mut Watch<'_>,
+        fill: impl FnOnce(Writer<'_>, &mut Watch<'_>) -> Result<()>,
     ) -> Result<()> {
-        let description = self.description();
         let mut shards = None;
-        if let (Some(sharding), Some(shape)) = (&self.metadata.sharding, description.shards()) {
-            let grid = Layout::c_order(Grid::new(description.shape(), shape).counts())?;
+        if let Some(sharding) = &self.metadata.sharding {
+            let places =
+                Grid::new(self.description().shape(), self.file_shape()).places_within(part);
+            let numbers = Layout::c_order(shape_of(&places))?;
             let index_bytes = (sharding.index.buffer_len() * ENTRY_BYTES) as u64;
             let indexes = Region::temporary(temp_dir)?;
-            indexes.extend_to(index_bytes.saturating_mul(grid.buffer_len() as u64))?;
-            shards = Some(Shards { grid, indexes, index_bytes, locks: Default::default() });
+            indexes.extend_to(index_bytes.saturating_mul(numbers.buffer_len() as u64))?;
+            shards =
+                Some(Shards { places, numbers, indexes, index_bytes, locks: Default::default() });
         }
         let sink = Filling { array: self, folder, name, shards };
-        fill(number, Writer::Chunks(&sink), watch)?;
-        sink.add_indexes(watch)?;
+        fill(Writer::Chunks(&sink), watch)?;
+        sink.add_indexes(watch)
+    }
+
+    pub(crate) fn write_metadata(&self, folder: &NewFolder<'_>, name: &str) -> Result<()> {
         let key = NODE_KEYS[usize::from(self.version == 2)];
         write_node(folder, name, key, (&self.documents.0, &self.documents.1))
     }
@@ -96,8 +107,10 @@ struct Filling<'a> {
 }
 
 struct Shards {
-    /// The number of the shard at each place.
-    grid: Layout,
+    /// The places of the shards that are being written, on each axis.
+    places: Vec<Range<usize>>,
+    /// The number of each of those, counting places from the first.
+    numbers: Layout,
     /// Each entry has its bits inverted, so that one never written says that its chunk is absent.
     indexes: Region,
     index_bytes: u64,
@@ -119,7 +132,9 @@ impl Filling<'_> {
                     .zip(sharding.index.shape())
                     .map(|(at, count)| (at / count, at % count));
                 let (shard, within): (Vec<_>, Vec<_>) = split.unzip();
-                let (key, number) = (self.key(&shard), shards.grid.position(&shard)?);
+                let from_first = shard.iter().zip(&shards.places).map(|(at, all)| at - all.start);
+                let number = shards.numbers.position(from_first.collect::<Vec<_>>())?;
+                let key = self.key(&shard);
                 let turn = shards.locks[number % shards.locks.len()]
                     .lock()
                     .unwrap_or_else(PoisonError::into_inner);
@@ -141,10 +156,8 @@ impl Filling<'_> {
     }
 
     fn add_indexes(&self, watch: &mut Watch<'_>) -> Result<()> {
-        let Some(Shards { grid, indexes, index_bytes, .. }) = &self.shards else { return Ok(()) };
-        for (number, place) in
-            combinations(grid.shape().iter().map(|&count| 0..count).collect()).enumerate()
-        {
+        let Some(Shards { places, indexes, index_bytes, .. }) = &self.shards else { return Ok(()) };
+        for (number, place) in combinations(places.clone()).enumerate() {
             let key = self.key(&place);
             if self.folder.has(&key)? {
                 let (mut file, mut sum) = (self.folder.open(&key)?, 0);
@@ -176,9 +189,7 @@ impl Sink for Filling<'_> {
             (Grid::new(description.shape(), chunk.shape()), self.array.metadata.fill());
         let (block, everywhere) =
             (Layout::c_order(shape_of(ranges))?, Layout::c_order([])?.broadcast(chunk.shape())?);
-        let along = ranges.iter().zip(chunk.shape());
-        let places: Vec<_> =
-            along.map(|(range, size)| range.start / size..range.end.div_ceil(*size)).collect();
+        let places = grid.places_within(ranges);
         let threads = workspaces.len().min(places.iter().map(Range::len).product());
         watch.share(combinations(places), &mut workspaces[..threads], |workspace, place, _| {
             let (part, item_size) = (grid.ranges(&place), fill.len());

@@ -1,0 +1,95 @@
+//! What a caller and its workers agree on: how a pass is divided, and where the files lie.
+//!
+//! A *worker* is a thread or a process, perhaps on another machine, that an executor lends. It gets
+//! the conversion's settings and a *ticket*, which names one box of one pass. No plan is sent, since
+//! the worker comes to the same one by itself.
+
+use std::ffi::OsStr;
+use std::ops::Range;
+use std::os::unix::ffi::OsStrExt;
+use std::path::PathBuf;
+
+use super::settings::Settings;
+use super::task::Task;
+use crate::boxes::Grid;
+use crate::format::zarr::NewArray;
+use crate::plan::Pass;
+
+/// Enough work that starting it does not show, and little enough to occupy many workers.
+const TICKET_BYTES: u64 = 64 << 20;
+
+#[derive(Clone)]
+pub(super) struct Ticket {
+    /// The caller's working folder, from which the settings' paths count.
+    pub(super) base: PathBuf,
+    /// The folder that the caller has lent out.
+    pub(super) shared: PathBuf,
+    /// The array's name in the store.
+    pub(super) name: String,
+    pub(super) is_carried: bool,
+    /// The caller's [`fingerprint`].
+    pub(super) fingerprint: usize,
+    /// The tickets of one round may run in any order, once those of the round before are done.
+    pub(super) round: usize,
+    pub(super) pass: usize,
+    pub(super) part: Vec<Range<usize>>,
+}
+
+impl Ticket {
+    /// Where the workers of a round keep what they have not finished. It goes when the round ends.
+    pub(super) fn drafts(&self) -> PathBuf {
+        self.shared.join(format!("drafts-{}", self.round))
+    }
+
+    /// Where the temporary array of a round lies.
+    pub(super) fn blocks(&self, round: usize) -> PathBuf {
+        self.shared.join(format!("blocks-{round}"))
+    }
+
+    /// The fields, with a zero between them. No path or name in a store has one.
+    pub(super) fn to_bytes(&self) -> Vec<u8> {
+        let ends = self.part.iter().flat_map(|range| [range.start, range.end]);
+        let numbers = [self.is_carried.into(), self.fingerprint, self.round, self.pass];
+        let numbers = numbers.into_iter().chain(ends).map(|it| it.to_string().into_bytes());
+        let texts = [self.base.as_os_str(), self.shared.as_os_str(), self.name.as_ref()];
+        texts.iter().map(|it| it.as_bytes().to_vec()).chain(numbers).collect::<Vec<_>>().join(&0)
+    }
+
+    pub(super) fn from_bytes(bytes: &[u8]) -> Option<Self> {
+        let mut fields = bytes.split(|&byte| byte == 0).map(OsStr::from_bytes);
+        let (base, shared) = (fields.next()?.into(), fields.next()?.into());
+        let name = fields.next()?.to_str()?.to_owned();
+        let numbers = fields.map(|it| it.to_str()?.parse().ok()).collect::<Option<Vec<usize>>>()?;
+        let (&[is_carried, fingerprint, round, pass], ends) = numbers.split_first_chunk()?;
+        let part = ends.as_chunks().0.iter().map(|&[start, end]| start..end).collect();
+        let is_carried = is_carried == 1;
+        Some(Self { base, shared, name, is_carried, fingerprint, round, pass, part })
+    }
+}
+
+/// A checksum of all that decides which bytes go to which file.
+pub(super) fn fingerprint(task: &Task, array: &NewArray) -> usize {
+    let sources: Vec<_> = task.sources.iter().map(|it| it.description.to_string()).collect();
+    let passes: Vec<_> = task.passes.iter().map(|pass| (&pass.grid, pass.detour)).collect();
+    let all = (env!("CARGO_PKG_VERSION"), sources, &task.notes.fill, passes, array.description());
+    crc32c::crc32c(format!("{all:?}").as_bytes()) as usize
+}
+
+/// The boxes into which the tickets divide a pass. No file lies in two of them.
+pub(super) fn parts(pass: &Pass, array: &NewArray, settings: &Settings) -> Grid {
+    let mut grid = pass.grid.clone();
+    if pass.detour.is_none() {
+        // A block may end inside a shard, and is then cut in two.
+        for (axis, &file) in array.file_shape().iter().enumerate() {
+            if !grid.block[axis].is_multiple_of(file) || !grid.shift[axis].is_multiple_of(file) {
+                (grid.block[axis], grid.shift[axis]) = (grid.block[axis].next_multiple_of(file), 0);
+            }
+        }
+    }
+    let wanted = TICKET_BYTES.min(settings.memory) as usize / pass.item_size();
+    for axis in (0..grid.block.len()).rev() {
+        let items = grid.block.iter().zip(&grid.shape).map(|(block, size)| block.min(size));
+        grid.block[axis] *= (wanted / items.product::<usize>()).clamp(1, grid.count_along(axis));
+    }
+    grid
+}
