@@ -7,7 +7,7 @@ pub mod dice;
 pub mod model;
 pub mod source;
 
-use restride::{ErrorKind, NestedLayout, Result};
+use restride::{ErrorKind, Layout, NestedLayout, Result};
 
 use dice::{Dice, MAX};
 use model::{Operation, count, nested_position};
@@ -15,6 +15,28 @@ use model::{Operation, count, nested_position};
 /// Each choice takes one byte.
 pub fn dice_from(bytes: &[u8]) -> Dice {
     Dice::new(bytes.iter().copied().map(u16::from).collect())
+}
+
+/// A layout that can be written. Its axes lie in any order and direction, and some have gaps.
+pub fn destination(dice: &mut Dice, shape: &[usize]) -> Option<Layout> {
+    let mut steps = vec![0; shape.len()];
+    let mut reach = 1_isize;
+    for axis in dice.shuffled((0..shape.len()).rev().collect()) {
+        let step = reach.checked_add(dice.pick(&[0, 0, 0, 0, 1, 2, 3, 16]))?;
+        steps[axis] = if dice.one_in(4) { -step } else { step };
+        reach = step.checked_mul(shape[axis] as isize)?;
+    }
+    Layout::from_steps(shape, steps).ok()
+}
+
+/// The position of each index tuple in C order, from the layout's fields alone.
+pub fn positions(layout: &Layout) -> Vec<usize> {
+    let start = if layout.is_empty() { return vec![] } else { vec![layout.base()] };
+    layout.shape().iter().zip(layout.steps()).fold(start, |outer, (&size, &step)| {
+        let along =
+            |first: usize| (0..size).map(move |at| first.strict_add_signed(at as isize * step));
+        outer.into_iter().flat_map(along).collect()
+    })
 }
 
 /// `None` if the operation is only for plain layouts, and this is none.
