@@ -30,7 +30,7 @@ def test_a_cluster_loses_a_worker_in_each_pass(tmp_path):
     with cluster, Client(cluster) as client:
 
         def kill_a_worker_while_files_are_half_written(done, total):
-            with contextlib.suppress(IndexError):
+            with contextlib.suppress(IndexError, ProcessLookupError):
                 draft = glob.glob(".restride-*/drafts-[01]/.restride-*/*")[0]
                 if (round := draft.split("/")[1]) not in killed:
                     killed[round] = [nanny.pid for nanny in cluster.workers.values()]

@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 import threading
+import zipfile
 
 import numpy as np
 import pytest
@@ -60,7 +61,7 @@ def assert_untouched(folder):
             VOLUME * np.arange(6)[:, None] + 0.5,
         ),
         (
-            [("astype", "i1", {"scale": [1, 1, 1, 9], "axis": 0, "saturate": True})],
+            [("astype", "i1", {"scale": np.reshape([1, 1, 1, 9], (4, 1, 1)), "saturate": True})],
             np.where(VOLUME < 90, VOLUME, 127).astype("i1"),
         ),
     ],
@@ -268,6 +269,17 @@ def test_stores_and_files_of_several_arrays():
     restride.convert("out.zarr", "out.npz", ("astype", ">u2"), array="weight", compress=True)
     with np.load("out.npz") as archive:
         assert_same(archive["weight"], VOLUME)
+
+
+def test_a_member_that_another_program_put_past_4_gib_is_read():
+    with zipfile.ZipFile("far.npz", "w") as archive:
+        archive.write("in.npy", "near.npy")
+        # The hole that this leaves takes no room on the disk.
+        archive.start_dir = 5 << 30
+        archive.write("in.npy", "far.npy")
+    assert os.path.getsize("far.npz") > 5 << 30
+    restride.convert("far.npz", "out.npy", array="far")
+    assert_same(np.load("out.npy"), VOLUME)
 
 
 class Chunked:

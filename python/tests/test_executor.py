@@ -41,7 +41,9 @@ class Idle(Executor):
         return self.futures[-1]
 
 
-@pytest.mark.parametrize("target", [{}, {"shards": (-1, 30, 60)}, {"zarr_version": 2, "order": "F"}])
+@pytest.mark.parametrize(
+    "target", [{}, {"shards": (-1, 30, 60)}, {"zarr_version": 2, "order": "F"}]
+)
 def test_a_task_may_run_twice_at_once_or_when_all_is_over(target):
     reports = []
     options = {**TO_SERIES, **target, "overwrite": True, "progress": lambda *it: reports.append(it)}
@@ -66,7 +68,7 @@ def test_processes_need_neither_the_callers_folder_nor_its_threads(monkeypatch):
         ("slice", np.s_[::2, 5:]),
         restride.Pattern("(t p) y x -> t p y x", p=3),
         ("take", np.array([2, 0]), 1),
-        ("astype", np.dtype("f8"), {"scale": [1, 2], "axis": 1}),
+        ("astype", np.dtype("f8"), {"scale": [[[1]], [[2]]]}),
     ]
     with ProcessPoolExecutor(2, spawn, initializer=os.chdir, initargs=("/",)) as executor:
         options = {"chunks": 16, "memory": "8M", "threads": 2, "executor": executor}

@@ -140,14 +140,14 @@ const DETAILS: [DetailFlag; 7] = [
         name: "bias",
         value: "TERMS",
         owner: "astype",
-        help: "Then add one number, or one for each channel",
+        help: "Add after --scale: one number, or one for each channel",
         parse: |text| Ok(Detail::Bias(numbers(text)?)),
     },
     DetailFlag {
         name: "channel-axis",
         value: "AXIS",
         owner: "astype",
-        help: "The axis of those channels [default: -1]",
+        help: "The axis of the channels of --scale and --bias [default: -1]",
         parse: |text| Ok(Detail::ChannelAxis(parse::integer(text)?)),
     },
     DetailFlag {
@@ -188,6 +188,9 @@ impl Detail {
             (Self::Scale(values), Step::Astype(_, Astype { scale: unset @ None, .. }))
             | (Self::Bias(values), Step::Astype(_, Astype { bias: unset @ None, .. })) => {
                 *unset = factor(values)
+            }
+            (Self::ChannelAxis(_), Step::Astype(_, Astype { scale: None, bias: None, .. })) => {
+                return Err("--channel-axis needs a --scale or a --bias for those channels".into());
             }
             (Self::ChannelAxis(channels), Step::Astype(_, astype)) => {
                 for factor in [&mut astype.scale, &mut astype.bias] {

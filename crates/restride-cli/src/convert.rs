@@ -11,9 +11,10 @@ use restride_file::{Compression, Conversion, Format, parse};
 
 use crate::chain::Chain;
 use crate::failure::Failure;
+use crate::output::{print, warn};
 use crate::progress::Bar;
+use crate::signals;
 use crate::source::{List, SourceOptions};
-use crate::{print, signals, warn};
 
 const EXAMPLES: &str = "\
 Examples:

@@ -9,8 +9,8 @@ use restride_file::{Description, Format, parse};
 use serde_json::{Value, json};
 
 use crate::failure::Failure;
+use crate::output::{print, warn};
 use crate::source::{List, SourceOptions};
-use crate::{print, warn};
 
 /// Print the shape, item type, order and size of each array in a file
 #[derive(Args)]

@@ -4,19 +4,20 @@ mod chain;
 mod convert;
 mod failure;
 mod inspect;
+mod output;
 mod progress;
 mod signals;
 mod source;
 mod tips;
 mod values;
 
-use std::io::{self, Write};
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
 use clap_complete::Shell;
 
 use failure::Failure;
+use output::print;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -63,16 +64,4 @@ fn print_completions(shell: Shell) -> Result<(), Failure> {
     let mut script = Vec::new();
     clap_complete::generate(shell, &mut Command::command(), "restride", &mut script);
     print(String::from_utf8_lossy(&script).trim_end())
-}
-
-/// As `println!`, which would panic on a full disk.
-fn print(text: &str) -> Result<(), Failure> {
-    writeln!(io::stdout(), "{text}").map_err(Failure::Output)
-}
-
-fn warn(warnings: &[String]) {
-    for warning in warnings {
-        // The work is done, so a closed standard error is no reason to fail.
-        let _ = writeln!(io::stderr(), "warning: {warning}");
-    }
 }

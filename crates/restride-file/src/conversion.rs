@@ -85,6 +85,17 @@ impl Conversion {
     }
 
     /// As [`stack`](Self::stack), but end to end along an axis that they have, and may differ in.
+    ///
+    /// ```
+    /// # use restride_file::{Conversion, RawFormat};
+    /// # let folder = tempfile::tempdir()?;
+    /// # let (source, target) = (folder.path().join("in.raw"), folder.path().join("out.npy"));
+    /// # std::fs::write(&source, [1, 2, 3, 4, 5, 6])?;
+    /// # let two_by_three = RawFormat::new("uint8".parse()?, [2, 3]);
+    /// let twice = Conversion::concatenate([&source, &source], &target, 1).raw(two_by_three);
+    /// assert_eq!(twice.run()?.shape(), [2, 6]);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn concatenate(
         sources: impl IntoIterator<Item: AsRef<Path>>,
         target: impl AsRef<Path>,
@@ -100,6 +111,19 @@ impl Conversion {
 
     /// Takes the array of this name from a source that has several. If the source's array has no
     /// name, this becomes its name in a `.npz` or safetensors target, in place of `arr_0`.
+    ///
+    /// ```
+    /// # use restride_file::{Conversion, RawFormat};
+    /// # let folder = tempfile::tempdir()?;
+    /// # let (source, target) = (folder.path().join("in.raw"), folder.path().join("out.npz"));
+    /// # std::fs::write(&source, [1, 2, 3, 4, 5, 6])?;
+    /// # let two_by_three = RawFormat::new("uint8".parse()?, [2, 3]);
+    /// # let conversion = Conversion::new(&source, &target).raw(two_by_three);
+    /// conversion.array("weight").run()?;
+    /// let copy = Conversion::new(&target, folder.path().join("weight.npy")).array("weight");
+    /// assert_eq!(copy.run()?.shape(), [2, 3]);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn array(self, name: impl Into<String>) -> Self {
         self.with(|it| it.array = Some(name.into()))
     }
@@ -108,45 +132,129 @@ impl Conversion {
     /// carries the others over. `*` matches any text, `?` one character, and `[a-z]` one of those.
     ///
     /// ```
-    /// use restride::{Astype, Number};
-    /// use restride_file::{Conversion, Operation};
+    /// # use restride_file::{Conversion, RawFormat};
+    /// # let folder = tempfile::tempdir()?;
+    /// # let (source, target) = (folder.path().join("in.raw"), folder.path().join("out.safetensors"));
+    /// # std::fs::write(&source, [1, 2, 3, 4, 5, 6])?;
+    /// # let two_by_three = RawFormat::new("uint8".parse()?, [2, 3]);
+    /// # let conversion = Conversion::new(&source, &target).raw(two_by_three);
+    /// # conversion.array("conv.weight").run()?;
+    /// # let model = target;
+    /// use restride::{Astype, Number, Operation};
     ///
-    /// let narrowing = Conversion::new("model.safetensors", "small.safetensors")
-    ///     .each("*.weight")
-    ///     .then(Operation::Astype(Astype::new(Number::Bf16)));
+    /// let narrowing = Operation::Astype(Astype::new(Number::Bf16));
+    /// let first = Conversion::new(&model, &model).each("*.weight").then(narrowing).run()?;
+    /// assert_eq!(first.name(), Some("conv.weight"));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn each(self, glob: impl Into<String>) -> Self {
         self.with(|it| it.each.push(glob.into()))
     }
 
     /// Whether a NIfTI source gives its stored values, and not float64 with its slope and intercept.
+    ///
+    /// ```
+    /// # let mut header = [0; 353];
+    /// # for (at, bytes) in [(0, &348_i32.to_le_bytes()[..]), (40, &[1, 0, 1]), (70, &[2]), (344, b"n+1")] {
+    /// #     header[at..][..bytes.len()].copy_from_slice(bytes);
+    /// # }
+    /// # header[112..116].copy_from_slice(&0.5_f32.to_le_bytes());
+    /// # let folder = tempfile::tempdir()?;
+    /// # let (scan, target) = (folder.path().join("scan.nii"), folder.path().join("out.npy"));
+    /// # std::fs::write(&scan, header)?;
+    /// // The scan stores bytes, with a slope of 0.5.
+    /// let conversion = restride_file::Conversion::new(&scan, &target);
+    /// assert_eq!(conversion.run()?.item_type().to_string(), "float64");
+    /// assert_eq!(conversion.unscaled(true).run()?.item_type().to_string(), "uint8");
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn unscaled(self, is_unscaled: bool) -> Self {
         self.with(|it| it.is_unscaled = is_unscaled)
     }
 
     /// The shape of a Zarr target's chunks, in which -1 is a whole axis. One size stands for every
     /// axis. The default follows the source's chunks, or else is a box of at most 4 MiB.
+    ///
+    /// ```
+    /// # use restride_file::{Conversion, RawFormat};
+    /// # let folder = tempfile::tempdir()?;
+    /// # let (source, target) = (folder.path().join("in.raw"), folder.path().join("out.zarr"));
+    /// # std::fs::write(&source, [1, 2, 3, 4, 5, 6])?;
+    /// # let two_by_three = RawFormat::new("uint8".parse()?, [2, 3]);
+    /// # let conversion = Conversion::new(&source, &target).raw(two_by_three);
+    /// // The array is 2 x 3.
+    /// assert_eq!(conversion.chunks([1, -1]).run()?.chunks(), Some(&[1, 3][..]));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn chunks(self, shape: impl Into<Vec<isize>>) -> Self {
         self.with(|it| it.chunks = Some(shape.into()))
     }
 
     /// The shape of a Zarr target's shards, each of which holds a box of whole chunks in one file.
+    ///
+    /// ```
+    /// # use restride_file::{Conversion, RawFormat};
+    /// # let folder = tempfile::tempdir()?;
+    /// # let (source, target) = (folder.path().join("in.raw"), folder.path().join("out.zarr"));
+    /// # std::fs::write(&source, [1, 2, 3, 4, 5, 6])?;
+    /// # let two_by_three = RawFormat::new("uint8".parse()?, [2, 3]);
+    /// # let conversion = Conversion::new(&source, &target).raw(two_by_three);
+    /// // The array is 2 x 3.
+    /// assert_eq!(conversion.chunks([1]).shards([2, -1]).run()?.shards(), Some(&[2, 3][..]));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn shards(self, shape: impl Into<Vec<isize>>) -> Self {
         self.with(|it| it.shards = Some(shape.into()))
     }
 
     /// How the target is compressed. Without this, Zarr has zstd and `.npz` nothing.
+    ///
+    /// ```
+    /// # use restride_file::{Conversion, RawFormat};
+    /// # let folder = tempfile::tempdir()?;
+    /// # let (source, target) = (folder.path().join("in.raw"), folder.path().join("out.zarr"));
+    /// # std::fs::write(&source, [1, 2, 3, 4, 5, 6])?;
+    /// # let two_by_three = RawFormat::new("uint8".parse()?, [2, 3]);
+    /// # let conversion = Conversion::new(&source, &target).raw(two_by_three);
+    /// assert_eq!(conversion.compress("gzip:9".parse()?).run()?.codecs(), ["gzip"]);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn compress(self, compression: Compression) -> Self {
         self.with(|it| it.compression = Some(compression))
     }
 
     /// The version of a Zarr target: 2, or by default 3.
+    ///
+    /// ```
+    /// # use restride_file::{Conversion, RawFormat};
+    /// # let folder = tempfile::tempdir()?;
+    /// # let (source, target) = (folder.path().join("in.raw"), folder.path().join("out.zarr"));
+    /// # std::fs::write(&source, [1, 2, 3, 4, 5, 6])?;
+    /// # let two_by_three = RawFormat::new("uint8".parse()?, [2, 3]);
+    /// # let conversion = Conversion::new(&source, &target).raw(two_by_three);
+    /// conversion.zarr_version(2).run()?;
+    /// assert!(target.join(".zarray").exists());
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn zarr_version(self, version: u8) -> Self {
         self.with(|it| it.zarr_version = Some(version))
     }
 
-    /// Whether to replace a Zarr store, or a file that holds more than takes its place: other arrays,
-    /// or a source's bytes that are not read.
+    /// Whether to replace a Zarr store, or a file that would lose something by it: other arrays, or
+    /// a header or trailer that the conversion skips.
+    ///
+    /// ```
+    /// # use restride_file::{Conversion, RawFormat};
+    /// # let folder = tempfile::tempdir()?;
+    /// # let (source, target) = (folder.path().join("in.raw"), folder.path().join("out.zarr"));
+    /// # std::fs::write(&source, [1, 2, 3, 4, 5, 6])?;
+    /// # let two_by_three = RawFormat::new("uint8".parse()?, [2, 3]);
+    /// # let conversion = Conversion::new(&source, &target).raw(two_by_three);
+    /// conversion.run()?;
+    /// assert!(conversion.run().is_err(), "the store exists now");
+    /// conversion.overwrite(true).run()?;
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn overwrite(self, overwrites: bool) -> Self {
         self.with(|it| it.overwrites = overwrites)
     }

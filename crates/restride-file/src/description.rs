@@ -156,33 +156,101 @@ impl Description {
     }
 
     /// The array's name, in a file that can hold several. It is not escaped.
+    ///
+    /// ```
+    /// # use restride_file::{Conversion, RawFormat};
+    /// # let folder = tempfile::tempdir()?;
+    /// # let (source, target) = (folder.path().join("in.raw"), folder.path().join("out.npz"));
+    /// # std::fs::write(&source, [1, 2, 3, 4, 5, 6])?;
+    /// # let two_by_three = RawFormat::new("uint8".parse()?, [2, 3]);
+    /// # let conversion = Conversion::new(&source, &target).raw(two_by_three);
+    /// assert_eq!(conversion.run()?.name(), Some("arr_0"));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn name(&self) -> Option<&str> {
         self.name.as_deref()
     }
 
     /// The shape of a chunk, which is a box that is compressed by itself.
+    ///
+    /// ```
+    /// # use restride_file::{Conversion, RawFormat};
+    /// # let folder = tempfile::tempdir()?;
+    /// # let (source, target) = (folder.path().join("in.raw"), folder.path().join("out.zarr"));
+    /// # std::fs::write(&source, [1, 2, 3, 4, 5, 6])?;
+    /// # let two_by_three = RawFormat::new("uint8".parse()?, [2, 3]);
+    /// # let conversion = Conversion::new(&source, &target).raw(two_by_three);
+    /// assert_eq!(conversion.chunks([1, 3]).run()?.chunks(), Some(&[1, 3][..]));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn chunks(&self) -> Option<&[usize]> {
         self.chunks.as_deref()
     }
 
     /// The shape of a shard, which is a box of chunks that are stored in one file.
+    ///
+    /// ```
+    /// # use restride_file::{Conversion, RawFormat};
+    /// # let folder = tempfile::tempdir()?;
+    /// # let (source, target) = (folder.path().join("in.raw"), folder.path().join("out.zarr"));
+    /// # std::fs::write(&source, [1, 2, 3, 4, 5, 6])?;
+    /// # let two_by_three = RawFormat::new("uint8".parse()?, [2, 3]);
+    /// # let conversion = Conversion::new(&source, &target).raw(two_by_three);
+    /// assert_eq!(conversion.chunks([1, 3]).shards([2, 3]).run()?.shards(), Some(&[2, 3][..]));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn shards(&self) -> Option<&[usize]> {
         self.shards.as_deref()
     }
 
     /// What was done to the items to store them, in that order, such as `zstd`.
+    ///
+    /// ```
+    /// # use restride_file::{Conversion, RawFormat};
+    /// # let folder = tempfile::tempdir()?;
+    /// # let (source, target) = (folder.path().join("in.raw"), folder.path().join("out.zarr"));
+    /// # std::fs::write(&source, [1, 2, 3, 4, 5, 6])?;
+    /// # let two_by_three = RawFormat::new("uint8".parse()?, [2, 3]);
+    /// # let conversion = Conversion::new(&source, &target).raw(two_by_three);
+    /// assert_eq!(conversion.run()?.codecs(), ["zstd"]);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn codecs(&self) -> &[String] {
         &self.codecs
     }
 
     /// The bytes that the items take as they are stored. For a Zarr store that means visiting every
     /// file, which only [`Inspection::arrays`](crate::Inspection::arrays) does.
+    ///
+    /// ```
+    /// # use restride_file::{Conversion, RawFormat};
+    /// # let folder = tempfile::tempdir()?;
+    /// # let (source, target) = (folder.path().join("in.raw"), folder.path().join("out.npy"));
+    /// # std::fs::write(&source, [1, 2, 3, 4, 5, 6])?;
+    /// # let two_by_three = RawFormat::new("uint8".parse()?, [2, 3]);
+    /// # let conversion = Conversion::new(&source, &target).raw(two_by_three);
+    /// assert_eq!(conversion.run()?.stored_bytes(), Some(6));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn stored_bytes(&self) -> Option<u64> {
         let is_plain = self.codecs.is_empty() && self.chunks.is_none();
         self.stored_bytes.or(is_plain.then_some(self.data_bytes))
     }
 
     /// What a person should be told, such as that more data followed the array that was read.
+    ///
+    /// ```
+    /// # use restride_file::{Conversion, RawFormat, describe};
+    /// # let folder = tempfile::tempdir()?;
+    /// # let (source, target) = (folder.path().join("in.raw"), folder.path().join("out.npy"));
+    /// # std::fs::write(&source, [1, 2, 3, 4, 5, 6])?;
+    /// # let two_by_three = RawFormat::new("uint8".parse()?, [2, 3]);
+    /// # let conversion = Conversion::new(&source, &target).raw(two_by_three);
+    /// # conversion.run()?;
+    /// std::fs::write(&target, std::fs::read(&target)?.repeat(2))?;
+    /// assert!(describe(&target, None)?.warnings()[0].contains("only the first array"));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn warnings(&self) -> &[String] {
         &self.warnings
     }

@@ -46,11 +46,33 @@ impl Inspection {
     }
 
     /// As [`Conversion::raw`](crate::Conversion::raw).
+    ///
+    /// ```
+    /// # use restride_file::{Inspection, RawFormat};
+    /// # let folder = tempfile::tempdir()?;
+    /// # let (source, target) = (folder.path().join("in.raw"), folder.path().join("out.zarr"));
+    /// # std::fs::write(&source, [1, 2, 3, 4, 5, 6])?;
+    /// # let two_by_three = RawFormat::new("uint8".parse()?, [2, 3]);
+    /// assert_eq!(Inspection::new(&source).raw(two_by_three).show(&[])?, "[[1 2 3]\n [4 5 6]]");
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn raw(self, raw: RawFormat) -> Self {
         Self { raw: Some(raw), ..self }
     }
 
     /// As [`Conversion::array`](crate::Conversion::array).
+    ///
+    /// ```
+    /// # use restride_file::{Conversion, Inspection, RawFormat};
+    /// # let folder = tempfile::tempdir()?;
+    /// # let (source, target) = (folder.path().join("in.raw"), folder.path().join("out.npz"));
+    /// # std::fs::write(&source, [1, 2, 3, 4, 5, 6])?;
+    /// # let two_by_three = RawFormat::new("uint8".parse()?, [2, 3]);
+    /// # let conversion = Conversion::new(&source, &target).raw(two_by_three);
+    /// conversion.array("weight").run()?;
+    /// assert_eq!(Inspection::new(&target).array("weight").describe()?.shape(), [2, 3]);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn array(self, name: impl Into<String>) -> Self {
         Self { array: Some(name.into()), ..self }
     }
@@ -69,12 +91,26 @@ impl Inspection {
 
     /// The one array that is named, or that there is. See [`describe`].
     pub fn describe(&self) -> Result<Description> {
-        Ok(self.open(false)?.take(self.array.as_deref())?.swap_remove(0).description)
+        Ok(self.open(false)?.take(self.array.as_deref(), false)?.swap_remove(0).description)
     }
 
     /// Every array, or the one that is named: its name if it has one, and its description or the
     /// reason why it cannot be read. It measures a Zarr store, and reads past an array in a pipe to
     /// see whether more follows.
+    ///
+    /// ```
+    /// # use restride_file::{Conversion, Inspection, RawFormat};
+    /// # let folder = tempfile::tempdir()?;
+    /// # let (source, target) = (folder.path().join("in.raw"), folder.path().join("out.npz"));
+    /// # std::fs::write(&source, [1, 2, 3, 4, 5, 6])?;
+    /// # let two_by_three = RawFormat::new("uint8".parse()?, [2, 3]);
+    /// # let conversion = Conversion::new(&source, &target).raw(two_by_three);
+    /// conversion.array("weight").run()?;
+    /// for (name, array) in Inspection::new(&target).arrays()? {
+    ///     assert_eq!((name.as_deref(), array?.data_bytes()), (Some("weight"), 6));
+    /// }
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn arrays(&self) -> Result<Vec<Listed>> {
         let measured = |mut array: crate::format::Array| {
             match &mut array.data {
@@ -89,7 +125,7 @@ impl Inspection {
         };
         let mut opened = self.open(false)?;
         if opened.container().is_none() || self.array.is_some() {
-            let only = measured(opened.take(self.array.as_deref())?.swap_remove(0))?;
+            let only = measured(opened.take(self.array.as_deref(), false)?.swap_remove(0))?;
             return Ok(vec![(only.name.clone(), Ok(only))]);
         }
         let listed = |name: String| (Some(name.clone()), opened.named(&name).and_then(measured));
@@ -97,7 +133,7 @@ impl Inspection {
     }
 
     fn sliced(&self, slices: &[Slice]) -> Result<Task> {
-        let mut task = Task::new(self.open(true)?.take(self.array.as_deref())?, None)?;
+        let mut task = Task::new(self.open(true)?.take(self.array.as_deref(), false)?, None)?;
         task.then(&Step::Operation(Operation::Slice(slices.to_vec()))).map(|()| task)
     }
 

@@ -44,8 +44,10 @@ impl<'a> Json<'a> {
     }
 
     pub(crate) fn integer<T: FromStr>(self) -> Result<T> {
-        // Some writers have only floats.
-        self.0.strip_suffix(".0").unwrap_or(self.0).parse().map_err(|_| self.is_not("a count"))
+        // Some writers have only floats, such as `3.0` or `1e+06`. Those are exact up to 2^53.
+        let exact = self.0.parse::<f64>().ok().filter(|real| real.abs() < (1_u64 << 53) as f64);
+        let integer = self.0.parse().ok().or_else(|| exact?.to_string().parse().ok());
+        integer.ok_or_else(|| self.is_not("a count"))
     }
 
     pub(crate) fn sizes(self) -> Result<Vec<usize>> {

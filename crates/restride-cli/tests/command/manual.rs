@@ -26,17 +26,20 @@ fn the_examples_in_the_help_run() {
 /// In a `console` block, a line that starts with `$ ` is a command, and the rest is its output.
 #[test]
 fn the_manual_shows_what_the_command_prints() {
-    let folder = Folder::new();
-    std::os::unix::fs::symlink(root().join("samples"), folder.path("samples")).unwrap();
-    let page = |name| std::fs::read_to_string(root().join("docs").join(name)).unwrap();
-    let page = page("command.md") + &page("formats.md");
-    let blocks = page.split("```console").skip(1).map(|rest| rest.split_once("\n```").unwrap().0);
-    let commands: Vec<_> = blocks.flat_map(|block| block.split("\n$ ").skip(1)).collect();
-    assert!(commands.len() >= 8);
-    for command in commands {
-        let (command, printed) = command.split_once('\n').unwrap_or((command, ""));
-        assert_eq!(folder.output(command).trim_end(), printed, "{command}");
+    let pages = root().join("docs").read_dir().unwrap().map(|entry| entry.unwrap().path());
+    let pages = pages.filter(|path| path.extension().is_some_and(|it| it == "md"));
+    let mut count = 0;
+    for path in pages.chain([root().join("README.md")]) {
+        let (folder, page) = (Folder::new(), std::fs::read_to_string(&path).unwrap());
+        std::os::unix::fs::symlink(root().join("samples"), folder.path("samples")).unwrap();
+        let blocks = page.split("```console").skip(1).map(|it| it.split_once("\n```").unwrap().0);
+        for command in blocks.flat_map(|block| block.split("\n$ ").skip(1)) {
+            let (command, printed) = command.split_once('\n').unwrap_or((command, ""));
+            assert_eq!(folder.output(command).trim_end(), printed, "{}: {command}", path.display());
+            count += 1;
+        }
     }
+    assert!(count >= 8);
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use restride::AxisNeed;
 
-use super::{join_ranges, last_of};
+use super::selection::{join_ranges, last_of};
 
 /// An array that is stored as equal boxes, each of which is one transfer.
 #[derive(Clone, Debug, Default)]

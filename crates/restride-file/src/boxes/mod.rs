@@ -7,23 +7,25 @@
 mod block_files;
 mod cells;
 mod chunks;
+mod ends;
 mod grid;
 mod runs;
+mod selection;
 
 use std::ops::Range;
-use std::sync::Arc;
 
 use restride::{AxisNeed, Layout, Options, Plan};
 
 use crate::codec::Workspace;
 use crate::error::Result;
-use crate::io::Region;
 use crate::progress::Watch;
 pub(crate) use block_files::BlockFiles;
 pub(crate) use cells::{Cells, Storage};
 pub(crate) use chunks::{Chunks, Segment, segments};
+pub(crate) use ends::{Fill, Reader, Writer};
 pub(crate) use grid::{Grid, combinations, whole};
 pub(crate) use runs::Runs;
+pub(crate) use selection::selection_of;
 
 /// Which boxes of an array are cheap. It is all that the planner knows of a format.
 #[derive(Clone, Debug)]
@@ -63,63 +65,8 @@ pub(crate) trait Sink: Sync {
     ) -> Result<()>;
 }
 
-/// What a pass reads.
-#[derive(Clone)]
-pub(crate) enum Reader {
-    Flat(Region),
-    /// Stands for a flat file.
-    Blocks(BlockFiles),
-    Chunks(Arc<dyn Source>),
-}
-
-/// What a pass writes.
-#[derive(Clone, Copy)]
-pub(crate) enum Writer<'a> {
-    Flat(&'a Region),
-    /// Takes only a pass that writes in order.
-    Stream(&'a crate::io::Stream),
-    Chunks(&'a dyn Sink),
-}
-
-/// Fills the array of the given number, through the writer that a format gives it.
-pub(crate) type Fill<'a> = &'a mut dyn FnMut(usize, Writer<'_>, &mut Watch<'_>) -> Result<()>;
-
 pub(crate) fn shape_of(ranges: &[Range<usize>]) -> Vec<usize> {
     ranges.iter().map(Range::len).collect()
-}
-
-pub(crate) fn selection_of(ranges: &[Range<usize>]) -> Vec<AxisNeed> {
-    ranges.iter().map(|range| AxisNeed { ranges: vec![range.clone()], step: 1 }).collect()
-}
-
-pub(crate) fn indices(need: &AxisNeed) -> impl Iterator<Item = usize> {
-    need.ranges.iter().flat_map(|range| range.clone().step_by(need.step))
-}
-
-/// The last index of one of a need's ranges.
-fn last_of(range: &Range<usize>, step: usize) -> usize {
-    range.start + (range.len() - 1) / step * step
-}
-
-/// Joins each range to the one before if `is_near(its last index, the next)`. If their steps do not
-/// line up, all indices between are taken.
-fn join_ranges(need: &mut AxisNeed, is_near: impl Fn(usize, usize) -> bool) {
-    let step = need.step;
-    let is_out_of_step = |pair: &[Range<usize>]| {
-        is_near(last_of(&pair[0], step), pair[1].start)
-            && !(pair[1].start - pair[0].start).is_multiple_of(step)
-    };
-    if need.ranges.windows(2).any(is_out_of_step) {
-        need.step = 1;
-    }
-    need.ranges.iter_mut().for_each(|range| range.end = last_of(range, step) + 1);
-    need.ranges.dedup_by(|next, kept| {
-        let joins = is_near(kept.end - 1, next.start);
-        if joins {
-            kept.end = next.end;
-        }
-        joins
-    });
 }
 
 /// The part of `layout` that has `count` indices from `start`, `step` apart, on each axis.

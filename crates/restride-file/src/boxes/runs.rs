@@ -2,7 +2,7 @@
 
 use restride::{AxisNeed, Layout};
 
-use super::{indices, join_ranges, last_of};
+use super::selection::{indices, join_ranges, last_of};
 use crate::error::Result;
 
 /// A selection moves between file and buffer in runs, one transfer each. Within a run, the buffer

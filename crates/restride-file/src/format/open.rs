@@ -29,8 +29,14 @@ const TIFF: &str = "this is a TIFF file, which Python converts: \
     restride.convert(tifffile.imread(\"IN\", out=\"memmap\"), \"OUT\")";
 /// How files begin that are no raw data, and what to say to someone who takes one for that.
 const SIGNATURES: [(&[u8], &str); 5] = [
-    (npy::MAGIC, "this is a .npy file, which has its own type and shape: give none"),
-    (zip::MEMBER, "this is a .npz or other zip archive, which has its own types: give none"),
+    (
+        npy::MAGIC,
+        "this is a .npy file, which states its own type and shape: give no dtype or shape",
+    ),
+    (
+        zip::MEMBER,
+        "this is a .npz or other zip archive, which states its own types: give no dtype or shape",
+    ),
     (zip::END, "this is a .npz or other zip archive, with nothing in it"),
     (GZIP, "this is a gzip file: pipe it in through zcat, unless it holds .npy or NIfTI"),
     (b"\x89HDF\r\n\x1a\n", HDF5),
@@ -237,7 +243,7 @@ impl Opener<'_> {
 
 /// Refuses a file whose first bytes are those of no format that we read.
 fn check_known(first: &[u8]) -> Result<()> {
-    ensure!(!first.is_empty(), Format, "there is no data at all");
+    ensure!(!first.is_empty(), Format, "it is empty: there is no data at all");
     let is_known = [npy::MAGIC, zip::MEMBER, zip::END, GZIP].iter().any(|it| first.starts_with(it))
         || nifti::may_start(first)
         || safetensors::is_start(first);
@@ -271,22 +277,33 @@ impl Opened {
         self.container().map_or(Ok(Vec::new()), Container::names).map_err(|e| e.in_file(&self.path))
     }
 
-    /// Takes the array of this name, or the only one. A `.npy` file in a join may give several.
-    pub(crate) fn take(&mut self, name: Option<&str>) -> Result<Vec<Array>> {
+    /// Takes the array of this name, or the only one. A `.npy` file in a join may give several. The
+    /// error for a file of several arrays advises `--each` only if the caller `has_each`.
+    pub(crate) fn take(&mut self, name: Option<&str>, has_each: bool) -> Result<Vec<Array>> {
         match (&mut self.contents, name) {
             (Contents::Nameless(arrays), _) => Ok(std::mem::take(arrays)),
             (_, Some(name)) => Ok(vec![self.named(name)?]),
-            (_, None) => match &self.names()?[..] {
+            (_, None) => match &self.some_names()?[..] {
                 [only] => Ok(vec![self.named(only)?]),
-                [] => Err(fault!(Format, "there is no array in it").in_file(&self.path)),
                 names => {
                     let (count, names) = (names.len(), some_of(names));
-                    let choice = "take one with --array, or convert several with --each";
-                    Err(fault!(Format, "it has {count} arrays, so {choice}: {names}")
-                        .in_file(&self.path))
+                    let or = if has_each { ", or convert several with --each" } else { "" };
+                    Err(fault!(
+                        Format,
+                        "it has {count} arrays, so take one with --array{or}: {names}"
+                    )
+                    .in_file(&self.path))
                 }
             },
         }
+    }
+
+    /// As [`names`](Self::names), but it is an error if there are none.
+    pub(crate) fn some_names(&self) -> Result<Vec<String>> {
+        let (names, format) = (self.names()?, self.format);
+        let noun = if format == Format::Zarr { "group" } else { "file" };
+        let none = fault!(Format, "this is a valid {format} {noun}, but it holds no arrays");
+        if names.is_empty() { Err(none.in_file(&self.path)) } else { Ok(names) }
     }
 
     pub(crate) fn named(&self, name: &str) -> Result<Array> {
@@ -294,7 +311,7 @@ impl Opened {
         let blame =
             |error: Error| error.within(format_args!("array {}", quote(name))).in_file(&self.path);
         let Some(mut array) = found.map_err(blame)? else {
-            let (name, names) = (quote(name), some_of(&self.names()?));
+            let (name, names) = (quote(name), some_of(&self.some_names()?));
             return Err(fault!(Format, "it has no array {name}, only {names}").in_file(&self.path));
         };
         array.description.name.get_or_insert_with(|| name.to_owned());

@@ -5,6 +5,7 @@ use std::io::{self, Read};
 use flate2::CrcReader;
 use flate2::bufread::{DeflateDecoder, MultiGzDecoder};
 
+use super::npy;
 use super::pipe::BUFFER_BYTES;
 use crate::description::Description;
 use crate::error::{Context, Error, Result, ensure, fault};
@@ -152,7 +153,13 @@ impl Unpacker<'_> {
 
     pub(super) fn finish(mut self) -> Result<()> {
         let stated = self.count;
-        if !self.take(1)?.is_empty() {
+        let rest = self.take(npy::MAGIC.len())?;
+        if rest == npy::MAGIC && self.packed.packing == Packing::Gzip {
+            let cause = "this gzip file holds several arrays, but only one can be read from it: \
+                unpack it with zcat, and join them with `restride stack`";
+            return Err(fault!(Format, "{cause}").in_file(&self.packed.region.path));
+        }
+        if !rest.is_empty() {
             return Err(self.damaged(&format!("it inflates beyond its stated {stated} bytes")));
         }
         match self.packed.crc {

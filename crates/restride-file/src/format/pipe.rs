@@ -61,16 +61,19 @@ impl Pipe {
         match self.raw.is_none().then(|| self.stream.has_more())? {
             Some(false) => None,
             Some(true) => Some(more_follows(&self.stream.path, "more data follows")),
-            None => {
-                Some(more_follows(&self.stream.path, "it is still open, so more data may follow"))
-            }
+            None => Some(more_follows(
+                &self.stream.path,
+                "more data may follow, since the pipe is still open",
+            )),
         }
     }
 }
 
 pub(super) fn more_follows(path: &Path, what: &str) -> String {
     let path = escape(&path.to_string_lossy());
-    format!("{path}: {what} the one array that is read. `restride stack` joins several arrays")
+    format!(
+        "{path}: only the first array is read, but {what}. If the rest is more arrays, `restride stack` joins them all"
+    )
 }
 
 /// Reads at most `limit` bytes, into `spool` if there is one, and counts them.

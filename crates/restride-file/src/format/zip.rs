@@ -215,3 +215,32 @@ pub(super) fn end(start: u64, length: u64, count: u64) -> Vec<u8> {
     let locator = fields(&[(0, 4), (start + length, 8), (1, 4)]);
     [LONG_END, &fields(&long), LOCATOR, &locator, &end].concat()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The first member is a hole in the file, so it takes no room on the disk.
+    #[test]
+    fn members_may_be_longer_and_start_later_than_4_gib() {
+        let file = Region::temporary(&std::env::temp_dir()).unwrap();
+        let (members, mut directory, mut start) = ([("a", 5 << 30), ("b", 1)], Vec::new(), 0);
+        for (name, length) in members {
+            let (name, is_deflated) = (name.to_owned(), false);
+            let member =
+                NewMember { name, is_deflated, start, length, stored_bytes: length, crc: 0 };
+            file.write(start, &member.header()).unwrap();
+            start += member.header().len() as u64 + length;
+            file.write(start - 1, member.name.as_bytes()).unwrap();
+            directory.extend(member.entry());
+        }
+        directory.extend(end(start, directory.len() as u64, 2));
+        file.write(start, &directory).unwrap();
+        let zip = Zip::open(file, start + directory.len() as u64).unwrap();
+        for (name, length) in members {
+            let member = zip.member(name).unwrap().unwrap();
+            assert_eq!((member.length, member.stored_bytes), (length, length));
+            assert_eq!(member.region.bytes(length - 1, 1).unwrap(), name.as_bytes());
+        }
+    }
+}

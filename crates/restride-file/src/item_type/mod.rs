@@ -153,7 +153,7 @@ impl FromStr for ItemType {
 
 impl fmt::Display for ItemType {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.scalar {
+        match self.scalar() {
             Some(scalar) => f.pad(scalar.name().unwrap_or(&scalar.code())),
             None => f.pad(&escape(&self.literal)),
         }

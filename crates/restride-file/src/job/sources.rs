@@ -53,7 +53,7 @@ pub(super) fn tasks(
         let mut arrays: Vec<Array> = Vec::new();
         let first_path = sources[0].path.clone();
         for source in sources {
-            for array in source.take(settings.array.as_deref())? {
+            for array in source.take(settings.array.as_deref(), settings.join.is_none())? {
                 if let (Some(first), Some(join)) = (arrays.first(), settings.join) {
                     check_fit(&array.description, (&first.description, &first_path), join)
                         .map_err(|error| error.in_file(&source.path))?;
@@ -65,7 +65,7 @@ pub(super) fn tasks(
         task.name = task.name.or_else(|| settings.array.clone());
         return Ok((vec![task], Vec::new()));
     };
-    let (source, names) = (&sources[0], sources[0].names()?);
+    let (source, names) = (&sources[0], sources[0].some_names()?);
     let mut patterns = Vec::new();
     for text in &settings.each {
         let pattern = glob::Pattern::new(text);

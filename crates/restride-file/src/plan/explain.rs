@@ -12,7 +12,9 @@ pub(crate) fn explain(passes: &[Pass], spooled: Option<u64>) -> Result<Vec<Strin
     let count = passes.len() + usize::from(spooled.is_some());
     let mut lines = vec![format!("passes: {count}")];
     if let Some(spooled) = spooled {
-        lines.push("pass 1: to a temporary file, since a source can be read only in order".into());
+        lines.push(
+            "pass 1: to a temporary file, since a source can be read only from start to end".into(),
+        );
         lines.push(format!("  writes: {}", bytes(spooled)));
     }
     for (pass, number) in passes.iter().zip(count + 1 - passes.len()..) {
@@ -23,9 +25,12 @@ pub(crate) fn explain(passes: &[Pass], spooled: Option<u64>) -> Result<Vec<Strin
         let first: Vec<_> = grid.block.iter().map(|&extent| 0..extent).collect();
         let (count, shape, size) = (grid.count(), tuple(&grid.block), leg.bytes_of(&first));
         let (size, lanes) = (bytes(size as u64), crew.lanes);
-        lines.push(format!("  blocks: {count} of {shape}, {size}, {lanes} at a time"));
+        lines.push(format!("  blocks: {count} with shape {shape}, {size} each, {lanes} at a time"));
         if leg.is_plain {
-            lines.push(format!("    kernel: none is needed\n    threads: {}", crew.threads));
+            lines.push(format!(
+                "    kernel: none, since a block is written as it was read\n    threads: {}",
+                crew.threads
+            ));
         } else {
             let (held, to) = (leg.hold(&first)?.needs, leg.in_buffer(&first)?);
             let copy =
@@ -49,13 +54,19 @@ pub(crate) fn explain(passes: &[Pass], spooled: Option<u64>) -> Result<Vec<Strin
 fn destination(pass: &Pass) -> &'static str {
     match pass.detour {
         None => "the target",
-        Some(Detour::Stage) => "a temporary file, since the later steps cost less from there",
-        Some(Detour::Cells) => "a temporary file, since no block suits both source and target",
+        Some(Detour::Stage) => "a temporary file, since the later operations cost less from there",
+        Some(Detour::Cells) => {
+            "a temporary file, since source and target are cheap along different axes"
+        }
         Some(Detour::Overlap) => "a temporary file, since the target may overlap a source",
     }
 }
 
 fn transfers(Traffic { transfers, bytes: total, .. }: Traffic) -> String {
     let each = bytes((total / transfers.max(1.0)) as u64);
-    format!("{}, as {transfers:.0} of about {each}", bytes(total.round() as u64))
+    let total = bytes(total.round() as u64);
+    match transfers.round() {
+        ..=1.0 => format!("{total}, in one transfer"),
+        count => format!("{total}, in {count} transfers of about {each}"),
+    }
 }

@@ -4,7 +4,7 @@ use std::fs;
 
 use restride::{Astype, Number};
 
-use super::{assert_says, dictionary, items_in, items_of, names_in, noise, npy_file};
+use super::{assert_says, dictionary, gzipped, items_in, items_of, names_in, noise, npy_file};
 use crate::{Conversion, ErrorKind, Inspection, Operation};
 
 fn tensor(name: &str, dtype: &str, shape: &str, start: usize, end: usize) -> String {
@@ -35,6 +35,33 @@ fn tensors_may_lie_anywhere_and_be_empty() {
         items_in(&file, |it| it.array("none").then(Operation::Permute(vec![1, 0]))).unwrap(),
         b""
     );
+}
+
+#[test]
+fn a_file_of_no_tensors_says_so() {
+    let asks: [fn(Conversion) -> Conversion; 3] = [|it| it, |it| it.array("a"), |it| it.each("*")];
+    for ask in asks {
+        let error = items_in(&safetensors(&[], 0, b""), ask).unwrap_err();
+        assert_says(error, ErrorKind::Format, &["valid safetensors file", "no arrays"]);
+    }
+}
+
+#[test]
+fn a_gzip_file_of_several_arrays_is_not_called_damaged() {
+    let file = npy_file(1, &dictionary("'|u1'", "(2,)"), b"ab");
+    for several in [gzipped(&file.repeat(2)), gzipped(&file).repeat(2)] {
+        let error = items_in(&several, |it| it).unwrap_err();
+        assert_says(error, ErrorKind::Format, &["several arrays", "zcat"]);
+    }
+}
+
+#[test]
+fn bfloat16_keeps_its_name_through_npy() {
+    let folder = tempfile::tempdir().unwrap();
+    let [source, target] = ["model", "out.npy"].map(|name| folder.path().join(name));
+    fs::write(&source, safetensors(&[tensor("a", "BF16", "[1]", 0, 2)], 0, b"ab")).unwrap();
+    Conversion::new(&source, &target).run().unwrap();
+    assert_eq!(crate::describe(&target, None).unwrap().item_type().to_string(), "bfloat16");
 }
 
 #[test]

@@ -65,7 +65,7 @@ fn the_result_so_far_is_read_from_the_files_of_its_blocks() {
     let (folder, conversion) = with_source(&[3, 2, 3, 2, 3, 2, 3]);
     let pad = Operation::Pad { widths: vec![(1, 1)], mode: PadMode::Reflect, value: Vec::new() };
     let conversion = conversion.then(pad).then(Operation::Flip(2)).chunks([2]).shards([4]);
-    assert!(conversion.explain().unwrap().contains("the later steps"));
+    assert!(conversion.explain().unwrap().contains("the later operations"));
     let target = folder.path().join("out.zarr");
     conversion.run().unwrap();
     let expected = items_of(&target, |it| it).unwrap();

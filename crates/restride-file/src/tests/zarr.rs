@@ -161,6 +161,20 @@ fn the_wrong_separator_never_reads_as_fill() {
 }
 
 #[test]
+fn a_lost_folder_of_chunks_never_reads_as_fill() {
+    let array = version_3("[1, 1, 1]", "[1, 1, 1]", BYTES, "");
+    for key in ["c", "c/0", "c/0/0"] {
+        let folder = store(&[("zarr.json", &array), (key, b"in the way")]);
+        let words = ["chunk `c/0/0/0`", &format!("`{key}` should be a folder")];
+        assert_says(items_of(folder.path(), |it| it).unwrap_err(), ErrorKind::Format, &words);
+        fs::remove_file(folder.path().join(key)).unwrap();
+        assert_eq!(items_of(folder.path(), |it| it).unwrap(), [0]);
+        std::os::unix::fs::symlink("nowhere", folder.path().join(key)).unwrap();
+        assert_says(items_of(folder.path(), |it| it).unwrap_err(), ErrorKind::Format, &words);
+    }
+}
+
+#[test]
 fn no_axes_is_one_item() {
     assert_eq!(read(&[(".zarray", &version_2("[]", "[]", "")), ("0", &[7])]).unwrap(), [7]);
     assert_eq!(
@@ -207,6 +221,8 @@ fn what_is_not_supported_is_refused_by_name() {
         (r#", "chunks": [0]"#, ErrorKind::Format, "(0,)"),
         (r#", "chunks": [1000000000000]"#, ErrorKind::Limit, "--memory"),
         (r#", "zarr_format": 4"#, ErrorKind::Format, "`4`"),
+        (r#", "zarr_format": 2.5"#, ErrorKind::Format, "`2.5`"),
+        (r#", "shape": [9007199254740993.0]"#, ErrorKind::Format, "is not a count"),
         (&format!(r#", "deep": {}"#, "[".repeat(100_000)), ErrorKind::Limit, "128"),
     ] {
         assert_says(
@@ -220,7 +236,7 @@ fn what_is_not_supported_is_refused_by_name() {
 #[test]
 fn metadata_reads_alike_however_it_was_saved() {
     let text = "\u{feff}\r\n{\t\"\\u0073hape\":[2.0]\r\n,\"dtype\" : \"\\u003eu2\",\"dimension_separator\":\"\\/\",
-        \"chunks\":[ 2 ],\"order\":\"C\",\"zarr_format\":2,\"note\":[NaN,-Infinity,\"}\\\"\"]}\r\n\n";
+        \"chunks\":[ 2e+00 ],\"order\":\"C\",\"zarr_format\":2.0,\"note\":[NaN,-Infinity,\"}\\\"\"]}\r\n\n";
     assert_eq!(read(&[(".zarray", text.as_bytes()), ("0", b"abcd")]).unwrap(), b"abcd");
     for damaged in
         ["", "{", "{,}", "{\"a\":1,}", "{\"a\" 1}", "{a:1}", "[1 2]", "{} {}", "\"\\", "nul"]

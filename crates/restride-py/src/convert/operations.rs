@@ -24,7 +24,7 @@ const PARAMETERS: [(&str, &[&str]); 14] = [
     ("stretch", &["factors"]),
     ("rebin", &["shape"]),
     ("pattern", &["pattern"]),
-    ("astype", &["dtype", "scale", "bias", "saturate", "axis"]),
+    ("astype", &["dtype", "scale", "bias", "saturate"]),
     ("pad", &["pad_width", "mode", "constant_values"]),
     ("roll", &["shift", "axis"]),
     ("take", &["indices", "axis"]),
@@ -136,23 +136,19 @@ impl<'py> Call<'py> {
     fn astype(&self) -> PyResult<Step> {
         let saturate = self.others[2].as_ref().map_or(Ok(false), |flag| flag.is_truthy())?;
         let mut factors = Astype::new(Number::F64).saturate(saturate);
-        let factor = |place: usize| {
-            self.others[place].as_ref().map(|it| factor(it, self.integer(3)?)).transpose()
-        };
+        let factor = |place: usize| self.others[place].as_ref().map(factor).transpose();
         (factors.scale, factors.bias) = (factor(0)?, factor(1)?);
         Ok(Step::Astype(item_type(&self.first)?, factors))
     }
 }
 
-/// A number, or an array that varies along one axis: `axis`, or else the one that broadcasting gives.
-fn factor(value: &Bound<'_, PyAny>, axis: Option<isize>) -> PyResult<Factor> {
+/// A number, or an array that varies along one axis and broadcasts against the items.
+fn factor(value: &Bound<'_, PyAny>) -> PyResult<Factor> {
     let array = to_dense(value, numpy::dtype::<f64>(value.py()))?;
     let (sizes, values) = (array.shape(), array.cast::<PyArrayDyn<f64>>()?.to_vec()?);
     match (0..sizes.len()).filter(|&axis| sizes[axis] != 1).collect::<Vec<_>>()[..] {
         [] => Ok(Factor::All(values[0])),
-        [long] => {
-            Ok(Factor::Along { axis: axis.unwrap_or(long as isize - sizes.len() as isize), values })
-        }
+        [long] => Ok(Factor::Along { axis: long as isize - sizes.len() as isize, values }),
         _ => Err(PyValueError::new_err(format!(
             "astype: a factor of shape {sizes:?} varies along several axes"
         ))),

@@ -89,6 +89,8 @@ fn in_keywords(message: &str) -> String {
         ("--astype", "astype"),
         ("--slice", "slice"),
         ("--to", "to="),
+        ("`restride stack`", "convert([source], ...)"),
+        ("`restride info`", "restride.info"),
     ];
     keywords
         .iter()
@@ -97,9 +99,8 @@ fn in_keywords(message: &str) -> String {
 
 pub(super) fn warn(py: Python<'_>, warnings: &[String]) -> PyResult<()> {
     warnings.iter().try_for_each(|warning| {
-        let message = warning.replace("`restride stack`", "convert([source], ...)");
         py.import("warnings")?
-            .call_method1("warn", (message, py.get_type::<PyRuntimeWarning>()))
+            .call_method1("warn", (in_keywords(warning), py.get_type::<PyRuntimeWarning>()))
             .map(drop)
     })
 }

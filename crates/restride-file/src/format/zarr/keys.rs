@@ -10,6 +10,7 @@ use crate::format::array::check_count;
 use crate::format::packed::Packed;
 use crate::format::zip::Zip;
 use crate::io::Region;
+use crate::text::quote;
 
 /// The keys that make a folder a node. Version 3 comes first, since a store may have both.
 pub(super) const NODE_KEYS: [&str; 3] = ["zarr.json", ".zarray", ".zgroup"];
@@ -61,20 +62,36 @@ impl Keys {
     pub(super) fn get(&self, key: &str) -> Result<Option<Packed>> {
         let path = match self {
             Self::Folder(folder) => folder.join(key),
-            Self::Zip(zip, prefix) => return zip.member(&format!("{prefix}{key}")),
+            Self::Zip(zip, prefix) => {
+                let member = zip.member(&format!("{prefix}{key}"))?;
+                return member.map_or_else(|| self.absent(key), |member| Ok(Some(member)));
+            }
         };
         let found = match path.metadata() {
             // A link that leads nowhere is lost data, and not a key that was never stored.
             Err(cause)
                 if matches!(cause.kind(), NotFound | NotADirectory) && !path.is_symlink() =>
             {
-                return Ok(None);
+                return self.absent(key);
             }
             found => found.cannot("open", &path)?,
         };
         ensure!(found.is_file(), Format, "it is not a file");
         let file = File::open(&path).cannot("open", &path)?;
         Ok(Some(Packed::file(Region::new(file, &path), found.len())))
+    }
+
+    /// A key that is not found was never stored, unless something has taken its folder's place.
+    fn absent(&self, key: &str) -> Result<Option<Packed>> {
+        for folder in key.rmatch_indices('/').map(|(end, _)| &key[..end]) {
+            let is_displaced = match self {
+                Self::Folder(root) if root.join(folder).is_dir() => break,
+                Self::Folder(root) => root.join(folder).symlink_metadata().is_ok(),
+                Self::Zip(zip, prefix) => zip.member(&format!("{prefix}{folder}"))?.is_some(),
+            };
+            ensure!(!is_displaced, Format, "{} should be a folder, but is not", quote(folder));
+        }
+        Ok(None)
     }
 
     pub(super) fn metadata(&self, key: &str) -> Result<Option<Vec<u8>>> {

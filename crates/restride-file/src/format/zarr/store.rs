@@ -42,14 +42,15 @@ impl Node {
         let Some(document) = found.transpose()? else { return Ok(None) };
         let (key, json) = (&document.0, Json::parse(&document.1)?);
         let version = if key.ends_with(NODE_KEYS[0]) { 3 } else { 2 };
-        let stated = json.get("zarr_format").map_or("missing", Json::text);
-        let is_known = stated.trim_matches('"') == version.to_string();
+        let stated = json.require("zarr_format").map_err(|error| error.within(escape(key)))?;
+        let is_known =
+            stated.integer().ok() == Some(version) || stated.is_string(&version.to_string());
         ensure!(
             is_known,
             Format,
             "{}: its zarr_format is {}, not {version}",
             escape(key),
-            quote(stated)
+            quote(stated.text())
         );
         let (is_array, attributes) = match version {
             3 => (
