@@ -21,8 +21,14 @@ impl<'a> Json<'a> {
         let text =
             str::from_utf8(bytes).map_err(|error| fault!(Format, "this is not UTF-8: {error}"))?;
         let mut rest = text.trim_start_matches('\u{feff}');
-        let value = value(&mut rest, 0)?;
-        if rest.trim_ascii().is_empty() { Ok(value) } else { Err(expected("the end", rest)) }
+        let parsed = value(&mut rest, 0).and_then(|value| match rest.trim_ascii() {
+            "" => Ok(value),
+            more => Err(expected("the end", more)),
+        });
+        parsed.map_err(|error| {
+            let before = &text[..text.len() - rest.trim_ascii_start().len()];
+            error.within(format_args!("line {}", before.matches('\n').count() + 1))
+        })
     }
 
     pub(crate) fn text(self) -> &'a str {
@@ -47,7 +53,7 @@ impl<'a> Json<'a> {
         // Some writers have only floats, such as `3.0` or `1e+06`. Those are exact up to 2^53.
         let exact = self.0.parse::<f64>().ok().filter(|real| real.abs() < (1_u64 << 53) as f64);
         let integer = self.0.parse().ok().or_else(|| exact?.to_string().parse().ok());
-        integer.ok_or_else(|| self.is_not("a count"))
+        integer.ok_or_else(|| self.is_not("a valid size or index"))
     }
 
     pub(crate) fn sizes(self) -> Result<Vec<usize>> {
@@ -141,6 +147,8 @@ fn value<'a>(rest: &mut &'a str, depth: usize) -> Result<Json<'a>> {
             if !std::mem::take(&mut is_first) && !take(rest, ',') {
                 return Err(expected(&format!("`,` or `{close}`"), rest));
             }
+            let is_last = rest.trim_ascii_start().starts_with(close);
+            ensure!(!is_last, Format, "JSON allows no comma before `{close}`");
             let first = value(rest, depth + 1)?;
             if close == '}' {
                 if !first.0.starts_with('"') || !take(rest, ':') {

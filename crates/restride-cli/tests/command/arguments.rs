@@ -96,6 +96,7 @@ fn wrong_usage_has_status_2() {
         ("--scale 2", &["--astype"]),
         ("--astype f4 --scale 1,,2", &["--scale", "missing"]),
         ("--astype f4 --scale 2 --scale 3", &["one --scale"]),
+        ("--astype f4 --channel-axis 7", &["--channel-axis", "--scale"]),
         ("--pad 1:-2", &["-2", "negative"]),
         ("--pad 1 --pad-mode mean", &["mean", "reflect"]),
         ("--pad 1 --pad-mode edge --pad-value 3", &["constant"]),

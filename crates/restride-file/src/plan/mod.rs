@@ -4,6 +4,15 @@
 //! sources, reads that, has the core make the block, and writes it. Most chains take one pass. Where
 //! no shape of block is cheap on both sides, or a step would be made over and over, the plan goes
 //! through a temporary file. A plan holds only shapes, so its size does not depend on the array's.
+//!
+//! | Word | Meaning |
+//! |---|---|
+//! | Origin | A source as the planner sees it: a shape, a type, and which boxes are cheap to read |
+//! | Route | Some origins, and the operations to apply to them |
+//! | Goal | What a pass writes: a flat file, a pipe, or chunks |
+//! | Leg | A route and its goal, before they are cut into blocks |
+//! | Detour | The reason why a pass writes a temporary file and not the target |
+//! | Crew | The threads of a pass. They form *lanes*, each of which works on one block at a time |
 
 mod explain;
 mod leg;
@@ -41,7 +50,7 @@ pub(crate) fn plan(
     }
     let split = match overlap {
         true => Some((route.clone(), Vec::new())),
-        false => route.split_before_shattering()?,
+        false => route.split_if_too_many_pieces()?,
     };
     if let Some((head, rest)) = split {
         let mut passes = plan(&head, &Goal::File, false, limits)?;

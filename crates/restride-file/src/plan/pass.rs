@@ -1,4 +1,5 @@
-//! The passes that take one route to its goal: one, or two where the grains of the two sides cross.
+//! The passes that take one route to its goal. That is one pass, or two where the source and the goal
+//! are cheap along different axes.
 
 use super::leg::{Crew, Leg, Limits, Traffic};
 use super::route::{Goal, Origin, Route};
@@ -75,7 +76,8 @@ impl Attempt<'_, '_> {
         block.iter().product::<usize>() * self.probe.leg.chain.dtype().size()
     }
 
-    /// The memory beside what is held of the sources. The first buffer of a lane takes a `cell`.
+    /// All the memory but that for the items of the sources. The first buffer of each lane must
+    /// also hold a `cell` of so many bytes.
     fn fixed_bytes(&self, block: &[usize], cell: usize) -> usize {
         let block = self.block_bytes(block).saturating_mul(self.probe.leg.copies()[1]);
         let lane = block.saturating_add(cell.saturating_sub(self.crew.buffer_bytes[0]));

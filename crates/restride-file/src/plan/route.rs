@@ -75,7 +75,7 @@ impl Route {
     }
 
     /// If it pads or rolls too many axes for one pass: the part that one can take, and the rest.
-    pub(super) fn split_before_shattering(&self) -> Result<Option<(Self, Vec<Operation>)>> {
+    pub(super) fn split_if_too_many_pieces(&self) -> Result<Option<(Self, Vec<Operation>)>> {
         let mut head = Self { operations: Vec::new(), ..self.clone() };
         let (mut chain, mut broken) = (head.chain()?, HashSet::new());
         for (done, operation) in (1..).zip(&self.operations) {

@@ -25,7 +25,8 @@ pub(super) struct Ladder {
     size: usize,
     /// A block is made of whole chunks of the goal.
     unit: usize,
-    /// A multiple of this is made of whole chunks of the source too, if it starts `shift` early.
+    /// A block whose size is a multiple of this also ends where the source's chunks do, provided
+    /// that the first block is `shift` items short.
     period: usize,
     shift: usize,
     /// Whether the block may grow here only once it spans all later axes, as a pipe needs.
@@ -107,7 +108,8 @@ impl<'a> Probe<'a> {
     /// An estimate from `count` blocks that are spread over the array.
     pub(super) fn measure(&self, block: &[usize], count: usize) -> Result<Sample> {
         let grid = self.grid(block);
-        // Steps of the golden ratio never fall into step with a grid. The first lands in the middle.
+        // Samples that are the golden ratio apart do not follow any period of the grid. The first
+        // lies in the middle.
         let spread = |number: usize| -> Vec<Range<usize>> {
             let place = |axis: usize| {
                 let fraction = (0.499 + (number * (axis + 1)) as f64 * 0.618_034).fract();

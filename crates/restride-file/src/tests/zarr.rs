@@ -221,8 +221,10 @@ fn what_is_not_supported_is_refused_by_name() {
         (r#", "chunks": [0]"#, ErrorKind::Format, "(0,)"),
         (r#", "chunks": [1000000000000]"#, ErrorKind::Limit, "--memory"),
         (r#", "zarr_format": 4"#, ErrorKind::Format, "`4`"),
+        (",\n", ErrorKind::Format, "line 2: JSON allows no comma before `}`"),
+        (r#", "compressor": {"level": 1}"#, ErrorKind::Format, "the key `name` is missing"),
         (r#", "zarr_format": 2.5"#, ErrorKind::Format, "`2.5`"),
-        (r#", "shape": [9007199254740993.0]"#, ErrorKind::Format, "is not a count"),
+        (r#", "shape": [9007199254740993.0]"#, ErrorKind::Format, "is not a valid size"),
         (&format!(r#", "deep": {}"#, "[".repeat(100_000)), ErrorKind::Limit, "128"),
     ] {
         assert_says(

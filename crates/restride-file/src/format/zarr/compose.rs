@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use restride::Order;
 
 use super::item::{item_text, missing_text, type_text};
-use super::keys::{NODE_KEYS, join};
+use super::keys::{NODE_KEYS, is_document, join};
 use super::metadata::{DIMENSIONS, MISSING};
 use super::store::stays_inside;
 use crate::codec::Method;
@@ -193,9 +193,7 @@ pub(crate) fn check_names<'a>(
 ) -> Result<()> {
     let (all, groups): (HashSet<_>, Vec<_>) = (arrays.iter().copied().collect(), groups.collect());
     for &name in arrays.iter().chain(groups.iter().filter(|name| !name.is_empty())) {
-        let is_reserved =
-            |part| NODE_KEYS.contains(&part) || [".zattrs", ".zmetadata"].contains(&part);
-        let is_safe = stays_inside(name) && !name.split('/').any(is_reserved);
+        let is_safe = stays_inside(name) && !name.split('/').any(is_document);
         ensure!(is_safe, Format, "{} cannot be a name in a Zarr store", quote(name));
     }
     match groups.iter().find(|group| all.contains(*group)) {

@@ -10,8 +10,11 @@ use crate::text::{quote, tuple};
 
 /// The name of an extension of version 3, such as a codec, and its configuration.
 pub(super) fn named(value: Json<'_>) -> Result<(String, Json<'_>)> {
-    let name = value.get("name").or(value.get("id")).unwrap_or(value).string()?;
-    Ok((name, value.get("configuration").unwrap_or(value)))
+    let name = match value.entries() {
+        Ok(_) => value.require("name").or_else(|missing| value.get("id").ok_or(missing))?,
+        Err(_) => value,
+    };
+    Ok((name.string()?, value.get("configuration").unwrap_or(value)))
 }
 
 /// `order` is the byte order of version 3, whose types have none of their own.

@@ -12,7 +12,7 @@ use crate::format::zip::Zip;
 use crate::io::Region;
 use crate::text::quote;
 
-/// The keys that make a folder a node. Version 3 comes first, since a store may have both.
+/// The files that make a folder an array or a group. Version 3 comes first, since a store may have both.
 pub(super) const NODE_KEYS: [&str; 3] = ["zarr.json", ".zarray", ".zgroup"];
 const MAX_METADATA_BYTES: u64 = 24 << 20;
 const MAX_DEPTH: usize = 100;
@@ -22,6 +22,11 @@ pub(in crate::format) enum Keys {
     Folder(Arc<Path>),
     /// With what comes before every key in the members' names.
     Zip(Arc<Zip>, String),
+}
+
+/// Whether a file of this name is metadata.
+pub(super) fn is_document(name: &str) -> bool {
+    NODE_KEYS.contains(&name) || [".zattrs", ".zmetadata"].contains(&name)
 }
 
 /// The key or node `name` within the node `folder`.

@@ -5,7 +5,7 @@ use std::io::Write;
 use std::path::Path;
 use std::sync::Arc;
 
-use super::keys::{Keys, NODE_KEYS, join};
+use super::keys::{Keys, NODE_KEYS, is_document, join};
 use super::metadata::Metadata;
 use super::read::StoredArray;
 use crate::error::{Error, Result, ensure, fault};
@@ -184,8 +184,6 @@ impl Container for Store {
         self.keys.within(name, &mut |key, _| {
             let key = join(name, key);
             let mut nodes = key.match_indices('/').map(|(at, _)| &key[..at]);
-            let is_document =
-                |part| NODE_KEYS.contains(&part) || [".zattrs", ".zmetadata"].contains(&part);
             let is_made_anew =
                 key.split('/').any(|it| is_document(it) || it.starts_with(UNFINISHED));
             if nodes.any(|node| left_out.contains(node)) || name.is_empty() && is_made_anew {
