@@ -164,7 +164,7 @@ typedef struct {
   restride_factor bias;
   bool saturate;
   // Room for the options of later versions. It must be all zeros, as an initializer leaves it.
-  uint64_t reserved[4];
+  size_t reserved[4];
 } restride_astype_options;
 
 #ifdef __cplusplus
@@ -664,6 +664,21 @@ restride_status restride_chain_plan_run(const restride_chain_plan *plan,
                                         const size_t *source_bytes,
                                         void *destination,
                                         size_t destination_bytes);
+
+// Grows a workspace to what the plan needs. It fails if the plan has several threads, or if its
+// result breaks into so many unlike pieces that each run must allocate.
+restride_status restride_chain_plan_prepare(const restride_chain_plan *plan,
+                                            restride_workspace *workspace);
+
+// restride_chain_plan_run in the caller's workspace. If that is prepared and the two sides do not
+// overlap, a call that succeeds allocates nothing and takes no lock.
+restride_status restride_chain_plan_run_in(const restride_chain_plan *plan,
+                                           size_t source_count,
+                                           const void *const *sources,
+                                           const size_t *source_bytes,
+                                           void *destination,
+                                           size_t destination_bytes,
+                                           restride_workspace *workspace);
 
 // What the plan will do and in how many passes, in words that may change between versions.
 restride_status restride_chain_plan_to_string(const restride_chain_plan *plan,

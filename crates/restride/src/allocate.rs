@@ -48,3 +48,17 @@ fn prefer_huge_pages(start: *mut u8, len: usize) {
         unsafe { libc::madvise(start.add(skipped).cast(), advised, libc::MADV_HUGEPAGE) };
     }
 }
+
+/// Whether the system has yet to give memory to the page at `address`, as in a new large array.
+#[cfg_attr(not(target_os = "linux"), allow(unused_variables))]
+pub(crate) fn is_untouched(address: *mut u8) -> bool {
+    #[cfg(target_os = "linux")]
+    {
+        const LARGEST_PAGE: usize = 64 << 10;
+        let (page, mut resident) = (address.map_addr(|it| it & !(LARGEST_PAGE - 1)), 0);
+        // SAFETY: the call writes one byte for the one page, and does not touch the page itself.
+        unsafe { libc::mincore(page.cast(), 1, &mut resident) == 0 && resident & 1 == 0 }
+    }
+    #[cfg(not(target_os = "linux"))]
+    false
+}

@@ -5,7 +5,10 @@
 use std::alloc::{GlobalAlloc, System};
 use std::cell::Cell;
 
-use restride::{Backend, ChannelPlan, ErrorKind, Layout, Options, Plan, Result, View, Workspace};
+use restride::{
+    Astype, Backend, Chain, ChannelPlan, ErrorKind, Factor, Layout, Number, Operation, Options,
+    PadMode, Plan, Result, View, Workspace,
+};
 
 /// Counts this thread's calls, and refuses its requests of `REFUSED` bytes or more.
 struct Watched;
@@ -77,6 +80,75 @@ fn a_prepared_plan_runs_without_the_allocator() -> Result<()> {
             assert!(result == expected, "{plan}");
         }
     }
+    Ok(())
+}
+
+/// Between them, these take every kind of step that a chain's program has.
+fn chains(frames: usize) -> Result<Vec<Chain>> {
+    let sound = Chain::dense([frames, 6], Number::I16)?;
+    let planes = sound.then(Operation::Permute(vec![1, 0]))?;
+    let gains = |axis| Factor::Along { axis, values: vec![0.5, 1., 2., 3., 4., 5.] };
+    let to_floats = |scale| Operation::Astype(Astype::new(Number::F32).scale(scale));
+    let picks = Vec::from_iter((0..frames as isize).map(|nth| nth * nth % frames as isize));
+    let many_axes = Chain::dense([vec![frames / 50], vec![2; 11]].concat(), Number::I16)?;
+    Ok(vec![
+        planes.clone(),
+        planes.then(to_floats(gains(0)))?,
+        sound.then(to_floats(gains(1)))?,
+        Chain::stack(vec![Chain::dense([frames], Number::I16)?; 9], 1)?,
+        Chain::concatenate([sound.clone(), sound.view(|layout| layout.flip(0))?], 1)?,
+        sound.then(Operation::Take { indices: picks.into(), axis: Some(0) })?,
+        planes.then(Operation::Pad {
+            widths: vec![(1, 1), (3, 2)],
+            mode: PadMode::Edge,
+            value: vec![],
+        })?,
+        many_axes.view(|layout| Ok(layout.transpose()))?.then(to_floats(Factor::from(2.0)))?,
+    ])
+}
+
+#[test]
+fn prepared_chains_run_in_one_workspace_without_the_allocator() -> Result<()> {
+    let mut plans = Vec::new();
+    for chain in [chains(100)?, chains(5000)?].concat() {
+        for backend in Backend::available() {
+            let options = Options::new().threads(1).backend(backend);
+            plans.extend([chain.plan(options)?, chain.plan(options.streaming(true))?]);
+        }
+    }
+    let mut shared = Workspace::new();
+    plans.iter().try_for_each(|plan| plan.prepare(&mut shared))?;
+    for plan in &plans {
+        let items = Vec::from_iter((0..plan.source_bytes(0)).map(|nth| (nth % 251) as u8));
+        let mut expected = vec![0; plan.destination_bytes()];
+        plan.run_bytes(&vec![&items[..]; plan.source_count()], &mut expected)?;
+        let (sources, mut own) = (vec![items.as_ptr(); plan.source_count()], Workspace::new());
+        plan.prepare(&mut own)?;
+        for workspace in [&mut own, &mut shared] {
+            let mut result = vec![0_u8; expected.len()];
+            // SAFETY: all the sources of each chain are as long as its first.
+            let run = || unsafe { plan.run_raw_in(&sources, result.as_mut_ptr(), workspace) };
+            assert_eq!(allocator_calls(run), 0, "{plan}");
+            assert!(result == expected, "{plan}");
+        }
+    }
+
+    let plan = chains(100)?[3].plan(Options::new().threads(1))?;
+    let (channel, mut frames) = ([7_i16; 100], [0_i16; 900]);
+    assert_eq!(allocator_calls(|| plan.run_in(&[&channel[..]; 9], &mut frames, &mut shared)), 0);
+    assert_eq!(frames, [7; 900]);
+    Ok(())
+}
+
+#[test]
+fn a_chain_that_must_allocate_cannot_be_prepared() -> Result<()> {
+    let refusal = |chain: Chain, threads| {
+        let plan = chain.plan(Options::new().threads(threads)).unwrap();
+        plan.prepare(&mut Workspace::new()).unwrap_err().to_string()
+    };
+    assert!(refusal(chains(2_000_000)?.remove(1), 2).contains("its 2 threads"));
+    let parts = (1..200).map(|len| Chain::dense([len], Number::U8).unwrap());
+    assert!(refusal(Chain::concatenate(parts, 0)?, 1).contains("too many pieces"));
     Ok(())
 }
 

@@ -44,7 +44,7 @@ pub struct AstypeOptions {
     bias: FactorFields,
     saturate: bool,
     /// Room for the options of later versions. It must be all zeros, as an initializer leaves it.
-    reserved: [u64; 4],
+    reserved: [usize; 4],
 }
 
 pub(super) fn dtype(name: &str, code: c_int) -> Result<Dtype> {

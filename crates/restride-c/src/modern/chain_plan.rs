@@ -9,7 +9,8 @@ use super::arguments::{buffer, buffers, options, required, store_handle, store_t
 use super::astype::{AstypeOptions, astype, dtype};
 use super::chain::{self, ChainHandle};
 use super::layout::LayoutHandle;
-use super::status::{Status, guard};
+use super::status::{Result, Status, guard};
+use super::workspace::WorkspaceHandle;
 
 /// A checked chain, to be run on any number of buffers.
 pub struct ChainPlanHandle(ChainPlan);
@@ -85,15 +86,64 @@ pub unsafe extern "C" fn restride_chain_plan_run(
     guard("restride_chain_plan_run", || {
         let plan = &required("plan", plan)?.0;
         // SAFETY: the header asks for `source_count` pointers and as many lengths.
-        let from = unsafe {
-            let lengths = values("source_bytes", source_bytes, source_count)?;
-            let bytes = |nth: usize| (lengths[nth], plan.source_bytes(nth));
-            buffers("sources", (sources.cast(), source_count), plan.source_count(), bytes)?
-        };
+        let from = unsafe { checked_sources(plan, source_count, sources, source_bytes) }?;
         let to = buffer("destination", destination, destination_bytes, plan.destination_bytes())?;
         // SAFETY: each buffer is long enough, and `options` keeps loads to the pages of its items.
         Ok(unsafe { plan.run_raw(from, to) }?)
     })
+}
+
+/// Grows a workspace to what the plan needs. It fails if the plan has several threads, or if its
+/// result breaks into so many unlike pieces that each run must allocate.
+#[unsafe(no_mangle)]
+pub extern "C" fn restride_chain_plan_prepare(
+    plan: Option<&ChainPlanHandle>,
+    workspace: Option<&mut WorkspaceHandle>,
+) -> Status {
+    guard("restride_chain_plan_prepare", || {
+        Ok(required("plan", plan)?.0.prepare(&mut required("workspace", workspace)?.0)?)
+    })
+}
+
+/// restride_chain_plan_run in the caller's workspace. If that is prepared and the two sides do not
+/// overlap, a call that succeeds allocates nothing and takes no lock.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn restride_chain_plan_run_in(
+    plan: Option<&ChainPlanHandle>,
+    source_count: usize,
+    sources: *const *const c_void,
+    source_bytes: *const usize,
+    destination: *mut c_void,
+    destination_bytes: usize,
+    workspace: Option<&mut WorkspaceHandle>,
+) -> Status {
+    guard("restride_chain_plan_run_in", || {
+        let (plan, workspace) = (&required("plan", plan)?.0, required("workspace", workspace)?);
+        // SAFETY: the header asks for `source_count` pointers and as many lengths.
+        let from = unsafe { checked_sources(plan, source_count, sources, source_bytes) }?;
+        let to = buffer("destination", destination, destination_bytes, plan.destination_bytes())?;
+        // SAFETY: each buffer is long enough, and `options` keeps loads to the pages of its items.
+        Ok(unsafe { plan.run_raw_in(from, to, &mut workspace.0) }?)
+    })
+}
+
+/// The addresses of the sources, once each buffer is known to be long enough.
+///
+/// # Safety
+///
+/// `sources` and `source_bytes` are null, or have `count` entries.
+unsafe fn checked_sources<'a>(
+    plan: &ChainPlan,
+    count: usize,
+    sources: *const *const c_void,
+    source_bytes: *const usize,
+) -> Result<&'a [*const u8]> {
+    // SAFETY: both lists have `count` entries.
+    unsafe {
+        let lengths = values("source_bytes", source_bytes, count)?;
+        let bytes = |nth: usize| (lengths[nth], plan.source_bytes(nth));
+        buffers("sources", (sources.cast(), count), plan.source_count(), bytes)
+    }
 }
 
 /// What the plan will do and in how many passes, in words that may change between versions.

@@ -55,6 +55,30 @@ static void prepared_plans_allocate_nothing(size_t rows, size_t columns) {
     restride_layout_free(channel);
 }
 
+static void prepared_chains_allocate_nothing(size_t rows, size_t columns) {
+    static float planes[MOST_ITEMS];
+    restride_layout *source = dense(LIST(rows, columns));
+    restride_chain *chain;
+    restride_chain_plan *plan;
+    restride_workspace *workspace;
+    OK(restride_layout_transpose(source));
+    OK(restride_chain_new(source, RESTRIDE_INT32, &chain));
+    OK(restride_chain_astype(chain, RESTRIDE_FLOAT32, NULL));
+    OK(restride_chain_plan_new(chain, NULL, 1, &plan));
+    OK(restride_workspace_new(&workspace));
+    OK(restride_chain_plan_prepare(plan, workspace));
+
+    ALLOCATES_NOTHING(OK(restride_chain_plan_run_in(plan, 1, (const void *[]){from}, (size_t[]){sizeof from},
+                                                    planes, sizeof planes, workspace)));
+    for (size_t at = 0; at < rows * columns; at++) to[at] = (int)planes[at];
+    check_transposed(to, rows, columns);
+
+    restride_workspace_free(workspace);
+    restride_chain_plan_free(plan);
+    restride_chain_free(chain);
+    restride_layout_free(source);
+}
+
 static void no_temporary_unless_bytes_are_shared(void) {
     const size_t half = MOST_ITEMS / 2;
     memcpy(to, from, sizeof to);
@@ -102,6 +126,8 @@ int main(void) {
     prepared_plans_allocate_nothing(300, 100);
     prepared_plans_allocate_nothing(500000, 6);
     prepared_plans_allocate_nothing(3000, 1000);
+    prepared_chains_allocate_nothing(512, 2);
+    prepared_chains_allocate_nothing(3000, 1000);
     no_temporary_unless_bytes_are_shared();
     refusals_are_errors();
     return 0;

@@ -9,14 +9,16 @@
 //! 3. [`graph`] has the few kinds of node that [`lower`] reduces a chain to, and [`pull`] passes a
 //!    request through one node.
 //! 4. [`tiles`] cuts the result into tiles of a few kilobytes. [`compile`] pulls many tiles at once,
-//!    which gives the [`program`] that each of them follows. [`execute`] carries that out, with the
-//!    loops of [`gather`], [`rows`] and [`outlet`], and [`pass`] does so on threads.
+//!    which gives the [`program`] that each of them follows. [`execute`] carries that out, with a
+//!    [`cursor`] for each step, the loops of [`gather`], [`rows`] and [`outlet`], and a thread's
+//!    [`memory`]. [`pass`] does so on threads.
 //! 5. [`needs`] finds what a part of the result reads. With that, [`temporaries`] puts a temporary
 //!    array into a chain whose pieces would be too small, and [`region`] serves large files.
-//! 6. [`schedule`] ties these together. [`plan`] and [`lazy`] are its public faces.
+//! 6. [`schedule`] ties these together. [`plan`], [`running`] and [`lazy`] are its public faces.
 
 mod along;
 mod compile;
+mod cursor;
 mod execute;
 mod explain;
 mod gather;
@@ -25,6 +27,7 @@ mod index_list;
 mod lazy;
 mod links;
 mod lower;
+mod memory;
 mod needs;
 mod operation;
 mod outlet;
@@ -37,6 +40,7 @@ mod recent;
 mod region;
 mod request;
 mod rows;
+mod running;
 mod schedule;
 mod temporaries;
 #[cfg(test)]
@@ -49,5 +53,5 @@ pub use lazy::Lazy;
 pub use links::{Chain, Link};
 pub use operation::{Operation, PadMode, Shape};
 pub use plan::ChainPlan;
-pub(crate) use plan::{save, spans_meet};
 pub use region::{AxisNeed, Need};
+pub(crate) use running::{save, spans_meet};

@@ -4,12 +4,16 @@
 
 use std::ptr::{self, copy_nonoverlapping};
 
+use crate::allocate::grow;
+use crate::error::Result;
 use crate::kernel::{Backend, LINE, Line, fence, prefetch};
 
 /// The most rows that keep an unfinished line.
 const MAX_CARRIES: usize = 2048;
 /// How many lines can be on their way from memory, to be written in part.
 const FRAGMENTS: usize = 32;
+/// So many rows can each have the page that was just cleared for it still in the caches.
+const MAX_CACHED_ROWS: usize = 8;
 
 /// Bytes of the destination, and the contents of the line in which they end.
 #[derive(Clone, Copy)]
@@ -22,8 +26,12 @@ struct Stretch {
 const NO_STRETCH: Stretch =
     Stretch { line: Line::ZERO, start: ptr::null_mut(), end: ptr::null_mut() };
 
-/// Writes rows with streaming stores. All of their bytes are written once it is dropped.
+/// Writes rows with streaming stores. All of their bytes are written once it is [finished](Self::finish).
 pub(super) struct Outlet {
+    /// Whether the destination is new memory. The system clears each page of that when it is first
+    /// written, which leaves the page in the caches. Ordinary stores then beat streaming ones, as
+    /// long as only a few rows are written side by side.
+    pub is_untouched: bool,
     /// What each row has written without a break. The part of a line at its end is still waiting,
     /// for the row of a later tile to finish it.
     carries: Vec<Stretch>,
@@ -40,14 +48,10 @@ pub(super) struct Outlet {
     per_line: usize,
 }
 
-impl Outlet {
-    /// Whether this back end has streaming stores.
-    pub fn exists_on(backend: Backend) -> bool {
-        matches!(backend, Backend::Avx2 | Backend::Avx512)
-    }
-
-    pub fn new() -> Self {
+impl Default for Outlet {
+    fn default() -> Self {
         Self {
+            is_untouched: false,
             carries: Vec::new(),
             used: (0, ptr::null_mut()),
             fragments: [NO_STRETCH; FRAGMENTS],
@@ -56,6 +60,34 @@ impl Outlet {
             fetched: 0,
             per_line: 1,
         }
+    }
+}
+
+impl Outlet {
+    /// Whether this back end has streaming stores.
+    pub fn exists_on(backend: Backend) -> bool {
+        matches!(backend, Backend::Avx2 | Backend::Avx512)
+    }
+
+    /// Makes room for the most rows, and for this many lines to fetch for a tile.
+    pub fn prepare(&mut self, lines: usize) -> Result<()> {
+        grow(&mut self.carries, MAX_CARRIES, NO_STRETCH)?;
+        self.carries.clear();
+        let grown = grow(&mut self.ahead, lines, ptr::null());
+        self.ahead.clear();
+        grown
+    }
+
+    /// Writes the bytes that are still waiting, and forgets the destination.
+    pub fn finish(&mut self) {
+        while let Some(carry) = self.carries.pop() {
+            self.abandon(carry);
+        }
+        (0..FRAGMENTS).for_each(|_| self.replace_oldest(NO_STRETCH));
+        fence();
+        self.start_sweep();
+        self.ahead.clear();
+        self.fetched = 0;
     }
 
     /// Expects the rows since the last such call to be continued, in the same order.
@@ -79,7 +111,7 @@ impl Outlet {
     ///
     /// The outlet [exists](Self::exists_on) on some available back end. A row has a line or more,
     /// unless it continues the last one. The rows can be read, and if they are `PADDED` so can a
-    /// line before and after them. Their places can be written for as long as the outlet lives, and
+    /// line before and after them. Their places can be written until the outlet is finished, and
     /// any place that is given twice is given the same byte.
     #[cfg_attr(target_arch = "x86_64", target_feature(enable = "avx2"))]
     pub unsafe fn write<const PADDED: bool>(
@@ -91,6 +123,7 @@ impl Outlet {
         for (nth, &offset) in rows.iter().enumerate() {
             let start = to.wrapping_offset(offset);
             let (end, row) = (start.wrapping_add(bytes), self.carry_for(start, bytes));
+            let is_cached = self.is_untouched && self.carries.len() <= MAX_CACHED_ROWS;
             let carry = &mut self.carries[row];
             if end <= carry.end {
                 continue;
@@ -122,13 +155,23 @@ impl Outlet {
                     self.add_fragment(Stretch { line, start: first, end: next });
                 } else {
                     // SAFETY: this row and those before it have the whole line.
-                    unsafe { stream_line(line, to) };
+                    unsafe {
+                        match is_cached {
+                            true => write_line::<false>(line, to),
+                            false => write_line::<true>(line, to),
+                        }
+                    }
                 }
                 to = next;
             }
             let lines = (end.addr() - to.addr()) / LINE;
             // SAFETY: these lines lie within the row.
-            unsafe { self.stream_lines(source(to), to, lines) };
+            unsafe {
+                match is_cached {
+                    true => self.write_lines::<false>(source(to), to, lines),
+                    false => self.write_lines::<true>(source(to), to, lines),
+                }
+            }
             if !end.addr().is_multiple_of(LINE) {
                 self.carries[row].line = load_edge(to.wrapping_add(lines * LINE));
             }
@@ -137,30 +180,35 @@ impl Outlet {
 
     /// # Safety
     ///
-    /// That many lines can be read from `from`, and written to `to` by [`stream_line`].
+    /// That many lines can be read from `from`, and written to `to` by [`write_line`].
     #[inline(always)]
-    unsafe fn stream_lines(&mut self, mut from: *const u8, mut to: *mut u8, lines: usize) {
-        let mut stream = || {
+    unsafe fn write_lines<const STREAMS: bool>(
+        &mut self,
+        mut from: *const u8,
+        mut to: *mut u8,
+        lines: usize,
+    ) {
+        let mut write = || {
             // SAFETY: this is called once for each of the lines.
-            unsafe { stream_line(from.cast::<Line>().read_unaligned(), to) };
+            unsafe { write_line::<STREAMS>(from.cast::<Line>().read_unaligned(), to) };
             (from, to) = (from.wrapping_add(LINE), to.wrapping_add(LINE));
         };
         let (waiting, per_line) = (&self.ahead[self.fetched..], self.per_line);
         let due = &waiting[..(lines * per_line).min(waiting.len())];
         let fetching = if per_line == 1 {
             for &address in due {
-                stream();
+                write();
                 prefetch(address);
             }
             due.len()
         } else {
             for addresses in due.chunks_exact(per_line) {
-                stream();
+                write();
                 addresses.iter().for_each(|&address| prefetch(address));
             }
             due.len() / per_line
         };
-        (fetching..lines).for_each(|_| stream());
+        (fetching..lines).for_each(|_| write());
         self.fetched += fetching * per_line;
     }
 
@@ -210,14 +258,6 @@ impl Outlet {
     }
 }
 
-impl Drop for Outlet {
-    fn drop(&mut self) {
-        std::mem::take(&mut self.carries).into_iter().for_each(|carry| self.abandon(carry));
-        (0..FRAGMENTS).for_each(|_| self.replace_oldest(NO_STRETCH));
-        fence();
-    }
-}
-
 /// The first `count` bytes of `head`, which are fewer than a line, and then those of `rest`.
 #[inline(always)]
 fn blend(head: &Line, rest: Line, count: usize) -> Line {
@@ -230,18 +270,17 @@ fn blend(head: &Line, rest: Line, count: usize) -> Line {
 ///
 /// `to` is a line that can be written. On x86-64 the CPU has AVX2.
 #[inline(always)]
-unsafe fn stream_line(line: Line, to: *mut u8) {
+unsafe fn write_line<const STREAMS: bool>(line: Line, to: *mut u8) {
     #[cfg(target_arch = "x86_64")]
-    // SAFETY: any bytes are two vectors, and each half of a line is aligned for one.
-    unsafe {
+    if STREAMS {
         use std::arch::x86_64::{__m256i, _mm256_stream_si256};
-        let halves: [__m256i; 2] = std::mem::transmute(line);
-        _mm256_stream_si256(to.cast(), halves[0]);
-        _mm256_stream_si256(to.add(LINE / 2).cast(), halves[1]);
+        // SAFETY: any bytes are two vectors, and each half of a line is aligned for one.
+        return unsafe {
+            let halves: [__m256i; 2] = std::mem::transmute(line);
+            _mm256_stream_si256(to.cast(), halves[0]);
+            _mm256_stream_si256(to.add(LINE / 2).cast(), halves[1]);
+        };
     }
-    #[cfg(not(target_arch = "x86_64"))]
     // SAFETY: a line is aligned.
-    unsafe {
-        to.cast::<Line>().write(line);
-    }
+    unsafe { to.cast::<Line>().write(line) }
 }

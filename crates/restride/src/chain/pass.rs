@@ -4,18 +4,21 @@
 
 use super::along::Map;
 use super::compile::Compiler;
-use super::execute::{Buffers, Executor};
+use super::cursor::Buffers;
+use super::execute::{Executor, Stores};
 use super::graph::{Kind, Node, NodeId};
+use super::memory::Memory;
 use super::outlet::Outlet;
 use super::pieces::Pieces;
 use super::program::Program;
 use super::pull::{Next, trace};
 use super::request::{Loop, Request, Stop};
 use super::tiles::{Tiler, Tiling, refined};
+use crate::allocate::is_untouched;
 use crate::error::Result;
 use crate::kernel::{Backend, LINE};
 use crate::plan::{Options, streams};
-use crate::run::{share_out, thread_count};
+use crate::run::{Workspace, share_out, thread_count};
 
 /// A copy this large repays the engine's planning.
 const LARGE_COPY_BYTES: usize = 1 << 20;
@@ -196,30 +199,80 @@ impl ChainPass {
         Some(share)
     }
 
+    /// The address of an item in the middle of the destination.
+    fn middle(&self, buffers: Buffers<'_>) -> *mut u8 {
+        let offsets = self.whole.loops.iter().map(|along| along.len as isize / 2 * along.to);
+        buffers.destination.wrapping_offset(self.whole.start.to + offsets.sum::<isize>())
+    }
+
+    /// Grows the memory to what a run needs, if the programs were kept. Says whether they were.
+    pub fn prepare(&self, memory: &mut Memory, workspace: &mut Workspace) -> Result<bool> {
+        self.kept.iter().try_for_each(|it| memory.prepare(it, self.streams, workspace))?;
+        Ok(!self.kept.is_empty())
+    }
+
     /// # Safety
     ///
     /// These are the nodes that the pass was made from. The buffers hold the items of their
     /// layouts, as [`ChainPlan::run_raw`](super::ChainPlan::run_raw) asks, and the destination
     /// shares no byte with a source.
-    pub unsafe fn run(&self, nodes: &[Node], buffers: Buffers<'_>) -> Result<()> {
-        let executor = || Executor::new(nodes, buffers, self.streams);
-        if !self.kept.is_empty() {
-            let mut executor = executor();
-            // SAFETY: the programs came from these nodes, and the buffers are as they need.
-            return self.kept.iter().try_for_each(|program| unsafe { executor.run(program) });
-        }
-        let run_share = |share: Request| {
-            let mut executor = executor();
-            // SAFETY: as above. No other thread has this share.
-            self.programs(nodes, share).try_for_each(|program| unsafe { executor.run(&program?) })
+    #[inline]
+    pub unsafe fn run(
+        &self,
+        nodes: &[Node],
+        buffers: Buffers<'_>,
+        memory: &mut Memory,
+        workspace: &mut Workspace,
+    ) -> Result<()> {
+        let stores = match self.streams {
+            false => Stores::Cached,
+            true if !memory.is_real_time && is_untouched(self.middle(buffers)) => Stores::Untouched,
+            true => Stores::Streamed,
         };
-        let shares = if self.threads == 1 { 1 } else { self.threads * SHARES_PER_THREAD };
-        let mut outcomes = vec![Ok(()); self.threads];
-        share_out(&mut outcomes, shares, |outcome, nth| {
-            if outcome.is_ok() {
-                *outcome = self.share(nth, shares).map_or(Ok(()), run_share);
+        if self.threads > 1 {
+            // SAFETY: the conditions are the same.
+            return unsafe { self.run_on_threads(nodes, buffers, stores) };
+        }
+        let mut executor = Executor { nodes, buffers, stores, memory, workspace };
+        // SAFETY: the programs come from these nodes, and the buffers are as they need.
+        unsafe {
+            if self.kept.is_empty() {
+                return self.compile_and_run(self.whole.clone(), &mut executor);
+            }
+            self.kept.iter().try_for_each(|program| executor.run(program))
+        }
+    }
+
+    /// # Safety
+    ///
+    /// As [`run`](Self::run). No other thread writes the items of `request`.
+    #[inline(never)]
+    unsafe fn compile_and_run(&self, request: Request, executor: &mut Executor<'_>) -> Result<()> {
+        let mut programs = self.programs(executor.nodes, request);
+        // SAFETY: the programs come from the executor's nodes.
+        programs.try_for_each(|program| unsafe { executor.run(&program?) })
+    }
+
+    /// # Safety
+    ///
+    /// As [`run`](Self::run).
+    #[inline(never)]
+    unsafe fn run_on_threads(
+        &self,
+        nodes: &[Node],
+        buffers: Buffers<'_>,
+        stores: Stores,
+    ) -> Result<()> {
+        let shares = self.threads * SHARES_PER_THREAD;
+        let worker = |_| (Ok(()), Memory::default(), Workspace::new());
+        let mut workers = Vec::from_iter((0..self.threads).map(worker));
+        share_out(&mut workers, shares, |(outcome, memory, workspace), nth| {
+            if let (Ok(()), Some(share)) = (&outcome, self.share(nth, shares)) {
+                let mut executor = Executor { nodes, buffers, stores, memory, workspace };
+                // SAFETY: no other thread has this share.
+                *outcome = unsafe { self.compile_and_run(share, &mut executor) };
             }
         });
-        outcomes.into_iter().collect()
+        workers.into_iter().try_for_each(|(outcome, ..)| outcome)
     }
 }

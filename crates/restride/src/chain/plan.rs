@@ -1,22 +1,15 @@
-//! A planned chain, and running it on buffers that may overlap.
-
-#![allow(unsafe_code)]
+//! A planned chain.
 
 use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
 
-use bytemuck::{NoUninit, Pod};
-use smallvec::SmallVec;
-
 use super::links::Chain;
 use super::region::Need;
 use super::schedule::{Input, Job, OPERATION, Schedule};
-use crate::allocate::reserve;
 use crate::error::{Result, ensure};
-use crate::layout::{Layout, PerAxis};
+use crate::layout::Layout;
 use crate::plan::Options;
-use crate::run::{Plan, share_a_byte};
 
 /// A [`Chain`] and a destination's layout, planned once to be run on any number of buffers.
 ///
@@ -35,7 +28,15 @@ use crate::run::{Plan, share_a_byte};
 /// # Ok::<(), restride::Error>(())
 /// ```
 #[derive(Clone)]
-pub struct ChainPlan(Arc<(Job, Schedule)>);
+pub struct ChainPlan(Arc<Planned>);
+
+struct Planned {
+    job: Job,
+    schedule: Schedule,
+    /// The lengths of the shortest buffers, which each run checks.
+    source_bytes: Box<[usize]>,
+    destination_bytes: usize,
+}
 
 impl Chain {
     /// Plans to write the result densely, in C order.
@@ -97,15 +98,18 @@ impl ChainPlan {
 
     pub(super) fn of(mut job: Job) -> Result<Self> {
         let schedule = job.schedule()?;
-        Ok(Self(Arc::new((job, schedule))))
+        let bytes = |layout: &Layout, size| layout.max_position().map_or(0, |last| last + size);
+        let source_bytes = job.inputs.iter().map(|it| bytes(&it.layout, it.item_size)).collect();
+        let destination_bytes = bytes(&job.destination, job.chain.dtype().size());
+        Ok(Self(Arc::new(Planned { job, schedule, source_bytes, destination_bytes })))
     }
 
     pub(super) fn job(&self) -> &Job {
-        &self.0.0
+        &self.0.job
     }
 
-    fn schedule(&self) -> &Schedule {
-        &self.0.1
+    pub(super) fn schedule(&self) -> &Schedule {
+        &self.0.schedule
     }
 
     /// The number of passes over the data. All but the last fill a temporary array.
@@ -157,8 +161,7 @@ impl ChainPlan {
     /// # Ok::<(), restride::Error>(())
     /// ```
     pub fn source_bytes(&self, source: usize) -> usize {
-        let Input { layout, item_size } = &self.job().inputs[source];
-        layout.max_position().map_or(0, |last| last + item_size)
+        self.0.source_bytes[source]
     }
 
     /// The length in bytes of the shortest destination buffer.
@@ -169,8 +172,7 @@ impl ChainPlan {
     /// # Ok::<(), restride::Error>(())
     /// ```
     pub fn destination_bytes(&self) -> usize {
-        let Job { chain, destination, .. } = self.job();
-        destination.max_position().map_or(0, |last| last + chain.dtype().size())
+        self.0.destination_bytes
     }
 
     /// The most bytes that a run holds in temporary arrays, if its two sides do not overlap. A
@@ -181,215 +183,6 @@ impl ChainPlan {
     pub fn temporary_bytes(&self) -> usize {
         self.schedule().temporary_bytes()
     }
-
-    /// Runs on slices whose items have the planned sizes, one slice for each source.
-    ///
-    /// ```
-    /// # use restride::{Astype, Chain, Number, Operation, Options};
-    /// let widen = Chain::dense([2], Number::I16)?.then(Operation::Astype(Astype::new(Number::F64)))?;
-    /// let mut wide = [0.0_f64; 2];
-    /// widen.plan(Options::new())?.run(&[&[-1_i16, 2]], &mut wide)?;
-    /// assert_eq!(wide, [-1.0, 2.0]);
-    /// # Ok::<(), restride::Error>(())
-    /// ```
-    pub fn run<S: NoUninit, D: Pod>(&self, sources: &[&[S]], destination: &mut [D]) -> Result<()> {
-        let Job { chain, inputs, .. } = self.job();
-        let read = inputs.iter().map(|input| ("reads", input.item_size, size_of::<S>()));
-        for (verb, planned, size) in read.chain([("writes", chain.dtype().size(), size_of::<D>())])
-        {
-            ensure!(
-                planned == size,
-                "run",
-                Argument,
-                "the plan {verb} items of {planned} bytes, not {size}"
-            );
-        }
-        let sources = sources.iter().map(|source| (source.as_ptr().cast(), size_of_val(*source)));
-        let len = size_of_val(destination);
-        // SAFETY: these are the slices' bytes, which are all initialised. Any bytes are a `D`.
-        unsafe { self.run_checked(sources, destination.as_mut_ptr().cast(), len) }
-    }
-
-    /// Runs on buffers of bytes, which need no alignment, whatever the types of the items.
-    ///
-    /// ```
-    /// # use restride::{Chain, Dtype, Options};
-    /// let pairs = Chain::stack(vec![Chain::dense([2], Dtype::opaque(2))?; 2], 1)?;
-    /// let mut joined = [0; 8];
-    /// pairs.plan(Options::new())?.run_bytes(&[b"aabb", b"AABB"], &mut joined)?;
-    /// assert_eq!(&joined, b"aaAAbbBB");
-    /// # Ok::<(), restride::Error>(())
-    /// ```
-    pub fn run_bytes(&self, sources: &[&[u8]], destination: &mut [u8]) -> Result<()> {
-        let sources = sources.iter().map(|source| (source.as_ptr(), source.len()));
-        // SAFETY: these are the slices' bytes.
-        unsafe { self.run_checked(sources, destination.as_mut_ptr(), destination.len()) }
-    }
-
-    /// # Safety
-    ///
-    /// Each source can be read and the destination written for its length, and they are apart.
-    unsafe fn run_checked(
-        &self,
-        sources: impl ExactSizeIterator<Item = (*const u8, usize)>,
-        destination: *mut u8,
-        len: usize,
-    ) -> Result<()> {
-        self.check_count(sources.len())?;
-        let mut addresses = SmallVec::<[_; 4]>::new();
-        for (nth, (address, len)) in sources.enumerate() {
-            let needed = self.source_bytes(nth);
-            ensure!(
-                needed <= len,
-                "run",
-                OutOfBounds,
-                "source {nth} needs {needed} bytes, but its buffer has {len}"
-            );
-            addresses.push(address);
-        }
-        let needed = self.destination_bytes();
-        ensure!(
-            needed <= len,
-            "run",
-            OutOfBounds,
-            "the destination needs {needed} bytes, but its buffer has {len}"
-        );
-        // SAFETY: there is a buffer for each input, all are long enough, and the sides are apart.
-        unsafe { self.schedule().run(&addresses, destination) }
-    }
-
-    fn check_count(&self, given: usize) -> Result<()> {
-        let count = self.source_count();
-        ensure!(given == count, "run", Argument, "the plan reads {count} sources, not {given}");
-        Ok(())
-    }
-
-    /// Runs on the addresses of position 0 of each source and of the destination, which need no
-    /// alignment. If the destination overlaps any source, the result is as if all sources were read
-    /// first. That takes a copy of those sources or of the result, whichever is smaller.
-    ///
-    /// # Safety
-    ///
-    /// As [`Plan::run_raw`], for each source.
-    ///
-    /// ```
-    /// # use restride::{Chain, Number, Operation, Options};
-    /// let roll = Operation::Roll { shifts: vec![1], axes: None };
-    /// let plan = Chain::dense([3], Number::U8)?.then(roll)?.plan(Options::new())?;
-    /// let mut letters = *b"abc";
-    /// let start = letters.as_mut_ptr();
-    /// // SAFETY: the buffer holds both layouts.
-    /// unsafe { plan.run_raw(&[start], start)? };
-    /// assert_eq!(&letters, b"cab");
-    /// # Ok::<(), restride::Error>(())
-    /// ```
-    pub unsafe fn run_raw(&self, sources: &[*const u8], destination: *mut u8) -> Result<()> {
-        self.check_count(sources.len())?;
-        let job = self.job();
-        let written = (destination.cast_const(), &job.destination, job.chain.dtype().size());
-        let read = |nth: usize| (sources[nth], &job.inputs[nth].layout, job.inputs[nth].item_size);
-        let near: Vec<_> = match self.schedule() {
-            Schedule::Passes { .. } => {
-                (0..sources.len()).filter(|&nth| spans_meet(read(nth), written)).collect()
-            }
-            _ => Vec::new(),
-        };
-        let overlapped: Vec<_> =
-            near.iter().copied().filter(|&nth| share_a_byte(read(nth), written)).collect();
-        // One thread may not load a source's gaps while another writes the destination's items there.
-        let are_apart = near.is_empty() || overlapped.is_empty() && self.threads() == 1;
-        // SAFETY: the memory is as promised. The schedule runs as it is only if the sides are
-        // apart, or if it is one copy, which minds overlap itself.
-        unsafe {
-            if are_apart {
-                return self.schedule().run(sources, destination);
-            }
-            let job = Job { options: job.options.load_gaps(false), ..job.clone() };
-            run_overlapping(job, &overlapped, sources, destination)
-        }
-    }
-}
-
-/// Whether two arrays, each an origin, a layout in bytes and a size of item, reach into each other.
-pub(crate) fn spans_meet(
-    one: (*const u8, &Layout, usize),
-    other: (*const u8, &Layout, usize),
-) -> bool {
-    let span = |(origin, layout, size): (*const u8, &Layout, usize)| {
-        let (low, high) = layout.min_position().zip(layout.max_position())?;
-        Some(origin.addr().wrapping_add(low)..origin.addr().wrapping_add(high + size))
-    };
-    span(one)
-        .zip(span(other))
-        .is_some_and(|(one, other)| one.start < other.end && other.start < one.end)
-}
-
-/// The items of a layout, without their repeats along replicated axes.
-fn distinct(layout: &Layout) -> Result<Layout> {
-    let shape = layout.axes().map(|(size, step)| if step == 0 { 1 } else { size });
-    Layout::new(shape.collect::<PerAxis<_>>(), layout.steps(), layout.base())
-}
-
-/// Memory that holds a copy of each distinct item of a source, and the layout of the source there.
-///
-/// # Safety
-///
-/// The source can be read as [`Plan::run_raw`] asks.
-pub(crate) unsafe fn save(
-    source: *const u8,
-    layout: &Layout,
-    item_size: usize,
-    options: Options,
-) -> Result<(Vec<u8>, Layout)> {
-    let items = distinct(layout)?;
-    let dense = Layout::c_order(items.shape())?.in_bytes(item_size)?;
-    let plan = Plan::with_byte_steps(&items, &dense, item_size, options)?;
-    let mut copy = reserve::<u8>("copy", plan.destination_bytes())?;
-    // SAFETY: these are the source's items, and the new memory has room for their dense copy.
-    unsafe { plan.run_raw(source, copy.as_mut_ptr())? };
-    Ok((copy, dense.broadcast(layout.shape())?))
-}
-
-/// # Safety
-///
-/// As [`ChainPlan::run_raw`]. The destination shares no byte with an input that is not `overlapped`.
-#[cold]
-unsafe fn run_overlapping(
-    mut job: Job,
-    overlapped: &[usize],
-    sources: &[*const u8],
-    destination: *mut u8,
-) -> Result<()> {
-    let (item_size, options) = (job.chain.dtype().size(), job.options);
-    let mut saved_bytes = 0_usize;
-    for Input { layout, item_size } in overlapped.iter().map(|&nth| &job.inputs[nth]) {
-        let bytes = distinct(layout)?.item_count()?.saturating_mul(*item_size);
-        saved_bytes = saved_bytes.saturating_add(bytes);
-    }
-
-    if job.destination.item_count()? * item_size < saved_bytes {
-        let held_layout = Layout::c_order(job.destination.shape())?.in_bytes(item_size)?;
-        let restore = Plan::with_byte_steps(&held_layout, &job.destination, item_size, options)?;
-        let mut held = reserve::<u8>("copy", restore.source_bytes())?;
-        job.destination = held_layout;
-        // SAFETY: the new memory holds the dense result, and is filled before it is read.
-        return unsafe {
-            job.schedule()?.run(sources, held.as_mut_ptr())?;
-            restore.run_raw(held.as_ptr(), destination)
-        };
-    }
-
-    let (mut sources, mut held) = (sources.to_vec(), Vec::new());
-    for &nth in overlapped {
-        let Input { layout, item_size } = &mut job.inputs[nth];
-        let copy;
-        // SAFETY: the source's items can be read.
-        (copy, *layout) = unsafe { save(sources[nth], layout, *item_size, options)? };
-        sources[nth] = copy.as_ptr();
-        held.push(copy);
-    }
-    // SAFETY: each source that overlapped has been replaced by its copy, which `held` keeps.
-    unsafe { job.schedule()?.run(&sources, destination) }
 }
 
 impl fmt::Display for ChainPlan {

@@ -132,6 +132,7 @@ impl Loop {
     }
 
     /// Whether its source addresses come from a list, of picks or of buffers.
+    #[inline]
     pub fn is_listed(&self) -> bool {
         self.picks.is_some() || self.steps[PART] != 0
     }
@@ -284,7 +285,9 @@ pub(super) fn for_each_point(
     if outer.is_empty() {
         return (0..inner.len).for_each(|nth| visit(&start.after(inner, nth, lists)));
     }
-    let mut rounds = SmallVec::<[usize; 8]>::from_elem(0, outer.len());
+    // There is room for the loops of any tile, so that a run does not allocate.
+    let mut rounds = SmallVec::<[usize; 64]>::new();
+    rounds.resize(outer.len(), 0);
     loop {
         let at = outer.iter().zip(&rounds).fold(start, |at, (by, &nth)| at.after(by, nth, lists));
         (0..inner.len).for_each(|nth| visit(&at.after(inner, nth, lists)));

@@ -10,11 +10,15 @@ use super::graph::Conversion;
 use super::outlet::Outlet;
 use super::program::Row;
 use super::request::{FACTORS, Lists, Point, for_each_point};
+use crate::allocate::grow;
+use crate::error::Result;
 use crate::item::{CHUNK, Chunks, Converter, Factors};
 use crate::kernel::{LINE, Line};
 
 /// The bytes that are converted before they are streamed. Memory would fall idle during more.
 const STREAMED_CHUNK_BYTES: usize = 2048;
+/// A row this long repays converting its ends apart.
+const ALIGNED_ROW_ITEMS: usize = 1024;
 
 /// An outlet, and where a chunk waits for it, with a spare line at each end.
 pub(super) struct Streamer {
@@ -22,9 +26,9 @@ pub(super) struct Streamer {
     chunk: [Line; STREAMED_CHUNK_BYTES / LINE + 2],
 }
 
-impl Streamer {
-    pub fn new() -> Self {
-        Self { outlet: Outlet::new(), chunk: [Line::ZERO; _] }
+impl Default for Streamer {
+    fn default() -> Self {
+        Self { outlet: Outlet::default(), chunk: [Line::ZERO; _] }
     }
 }
 
@@ -37,6 +41,18 @@ pub(super) struct Tables {
 }
 
 impl Tables {
+    /// Makes room for the factors of `row`, in the widest working type.
+    pub fn prepare(&mut self, row: &Row) -> Result<()> {
+        let items = if row.period.is_empty() { 0 } else { period_of(row) + CHUNK };
+        self.values.iter_mut().try_for_each(|table| grow(table, items * size_of::<f64>(), 0))
+    }
+
+    /// Lets them serve another row.
+    #[inline]
+    pub fn forget(&mut self) {
+        self.first = None;
+    }
+
     fn fill(&mut self, converter: &Converter, row: &Row, start: &Point, lists: Lists<'_>) {
         let first = FACTORS.map(|lane| start.lanes[lane]);
         if self.first == Some(first) {
@@ -70,7 +86,7 @@ fn period_of(row: &Row) -> usize {
 /// # Safety
 ///
 /// The row can be read from `from` and written to `to`, which are apart. `conversion` is its own,
-/// and it starts at `point`. `tables` serve no other row than this one, at any of its points.
+/// and it starts at `point`. `tables` have served no other row since they last forgot.
 /// With a `streamer`, the row has two lines or more, and `to` is as [`Outlet::write`] asks.
 #[inline]
 pub(super) unsafe fn convert_row(
@@ -108,6 +124,22 @@ pub(super) unsafe fn convert_row(
         let shift = row.to_size.ilog2();
         chunk = chunk.min(STREAMED_CHUNK_BYTES >> shift);
         count = if row.items > chunk { chunk - ((to.addr() % LINE) >> shift) } else { chunk };
+    }
+    if streamer.is_none() && !vary && row.items >= ALIGNED_ROW_ITEMS && chunk >= row.items {
+        // Stores that straddle lines take twice as long, so the two ends are converted apart. Each
+        // call is for whole vectors, and a few items are written twice.
+        let first = (to.addr().wrapping_neg() % LINE) >> row.to_size.ilog2();
+        let (middle, last) = ((row.items - first) / LINE * LINE, row.items - LINE);
+        let spans =
+            [(0, LINE, first > 0), (first, middle, true), (last, LINE, first + middle < row.items)];
+        for (start, count, _) in spans.into_iter().filter(|span| span.2) {
+            // SAFETY: the span lies within the row, all of which fits the converter.
+            unsafe {
+                let (from, to) = (from.add(start * row.from_size), to.add(start * row.to_size));
+                converter.run(from, to, count, Factors { scale, bias, vary }, chunks);
+            }
+        }
+        return;
     }
     while done < row.items {
         count = count.min(row.items - done);

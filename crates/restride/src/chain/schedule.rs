@@ -4,21 +4,22 @@
 
 use std::ops::Range;
 
-use super::execute::Buffers;
+use super::cursor::Buffers;
 use super::graph::{Kind, Node};
 use super::links::{Chain, buffer_bytes};
 use super::lower::Lowering;
+use super::memory::Memory;
 use super::pass::ChainPass;
 use super::pieces::Pieces;
 use super::pull::pull;
 use super::region::{Need, numbers_in};
 use super::request::{FROM, Request};
 use super::temporaries::{Stage, add_stages, staged_depth};
-use crate::allocate::reserve;
+use crate::allocate::{grow, reserve};
 use crate::error::{Result, ensure};
 use crate::layout::Layout;
 use crate::plan::Options;
-use crate::run::Plan;
+use crate::run::{Plan, Workspace};
 
 pub(super) const OPERATION: &str = "plan";
 
@@ -187,22 +188,48 @@ impl Job {
 }
 
 impl Schedule {
+    /// Grows `workspace` so that a run on one thread allocates nothing, or says why it cannot.
+    pub fn prepare(&self, sources: usize, workspace: &mut Workspace) -> Result<()> {
+        Memory::within(workspace, |memory, workspace| {
+            grow(&mut memory.sources, sources, std::ptr::null())?;
+            match self {
+                Self::Nothing => {}
+                Self::Copy(_, plan) => plan.prepare(workspace)?,
+                Self::Passes { stages, last, .. } => ensure!(
+                    stages.is_empty() && last.prepare(memory, workspace)?,
+                    "prepare",
+                    Argument,
+                    "each run of this chain must allocate, since its result breaks into too many \
+                     pieces to plan ahead; run it as several shorter chains"
+                ),
+            }
+            Ok(())
+        })
+    }
+
     /// # Safety
     ///
     /// As [`ChainPlan::run_raw`](super::ChainPlan::run_raw), with an address for each input. Unless
     /// the schedule is one copy, the destination shares no byte with a source.
-    pub unsafe fn run(&self, sources: &[*const u8], destination: *mut u8) -> Result<()> {
+    #[inline]
+    pub unsafe fn run(
+        &self,
+        buffers: Buffers<'_>,
+        memory: &mut Memory,
+        workspace: &mut Workspace,
+    ) -> Result<()> {
+        let Buffers { sources, destination } = buffers;
         let (nodes, stages, last) = match self {
             Self::Nothing => return Ok(()),
             Self::Copy(input, plan) => {
                 // SAFETY: the plan's layouts reach only items of that input and of the destination.
-                return unsafe { plan.run_raw(sources[*input], destination) };
+                return unsafe { plan.run_raw_in(sources[*input], destination, workspace) };
             }
             Self::Passes { nodes, stages, last } => (nodes, stages, last),
         };
         if stages.is_empty() {
             // SAFETY: the conditions are the same.
-            return unsafe { last.run(nodes, Buffers { sources, destination }) };
+            return unsafe { last.run(nodes, buffers, memory, workspace) };
         }
         let mut sources = sources.to_vec();
         sources.resize(sources.len() + stages.len(), std::ptr::null());
@@ -212,12 +239,14 @@ impl Schedule {
             let destination = held[*buffer].as_mut_ptr();
             // SAFETY: the new memory holds the pass's dense result, and the temporary arrays that
             // the pass reads were filled by passes before it.
-            unsafe { pass.run(nodes, Buffers { sources: &sources, destination })? };
+            unsafe {
+                pass.run(nodes, Buffers { sources: &sources, destination }, memory, workspace)?
+            };
             sources[*buffer] = destination;
             held[frees.clone()].fill(Vec::new());
         }
         // SAFETY: as above, for the destination that was promised.
-        unsafe { last.run(nodes, Buffers { sources: &sources, destination }) }
+        unsafe { last.run(nodes, Buffers { sources: &sources, destination }, memory, workspace) }
     }
 
     /// The most bytes that temporary arrays take at one time.

@@ -115,7 +115,7 @@ impl ChannelPass {
         &self,
         single: Address,
         mut origin: impl FnMut(usize) -> Address,
-        Workspace { scratch, origins }: &mut Workspace,
+        Workspace { scratch, origins, .. }: &mut Workspace,
     ) -> Result<()> {
         grow(origins, self.count, Address(0))?;
         let origins = &mut origins[..self.count];

@@ -1,13 +1,16 @@
 //! The buffers that a run needs beside its two sides.
 
+use std::any::Any;
 use std::cell::Cell;
+use std::panic::{RefUnwindSafe, UnwindSafe};
 
 use crate::kernel::{Address, Scratch};
 
 /// Memory for runs of plans, so that they need not allocate.
 ///
 /// It starts empty, and grows to suit each plan that it is used with, to at most 2 MB and a pointer
-/// for each channel. [`Plan::prepare`](crate::Plan::prepare) grows it ahead of time.
+/// for each channel or source. A plan's `prepare`, such as [`Plan::prepare`](crate::Plan::prepare), grows
+/// it ahead of time.
 ///
 /// ```
 /// use restride::{Layout, Options, Plan, Workspace};
@@ -28,7 +31,13 @@ pub struct Workspace {
     pub(super) scratch: Scratch,
     /// The address of each channel's buffer.
     pub(super) origins: Vec<Address>,
+    /// What running a chain needs beside its copies. Its type belongs to a later module.
+    pub(crate) for_chains: Option<Box<dyn Any + Send + Sync>>,
 }
+
+// Nothing that one run leaves in a workspace matters to the next.
+impl UnwindSafe for Workspace {}
+impl RefUnwindSafe for Workspace {}
 
 thread_local! {
     static SPARE: Cell<Workspace> = const { Cell::new(Workspace::new()) };
@@ -41,7 +50,7 @@ impl Workspace {
     /// let workspace = restride::Workspace::new();
     /// ```
     pub const fn new() -> Self {
-        Self { scratch: Scratch::new(), origins: Vec::new() }
+        Self { scratch: Scratch::new(), origins: Vec::new(), for_chains: None }
     }
 
     /// Lends this thread's own workspace, or a new one while the thread is ending.

@@ -16,8 +16,8 @@ pub use foreign::ForeignTable;
 /// Pointers that let C index a view as `a[i][j][k]`.
 ///
 /// There is a level of pointers for each axis but the last, which must be contiguous. All levels
-/// share one allocation. `P` is the type of a pointer to an item: `*const T` for a [`View`] and
-/// `*mut T` for a [`ViewMut`]. [`TableBuilder`] adds lower bounds and the caller's own memory.
+/// share one allocation. `P` is the type of a pointer to an item: `*const T` for a `View` and
+/// `*mut T` for a `ViewMut`. [`TableBuilder`] adds lower bounds and the caller's own memory.
 ///
 /// ```
 /// use restride::View;

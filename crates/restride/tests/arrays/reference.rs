@@ -30,7 +30,7 @@ fn apply(layout: Layout, operation: &Value) -> Result<Layout> {
 }
 
 #[test]
-#[ignore = "needs the reference data; .ci/checks/layouts.sh runs it"]
+#[ignore = "needs the reference data; .ci/checks/apart/layouts.sh runs it"]
 fn every_descriptor_case_agrees() -> Result<()> {
     let cases = read("descriptors.jsonl");
     assert_eq!(cases.lines().count(), 1008);
@@ -54,7 +54,7 @@ fn every_descriptor_case_agrees() -> Result<()> {
 }
 
 #[test]
-#[ignore = "needs the reference data; .ci/checks/layouts.sh runs it"]
+#[ignore = "needs the reference data; .ci/checks/apart/layouts.sh runs it"]
 fn every_replication_example_agrees() -> Result<()> {
     let cases: Vec<Value> = serde_json::from_str(&read("rep_examples.json")).unwrap();
     assert_eq!(cases.len(), 10);
