@@ -46,12 +46,6 @@ pub(crate) fn run_passes(
     Ok(())
 }
 
-/// What one lane keeps from block to block.
-struct Lane {
-    held: Buffer,
-    workspaces: Vec<Workspace>,
-}
-
 /// Makes the box `part` of a pass's result.
 pub(crate) fn run_pass(
     pass: &Pass,
@@ -63,29 +57,57 @@ pub(crate) fn run_pass(
     if let Writer::Flat(region) = writer {
         region.reserve(pass.output_bytes())?;
     }
-    let lane = |_| {
-        let workspaces = (0..pass.crew.threads).map(|_| Workspace::default()).collect();
-        (Lane { held: Buffer::default(), workspaces }, Buffer::default())
-    };
-    let (leg, mut lanes) = (&pass.leg, (0..pass.crew.lanes).map(lane).collect::<Vec<_>>());
-    watch.share(pass.grid.blocks_within(part), &mut lanes, |(lane, made), block, watch| {
-        let length = leg.bytes_of(&block);
+    let mut lanes: Vec<_> = (0..pass.crew.lanes).map(|_| Lane::new(pass.crew.threads)).collect();
+    watch.share(pass.grid.blocks_within(part), &mut lanes, |lane, block, watch| {
+        lane.run(pass, &block, readers, writer, watch)
+    })
+}
+
+/// The buffers that one lane keeps from block to block.
+pub(crate) struct Lane {
+    input: Input,
+    made: Buffer,
+}
+
+/// What a lane holds of the sources, and a workspace for the codecs of each of its threads.
+struct Input {
+    held: Buffer,
+    workspaces: Vec<Workspace>,
+}
+
+impl Lane {
+    pub(crate) fn new(threads: usize) -> Self {
+        let workspaces = (0..threads).map(|_| Workspace::default()).collect();
+        Self { input: Input { held: Buffer::default(), workspaces }, made: Buffer::default() }
+    }
+
+    /// Reads, makes and writes one block.
+    pub(crate) fn run(
+        &mut self,
+        pass: &Pass,
+        block: &[Range<usize>],
+        readers: &[Reader],
+        writer: Writer<'_>,
+        watch: &mut Watch<'_>,
+    ) -> Result<()> {
+        let (Self { input, made }, leg) = (self, &pass.leg);
+        let length = leg.bytes_of(block);
         let items = if leg.is_plain {
-            lane.read(pass, &leg.hold(&block)?, readers, watch)?;
-            lane.held.sized(length)?
+            input.read(pass, &leg.hold(block)?, readers, watch)?;
+            input.held.sized(length)?
         } else {
             let items = made.sized(length)?;
-            lane.make(pass, &block, (items, &leg.in_buffer(&block)?), readers, watch)?;
+            input.make(pass, block, (items, &leg.in_buffer(block)?), readers, watch)?;
             items
         };
         match writer {
             Writer::Stream(stream) => stream.write(items, watch),
             Writer::Chunks(sink) => {
-                sink.write(&block, items, &mut lane.workspaces, watch)?;
+                sink.write(block, items, &mut input.workspaces, watch)?;
                 watch.advance(length)
             }
             Writer::Flat(region) => {
-                let mut selection = selection_of(&block);
+                let mut selection = selection_of(block);
                 let runs = Runs::new(&leg.result, &mut selection, pass.item_size(), 0)?;
                 runs.for_each(&leg.result, &selection, &mut |offset, run| {
                     region.write(offset, &items[run.clone()])?;
@@ -96,10 +118,10 @@ pub(crate) fn run_pass(
                 })
             }
         }
-    })
+    }
 }
 
-impl Lane {
+impl Input {
     /// Makes `block` of the result where `to` says, in halves if it needs too much at once.
     fn make(
         &mut self,

@@ -6,7 +6,6 @@ mod nifti;
 pub(crate) mod npy;
 pub(crate) mod npz;
 mod open;
-mod output;
 mod packed;
 mod pipe;
 mod raw;
@@ -16,5 +15,4 @@ mod zip;
 
 pub(crate) use array::{Array, Data, Notes, Spool};
 pub(crate) use open::{HDF5, NETCDF, Opened, Opener};
-pub(crate) use output::Output;
 pub use raw::RawFormat;

@@ -4,6 +4,7 @@ mod axes;
 mod delegate;
 mod loss;
 mod settings;
+mod side_by_side;
 mod sources;
 mod step;
 mod store;
@@ -21,7 +22,7 @@ use crate::codec::Method;
 use crate::description::Description;
 use crate::error::{Error, Result, ensure, fault};
 use crate::format::zarr::Store;
-use crate::format::{Data, Opened, Output, npy, npz, safetensors};
+use crate::format::{Data, Opened, npy, npz, safetensors};
 use crate::format_name::{Format, WRITTEN};
 use crate::io::{NewFolder, Replacement, Room, Stream, Target, check_space};
 use crate::plan::{Goal, Limits, Pass, explain};
@@ -31,6 +32,7 @@ pub use delegate::Executor;
 pub(crate) use delegate::check_places;
 use loss::Replacing;
 pub(crate) use settings::{Place, Settings};
+use side_by_side::write_arrays;
 pub use step::Step;
 use store::NewStore;
 pub(crate) use task::Task;
@@ -192,12 +194,6 @@ impl<'a> Job<'a> {
         }
         let fill: Fill<'_> =
             &mut |number, writer, watch| tasks[number].run(writer, temp_dir, watch);
-        let flat =
-            |header: &[u8], mut output: Output<'_>, fill: Fill<'_>, watch: &mut Watch<'_>| {
-                output.put(header, watch)?;
-                let mut arrays = results.iter().map(Description::data_bytes).enumerate();
-                arrays.try_for_each(|array| output.put_array(array, fill, watch))
-            };
         match (&*form, &self.target, &settings.target) {
             (Form::Zarr(store), Target::File { path, old }, _) => {
                 let folder = NewFolder::new(path, old.as_deref())?;
@@ -212,12 +208,17 @@ impl<'a> Job<'a> {
                         self.limits.threads.min(self.limits.memory / npz::THREAD_BYTES).max(1);
                     npz::write(&new.region, results, (*method, threads, temp_dir), fill, watch)?;
                 } else if let Form::Flat(header) = form {
-                    flat(header, Output::File(&new.region, 0), fill, watch)?;
+                    new.region.write(0, header)?;
+                    watch.advance(header.len())?;
+                    let regions = results.iter().map(|result| new.region.at(result.offset));
+                    write_arrays(tasks.iter_mut().zip(regions), temp_dir, &self.limits, watch)?;
                 }
                 new.commit(watch)
             }
             (Form::Flat(header), _, Place::Path(path)) => {
-                flat(header, Output::Stream(&Stream::for_writing(path, watch)?), fill, watch)?;
+                let stream = Stream::for_writing(path, watch)?;
+                stream.write(header, watch)?;
+                (0..results.len()).try_for_each(|nth| fill(nth, Writer::Stream(&stream), watch))?;
                 watch.report()
             }
             (_, _, Place::Foreign(foreign)) => {

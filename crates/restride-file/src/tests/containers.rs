@@ -4,7 +4,10 @@ use std::fs;
 
 use restride::{Astype, Number};
 
-use super::{assert_says, dictionary, gzipped, items_in, items_of, names_in, noise, npy_file};
+use super::{
+    assert_says, dictionary, gzipped, items_in, items_of, names_in, noise, npy_file,
+    with_tiny_budget,
+};
 use crate::{Conversion, ErrorKind, Inspection, Operation};
 
 fn tensor(name: &str, dtype: &str, shape: &str, start: usize, end: usize) -> String {
@@ -99,6 +102,27 @@ fn a_model_is_narrowed_in_place_with_its_widest_type_first() {
     assert_eq!(fs::read(&path).unwrap(), safetensors(&entries, 152, &[0xc0, 0x3f, 7]));
     Conversion::new(&path, &path).array("a").overwrite(true).run().unwrap();
     assert_eq!(Inspection::new(&path).arrays().unwrap().len(), 1);
+}
+
+/// The budgets leave some of the matrices, or all, to be made side by side.
+#[test]
+fn matrices_of_many_sizes_are_each_transposed() {
+    let folder = tempfile::tempdir().unwrap();
+    let [source, target] = ["in", "out"].map(|it| folder.path().join(format!("{it}.safetensors")));
+    let (mut entries, mut expected, items) = (Vec::new(), Vec::new(), noise(20_000));
+    for nth in 10..40 {
+        let (rows, columns, start) = (nth % 7 * 9, nth, expected.len());
+        let shape = format!("[{rows},{columns}]");
+        entries.push(tensor(&format!("m{nth}"), "U8", &shape, start, start + rows * columns));
+        expected
+            .extend((0..rows * columns).map(|at| items[start + at % rows * columns + at / rows]));
+    }
+    fs::write(&source, safetensors(&entries, 0, &items[..expected.len()])).unwrap();
+    for budget in [600, 3000, 1 << 20] {
+        let conversion = Conversion::new(&source, &target).each("*").threads(3).overwrite(true);
+        with_tiny_budget(conversion, budget).then(Operation::Permute(vec![1, 0])).run().unwrap();
+        assert!(fs::read(&target).unwrap().ends_with(&expected), "{budget}");
+    }
 }
 
 #[test]
