@@ -51,6 +51,11 @@ def readable(function: str, value: Any) -> tuple[Any, Any]:
     A tensor whose values we cannot read is an operand: zeros take its place while the core checks
     the step, and PyTorch's own operations then run the step with the tensor.
     """
+    if isinstance(value, np.integer):
+        # NumPy would cast a scalar to its type of index, and so make a huge one negative.
+        return np.asarray(value), None
+    if isinstance(value, list | tuple) and any(map(is_tensor, value)):
+        value = _native.stack(value)
     if not is_tensor(value):
         return value, None
     from . import _tensor
@@ -104,5 +109,6 @@ def pad_constants(values: Any, dtype: Dtype, rank: int) -> list[bytes]:
         try:
             item[:] = value
         except (TypeError, ValueError) as error:
-            raise type(error)(f"pad: the constant {value} is no {dtype}: {error}") from None
+            kind = TypeError if isinstance(error, TypeError) else ValueError
+            raise kind(f"pad: the constant {value} is no {dtype}: {error}") from None
     return [item.tobytes() for item in items]

@@ -101,13 +101,18 @@ def _unmasked(function: str, x: Any) -> Any:
     if isinstance(x, _SCALARS):
         return x
     if isinstance(x, Sequence) and not _is_array_like(x):
-        if sys.modules.keys().isdisjoint(("numpy.ma", "dask", "xarray")):
+        if sys.modules.keys().isdisjoint(("numpy.ma", "dask", "xarray", "torch")):
             return x
         if all(issubclass(kind, _SCALARS) or kind is np.ndarray for kind in set(map(type, x))):
             return x
         if any(map(is_masked, x)):
             raise _mask_error(function, "masked arrays in a list", "join them with numpy.ma.stack")
         return [_unmasked(function, entry) for entry in x]
+    if is_tensor(x):
+        from . import _tensor
+
+        # PyTorch's own error would advise `.detach()`, which loses the gradients.
+        _tensor.check(function, x)
     if is_unloaded(x):
         _warn(f"{function}: loading a lazy {type(x).__name__} whole; {_WAYS_TO_STAY_LAZY}")
     # Dask's `__array__` drops the mask.

@@ -7,12 +7,13 @@ the compiler is, since a model may be compiled before it has ever called us.
 
 import os
 import pkgutil
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
 import torch
 from torch._dynamo import allow_in_graph, disable, substitute_in_graph, trace_rules
+from torch.utils._pytree import tree_map_only
 
 from . import _native, _tensor
 from ._torch import write
@@ -42,6 +43,9 @@ class Traced:
     def __len__(self) -> Any:
         return self.shape[0]
 
+    def __iter__(self) -> Iterator["Traced"]:
+        return iter([Traced(part) for part in self.tensor.unbind()])
+
 
 def _node(name: str, is_method: bool, *arguments: Any, **keywords: Any) -> Any:
     """One call of a function or of a method of `Lazy`, which the graph holds as one node."""
@@ -51,6 +55,10 @@ def _node(name: str, is_method: bool, *arguments: Any, **keywords: Any) -> Any:
         if any(isinstance(size, torch.SymInt) for size in sizes.values()):
             x = _native.stack(arguments[0]) if isinstance(arguments[0], list) else arguments[0]
             return rearrange_with_symbols(name, x, arguments[1], sizes)
+    for key in keywords.keys() & {"scale", "bias", "constant_values"}:
+        # The core needs their values, so numbers that the compiler made symbols become constants.
+        keywords[key] = tree_map_only(torch.SymFloat, float, keywords[key])
+        keywords[key] = tree_map_only(torch.SymInt, int, keywords[key])
     if not is_method:
         return _FUNCTIONS[name](*arguments, **keywords)
     z = _tensor.as_lazy(name, arguments[0], hides_shape=True)
@@ -105,10 +113,25 @@ def _trace(name: str, is_method: bool, arguments: Any, keywords: dict[str, Any])
     return _node(name, is_method, *arguments, **keywords)
 
 
+def _by_position(name: str, given: Any, keywords: dict[str, Any]) -> tuple[Any, ...]:
+    """The arguments, with the array and any pattern moved here from `keywords`."""
+    arguments = list(given)
+    for place, keys in enumerate([("x", "tensor", "arrays"), ("repeats", "pattern")]):
+        for key in keys:
+            if len(arguments) == place and key in keywords:
+                arguments.append(keywords.pop(key))
+    if name in ("rearrange", "repeat") and isinstance(keywords.get("out"), int):
+        keywords["sizes"] = {**(keywords.get("sizes") or {}), "out": keywords.pop("out")}
+    if name.endswith(("stack", "concatenate")) and arguments and isinstance(arguments[0], Iterator):
+        arguments[0] = list(arguments[0])
+    return tuple(arguments)
+
+
 def _function(name: str) -> Callable[..., Any]:
     """What the compiler traces in place of our function of this name."""
 
     def traced(*arguments: Any, **keywords: Any) -> Any:
+        arguments = _by_position(name, arguments, keywords)
         place = _PLACES_OF_OUT.get(name, len(arguments))
         out = arguments[place] if place < len(arguments) else keywords.get("out")
         is_for_graph = arguments and _holds_tensor(arguments[0])

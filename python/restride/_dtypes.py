@@ -76,8 +76,9 @@ def swapped_bytes(function: str, old: Dtype, new: Dtype) -> list[tuple[int, int]
     """Where each number starts and ends whose bytes are reversed between the two."""
     if not differ_in_order_only(old, new):
         raise TypeError(
-            f"{function}: {name_of(old)} cannot become {name_of(new)}; only booleans, integers, "
-            "floats and complex numbers convert, and other types can change their byte order"
+            f"{function}: {name_of(old)} cannot become {name_of(new)}; only bool, integers, "
+            "float16, bfloat16, float32, float64, complex64 and complex128 convert, and any other "
+            "type can change only its byte order"
         )
     if old == new:
         return []

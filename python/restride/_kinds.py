@@ -26,8 +26,12 @@ def is_labelled(x: object) -> bool:
     return is_instance(x, "xarray", "DataArray") or is_instance(x, "xarray", "Variable")
 
 
+def is_chunked_xarray(x: Any) -> bool:
+    return is_labelled(x) and x.chunks is not None
+
+
 def is_unloaded(x: Any) -> bool:
     """Whether `x` is a Dask array, or an xarray whose items are not in memory yet."""
     if is_labelled(x):
         return not getattr(x, "variable", x)._in_memory
-    return hasattr(x, "__dask_graph__")
+    return hasattr(x, "__dask_graph__") and x.__dask_graph__() is not None

@@ -8,13 +8,13 @@ import numpy as np
 from . import _native
 from ._borrow import borrow, tensor_behind
 from ._dtypes import is_stand_in
-from ._kinds import is_dask, is_instance, is_labelled, is_masked, is_tensor
+from ._kinds import is_chunked_xarray, is_dask, is_instance, is_masked, is_tensor
 
 # These functions return a `Lazy`, whose shape the caller can read.
 _LAZY_FUNCTIONS = ("lazy", "Lazy.stack", "Lazy.concatenate")
 
-# NumPy copies a part this small in less time than it takes to add it to a chain.
-_SMALL_PART_BYTES = 2048
+# Copying a part this small takes less time than adding it to a chain.
+SMALL_PART_BYTES = 2048
 
 # These functions work on a Dask array whose sizes are unknown.
 _SIZELESS_FUNCTIONS = ("astype", "copy", "explain", "stretch", "tile", "transpose")
@@ -38,7 +38,7 @@ def as_source(function: str, x: Any, keeps_kind: bool) -> Any:
         return _native.new_source(function, x, x.shape, x.strides, 1, (x.dtype, tensor.dtype))
     if is_dask(x):
         return _from_dask(function, x)
-    if keeps_kind and is_labelled(x) and x.chunks is not None:
+    if keeps_kind and is_chunked_xarray(x):
         return as_source(function, x.data, keeps_kind)
     if is_instance(x, "restride._compile", "Traced"):
         return as_source(function, x.tensor, keeps_kind)
@@ -56,7 +56,7 @@ def _from_dask(function: str, x: Any) -> _native.Lazy:
 
 def _from_list(function: str, x: Any, keeps_kind: bool) -> Any:
     """A list of arrays stands for their stack, and any other list is as for `numpy.asarray`."""
-    is_small = x and type(x[0]) is np.ndarray and x[0].nbytes <= _SMALL_PART_BYTES
+    is_small = x and type(x[0]) is np.ndarray and x[0].nbytes <= SMALL_PART_BYTES
     if (
         is_small
         and function not in (*_LAZY_FUNCTIONS, "explain")
@@ -89,13 +89,16 @@ def _arrays_in(x: Any, takes_dask: bool) -> list[Any] | None:
             if (inner := _arrays_in(entry, takes_dask)) is None:
                 return None
             arrays += inner
-        elif (
-            isinstance(entry, (np.ndarray, _native.View, _native.Lazy)) and not is_masked(entry)
-        ) or (is_tensor(entry) or takes_dask and is_dask(entry)):
+        elif _is_array(entry) or takes_dask and (is_dask(entry) or is_chunked_xarray(entry)):
             arrays.append(entry)
         else:
             return None
     return arrays or None
+
+
+def _is_array(x: object) -> bool:
+    is_ours = isinstance(x, (np.ndarray, _native.View, _native.Lazy))
+    return is_ours and not is_masked(x) or is_tensor(x)
 
 
 def _gives_tensor(x: object) -> bool:

@@ -17,6 +17,11 @@ from ._errors import SizeOverflowError
 from ._pin import pin
 
 _CPU = torch.device("cpu")
+
+# The example for a size that depends on values, as after `x[mask]`. It has many divisors, so that
+# the usual steps pass the core's checks. PyTorch checks the real size when the graph runs.
+_UNKNOWN_SIZE = 5040
+
 _native.know_tensors(Tensor)
 
 
@@ -51,7 +56,9 @@ def as_lazy(function: str, tensor: Any, *, hides_shape: bool) -> _native.Lazy:
 
 def example(size: Any) -> Any:
     """The size that a symbol stood for when it was made. Asking for it does not fix it."""
-    return size.node.hint if isinstance(size, torch.SymInt) and size.node.has_hint() else size
+    if not isinstance(size, torch.SymInt):
+        return size
+    return size.node.hint if size.node.has_hint() else _UNKNOWN_SIZE
 
 
 def check_strided(function: str, tensor: Any) -> None:

@@ -12,12 +12,17 @@ from ._borrow import borrow
 from ._dtypes import is_stand_in
 from ._native import Lazy
 from ._replay import PatternSteps, Replay, pattern_steps, resized
+from ._sources import SMALL_PART_BYTES
 from ._torch_types import converted
 
 # Below this, calling back into Python from autograd costs more than our kernels save.
 _KERNEL_BYTES = 256 << 10
 
 _ORDINARY = (torch.Tensor, torch.nn.Parameter)
+
+# PyTorch cannot stack and copy every one of its other types.
+_USUAL_DTYPES = {torch.bool, torch.uint8, torch.int32, torch.int64}
+_USUAL_DTYPES |= {torch.float16, torch.bfloat16, torch.float32, torch.float64}
 
 
 def new_tensor(function: str, z: Lazy, sources: list[Any], is_fortran: bool) -> Any:
@@ -31,12 +36,27 @@ def new_tensor(function: str, z: Lazy, sources: list[Any], is_fortran: bool) -> 
 
 
 def rearrange_quickly(function: str, x: Any, pattern: _native.Pattern) -> Any:
-    """As `new_tensor` for the one step that models take most, or None if the tensor is unusual."""
-    if type(x) not in _ORDINARY or x.layout is not torch.strided or torch._C._is_tracing():
+    """A pattern on a tensor or a list of small ones, without the cost of building a chain.
+
+    That is the step that models take most. It returns None if anything is unusual.
+    """
+    if torch._C._is_tracing():
         return None
-    if x.is_nested or x.is_quantized:
-        return None
-    return _rearranged(x, _steps_of(function, pattern, x.shape))
+    if type(x) in _ORDINARY:
+        is_usual = x.layout is torch.strided and not (x.is_nested or x.is_quantized)
+    elif is_usual := isinstance(x, list | tuple) and _are_small_and_alike(x):
+        x = torch.stack(x)
+    return _rearranged(x, _steps_of(function, pattern, x.shape)) if is_usual else None
+
+
+def _are_small_and_alike(parts: Sequence[Any]) -> bool:
+    first = parts[0]
+    for part in parts:
+        if type(part) not in _ORDINARY or part.layout is not torch.strided or part.is_nested:
+            return False
+        if part.dtype != first.dtype or part.shape != first.shape:
+            return False
+    return bool(first.nbytes <= SMALL_PART_BYTES and first.dtype in _USUAL_DTYPES)
 
 
 def rearrange_with_symbols(function: str, x: Any, text: str, sizes: dict[str, Any]) -> Any:

@@ -7,7 +7,7 @@ import xarray
 
 from . import _native
 from ._borrow import borrow
-from ._kinds import is_labelled, is_unloaded
+from ._kinds import is_instance, is_labelled, is_unloaded
 
 
 def transpose(x: Any, names: Any, out: Any, threads: int | None) -> Any:
@@ -15,8 +15,7 @@ def transpose(x: Any, names: Any, out: Any, threads: int | None) -> Any:
     if out is None and x.chunks is None and is_unloaded(x):
         return turned  # It is still in its file, and xarray reads it in the new order.
     axes = x.get_axis_num(turned.dims)
-    if is_labelled(out) and set(out.dims) == set(turned.dims) and out.dims != turned.dims:
-        raise ValueError(f"transpose: out has dimensions {out.dims}, not {turned.dims}")
+    _check_order("transpose", out, turned.dims)
     data = _native.transpose(_items("transpose", x), axes, out=out, threads=threads)
     return turned.copy(deep=False, data=data) if out is None else out
 
@@ -24,6 +23,9 @@ def transpose(x: Any, names: Any, out: Any, threads: int | None) -> Any:
 def astype(
     x: Any, dtype: Any, scale: Any, bias: Any, saturate: bool, out: Any, threads: int | None
 ) -> Any:
+    if out is None and is_instance(dtype, "torch", "dtype"):
+        raise TypeError(f"astype: {dtype} gives a tensor, which has no labels; pass x.data")
+    _check_order("astype", out, x.dims)
     if out is None and x.chunks is None and is_unloaded(x) and find_spec("dask"):
         x = x.chunk("auto")
     scale, bias = _by_position(scale, x), _by_position(bias, x)
@@ -42,6 +44,12 @@ def astype(
     # The encoding says how to store the old values, and would pack the new ones wrongly.
     result.encoding = {}
     return result
+
+
+def _check_order(function: str, out: Any, dims: Any) -> None:
+    """With equal sizes, an `out` whose dimensions are in another order would fit, and be wrong."""
+    if is_labelled(out) and set(out.dims) == set(dims) and out.dims != dims:
+        raise ValueError(f"{function}: out has dimensions {out.dims}, not {dims}")
 
 
 def _items(function: str, x: Any) -> Any:

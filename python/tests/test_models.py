@@ -33,6 +33,9 @@ CALLS = {
     "pattern": lambda x: restride.rearrange(x, PATCHES),
     "list": lambda x: restride.rearrange([x, 2 * x], "n a b -> a (b n)"),
     "astype": lambda x: restride.astype(x[:, :2], np.float64, scale=[2, 0.5], bias=x[0, :2]),
+    "factors": lambda x: restride.astype(x[:, :2], np.float64, scale=[x[0, 0], x[1, 1]]),
+    "keywords": lambda x: restride.rearrange(x, pattern="a (out b) -> out a b", out=2),
+    "rows": lambda x: restride.stack([row.flip(0) for row in restride.lazy(x[:2])]),
     "pad": lambda x: restride.pad(x, ((1, 0), (2, 5)), "reflect"),
     "constant": lambda x: restride.pad(x, 1, constant_values=3),
     "learnt": lambda x: restride.pad(x, (1, 2), constant_values=x[0, :2]),
@@ -160,6 +163,16 @@ def test_a_list_with_gradients_gives_a_tensor(torch):
     assert x.grad.tolist() == [2, 2]
 
 
+def test_a_list_of_small_tensors_is_their_stack(torch):
+    x = matrix(torch)
+    for parts in ([x, x + 1], (x.T, x.T), [x, x.float()], [x.bfloat16()] * 2):
+        assert torch.equal(
+            restride.rearrange(parts, "n a b -> b n a"), torch.stack(parts).permute(2, 0, 1)
+        )
+    with pytest.raises(ValueError, match=r"\[3, 4\]"):
+        restride.rearrange([x, x.T], "n a b -> b n a")
+
+
 def test_a_bad_out_is_refused_here_too(torch, without_kernels):
     with pytest.raises(TypeError, match="astype"):
         restride.copy(torch.ones(2), torch.ones(2).double())
@@ -208,6 +221,23 @@ def test_a_compiled_model_notices_another_pattern(torch):
     x = matrix(torch)
     for pattern in (PATCHES, restride.Pattern(PATCHES, p=4), restride.Pattern("a b -> b a")):
         assert torch.equal(compiled(x, pattern), restride.rearrange(x, pattern))
+
+
+def test_compiling_with_changing_factors(torch):
+    def scaled(x, scale):
+        return restride.pad(restride.astype(x, "f8", scale=scale), 1, constant_values=scale)
+
+    compiled, x = torch.compile(scaled, fullgraph=True, backend="aot_eager"), matrix(torch)
+    for scale in (2.0, 0.5, 3, 4):
+        assert torch.equal(compiled(x, scale), scaled(x, scale))
+
+
+def test_compiling_a_size_that_depends_on_values(torch):
+    def positive_rows(x):
+        return restride.rearrange(x[x[:, 0] > 0], "n (h d) -> h n d", h=2)
+
+    compiled, x = torch.compile(positive_rows, fullgraph=True, backend="eager"), matrix(torch, 9, 4)
+    assert torch.equal(compiled(x), positive_rows(x))
 
 
 def test_compiling_counts_and_arrays(torch):

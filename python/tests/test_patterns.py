@@ -84,6 +84,7 @@ def test_axes_may_have_the_names_of_parameters():
     sizes = {"out": 1, "threads": 2, "sizes": 3}
     result = restride.rearrange(0, " -> out threads sizes x pattern", sizes=sizes, x=4, pattern=5)
     assert result.shape == (1, 2, 3, 4, 5)
+    assert restride.rearrange(np.empty(6), "(out n) -> out n", out=2).shape == (2, 3)
 
 
 def test_sizes_do_not_stick_to_a_remembered_pattern():

@@ -100,3 +100,17 @@ def test_bad_names_are_refused(xarray, field):
     square = field[:, :2, :2]
     with pytest.raises(ValueError, match="out has dimensions"):
         restride.transpose(square, ("x", ...), out=xarray.zeros_like(square))
+    with pytest.raises(ValueError, match="out has dimensions"):
+        restride.astype(square, "i2", out=xarray.zeros_like(square.T))
+
+
+def test_a_list_of_chunked_arrays_stays_lazy(field):
+    result = restride.roll([field.chunk(t=1)] * 2, 1, -1)
+    assert np.array_equal(result.compute(), np.roll([field.data] * 2, 1, -1))
+
+
+def test_a_type_of_pytorch_is_refused(field):
+    import torch
+
+    with pytest.raises(TypeError, match="no labels"):
+        restride.astype(field, torch.float32)

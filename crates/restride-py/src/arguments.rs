@@ -192,7 +192,8 @@ fn subscript_entry(entry: &Bound<'_, PyAny>) -> PyResult<Slice> {
             Err(huge_index("slice", entry))
         }
         _ => Err(PyTypeError::new_err(format!(
-            "slice: only integers, slices, `...` and None give a view, not {}",
+            "slice: only integers, slices, `...` and None give a view, not {}; \
+             to pick by a list of indices, use take",
             entry.get_type().name()?
         ))),
     }

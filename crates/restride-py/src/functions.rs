@@ -2,7 +2,7 @@
 //! of a small copy.
 
 use numpy::PyUntypedArray;
-use pyo3::exceptions::PyValueError;
+use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyInt, PyIterator, PyMapping, PyTuple};
 use restride::{NestedLayout, Operation};
@@ -17,7 +17,7 @@ use crate::pattern;
 use crate::python::function;
 use crate::repeat::by_one_count;
 use crate::steps::Cast;
-use crate::tensor::is_tensor;
+use crate::tensor::{is_tensor, starts_with_tensor};
 
 type Object<'py> = Bound<'py, PyAny>;
 
@@ -48,10 +48,15 @@ fn run_pattern<'py>(
     kind: Kind,
     pattern: restride::Pattern,
 ) -> PyResult<Object<'py>> {
+    // A number cannot be a destination, so as in einops it is the size of an axis named `out`.
+    if let Some(size) = out.filter(|out| out.is_exact_instance_of::<PyInt>()) {
+        let size = arguments::size(job.name, "size", size.extract()?)?;
+        return run_pattern(job, (x, None), kind, pattern.with_size("out", size).during(job.name)?);
+    }
     try_directly!(job, x, out, |direct| {
         direct.copy((0, &[]), Some(&pattern), |layout| layout.rearrange(&pattern).during(job.name))
     });
-    if out.is_none() && is_tensor(x) {
+    if out.is_none() && (is_tensor(x) || starts_with_tensor(x)) {
         let arguments = (job.name, x, pattern::Pattern(pattern.clone()));
         let result = function!(x.py(), "_torch_replay", "rearrange_quickly")?.call1(arguments)?;
         if !result.is_none() {
@@ -127,6 +132,13 @@ pub fn transpose<'py>(
     let axes = match axes.map(|axes| axes.extract::<Integers>()).transpose() {
         Err(_) if is_labelled(x)? => {
             return function!(x.py(), "_xarray", "transpose")?.call1((x, axes, out, threads));
+        }
+        Err(error) if error.is_instance_of::<PyTypeError>(x.py()) => {
+            let cause = "axes are integers, or for an xarray DataArray the names of its dimensions";
+            return Err(PyTypeError::new_err(format!(
+                "transpose: {cause}: {}",
+                error.value(x.py())
+            )));
         }
         axes => axes?,
     };
@@ -263,7 +275,7 @@ pub fn rebin<'py>(
 /// Copy `x` as an axis pattern says, in the notation of einops' `rearrange` and `repeat`.
 ///
 /// `pattern` is text or a `Pattern`. Sizes of axes are keywords, or entries of `sizes`, which is
-/// the way for an axis named out, threads or sizes. The result is always a copy;
+/// the way for an axis named threads or sizes. The result is always a copy;
 /// `view(x).rearrange` is always a view. `out` and `threads` are as for `copy`.
 ///
 /// >>> restride.rearrange([[1, 2, 3, 4]], "b (n p) -> p (b n 2)", p=2)
