@@ -1,5 +1,5 @@
 # Benchmarks. ARGS passes arguments: try ARGS=--help.
-.PHONY: bench bench-python lint-bench
+.PHONY: bench bench-jobs bench-python lint-bench
 lint: lint-bench
 
 bench:
@@ -17,6 +17,13 @@ $(BENCH_PACKAGES)/.ready: benches/python/requirements.txt
 bench-python: python-release $(BENCH_PACKAGES)/.ready
 	PYTHONPATH=benches/python:$(BENCH_PACKAGES) $(VENV)/bin/python -m libraries $(ARGS)
 
+bench-jobs: python-release $(BENCH_PACKAGES)/.ready
+	$(CARGO) build --release --locked --package restride-bench
+	PYTHONPATH=examples/python:$(BENCH_PACKAGES) $(VENV)/bin/python benches/jobs/main.py \
+		$(or $(CARGO_TARGET_DIR),target)/release/restride-bench $(ARGS)
+
 # mypy goes without the types of the Python peers.
 lint-bench: lint-python
-	$(VENV)/bin/mypy --ignore-missing-imports benches/python/libraries api/listings.py
+	$(VENV)/bin/mypy --ignore-missing-imports benches/python/libraries api/*.py
+	MYPYPATH=examples/python $(VENV)/bin/mypy --ignore-missing-imports --allow-subclassing-any \
+	    benches/jobs

@@ -68,6 +68,13 @@ def test_page(page, blocks, tmp_path, monkeypatch):
             exec(compile("\n" * line + code, str(page), "exec"), names)
 
 
-@pytest.mark.parametrize("script", sorted(ROOT.glob("examples/python/*.py")), ids=lambda s: s.name)
+def scripts():
+    for script in sorted(ROOT.glob("examples/python/*.py")):
+        needs = set(OPTIONAL.findall(script.read_text(encoding="utf-8")))
+        marks = [getattr(pytest.mark, name) for name in needs]
+        yield pytest.param(script, marks=marks, id=script.name)
+
+
+@pytest.mark.parametrize("script", list(scripts()))
 def test_example(script, tmp_path):
     subprocess.run([sys.executable, "-W", "error", script], cwd=tmp_path, check=True)

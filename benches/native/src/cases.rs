@@ -8,6 +8,8 @@ use restride_bench_harness::{Job, RandomCases, Workload};
 const LISTS: [&str; 2] =
     [include_str!("../../workloads.json"), include_str!("../../permutations.json")];
 const LARGE_FAMILIES: [&str; 4] = ["transpose", "channels", "blocks", "replicate"];
+/// These are timed beside a plain loop, and are no workloads.
+const RACES: [&str; 2] = ["stereo", "sound"];
 /// Results below this size are measured against `memcpy` alone.
 pub const CACHED_BYTES: usize = 8_000_000;
 /// The sweep's classes, each with the size that its results stay below.
@@ -30,7 +32,7 @@ pub struct Case {
 pub struct Selection {
     /// What to time [default: all but the sweep]: a family (transpose, channels, blocks, replicate,
     /// cached, tiny, permutations), `large` for the first four, part of a workload's name,
-    /// `stereo`, `sweep` for seeded random cases, `case_N` for one of those, a file of workloads,
+    /// `stereo`, `sound`, `sweep` for seeded random cases, `case_N` for one of those, a file of workloads,
     /// or one workload, such as
     /// `{"dtype": "float32", "shape": [300, 500], "ops": [["permute", [1, 0]]]}`
     names: Vec<String>,
@@ -49,8 +51,9 @@ pub struct Selection {
 }
 
 impl Selection {
-    pub fn has_stereo(&self) -> bool {
-        self.names.is_empty() || self.names.iter().any(|name| name == "stereo")
+    /// Whether one of the `RACES` is chosen.
+    pub fn has(&self, race: &str) -> bool {
+        self.names.is_empty() || self.names.iter().any(|name| name == race)
     }
 
     pub fn cases(&self) -> Result<Vec<Case>> {
@@ -58,7 +61,7 @@ impl Selection {
         let all = [String::new()];
         let mut cases = Vec::new();
         let names = if self.names.is_empty() { &all[..] } else { &self.names };
-        for name in names.iter().filter(|&name| name != "stereo") {
+        for name in names.iter().filter(|name| !RACES.contains(&name.as_str())) {
             let found = self.named(name).with_context(|| name.clone())?;
             ensure!(!found.is_empty(), "no workload or family matches {name:?}");
             cases.extend(found);

@@ -2,6 +2,7 @@
 
 mod cases;
 mod report;
+mod sound;
 mod stereo;
 mod subject;
 
@@ -75,7 +76,6 @@ impl Settings {
         let floors = contenders.len();
         for &backend in &self.backend {
             let options = self.options(backend);
-            contenders.push(subject.planning(&format!("{backend} planning"), options));
             contenders.push(subject.reused_plan(&format!("{backend} plan"), options)?);
             if self.full || is_cached {
                 contenders.extend(subject.call(&format!("{backend} call"), options));
@@ -85,8 +85,13 @@ impl Settings {
                 contenders.push(subject.reused_plan(&name, options.threads(2))?);
             }
         }
+        // Planning is timed apart, so that each copy follows another copy.
+        let planning =
+            |&it: &Backend| subject.planning(&format!("{it} planning"), self.options(it));
+        let mut plannings = Vec::from_iter(self.backend.iter().map(planning));
         let rounds = self.rounds.map_or(if is_cached { 9 } else { 3 }, usize::from);
-        let timings = arena.contest(&case.job, offset, rounds, &mut contenders)?;
+        let mut timings = arena.contest(&case.job, offset, rounds, &mut contenders)?;
+        timings.extend(arena.contest(&case.job, offset, rounds, &mut plannings)?);
 
         let floor = timings[..floors].iter().map(|t| (t.name.clone(), median(t.samples.clone())));
         let floor = floor.min_by(|a, b| a.1.total_cmp(&b.1)).context("nothing was timed")?;
@@ -156,9 +161,12 @@ fn main() -> Result<()> {
         if rows.len() > 1 {
             report::print_summary(&rows, &settings.backend);
         }
-        for &backend in settings.backend.iter().filter(|_| settings.selection.has_stereo()) {
+        for &backend in settings.backend.iter().filter(|_| settings.selection.has("stereo")) {
             stereo::compare::<f32>(&mut arena, offset.into(), backend)?;
             stereo::compare::<i16>(&mut arena, offset.into(), backend)?;
+        }
+        for &backend in settings.backend.iter().filter(|_| settings.selection.has("sound")) {
+            sound::compare(&mut arena, offset.into(), backend)?;
         }
     }
     Ok(())

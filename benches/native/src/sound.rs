@@ -1,0 +1,70 @@
+//! The whole job of `examples/rust/sound_planes.rs`, for several sizes of block.
+
+use std::hint::black_box;
+
+use anyhow::{Result, ensure};
+use bytemuck::{cast_slice, cast_slice_mut};
+use restride::{Backend, Options};
+use restride_bench_harness::{Arena, Chain, Contender, Job, Workload, median};
+
+use crate::report::{duration, verdict};
+
+#[allow(dead_code, reason = "its main is not called")]
+#[path = "../../../examples/rust/sound_planes.rs"]
+mod example;
+
+const ROUNDS: usize = 31;
+/// The most time over the plain loop's.
+const TARGET: f64 = 1.0;
+
+pub fn compare(arena: &mut Arena, offset: usize, backend: Backend) -> Result<()> {
+    for frames in [256, 1024, 4096] {
+        compare_blocks::<2>(arena, offset, backend, frames)?;
+        compare_blocks::<6>(arena, offset, backend, frames)?;
+    }
+    Ok(())
+}
+
+fn compare_blocks<const CHANNELS: usize>(
+    arena: &mut Arena,
+    offset: usize,
+    backend: Backend,
+    frames: usize,
+) -> Result<()> {
+    let samples = frames * CHANNELS;
+    let mut splitter = example::Splitter::new(frames, CHANNELS, Options::new().backend(backend))?;
+    let block = Vec::from_iter((0..samples).map(|nth| (nth * 7919) as i16));
+    let (mut ours, mut usual) = (vec![0.0; samples], vec![0.0; samples]);
+    splitter.split(&block, &mut ours)?;
+    example::plain_loop::<CHANNELS>(&block, &mut usual);
+    ensure!(ours == usual, "restride and the plain loop disagree");
+
+    let mut contenders = [
+        Contender::unchecked("the plain loop", |from, to, clock| {
+            let (from, to) =
+                (cast_slice(&from[..2 * samples]), cast_slice_mut(&mut to[..4 * samples]));
+            clock.time(|| example::plain_loop::<CHANNELS>(black_box(from), black_box(to)));
+            Ok(())
+        }),
+        Contender::unchecked("restride", |from, to, clock| {
+            let (from, to) =
+                (cast_slice(&from[..2 * samples]), cast_slice_mut(&mut to[..4 * samples]));
+            clock.time(|| splitter.split(black_box(from), to).expect("the buffers fit the plan"));
+            Ok(())
+        }),
+    ];
+    let floats = Chain { shape: vec![samples], ops: Vec::new() };
+    let job = Job::of(&Workload::new("sound".into(), "sound", size_of::<f32>(), floats))?;
+    let timings = arena.contest(&job, offset, ROUNDS, &mut contenders)?;
+    let [plain, ours] = [0, 1].map(|nth| median(timings[nth].samples.clone()));
+    ensure!(timings[1].heap.allocations == 0, "a prepared plan allocated");
+    println!(
+        "  {:<7}{frames} frames of {CHANNELS} channels to floats on {backend}: {} is {:.2} times a \
+         plain loop's {}, target {TARGET}; no allocation",
+        verdict(ours / plain, TARGET),
+        duration(ours),
+        ours / plain,
+        duration(plain),
+    );
+    Ok(())
+}
