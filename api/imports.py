@@ -89,7 +89,8 @@ def read_module(file: Path, folder: Path, parent: Module | None, code: str | Non
         attributes, name, opening = found.groups()
         end = end_of_block(code, found.end()) + 1 if opening == "{" else found.end()
         inside, code = code[found.end() : end - 1], code[: found.start()] + code[end:]
-        if re.search(r"cfg\((all\()?(doc)?test\b", attributes):
+        # Tests may import anything, and a module with a path of its own lies outside the crate.
+        if re.search(r"cfg\((all\()?(doc)?test\b|#\[path\b", attributes):
             continue
         if opening == "{":
             module.children[name] = read_module(file, folder / name, module, inside)

@@ -29,14 +29,15 @@ lint-python: python
 	$(VENV)/bin/ruff check
 	$(VENV)/bin/ruff format --check
 	$(VENV)/bin/mypy
+	$(PYTHON) api/imports.py python/restride
 	$(VENV)/bin/stubtest --concise restride._native
 
 # A wheel for any Linux with glibc 2.28 or later, which Zig links against. The command is in it as a
-# program of its own, so that it starts without Python. DIST_PROFILE=dev builds quickly.
-DIST_PROFILE ?= release
+# program of its own, so that it starts without Python.
+DIST_OPTIONS ?= --release
 DIST_TOOLS := $(abspath $(or $(CARGO_TARGET_DIR),target))/dist
 WHEEL := maturin build --quiet --locked --zig --compatibility manylinux_2_28 \
-	--profile $(DIST_PROFILE) --target-dir $(DIST_TOOLS)/target
+	$(DIST_OPTIONS) --target-dir $(DIST_TOOLS)/target
 
 $(DIST_TOOLS)/.ready: python/requirements-dist.txt python/requirements-dev.txt
 	$(PYTHON) -m venv $(DIST_TOOLS)

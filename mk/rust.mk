@@ -6,6 +6,8 @@ test-rust:
 	$(CARGO) test --workspace --all-features --locked
 
 lint-rust:
+	$(PYTHON) api/imports.py $(wildcard crates/*/src/lib.rs crates/*/src/main.rs benches/*/src/lib.rs \
+	    benches/*/src/main.rs)
 	$(CARGO) fmt --all --check
 	$(CARGO) clippy --workspace --all-targets --all-features --locked -- -D warnings
 	RUSTDOCFLAGS="-D warnings" $(CARGO) doc --workspace --lib --all-features --no-deps --locked

@@ -2,12 +2,13 @@
 # The engine's tests on emulated CPUs without AVX and without AVX-512, where an instruction that
 # the CPU lacks is a crash.
 set -euo pipefail
-source .ci/emulation.sh
+source .ci/common.sh
 
 install_packages qemu-user
 
 # Emulation is slow, so these are only the tests that reach every kernel and conversion loop.
-tests=(--all-features --lib --test convert -- every_back_end small_chains either_byte_order)
+# With the whole workspace, `make test` has built them already.
+tests=(--workspace --exclude restride-py --all-features --lib --test convert -- every_back_end small_chains either_byte_order)
 
 export CARGO_TARGET_X86_64_UNKNOWN_LINUX_GNU_RUNNER="qemu-x86_64 -cpu Nehalem"
 test_back_ends "portable" "${tests[@]}"

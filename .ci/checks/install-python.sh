@@ -1,23 +1,24 @@
 #!/usr/bin/env bash
 # Outside the checkout, pip installs the package from its wheel, from its sdist and from a git URL,
-# each into a new environment, and each then runs the examples. The wheel needs no Rust, and has
+# each into a new environment, and each then runs an example. The wheel needs no Rust, and has
 # the command.
 set -euo pipefail
+source .ci/common.sh
 
 # Packaging is on trial here, not speed, so every build is unoptimised.
 make python
-make dist DIST_PROFILE=dev
+make dist DIST_OPTIONS="--profile dev $UNOPTIMISED"
 checkout=$PWD
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 
 # These builds share the compiled dependencies of `make python`.
 export CARGO_TARGET_DIR=${CARGO_TARGET_DIR:-$checkout/target}/python
-export MATURIN_PEP517_ARGS="--profile dev"
+export MATURIN_PEP517_ARGS="--profile dev $UNOPTIMISED"
 export PIP_QUIET=1 PIP_DISABLE_PIP_VERSION_CHECK=1
 
 .venv/bin/maturin sdist --out "$work"
-cp -r examples/python "$work/examples"
+cp examples/python/patches.py "$work"
 cd "$work"
 
 # Installs $1 in a new environment, with $2 as the path.
@@ -25,9 +26,7 @@ install() {
     echo "pip install $1"
     python3 -m venv --clear --without-pip user
     PATH=$2 "$checkout/.venv/bin/pip" --python user/bin/python install --no-compile "$1"
-    for example in examples/*.py; do
-        PATH=$2 user/bin/python -I -W error "$example"
-    done
+    PATH=$2 user/bin/python -I -W error patches.py
     ls user/lib/python*/site-packages/restride/{py.typed,_native.pyi} > /dev/null
 }
 

@@ -3,11 +3,9 @@
 # the address and leak checkers, the reference program and descriptor cases in $SHARED, and the
 # examples through CMake.
 set -euo pipefail
+source .ci/common.sh
 
-if ! hash cmake jq valgrind pkg-config || ! pkg-config --exists eigen3; then
-    apt-get update -qq
-    apt-get install -y -qq cmake jq libeigen3-dev pkgconf valgrind
-fi
+install_packages cmake jq libeigen3-dev pkgconf valgrind
 
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT

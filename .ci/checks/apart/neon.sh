@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # The engine's tests on an emulated 64-bit Arm, built by the oldest Rust that restride supports.
 set -euo pipefail
-source .ci/emulation.sh
+source .ci/common.sh
 
 target=aarch64-unknown-linux-gnu
 version="$(sed -n 's/^rust-version = "\(.*\)"$/\1.0/p' Cargo.toml)"
@@ -17,7 +17,7 @@ export PATH="$toolchain/bin:$PATH"
 export CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER=aarch64-linux-gnu-gcc
 export CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_RUNNER="qemu-aarch64 -L /usr/aarch64-linux-gnu"
 rustc --version | grep --fixed-strings "rustc $version "
-arm=(--target "$target" --target-dir target/arm)
+arm=(-p restride --target "$target" --target-dir target/arm)
 test_back_ends "neon, portable" --lib --test convert "${arm[@]}" -- run:: small_chains every_ either_
 # `make lint` never sees the Arm code.
-cargo clippy --quiet --locked -p restride "${arm[@]}" -- -D warnings
+cargo clippy --quiet --locked "${arm[@]}" -- -D warnings

@@ -2,10 +2,10 @@
 # Outside the checkout, the committed work does the main job: as a command installed from a git URL,
 # and in a new crate that depends on the packaged archives.
 set -euo pipefail
+source .ci/common.sh
 
 checkout="$PWD"
-# The dependencies are built already.
-CARGO_TARGET_DIR="$(realpath -m "${CARGO_TARGET_DIR:-target}")"
+CARGO_TARGET_DIR="$(realpath -m "${CARGO_TARGET_DIR:-target}")/installed"
 export CARGO_TARGET_DIR
 folder="$(mktemp -d)"
 trap 'rm -rf "$folder"' EXIT
@@ -16,7 +16,8 @@ git -C "$checkout" archive HEAD | tar -x -C clone
 git -C clone add --all --force
 git -C clone -c user.name=check -c user.email= commit --quiet --message "The checkout"
 
-cargo install --quiet --locked --root installed --git "file://$folder/clone" restride-cli
+cargo install --quiet --locked --debug "$UNOPTIMISED" --root installed \
+    --git "file://$folder/clone" restride-cli
 printf rgbRGB > pixels.raw
 installed/bin/restride convert pixels.raw planes.npy --dtype uint8 --shape 1,2,3 --permute 2,0,1
 test "$(tail -c 6 planes.npy)" = rRgGbB
@@ -41,9 +42,6 @@ restride-file = "$version"
 [patch.crates-io]
 restride.path = "../restride"
 restride-file.path = "../restride-file"
-
-[profile.dev]
-debug = "line-tables-only"
 TOML
 cp "$checkout/Cargo.lock" .
 cat > src/main.rs <<'RUST'

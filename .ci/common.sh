@@ -1,0 +1,28 @@
+# shellcheck shell=bash
+# What several checks share.
+
+# Installs these Debian packages, unless all are there. The lock makes two checks take turns.
+install_packages() {
+    dpkg --status "$@" >/dev/null 2>&1 && return
+    flock .ci/common.sh apt-get update -qq
+    flock .ci/common.sh apt-get install -qq --yes --no-install-recommends "$@" >/dev/null
+}
+
+# Cargo's option for a build that is there to try packaging, and so need not be fast.
+# shellcheck disable=SC2034
+UNOPTIMISED=--config=profile.dev.package.restride.opt-level=0
+
+# Runs some tests. They must have covered exactly the back ends that the first argument
+# lists, the best first. The other arguments go to Cargo.
+test_back_ends() {
+    local expected="back ends tested: $1" log
+    shift
+    log="$(mktemp)"
+    RESTRIDE_TEST_CASES="${RESTRIDE_TEST_CASES:-400}" \
+        cargo test --quiet --locked "$@" | tee "$log"
+    grep --quiet --line-regexp --fixed-strings "$expected" "$log" || {
+        echo "error: the tests did not print '$expected'" >&2
+        return 1
+    }
+    rm "$log"
+}
