@@ -670,8 +670,8 @@ restride_status restride_chain_plan_run(const restride_chain_plan *plan,
 restride_status restride_chain_plan_prepare(const restride_chain_plan *plan,
                                             restride_workspace *workspace);
 
-// restride_chain_plan_run in the caller's workspace. If that is prepared and the two sides do not
-// overlap, a call that succeeds allocates nothing and takes no lock.
+// restride_chain_plan_run in the caller's workspace. If that is prepared and the two sides lie in
+// separate memory, a call that succeeds allocates nothing and takes no lock.
 restride_status restride_chain_plan_run_in(const restride_chain_plan *plan,
                                            size_t source_count,
                                            const void *const *sources,

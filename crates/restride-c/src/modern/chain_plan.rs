@@ -105,8 +105,8 @@ pub extern "C" fn restride_chain_plan_prepare(
     })
 }
 
-/// restride_chain_plan_run in the caller's workspace. If that is prepared and the two sides do not
-/// overlap, a call that succeeds allocates nothing and takes no lock.
+/// restride_chain_plan_run in the caller's workspace. If that is prepared and the two sides lie in
+/// separate memory, a call that succeeds allocates nothing and takes no lock.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn restride_chain_plan_run_in(
     plan: Option<&ChainPlanHandle>,

@@ -47,13 +47,14 @@ impl Map {
         // A loop with picks has each of them mapped. Cutting it instead would give a piece for each
         // round.
         if let [piece] = &pieces.list[..]
-            && let Some(nth) = sole_mover(piece).filter(|&nth| piece.loops[nth].picks.is_some())
+            && let Some(nth) =
+                only_moving_loop(piece).filter(|&nth| piece.loops[nth].picks.is_some())
             && pieces.pick(0, nth, |digits| self.map_each(digits, size))?
         {
             return Ok(());
         }
         let shifted = |pieces: &mut Pieces, shift: isize| {
-            pieces.list.iter_mut().for_each(|piece| piece.start.lanes[DIGIT] -= shift);
+            pieces.list.iter_mut().for_each(|piece| piece.start.slots[DIGIT] -= shift);
         };
         let side_of = |digit: isize| match digit {
             ..0 => isize::MIN..0,
@@ -70,8 +71,8 @@ impl Map {
                 pieces.reduce(period)?;
                 pieces.cut(side_of)?;
                 for piece in pieces.list.iter_mut().filter(|piece| digit_of(piece) >= size) {
-                    piece.rewrite(|lanes| lanes[DIGIT] = -lanes[DIGIT]);
-                    piece.start.lanes[DIGIT] += mirror_sum(size, period);
+                    piece.rewrite(|slots| slots[DIGIT] = -slots[DIGIT]);
+                    piece.start.slots[DIGIT] += mirror_sum(size, period);
                 }
             }
             Self::Edge { shift } => {
@@ -80,8 +81,8 @@ impl Map {
                 for piece in &mut pieces.list {
                     let (digit, nearest) = (digit_of(piece), digit_of(piece).clamp(0, size - 1));
                     if digit != nearest {
-                        piece.rewrite(|lanes| lanes[DIGIT] = 0);
-                        piece.start.lanes[DIGIT] = nearest;
+                        piece.rewrite(|slots| slots[DIGIT] = 0);
+                        piece.start.slots[DIGIT] = nearest;
                     }
                 }
             }
@@ -98,10 +99,10 @@ impl Map {
     fn apply_list(&self, pieces: &mut Pieces, size: isize) -> Flow {
         let mut nth = 0;
         while let Some(piece) = pieces.list.get_mut(nth) {
-            let shortest = piece.movers(DIGIT).min_by_key(|&mover| piece.loops[mover].rounds());
-            match (shortest, sole_mover(piece)) {
-                (None, _) => drop(self.map_each(&mut piece.start.lanes[DIGIT..=DIGIT], size)?),
-                (_, Some(mover)) => drop(pieces.pick(nth, mover, |all| self.map_each(all, size))?),
+            let shortest = piece.loops_moving(DIGIT).min_by_key(|&at| piece.loops[at].rounds());
+            match (shortest, only_moving_loop(piece)) {
+                (None, _) => drop(self.map_each(&mut piece.start.slots[DIGIT..=DIGIT], size)?),
+                (_, Some(only)) => drop(pieces.pick(nth, only, |all| self.map_each(all, size))?),
                 (Some(shortest), None) => {
                     pieces.unroll(nth, shortest)?;
                     continue;
@@ -141,13 +142,13 @@ fn mirror_sum(size: isize, period: isize) -> isize {
 }
 
 pub(super) fn digit_of(piece: &Request) -> isize {
-    piece.start.lanes[DIGIT]
+    piece.start.slots[DIGIT]
 }
 
-/// The loop that moves the digit, if no other does and it moves no other lane.
-fn sole_mover(piece: &Request) -> Option<usize> {
-    let mut movers = piece.movers(DIGIT);
-    let (nth, None) = (movers.next()?, movers.next()) else { return None };
+/// The loop that moves the digit, if no other does and it moves no other slot.
+fn only_moving_loop(piece: &Request) -> Option<usize> {
+    let mut moving = piece.loops_moving(DIGIT);
+    let (nth, None) = (moving.next()?, moving.next()) else { return None };
     let Loop { steps, .. } = piece.loops[nth];
     (steps.iter().filter(|&&step| step != 0).count() == 1).then_some(nth)
 }
@@ -268,8 +269,8 @@ impl Held {
         pieces.cut(|index| self.range_of(index).map_or(index..index + 1, |held| held.0.clone()))?;
         for piece in &mut pieces.list {
             let place = self.place_of(digit_of(piece)).ok_or_else(not_held)?;
-            piece.rewrite(|lanes| lanes[DIGIT] /= self.step);
-            piece.start.lanes[DIGIT] = place;
+            piece.rewrite(|slots| slots[DIGIT] /= self.step);
+            piece.start.slots[DIGIT] = place;
         }
         Ok(())
     }

@@ -134,7 +134,7 @@ impl<'a> Place<'a> {
 
     #[inline]
     pub fn at(&self, point: &Point) -> *const u8 {
-        self.origin(point.lanes[PART]).wrapping_offset(point.lanes[FROM])
+        self.origin(point.slots[PART]).wrapping_offset(point.slots[FROM])
     }
 
     /// Visits the address of each round of a loop.
@@ -149,8 +149,8 @@ impl<'a> Place<'a> {
         let picks = lists.picks_of(along);
         for nth in 0..along.len {
             let multiple = picks.map_or(nth as isize, |picks| picks[nth]);
-            let lane = |lane: usize| start.lanes[lane] + multiple * along.steps[lane];
-            visit(self.origin(lane(PART)).wrapping_offset(lane(FROM)));
+            let slot = |slot: usize| start.slots[slot] + multiple * along.steps[slot];
+            visit(self.origin(slot(PART)).wrapping_offset(slot(FROM)));
         }
     }
 }

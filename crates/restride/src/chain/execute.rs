@@ -187,18 +187,18 @@ impl<'a> Run<'a> {
             }),
             Action::Interleave { along, pass } => {
                 for_each_point(start, loops, lists, &mut |point| {
-                    if *first_part != Some(point.lanes[PART]) {
+                    if *first_part != Some(point.slots[PART]) {
                         let mut first = *point;
-                        first.lanes[FROM] = 0;
+                        first.slots[FROM] = 0;
                         addresses.clear();
                         from.for_each_round(&first, along, lists, |address| {
                             addresses.push(address)
                         });
-                        *first_part = along.picks.is_none().then_some(point.lanes[PART]);
+                        *first_part = along.picks.is_none().then_some(point.slots[PART]);
                     }
                     // SAFETY: see above.
                     let ran =
-                        unsafe { pass.run(addresses, point.lanes[FROM], to(point), workspace) };
+                        unsafe { pass.run(addresses, point.slots[FROM], to(point), workspace) };
                     if let Err(error) = ran {
                         outcome = Err(error);
                     }

@@ -12,15 +12,15 @@ impl fmt::Display for Schedule {
         match self {
             Self::Nothing => write!(f, "passes: 1\nsteps: none, since the result is empty"),
             Self::Copy(_, plan) => write!(f, "passes: 1\n{plan}"),
-            Self::Passes { nodes, stages, last } => {
-                writeln!(f, "passes: {}", stages.len() + 1)?;
-                for (stage, number) in stages.iter().zip(1..) {
-                    writeln!(f, "pass {number}: to a temporary array of {} B", stage.bytes)?;
-                    describe_pass(nodes, &stage.pass, f)?;
+            Self::Passes { nodes, temporaries, last } => {
+                writeln!(f, "passes: {}", temporaries.len() + 1)?;
+                for (temporary, number) in temporaries.iter().zip(1..) {
+                    writeln!(f, "pass {number}: to a temporary array of {} B", temporary.bytes)?;
+                    describe_pass(nodes, &temporary.pass, f)?;
                     writeln!(f)?;
                 }
-                if !stages.is_empty() {
-                    writeln!(f, "pass {}: to the result", stages.len() + 1)?;
+                if !temporaries.is_empty() {
+                    writeln!(f, "pass {}: to the result", temporaries.len() + 1)?;
                 }
                 describe_pass(nodes, last, f)
             }

@@ -332,11 +332,11 @@ fn compose(
         return Some((merge_axes(digits), inner_base + outer_base * scale));
     }
     let mut request = Request::default();
-    request.start.lanes[NUMBER] = outer_base;
+    request.start.slots[NUMBER] = outer_base;
     request.loops.extend(outer.iter().rev().map(|&(len, step)| Loop::new(len, NUMBER, step, 0)));
     pieces.start(request);
     pieces.weigh_digits(inner, inner_base).ok()?;
     let [piece] = &pieces.list[..] else { return None };
     let digits = piece.loops.iter().rev().map(|along| (along.len, along.steps[FROM]));
-    Some((merge_axes(digits), piece.start.lanes[FROM]))
+    Some((merge_axes(digits), piece.start.slots[FROM]))
 }

@@ -54,4 +54,3 @@ pub use links::{Chain, Link};
 pub use operation::{Operation, PadMode, Shape};
 pub use plan::ChainPlan;
 pub use region::{AxisNeed, Need};
-pub(crate) use running::{save, spans_meet};

@@ -33,11 +33,11 @@ impl IndexSet {
 
     /// Adds the values that the digit of a piece takes.
     fn add_digits(&mut self, piece: &Request, picks: &[isize]) {
-        let mut movers: Vec<Loop> = piece.movers(DIGIT).map(|nth| piece.loops[nth]).collect();
-        movers.sort_by_key(|along| along.steps[DIGIT].abs());
+        let mut moving: Vec<Loop> = piece.loops_moving(DIGIT).map(|nth| piece.loops[nth]).collect();
+        moving.sort_by_key(|along| along.steps[DIGIT].abs());
         let (mut start, mut step, mut count) = (piece.start, 0, 1);
         // Loops that leave no gaps between one another make a single progression.
-        movers.retain(|along| {
+        moving.retain(|along| {
             let its_step = along.steps[DIGIT].unsigned_abs();
             let joins = count == 1 || its_step.is_multiple_of(step) && its_step <= step * count;
             if along.picks.is_some() || !joins {
@@ -45,11 +45,11 @@ impl IndexSet {
             }
             step = if count == 1 { its_step } else { step };
             count += along.reach(DIGIT).unsigned_abs() / step;
-            start.lanes[DIGIT] += along.reach(DIGIT).min(0);
+            start.slots[DIGIT] += along.reach(DIGIT).min(0);
             false
         });
-        for_each_point(start, &movers, Lists::of(picks), &mut |point| {
-            self.add(point.lanes[DIGIT] as usize, step, count);
+        for_each_point(start, &moving, Lists::of(picks), &mut |point| {
+            self.add(point.slots[DIGIT] as usize, step, count);
         });
     }
 
@@ -87,8 +87,8 @@ pub(super) type Needs = BTreeMap<usize, Vec<IndexSet>>;
 pub(super) struct Reading<'a> {
     pub array: usize,
     pub shape: &'a [usize],
-    /// The lane that has the numbers of the array's items, less `base`.
-    pub lane: usize,
+    /// The slot that has the numbers of the array's items, less `base`.
+    pub slot: usize,
     pub base: isize,
 }
 
@@ -108,11 +108,11 @@ pub(super) fn find_needs<'a>(
     // An attempt that fails as crowded may have added some indices. They are truly needed, so they
     // can stay.
     let mut record = |visit: Visit<'_>| {
-        let Some(Reading { array, shape, lane, base }) = reading(&visit) else { return Ok(true) };
+        let Some(Reading { array, shape, slot, base }) = reading(&visit) else { return Ok(true) };
         let sets = needs.entry(array).or_insert_with(|| shape.iter().map(|_| empty()).collect());
         let (mut piece, pieces) = (visit.request.clone(), visit.pieces);
-        piece.rewrite(|lanes| *lanes = Loop::new(0, NUMBER, lanes[lane], 0).steps);
-        piece.start.lanes[NUMBER] += base;
+        piece.rewrite(|slots| *slots = Loop::new(0, NUMBER, slots[slot], 0).steps);
+        piece.start.slots[NUMBER] += base;
         piece.loops.retain(|along| along.steps[NUMBER] != 0);
         pieces.start(piece);
         for (set, &size) in sets.iter_mut().zip(shape).rev() {

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::request::{DIGIT, FROM, Flow, Lanes, Loop, NUMBER, Picks, Point, Request, Stop, Tiled};
+use super::request::{DIGIT, FROM, Flow, Loop, NUMBER, Picks, Point, Request, Slots, Stop, Tiled};
 use crate::error::Error;
 use crate::layout::Axis;
 
@@ -30,34 +30,34 @@ impl Pieces {
         if self.list.len() > MAX_PIECES { Err(Stop::Crowded) } else { Ok(()) }
     }
 
-    /// Applies a linear function to the lanes.
+    /// Applies a linear function to the slots.
     #[inline]
-    pub fn rewrite(&mut self, linear: impl Fn(&mut Lanes)) {
+    pub fn rewrite(&mut self, linear: impl Fn(&mut Slots)) {
         self.list.iter_mut().for_each(|piece| piece.rewrite(&linear));
     }
 
     /// Rewrites the number as the sum of its digits, each times a step. `digits` come outermost
     /// first, and the sum is left in `FROM`.
     pub fn weigh_digits(&mut self, digits: &[Axis], base: isize) -> Flow {
-        self.rewrite(|lanes| lanes[FROM] = 0);
+        self.rewrite(|slots| slots[FROM] = 0);
         for (nth, &(size, step)) in digits.iter().enumerate().rev() {
-            let lane = if nth == 0 { NUMBER } else { DIGIT };
+            let slot = if nth == 0 { NUMBER } else { DIGIT };
             if nth > 0 {
                 self.peel(size)?;
             }
-            self.rewrite(|lanes| lanes[FROM] += std::mem::take(&mut lanes[lane]) * step);
+            self.rewrite(|slots| slots[FROM] += std::mem::take(&mut slots[slot]) * step);
         }
-        self.list.iter_mut().for_each(|piece| piece.start.lanes[FROM] += base);
+        self.list.iter_mut().for_each(|piece| piece.start.slots[FROM] += base);
         Ok(())
     }
 
     /// Divides the number by `size`, and leaves the remainder as the digit.
     pub fn peel(&mut self, size: usize) -> Flow {
         if size == 1 {
-            self.rewrite(|lanes| lanes[DIGIT] = 0);
+            self.rewrite(|slots| slots[DIGIT] = 0);
             return Ok(());
         }
-        self.rewrite(|lanes| lanes[DIGIT] = lanes[NUMBER]);
+        self.rewrite(|slots| slots[DIGIT] = slots[NUMBER]);
         self.reduce(size as isize)
     }
 
@@ -65,7 +65,7 @@ impl Pieces {
     pub fn reduce(&mut self, size: isize) -> Flow {
         let mut are_linear = true;
         for piece in &mut self.list {
-            let start = &mut piece.start.lanes;
+            let start = &mut piece.start.slots;
             (start[NUMBER], start[DIGIT]) =
                 (start[DIGIT].div_euclid(size), start[DIGIT].rem_euclid(size));
             piece.loops.iter_mut().for_each(|along| reduce_step(along, size));
@@ -84,9 +84,9 @@ impl Pieces {
             let start = digit.div_euclid(size) * size;
             start..start.saturating_add(size)
         })?;
-        for Request { start: Point { lanes, .. }, .. } in &mut self.list {
-            lanes[NUMBER] += lanes[DIGIT].div_euclid(size);
-            lanes[DIGIT] = lanes[DIGIT].rem_euclid(size);
+        for Request { start: Point { slots, .. }, .. } in &mut self.list {
+            slots[NUMBER] += slots[DIGIT].div_euclid(size);
+            slots[DIGIT] = slots[DIGIT].rem_euclid(size);
         }
         Ok(())
     }
@@ -127,8 +127,8 @@ impl Pieces {
             }
             // The loop of the largest step is cut first. The others then span little, and few of
             // its rounds straddle a boundary.
-            let widest = piece.movers(DIGIT).max_by_key(|&mover| {
-                let along = &piece.loops[mover];
+            let widest = piece.loops_moving(DIGIT).max_by_key(|&at| {
+                let along = &piece.loops[at];
                 (along.picks.is_some(), along.steps[DIGIT].abs(), along.rounds())
             });
             let widest = widest.expect("something moves the digit");
@@ -166,7 +166,7 @@ impl Pieces {
     }
 
     /// Replaces the digit by any function of it, in a piece where loop `nth` alone moves the digit
-    /// and moves no other lane. `map` rewrites a list of digits, or returns `false` to decline.
+    /// and moves no other slot. `map` rewrites a list of digits, or returns `false` to decline.
     pub fn pick(
         &mut self,
         piece: usize,
@@ -185,14 +185,14 @@ impl Pieces {
             None => self.picks.extend(0..rounds as isize),
         }
         let digits = &mut self.picks[first..];
-        digits.iter_mut().for_each(|at| *at = start.lanes[DIGIT] + *at * along.steps[DIGIT]);
+        digits.iter_mut().for_each(|at| *at = start.slots[DIGIT] + *at * along.steps[DIGIT]);
         if !map(digits)? {
             self.picks.truncate(first);
             return Ok(false);
         }
         let step = digits[1] - digits[0];
         if digits.windows(2).all(|pair| pair[1] - pair[0] == step) {
-            (start.lanes[DIGIT], along.steps[DIGIT], along.picks) = (digits[0], step, None);
+            (start.slots[DIGIT], along.steps[DIGIT], along.picks) = (digits[0], step, None);
             self.picks.truncate(first);
             return Ok(true);
         }
@@ -200,7 +200,7 @@ impl Pieces {
         let (low, high) = digits.iter().fold((isize::MAX, 0), widen);
         digits.iter_mut().for_each(|digit| *digit -= low);
         let picks = Some(Picks { start: first, highest: high - low });
-        (start.lanes[DIGIT], along.steps[DIGIT], along.picks) = (low, 1, picks);
+        (start.slots[DIGIT], along.steps[DIGIT], along.picks) = (low, 1, picks);
         Ok(true)
     }
 }

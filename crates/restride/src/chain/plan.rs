@@ -120,7 +120,11 @@ impl ChainPlan {
     /// # Ok::<(), restride::Error>(())
     /// ```
     pub fn passes(&self) -> usize {
-        if let Schedule::Passes { stages, .. } = self.schedule() { stages.len() + 1 } else { 1 }
+        if let Schedule::Passes { temporaries, .. } = self.schedule() {
+            temporaries.len() + 1
+        } else {
+            1
+        }
     }
 
     /// The most threads that a run uses.
@@ -135,9 +139,10 @@ impl ChainPlan {
         match self.schedule() {
             Schedule::Nothing => 1,
             Schedule::Copy(_, plan) => plan.threads(),
-            Schedule::Passes { stages, last, .. } => {
-                stages.iter().map(|stage| stage.pass.threads).fold(last.threads, usize::max)
-            }
+            Schedule::Passes { temporaries, last, .. } => temporaries
+                .iter()
+                .map(|temporary| temporary.pass.threads)
+                .fold(last.threads, usize::max),
         }
     }
 

@@ -35,13 +35,13 @@ pub(super) fn pull(
         }
         Kind::View { input, digits, base } => {
             pieces.weigh_digits(digits, *base)?;
-            pieces.rewrite(|lanes| lanes[NUMBER] = take(&mut lanes[FROM]));
+            pieces.rewrite(|slots| slots[NUMBER] = take(&mut slots[FROM]));
             pieces.list.drain(..).for_each(|piece| emit(Next::Node(*input), piece));
         }
         Kind::Along { input, axis, input_size, map } => {
             let size = *input_size as isize;
             take_apart(pieces, *axis)?;
-            pieces.rewrite(|lanes| lanes[FROM] += take(&mut lanes[NUMBER]) * size * inner(*axis));
+            pieces.rewrite(|slots| slots[FROM] += take(&mut slots[NUMBER]) * size * inner(*axis));
             map.apply(pieces, size)?;
             for mut piece in pieces.list.drain(..) {
                 if (0..size).contains(&digit_of(&piece)) {
@@ -62,7 +62,7 @@ pub(super) fn pull(
 
 /// A request that writes the same places, but reads one place for all of them, as a fill does.
 pub(super) fn blank(mut request: Request) -> Request {
-    request.rewrite(|lanes| *lanes = Default::default());
+    request.rewrite(|slots| *slots = Default::default());
     request.loops.iter_mut().for_each(|along| along.picks = None);
     request
 }
@@ -75,15 +75,15 @@ fn inner(axis: AxisPlace) -> isize {
 /// within the axes after that, and `NUMBER` its number within the axes before.
 pub(super) fn take_apart(pieces: &mut Pieces, axis: AxisPlace) -> Flow {
     pieces.peel(axis.inner)?;
-    pieces.rewrite(|lanes| lanes[FROM] = lanes[DIGIT]);
+    pieces.rewrite(|slots| slots[FROM] = slots[DIGIT]);
     pieces.peel(axis.size)
 }
 
 /// Makes the number again from the digit and from `FROM`, which holds what all the other axes add
 /// to it.
 fn put_together(piece: &mut Request, axis: AxisPlace) {
-    piece.rewrite(|lanes| {
-        lanes[NUMBER] = take(&mut lanes[FROM]) + take(&mut lanes[DIGIT]) * inner(axis);
+    piece.rewrite(|slots| {
+        slots[NUMBER] = take(&mut slots[FROM]) + take(&mut slots[DIGIT]) * inner(axis);
     });
 }
 
@@ -104,8 +104,8 @@ fn pull_join(
     for mut piece in by_group.drain(..) {
         let group = group_of(digit_of(&piece));
         let (size, parts) = (group.size as isize, group.parts as isize);
-        piece.start.lanes[DIGIT] -= group.start as isize;
-        piece.rewrite(|lanes| lanes[FROM] += take(&mut lanes[NUMBER]) * size * inner(axis));
+        piece.start.slots[DIGIT] -= group.start as isize;
+        piece.rewrite(|slots| slots[FROM] += take(&mut slots[NUMBER]) * size * inner(axis));
         if parts == 1 {
             put_together(&mut piece, axis);
             emit(Next::Node(group.input), piece);
@@ -114,7 +114,7 @@ fn pull_join(
         pieces.start(piece);
         pieces.reduce(size)?;
         for mut piece in pieces.list.drain(..) {
-            piece.rewrite(|lanes| lanes[PART] = lanes[PART] * parts + lanes[NUMBER]);
+            piece.rewrite(|slots| slots[PART] = slots[PART] * parts + slots[NUMBER]);
             put_together(&mut piece, axis);
             emit(Next::Node(group.input), piece);
         }

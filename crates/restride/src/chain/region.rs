@@ -112,7 +112,7 @@ impl Chain {
                 return None;
             };
             let (array, base) = source.starts[0];
-            Some(Reading { array, shape: &shapes[array], lane: FROM, base })
+            Some(Reading { array, shape: &shapes[array], slot: FROM, base })
         })?;
         let axis_need = |set: &IndexSet| AxisNeed { ranges: set.ranges(), step: set.step() };
         let need = |(source, sets): (_, Vec<_>)| Need {

@@ -1,7 +1,7 @@
 //! Some items of an array, as nested loops.
 //!
 //! A *request* says which items are wanted, and where each is to be written. Several numbers, its
-//! *lanes*, are linear in the loops' counters. One of them is the item's number in C order. An
+//! *slots*, are linear in the loops' counters. One of them is the item's number in C order. An
 //! operation rewrites that number into the number of an item of its input. It can do so only while
 //! its formula stays linear, so the request is first cut into *pieces* on each of which it does.
 
@@ -24,7 +24,7 @@ pub(super) const PART: usize = 3;
 /// Which value of the scale applies, and which of the bias.
 pub(super) const FACTORS: [usize; 2] = [4, 5];
 
-pub(super) type Lanes = [isize; 6];
+pub(super) type Slots = [isize; 6];
 
 /// Why a request was given up.
 #[derive(Debug)]
@@ -53,13 +53,13 @@ impl From<Error> for Stop {
 
 pub(super) type Flow<T = ()> = Result<T, Stop>;
 
-/// Round `k` of a loop adds `k * to` to the place written, and `k * steps` to the lanes. A loop
+/// Round `k` of a loop adds `k * to` to the place written, and `k * steps` to the slots. A loop
 /// with *picks* takes the multiple of `steps` from a list instead.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct Loop {
     pub len: usize,
     pub to: isize,
-    pub steps: Lanes,
+    pub steps: Slots,
     pub picks: Option<Picks>,
     pub tiled: Option<Tiled>,
 }
@@ -106,9 +106,9 @@ pub(super) struct Picks {
 impl Loop {
     pub const ONCE: Self = Self { len: 1, to: 0, steps: [0; 6], picks: None, tiled: None };
 
-    pub fn new(len: usize, lane: usize, step: isize, to: isize) -> Self {
+    pub fn new(len: usize, slot: usize, step: isize, to: isize) -> Self {
         let mut steps = [0; 6];
-        steps[lane] = step;
+        steps[slot] = step;
         Self { len, to, steps, ..Self::ONCE }
     }
 
@@ -122,13 +122,13 @@ impl Loop {
         self.tiled.map_or(Ok(()), |Tiled { id, .. }| Err(Stop::Cut { id, rounds }))
     }
 
-    /// How far the loop can move a lane.
-    pub fn reach(&self, lane: usize) -> isize {
-        self.steps[lane] * self.picks.map_or(self.rounds() as isize - 1, |picks| picks.highest)
+    /// How far the loop can move a slot.
+    pub fn reach(&self, slot: usize) -> isize {
+        self.steps[slot] * self.picks.map_or(self.rounds() as isize - 1, |picks| picks.highest)
     }
 
     pub fn moves_factors(&self) -> bool {
-        FACTORS.iter().any(|&lane| self.steps[lane] != 0)
+        FACTORS.iter().any(|&slot| self.steps[slot] != 0)
     }
 
     /// Whether its source addresses come from a list, of picks or of buffers.
@@ -145,10 +145,10 @@ impl Loop {
     }
 }
 
-/// The value of each lane for one item, and the byte at which it is written.
+/// The value of each slot for one item, and the byte at which it is written.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(super) struct Point {
-    pub lanes: Lanes,
+    pub slots: Slots,
     pub to: isize,
 }
 
@@ -157,7 +157,7 @@ impl Point {
     #[inline]
     pub fn after(mut self, along: &Loop, nth: usize, lists: Lists<'_>) -> Self {
         let multiple = lists.picks_of(along).map_or(nth as isize, |picks| picks[nth]);
-        self.lanes.iter_mut().zip(along.steps).for_each(|(lane, step)| *lane += multiple * step);
+        self.slots.iter_mut().zip(along.steps).for_each(|(slot, step)| *slot += multiple * step);
         self.to += nth as isize * along.to;
         self
     }
@@ -183,7 +183,7 @@ impl Request {
     /// The items with the C-order `numbers`, each to be written at the same index of `to`.
     pub fn new(numbers: &Layout, to: &Layout) -> Self {
         let mut request = Self::default();
-        (request.start.lanes[NUMBER], request.start.to) =
+        (request.start.slots[NUMBER], request.start.to) =
             (numbers.base() as isize, to.base() as isize);
         let axes = numbers.axes().zip(to.steps()).rev().filter(|((len, _), _)| *len > 1);
         for ((len, step), &to) in axes {
@@ -213,10 +213,10 @@ impl Request {
         }
     }
 
-    /// Applies a linear function to the lanes.
+    /// Applies a linear function to the slots.
     #[inline]
-    pub fn rewrite(&mut self, linear: impl Fn(&mut Lanes)) {
-        linear(&mut self.start.lanes);
+    pub fn rewrite(&mut self, linear: impl Fn(&mut Slots)) {
+        linear(&mut self.start.slots);
         self.loops.iter_mut().for_each(|along| linear(&mut along.steps));
     }
 
@@ -229,16 +229,16 @@ impl Request {
         });
     }
 
-    /// The lowest and the highest value of a lane.
-    pub fn span(&self, lane: usize) -> (isize, isize) {
-        let start = self.start.lanes[lane];
-        let reaches = self.loops.iter().map(|along| along.reach(lane));
+    /// The lowest and the highest value of a slot.
+    pub fn span(&self, slot: usize) -> (isize, isize) {
+        let start = self.start.slots[slot];
+        let reaches = self.loops.iter().map(|along| along.reach(slot));
         reaches.fold((start, start), |(low, high), by| (low + by.min(0), high + by.max(0)))
     }
 
-    /// The numbers of the loops that move a lane.
-    pub fn movers(&self, lane: usize) -> impl Iterator<Item = usize> {
-        (0..self.loops.len()).filter(move |&nth| self.loops[nth].steps[lane] != 0)
+    /// The numbers of the loops that move a slot.
+    pub fn loops_moving(&self, slot: usize) -> impl Iterator<Item = usize> {
+        (0..self.loops.len()).filter(move |&nth| self.loops[nth].steps[slot] != 0)
     }
 
     /// Keeps only these rounds of loop `nth`. Of a loop with picks, only a single round can be

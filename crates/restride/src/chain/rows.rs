@@ -54,22 +54,22 @@ impl Tables {
     }
 
     fn fill(&mut self, converter: &Converter, row: &Row, start: &Point, lists: Lists<'_>) {
-        let first = FACTORS.map(|lane| start.lanes[lane]);
+        let first = FACTORS.map(|slot| start.slots[slot]);
         if self.first == Some(first) {
             return;
         }
         self.first = row.period.iter().all(|along| along.picks.is_none()).then_some(first);
         let size = converter.factor_size;
-        for ((table, values), lane) in self.values.iter_mut().zip(&converter.factors).zip(FACTORS) {
+        for ((table, values), slot) in self.values.iter_mut().zip(&converter.factors).zip(FACTORS) {
             let inner = &row.period[0];
-            let (run, loops) = match (inner.steps[lane], inner.picks) {
+            let (run, loops) = match (inner.steps[slot], inner.picks) {
                 _ if values.len() == size => (1, &[][..]),
                 (1, None) => (inner.len, &row.period[1..]),
                 _ => (1, &row.period[..]),
             };
             table.clear();
             for_each_point(*start, loops, lists, &mut |point| {
-                table.extend_from_slice(&values[point.lanes[lane] as usize * size..][..run * size]);
+                table.extend_from_slice(&values[point.slots[slot] as usize * size..][..run * size]);
             });
             let wanted = row.items.min(period_of(row) + CHUNK) * size;
             while table.len() < wanted {
@@ -111,7 +111,7 @@ pub(super) unsafe fn convert_row(
     let (size, vary) = (converter.factor_size, !row.period.is_empty());
     let factor = |nth: usize, tables: &Tables| match vary {
         true => tables.values[nth].as_ptr(),
-        false => converter.factors[nth][point.lanes[FACTORS[nth]] as usize * size..].as_ptr(),
+        false => converter.factors[nth][point.slots[FACTORS[nth]] as usize * size..].as_ptr(),
     };
     if vary {
         tables.fill(converter, row, point, lists);

@@ -10,9 +10,8 @@ use super::plan::ChainPlan;
 use super::schedule::{Input, Job, Schedule};
 use crate::allocate::{grow, reserve};
 use crate::error::{Result, ensure};
-use crate::layout::{Layout, PerAxis};
-use crate::plan::Options;
-use crate::run::{Plan, Workspace, share_a_byte};
+use crate::layout::Layout;
+use crate::run::{Plan, Workspace, distinct, save, share_a_byte, spans_meet};
 
 impl ChainPlan {
     /// Runs on slices whose items have the planned sizes, one slice for each source.
@@ -178,6 +177,17 @@ impl ChainPlan {
     /// # Safety
     ///
     /// As [`run_raw`](Self::run_raw).
+    ///
+    /// ```
+    /// # use restride::{Chain, Number, Operation, Options, Workspace};
+    /// let roll = Operation::Roll { shifts: vec![1], axes: None };
+    /// let plan = Chain::dense([3], Number::U8)?.then(roll)?.plan(Options::new())?;
+    /// let mut rolled = [0; 3];
+    /// // SAFETY: each buffer holds its layout.
+    /// unsafe { plan.run_raw_in(&[b"abc".as_ptr()], rolled.as_mut_ptr(), &mut Workspace::new())? };
+    /// assert_eq!(&rolled, b"cab");
+    /// # Ok::<(), restride::Error>(())
+    /// ```
     pub unsafe fn run_raw_in(
         &self,
         sources: &[*const u8],
@@ -188,16 +198,12 @@ impl ChainPlan {
         let job = self.job();
         let written = (destination.cast_const(), &job.destination, job.chain.dtype().size());
         let read = |nth: usize| (sources[nth], &job.inputs[nth].layout, job.inputs[nth].item_size);
-        let near: Vec<_> = match self.schedule() {
-            Schedule::Passes { .. } => {
-                (0..sources.len()).filter(|&nth| spans_meet(read(nth), written)).collect()
-            }
-            _ => Vec::new(),
-        };
-        let overlapped: Vec<_> =
-            near.iter().copied().filter(|&nth| share_a_byte(read(nth), written)).collect();
+        let overlaps = |nth: &usize| share_a_byte(read(*nth), written);
         // One thread may not load a source's gaps while another writes the destination's items there.
-        let are_apart = near.is_empty() || overlapped.is_empty() && self.threads() == 1;
+        let is_in_the_way =
+            |nth| spans_meet(read(nth), written) && (self.threads() > 1 || overlaps(&nth));
+        let are_apart = !matches!(self.schedule(), Schedule::Passes { .. })
+            || !(0..sources.len()).any(is_in_the_way);
         // SAFETY: the memory is as promised. The schedule runs as it is only if the sides are
         // apart, or if it is one copy, which minds overlap itself.
         Memory::within(workspace, |memory, workspace| unsafe {
@@ -208,49 +214,10 @@ impl ChainPlan {
                 return run(self.schedule(), sources, destination);
             }
             let job = Job { options: job.options.load_gaps(false), ..job.clone() };
+            let overlapped = Vec::from_iter((0..sources.len()).filter(overlaps));
             run_overlapping(job, &overlapped, sources, destination, run)
         })
     }
-}
-
-/// Whether two arrays, each an origin, a layout in bytes and a size of item, reach into each other.
-pub(crate) fn spans_meet(
-    one: (*const u8, &Layout, usize),
-    other: (*const u8, &Layout, usize),
-) -> bool {
-    let span = |(origin, layout, size): (*const u8, &Layout, usize)| {
-        let (low, high) = layout.min_position().zip(layout.max_position())?;
-        Some(origin.addr().wrapping_add(low)..origin.addr().wrapping_add(high + size))
-    };
-    span(one)
-        .zip(span(other))
-        .is_some_and(|(one, other)| one.start < other.end && other.start < one.end)
-}
-
-/// The items of a layout, without their repeats along replicated axes.
-fn distinct(layout: &Layout) -> Result<Layout> {
-    let shape = layout.axes().map(|(size, step)| if step == 0 { 1 } else { size });
-    Layout::new(shape.collect::<PerAxis<_>>(), layout.steps(), layout.base())
-}
-
-/// Memory that holds a copy of each distinct item of a source, and the layout of the source there.
-///
-/// # Safety
-///
-/// The source can be read as [`Plan::run_raw`] asks.
-pub(crate) unsafe fn save(
-    source: *const u8,
-    layout: &Layout,
-    item_size: usize,
-    options: Options,
-) -> Result<(Vec<u8>, Layout)> {
-    let items = distinct(layout)?;
-    let dense = Layout::c_order(items.shape())?.in_bytes(item_size)?;
-    let plan = Plan::with_byte_steps(&items, &dense, item_size, options)?;
-    let mut copy = reserve::<u8>("copy", plan.destination_bytes())?;
-    // SAFETY: these are the source's items, and the new memory has room for their dense copy.
-    unsafe { plan.run_raw(source, copy.as_mut_ptr())? };
-    Ok((copy, dense.broadcast(layout.shape())?))
 }
 
 /// # Safety

@@ -14,7 +14,7 @@ use super::pieces::Pieces;
 use super::pull::pull;
 use super::region::{Need, numbers_in};
 use super::request::{FROM, Request};
-use super::temporaries::{Stage, add_stages, staged_depth};
+use super::temporaries::{Intermediate, add_temporaries, depth_to_store};
 use crate::allocate::{grow, reserve};
 use crate::error::{Result, ensure};
 use crate::layout::Layout;
@@ -54,7 +54,7 @@ pub(super) enum Schedule {
     /// One copy from the input with this number.
     Copy(usize, Plan),
     /// The last pass writes the result. Each of the others fills a temporary array.
-    Passes { nodes: Vec<Node>, stages: Vec<Temporary>, last: ChainPass },
+    Passes { nodes: Vec<Node>, temporaries: Vec<Temporary>, last: ChainPass },
 }
 
 pub(super) struct Temporary {
@@ -129,11 +129,11 @@ impl Job {
         // A temporary array is a whole box, which could need items that a region's buffers lack.
         if last.keep_programs(&nodes)?
             || self.region.is_some()
-            || staged_depth(&nodes, root, &last.whole)?.is_none()
+            || depth_to_store(&nodes, root, &last.whole)?.is_none()
         {
-            return Ok(Schedule::Passes { nodes, stages: Vec::new(), last });
+            return Ok(Schedule::Passes { nodes, temporaries: Vec::new(), last });
         }
-        self.in_stages(whole)
+        self.in_several_passes(whole)
     }
 
     /// The schedule of a result that is one layout of one source, if it is.
@@ -145,7 +145,7 @@ impl Job {
         let (Ok(()), [Request { start, loops }]) = (pulled, &pieces[..]) else { return Ok(None) };
         let (buffer, base) = source.starts[0];
         let from = loops.iter().rev().map(|along| (along.len, along.steps[FROM]));
-        let from = Layout::from_axes(OPERATION, from, (base + start.lanes[FROM]) as usize)?;
+        let from = Layout::from_axes(OPERATION, from, (base + start.slots[FROM]) as usize)?;
         let to = loops.iter().rev().map(|along| (along.len, along.to));
         let to = Layout::from_axes(OPERATION, to, start.to as usize)?;
         let plan = Plan::with_byte_steps(&from, &to, root.item_size, self.options);
@@ -157,33 +157,34 @@ impl Job {
         Ok(Some(Schedule::Copy(buffer, plan)))
     }
 
-    fn in_stages(&mut self, whole: Request) -> Result<Schedule> {
+    fn in_several_passes(&mut self, whole: Request) -> Result<Schedule> {
         let (mut lowering, items) = (self.lower(false)?, whole.item_count());
         let mut buffers = self.inputs.len();
         let mut plan_pass = |lowering: &mut Lowering, root, whole: Request| {
             let pass = |nodes: &[Node]| {
                 ChainPass::new(nodes, root, whole.clone(), self.options, self.tile_bytes)
             };
-            let stages = match staged_depth(&lowering.nodes, root, &pass(&lowering.nodes).whole)? {
-                Some(depth) => add_stages(lowering, root, &whole, depth, buffers, items)?,
-                None => Vec::new(),
-            };
-            buffers += stages.len();
-            Result::<_>::Ok((pass(&lowering.nodes), stages))
+            let temporaries =
+                match depth_to_store(&lowering.nodes, root, &pass(&lowering.nodes).whole)? {
+                    Some(depth) => add_temporaries(lowering, root, &whole, depth, buffers, items)?,
+                    None => Vec::new(),
+                };
+            buffers += temporaries.len();
+            Result::<_>::Ok((pass(&lowering.nodes), temporaries))
         };
         let root = lowering.root();
         let (last, mut waiting) = plan_pass(&mut lowering, root, whole)?;
-        let mut stages = Vec::new();
-        while let Some(Stage { root, layout, buffer }) = waiting.pop() {
+        let mut temporaries = Vec::new();
+        while let Some(Intermediate { root, layout, buffer }) = waiting.pop() {
             let whole = Request::new(&Layout::c_order(layout.shape())?, &layout);
             let bytes = whole.item_count() * lowering.nodes[root].item_size;
             let (pass, earlier) = plan_pass(&mut lowering, root, whole)?;
             let frees = earlier.first().map_or(0..0, |it| it.buffer..it.buffer + earlier.len());
-            stages.push(Temporary { pass, buffer, bytes, frees });
+            temporaries.push(Temporary { pass, buffer, bytes, frees });
             waiting.extend(earlier);
         }
-        stages.reverse();
-        Ok(Schedule::Passes { nodes: lowering.nodes, stages, last })
+        temporaries.reverse();
+        Ok(Schedule::Passes { nodes: lowering.nodes, temporaries, last })
     }
 }
 
@@ -195,12 +196,12 @@ impl Schedule {
             match self {
                 Self::Nothing => {}
                 Self::Copy(_, plan) => plan.prepare(workspace)?,
-                Self::Passes { stages, last, .. } => ensure!(
-                    stages.is_empty() && last.prepare(memory, workspace)?,
+                Self::Passes { temporaries, last, .. } => ensure!(
+                    temporaries.is_empty() && last.prepare(memory, workspace)?,
                     "prepare",
                     Argument,
                     "each run of this chain must allocate, since its result breaks into too many \
-                     pieces to plan ahead; run it as several shorter chains"
+                     pieces, or it has too many indices, to plan ahead; run it in several parts"
                 ),
             }
             Ok(())
@@ -219,22 +220,22 @@ impl Schedule {
         workspace: &mut Workspace,
     ) -> Result<()> {
         let Buffers { sources, destination } = buffers;
-        let (nodes, stages, last) = match self {
+        let (nodes, temporaries, last) = match self {
             Self::Nothing => return Ok(()),
             Self::Copy(input, plan) => {
                 // SAFETY: the plan's layouts reach only items of that input and of the destination.
                 return unsafe { plan.run_raw_in(sources[*input], destination, workspace) };
             }
-            Self::Passes { nodes, stages, last } => (nodes, stages, last),
+            Self::Passes { nodes, temporaries, last } => (nodes, temporaries, last),
         };
-        if stages.is_empty() {
+        if temporaries.is_empty() {
             // SAFETY: the conditions are the same.
             return unsafe { last.run(nodes, buffers, memory, workspace) };
         }
         let mut sources = sources.to_vec();
-        sources.resize(sources.len() + stages.len(), std::ptr::null());
+        sources.resize(sources.len() + temporaries.len(), std::ptr::null());
         let mut held: Vec<Vec<u8>> = vec![Vec::new(); sources.len()];
-        for Temporary { pass, buffer, bytes, frees } in stages {
+        for Temporary { pass, buffer, bytes, frees } in temporaries {
             held[*buffer] = reserve("copy", *bytes)?;
             let destination = held[*buffer].as_mut_ptr();
             // SAFETY: the new memory holds the pass's dense result, and the temporary arrays that
@@ -251,12 +252,12 @@ impl Schedule {
 
     /// The most bytes that temporary arrays take at one time.
     pub fn temporary_bytes(&self) -> usize {
-        let Self::Passes { stages, .. } = self else { return 0 };
+        let Self::Passes { temporaries, .. } = self else { return 0 };
         let (mut held, mut most) = (0, 0);
-        for stage in stages {
-            held += stage.bytes;
+        for temporary in temporaries {
+            held += temporary.bytes;
             most = most.max(held);
-            let freed = stages.iter().filter(|other| stage.frees.contains(&other.buffer));
+            let freed = temporaries.iter().filter(|other| temporary.frees.contains(&other.buffer));
             held -= freed.map(|other| other.bytes).sum::<usize>();
         }
         most

@@ -23,7 +23,7 @@ const ITEMS_PER_VISIT: usize = 64;
 const MAX_GROWTH: usize = 4;
 
 /// A temporary array that is to be written before the pass that asked for it.
-pub(super) struct Stage {
+pub(super) struct Intermediate {
     pub root: NodeId,
     /// Its items' positions, in bytes.
     pub layout: Layout,
@@ -61,14 +61,18 @@ fn is_smooth(
 }
 
 /// The depth of the nodes that should be written to temporary arrays, if any should.
-pub(super) fn staged_depth(nodes: &[Node], root: NodeId, whole: &Request) -> Result<Option<usize>> {
+pub(super) fn depth_to_store(
+    nodes: &[Node],
+    root: NodeId,
+    whole: &Request,
+) -> Result<Option<usize>> {
     let sample = Tiler::new(nodes, root).sample(whole, SAMPLE_ITEMS);
     let spare = 4 * MAX_PIECES + sample.item_count() / ITEMS_PER_VISIT;
     let is_smooth = |depth, spare| is_smooth(nodes, root, &sample, depth, spare + 4 * nodes.len());
     if is_smooth(usize::MAX, spare)? || !is_smooth(1, spare)? {
         return Ok(None);
     }
-    // Since there is to be a stage, it is put where the rest has pieces to spare.
+    // Since there is to be a temporary array, it is put where the rest has pieces to spare.
     let (mut smooth, mut rough) = (1, nodes.len() + 1);
     while rough - smooth > 1 {
         let depth = smooth.midpoint(rough);
@@ -79,21 +83,21 @@ pub(super) fn staged_depth(nodes: &[Node], root: NodeId, whole: &Request) -> Res
 
 /// Makes each node at `depth` read a temporary array that holds what `whole` needs of it. Their
 /// buffers are numbered from `first_buffer`. No parts of a join may be grouped.
-pub(super) fn add_stages(
+pub(super) fn add_temporaries(
     lowering: &mut Lowering,
     root: NodeId,
     whole: &Request,
     depth: usize,
     first_buffer: usize,
     result_items: usize,
-) -> Result<Vec<Stage>> {
+) -> Result<Vec<Intermediate>> {
     let nodes = &lowering.nodes;
     let needs = find_needs(nodes, root, whole.clone(), false, |visit| {
-        let is_staged = visit.depth == depth && matches!(visit.next, Next::Node(_));
+        let is_stored = visit.depth == depth && matches!(visit.next, Next::Node(_));
         let shape = &nodes[visit.node].shape;
-        is_staged.then_some(Reading { array: visit.node, shape, lane: NUMBER, base: 0 })
+        is_stored.then_some(Reading { array: visit.node, shape, slot: NUMBER, base: 0 })
     })?;
-    let mut stages = Vec::new();
+    let mut temporaries = Vec::new();
     for (id, sets) in needs {
         let node = lowering.nodes[id].clone();
         let len_of = |set: &IndexSet| set.bounds().len().div_ceil(set.step());
@@ -110,14 +114,14 @@ pub(super) fn add_stages(
         lowering.nodes.push(node);
         lowering.add_view(&held, &Layout::new(&held, steps.collect::<PerAxis<_>>(), corner)?);
 
-        let (root, buffer) = (lowering.root(), first_buffer + stages.len());
+        let (root, buffer) = (lowering.root(), first_buffer + temporaries.len());
         let layout = Layout::c_order(&held)?.in_bytes(item_size)?;
         lowering.add_source(buffer, &layout, item_size);
         for (axis, set) in sets.iter().enumerate() {
             lowering.widen(axis, shape[axis], &[set.bounds()], set.step());
         }
         lowering.nodes[id] = lowering.nodes.pop().expect("a node was just added");
-        stages.push(Stage { root, layout, buffer });
+        temporaries.push(Intermediate { root, layout, buffer });
     }
-    Ok(stages)
+    Ok(temporaries)
 }

@@ -203,12 +203,12 @@ pub(super) fn refined(nodes: &[Node], mut root: NodeId, whole: Request) -> Reque
     let (mut merged, mut pieces) = (whole.clone(), Pieces::default());
     merged.merge();
     for mut request in [merged, whole.clone()] {
-        request.rewrite(|lanes| lanes[KEPT] = lanes[NUMBER]);
+        request.rewrite(|slots| slots[KEPT] = slots[NUMBER]);
         pieces.start(request);
         if pieces.weigh_digits(&digits, 0).is_ok()
             && let [piece] = &mut pieces.list[..]
         {
-            piece.rewrite(|lanes| *lanes = Loop::new(0, NUMBER, lanes[KEPT], 0).steps);
+            piece.rewrite(|slots| *slots = Loop::new(0, NUMBER, slots[KEPT], 0).steps);
             return piece.clone();
         }
     }

@@ -17,11 +17,10 @@ use std::fmt;
 use bytemuck::NoUninit;
 
 use crate::allocate::reserve;
-use crate::chain::{save, spans_meet};
 use crate::error::{Result, ensure};
 use crate::layout::{Layout, PerAxis, check_axis, count_items};
 use crate::plan::Options;
-use crate::run::share_a_byte;
+use crate::run::{save, share_a_byte, spans_meet};
 use crate::view::{Array, View};
 use counts::{Counts, OPERATION};
 use slabs::Slabs;

@@ -16,21 +16,23 @@ pub(crate) type Items<'a> = (*const u8, &'a Layout, usize);
 /// The bytes of one side: the address of one, and the size and the step of each axis from there.
 type Bytes<Axes> = (Address, Axes);
 
+/// Whether each array has an item that starts before the other's last one ends.
+pub(crate) fn spans_meet(one: Items<'_>, other: Items<'_>) -> bool {
+    let span = |(origin, layout, size): Items<'_>| {
+        let (low, high) = layout.min_position().zip(layout.max_position())?;
+        Some(origin.addr().wrapping_add(low)..origin.addr().wrapping_add(high + size))
+    };
+    span(one)
+        .zip(span(other))
+        .is_some_and(|(one, other)| one.start < other.end && other.start < one.end)
+}
+
 /// Whether some byte is part of an item of both. Where that would take long to find out, it says yes.
 pub(crate) fn share_a_byte(one: Items<'_>, other: Items<'_>) -> bool {
     fn bytes<'a>((origin, layout, size): Items<'a>) -> Bytes<impl Iterator<Item = (usize, isize)>> {
         (Address(origin.addr()).plus(layout.base()), layout.axes().chain([(size, 1)]))
     }
-    let has_bytes = |(_, layout, size): Items<'_>| size > 0 && !layout.is_empty();
-    let span = |(origin, layout, size): Items<'_>| {
-        let (low, high) = (layout.min_position().unwrap_or(0), layout.max_position().unwrap_or(0));
-        origin.addr().wrapping_add(low)..origin.addr().wrapping_add(high + size)
-    };
-    has_bytes(one)
-        && has_bytes(other)
-        && span(one).start < span(other).end
-        && span(other).start < span(one).end
-        && meet(bytes(one), bytes(other))
+    one.2 > 0 && other.2 > 0 && spans_meet(one, other) && meet(bytes(one), bytes(other))
 }
 
 fn meet(

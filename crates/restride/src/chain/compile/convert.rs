@@ -18,17 +18,17 @@ impl Compiler<'_> {
         self.pieces.start(task.request);
         let axes =
             if let Conversion::Numbers { axes, .. } = conversion { *axes } else { [None; 2] };
-        for (lane, axis) in FACTORS.into_iter().zip(axes) {
+        for (slot, axis) in FACTORS.into_iter().zip(axes) {
             let Some(axis) = axis else { continue };
-            if lane == FACTORS[1] && axes[0] == axes[1] {
-                self.pieces.rewrite(|lanes| lanes[lane] = lanes[FACTORS[0]]);
+            if slot == FACTORS[1] && axes[0] == axes[1] {
+                self.pieces.rewrite(|slots| slots[slot] = slots[FACTORS[0]]);
                 continue;
             }
-            self.pieces.rewrite(|lanes| lanes[lane] = lanes[NUMBER]);
+            self.pieces.rewrite(|slots| slots[slot] = slots[NUMBER]);
             take_apart(&mut self.pieces, axis)?;
-            self.pieces.rewrite(|lanes| {
-                (lanes[NUMBER], lanes[lane]) = (lanes[lane], lanes[DIGIT]);
-                (lanes[DIGIT], lanes[FROM]) = (0, 0);
+            self.pieces.rewrite(|slots| {
+                (slots[NUMBER], slots[slot]) = (slots[slot], slots[DIGIT]);
+                (slots[DIGIT], slots[FROM]) = (0, 0);
             });
         }
         let pieces = std::mem::take(&mut self.pieces.list);
@@ -82,10 +82,10 @@ impl Compiler<'_> {
             task.to = self.scatter(&mut task.request, task.to, to_size)?;
         }
         let (mut rows, stage) = (task.request.clone(), self.allocate(count * from_size));
-        rows.start.lanes[FROM] = stage as isize;
+        rows.start.slots[FROM] = stage as isize;
         self.convert_rows(node, (Origin::Scratch, task.to), rows, from_size, &|_, _| true);
         task.request.write_densely(stage, from_size);
-        task.request.rewrite(|lanes| FACTORS.into_iter().for_each(|lane| lanes[lane] = 0));
+        task.request.rewrite(|slots| FACTORS.into_iter().for_each(|slot| slots[slot] = 0));
         self.tasks.push(Task { to: Target::Scratch, ..task });
         Ok(())
     }
@@ -137,7 +137,7 @@ impl Compiler<'_> {
     fn scatter(&mut self, request: &mut Request, to: Target, item_size: usize) -> Flow<Target> {
         let mut walk = self.walk(&blank(request.clone()), to);
         request.write_densely(self.allocate(request.item_count() * item_size), item_size);
-        walk.start.lanes[FROM] = request.start.to;
+        walk.start.slots[FROM] = request.start.to;
         let dense = request.loops.iter().filter(|along| along.len > 1);
         walk.loops.iter_mut().zip(dense).for_each(|(along, dense)| along.steps[FROM] = dense.to);
         let pass = self.plan(&std::mem::take(&mut walk.loops), item_size)?;
@@ -150,13 +150,13 @@ impl Compiler<'_> {
 /// scales and biases repeat.
 fn depth_and_period(loops: &[Loop]) -> (usize, usize) {
     let items = |depth: usize| loops[..depth].iter().map(|along| along.len).product::<usize>();
-    let next_mover = |from: usize| {
+    let next_moving = |from: usize| {
         (from..loops.len()).find(|&nth| loops[nth].moves_factors()).unwrap_or(loops.len())
     };
-    let (mut depth, mut period) = (next_mover(0), 0);
+    let (mut depth, mut period) = (next_moving(0), 0);
     while depth < loops.len() && items(depth) < SHORT_ROW_ITEMS {
         period = depth + 1;
-        depth = next_mover(period);
+        depth = next_moving(period);
     }
     (depth, period)
 }

@@ -118,7 +118,7 @@ impl<'a> Compiler<'a> {
         for_each_point(Point::default(), &walk.loops, Lists::default(), &mut |at| rows.push(at.to));
         walk.loops.clear();
         request.write_densely(self.allocate(rows.len() * bytes), item_size);
-        walk.start.lanes[FROM] = request.start.to;
+        walk.start.slots[FROM] = request.start.to;
         self.add(Origin::Scratch, to, walk, Action::Stream { rows, bytes });
         Target::Scratch
     }

@@ -25,7 +25,7 @@ impl Compiler<'_> {
             let is_near = along.steps[PART] == 0 && spacing(along) <= gap;
             if is_near {
                 bytes += reach(along).unsigned_abs();
-                walk.start.lanes[FROM] += reach(along).min(0);
+                walk.start.slots[FROM] += reach(along).min(0);
             }
             !is_near
         });
@@ -42,7 +42,7 @@ impl Compiler<'_> {
         let (listed, regular): (Vec<_>, Vec<_>) = walk.loops.into_iter().partition(Loop::is_listed);
         let mut lines = Vec::new();
         for_each_point(Point::default(), &regular, Lists::default(), &mut |at| {
-            lines.extend(stretch.clone().map(|offset| at.lanes[FROM] + offset));
+            lines.extend(stretch.clone().map(|offset| at.slots[FROM] + offset));
         });
         self.program.reads.push(Read { node, walk: Walk { loops: listed, ..walk }, lines });
     }
