@@ -2,6 +2,7 @@
 
 import os
 import pickle
+from collections.abc import Iterator
 from concurrent.futures import Executor, Future
 from contextlib import suppress
 from functools import cached_property
@@ -21,6 +22,15 @@ KEYWORDS = (
 
 class Ticket(bytes):
     """Says which part of a conversion a task is to write."""
+
+
+def reusable(value: Any) -> Any:
+    """Operations with each iterator made a tuple, since every worker reads them again."""
+    if isinstance(value, dict):
+        return {key: reusable(entry) for key, entry in value.items()}
+    if isinstance(value, list):
+        return list(map(reusable, value))
+    return tuple(map(reusable, value)) if isinstance(value, tuple | Iterator) else value
 
 
 def convert_part(call: bytes, ticket: bytes) -> bool:

@@ -191,6 +191,7 @@ def test_repeat_takes_a_pattern_whose_axes_have_any_names():
         (lambda **out: restride.take(MATRIX, np.uint64(2**64 - 1), **out), IndexError, "range"),
         (lambda **out: restride.pad([b"a"], 1, constant_values="é", **out), ValueError, "é is no"),
         (lambda **out: restride.transpose(MATRIX, ("x", "y"), **out), TypeError, "DataArray"),
+        (lambda **out: restride.tile(MATRIX, {"x": 1}, **out), TypeError, "dict of names"),
         (lambda **out: restride.lazy(MATRIX)[[0, 1]], TypeError, "use take"),
         (lambda **out: restride.take(np.empty((0, 2)), 1, 0, **out), IndexError, "1 .* 0"),
         (lambda **out: restride.take(MATRIX, np.ones(3), 1, **out), TypeError, "cast"),

@@ -99,6 +99,27 @@ def test_plain_files_are_sources_too():
     assert_same(load("out.zarr"), np.stack([MAPS.reshape(-1, 200)[1:].T] * 2, 1))
 
 
+def test_an_operation_may_hold_an_iterator():
+    with ThreadPoolExecutor(1) as executor:
+        roll = ("roll", map(int, ["2"]), {"axis": (axis for axis in [1])})
+        restride.convert("maps.zarr", "out.zarr", roll, executor=executor)
+    assert_same(load("out.zarr"), np.roll(MAPS, 2, 1))
+
+
+def test_a_file_that_is_replaced_midway_is_an_error():
+    class Replacing(ThreadPoolExecutor):
+        def submit(self, function, *arguments):
+            future = super().submit(function, *arguments)
+            future.exception()
+            os.utime("maps.npy", (0, 0))
+            return future
+
+    np.save("maps.npy", MAPS)
+    with Replacing(1) as executor, pytest.raises(ValueError, match="the source has changed"):
+        restride.convert("maps.npy", "out.zarr", chunks=(1, -1, -1), memory="1M", executor=executor)
+    assert sorted(os.listdir()) == ["maps.npy", "maps.zarr"]
+
+
 def test_few_tasks_are_in_flight_and_ctrl_c_withdraws_them():
     executor, full = Idle(), []
 

@@ -39,6 +39,7 @@ CALLS = {
     "pad": lambda x: restride.pad(x, ((1, 0), (2, 5)), "reflect"),
     "constant": lambda x: restride.pad(x, 1, constant_values=3),
     "learnt": lambda x: restride.pad(x, (1, 2), constant_values=x[0, :2]),
+    "after": lambda x: restride.pad(x, 1, constant_values=(7, x[0, 0])),
     "roll": lambda x: restride.roll(x, (1, -3), (0, 1)),
     "take": lambda x: restride.take(x, np.array([[0, -1], [3, 3]]), 1),
     "sort": lambda x: restride.take(x, x[0].argsort(), 1),

@@ -52,7 +52,8 @@ pub(crate) struct Convert {
     #[arg(value_name = "OUT")]
     target: PathBuf,
 
-    /// Change the arrays whose names match, such as '*.weight', and carry the others over
+    /// Change the arrays whose names match, such as '*.weight', and carry the others over.
+    /// '!*norm*' leaves out those that match
     #[arg(long, value_name = "GLOB", conflicts_with = "array")]
     each: Vec<String>,
 

@@ -16,6 +16,13 @@ pub(crate) fn improve(mut error: Error) -> Error {
             None => error.remove(ContextKind::Suggested),
         };
     }
+    let lacks_shape = |it: &ContextValue| it.to_string().contains("--shape");
+    if error.kind() == ErrorKind::MissingRequiredArgument
+        && error.get(ContextKind::InvalidArg).is_some_and(lacks_shape)
+    {
+        let tip = "--dtype and --shape describe raw data; to convert the items, use --astype";
+        error.insert(ContextKind::Suggested, ContextValue::StyledStrs(vec![tip.into()]));
+    }
     error
 }
 
@@ -27,13 +34,15 @@ fn tip(stray: &str) -> Option<&'static str> {
         "--force" | "-f" => {
             "--overwrite replaces a store, or a file that holds more than the result"
         }
+        "--each" => "only convert has --each; --array takes one array from each file",
         "--crop" => "--slice takes a part, as in --slice 10:20,::2",
         "--repeat" => "convert repeats each item with --stretch, and the whole array with --tile",
         "--rearrange" => "convert takes a pattern with --pattern, as in --pattern 'h w -> w h'",
         "-o" | "--out" | "--output" => "the output follows the input: restride convert IN OUT",
         // Most likely the rest of a list that the shell has split.
         _ if parse::slices(stray).is_ok() => {
-            "a list is one argument: write 2,0,1 with no spaces, or put it in quotes"
+            "a list is one argument: write 2,0,1 with no spaces, or put it in quotes. --flip takes \
+             one axis, and can be repeated"
         }
         _ if stray.contains('=') => "a pattern's sizes follow --size, as in --size p=16,q=16",
         _ => return None,

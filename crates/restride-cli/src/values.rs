@@ -44,7 +44,10 @@ pub(crate) fn numbers(text: &str) -> Parsed<Vec<f64>> {
     let real = |text: &str| text.parse::<f64>().map_err(|_| format!("{text:?} is not a number"));
     let number = |text: &str| -> Parsed<f64> {
         let (above, below) = text.split_once('/').unwrap_or((text, "1"));
-        Ok(real(above)? / real(below)?)
+        match (real(above)?, real(below)?) {
+            (_, 0.0) => Err(format!("{text:?} divides by zero").into()),
+            (above, below) => Ok(above / below),
+        }
     };
     if entries(&text).any(str::is_empty) {
         return Err("a number is missing".into());

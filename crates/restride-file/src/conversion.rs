@@ -130,6 +130,7 @@ impl Conversion {
 
     /// Applies the operations to each array whose name matches `glob`, or one given before, and
     /// carries the others over. `*` matches any text, `?` one character, and `[a-z]` one of those.
+    /// A glob that starts with `!` leaves out the arrays that it matches.
     ///
     /// ```
     /// # use restride_file::{Conversion, RawFormat};

@@ -5,7 +5,7 @@ use std::fmt::Display;
 use pyo3::exceptions::{PyOverflowError, PyTypeError, PyValueError};
 use pyo3::ffi::PySlice_Unpack;
 use pyo3::prelude::*;
-use pyo3::types::{PyBool, PyEllipsis, PyInt, PySlice, PyTuple};
+use pyo3::types::{PyBool, PyDict, PyEllipsis, PyInt, PySlice, PyString, PyTuple};
 use restride::{MAX_RANK, Options, Order, Slice, resolve_axis};
 use smallvec::{SmallVec, smallvec};
 
@@ -32,6 +32,14 @@ impl FromPyObject<'_, '_> for Integers {
             }
             return Ok(Self { values, is_scalar: false });
         }
+        let has_names = |dict: Borrowed<'_, '_, PyDict>| {
+            dict.keys().iter().any(|key| key.is_instance_of::<PyString>())
+        };
+        ensure!(
+            !object.cast::<PyDict>().is_ok_and(has_names),
+            PyTypeError,
+            "give an integer for each axis, in order, and not a dict of names"
+        );
         // Asking an `int` for an iterator would only cost an exception.
         let is_int = object.is_exact_instance_of::<PyInt>();
         let Some(Ok(entries)) = (!is_int).then(|| object.try_iter()) else {

@@ -17,7 +17,7 @@ use crate::pattern;
 use crate::python::function;
 use crate::repeat::by_one_count;
 use crate::steps::Cast;
-use crate::tensor::{is_tensor, starts_with_tensor};
+use crate::tensor::{holds_tensor, is_tensor};
 
 type Object<'py> = Bound<'py, PyAny>;
 
@@ -56,7 +56,7 @@ fn run_pattern<'py>(
     try_directly!(job, x, out, |direct| {
         direct.copy((0, &[]), Some(&pattern), |layout| layout.rearrange(&pattern).during(job.name))
     });
-    if out.is_none() && (is_tensor(x) || starts_with_tensor(x)) {
+    if out.is_none() && (is_tensor(x) || holds_tensor(x)) {
         let arguments = (job.name, x, pattern::Pattern(pattern.clone()));
         let result = function!(x.py(), "_torch_replay", "rearrange_quickly")?.call1(arguments)?;
         if !result.is_none() {

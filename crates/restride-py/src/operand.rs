@@ -9,7 +9,7 @@ use pyo3::prelude::*;
 use pyo3::types::{PyInt, PyList, PyTuple};
 
 use crate::python::function;
-use crate::tensor::starts_with_tensor;
+use crate::tensor::holds_tensor;
 
 /// The tensor that an argument's zeros stand in for, if there is one.
 pub type Operand = Option<Py<PyAny>>;
@@ -23,7 +23,7 @@ pub fn readable<'py>(
         || value.is_exact_instance_of::<PyInt>()
         || value.is_exact_instance_of::<PyList>()
         || value.is_exact_instance_of::<PyTuple>();
-    if is_plain && !starts_with_tensor(value) {
+    if is_plain && !holds_tensor(value) {
         return Ok((value.clone(), None));
     }
     function!(value.py(), "_arguments", "readable")?.call1((function, value))?.extract()

@@ -9,7 +9,7 @@ use pyo3::exceptions::PyBufferError;
 use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
-use pyo3::types::{PyList, PyTuple, PyType};
+use pyo3::types::{PyInt, PyList, PyTuple, PyType};
 use restride::{Layout, Order};
 
 use crate::arguments::Integers;
@@ -33,12 +33,15 @@ pub fn is_tensor(x: &Bound<'_, PyAny>) -> bool {
     TENSOR.get(x.py()).is_some_and(|class| x.is_instance(class.bind(x.py())).unwrap_or(false))
 }
 
-/// Whether `x` is a list or a tuple whose first entry is a tensor.
+/// Whether `x` is a list or a tuple that has a tensor among its entries.
 #[inline]
-pub fn starts_with_tensor(x: &Bound<'_, PyAny>) -> bool {
+pub fn holds_tensor(x: &Bound<'_, PyAny>) -> bool {
     (x.is_exact_instance_of::<PyList>() || x.is_exact_instance_of::<PyTuple>())
         && TENSOR.get(x.py()).is_some()
-        && x.get_item(0).is_ok_and(|first| is_tensor(&first))
+        && x.try_iter().into_iter().flatten().flatten().any(|entry| {
+            // A long list of indices should pass quickly.
+            !entry.is_exact_instance_of::<PyInt>() && is_tensor(&entry)
+        })
 }
 
 /// Whether autograd must see what is done to the tensor. That is the commonest reason not to use

@@ -75,3 +75,18 @@ fn only_convert_is_advised_to_use_each() {
         assert!(message.contains("--array") && message.contains("--each") == has_each, "{message}");
     }
 }
+
+#[test]
+fn a_forgotten_name_after_output_destroys_no_input() {
+    let script = "cp in.npy f0.npy; cp in.npy f1.npy; cp in.npy f2.npy
+        restride stack --output f?.npy 2>&1 || cmp in.npy f0.npy";
+    assert!(Folder::new().output(script).contains("the shape of an input"));
+}
+
+#[test]
+fn a_join_may_run_again_but_warns_if_it_takes_in_its_old_result() {
+    let folder = Folder::new();
+    let run = |inputs| folder.output(&format!("restride concatenate {inputs} -o all.npy 2>&1"));
+    assert_eq!([run("in.npy in.npy"), run("in.npy in.npy")], ["", ""]);
+    assert!(run("*.npy").contains("the old target was one of the inputs"));
+}

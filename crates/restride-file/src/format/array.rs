@@ -40,6 +40,8 @@ pub(crate) struct Notes {
     pub(crate) attributes: Option<String>,
     /// The item that a chunk which is not stored consists of.
     pub(crate) fill: Option<Vec<u8>>,
+    /// Whether the source's was all zeros, which is Zarr's default.
+    pub(crate) had_zero_fill: bool,
     /// The item that xarray takes for a gap in the data.
     pub(crate) missing: Option<Vec<u8>>,
     /// Whether those two items differ from what the attributes say.

@@ -13,6 +13,6 @@ pub(crate) mod safetensors;
 pub(crate) mod zarr;
 mod zip;
 
-pub(crate) use array::{Array, Data, Notes, Spool};
+pub(crate) use array::{Array, Contents, Data, Notes, Spool};
 pub(crate) use open::{HDF5, NETCDF, Opened, Opener};
 pub use raw::RawFormat;

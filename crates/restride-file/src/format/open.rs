@@ -124,7 +124,10 @@ impl Opener<'_> {
         let sign = sign(&SIGNATURES, first);
         // Raw data may begin with any bytes, but only an exact length shows that it is meant.
         match sign.filter(|_| raw.is_open() || raw.ignores_rest && first.starts_with(npy::MAGIC)) {
-            Some(sign) => Err(fault!(Format, "{sign} (to read it as raw data, give every size)")),
+            Some(sign) => Err(fault!(
+                Format,
+                "{sign} (to read it as raw data, give every size, so that the items reach its end)"
+            )),
             None => Ok(sign),
         }
     }

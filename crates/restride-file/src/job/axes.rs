@@ -44,6 +44,23 @@ pub(super) fn continued(
     }
 }
 
+/// Whether `operation` changes the order of the items along an `axis` of its result.
+pub(super) fn reorders(operation: &Operation, before: &[usize], axis: usize) -> bool {
+    let is_it = |named: isize| resolve_axis(named, before.len()).is_ok_and(|it| it == axis);
+    match operation {
+        Operation::Flip(named) | Operation::Take { axis: Some(named), .. } => is_it(*named),
+        Operation::Take { axis: None, .. } | Operation::Roll { axes: None, .. } => true,
+        Operation::Roll { shifts, axes: Some(axes) } => {
+            let pairs = axes.iter().cycle().zip(shifts.iter().cycle());
+            pairs.take(axes.len().max(shifts.len())).any(|(&named, &by)| by != 0 && is_it(named))
+        }
+        Operation::Slice(slices) => Layout::c_order(before)
+            .and_then(|layout| layout.slice(slices))
+            .is_ok_and(|sliced| sliced.steps()[axis] < 0),
+        _ => false,
+    }
+}
+
 /// Applies `operation` to a layout in which each axis can be known by its step.
 fn traced(operation: &Operation, shape: &[usize]) -> Option<Vec<Option<usize>>> {
     let apart =

@@ -8,7 +8,7 @@ use super::store::NewStore;
 use super::task::Task;
 use super::ticket::{Ticket, fingerprint, parts};
 use crate::error::{Context, Result, ensure, fault};
-use crate::format::Data;
+use crate::format::{Data, Opened};
 use crate::io::{NewFolder, is_standard};
 use crate::progress::Watch;
 
@@ -53,7 +53,7 @@ pub(crate) fn check_places(settings: &Settings) -> Result<()> {
 pub(super) fn write_chunks(
     executor: &dyn Executor,
     (store, folder): (&NewStore, &NewFolder<'_>),
-    tasks: &[Task],
+    (tasks, opened): (&[Task], &[Opened]),
     settings: &Settings,
     watch: &mut Watch<'_>,
 ) -> Result<()> {
@@ -80,7 +80,7 @@ pub(super) fn write_chunks(
         rounds.begin()?;
         for (task, (name, array)) in tasks.iter().zip(&store.arrays) {
             (rounds.ticket.name, rounds.ticket.is_carried) = (name.clone(), task.is_carried);
-            rounds.ticket.fingerprint = fingerprint(task, array);
+            rounds.ticket.fingerprint = fingerprint(task, opened, array);
             for (number, pass) in task.passes.iter().enumerate() {
                 for part in parts(pass, array, settings).blocks() {
                     let bytes = pass.leg.bytes_of(&part);

@@ -5,9 +5,10 @@ use std::fs::Metadata;
 use std::os::unix::fs::{FileTypeExt, MetadataExt};
 use std::path::Path;
 
+use crate::description::Description;
 use crate::error::{Result, ensure, fault};
 use crate::format::zarr::Store;
-use crate::format::{HDF5, NETCDF, Opened, Opener};
+use crate::format::{Contents, HDF5, NETCDF, Opened, Opener};
 use crate::io::overwritten_through;
 use crate::progress::Watch;
 use crate::text::{escape, some_of};
@@ -17,6 +18,10 @@ fn is_same(one: &Metadata, other: &Metadata) -> bool {
         true => one.rdev() == other.rdev(),
         false => (one.dev(), one.ino()) == (other.dev(), other.ino()),
     }
+}
+
+pub(super) fn is_among(file: &Metadata, sources: &[Opened]) -> bool {
+    sources.iter().flat_map(|source| &source.file).any(|source| is_same(source, file))
 }
 
 /// A stream is written while the sources are read, so it must not lead into one.
@@ -41,6 +46,8 @@ pub(super) struct Replacing<'a> {
     /// The names of the new arrays.
     pub(super) names: HashSet<&'a str>,
     pub(super) overwrites: bool,
+    /// For a join, its first part, unless the result has the same shape.
+    pub(super) part: Option<&'a Description>,
 }
 
 impl Replacing<'_> {
@@ -95,6 +102,13 @@ impl Replacing<'_> {
         };
         match opener.open(self.path, &mut Watch::nobody()) {
             Ok(old) => {
+                // That is what `--output *.npy` does, if the name after `--output` is forgotten.
+                ensure!(
+                    !self.is_like_a_part(&old) || is_among(self.old, sources),
+                    Format,
+                    "it has the shape of an input, and is not among them: if it is to be replaced, \
+                     add --overwrite"
+                );
                 self.check_names(&old, "--each carries arrays over, and --overwrite drops them")
             }
             Err(error) if [HDF5, NETCDF].contains(&error.message()) => Err(fault!(
@@ -104,6 +118,13 @@ impl Replacing<'_> {
             // It holds no arrays that we could tell of.
             Err(_) => Ok(()),
         }
+    }
+
+    fn is_like_a_part(&self, old: &Opened) -> bool {
+        let (Some(part), Contents::Nameless(arrays)) = (self.part, &old.contents) else {
+            return false;
+        };
+        arrays.iter().any(|array| array.description.shape() == part.shape())
     }
 
     fn check_names(&self, old: &Opened, advice: &str) -> Result<()> {

@@ -3,6 +3,7 @@
 mod axes;
 mod delegate;
 mod loss;
+mod meaning;
 mod settings;
 mod side_by_side;
 mod sources;
@@ -89,6 +90,13 @@ impl<'a> Job<'a> {
         let (form, results) = lay_out(settings, format, &sources[0], &mut tasks, copied)?;
         let mut job = Self { settings, limits, target, temp_dir, sources, tasks, results, form };
         job.check_losses()?;
+        if let Target::File { old: Some(old), .. } = &job.target
+            && job.sources.len() > 1
+            && loss::is_among(old, &job.sources)
+        {
+            // A second run of a command with a wildcard does that.
+            job.tasks[0].warn("the old target was one of the inputs, and is in the result".into());
+        }
         job.plan(watch).map(|()| job)
     }
 
@@ -103,7 +111,9 @@ impl<'a> Job<'a> {
                     _ => (false, self.results.iter().flat_map(Description::name).collect()),
                 };
                 let overwrites = self.settings.overwrites;
-                Replacing { path, old, is_by_store, names, overwrites }
+                let part = Some(&self.tasks[0].sources[0].description)
+                    .filter(|part| self.sources.len() > 1 && part.shape() != self.tasks[0].shape());
+                Replacing { path, old, is_by_store, names, overwrites, part }
                     .check(&self.sources, &self.temp_dir)
             }
         }
@@ -181,7 +191,8 @@ impl<'a> Job<'a> {
             ));
         };
         let folder = NewFolder::new(path, old.as_deref())?;
-        delegate::write_chunks(executor, (store, &folder), &self.tasks, self.settings, watch)?;
+        let work = (&self.tasks[..], &self.sources[..]);
+        delegate::write_chunks(executor, (store, &folder), work, self.settings, watch)?;
         store.finish(&folder, &self.sources[0], watch)?;
         folder.commit(watch)
     }

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use restride::resolve_axis;
 
+use super::meaning::{check_alike, rounds_integers};
 use super::settings::{Place, Settings};
 use super::task::Task;
 use crate::description::Description;
@@ -56,6 +57,7 @@ pub(super) fn tasks(
             for array in source.take(settings.array.as_deref(), settings.join.is_none())? {
                 if let (Some(first), Some(join)) = (arrays.first(), settings.join) {
                     check_fit(&array.description, (&first.description, &first_path), join)
+                        .and_then(|()| check_alike(&array, first))
                         .map_err(|error| error.in_file(&source.path))?;
                 }
                 arrays.push(array);
@@ -66,24 +68,12 @@ pub(super) fn tasks(
         return Ok((vec![task], Vec::new()));
     };
     let (source, names) = (&sources[0], sources[0].some_names()?);
-    let mut patterns = Vec::new();
-    for text in &settings.each {
-        let pattern = glob::Pattern::new(text);
-        let pattern =
-            pattern.map_err(|cause| fault!(Argument, "--each {}: {}", quote(text), cause.msg))?;
-        if !names.iter().any(|name| name == text || pattern.matches(name)) {
-            let (text, names) = (quote(text), some_of(&names));
-            return Err(
-                fault!(Format, "no array matches {text}: there are {names}").in_file(&source.path)
-            );
-        }
-        patterns.push(pattern);
-    }
+    let is_chosen = choose(&settings.each, &names).map_err(|it| it.in_file(&source.path))?;
     let copies = zarr_version.is_some() && zarr_version == container.zarr_version();
     let (mut tasks, mut copied) = (Vec::new(), Vec::new());
-    for name in names {
+    for (name, is_chosen) in names.into_iter().zip(is_chosen) {
         let blame = |error: Error| error.within(format_args!("array {}", quote(&name)));
-        if settings.each.contains(&name) || patterns.iter().any(|pattern| pattern.matches(&name)) {
+        if is_chosen {
             tasks.push(changed(settings, vec![source.named(&name)?]).map_err(blame)?);
         } else if copies {
             copied.push(name);
@@ -98,7 +88,46 @@ pub(super) fn tasks(
             tasks.push(carried(source.named(&name).map_err(advise)?).map_err(blame)?);
         }
     }
+    warn_of_rounded_integers(&mut tasks);
     Ok((tasks, copied))
+}
+
+/// Whether each of the `names` is to be changed. A glob that starts with `!` leaves names out.
+fn choose(globs: &[String], names: &[String]) -> Result<Vec<bool>> {
+    let (mut taken, mut left_out) = (None, vec![false; names.len()]);
+    for whole in globs {
+        let excluded = whole.strip_prefix('!').filter(|_| !names.contains(whole));
+        let text = excluded.unwrap_or(whole);
+        let pattern = glob::Pattern::new(text)
+            .map_err(|cause| fault!(Argument, "--each {}: {}", quote(whole), cause.msg))?;
+        let matches = |name: &String| name == text || pattern.matches(name);
+        let (text, all) = (quote(text), || some_of(names));
+        ensure!(names.iter().any(matches), Format, "no array matches {text}: there are {}", all());
+        let marks = match excluded {
+            Some(_) => &mut left_out,
+            None => taken.get_or_insert_with(|| vec![false; names.len()]),
+        };
+        marks.iter_mut().zip(names).for_each(|(mark, name)| *mark |= matches(name));
+    }
+    let is_taken = |nth: usize| taken.as_ref().is_none_or(|taken| taken[nth]);
+    let chosen = Vec::from_iter((0..names.len()).map(|nth| is_taken(nth) && !left_out[nth]));
+    ensure!(chosen.contains(&true), Format, "the globs that start with ! leave no array to change");
+    Ok(chosen)
+}
+
+/// A glob that is meant for a model's weights easily takes in its integers too.
+fn warn_of_rounded_integers(tasks: &mut [Task]) {
+    let old_type = |task: &Task| task.sources[0].description.item_type().clone();
+    let has_floats = |task: &Task| old_type(task).scalar().is_some_and(|it| it.is_float());
+    if tasks.iter().any(|task| !task.is_carried && has_floats(task)) {
+        for task in tasks.iter_mut().filter(|it| rounds_integers(&old_type(it), &it.item_type)) {
+            let (from, to) = (old_type(task), task.item_type.clone());
+            task.warn(format!(
+                "{to} cannot hold every {from} exactly: to leave the array as it is, add --each '!{}'",
+                escape(task.name.as_deref().unwrap_or_default())
+            ));
+        }
+    }
 }
 
 pub(super) fn changed(settings: &Settings, arrays: Vec<Array>) -> Result<Task> {

@@ -226,6 +226,8 @@ fn name_dimensions(
             names.zip(array.description.shape()).map(|(name, &size)| ((group.clone(), name), size)),
         );
     }
+    // The dimensions of the arrays that do not change.
+    let mut fixed: HashSet<_> = sizes.keys().cloned().collect();
     let mut in_order: Vec<_> = tasks.iter_mut().collect();
     in_order.sort_by_key(|task| !task.is_carried);
     for task in in_order {
@@ -247,6 +249,21 @@ fn name_dimensions(
             Some(name) => Some(format!("{name}_{size}")),
             None => names_all.then(|| format!("dim_{axis}_{size}")),
         };
-        task.notes.dimension_names = Some(task.shape().iter().enumerate().map(name).collect());
+        let names: Vec<_> = task.shape().iter().enumerate().map(name).collect();
+        for (axis, name) in names.iter().enumerate().filter(|(_, name)| name.is_some()) {
+            let key = (group.clone(), name.clone());
+            if task.is_carried {
+                fixed.insert(key);
+            } else if fixed.contains(&key)
+                && task.axes[axis].is_some_and(|axis| task.reordered.contains(&axis))
+            {
+                task.warn(format!(
+                    "its order along {} changes, but not that of the arrays which are carried \
+                     over, such as its coordinates",
+                    quote(name.as_deref().unwrap_or_default())
+                ));
+            }
+        }
+        task.notes.dimension_names = Some(names);
     }
 }

@@ -1,10 +1,12 @@
 //! The making of one array of the target.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
-use restride::{Astype, Chain, Factor, Operation, Order, resolve_axis};
+use restride::{Astype, Chain, Operation, Order, resolve_axis};
 
-use super::axes::continued;
+use super::axes::{continued, reorders};
+use super::meaning::convert_notes;
 use super::step::Step;
 use crate::boxes::{Reader, Writer};
 use crate::description::Description;
@@ -15,6 +17,7 @@ use crate::item_type::{ItemType, Scalar};
 use crate::plan::{Goal, Join, Limits, Origin, Pass, Route, plan};
 use crate::progress::Watch;
 use crate::run::run_passes;
+use crate::text::quote;
 
 pub(crate) struct Task {
     pub(crate) sources: Vec<Array>,
@@ -26,6 +29,8 @@ pub(crate) struct Task {
     pub(crate) item_type: ItemType,
     /// For each axis of the result, that of the first source which it continues.
     pub(super) axes: Vec<Option<usize>>,
+    /// The axes of the first source along which the items have changed their order.
+    pub(super) reordered: BTreeSet<usize>,
     /// Those of the first source, with its items converted.
     pub(super) notes: Notes,
     pub(crate) passes: Vec<Pass>,
@@ -61,6 +66,7 @@ impl Task {
             chain,
             item_type,
             axes,
+            reordered: BTreeSet::new(),
             notes,
             passes,
             readers,
@@ -81,24 +87,27 @@ impl Task {
         })?;
         let axes = continued(&operation, self.chain.shape(), next.shape());
         self.axes = axes.into_iter().map(|axis| self.axes[axis?]).collect();
+        let reordered = (0..self.axes.len())
+            .filter(|&axis| reorders(&operation, self.chain.shape(), axis))
+            .filter_map(|axis| self.axes[axis]);
+        self.reordered.extend(reordered);
         if matches!(operation, Operation::Astype(_) | Operation::SwapBytes(_)) {
-            self.notes.is_converted = true;
-            for item in [&mut self.notes.fill, &mut self.notes.missing] {
-                *item = item.take().and_then(|item| converted(&item, &self.chain, &operation));
-            }
-        }
-        let is_packed =
-            |text: &String| text.contains("\"scale_factor\"") || text.contains("\"add_offset\"");
-        if matches!(&operation, Operation::Astype(it) if it.scale.is_some() || it.bias.is_some())
-            && self.notes.attributes.as_ref().is_some_and(is_packed)
-        {
-            let warning = "the attributes scale_factor and add_offset are not changed by scaling, so a \
-                reader that keeps to them scales again";
-            self.sources[0].description.warnings.push(warning.to_owned());
+            convert_notes(&mut self.notes, &self.chain, &operation)
+                .into_iter()
+                .for_each(|warning| self.warn(warning));
         }
         self.route.operations.push(operation);
         self.chain = next;
         Ok(())
+    }
+
+    pub(super) fn operations(&self) -> &[Operation] {
+        &self.route.operations
+    }
+
+    pub(super) fn warn(&mut self, warning: String) {
+        let name = self.name.as_ref().map(|name| format!("array {}: ", quote(name)));
+        self.sources[0].description.warnings.push(name.unwrap_or_default() + &warning);
     }
 
     pub(super) fn make_little_endian(&mut self) -> Result<()> {
@@ -168,31 +177,4 @@ impl Task {
         let readers = self.readers(temp_dir, watch)?;
         run_passes(&self.passes, readers, writer, temp_dir, watch)
     }
-}
-
-/// What `operation` makes of one item of `chain`, unless that depends on its place.
-fn converted(item: &[u8], chain: &Chain, operation: &Operation) -> Option<Vec<u8>> {
-    let mut item = item.to_vec();
-    match operation {
-        Operation::Astype(astype) => {
-            // Whatever the factors are, NaN stays NaN.
-            let from = ItemType::of_dtype(chain.dtype()).ok()?.scalar()?;
-            let mut astype = astype.clone();
-            for factor in [&mut astype.scale, &mut astype.bias] {
-                if matches!(factor, Some(Factor::Along { .. })) {
-                    *factor = from.real(&item)?.is_nan().then_some(None)?;
-                }
-            }
-            // As an integer, a NaN that marked gaps would make one of every real zero.
-            let has_nan = ItemType::of_dtype(astype.dtype)
-                .ok()?
-                .scalar()
-                .is_some_and(|to| to.is_float() || to.kind == 'c');
-            (has_nan || !from.real(&item).is_some_and(f64::is_nan)).then_some(())?;
-            item = astype.apply_to_item(chain.dtype(), &item).ok()?;
-        }
-        Operation::SwapBytes(words) => words.iter().for_each(|word| item[word.clone()].reverse()),
-        _ => {}
-    }
-    Some(item)
 }

@@ -12,6 +12,7 @@ use std::path::PathBuf;
 use super::settings::Settings;
 use super::task::Task;
 use crate::boxes::Grid;
+use crate::format::Opened;
 use crate::format::zarr::NewArray;
 use crate::plan::Pass;
 
@@ -68,10 +69,14 @@ impl Ticket {
 }
 
 /// A checksum of all that decides which bytes go to which file.
-pub(super) fn fingerprint(task: &Task, array: &NewArray) -> usize {
+pub(super) fn fingerprint(task: &Task, opened: &[Opened], array: &NewArray) -> usize {
+    // Each worker opens the files anew. Their devices and inodes may differ between machines.
+    let files = opened.iter().flat_map(|it| &it.file).filter(|file| file.is_file());
+    let files = Vec::from_iter(files.map(|file| (file.len(), file.modified().ok())));
     let sources: Vec<_> = task.sources.iter().map(|it| it.description.to_string()).collect();
     let passes: Vec<_> = task.passes.iter().map(|pass| (&pass.grid, pass.detour)).collect();
-    let all = (env!("CARGO_PKG_VERSION"), sources, &task.notes.fill, passes, array.description());
+    let work = (task.operations(), &task.notes.fill, passes);
+    let all = (env!("CARGO_PKG_VERSION"), files, sources, work, array.description());
     crc32c::crc32c(format!("{all:?}").as_bytes()) as usize
 }
 

@@ -46,7 +46,7 @@ fn write(settings: &Settings, ticket: &Ticket, watch: &mut Watch<'_>) -> Result<
     let array = store::new_array(settings, &task)?;
     task.plan(&Goal::Chunks(array.chunks()), array.description().order(), false, &limits)?;
     ensure!(
-        fingerprint(&task, &array) == ticket.fingerprint,
+        fingerprint(&task, &opened, &array) == ticket.fingerprint,
         Format,
         "a worker came to another plan than its caller: the source has changed, or the worker has \
          another version of restride"

@@ -104,6 +104,28 @@ fn a_model_is_narrowed_in_place_with_its_widest_type_first() {
     assert_eq!(Inspection::new(&path).arrays().unwrap().len(), 1);
 }
 
+#[test]
+fn a_glob_can_leave_out_a_models_integers() {
+    let folder = tempfile::tempdir().unwrap();
+    let [source, target] = ["in", "out"].map(|it| folder.path().join(format!("{it}.safetensors")));
+    let entries = [tensor("ids", "I32", "[1]", 0, 4), tensor("weight", "F32", "[1]", 4, 8)];
+    fs::write(&source, safetensors(&entries, 0, b"abcdefgh")).unwrap();
+    let narrow = |globs: &[&str]| {
+        let narrowing = Operation::Astype(Astype::new(Number::Bf16));
+        let conversion = Conversion::new(&source, &target).then(narrowing);
+        globs.iter().copied().fold(conversion, Conversion::each).run()
+    };
+    assert!(narrow(&["*"]).unwrap().warnings()[0].contains("--each '!ids'"));
+    assert!(narrow(&["ids"]).unwrap().warnings().is_empty());
+    for globs in [&["*", "!i*"][..], &["!ids", "*"], &["!ids"]] {
+        assert!(narrow(globs).unwrap().warnings().is_empty());
+        assert_eq!(items_of(&target, |it| it.array("ids")).unwrap(), b"abcd");
+        assert_eq!(items_of(&target, |it| it.array("weight")).unwrap(), b"gh");
+    }
+    assert_says(narrow(&["!idz"]).unwrap_err(), ErrorKind::Format, &["no array matches `idz`"]);
+    assert_says(narrow(&["ids", "!i*"]).unwrap_err(), ErrorKind::Format, &["leave no array"]);
+}
+
 /// The budgets leave some of the matrices, or all, to be made side by side.
 #[test]
 fn matrices_of_many_sizes_are_each_transposed() {

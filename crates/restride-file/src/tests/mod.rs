@@ -5,6 +5,7 @@ mod chains;
 mod containers;
 mod executor;
 mod faults;
+mod meaning;
 mod nifti;
 mod npy;
 mod plans;

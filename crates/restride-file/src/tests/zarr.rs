@@ -11,9 +11,9 @@ use super::{assert_says, gzipped, items_of, names_in, noise, with_tiny_budget};
 use crate::json::Json;
 use crate::{Conversion, ErrorKind, Inspection, Operation, RawFormat, Result, parse};
 
-const BYTES: &str = r#"{"name": "bytes", "configuration": {"endian": "little"}}"#;
+pub(super) const BYTES: &str = r#"{"name": "bytes", "configuration": {"endian": "little"}}"#;
 
-fn store(keys: &[(&str, &[u8])]) -> TempDir {
+pub(super) fn store(keys: &[(&str, &[u8])]) -> TempDir {
     let folder = tempfile::tempdir().unwrap();
     for (key, bytes) in keys {
         let path = folder.path().join(key);
@@ -28,12 +28,12 @@ fn read(keys: &[(&str, &[u8])]) -> Result<Vec<u8>> {
 }
 
 /// Keys in `changes` take the place of earlier ones.
-fn version_2(shape: &str, chunks: &str, changes: &str) -> Vec<u8> {
+pub(super) fn version_2(shape: &str, chunks: &str, changes: &str) -> Vec<u8> {
     let usual = r#""zarr_format": 2, "dtype": "|u1", "order": "C", "fill_value": 0"#;
     format!(r#"{{{usual}, "shape": {shape}, "chunks": {chunks}{changes}}}"#).into()
 }
 
-fn version_3(shape: &str, chunks: &str, codecs: &str, changes: &str) -> Vec<u8> {
+pub(super) fn version_3(shape: &str, chunks: &str, codecs: &str, changes: &str) -> Vec<u8> {
     let usual = r#""zarr_format": 3, "node_type": "array", "data_type": "uint8", "fill_value": 0"#;
     let grid = format!(r#"{{"name": "regular", "configuration": {{"chunk_shape": {chunks}}}}}"#);
     let keys = r#""chunk_key_encoding": {"name": "default"}"#;
@@ -247,7 +247,7 @@ fn metadata_reads_alike_however_it_was_saved() {
     }
 }
 
-fn dataset() -> TempDir {
+pub(super) fn dataset() -> TempDir {
     let attributes =
         br#"{"_ARRAY_DIMENSIONS": ["time", "y", "x"], "units": "\u00b0C", "top": Infinity}"#;
     store(&[
@@ -262,7 +262,7 @@ fn dataset() -> TempDir {
     ])
 }
 
-fn value_in(path: &Path, keys: &[&str]) -> String {
+pub(super) fn value_in(path: &Path, keys: &[&str]) -> String {
     let text = fs::read(path).unwrap();
     keys.iter()
         .fold(Json::parse(&text).unwrap(), |json, key| json.require(key).unwrap())

@@ -36,7 +36,8 @@ use values::{NAME, bytes, exception, path, raw_format, warn};
 /// shape of the result.
 ///
 /// `array` names one array of a file that has several. `each` is a glob, or a list of them: the
-/// arrays that match are changed, the others are carried over, and a dict of shapes is returned.
+/// arrays that match are changed, the others are carried over, and a dict of shapes is returned. A
+/// glob that starts with "!" leaves out the arrays that it matches.
 /// `dtype` and `shape`, in which one size may be -1, say that the source is raw, and `offset`,
 /// `input_order` and `ignore_rest` go with them. `unscaled` reads a NIfTI file's stored values.
 ///
@@ -102,6 +103,10 @@ pub fn convert<'py>(
         (array.clone(), unscaled, dtype, values(&shape), offset, input_order, ignore_rest);
     let of_target = (order, values(&chunks), values(&shards), compress, zarr_version);
     let keywords = (of_source, of_target, (memory, threads));
+    let operations = &match executor {
+        Some(_) => function!(py, "_executor", "reusable")?.call1((operations,))?.cast_into()?,
+        None => operations.clone(),
+    };
     let calls = operations.iter().map(|entry| Call::read(&entry)).collect::<PyResult<Vec<_>>>()?;
     let mut it = between(source, target, &calls, &raised)?.order(arguments::order(NAME, order)?);
     it = raw_format(dtype, shape, offset, input_order, ignore_rest)?

@@ -75,13 +75,15 @@ pub(super) fn exception(error: restride_file::Error) -> PyErr {
 fn in_keywords(message: &str) -> String {
     let keywords = [
         ("--array", "array="),
-        ("--each ", "each="),
+        ("add --each ", "add to each= the glob "),
+        ("--each `", "each=`"),
         ("--each", "each="),
         ("--overwrite", "overwrite=True"),
         ("--ignore-rest", "ignore_rest=True"),
         ("--unscaled", "unscaled=True"),
         ("--temp-dir", "temp_dir="),
-        ("--zarr-version ", "zarr_version="),
+        ("--zarr-version 2", "zarr_version=2"),
+        ("--zarr-version 3", "zarr_version=3"),
         ("--zarr-version", "zarr_version="),
         ("--memory ", "memory="),
         ("--chunks", "chunks="),

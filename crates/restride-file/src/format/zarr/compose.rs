@@ -49,8 +49,11 @@ impl Design<'_> {
         let text = |item: &Vec<u8>| item_text(item, item_type, self.version);
         let attributes = self.attributes()?;
         if self.version == 2 {
-            // xarray takes the fill value of version 2 for a gap in the data, so zeros get none.
-            let is_real = |fill: &&Vec<u8>| **fill != zeros || notes.dimension_names.is_none();
+            // xarray takes the fill value of version 2 for a gap in the data, so the default one is
+            // left out, whatever a conversion has made of it.
+            let is_real = |fill: &&Vec<u8>| {
+                **fill != zeros && !notes.had_zero_fill || notes.dimension_names.is_none()
+            };
             let fill = match notes.version {
                 Some(2) => notes.fill.as_ref(),
                 _ => {

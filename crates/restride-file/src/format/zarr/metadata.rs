@@ -331,6 +331,7 @@ impl Metadata {
         let attributes = attributes.filter(|attributes| attributes.entries().is_ok());
         self.notes.attributes = attributes.map(|attributes| attributes.text().to_owned());
         self.notes.version = Some(version);
+        self.notes.had_zero_fill = self.notes.fill.iter().flatten().all(|&byte| byte == 0);
     }
 
     /// The item that stands for every one of a chunk that is not stored.
