@@ -9,8 +9,8 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicIsize, Ordering};
 
 use restride::{
-    Chain, Dtype, ErrorKind, IndexList, Layout, Lazy, Number, Operation, Options, Order, PadMode,
-    RepeatPlan, Result, Slice, View,
+    Backend, Chain, ChainPlan, Dtype, ErrorKind, IndexList, Layout, Lazy, Number, Operation,
+    Options, Order, PadMode, RepeatPlan, Result, Slice, View,
 };
 
 /// Keeps count of the bytes that each thread holds, and of the most that it has held.
@@ -129,6 +129,33 @@ fn bad_input_is_refused_with_its_numbers() {
         assert!(error.kind() == kind && error.to_string().contains(words), "{error}");
     }
     assert!("mirror".parse::<PadMode>().unwrap_err().to_string().contains("symmetric or wrap"));
+}
+
+#[test]
+fn rows_of_every_length_are_taken_whole() -> Result<()> {
+    let indices = [4, 0, 0, 3, 1, 4, 2, 2, 0];
+    for len in 1..=140 {
+        let bytes = Vec::from_iter((0..5 * len).map(|nth| (1 + nth % 251) as u8));
+        let expected = indices.map(|index| &bytes[index * len..][..len]).concat();
+        assert_eq!(items(View::new(&bytes, [5, len])?.lazy().take(indices, 0)), expected);
+    }
+    Ok(())
+}
+
+#[test]
+fn a_recent_plan_serves_only_its_own_axis_and_options() -> Result<()> {
+    let (pair, square) = (Chain::dense([2], Number::U8)?, Layout::c_order([2, 2])?);
+    for (axis, expected) in [(0, b"abAB"), (1, b"aAbB")] {
+        for backend in Backend::available() {
+            let stacked = Chain::stack([pair.clone(), pair.clone()], axis)?;
+            let plan = ChainPlan::recent(&stacked, &square, Options::new().backend(backend))?;
+            let mut result = [0; 4];
+            plan.run_bytes(&[b"ab", b"AB"], &mut result)?;
+            assert_eq!(&result, expected);
+            assert!(plan.to_string().contains(&format!("({backend})")), "{plan}");
+        }
+    }
+    Ok(())
 }
 
 #[test]

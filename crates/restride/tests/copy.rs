@@ -124,6 +124,36 @@ fn an_overlapping_source_is_read_first() -> Result<()> {
     Ok(())
 }
 
+/// Its rows interleave, so no order of the loops visits it by rising address.
+#[test]
+fn a_shift_of_interleaved_rows_is_read_first() -> Result<()> {
+    let rows = |base| Layout::new([2, 3], [3, 2], base);
+    for (from, to) in [(0, 1), (1, 0)] {
+        let (mut items, source) = (Vec::from_iter(0..9_u8), rows(from)?);
+        let expected = walked(&source, &items);
+        Plan::new(&source, &rows(to)?, 1, Options::new())?.run_within(&mut items)?;
+        assert_eq!(walked(&rows(to)?, &items), expected);
+    }
+    Ok(())
+}
+
+/// A thread finds its recent plans by a hash, in which one index more of one loop makes up for 128
+/// fewer of the next.
+#[test]
+fn copies_with_one_hash_get_their_own_plans() -> Result<()> {
+    let items = Vec::from_iter(0..300 * 300_u32);
+    for shape in [[200, 200], [201, 72], [72, 201]] {
+        let corner = |layout: Layout| layout.crop(0, 0, shape[0])?.crop(1, 0, shape[1]);
+        let (from, to) = (corner(dense(&[300, 300]).transpose())?, corner(dense(&[300, 300]))?);
+        let mut result = vec![0; items.len()];
+        Plan::new(&from, &to, 4, Options::new())?.run(&items, &mut result)?;
+        let mut expected = vec![0; items.len()];
+        to.positions().zip(from.positions()).for_each(|(to, from)| expected[to] = items[from]);
+        assert!(result == expected, "{shape:?}");
+    }
+    Ok(())
+}
+
 #[test]
 fn a_plan_refuses_what_it_cannot_run() -> Result<()> {
     let (matrix, options) = (dense(&[2, 3]), Options::new());

@@ -7,6 +7,7 @@ use std::ops::ControlFlow;
 use restride::PadMode;
 
 use super::{assert_says, items_of, names_in, noise, scratch, with_tiny_budget};
+use crate::io::NewFolder;
 use crate::{Conversion, Description, ErrorKind, Executor, Operation, Progress, RawFormat, Result};
 
 const CAPACITY: usize = 3;
@@ -114,4 +115,13 @@ fn a_worker_that_comes_to_another_plan_writes_nothing() {
         conversion.chunks([20, 10]).run_each(Some(&executor), |_| ControlFlow::Continue(()));
     assert_eq!(outcome.unwrap_err().kind(), ErrorKind::Cancelled);
     assert_eq!(names_in(folder.path()), ["in.raw"]);
+}
+
+#[test]
+fn a_worker_that_is_called_off_midway_makes_no_folder_again() {
+    let folder = scratch();
+    let draft = NewFolder::inside(folder.path(), "out.zarr".as_ref()).unwrap();
+    fs::remove_dir(draft.path()).unwrap();
+    assert!(draft.append("c/0/0", b"late").is_err());
+    assert!(names_in(folder.path()).is_empty());
 }

@@ -27,6 +27,9 @@ fn planned(route: &Route, goal: &Goal, memory: usize) -> crate::Result<Vec<Pass>
     let passes =
         plan(route, goal, false, &Limits { memory, threads: 64, rates: Rates::default() })?;
     assert!(passes.iter().all(|pass| pass.memory <= memory));
+    for pass in &passes {
+        assert!(pass.crew.lanes * pass.room <= memory, "the lanes may together read too much");
+    }
     Ok(passes)
 }
 

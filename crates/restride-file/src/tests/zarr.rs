@@ -316,6 +316,30 @@ fn an_array_that_cannot_be_read_is_listed_and_carried_over_as_it_is() {
 }
 
 #[test]
+fn what_lies_beyond_the_edge_or_equals_the_fill_value_takes_no_file() {
+    let array = version_2("[5]", "[5]", r#", "fill_value": 7"#);
+    let folder = store(&[("in/.zarray", &array), ("in/0", &[7, 7, 1, 2, 3])]);
+    let [source, target] = ["in", "out.zarr"].map(|name| folder.path().join(name));
+    let plain = Conversion::new(&source, &target).compress("none".parse().unwrap()).threads(1);
+    plain.clone().chunks([2]).run().unwrap();
+    assert_eq!(names_in(&target.join("c")), ["1", "2"]);
+    assert_eq!(fs::read(target.join("c/2")).unwrap(), [3, 7]);
+    plain.chunks([1]).shards([2]).overwrite(true).run().unwrap();
+    assert_eq!(names_in(&target.join("c")), ["1", "2"]);
+}
+
+/// The index is written in pieces, under one checksum.
+#[test]
+fn a_shard_may_have_thousands_of_chunks() {
+    let items = noise(5000);
+    let folder = store(&[("in/.zarray", &version_2("[5000]", "[5000]", "")), ("in/0", &items)]);
+    let [source, target] = ["in", "out.zarr"].map(|name| folder.path().join(name));
+    let plain = Conversion::new(&source, &target).compress("none".parse().unwrap());
+    plain.chunks([1]).shards([-1]).run().unwrap();
+    assert!(items_of(&target, |it| it).unwrap() == items);
+}
+
+#[test]
 fn a_store_is_replaced_only_when_asked_and_another_folder_never() {
     let folder = dataset();
     let [source, other] = ["in", "other.zarr"].map(|name| folder.path().join(name));
