@@ -60,16 +60,28 @@ def measure(way: Way, source: Path, target: Path) -> tuple[float, float]:
     return time.perf_counter() - start, resident_mib("VmHWM") - before
 
 
+def write_alone(result: Path, target: Path) -> None:
+    """As many bytes as the result has, which shows what the disk allows."""
+    files = [it for it in (result, *result.rglob("*")) if it.is_file()]
+    block = os.urandom(1 << 20)
+    with target.open("wb", buffering=0) as file:
+        for _ in range(sum(it.stat().st_size for it in files) // len(block)):
+            file.write(block)
+
+
 def compare(job: Job, folder: Path, rounds: int) -> None:
     source = folder / f"source{job.suffix}"
     targets = {name: folder / f"{name}{job.suffix}" for name in job.ways}
     job.write(source)
     runs: dict[str, list[tuple[float, float]]] = {name: [] for name in job.ways}
+    floors = []
     for nth in range(rounds):
         for name, way in job.ways.items():
             # A new process has no freed memory to use again. Its imports are not timed.
             with ProcessPoolExecutor(1, get_context("spawn")) as process:
                 runs[name].append(process.submit(measure, way, source, targets[name]).result())
+        floors.append(measure(write_alone, targets["restride"], folder / "floor")[0])
+        (folder / "floor").unlink()
         if nth == 0:
             job.check(*targets.values())
         for target in targets.values():
@@ -82,6 +94,8 @@ def compare(job: Job, folder: Path, rounds: int) -> None:
         figures.append((median(times), max(peaks)))
         spread = f"{min(times):.2f}-{max(times):.2f}"
         print(f"| {name} | {median(times):.2f} | {spread} | {max(peaks):.0f} |")
+    spread = f"{min(floors):.2f}-{max(floors):.2f}"
+    print(f"| Only writing that many bytes | {median(floors):.2f} | {spread} | |")
     (our_seconds, our_peak), (their_seconds, their_peak) = figures
     print(
         f"\nrestride is {their_seconds / our_seconds:.2f} times as fast, in "

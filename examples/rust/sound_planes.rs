@@ -6,7 +6,7 @@
 use restride::{Astype, Chain, ChainPlan, Number, Operation, Options, Result, Workspace};
 
 /// Takes samples to the range from -1 to 1.
-const SCALE: f32 = 1.0 / 32768.0;
+pub const SCALE: f32 = 1.0 / 32768.0;
 
 /// All that is made before the sound starts.
 pub struct Splitter {

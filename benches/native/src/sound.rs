@@ -25,6 +25,15 @@ pub fn compare(arena: &mut Arena, offset: usize, backend: Backend) -> Result<()>
     Ok(())
 }
 
+/// A plain loop for a program that, like restride, learns the number of channels as it runs.
+fn general_loop(block: &[i16], planes: &mut [f32], channels: usize) {
+    for (channel, plane) in planes.chunks_exact_mut(block.len() / channels).enumerate() {
+        for (sample, frame) in plane.iter_mut().zip(block.chunks_exact(channels)) {
+            *sample = f32::from(frame[channel]) * example::SCALE;
+        }
+    }
+}
+
 fn compare_blocks<const CHANNELS: usize>(
     arena: &mut Arena,
     offset: usize,
@@ -38,6 +47,9 @@ fn compare_blocks<const CHANNELS: usize>(
     splitter.split(&block, &mut ours)?;
     example::plain_loop::<CHANNELS>(&block, &mut usual);
     ensure!(ours == usual, "restride and the plain loop disagree");
+    usual.fill(0.0);
+    general_loop(&block, &mut usual, CHANNELS);
+    ensure!(ours == usual, "restride and the general loop disagree");
 
     let mut contenders = [
         Contender::unchecked("the plain loop", |from, to, clock| {
@@ -52,19 +64,26 @@ fn compare_blocks<const CHANNELS: usize>(
             clock.time(|| splitter.split(black_box(from), to).expect("the buffers fit the plan"));
             Ok(())
         }),
+        Contender::unchecked("the general loop", |from, to, clock| {
+            let (from, to) =
+                (cast_slice(&from[..2 * samples]), cast_slice_mut(&mut to[..4 * samples]));
+            clock.time(|| general_loop(black_box(from), black_box(to), black_box(CHANNELS)));
+            Ok(())
+        }),
     ];
     let floats = Chain { shape: vec![samples], ops: Vec::new() };
     let job = Job::of(&Workload::new("sound".into(), "sound", size_of::<f32>(), floats))?;
     let timings = arena.contest(&job, offset, ROUNDS, &mut contenders)?;
-    let [plain, ours] = [0, 1].map(|nth| median(timings[nth].samples.clone()));
+    let [plain, ours, general] = [0, 1, 2].map(|nth| median(timings[nth].samples.clone()));
     ensure!(timings[1].heap.allocations == 0, "a prepared plan allocated");
     println!(
         "  {:<7}{frames} frames of {CHANNELS} channels to floats on {backend}: {} is {:.2} times a \
-         plain loop's {}, target {TARGET}; no allocation",
+         plain loop's {}, target {TARGET}, and {:.2} times a general loop's; no allocation",
         verdict(ours / plain, TARGET),
         duration(ours),
         ours / plain,
         duration(plain),
+        ours / general,
     );
     Ok(())
 }
