@@ -252,7 +252,11 @@ impl Operation {
                 );
                 Numbers::Plain(layout.clone())
             }
-            _ => Numbers::Plain(dense),
+            // These are listed, so that a new operation cannot pass for one that does nothing.
+            Self::Reshape(_) | Self::Astype(_) | Self::SwapBytes(_) => Numbers::Plain(dense),
+            Self::Pad { .. } | Self::Roll { .. } | Self::Take { .. } | Self::Repeat { .. } => {
+                Numbers::Plain(dense)
+            }
         })
     }
 }
