@@ -8,7 +8,7 @@ install_packages qemu-user
 
 # Emulation is slow, so these are only the tests that reach every kernel and conversion loop.
 # With the whole workspace, `make test` has built them already.
-tests=(--workspace --exclude restride-py --all-features --lib --test convert -- every_back_end small_chains either_byte_order)
+tests=(--workspace --all-features --lib --test convert -- every_back_end small_chains either_byte_order)
 
 export CARGO_TARGET_X86_64_UNKNOWN_LINUX_GNU_RUNNER="qemu-x86_64 -cpu Nehalem"
 test_back_ends "portable" "${tests[@]}"
