@@ -14,8 +14,9 @@ import restride
 
 
 def narrow(source: Path, target: Path) -> None:
+    matrices = ["*.weight", "!*norm*"]
     restride.convert(
-        source, target, ("permute", (1, 0)), ("astype", "bfloat16"), each="*.weight", memory="64M"
+        source, target, ("permute", (1, 0)), ("astype", "bfloat16"), each=matrices, memory="64M"
     )
 
 
@@ -28,8 +29,7 @@ def narrow_with_pytorch(source: Path, target: Path) -> None:
         # Opening the file each time lets go of the pages that have been read.
         with safe_open(source, "pt") as file:
             tensor = file.get_tensor(name)
-        is_matrix = name.endswith(".weight")
-        tensors[name] = tensor.bfloat16().T.contiguous() if is_matrix else tensor.clone()
+        tensors[name] = tensor.bfloat16().T.contiguous() if tensor.ndim == 2 else tensor.clone()
     save_file(tensors, target, metadata)
 
 
@@ -38,6 +38,7 @@ def write_model(path: Path, width: int, layers: int) -> None:
     shapes = {"qkv": (3, 1), "out": (1, 1), "up": (4, 1), "down": (1, 4)}
     tensors = {}
     for layer in range(layers):
+        tensors[f"{layer}.norm.weight"] = torch.rand(width)
         for name, (rows, columns) in shapes.items():
             tensors[f"{layer}.{name}.weight"] = torch.rand(rows * width, columns * width)
             tensors[f"{layer}.{name}.bias"] = torch.rand(rows * width)
