@@ -30,7 +30,7 @@ api:
 FUZZ_TARGETS ?= $(basename $(notdir $(wildcard fuzz/targets/*.rs)))
 FUZZ_SECONDS ?= 600
 
-# Runs each target under AddressSanitizer. It needs `cargo install cargo-fuzz`, and leaves an input
+# Runs each target under AddressSanitizer. It needs `cargo install --locked cargo-fuzz`, and leaves an input
 # that fails in fuzz/artifacts.
 fuzz:
 	set -e; for target in $(FUZZ_TARGETS); do \

@@ -4,6 +4,9 @@
 
 use crate::error::{Error, Result, fault};
 
+#[cfg(target_os = "linux")]
+const HUGE_PAGE: usize = 2 << 20;
+
 /// An empty vector with room for `count` items, or an error where `Vec` would abort.
 pub(crate) fn reserve<T>(operation: &'static str, count: usize) -> Result<Vec<T>> {
     let mut items = Vec::<T>::new();
@@ -39,7 +42,6 @@ fn refusal<T>(operation: &'static str, count: usize) -> Error {
 /// Faulting in small pages takes several times as long as the copy that fills them.
 #[cfg(target_os = "linux")]
 fn prefer_huge_pages(start: *mut u8, len: usize) {
-    const HUGE_PAGE: usize = 2 << 20;
     if len >= 2 * HUGE_PAGE {
         let skipped = start.align_offset(HUGE_PAGE);
         let advised = (len - skipped) / HUGE_PAGE * HUGE_PAGE;
@@ -49,16 +51,25 @@ fn prefer_huge_pages(start: *mut u8, len: usize) {
     }
 }
 
-/// Whether the system has yet to give memory to the page at `address`, as in a new large array.
-#[cfg_attr(not(target_os = "linux"), allow(unused_variables))]
-pub(crate) fn is_untouched(address: *mut u8) -> bool {
-    #[cfg(target_os = "linux")]
+/// Whether the page at `address` will be in this core's cache once it is first written.
+///
+/// That holds in a new large array, whose huge pages the system clears one by one as they are
+/// touched, provided that the second-level cache has room for one.
+#[allow(unused_variables)]
+pub(crate) fn will_be_cleared_into_cache(address: *mut u8) -> bool {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
     {
-        const LARGEST_PAGE: usize = 64 << 10;
-        let (page, mut resident) = (address.map_addr(|it| it & !(LARGEST_PAGE - 1)), 0);
-        // SAFETY: the call writes one byte for the one page, and does not touch the page itself.
-        unsafe { libc::mincore(page.cast(), 1, &mut resident) == 0 && resident & 1 == 0 }
+        const LARGEST_SMALL_PAGE: usize = 64 << 10;
+        let (page, mut resident) = (address.map_addr(|it| it & !(LARGEST_SMALL_PAGE - 1)), 0);
+        // SAFETY: the first call only returns a number. The second writes one byte for the one
+        // page, and does not touch the page itself.
+        unsafe {
+            // The tests take this path on any CPU.
+            (cfg!(test) || libc::sysconf(libc::_SC_LEVEL2_CACHE_SIZE) >= HUGE_PAGE as _)
+                && libc::mincore(page.cast(), 1, &mut resident) == 0
+                && resident & 1 == 0
+        }
     }
-    #[cfg(not(target_os = "linux"))]
+    #[cfg(not(all(target_os = "linux", target_env = "gnu")))]
     false
 }

@@ -28,8 +28,8 @@ const NO_STRETCH: Stretch =
 
 /// Writes rows with streaming stores. All of their bytes are written once it is [finished](Self::finish).
 pub(super) struct Outlet {
-    /// Whether the destination is new memory. The system clears each page of that when it is first
-    /// written, which leaves the page in the caches. Ordinary stores then beat streaming ones, as
+    /// Whether the destination is new memory, each page of which the system will clear into this
+    /// core's cache when it is first written. Ordinary stores then beat streaming ones, as
     /// long as only a few rows are written side by side.
     pub is_untouched: bool,
     /// What each row has written without a break. The part of a line at its end is still waiting,

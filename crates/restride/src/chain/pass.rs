@@ -14,7 +14,7 @@ use super::program::Program;
 use super::pull::{Next, trace};
 use super::request::{Loop, Request, Stop};
 use super::tiles::{Tiler, Tiling, refined};
-use crate::allocate::is_untouched;
+use crate::allocate::will_be_cleared_into_cache;
 use crate::error::Result;
 use crate::kernel::{Backend, LINE};
 use crate::plan::{Options, streams};
@@ -226,7 +226,9 @@ impl ChainPass {
     ) -> Result<()> {
         let stores = match self.streams {
             false => Stores::Cached,
-            true if !memory.is_real_time && is_untouched(self.middle(buffers)) => Stores::Untouched,
+            true if !memory.is_real_time && will_be_cleared_into_cache(self.middle(buffers)) => {
+                Stores::Untouched
+            }
             true => Stores::Streamed,
         };
         if self.threads > 1 {
