@@ -8,6 +8,8 @@ use crate::kernel::LINE;
 
 /// A piece that reads more lines than this in one tile is not fetched early.
 const MAX_FETCHED_LINES: usize = 1024;
+/// Any CPU follows this many stretches that are read side by side.
+const MAX_FOLLOWED_STRETCHES: usize = 4;
 
 impl Compiler<'_> {
     /// Lists the lines that a piece reads in one tile, so that they can be fetched early.
@@ -37,6 +39,12 @@ impl Compiler<'_> {
         let (fastest, len) = (&walk.tiled[0], self.program.tiled[0].len);
         let (advance, last) = (fastest.steps[FROM] * len as isize, bytes as isize - 1);
         let continues = !fastest.is_listed() && (1..=bytes).contains(&advance.unsigned_abs());
+        // Fetches are spread over the lines that are written. With few of those they come in bursts,
+        // and the CPU's own prefetching does better if it can follow the stretches.
+        let writes_little = stretches * bytes >= 2 * LINE * self.program.tile_lines;
+        if continues && writes_little && stretches <= MAX_FOLLOWED_STRETCHES {
+            return;
+        }
         let first = if continues && advance > 0 { last % LINE as isize } else { 0 };
         let stretch = (first..=last).step_by(LINE).chain((!continues).then_some(last));
         let (listed, regular): (Vec<_>, Vec<_>) = walk.loops.into_iter().partition(Loop::is_listed);
