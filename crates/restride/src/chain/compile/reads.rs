@@ -8,7 +8,7 @@ use crate::kernel::LINE;
 
 /// A piece that reads more lines than this in one tile is not fetched early.
 const MAX_FETCHED_LINES: usize = 1024;
-/// Any CPU follows this many stretches that are read side by side.
+/// The most stretches, read side by side, that are left to the CPU's own prefetching.
 const MAX_FOLLOWED_STRETCHES: usize = 4;
 
 impl Compiler<'_> {
