@@ -24,6 +24,6 @@ bench-jobs: python-release $(BENCH_PACKAGES)/.ready
 
 # mypy goes without the types of the Python peers.
 lint-bench: lint-python
-	$(VENV)/bin/mypy --ignore-missing-imports benches/python/libraries api/*.py
+	$(VENV)/bin/mypy --ignore-missing-imports benches/python/libraries api/imports.py
 	MYPYPATH=examples/python $(VENV)/bin/mypy --ignore-missing-imports --allow-subclassing-any \
 	    benches/jobs

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# The public Rust items are those listed in api/. A line may be added there, but none may change.
+# The public Rust items are those listed in api/. So every change to them shows in a diff.
 set -euo pipefail
 
 make lint-api api

@@ -1,15 +1,15 @@
-//! The manual's links lead somewhere, and no page's Rust escapes the tests.
+//! The manual's links lead somewhere, and no page's Rust or C escapes the tests.
 
 use std::fs;
 use std::path::{Path, PathBuf};
 
-/// The README and every page of `docs`, each with its text.
+/// The README, the changelog and every page of `docs`, each with its text.
 fn pages() -> Vec<(PathBuf, String)> {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..");
     let docs = fs::read_dir(root.join("docs")).unwrap().map(|entry| entry.unwrap().path());
     let paths = docs.filter(|path| path.extension() == Some("md".as_ref()));
     let with_text = |path: PathBuf| (path.clone(), fs::read_to_string(path).unwrap());
-    paths.chain([root.join("README.md")]).map(with_text).collect()
+    paths.chain([root.join("README.md"), root.join("CHANGELOG.md")]).map(with_text).collect()
 }
 
 /// The lines outside fenced blocks of code.
@@ -59,5 +59,16 @@ fn every_page_with_rust_is_a_doctest() {
         let name = path.file_name().unwrap().display();
         let is_listed = include_str!("../src/lib.rs").contains(&format!("/{name}\")]"));
         assert!(is_listed, "src/lib.rs does not include {name}");
+    }
+}
+
+#[test]
+fn every_page_with_c_is_compiled() {
+    let script = include_str!("../../restride-c/tests/run.sh");
+    let listed = script.split_once("docs/{").unwrap().1.split_once("}.md").unwrap().0;
+    let has_c = |text: &str| text.lines().any(|line| matches!(line.trim(), "```c" | "```cpp"));
+    for (path, _) in pages().iter().filter(|(_, text)| has_c(text)) {
+        let name = path.file_stem().unwrap().to_str().unwrap();
+        assert!(listed.split(',').any(|it| it == name), "run.sh does not read {name}.md");
     }
 }
