@@ -3,7 +3,8 @@
 #![no_main]
 
 use libfuzzer_sys::fuzz_target;
-use restride::{Layout, NestedLayout, resolve_shape};
+use restride::internal::resolve_shape;
+use restride::{Layout, NestedLayout};
 use restride_file::{Compression, Format, ItemType, parse};
 use restride_fuzz::checked;
 use restride_fuzz::model::{Operation, count};

@@ -6,6 +6,7 @@
 use std::rc::Rc;
 
 use libfuzzer_sys::fuzz_target;
+use restride::internal::AstypeExt;
 use restride::{
     Astype, Backend, ByteOrder, Chain, ChainPlan, Dtype, Factor, Layout, Number, Operation,
     Options, PadMode, Slice,

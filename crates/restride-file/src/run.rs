@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
+use restride::internal::PlanExt;
 use restride::{ChainPlan, Layout};
 
 use crate::boxes::{Cells, Grain, Reader, Runs, Storage, Writer, selection_of, window};

@@ -6,7 +6,8 @@ use pyo3::exceptions::{PyOverflowError, PyTypeError, PyValueError};
 use pyo3::ffi::PySlice_Unpack;
 use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyDict, PyEllipsis, PyInt, PySlice, PyString, PyTuple};
-use restride::{MAX_RANK, Options, Order, Slice, resolve_axis};
+use restride::internal::{OptionsExt, resolve_axis};
+use restride::{MAX_RANK, Options, Order, Slice};
 use smallvec::{SmallVec, smallvec};
 
 use crate::errors::{During, ensure, huge_index};

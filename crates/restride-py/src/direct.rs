@@ -7,6 +7,7 @@ use numpy::{PyArrayDescrMethods, PyUntypedArray, PyUntypedArrayMethods};
 use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
+use restride::internal::OptionsExt;
 use restride::{Layout, NestedLayout, Order, Pattern, Plan};
 
 use crate::arguments::PerAxis;

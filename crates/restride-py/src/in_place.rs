@@ -5,7 +5,8 @@
 use numpy::PyUntypedArrayMethods;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
-use restride::{Layout, Order, transpose_in_place_raw};
+use restride::internal::transpose_in_place_raw;
+use restride::{Layout, Order};
 
 use crate::arguments::{self, Integers};
 use crate::array::{NdArray, Strided};

@@ -2,12 +2,11 @@
 
 #![allow(unsafe_code)]
 
-use std::panic::AssertUnwindSafe;
-
 use numpy::{PyArrayDescrMethods, PyUntypedArray, PyUntypedArrayMethods};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use restride::IndexList;
+use restride::internal::IndexListExt;
 
 use crate::array::{Address, NdArray, Strided, first_item, to_dense};
 use crate::errors::{self, ensure};
@@ -125,9 +124,9 @@ fn read<T>(
     widen: impl Fn(T) -> i128 + Copy + Send + Sync + 'static,
 ) -> IndexList {
     let (len, step, first) = (flat.len(), flat.strides()[0], Address(first_item(&flat)));
-    let held = AssertUnwindSafe((flat.unbind(), first, widen));
+    let held = (flat.unbind(), first, widen);
     let fill = move |start: usize, values: &mut [isize]| {
-        let (_owner, first, widen) = &*held;
+        let (_owner, first, widen) = &held;
         assert!(start <= len && values.len() <= len - start);
         for (value, index) in values.iter_mut().zip(start..) {
             let item = first.get().wrapping_offset(index as isize * step).cast::<T>();

@@ -5,7 +5,8 @@
 use numpy::{PyArrayDescrMethods, PyUntypedArray};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
-use restride::{Chain, ChainPlan, Layout, Link, Operation, Options, Order, Slice};
+use restride::internal::{ChainExt, Link, PlanExt};
+use restride::{Chain, ChainPlan, Layout, Operation, Options, Order, Slice};
 
 use crate::arguments;
 use crate::array::{Address, NdArray, Strided, allocate};

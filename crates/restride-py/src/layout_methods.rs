@@ -2,7 +2,8 @@
 
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
-use restride::{Layout, resolve_axis};
+use restride::Layout;
+use restride::internal::resolve_axis;
 
 use crate::arguments::{self, Integers, size};
 use crate::errors::During;

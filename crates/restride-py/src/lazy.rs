@@ -6,7 +6,8 @@ use numpy::{PyArrayDescr, PyUntypedArray, PyUntypedArrayMethods};
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
-use restride::{Chain, Layout, Link, Operation};
+use restride::internal::{ChainExt, Link};
+use restride::{Chain, Layout, Operation};
 
 use crate::arguments::Integers;
 use crate::dtype::{self, Dtype, Items, check_plain, name_of};

@@ -5,7 +5,8 @@
 use numpy::{PyArrayDescrMethods, PyUntypedArrayMethods};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
-use restride::{NestedLayout, RawLayout, RepeatPlan};
+use restride::internal::{OptionsExt, RepeatPlan};
+use restride::{NestedLayout, RawLayout};
 use smallvec::smallvec;
 
 use crate::arguments::{self, PerAxis, axis_or_flat};

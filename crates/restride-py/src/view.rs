@@ -6,7 +6,8 @@ use numpy::{PyUntypedArray, PyUntypedArrayMethods};
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::{IntoPyDict, PyDict, PyMapping, PyTuple};
-use restride::{Layout, resolve_axis, resolve_shape};
+use restride::Layout;
+use restride::internal::{resolve_axis, resolve_shape};
 
 use crate::arguments::{self, Integers};
 use crate::array::{NdArray, Strided};

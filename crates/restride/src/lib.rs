@@ -29,7 +29,7 @@
 //! | Move them without allocating, or to and from a buffer for each channel | [`Workspace`], [`ChannelPlan`] |
 //! | Choose threads or an instruction set | [`Options`] |
 //! | Work out positions without any data | [`Layout`], [`NestedLayout`], [`enumerate`] |
-//! | Let C index an array as `a[i][j][k]` | [`PointerTable`], [`ForeignTable`] |
+//! | Let C index an array as `a[i][j][k]` | [`PointerTable`] |
 //! | Work with ndarray's arrays | `NdarrayExt` and `TryFrom`, with the Cargo feature `ndarray` |
 //!
 //! # What holds everywhere
@@ -51,6 +51,8 @@ mod allocate;
 mod chain;
 mod error;
 mod in_place;
+#[doc(hidden)]
+pub mod internal;
 mod item;
 mod kernel;
 mod layout;
@@ -67,28 +69,19 @@ mod view;
 #[cfg(feature = "ndarray")]
 pub use self::ndarray::NdarrayExt;
 pub use bytemuck::NoUninit;
-#[doc(hidden)]
-pub use chain::{AxisNeed, Link, Need, Recipe, RecipeFactor, Shape};
 pub use chain::{Chain, ChainPlan, IndexList, Lazy, Operation, PadMode};
 pub use error::{Error, ErrorKind, Result};
-#[doc(hidden)]
-pub use in_place::transpose_in_place_raw;
 pub use in_place::{transpose_in_place, transpose_in_place_with};
 pub use item::{Astype, ByteOrder, Dtype, Factor, Number, Numeric};
 pub use kernel::Backend;
 pub use layout::{
     Cursor, Direction, Layout, MAX_RANK, Order, Positions, RawLayout, Slice, enumerate,
-    resolve_axis, resolve_shape,
 };
 pub use nested::{NestedLayout, SourceLayout};
 pub use pattern::Pattern;
 pub use plan::{Kernel, Options};
-#[doc(hidden)]
-pub use repeat::RepeatPlan;
-#[doc(hidden)]
-pub use run::copy_if_tiny;
 pub use run::{ChannelPlan, Part, Plan, Workspace};
-pub use table::{ForeignTable, PointerTable, TableBuilder};
+pub use table::{PointerTable, TableBuilder};
 pub use view::{
     Array, AsSource, Iter, IterMut, Source, View, ViewMut, Zippable, copy, copy_with, zip, zip3,
 };

@@ -8,9 +8,10 @@ use std::cell::Cell;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicIsize, Ordering};
 
+use restride::internal::{IndexListExt, PlanExt, RepeatPlan};
 use restride::{
     Backend, Chain, ChainPlan, Dtype, ErrorKind, IndexList, Layout, Lazy, Number, Operation,
-    Options, Order, PadMode, RepeatPlan, Result, Slice, View,
+    Options, Order, PadMode, Result, Slice, View,
 };
 
 /// Keeps count of the bytes that each thread holds, and of the most that it has held.

@@ -8,7 +8,8 @@ use std::mem::MaybeUninit;
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
-use restride::{ErrorKind, ForeignTable, Layout, Options, TableBuilder, View, ViewMut};
+use restride::internal::ForeignTable;
+use restride::{ErrorKind, Layout, Options, TableBuilder, View, ViewMut};
 
 /// Its size is no power of two, and no multiple of a pointer's.
 type Item = [u16; 3];

@@ -2,7 +2,8 @@
 
 use std::ffi::{c_char, c_int, c_short, c_void};
 
-use restride::{Layout, Options, Plan, copy_if_tiny};
+use restride::internal::{OptionsExt, copy_if_tiny};
+use restride::{Layout, Options, Plan};
 
 use super::Call;
 use super::alib_print::print_array;

@@ -6,6 +6,7 @@ use std::fmt::Display;
 use std::mem::MaybeUninit;
 use std::ptr::{self, NonNull};
 
+use restride::internal::OptionsExt;
 use restride::{MAX_RANK, Options};
 
 use super::status::{Failure, Result, Status};

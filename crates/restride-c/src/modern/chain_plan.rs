@@ -3,6 +3,7 @@
 use std::ffi::{c_char, c_int, c_void};
 use std::mem::MaybeUninit;
 
+use restride::internal::PlanExt;
 use restride::{ChainPlan, Operation};
 
 use super::arguments::{buffer, buffers, options, required, store_handle, store_text, values};

@@ -3,7 +3,8 @@
 use std::ffi::{c_char, c_void};
 use std::mem::MaybeUninit;
 
-use restride::{Layout, Options, Plan, copy_if_tiny};
+use restride::internal::{OptionsExt, copy_if_tiny};
+use restride::{Layout, Options, Plan};
 
 use super::arguments::{
     buffer, check_item_size, options, per_axis, required, store_handle, store_text,

@@ -2,7 +2,7 @@
 
 use std::ffi::c_void;
 
-use restride::transpose_in_place_raw;
+use restride::internal::transpose_in_place_raw;
 
 use super::arguments::{options, per_axis, required};
 use super::layout::LayoutHandle;

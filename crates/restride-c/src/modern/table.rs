@@ -4,7 +4,8 @@ use std::ffi::c_void;
 use std::mem::MaybeUninit;
 use std::ptr::{self, NonNull};
 
-use restride::{ForeignTable, Layout, PointerTable, TableBuilder};
+use restride::internal::ForeignTable;
+use restride::{Layout, PointerTable, TableBuilder};
 
 use super::arguments::{array, options, per_axis, required, store, store_handle};
 use super::layout::LayoutHandle;

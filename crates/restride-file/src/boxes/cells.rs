@@ -6,7 +6,8 @@
 
 use std::ops::Range;
 
-use restride::{AxisNeed, Layout};
+use restride::Layout;
+use restride::internal::AxisNeed;
 
 use super::{BlockFiles, Grid, Sink, Source, combinations, copy, shape_of, whole, window};
 use crate::codec::Workspace;

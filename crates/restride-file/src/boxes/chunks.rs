@@ -1,6 +1,6 @@
 //! How a selection lies in a grid of chunks.
 
-use restride::AxisNeed;
+use restride::internal::AxisNeed;
 
 use super::selection::{join_ranges, last_of};
 

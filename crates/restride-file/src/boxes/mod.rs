@@ -14,7 +14,8 @@ mod selection;
 
 use std::ops::Range;
 
-use restride::{AxisNeed, Layout, Options, Plan};
+use restride::internal::AxisNeed;
+use restride::{Layout, Options, Plan};
 
 use crate::codec::Workspace;
 use crate::error::Result;

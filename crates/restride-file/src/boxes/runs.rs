@@ -1,6 +1,7 @@
 //! How a selection lies in a flat file, and in a buffer.
 
-use restride::{AxisNeed, Layout};
+use restride::Layout;
+use restride::internal::AxisNeed;
 
 use super::selection::{indices, join_ranges, last_of};
 use crate::error::Result;

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use restride::AxisNeed;
+use restride::internal::AxisNeed;
 
 pub(crate) fn selection_of(ranges: &[Range<usize>]) -> Vec<AxisNeed> {
     ranges.iter().map(|range| AxisNeed { ranges: vec![range.clone()], step: 1 }).collect()

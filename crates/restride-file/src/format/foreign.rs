@@ -5,7 +5,8 @@ use std::ops::Range;
 use std::panic::RefUnwindSafe;
 use std::sync::Arc;
 
-use restride::{AxisNeed, Layout, Order};
+use restride::internal::AxisNeed;
+use restride::{Layout, Order};
 
 use super::array::{Array, Data};
 use crate::boxes::{Chunks, Sink, Source, combinations, window};

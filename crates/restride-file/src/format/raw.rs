@@ -137,7 +137,7 @@ impl RawFormat {
         );
         let data = data / unit * unit;
         let item_count = usize::try_from(data / self.item_type.size() as u64).unwrap_or(usize::MAX);
-        self.with_shape(restride::resolve_shape(&self.shape, item_count)?)
+        self.with_shape(restride::internal::resolve_shape(&self.shape, item_count)?)
     }
 
     fn with_shape(&self, shape: Vec<usize>) -> Result<Description> {

@@ -1,6 +1,7 @@
 //! The value of one item.
 
 use half::{bf16, f16};
+use restride::internal::AstypeExt;
 use restride::{Astype, Number};
 
 use super::scalar::Scalar;

@@ -1,6 +1,7 @@
 //! Which axis of a source each axis of a result still is, so that names and chunks can follow.
 
-use restride::{Chain, Dtype, Layout, Operation, Slice, resolve_axis};
+use restride::internal::{ChainExt, resolve_axis};
+use restride::{Chain, Dtype, Layout, Operation, Slice};
 
 /// For each axis after `operation`, the one before that it continues.
 pub(super) fn continued(

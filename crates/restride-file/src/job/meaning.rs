@@ -2,6 +2,7 @@
 //!
 //! Readers such as xarray decode a Zarr array by its attributes, which are copied as they are.
 
+use restride::internal::AstypeExt;
 use restride::{Chain, Dtype, Factor, Number, Operation};
 
 use crate::error::{Result, ensure};

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use restride::resolve_axis;
+use restride::internal::resolve_axis;
 
 use super::meaning::{check_alike, rounds_integers};
 use super::settings::{Place, Settings};

@@ -21,6 +21,8 @@ pub enum Step {
     },
     /// With a shift for each axis.
     Roll(Vec<isize>),
+    /// With one factor for every axis.
+    Stretch(usize),
 }
 
 impl Step {
@@ -49,6 +51,7 @@ impl Step {
                     items.clone(),
                 )
             }
+            Self::Stretch(factor) => (Some(Operation::Stretch(vec![*factor; rank])), items.clone()),
             Self::Pad { widths, mode, value } => {
                 let value = value.as_ref().map_or(Ok(Vec::new()), |text| constant(text, items))?;
                 (Some(Operation::Pad { widths: widths.clone(), mode: *mode, value }), items.clone())

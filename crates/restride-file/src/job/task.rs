@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use restride::{Astype, Chain, Operation, Order, resolve_axis};
+use restride::internal::resolve_axis;
+use restride::{Astype, Chain, Operation, Order};
 
 use super::axes::{continued, reorders};
 use super::meaning::convert_notes;

@@ -1,6 +1,7 @@
 //! A plan in words.
 
 use restride::ChainPlan;
+use restride::internal::PlanExt;
 
 use super::leg::Traffic;
 use super::pass::{Detour, Pass};

@@ -3,7 +3,8 @@
 use std::iter::Sum;
 use std::ops::Range;
 
-use restride::{Chain, Layout, Need, Options};
+use restride::internal::{ChainExt, Need};
+use restride::{Chain, Layout, Options};
 
 use super::route::{Goal, Origin, Route};
 use crate::boxes::{Chunks, Grain, Runs, selection_of, shape_of, whole};

@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use restride::internal::ChainExt;
 use restride::{Chain, Dtype, Factor, Layout, Operation};
 
 use crate::boxes::{Chunks, Grain};
@@ -178,7 +179,7 @@ fn on_single_axes(operation: &Operation, rank: usize) -> Vec<(Option<usize>, Ope
         Operation::Roll { shifts, axes: Some(axes) } => {
             let single = |(&shift, &axis): (&isize, &isize)| {
                 let roll = Operation::Roll { shifts: vec![shift], axes: Some(vec![axis]) };
-                (restride::resolve_axis(axis, rank).ok(), roll)
+                (restride::internal::resolve_axis(axis, rank).ok(), roll)
             };
             let all =
                 shifts.iter().cycle().zip(axes.iter().cycle()).take(shifts.len().max(axes.len()));

@@ -96,7 +96,7 @@ impl<'py> Call<'py> {
             "reshape" => Operation::Reshape(integers(first)?),
             "tile" => Operation::Tile(sizes("count")?),
             "stretch" => match scalar()? {
-                Some(factor) => Operation::StretchAll(arguments::size(name, "factor", factor)?),
+                Some(factor) => return Ok(Step::Stretch(arguments::size(name, "factor", factor)?)),
                 None => Operation::Stretch(sizes("factor")?),
             },
             "rebin" => Operation::Rebin(sizes("size")?),

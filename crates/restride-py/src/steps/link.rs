@@ -5,7 +5,8 @@ use pyo3::IntoPyObjectExt;
 use pyo3::exceptions::PyNotImplementedError;
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PySlice};
-use restride::{Factor, Link, Operation, RecipeFactor, Slice};
+use restride::internal::{ChainExt, Link, OperationExt, PatternExt, RecipeFactor};
+use restride::{Factor, Operation, Slice};
 
 use crate::errors::During;
 use crate::lazy::Lazy;

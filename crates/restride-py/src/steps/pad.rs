@@ -3,7 +3,8 @@
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyFloat, PyInt, PyList, PyTuple};
-use restride::{Astype, Number, Operation, PadMode, resolve_axis};
+use restride::internal::{AstypeExt, resolve_axis};
+use restride::{Astype, Number, Operation, PadMode};
 
 use crate::arguments::{self, Given};
 use crate::errors::{During, ensure};

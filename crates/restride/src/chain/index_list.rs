@@ -1,7 +1,6 @@
 //! Lists of indices or counts, which are read a block at a time and so need never be copied.
 
 use std::fmt;
-use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 
 /// The values read at a time. They stay in the first-level cache.
@@ -20,18 +19,17 @@ type Reader = dyn Fn(usize, &mut [isize]) + Send + Sync;
 #[derive(Clone)]
 pub struct IndexList {
     len: usize,
-    /// Nothing relies on two reads giving the same values, so a panic can break nothing.
-    read: Arc<AssertUnwindSafe<Box<Reader>>>,
+    read: Arc<Reader>,
 }
 
 impl IndexList {
     /// A list of `len` values that stay where they are. `read` fills a block with those from an
     /// index on. If its answers change, a run fails or takes other items, but stays in bounds.
-    ///
-    /// It is for this project's front ends, and may change.
-    #[doc(hidden)]
-    pub fn reading(len: usize, read: impl Fn(usize, &mut [isize]) + Send + Sync + 'static) -> Self {
-        Self { len, read: Arc::new(AssertUnwindSafe(Box::new(read))) }
+    pub(crate) fn reading(
+        len: usize,
+        read: impl Fn(usize, &mut [isize]) + Send + Sync + 'static,
+    ) -> Self {
+        Self { len, read: Arc::new(read) }
     }
 
     /// The number of values.
@@ -67,7 +65,7 @@ impl IndexList {
 
     /// Fills `block` with the values from `start` on, all of which exist.
     pub(super) fn read(&self, start: usize, block: &mut [isize]) {
-        (self.read.0)(start, block);
+        (self.read)(start, block);
     }
 
     /// Shows each block of values in turn, with the index of its first.

@@ -51,14 +51,15 @@ enum Kind {
 }
 
 /// The last step of a chain.
-///
-/// It is for this project's front ends, and may change.
-#[doc(hidden)]
 #[derive(Clone, Copy, Debug)]
 pub enum Link<'a> {
+    /// A source, whose positions count bytes.
     Source(&'a Layout),
+    /// An operation on a shorter chain.
     Then(&'a Chain, &'a Operation),
+    /// Parts along a new axis.
     Stack(&'a [Chain], usize),
+    /// Parts along one of their axes.
     Concatenate(&'a [Chain], usize),
 }
 
@@ -224,18 +225,14 @@ impl Chain {
     }
 
     /// The same bytes as items of another type of the same size.
-    ///
-    /// It is for this project's front ends, and may change.
-    #[doc(hidden)]
-    pub fn with_dtype(&self, dtype: Dtype) -> Result<Self> {
+    pub(crate) fn with_dtype(&self, dtype: Dtype) -> Result<Self> {
         let old = self.dtype;
         ensure!(dtype.size() == old.size(), "chain", Type, "{old} and {dtype} differ in size");
         Ok(Self { last: Arc::clone(&self.last), dtype })
     }
 
-    /// It is for this project's front ends, and may change.
-    #[doc(hidden)]
-    pub fn link(&self) -> Link<'_> {
+    /// The last step.
+    pub(crate) fn link(&self) -> Link<'_> {
         match &self.last.kind {
             Kind::Source(layout) => Link::Source(layout),
             Kind::Then(input, operation) => Link::Then(input, operation),

@@ -47,7 +47,6 @@ mod temporaries;
 mod tests;
 mod tiles;
 
-pub use crate::pattern::{Recipe, RecipeFactor};
 pub use index_list::IndexList;
 pub use lazy::Lazy;
 pub use links::{Chain, Link};

@@ -16,7 +16,6 @@ use crate::nested::NestedLayout;
 use crate::pattern::Pattern;
 
 /// The size of each axis.
-#[doc(hidden)]
 pub type Shape = SmallVec<[usize; 6]>;
 
 /// What [`Operation::Pad`] puts in the border. These are NumPy's modes, and print and parse as its
@@ -102,8 +101,6 @@ pub enum Operation {
     Tile(Vec<usize>),
     /// Repeats each item, by a factor for each axis.
     Stretch(Vec<usize>),
-    /// Repeats each item, by one factor along every axis.
-    StretchAll(usize),
     /// Resizes to a shape by nearest sample, by whole factors.
     Rebin(Vec<usize>),
     /// Splits, reorders, merges and repeats axes by name.
@@ -144,9 +141,6 @@ pub enum Operation {
     Astype(Astype),
     /// Reverses these ranges of each item's bytes, which must rise and not overlap. That changes
     /// the byte order of a record or a string.
-    ///
-    /// It is for this project's front ends, and may change.
-    #[doc(hidden)]
     SwapBytes(Vec<Range<usize>>),
 }
 
@@ -174,17 +168,14 @@ impl Numbers {
 
 impl Operation {
     /// The name that errors give to this operation.
-    ///
-    /// It is for this project's front ends, and may change.
-    #[doc(hidden)]
-    pub fn name(&self) -> &'static str {
+    pub(crate) fn name(&self) -> &'static str {
         match self {
             Self::Slice(_) => "slice",
             Self::Permute(_) => "permute",
             Self::Flip(_) => "flip",
             Self::Reshape(_) => "reshape",
             Self::Tile(_) => "tile",
-            Self::Stretch(_) | Self::StretchAll(_) => "stretch",
+            Self::Stretch(_) => "stretch",
             Self::Rebin(_) => "rebin",
             Self::Pattern(_) => "rearrange",
             Self::View(_) => "view",
@@ -198,10 +189,7 @@ impl Operation {
     }
 
     /// Checks the operation against an array, and gives the shape and type of its result.
-    ///
-    /// It is for this project's front ends, and may change.
-    #[doc(hidden)]
-    pub fn result(&self, shape: &[usize], dtype: Dtype) -> Result<(Shape, Dtype)> {
+    pub(crate) fn result(&self, shape: &[usize], dtype: Dtype) -> Result<(Shape, Dtype)> {
         let checked = self.result_shape(shape, dtype).and_then(|result| {
             check_shape(self.name(), &result)?;
             count_items(self.name(), &result)?;
@@ -239,7 +227,6 @@ impl Operation {
             Self::Flip(axis) => Numbers::Plain(dense.flip(resolve_axis(*axis, rank)?)?),
             Self::Tile(counts) => Numbers::Nested(dense.tile(counts)?),
             Self::Stretch(factors) => Numbers::Nested(dense.stretch(factors)?),
-            Self::StretchAll(factor) => Numbers::Nested(dense.stretch(vec![*factor; rank])?),
             Self::Rebin(shape) => Numbers::Nested(dense.rebin(shape)?),
             Self::Pattern(pattern) => Numbers::Nested(dense.rearrange(pattern)?),
             Self::View(layout) => {

@@ -71,10 +71,7 @@ impl ChainPlan {
 
     /// Plans a box of the result, from buffers that hold only some items of some sources. `held`
     /// comes by rising number of source, and a run takes one address for each of its entries.
-    ///
-    /// It is for this project's front ends, and may change.
-    #[doc(hidden)]
-    pub fn for_region(
+    pub(crate) fn for_region(
         chain: &Chain,
         region: &[Range<usize>],
         held: &[(Need, Layout)],
@@ -182,10 +179,7 @@ impl ChainPlan {
 
     /// The most bytes that a run holds in temporary arrays, if its two sides do not overlap. A
     /// plan for a region holds none.
-    ///
-    /// It is for this project's front ends, and may change.
-    #[doc(hidden)]
-    pub fn temporary_bytes(&self) -> usize {
+    pub(crate) fn temporary_bytes(&self) -> usize {
         self.schedule().temporary_bytes()
     }
 }

@@ -41,10 +41,7 @@ fn are_same(one: &Chain, other: &Chain) -> bool {
 
 impl ChainPlan {
     /// As [`new`](Self::new), but a small job that this thread planned lately is not planned again.
-    ///
-    /// It is for this project's front ends, and may change.
-    #[doc(hidden)]
-    pub fn recent(chain: &Chain, destination: &Layout, options: Options) -> Result<Self> {
+    pub(crate) fn recent(chain: &Chain, destination: &Layout, options: Options) -> Result<Self> {
         if chain.link_count() > MAX_LINKS || destination.buffer_len() > MAX_BYTES {
             return Self::new(chain, destination, options);
         }

@@ -16,28 +16,30 @@ use crate::nested::NestedLayout;
 const OPERATION: &str = "region";
 
 /// Some items of one source: those whose index along each axis is among that axis's.
-///
-/// It is for this project's front ends, and may change.
-#[doc(hidden)]
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Need {
+    /// The number of the source.
     pub source: usize,
+    /// The indices along each of its axes.
     pub axes: Vec<AxisNeed>,
 }
 
 /// The indices `range.step_by(step)` for each of some rising ranges that do not overlap.
-#[doc(hidden)]
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct AxisNeed {
+    /// Each starts at an index that is needed.
     pub ranges: Vec<Range<usize>>,
+    /// The distance between two indices of a range.
     pub step: usize,
 }
 
 impl AxisNeed {
+    /// The number of indices.
     pub fn len(&self) -> usize {
         self.ranges.iter().map(|range| range.len().div_ceil(self.step)).sum()
     }
 
+    /// Whether there are no indices.
     pub fn is_empty(&self) -> bool {
         self.ranges.iter().all(Range::is_empty)
     }
@@ -90,10 +92,7 @@ pub(super) fn numbers_in(shape: &[usize], region: &[Range<usize>]) -> Result<Lay
 
 impl Chain {
     /// What a box of the result reads of each source that it reads at all, by rising number.
-    ///
-    /// It is for this project's front ends, and may change.
-    #[doc(hidden)]
-    pub fn needs(&self, region: &[Range<usize>]) -> Result<Vec<Need>> {
+    pub(crate) fn needs(&self, region: &[Range<usize>]) -> Result<Vec<Need>> {
         let numbers = numbers_in(self.shape(), region)?;
         if numbers.is_empty() {
             return Ok(Vec::new());
@@ -124,10 +123,7 @@ impl Chain {
 
     /// The positions of the result's items in the only source, if they make one layout. Any
     /// conversions are left out.
-    ///
-    /// It is for this project's front ends, and may change.
-    #[doc(hidden)]
-    pub fn layout(&self) -> Option<NestedLayout> {
+    pub(crate) fn layout(&self) -> Option<NestedLayout> {
         if self.source_count() > 1 {
             return None;
         }

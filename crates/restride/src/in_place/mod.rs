@@ -125,13 +125,10 @@ fn transpose_items<T: NoUninit>(
 /// [`transpose_in_place`] for items of any size, under a layout that counts items from `origin` and
 /// is dense in C or Fortran order. It returns the layout of the result.
 ///
-/// It is for this project's front ends, and may change.
-///
 /// # Safety
 ///
 /// The layout's items lie in one allocation and can be read and written. Nothing else uses them
 /// during the call.
-#[doc(hidden)]
 pub unsafe fn transpose_in_place_raw(
     origin: *mut u8,
     layout: &Layout,

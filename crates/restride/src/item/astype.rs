@@ -94,13 +94,13 @@ impl Factor {
 #[non_exhaustive]
 #[must_use = "each choice returns a new conversion"]
 pub struct Astype {
-    #[doc(hidden)]
+    /// The type of the result.
     pub dtype: Dtype,
-    #[doc(hidden)]
+    /// What each item is multiplied by.
     pub scale: Option<Factor>,
-    #[doc(hidden)]
+    /// What is added after that.
     pub bias: Option<Factor>,
-    #[doc(hidden)]
+    /// Whether a value beyond the range of the result becomes the nearest one in it.
     pub saturate: bool,
 }
 

@@ -279,10 +279,7 @@ impl Converter {
 
 impl Astype {
     /// Converts one item of type `from`.
-    ///
-    /// It is for this project's front ends, and may change.
-    #[doc(hidden)]
-    pub fn apply_to_item(&self, from: Dtype, item: &[u8]) -> Result<Vec<u8>> {
+    pub(crate) fn apply_to_item(&self, from: Dtype, item: &[u8]) -> Result<Vec<u8>> {
         self.check(&[], from)?;
         let (size, given) = (from.size(), item.len());
         ensure!(

@@ -48,9 +48,6 @@ pub enum Number {
 
 impl Number {
     /// Every type.
-    ///
-    /// It is for this project's front ends, and may change.
-    #[doc(hidden)]
     pub const ALL: &[Self] = {
         use Number::*;
         &[Bool, I8, I16, I32, I64, U8, U16, U32, U64, F16, Bf16, F32, F64, Complex64, Complex128]

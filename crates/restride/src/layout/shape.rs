@@ -51,8 +51,8 @@ pub(crate) fn count_items(operation: &'static str, shape: &[usize]) -> Result<us
 /// The axis that a user means, where -1 is the last.
 ///
 /// ```
-/// assert_eq!(restride::resolve_axis(-1, 3), Ok(2));
-/// assert!(restride::resolve_axis(-4, 3).is_err());
+/// assert_eq!(restride::internal::resolve_axis(-1, 3), Ok(2));
+/// assert!(restride::internal::resolve_axis(-4, 3).is_err());
 /// ```
 pub fn resolve_axis(axis: isize, rank: usize) -> Result<usize> {
     count_from_either_end(axis, rank)
@@ -67,8 +67,8 @@ pub(super) fn count_from_either_end(index: isize, size: usize) -> Option<usize> 
 /// The shape of `item_count` items that a user means, where one size may be -1 for "the rest".
 ///
 /// ```
-/// assert_eq!(restride::resolve_shape([4, -1], 12), Ok(vec![4, 3]));
-/// assert!(restride::resolve_shape([5, -1], 12).is_err());
+/// assert_eq!(restride::internal::resolve_shape([4, -1], 12), Ok(vec![4, 3]));
+/// assert!(restride::internal::resolve_shape([5, -1], 12).is_err());
 /// ```
 pub fn resolve_shape(shape: impl AsRef<[isize]>, item_count: usize) -> Result<Vec<usize>> {
     const OPERATION: &str = "reshape";

@@ -5,9 +5,6 @@ use super::{Pattern, Term};
 use crate::error::Result;
 
 /// How a pattern splits each axis of its input into factors, and joins those into the result's.
-///
-/// It is for this project's front ends, and may change.
-#[doc(hidden)]
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Recipe {
     /// For each axis of the input, the size of each factor, and whether the shape settled that.
@@ -17,7 +14,6 @@ pub struct Recipe {
 }
 
 /// A factor of an axis of a pattern's result.
-#[doc(hidden)]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum RecipeFactor {
     /// The input's factor with this number, counted over all its axes.
@@ -27,9 +23,7 @@ pub enum RecipeFactor {
 }
 
 impl Pattern {
-    /// It is for this project's front ends, and may change.
-    #[doc(hidden)]
-    pub fn recipe(&self, shape: &[usize]) -> Result<Recipe> {
+    pub(crate) fn recipe(&self, shape: &[usize]) -> Result<Recipe> {
         let fit = Fit::new("rearrange", self, shape)?;
         fit.output()?;
         let mut named: Vec<_> = fit.sizes.iter().map(|&size| RecipeFactor::New(size)).collect();

@@ -18,8 +18,10 @@ pub(super) const RUN_BYTES: usize = 32;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Kernel {
-    /// Long stretches that are contiguous on both sides, and fills.
+    /// Long stretches that are contiguous on both sides.
     Runs,
+    /// A few bytes, repeated many times.
+    Fill,
     /// Short inner axes, rearranged within vectors.
     Shuffle,
     /// Two sides that are contiguous along different axes.
@@ -32,6 +34,7 @@ impl fmt::Display for Kernel {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(match self {
             Self::Runs => "runs",
+            Self::Fill => "fill",
             Self::Shuffle => "shuffle",
             Self::Transpose => "transpose",
             Self::Gather => "gather",
@@ -48,7 +51,7 @@ impl Kernel {
     pub(crate) fn of(method: &Method) -> Self {
         match method {
             Method::Units(units) => Self::of_units(units.unit),
-            Method::Fill(_) => Self::Runs,
+            Method::Fill(_) => Self::Fill,
             Method::Shuffle(_) => Self::Shuffle,
             Method::Transpose(_) => Self::Transpose,
         }

@@ -128,20 +128,14 @@ impl Options {
 
     /// Lets kernels load only those gaps that share a page of memory with an item. That suits
     /// memory from another language, which promises only its items.
-    ///
-    /// It is for this project's front ends, and may change.
-    #[doc(hidden)]
-    pub const fn load_gaps_within_pages(mut self) -> Self {
+    pub(crate) const fn load_gaps_within_pages(mut self) -> Self {
         self.by_pages = true;
         self
     }
 
     /// Says that the plan will be run once and dropped. A copy of a few thousand items then takes
     /// plain loops, unless this thread has just made the same copy.
-    ///
-    /// It is for this project's front ends, and may change.
-    #[doc(hidden)]
-    pub const fn for_one_run(mut self) -> Self {
+    pub(crate) const fn for_one_run(mut self) -> Self {
         self.runs_once = true;
         self
     }

@@ -25,7 +25,7 @@ pub(super) fn cheapest(
     let shuffle = shuffle::candidate(request, to_beat.fold(f32::INFINITY, f32::min));
     let candidates: [(Kernel, Option<&dyn Candidate>); 4] = [
         (Kernel::Gather, units.as_ref().map(|it| it as _)),
-        (Kernel::Runs, fill.as_ref().map(|it| it as _)),
+        (Kernel::Fill, fill.as_ref().map(|it| it as _)),
         (Kernel::Transpose, transpose.as_ref().map(|it| it as _)),
         (Kernel::Shuffle, shuffle.as_ref().map(|it| it as _)),
     ];

@@ -63,10 +63,8 @@ impl<T: NoUninit> View<'_, T> {
 
 /// A checked [`View::repeat`] for memory that something else owns.
 ///
-/// It is for this project's front ends, and may change.
-///
 /// ```
-/// use restride::{Layout, Options, RepeatPlan};
+/// use restride::{Layout, Options, internal::RepeatPlan};
 ///
 /// let columns = Layout::fortran_order([2, 2])?;
 /// let plan = RepeatPlan::with_byte_steps(&columns, None, 4, |index| index, 1, Options::new())?;
@@ -76,7 +74,6 @@ impl<T: NoUninit> View<'_, T> {
 /// assert_eq!(&result, b"bccddd");
 /// # Ok::<(), restride::Error>(())
 /// ```
-#[doc(hidden)]
 pub struct RepeatPlan<'a> {
     source: Layout,
     /// The number of last axes that make up a slab, in the source and in the result.
@@ -96,7 +93,7 @@ impl<'a> RepeatPlan<'a> {
     /// or writes other items of the source, but stays within the destination.
     ///
     /// ```
-    /// # use restride::{Layout, Options, RepeatPlan};
+    /// # use restride::{Layout, Options, internal::RepeatPlan};
     /// let (words, counts) = (Layout::c_order([2])?.in_bytes(4)?, [3_u8, 1]);
     /// let count_at = |index: usize| counts[index].into();
     /// let plan = RepeatPlan::with_byte_steps(&words, None, 2, count_at, 4, Options::new())?;
@@ -140,7 +137,7 @@ impl<'a> RepeatPlan<'a> {
     /// The shape of the result.
     ///
     /// ```
-    /// # use restride::{Layout, Options, RepeatPlan};
+    /// # use restride::{Layout, Options, internal::RepeatPlan};
     /// let rows = Layout::c_order([2, 3])?;
     /// let plan = RepeatPlan::with_byte_steps(&rows, Some(0), 2, |row| row + 1, 1, Options::new())?;
     /// assert_eq!(plan.shape(), [3, 3]);
@@ -158,7 +155,7 @@ impl<'a> RepeatPlan<'a> {
     /// As [`Plan::run_raw`](crate::Plan::run_raw).
     ///
     /// ```
-    /// # use restride::{Layout, Options, RepeatPlan};
+    /// # use restride::{Layout, Options, internal::RepeatPlan};
     /// let rows = Layout::c_order([2, 3])?;
     /// let plan = RepeatPlan::with_byte_steps(&rows, Some(0), 2, |row| row + 1, 1, Options::new())?;
     /// let (mut result, layout) = ([0; 9], Layout::c_order(plan.shape())?);

@@ -36,12 +36,9 @@ pub(crate) unsafe fn copy_once(
 /// writing nothing, whatever is not tiny or is at all unusual: no items, or a buffer that is null,
 /// short or overlaps the other. The caller then makes a plan, which reports any error.
 ///
-/// It is for this project's front ends, and may change.
-///
 /// # Safety
 ///
 /// As [`Plan::run_raw`](crate::Plan::run_raw), for buffers that are not null and long enough.
-#[doc(hidden)]
 #[inline]
 pub unsafe fn copy_if_tiny(
     source: &Layout,

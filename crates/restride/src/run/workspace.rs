@@ -2,7 +2,6 @@
 
 use std::any::Any;
 use std::cell::Cell;
-use std::panic::{RefUnwindSafe, UnwindSafe};
 
 use crate::kernel::{Address, Scratch};
 
@@ -34,10 +33,6 @@ pub struct Workspace {
     /// What running a chain needs beside its copies. Its type belongs to a later module.
     pub(crate) for_chains: Option<Box<dyn Any + Send + Sync>>,
 }
-
-// Nothing that one run leaves in a workspace matters to the next.
-impl UnwindSafe for Workspace {}
-impl RefUnwindSafe for Workspace {}
 
 thread_local! {
     static SPARE: Cell<Workspace> = const { Cell::new(Workspace::new()) };

@@ -29,7 +29,7 @@ const STAGE_BLOCKS: usize = 64;
 /// that of the view on the other side of the copy.
 ///
 /// ```
-/// use restride::{ForeignTable, Options, ViewMut};
+/// use restride::{internal::ForeignTable, Options, ViewMut};
 ///
 /// let (left, right) = ([1, 2, 3], [-1, -2, -3]);
 /// let channels = [left.as_ptr(), right.as_ptr()];
@@ -50,7 +50,7 @@ impl ForeignTable {
     /// The table whose outermost pointers are at `root`. With no levels, the items are there.
     ///
     /// ```
-    /// # use restride::{ForeignTable, Options, ViewMut};
+    /// # use restride::{internal::ForeignTable, Options, ViewMut};
     /// let (table, mut items) = (ForeignTable::new(b"ab".as_ptr().cast(), 0), [0_u8; 2]);
     /// unsafe { table.copy_to(&mut ViewMut::new(&mut items, [2])?, Options::new())? };
     /// assert_eq!(&items, b"ab");
@@ -69,7 +69,7 @@ impl ForeignTable {
     /// of them is an item of `destination`, and nothing changes them during the call.
     ///
     /// ```
-    /// # use restride::{ForeignTable, Options, ViewMut};
+    /// # use restride::{internal::ForeignTable, Options, ViewMut};
     /// let rows = [b"ab".as_ptr(), b"cd".as_ptr()];
     /// let (table, mut items) = (ForeignTable::new(rows.as_ptr().cast(), 1), [0_u8; 4]);
     /// unsafe { table.copy_to(&mut ViewMut::new(&mut items, [2, 2])?, Options::new())? };
@@ -95,7 +95,7 @@ impl ForeignTable {
     /// The blocks overlap neither the pointers nor `source`, and nothing else uses them meanwhile.
     ///
     /// ```
-    /// # use restride::{ForeignTable, Options, View};
+    /// # use restride::{internal::ForeignTable, Options, View};
     /// let (mut first, mut second) = ([0_u8; 2], [0_u8; 2]);
     /// let rows = [first.as_mut_ptr(), second.as_mut_ptr()];
     /// let table = ForeignTable::new(rows.as_ptr().cast(), 1);
@@ -122,7 +122,7 @@ impl ForeignTable {
     /// As `copy_to` for the table, and as [`Plan::run_raw`] for the destination.
     ///
     /// ```
-    /// # use restride::{ForeignTable, Layout, Options};
+    /// # use restride::{internal::ForeignTable, Layout, Options};
     /// let rows = [b"ab".as_ptr(), b"cd".as_ptr()];
     /// let (table, mut items) = (ForeignTable::new(rows.as_ptr().cast(), 1), [0_u8; 4]);
     /// let columns = Layout::fortran_order([2, 2])?;
@@ -152,7 +152,7 @@ impl ForeignTable {
     /// As `copy_from` for the table, and as [`Plan::run_raw`] for the source.
     ///
     /// ```
-    /// # use restride::{ForeignTable, Layout, Options};
+    /// # use restride::{internal::ForeignTable, Layout, Options};
     /// let (mut first, mut second) = ([0_u8; 2], [0_u8; 2]);
     /// let rows = [first.as_mut_ptr(), second.as_mut_ptr()];
     /// let table = ForeignTable::new(rows.as_ptr().cast(), 1);

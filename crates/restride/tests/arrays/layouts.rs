@@ -1,6 +1,7 @@
 //! Each operation and query of a plain layout, against its meaning.
 
-use restride::{ErrorKind, Layout, MAX_RANK, Order, RawLayout, Slice, resolve_axis, resolve_shape};
+use restride::internal::{resolve_axis, resolve_shape};
+use restride::{ErrorKind, Layout, MAX_RANK, Order, RawLayout, Slice};
 
 use crate::dice::{Dice, MAX};
 use crate::model::{self, Operation, apply, count, position};

@@ -3,7 +3,8 @@
 use std::ops::Range;
 use std::sync::Mutex;
 
-use restride::{AxisNeed, Layout};
+use restride::Layout;
+use restride::internal::AxisNeed;
 
 use super::keys::{Keys, NODE_KEYS, join};
 use super::metadata::{ENTRY_BYTES, Metadata, Sharding};

@@ -18,7 +18,7 @@ fn machines() -> Vec<(Backend, Register)> {
 /// Each way of running a copy with `register`, streaming and not.
 fn variants(random: &mut Random, (backend, register): (Backend, Register)) -> Vec<Options> {
     let mut variants = vec![Options::new().backend(backend)];
-    for kernel in [Kernel::Gather, Kernel::Runs, Kernel::Shuffle, Kernel::Transpose] {
+    for kernel in [Kernel::Gather, Kernel::Fill, Kernel::Shuffle, Kernel::Transpose] {
         for streaming in [false, true] {
             let stress = Some(Stress {
                 kernel: Some(kernel),
@@ -127,7 +127,9 @@ fn every_back_end_agrees_with_the_naive_copy() {
     }
 
     for (_, register) in machines() {
-        for kernel in [Kernel::Runs, Kernel::Shuffle, Kernel::Transpose, Kernel::Gather] {
+        for kernel in
+            [Kernel::Runs, Kernel::Fill, Kernel::Shuffle, Kernel::Transpose, Kernel::Gather]
+        {
             let exists = kernel != Kernel::Shuffle || register.runs_shuffles();
             assert_eq!(
                 seen.contains(&(register, kernel, false)),
