@@ -152,7 +152,7 @@ def test_files_that_hold_no_plain_array():
     np.savez("several.npz", VOLUME, VOLUME)
     with pytest.raises(TypeError, match="objects"):
         restride.convert("objects.npy", "out.npy")
-    with pytest.raises(ValueError, match="array=.*each=.*`arr_0`, `arr_1`"):
+    with pytest.raises(ValueError, match="`arr_0`, `arr_1`.*array=.*each="):
         restride.convert("several.npz", "out.npy")
 
 
@@ -360,3 +360,11 @@ def test_an_object_that_does_not_fit_or_fails_is_reported(folder):
     assert_untouched(folder)
     with pytest.warns(RuntimeWarning, match="mask"):
         restride.convert(np.ma.masked_less(VOLUME, 5), "out.npy")
+
+
+def test_a_hint_is_worded_for_python_and_leaves_names_alone(folder):
+    (folder / "run--total.npy").write_bytes(b"\x93NUMPY")
+    with pytest.raises(ValueError, match=r"run--total\.npy: the header"):
+        restride.convert("run--total.npy", "out.npy")
+    with pytest.raises(ValueError, match=r"memory='\d+M' would do"):
+        restride.convert(np.zeros(1 << 22, "u1"), "out.zarr", chunks=-1, memory="1M")

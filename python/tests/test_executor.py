@@ -170,7 +170,7 @@ def test_a_worker_without_the_shared_storage_is_an_error():
         ("-", "out.zarr", {}, ValueError, "cannot share a pipe"),
         ("pipe", "out.zarr", {}, ValueError, "pipe: .*cannot share a pipe"),
         ("in.npz", "out.zarr", {}, ValueError, "from start to end"),
-        ("maps.zarr", "out.zarr", {"temp_dir": "."}, ValueError, "temp_dir= does not go"),
+        ("maps.zarr", "out.zarr", {"temp_dir": "."}, ValueError, "temp_dir= must be left out"),
         ("maps.zarr", "out.zarr", {"executor": 4}, TypeError, "get_executor.*not int"),
     ],
 )

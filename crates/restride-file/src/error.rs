@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::{fmt, io};
 
+use crate::hint::{Hint, Setting};
 use crate::text::escape;
 
 /// The result of anything that reads a file or an argument.
@@ -58,6 +59,9 @@ pub struct Error(Box<Fault>);
 #[derive(Debug)]
 struct Fault {
     kind: ErrorKind,
+    cause: String,
+    hints: Vec<Hint>,
+    /// The cause and the hints, as the command words them.
     message: String,
     path: Option<PathBuf>,
     io: Option<io::Error>,
@@ -66,7 +70,8 @@ struct Fault {
 
 impl Error {
     pub(crate) fn new(kind: ErrorKind, message: String) -> Self {
-        Self(Box::new(Fault { kind, message, path: None, io: None, layout: None }))
+        let (cause, hints) = (message.clone(), Vec::new());
+        Self(Box::new(Fault { kind, cause, hints, message, path: None, io: None, layout: None }))
     }
 
     /// A failure of the system, or one that is foreseen, in our own words.
@@ -91,15 +96,70 @@ impl Error {
     /// Says which part of a file is at fault, such as an array or a chunk.
     pub(crate) fn within(mut self, part: impl fmt::Display) -> Self {
         if self.kind() != ErrorKind::Cancelled {
-            self.0.message = format!("{part}: {}", self.0.message);
+            self.0.cause = format!("{part}: {}", self.0.cause);
         }
+        self.reworded()
+    }
+
+    /// Adds what the user can do about it. The `effect` follows the setting's name in a sentence.
+    pub(crate) fn hint(self, setting: Setting, effect: &str) -> Self {
+        self.with_hint(Hint { setting, value: None, effect: effect.to_owned() })
+    }
+
+    /// As [`hint`](Self::hint), with the value to give. Each face quotes and escapes that.
+    pub(crate) fn hint_with(
+        self,
+        setting: Setting,
+        value: impl fmt::Display,
+        effect: &str,
+    ) -> Self {
+        self.with_hint(Hint { setting, value: Some(value.to_string()), effect: effect.to_owned() })
+    }
+
+    fn with_hint(mut self, hint: Hint) -> Self {
+        self.0.hints.push(hint);
+        self.reworded()
+    }
+
+    fn reworded(mut self) -> Self {
+        self.0.message = self.message_with(Hint::in_command);
         self
     }
 
-    /// Adds what the user can do about it.
-    pub(crate) fn advising(mut self, advice: &str) -> Self {
-        self.0.message = format!("{}: {advice}", self.0.message);
-        self
+    /// What is wrong, without the path and the hints.
+    pub(crate) fn cause(&self) -> &str {
+        &self.0.cause
+    }
+
+    /// What the user can do about it. The [`message`](Self::message) ends with these.
+    ///
+    /// ```
+    /// let error = restride_file::Conversion::new("in.npy", "out.csv").run().unwrap_err();
+    /// assert_eq!(error.hints()[0].setting(), restride_file::Setting::To);
+    /// ```
+    pub fn hints(&self) -> &[Hint] {
+        &self.0.hints
+    }
+
+    /// The [`message`](Self::message) for a program that has its own way to `spell` a hint's setting
+    /// and value.
+    ///
+    /// ```
+    /// let error = restride_file::Conversion::new("in.npy", "out.csv").run().unwrap_err();
+    /// let message = error.message_with(|hint| format!("the field '{}'", hint.setting().name()));
+    /// assert!(message.contains(": the field 'to' "));
+    /// ```
+    pub fn message_with(&self, spell: impl Fn(&Hint) -> String) -> String {
+        let mut message = self.0.cause.clone();
+        for (number, hint) in self.hints().iter().enumerate() {
+            let joint = match number {
+                0 => ": ",
+                _ if number + 1 == self.hints().len() => ", and ",
+                _ => ", ",
+            };
+            message += &format!("{joint}{} {}", spell(hint), hint.effect());
+        }
+        message
     }
 
     /// The kind of fault.
@@ -186,10 +246,17 @@ impl<T, E: Into<io::Error>> Context<T> for Result<T, E> {
     fn cannot(self, action: &str, path: &Path) -> Result<T> {
         self.map_err(|cause| {
             let cause: io::Error = cause.into();
-            let message = format!("cannot {action}: {}", escape(&cause.to_string()));
+            let message = format!("cannot {action}: {}", escape(&reason(&cause)));
             Error::io(cause, message).in_file(path)
         })
     }
+}
+
+/// The system's words, without the number that Rust adds. [`Error::io_error`] has that.
+fn reason(cause: &io::Error) -> String {
+    let text = cause.to_string();
+    let number = cause.raw_os_error().map_or(String::new(), |it| format!(" (os error {it})"));
+    text.strip_suffix(&number).unwrap_or(&text).to_owned()
 }
 
 /// Builds an [`Error`] from a kind and a formatted cause.

@@ -4,7 +4,8 @@ use std::fmt;
 use std::path::Path;
 use std::str::FromStr;
 
-use crate::error::{Error, Result, ensure, fault};
+use crate::error::{Error, Result, fault};
+use crate::hint::Setting;
 use crate::text::quote;
 
 /// How an array is stored. It parses from `npy`, `raw`, `npz`, `safetensors`, `zarr` or `nifti`, and
@@ -53,14 +54,16 @@ impl Format {
     /// The format that a target's name asks for, if it asks for any.
     pub(crate) fn of_extension(path: &Path) -> Result<Option<Self>> {
         let extension = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
-        let picture =
-            if extension == "png" { " `restride show --picture` writes a PNG." } else { "" };
-        ensure!(
-            !OTHER_EXTENSIONS.split_whitespace().any(|other| other == extension),
-            Argument,
-            "a .{extension} file cannot be written.{picture} Name the target as {WRITTEN}, or say \
-             which of them it is with --to"
-        );
+        if OTHER_EXTENSIONS.split_whitespace().any(|other| other == extension) {
+            let error = fault!(Argument, "a .{extension} file cannot be written, only {WRITTEN}")
+                .hint(Setting::To, "writes one of those under any name");
+            let is_picture = extension == "png";
+            return Err(if is_picture {
+                error.hint(Setting::Picture, "draws a PNG")
+            } else {
+                error
+            });
+        }
         let named =
             NAMES[..5].iter().find(|(_, name)| *name == extension).map(|(format, _)| *format);
         Ok(named.or(matches!(&*extension, "bin" | "dat").then_some(Self::Raw)))

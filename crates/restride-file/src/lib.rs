@@ -34,6 +34,7 @@ mod description;
 mod error;
 mod format;
 mod format_name;
+mod hint;
 mod inspection;
 mod io;
 mod item_type;
@@ -57,6 +58,7 @@ pub use format::RawFormat;
 #[doc(hidden)]
 pub use format::foreign::Sliceable;
 pub use format_name::Format;
+pub use hint::{Hint, Setting};
 pub use inspection::{Inspection, describe, show};
 pub use item_type::ItemType;
 #[doc(hidden)]

@@ -36,7 +36,7 @@ pub(crate) fn some_of(names: &[impl AsRef<str>]) -> String {
         names.iter().take(SHOWN).map(|name| format!("`{}`", escape(name.as_ref()))).collect();
     match names.len() - shown.len() {
         0 => shown.join(", "),
-        more => format!("{} and {more} more, which `restride info` lists", shown.join(", ")),
+        more => format!("{} and {more} more", shown.join(", ")),
     }
 }
 

@@ -69,7 +69,7 @@ fn arrays_after_the_first_are_warned_of() {
     ] {
         let warning = warnings(&folder, script);
         assert!(
-            warning.starts_with("warning: ") && warning.contains("restride stack"),
+            warning.starts_with("warning: ") && warning.contains("stack"),
             "{script}: {warning}"
         );
     }

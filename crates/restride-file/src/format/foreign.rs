@@ -14,6 +14,7 @@ use crate::codec::Workspace;
 use crate::description::Description;
 use crate::error::{Result, ensure, fault};
 use crate::format_name::Format;
+use crate::hint::Setting;
 use crate::item_type::ItemType;
 use crate::progress::Watch;
 use crate::text::tuple;
@@ -79,13 +80,11 @@ impl Foreign {
         let (ours, theirs) = (tuple(self.0.shape()), tuple(result.shape()));
         ensure!(ours == theirs, Format, "the target has shape {ours}, but the result has {theirs}");
         let (ours, theirs) = (self.0.item_type(), result.item_type());
-        ensure!(
-            ours.swaps(theirs).is_some_and(|words| words.is_empty()),
-            ItemType,
-            "the target holds {}, but the result {}: convert it with astype",
-            ours.briefly(),
-            theirs.briefly()
-        );
+        if ours.swaps(theirs).is_none_or(|words| !words.is_empty()) {
+            let (ours, theirs) = (ours.briefly(), theirs.briefly());
+            return Err(fault!(ItemType, "the target holds {ours}, but the result {theirs}")
+                .hint_with(Setting::Astype, ours, "converts it"));
+        }
         Ok(())
     }
 

@@ -14,5 +14,5 @@ pub(crate) mod zarr;
 mod zip;
 
 pub(crate) use array::{Array, Contents, Data, Notes, Spool};
-pub(crate) use open::{HDF5, NETCDF, Opened, Opener};
+pub(crate) use open::{Opened, Opener, holds_datasets};
 pub use raw::RawFormat;

@@ -7,6 +7,7 @@ use super::packed::Packed;
 use crate::description::Description;
 use crate::error::{Result, ensure, fault};
 use crate::format_name::Format;
+use crate::hint::Setting;
 use crate::item_type::{ItemType, Scalar};
 
 /// Enough for either version.
@@ -121,11 +122,10 @@ pub(super) fn open(header: &[u8], file: Packed, is_unscaled: bool) -> Result<Opt
     let is_scaled = slope.is_finite() && slope != 0.0 && (slope, intercept) != (1.0, 0.0);
     // Colours are never scaled.
     if let (Some(scalar), true) = (stored.scalar(), is_scaled && !is_unscaled) {
-        ensure!(
-            scalar.kind != 'c' && scalar.number().is_some(),
-            ItemType,
-            "{stored} cannot be scaled: --unscaled reads the stored values"
-        );
+        if scalar.kind == 'c' || scalar.number().is_none() {
+            return Err(fault!(ItemType, "{stored} cannot be scaled")
+                .hint(Setting::Unscaled, "reads the stored values"));
+        }
         let mut scaled = describe("float64".parse()?)?;
         scaled.stored_bytes = array.description.stored_bytes();
         scaled.codecs.push(format!("{stored} with slope {slope} and intercept {intercept}"));

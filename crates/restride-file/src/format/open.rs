@@ -1,14 +1,14 @@
 //! Opening a source, and finding out what it holds.
 
-use std::fs::Metadata;
-use std::io::{Seek, SeekFrom};
+use std::fs::{File, Metadata};
+use std::io::{Read, Seek, SeekFrom};
 use std::os::unix::fs::FileTypeExt;
 use std::path::{Path, PathBuf};
 
 use super::array::{Array, Container, Contents, Data};
 use super::npz::Npz;
 use super::packed::Packed;
-use super::pipe::{Pipe, drain, hint, more_follows};
+use super::pipe::{Pipe, drain, explain_by, more_follows};
 use super::raw::RawFormat;
 use super::safetensors::{self, Safetensors};
 use super::zarr::{Keys, Store};
@@ -16,14 +16,17 @@ use super::zip::{self, Zip};
 use super::{nifti, npy};
 use crate::error::{Context, Error, ErrorKind, Result, ensure, fault};
 use crate::format_name::Format;
+use crate::hint::Setting;
 use crate::io::{Region, Stream, is_standard};
 use crate::progress::Watch;
 use crate::text::{quote, some_of};
 
 const GZIP: &[u8] = b"\x1f\x8b\x08";
-pub(crate) const HDF5: &str = "this is an HDF5 or netCDF-4 file, which Python converts: \
+const HDF5_MAGIC: &[u8] = b"\x89HDF\r\n\x1a\n";
+const NETCDF_MAGIC: &[u8] = b"CDF";
+const HDF5: &str = "this is an HDF5 or netCDF-4 file, which Python converts: \
     restride.convert(h5py.File(\"IN\")[\"NAME\"], \"OUT\")";
-pub(crate) const NETCDF: &str = "this is a netCDF file, which Python converts: \
+const NETCDF: &str = "this is a netCDF file, which Python converts: \
     restride.convert(netCDF4.Dataset(\"IN\")[\"NAME\"], \"OUT\")";
 const TIFF: &str = "this is a TIFF file, which Python converts: \
     restride.convert(tifffile.imread(\"IN\", out=\"memmap\"), \"OUT\")";
@@ -39,11 +42,16 @@ const SIGNATURES: [(&[u8], &str); 5] = [
     ),
     (zip::END, "this is a .npz or other zip archive, with nothing in it"),
     (GZIP, "this is a gzip file: pipe it in through zcat, unless it holds .npy or NIfTI"),
-    (b"\x89HDF\r\n\x1a\n", HDF5),
+    (HDF5_MAGIC, HDF5),
 ];
 /// These are too short to cast doubt on raw data.
-const SHORT_SIGNATURES: [(&[u8], &str); 5] =
-    [(b"CDF", NETCDF), (b"II*\0", TIFF), (b"MM\0*", TIFF), (b"II+\0", TIFF), (b"MM\0+", TIFF)];
+const SHORT_SIGNATURES: [(&[u8], &str); 5] = [
+    (NETCDF_MAGIC, NETCDF),
+    (b"II*\0", TIFF),
+    (b"MM\0*", TIFF),
+    (b"II+\0", TIFF),
+    (b"MM\0+", TIFF),
+];
 const NO_SIGNATURE: &str = "this is not a .npy, .npz, safetensors or NIfTI file, or a Zarr store: \
     to read it as raw data, give its dtype and shape";
 /// Enough to tell the formats apart, and less than any `.npy` file.
@@ -51,6 +59,13 @@ const FIRST_BYTES: usize = 9;
 
 fn sign(signatures: &[(&[u8], &'static str)], first: &[u8]) -> Option<&'static str> {
     signatures.iter().find(|sign| first.starts_with(sign.0)).map(|sign| sign.1)
+}
+
+/// Whether the file is HDF5 or netCDF, whose arrays we cannot list.
+pub(crate) fn holds_datasets(path: &Path) -> bool {
+    let mut first = Vec::new();
+    File::open(path).and_then(|file| file.take(FIRST_BYTES as u64).read_to_end(&mut first)).is_ok()
+        && [HDF5_MAGIC, NETCDF_MAGIC].iter().any(|magic| first.starts_with(magic))
 }
 
 /// How to open sources.
@@ -169,7 +184,7 @@ impl Opener<'_> {
         let first = region.bytes(0, length.min(nifti::HEADER_BYTES as u64) as usize)?;
         if let Some(raw) = self.raw {
             let sign = Self::doubt(raw, &first)?;
-            let description = raw.fitted(length).map_err(|error| hint(error, sign))?;
+            let description = raw.fitted(length).map_err(|error| explain_by(error, sign))?;
             let (offset, end) = (description.offset(), description.end());
             let array = Array::new(description, Data::Flat(region.at(offset)));
             let unread = offset + length - end;
@@ -281,7 +296,7 @@ impl Opened {
     }
 
     /// Takes the array of this name, or the only one. A `.npy` file in a join may give several. The
-    /// error for a file of several arrays advises `--each` only if the caller `has_each`.
+    /// error for a file of several arrays advises [`Setting::Each`] only if the caller `has_each`.
     pub(crate) fn take(&mut self, name: Option<&str>, has_each: bool) -> Result<Vec<Array>> {
         match (&mut self.contents, name) {
             (Contents::Nameless(arrays), _) => Ok(std::mem::take(arrays)),
@@ -290,12 +305,12 @@ impl Opened {
                 [only] => Ok(vec![self.named(only)?]),
                 names => {
                     let (count, names) = (names.len(), some_of(names));
-                    let or = if has_each { ", or convert several with --each" } else { "" };
-                    Err(fault!(
-                        Format,
-                        "it has {count} arrays, so take one with --array{or}: {names}"
-                    )
-                    .in_file(&self.path))
+                    let mut error = fault!(Format, "it has {count} arrays ({names})")
+                        .hint(Setting::Array, "takes one");
+                    if has_each {
+                        error = error.hint(Setting::Each, "converts several");
+                    }
+                    Err(error.hint(Setting::Info, "describes them all").in_file(&self.path))
                 }
             },
         }

@@ -9,6 +9,7 @@ use super::npy;
 use super::pipe::BUFFER_BYTES;
 use crate::description::Description;
 use crate::error::{Context, Error, Result, ensure, fault};
+use crate::hint::Setting;
 use crate::io::Region;
 use crate::progress::Watch;
 use crate::text::escape;
@@ -155,9 +156,10 @@ impl Unpacker<'_> {
         let stated = self.count;
         let rest = self.take(npy::MAGIC.len())?;
         if rest == npy::MAGIC && self.packed.packing == Packing::Gzip {
-            let cause = "this gzip file holds several arrays, but only one can be read from it: \
-                unpack it with zcat, and join them with `restride stack`";
-            return Err(fault!(Format, "{cause}").in_file(&self.packed.region.path));
+            let cause = "this gzip file holds several arrays, but only one can be read from it";
+            return Err(fault!(Format, "{cause}")
+                .hint(Setting::Stack, "joins them, once zcat has unpacked the file")
+                .in_file(&self.packed.region.path));
         }
         if !rest.is_empty() {
             return Err(self.damaged(&format!("it inflates beyond its stated {stated} bytes")));

@@ -2,9 +2,9 @@
 
 use std::path::Path;
 
-use super::raw::{IGNORE_REST, RawFormat};
+use super::raw::{RawFormat, with_rest};
 use crate::description::Description;
-use crate::error::{Error, ErrorKind, Result, ensure, fault};
+use crate::error::{Error, ErrorKind, Result, fault};
 use crate::io::{Region, Stream};
 use crate::progress::Watch;
 use crate::text::escape;
@@ -41,14 +41,13 @@ impl Pipe {
             const COUNTED: u64 = 1 << 30;
             let extra = if raw.ignores_rest { 0 } else { drain(stream, COUNTED, None, watch)? };
             let needed = array.data_bytes();
-            ensure!(
-                extra < COUNTED,
-                Format,
-                "the shape needs {needed} bytes, but {extra} or more follow: {IGNORE_REST}"
-            );
+            if extra >= COUNTED {
+                let cause = format!("the shape needs {needed} bytes, but {extra} or more follow");
+                return Err(with_rest(fault!(Format, "{cause}")));
+            }
             raw.fitted(length + extra).map(drop)
         };
-        read().map_err(|error| hint(error, self.sign).in_file(&self.stream.path))
+        read().map_err(|error| explain_by(error, self.sign).in_file(&self.stream.path))
     }
 
     /// Reads past the items of a `.npy` array, to learn whether more follows.
@@ -72,7 +71,7 @@ impl Pipe {
 pub(super) fn more_follows(path: &Path, what: &str) -> String {
     let path = escape(&path.to_string_lossy());
     format!(
-        "{path}: only the first array is read, but {what}. If the rest is more arrays, `restride stack` joins them all"
+        "{path}: only the first array is read, but {what}. If the rest is more arrays, a stack of this one source joins them all"
     )
 }
 
@@ -99,9 +98,11 @@ pub(super) fn drain(
 }
 
 /// A length that does not fit is best explained by what the file really is.
-pub(super) fn hint(error: Error, sign: Option<&str>) -> Error {
+pub(super) fn explain_by(error: Error, sign: Option<&str>) -> Error {
     match sign {
-        Some(sign) if error.kind() == ErrorKind::Format => fault!(Format, "{sign} ({error})"),
+        Some(sign) if error.kind() == ErrorKind::Format => {
+            fault!(Format, "{sign} ({})", error.cause())
+        }
         _ => error,
     }
 }

@@ -3,12 +3,16 @@
 use restride::Order;
 
 use crate::description::Description;
-use crate::error::{Result, ensure};
+use crate::error::{Error, Result, ensure, fault};
 use crate::format_name::Format;
+use crate::hint::Setting;
 use crate::item_type::ItemType;
 use crate::text::tuple;
 
-pub(super) const IGNORE_REST: &str = "if the shape is right, --ignore-rest ignores the rest";
+/// Adds the way out for a file that goes on after its items.
+pub(super) fn with_rest(error: Error) -> Error {
+    error.hint(Setting::IgnoreRest, "ignores the rest, if the shape is right")
+}
 
 /// How to read a file that does not describe itself. The items must reach exactly to its end,
 /// unless [`ignore_rest`](Self::ignore_rest) says otherwise.
@@ -120,21 +124,23 @@ impl RawFormat {
         if !self.is_open() {
             closed.check_length(length)?;
             // Bytes left over are the only sign of a wrong shape.
-            let fits = length == closed.end() || self.ignores_rest;
-            ensure!(fits, Format, "{}: {IGNORE_REST}", closed.misfit(length));
+            if length != closed.end() && !self.ignores_rest {
+                return Err(with_rest(fault!(Format, "{}", closed.misfit(length))));
+            }
             return Ok(closed);
         }
         let (offset, unit) = (self.offset, closed.data_bytes());
         ensure!(offset <= length, Format, "offset {offset} is past the end of {length} bytes");
         let data = length - offset;
-        ensure!(
-            data.is_multiple_of(unit) || self.ignores_rest,
-            Format,
-            "shape {} of {} needs a multiple of {unit} bytes, but there are {data}{}: {IGNORE_REST}",
-            tuple(&self.shape),
-            self.item_type,
-            closed.after_offset()
-        );
+        if !data.is_multiple_of(unit) && !self.ignores_rest {
+            return Err(with_rest(fault!(
+                Format,
+                "shape {} of {} needs a multiple of {unit} bytes, but there are {data}{}",
+                tuple(&self.shape),
+                self.item_type,
+                closed.after_offset()
+            )));
+        }
         let data = data / unit * unit;
         let item_count = usize::try_from(data / self.item_type.size() as u64).unwrap_or(usize::MAX);
         self.with_shape(restride::internal::resolve_shape(&self.shape, item_count)?)

@@ -10,9 +10,12 @@ use rustix::io::Errno;
 
 use super::system::unless_unsupported;
 use crate::error::{Context, Error, Result};
+use crate::hint::Setting;
 
-/// What to do when a temporary file does not fit.
-pub(super) const ELSEWHERE: &str = "name a folder with more room in --temp-dir";
+/// Adds what to do when a temporary file does not fit.
+pub(super) fn elsewhere(error: Error) -> Error {
+    error.hint(Setting::TempDir, "names a folder with more room")
+}
 
 /// Offsets count from `start`.
 #[derive(Clone)]
@@ -85,7 +88,7 @@ impl Region {
             .io_error()
             .and_then(Errno::from_io_error)
         {
-            Some(Errno::NOSPC | Errno::DQUOT) => error.advising(ELSEWHERE),
+            Some(Errno::NOSPC | Errno::DQUOT) => elsewhere(error),
             _ => error,
         })
     }

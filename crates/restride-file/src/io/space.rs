@@ -6,7 +6,7 @@ use std::path::Path;
 use rustix::io::Errno;
 use rustix::process::{Resource, getrlimit};
 
-use super::region::ELSEWHERE;
+use super::region::elsewhere;
 use super::system::is_unsupported;
 use crate::error::{Context, Error, Result};
 use crate::text::bytes;
@@ -47,9 +47,10 @@ pub(crate) fn check_space(files: &[Room<'_>]) -> Result<()> {
                 bytes(free)
             );
             if temporary > 0 {
-                message += &format!(". A temporary file takes {}: {ELSEWHERE}", bytes(temporary));
+                message += &format!(". A temporary file takes {}", bytes(temporary));
             }
-            return Err(Error::io(Errno::NOSPC, message).in_file(folder));
+            let error = Error::io(Errno::NOSPC, message).in_file(folder);
+            return Err(if temporary > 0 { elsewhere(error) } else { error });
         }
     }
     Ok(())

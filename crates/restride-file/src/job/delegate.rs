@@ -9,6 +9,7 @@ use super::task::Task;
 use super::ticket::{Ticket, fingerprint, parts};
 use crate::error::{Context, Result, ensure, fault};
 use crate::format::{Data, Opened};
+use crate::hint::Setting;
 use crate::io::{NewFolder, is_standard};
 use crate::progress::Watch;
 
@@ -40,12 +41,11 @@ pub(crate) fn check_places(settings: &Settings) -> Result<()> {
             return Err(fault!(Argument, "{cause}").in_file(path));
         }
     }
-    ensure!(
-        settings.temp_dir.is_none(),
-        Argument,
-        "--temp-dir does not go with an executor: temporary files lie beside the target, where \
-         every worker can reach them"
-    );
+    if settings.temp_dir.is_some() {
+        let cause = "an executor's temporary files lie beside the target, where every worker can \
+            reach them";
+        return Err(fault!(Argument, "{cause}").hint(Setting::TempDir, "must be left out"));
+    }
     Ok(())
 }
 

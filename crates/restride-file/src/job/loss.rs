@@ -6,9 +6,10 @@ use std::os::unix::fs::{FileTypeExt, MetadataExt};
 use std::path::Path;
 
 use crate::description::Description;
-use crate::error::{Result, ensure, fault};
+use crate::error::{Error, Result, ensure, fault};
 use crate::format::zarr::Store;
-use crate::format::{Contents, HDF5, NETCDF, Opened, Opener};
+use crate::format::{Contents, Opened, Opener, holds_datasets};
+use crate::hint::Setting;
 use crate::io::overwritten_through;
 use crate::progress::Watch;
 use crate::text::{escape, some_of};
@@ -38,6 +39,10 @@ pub(super) fn check_stream(named: &Path, sources: &[Opened]) -> Result<()> {
     })
 }
 
+fn anyway(refusal: Error) -> Error {
+    refusal.hint(Setting::Overwrite, "does it anyway")
+}
+
 /// What is about to take the place of an `old` file or folder.
 pub(super) struct Replacing<'a> {
     pub(super) path: &'a Path,
@@ -59,8 +64,8 @@ impl Replacing<'_> {
                 "this directory is no Zarr store, so it is never replaced"
             );
         }
-        if self.is_by_store {
-            ensure!(self.overwrites, Format, "it exists, and is replaced only with --overwrite");
+        if self.is_by_store && !self.overwrites {
+            return Err(fault!(Format, "it exists").hint(Setting::Overwrite, "replaces it"));
         }
         for source in sources {
             let is_itself = source.file.as_ref().is_some_and(|file| is_same(file, self.old));
@@ -74,7 +79,9 @@ impl Replacing<'_> {
                     "replacing it would delete the source and all beside it"
                 );
                 if is_itself {
-                    self.check_names(source, "change arrays in place with --each")?;
+                    self.check_names(source, |it| {
+                        it.hint(Setting::Each, "changes arrays in place")
+                    })?;
                 }
             } else if let (true, false, Some(unread)) = (is_itself, self.overwrites, &source.unread)
             {
@@ -82,11 +89,9 @@ impl Replacing<'_> {
                 let paths =
                     source.path.canonicalize().and_then(|it| Ok((it, self.path.canonicalize()?)));
                 let lives_on = self.old.nlink() > 1 && paths.is_ok_and(|(one, other)| one != other);
-                ensure!(
-                    lives_on,
-                    Format,
-                    "replacing this file would lose {unread}: --overwrite does it anyway"
-                );
+                if !lives_on {
+                    return Err(anyway(fault!(Format, "replacing this file would lose {unread}")));
+                }
             }
         }
         if self.overwrites {
@@ -103,18 +108,19 @@ impl Replacing<'_> {
         match opener.open(self.path, &mut Watch::nobody()) {
             Ok(old) => {
                 // That is what `--output *.npy` does, if the name after `--output` is forgotten.
-                ensure!(
-                    !self.is_like_a_part(&old) || is_among(self.old, sources),
-                    Format,
-                    "it has the shape of an input, and is not among them: if it is to be replaced, \
-                     add --overwrite"
-                );
-                self.check_names(&old, "--each carries arrays over, and --overwrite drops them")
+                if self.is_like_a_part(&old) && !is_among(self.old, sources) {
+                    let cause = "it has the shape of an input, and is not among them";
+                    return Err(fault!(Format, "{cause}").hint(Setting::Overwrite, "replaces it"));
+                }
+                self.check_names(&old, |error| {
+                    error
+                        .hint(Setting::Each, "carries arrays over")
+                        .hint(Setting::Overwrite, "drops them")
+                })
             }
-            Err(error) if [HDF5, NETCDF].contains(&error.message()) => Err(fault!(
-                Format,
-                "replacing it would lose all its datasets: --overwrite does it anyway"
-            )),
+            Err(_) if holds_datasets(self.path) => {
+                Err(anyway(fault!(Format, "replacing it would lose all its datasets")))
+            }
             // It holds no arrays that we could tell of.
             Err(_) => Ok(()),
         }
@@ -127,15 +133,12 @@ impl Replacing<'_> {
         arrays.iter().any(|array| array.description.shape() == part.shape())
     }
 
-    fn check_names(&self, old: &Opened, advice: &str) -> Result<()> {
+    fn check_names(&self, old: &Opened, advise: fn(Error) -> Error) -> Result<()> {
         let mut dropped = old.names()?;
         dropped.retain(|name| !self.names.contains(&**name));
-        ensure!(
-            dropped.is_empty(),
-            Format,
-            "replacing it would lose {}: {advice}",
-            some_of(&dropped)
-        );
-        Ok(())
+        match dropped.is_empty() {
+            true => Ok(()),
+            false => Err(advise(fault!(Format, "replacing it would lose {}", some_of(&dropped)))),
+        }
     }
 }

@@ -25,6 +25,7 @@ use crate::error::{Error, Result, ensure, fault};
 use crate::format::zarr::Store;
 use crate::format::{Data, Opened, npy, npz, safetensors};
 use crate::format_name::{Format, WRITTEN};
+use crate::hint::Setting;
 use crate::io::{NewFolder, Replacement, Room, Stream, Target, check_space};
 use crate::plan::{Goal, Limits, Pass, explain};
 use crate::progress::Watch;
@@ -302,7 +303,7 @@ fn check_options(settings: &Settings, format: Format, target: &Target) -> Result
     );
     let zarr_only =
         settings.chunks.is_some() || settings.shards.is_some() || settings.zarr_version.is_some();
-    let only = "--chunks, --shards and --zarr-version are only for Zarr";
+    let only = "chunks, shards and a Zarr version are only for Zarr";
     ensure!(format == Format::Zarr || !zarr_only, Argument, "{only}, and the target is {format}");
     match (format, settings.compression.map(|it| it.0)) {
         (Format::Zarr, _)
@@ -345,12 +346,11 @@ fn lay_out(
         return Ok((Form::Zarr(store), results));
     }
     let names: Vec<_> = tasks.iter().flat_map(|task| &task.name).collect();
-    ensure!(
-        tasks.len() == 1 || format.holds_several(),
-        Format,
-        "{format} holds one array, so take one with --array, or write zarr, npz or safetensors: {}",
-        some_of(&names)
-    );
+    if tasks.len() > 1 && !format.holds_several() {
+        return Err(fault!(Format, "{format} holds one array, but there are {}", some_of(&names))
+            .hint(Setting::Array, "takes one")
+            .hint_with(Setting::To, "zarr", "holds them all, as do npz and safetensors"));
+    }
     for task in tasks.iter_mut() {
         task.name.get_or_insert_with(|| NO_NAME.to_owned());
         if format == Format::Safetensors {

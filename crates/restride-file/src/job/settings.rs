@@ -7,10 +7,11 @@ use restride::{Options, Order};
 
 use super::step::Step;
 use crate::codec::Compression;
-use crate::error::{Result, ensure};
+use crate::error::{Result, ensure, fault};
 use crate::format::RawFormat;
 use crate::format::foreign::Foreign;
 use crate::format_name::Format;
+use crate::hint::Setting;
 use crate::plan::{Join, Limits, Rates};
 use crate::progress::INTERVAL;
 
@@ -101,11 +102,11 @@ impl Settings {
             "a memory budget of {memory} bytes is below the least, which is 1M"
         );
         ensure!(!self.sources.is_empty(), Argument, "there is no source to join");
-        ensure!(
-            self.each.is_empty() || self.array.is_none() && self.join.is_none(),
-            Argument,
-            "--each changes the arrays of one file, so it goes with neither --array nor a join"
-        );
+        if !self.each.is_empty() && (self.array.is_some() || self.join.is_some()) {
+            return Err(fault!(Argument, "a glob goes with neither a join nor one array's name")
+                .hint(Setting::Each, "changes several arrays of one file")
+                .hint(Setting::Array, "takes one array from each file"));
+        }
         let version = self.version();
         ensure!(matches!(version, 2 | 3), Argument, "Zarr has versions 2 and 3, not {version}");
         ensure!(version == 3 || self.shards.is_none(), Argument, "only Zarr 3 has shards");

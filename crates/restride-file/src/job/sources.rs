@@ -10,6 +10,7 @@ use super::task::Task;
 use crate::description::Description;
 use crate::error::{Error, Result, ensure, fault};
 use crate::format::{Array, Opened, Opener};
+use crate::hint::Setting;
 use crate::plan::{Join, Limits};
 use crate::progress::Watch;
 use crate::text::{escape, quote, some_of, tuple};
@@ -80,9 +81,9 @@ pub(super) fn tasks(
         } else {
             let advise =
                 |error: Error| match container.zarr_version().filter(|_| zarr_version.is_some()) {
-                    Some(version) => error.advising(&format!(
-                        "with --zarr-version {version} it is carried over as it is"
-                    )),
+                    Some(version) => {
+                        error.hint_with(Setting::ZarrVersion, version, "carries it over as it is")
+                    }
                     None => error,
                 };
             tasks.push(carried(source.named(&name).map_err(advise)?).map_err(blame)?);
@@ -99,7 +100,7 @@ fn choose(globs: &[String], names: &[String]) -> Result<Vec<bool>> {
         let excluded = whole.strip_prefix('!').filter(|_| !names.contains(whole));
         let text = excluded.unwrap_or(whole);
         let pattern = glob::Pattern::new(text)
-            .map_err(|cause| fault!(Argument, "--each {}: {}", quote(whole), cause.msg))?;
+            .map_err(|cause| fault!(Argument, "the glob {}: {}", quote(whole), cause.msg))?;
         let matches = |name: &String| name == text || pattern.matches(name);
         let (text, all) = (quote(text), || some_of(names));
         ensure!(names.iter().any(matches), Format, "no array matches {text}: there are {}", all());
@@ -154,14 +155,11 @@ pub(super) fn leave(mut limits: Limits, sources: &[Opened], task: &Task) -> Limi
 fn check_fit(part: &Description, (first, path): (&Description, &Path), join: Join) -> Result<()> {
     let path = || escape(&path.to_string_lossy());
     let (ours, theirs) = (part.item_type(), first.item_type());
-    ensure!(
-        ours.size() == theirs.size() && ours.swaps(theirs).is_some_and(|words| words.is_empty()),
-        ItemType,
-        "its items are {}, but those of {} are {}: convert it first with --astype",
-        ours.briefly(),
-        path(),
-        theirs.briefly()
-    );
+    if ours.size() != theirs.size() || ours.swaps(theirs).is_none_or(|words| !words.is_empty()) {
+        let (ours, theirs) = (ours.briefly(), theirs.briefly());
+        return Err(fault!(ItemType, "its items are {ours}, but those of {} are {theirs}", path())
+            .hint(Setting::Astype, "converts it, in a run of its own before the join"));
+    }
     let (ours, theirs) = (part.shape(), first.shape());
     let free = match join {
         Join::Stack(_) => None,

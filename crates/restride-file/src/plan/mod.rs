@@ -21,6 +21,7 @@ mod route;
 mod search;
 
 use crate::error::{Result, ensure, fault};
+use crate::hint::Setting;
 use crate::text::bytes;
 pub(crate) use explain::explain;
 pub(crate) use leg::{Holding, Limits, Rates};
@@ -73,8 +74,9 @@ pub(crate) fn plan(
         fault!(
             Limit,
             "a chunk or an item, with the buffers of its codecs, does not fit the memory budget of \
-             {budget}: --memory {enough}M would do"
+             {budget}"
         )
+        .hint_with(Setting::Memory, format_args!("{enough}M"), "would do")
     })
 }
 

@@ -9,6 +9,7 @@ use restride::{Operation, Slice};
 use super::gather::gather;
 use crate::error::{Result, ensure, fault};
 use crate::format_name::Format;
+use crate::hint::Setting;
 use crate::io::{Replacement, Stream, Target};
 use crate::item_type::{Form, Scalar, Structure};
 use crate::job::{Step, Task};
@@ -62,10 +63,8 @@ pub(crate) fn picture(mut task: Task, source: &Path, target: &Path) -> Result<()
         [colours, height, width] if is_colour(colours) => (height, width, colours, vec![1, 2, 0]),
         _ => {
             let (shape, needs) = (tuple(task.shape()), "two axes, or a third of 3 or 4 colours");
-            return Err(fault!(
-                Format,
-                "a picture needs {needs}, not shape {shape}: take a --slice"
-            ));
+            return Err(fault!(Format, "a picture needs {needs}, not shape {shape}")
+                .hint(Setting::Slice, "takes a part"));
         }
     };
     let step = height.max(width).div_ceil(MAX_SIDE);

@@ -5,6 +5,7 @@ use pyo3::types::{PyDict, PyTuple};
 use restride::Order;
 use restride_file::{Description, Inspection, RawFormat};
 
+use super::hints;
 use super::values::{exception, path, raw_format, warn};
 use crate::arguments::{self, Integers};
 
@@ -49,7 +50,7 @@ pub fn info<'py>(
         entry.set_item("name", name)?;
         match array {
             Ok(array) => describe(&array, &entry),
-            Err(error) => entry.set_item("error", error.message()),
+            Err(error) => entry.set_item("error", hints::message(&error)),
         }
         .map(|()| entry)
     };

@@ -1,6 +1,7 @@
 //! `convert`, between files and objects that can be sliced.
 
 mod executor;
+mod hints;
 mod inspect;
 mod operations;
 mod sliceable;

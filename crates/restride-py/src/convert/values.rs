@@ -9,6 +9,7 @@ use pyo3::prelude::*;
 use pyo3::types::PyString;
 use restride_file::{ErrorKind, ItemType, RawFormat, parse};
 
+use super::hints;
 use crate::arguments::{self, Integers};
 use crate::dtype::check_plain;
 use crate::errors::{self, ensure};
@@ -53,14 +54,14 @@ pub(super) fn item_type(dtype: &Bound<'_, PyAny>) -> PyResult<ItemType> {
 }
 
 pub(super) fn exception(error: restride_file::Error) -> PyErr {
-    let message = format!("{NAME}: {}", in_keywords(&error.to_string()));
+    let text = hints::message(&error);
+    let place = error.path().map(|path| format!("{}: ", path.to_string_lossy().escape_debug()));
+    let message = format!("{NAME}: {}{text}", place.unwrap_or_default());
     match (error.layout_error(), error.io_error()) {
         (Some(cause), _) => errors::exception(cause.kind(), message),
         (_, Some(cause)) => match cause.raw_os_error() {
             // From the number, Python picks the subclass. It prints both the number and the path.
             Some(number) => {
-                let text =
-                    in_keywords(error.message()).replace(&format!(" (os error {number})"), "");
                 let path = error.path().map(|path| path.as_os_str().to_owned());
                 PyOSError::new_err((number, format!("{NAME}: {text}"), path))
             }
@@ -71,38 +72,10 @@ pub(super) fn exception(error: restride_file::Error) -> PyErr {
     }
 }
 
-/// The crate's messages name the command's options.
-fn in_keywords(message: &str) -> String {
-    let keywords = [
-        ("--array", "array="),
-        ("add --each ", "add to each= the glob "),
-        ("--each `", "each=`"),
-        ("--each", "each="),
-        ("--overwrite", "overwrite=True"),
-        ("--ignore-rest", "ignore_rest=True"),
-        ("--unscaled", "unscaled=True"),
-        ("--temp-dir", "temp_dir="),
-        ("--zarr-version 2", "zarr_version=2"),
-        ("--zarr-version 3", "zarr_version=3"),
-        ("--zarr-version", "zarr_version="),
-        ("--memory ", "memory="),
-        ("--chunks", "chunks="),
-        ("--shards", "shards="),
-        ("--astype", "astype"),
-        ("--slice", "slice"),
-        ("--to", "to="),
-        ("`restride stack`", "convert([source], ...)"),
-        ("`restride info`", "restride.info"),
-    ];
-    keywords
-        .iter()
-        .fold(message.to_owned(), |text, (option, keyword)| text.replace(option, keyword))
-}
-
 pub(super) fn warn(py: Python<'_>, warnings: &[String]) -> PyResult<()> {
     warnings.iter().try_for_each(|warning| {
         py.import("warnings")?
-            .call_method1("warn", (in_keywords(warning), py.get_type::<PyRuntimeWarning>()))
+            .call_method1("warn", (warning, py.get_type::<PyRuntimeWarning>()))
             .map(drop)
     })
 }

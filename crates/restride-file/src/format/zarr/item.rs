@@ -4,6 +4,7 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 
 use crate::error::{Result, ensure, fault};
+use crate::hint::Setting;
 use crate::item_type::{Form, ItemType, Scalar, Structure};
 use crate::json::{self, Json};
 use crate::text::{quote, tuple};
@@ -109,11 +110,17 @@ pub(super) fn type_text(structure: &Structure, version: u8) -> Result<String> {
                 let (count, unit) = scalar.tick.unwrap_or((1, "generic"));
                 configured(name, format!(r#""unit": "{unit}", "scale_factor": {count}"#))
             }
-            _ => Err(fault!(ItemType, "Zarr 3 has no type for long doubles: use --zarr-version 2")),
+            _ => Err(fault!(ItemType, "Zarr 3 has no type for long doubles").hint_with(
+                Setting::ZarrVersion,
+                2,
+                "has one",
+            )),
         },
-        (Form::Record(_), _) => {
-            Err(fault!(ItemType, "records are written only with --zarr-version 2"))
-        }
+        (Form::Record(_), _) => Err(fault!(ItemType, "Zarr 3 has no type for records").hint_with(
+            Setting::ZarrVersion,
+            2,
+            "has one",
+        )),
         _ => Err(fault!(ItemType, "an item with axes of its own cannot be written to Zarr")),
     }
 }

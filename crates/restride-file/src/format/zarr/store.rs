@@ -10,6 +10,7 @@ use super::metadata::Metadata;
 use super::read::StoredArray;
 use crate::error::{Error, Result, ensure, fault};
 use crate::format::array::{Array, Container, Contents, Data};
+use crate::hint::Setting;
 use crate::io::{NewFolder, UNFINISHED};
 use crate::json::Json;
 use crate::progress::Watch;
@@ -102,16 +103,20 @@ impl Store {
         for (path, group) in folder.ancestors().map_while(|path| Some((path, node(path)?))) {
             let (name, theirs) = (escape(&path.to_string_lossy()), group.version);
             let summary = Json::parse(&group.document.1)?.get("consolidated_metadata");
-            ensure!(
-                summary.is_none() && !path.join(".zmetadata").exists(),
-                Format,
-                "the consolidated metadata of {name} would not match it: convert that with --each"
-            );
-            ensure!(
-                theirs == version,
-                Format,
-                "it lies in {name}, which is Zarr {theirs}: use --zarr-version {theirs}"
-            );
+            if summary.is_some() || path.join(".zmetadata").exists() {
+                return Err(fault!(
+                    Format,
+                    "the consolidated metadata of {name} would not match it"
+                )
+                .hint(Setting::Each, "converts that whole group"));
+            }
+            if theirs != version {
+                return Err(fault!(Format, "it lies in {name}, which is Zarr {theirs}").hint_with(
+                    Setting::ZarrVersion,
+                    theirs,
+                    "would match it",
+                ));
+            }
         }
         Ok(())
     }
