@@ -98,11 +98,12 @@ struct Options {
     #[arg(long, value_name = "SIZES", allow_hyphen_values = true, value_parser = parse::integers)]
     shards: Option<List<isize>>,
 
-    /// zstd, blosc or gzip, each with :LEVEL if you like, or none [default: zstd for Zarr]
+    /// zstd, blosc or gzip, each with :LEVEL if you like, or none [default: a Zarr
+    /// source's codecs, or else zstd for Zarr]
     #[arg(long, value_name = "CODEC", num_args = 0..=1, default_missing_value = "default")]
     compress: Option<Compression>,
 
-    /// The version of a Zarr store [default: 3]
+    /// The version of a Zarr store [default: the source's, or else 3]
     #[arg(long, value_name = "2|3")]
     zarr_version: Option<u8>,
 

@@ -57,11 +57,21 @@ def in_tensorstore(path, version, **more):
     ).result()
 
 
+def text_in(path, name):
+    store = zarr.storage.ZipStore(path, mode="r") if path.is_file() else path
+    return zarr.open_array(store, path=name or "", mode="r")[...]
+
+
 @pytest.mark.parametrize("entry", MANIFEST, ids=lambda entry: f"{entry['path']}:{entry['array']}")
 def test_another_projects_file_matches_the_manifest(entry):
     source = [FORMATS / entry["path"], "--unscaled"]
     source += [] if entry["array"] is None else ["--array", entry["array"]]
     result = run("convert", *source, "out.npy")
+    if entry["dtype"] == "StringDType128":
+        # The manifest has no checksum for text of any length.
+        assert (result.returncode, result.stderr) == (0, "")
+        assert np.load("out.npy").tolist() == text_in(source[0], entry["array"]).tolist()
+        return
     if entry["expect"] == "refuse" or (result.returncode and entry["expect"] != "read"):
         assert result.returncode == 1 and not os.listdir()
         assert "not supported" in result.stderr or "Python objects" in result.stderr

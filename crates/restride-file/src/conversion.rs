@@ -208,7 +208,8 @@ impl Conversion {
         self.with(|it| it.shards = Some(shape.into()))
     }
 
-    /// How the target is compressed. Without this, Zarr has zstd and `.npz` nothing.
+    /// How the target is compressed. Without this, Zarr has the codecs of a Zarr source or else
+    /// zstd, and `.npz` has nothing.
     ///
     /// ```
     /// # use restride_file::{Conversion, RawFormat};
@@ -224,7 +225,8 @@ impl Conversion {
         self.with(|it| it.compression = Some(compression))
     }
 
-    /// The version of a Zarr target: 2, or by default 3.
+    /// The version of a Zarr target, 2 or 3. By default it is that of the group around the
+    /// target, or else of the source, or else 3.
     ///
     /// ```
     /// # use restride_file::{Conversion, RawFormat};

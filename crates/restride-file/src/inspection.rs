@@ -85,8 +85,18 @@ impl Inspection {
     fn open(&self, will_read: bool) -> Result<Opened> {
         let (raw, is_unscaled, temp_dir) =
             (self.raw.as_ref(), self.is_unscaled, &std::env::temp_dir());
-        Opener { raw, is_unscaled, temp_dir, will_read, is_joining: false, keeps_open: true }
-            .open(&self.path, &mut Watch::nobody())
+        // Nothing is converted, so this only limits the text and the attributes of a Zarr array.
+        let memory = 256 << 20;
+        Opener {
+            memory,
+            raw,
+            is_unscaled,
+            temp_dir,
+            will_read,
+            is_joining: false,
+            keeps_open: true,
+        }
+        .open(&self.path, &mut Watch::nobody())
     }
 
     /// The one array that is named, or that there is. See [`describe`].

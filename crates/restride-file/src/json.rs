@@ -5,6 +5,7 @@
 //! that appears twice, and reads the `NaN` and `Infinity` that Python writes. Linking
 //! serde_json would also break the inference of types in programs that use this crate.
 
+use std::ops::Range;
 use std::str::FromStr;
 
 use crate::error::{Error, Result, ensure, fault};
@@ -76,7 +77,10 @@ impl<'a> Json<'a> {
     }
 
     pub(crate) fn is_string(self, text: &str) -> bool {
-        self.string().is_ok_and(|string| string == text)
+        match self.0.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')) {
+            Some(within) if within.contains('\\') => unescape(within).is_some_and(|it| it == text),
+            within => within == Some(text),
+        }
     }
 
     /// The value under `key`, unless it is `null`. Of two, the last counts, as it does in Python.
@@ -88,6 +92,94 @@ impl<'a> Json<'a> {
     pub(crate) fn require(self, key: &str) -> Result<Self> {
         self.get(key).ok_or_else(|| fault!(Format, "the key `{key}` is missing"))
     }
+}
+
+/// The text of a well-formed object. It is checked once, and then only cut down where it lies.
+pub(crate) struct Object(String);
+
+impl Object {
+    pub(crate) fn parse(bytes: Vec<u8>) -> Result<Self> {
+        let json = Json::parse(&bytes)?;
+        json.entries().map(drop)?;
+        let span = span(&bytes, json);
+        Ok(Self::of_spans(bytes, [span]))
+    }
+
+    /// The `spans` are in order, and begin and end between letters.
+    fn of_spans(mut bytes: Vec<u8>, spans: impl IntoIterator<Item = Range<usize>>) -> Self {
+        let mut end = 0;
+        for span in spans {
+            bytes.copy_within(span.clone(), end);
+            end += span.len();
+        }
+        bytes.truncate(end);
+        bytes.shrink_to_fit();
+        Self(String::from_utf8(bytes).expect("whole letters of checked text"))
+    }
+
+    pub(crate) fn json(&self) -> Json<'_> {
+        Json(&self.0)
+    }
+
+    pub(crate) fn into_text(self) -> String {
+        self.0
+    }
+
+    /// The stretches of the text that remain without the entries of these `keys`.
+    fn spans_without(&self, keys: &[&str]) -> Vec<Range<usize>> {
+        let text = self.0.as_bytes();
+        let (mut spans, mut end, mut has_entry) = (Vec::<Range<usize>>::new(), None, false);
+        let mut keep = |span: Range<usize>| match spans.last_mut() {
+            Some(last) if last.end == span.start => last.end = span.end,
+            _ => spans.push(span),
+        };
+        for (key, value) in self.json().entries().into_iter().flatten() {
+            let entry = span(text, key).start..span(text, value).end;
+            let before = end.replace(entry.end);
+            if before.is_none() {
+                keep(0..entry.start);
+            }
+            if !keys.iter().any(|unwanted| key.is_string(unwanted)) {
+                // Each but the first brings the comma before it.
+                keep(before.filter(|_| has_entry).unwrap_or(entry.start)..entry.end);
+                has_entry = true;
+            }
+        }
+        keep(end.unwrap_or(0)..text.len());
+        spans
+    }
+
+    /// Leaves the other entries as they are, letter for letter.
+    pub(crate) fn remove(&mut self, keys: &[&str]) {
+        let spans = self.spans_without(keys);
+        if spans.len() > 1 {
+            *self = Self::of_spans(std::mem::take(&mut self.0).into_bytes(), spans);
+        }
+    }
+
+    /// Removes the entry of `key`, and returns its value if that is an object. It is not copied.
+    pub(crate) fn take(&mut self, key: &str) -> Option<Self> {
+        let value = self.json().get(key).filter(|value| value.entries().is_ok());
+        let value = value.map(|value| span(self.0.as_bytes(), value));
+        let rest = self.spans_without(&[key]).into_iter().map(|span| &self.0[span]).collect();
+        let whole = std::mem::replace(&mut self.0, rest);
+        value.map(|value| Self::of_spans(whole.into_bytes(), [value]))
+    }
+
+    /// Gives `key` this `value`, in an entry at the end.
+    pub(crate) fn set(&mut self, key: &str, value: &str) {
+        self.remove(&[key]);
+        let end = self.0[..self.0.len() - 1].trim_ascii_end().len();
+        let entry = format!("{}{}: {value}", if end > 1 { ", " } else { "" }, string(key));
+        self.0.reserve_exact(entry.len());
+        self.0.insert_str(end, &entry);
+    }
+}
+
+/// Where `part` lies in the text that it was taken from.
+fn span(whole: &[u8], part: Json<'_>) -> Range<usize> {
+    let start = part.0.as_ptr().addr() - whole.as_ptr().addr();
+    start..start + part.0.len()
 }
 
 /// `text` as a JSON string.
@@ -122,8 +214,43 @@ fn values_in(mut rest: &str) -> impl Iterator<Item = Json<'_>> {
     std::iter::from_fn(move || {
         let _ = take(&mut rest, ',') || take(&mut rest, ':');
         let has_ended = rest.trim_ascii_start().starts_with([']', '}']);
-        (!has_ended).then(|| value(&mut rest, 0).ok()).flatten()
+        let start = Some(rest.trim_ascii_start()).filter(|_| !has_ended)?;
+        let (value, after) = start.split_at_checked(checked_length(start.as_bytes())?)?;
+        rest = after;
+        Some(Json(value))
     })
+}
+
+/// The length of the first value in text that has been checked, where brackets are all that counts.
+fn checked_length(bytes: &[u8]) -> Option<usize> {
+    let (mut at, mut depth) = (0, 0_usize);
+    loop {
+        match *bytes.get(at)? {
+            b'"' => at += string_length(&bytes[at..])? - 1,
+            b'[' | b'{' => depth += 1,
+            b']' | b'}' | b',' | ..=b' ' if depth == 0 => return Some(at),
+            b']' | b'}' => depth -= 1,
+            _ => {}
+        }
+        at += 1;
+        if depth == 0 && matches!(bytes[at - 1], b'"' | b']' | b'}') {
+            return Some(at);
+        }
+    }
+}
+
+/// With both its quotes.
+fn string_length(bytes: &[u8]) -> Option<usize> {
+    let mut at = 1;
+    while at < bytes.len() {
+        match bytes[at] {
+            b'"' => return Some(at + 1),
+            b'\\' => at += 2,
+            ..b' ' => break,
+            _ => at += 1,
+        }
+    }
+    None
 }
 
 fn take(rest: &mut &str, token: char) -> bool {
@@ -166,11 +293,7 @@ fn value<'a>(rest: &mut &'a str, depth: usize) -> Result<Json<'a>> {
 fn scalar_length(text: &str) -> Option<usize> {
     let bytes = text.as_bytes();
     if bytes.first() == Some(&b'"') {
-        let mut at = 1;
-        while *bytes.get(at).filter(|&&byte| byte >= b' ')? != b'"' {
-            at += if bytes[at] == b'\\' { 2 } else { 1 };
-        }
-        return Some(at + 1);
+        return string_length(bytes);
     }
     let in_word = |byte: &&u8| byte.is_ascii_alphanumeric() || b"+-.".contains(byte);
     let word = &text[..bytes.iter().take_while(in_word).count()];

@@ -2,6 +2,7 @@
 
 #![allow(unsafe_code)]
 
+use std::ffi::CStr;
 use std::io;
 
 use blosc_src::{blosc_cbuffer_validate, blosc_compress_ctx, blosc_decompress_ctx};
@@ -12,9 +13,48 @@ const USUAL_BLOCK_BYTES: usize = 2 << 20;
 /// The top three bits of a header's flags name the compressor within.
 const SNAPPY: u8 = 2;
 
-/// Blosc works through three buffers of one block each.
-pub(super) fn scratch_bytes(size: usize, block: usize) -> usize {
-    size.min(block.max(USUAL_BLOCK_BYTES)).saturating_mul(3)
+/// The settings of Blosc. A chunk's header has all that it takes to decode it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Blosc {
+    pub(crate) compressor: &'static CStr,
+    pub(crate) level: i32,
+    /// 0 for none, 1 of bytes, 2 of bits, or -1 for whichever suits the items.
+    pub(crate) shuffle: i32,
+    pub(crate) item_size: usize,
+    /// The size of its blocks, or 0 for Blosc's choice.
+    pub(crate) block: usize,
+}
+
+impl Blosc {
+    /// The compressor of this name, or else LZ4, which most stores with Blosc have.
+    pub(crate) fn compressor(name: &str) -> &'static CStr {
+        let others = [c"blosclz", c"lz4hc", c"snappy", c"zlib", c"zstd"];
+        others.into_iter().find(|known| known.to_bytes() == name.as_bytes()).unwrap_or(c"lz4")
+    }
+
+    pub(crate) fn is_supported(self) -> bool {
+        self.compressor != c"snappy"
+    }
+
+    /// Blosc takes items of more than 255 bytes for single bytes.
+    pub(crate) fn for_items(self, size: usize) -> Self {
+        Self { item_size: if (1..=255).contains(&size) { size } else { 1 }, ..self }
+    }
+
+    /// 0, 1 or 2.
+    pub(crate) fn shuffle(self) -> usize {
+        usize::try_from(self.shuffle).unwrap_or(if self.item_size == 1 { 2 } else { 1 })
+    }
+
+    /// The largest block of a chunk of `size` bytes.
+    pub(super) fn block_bytes(self, size: usize) -> usize {
+        size.min(self.block.max(USUAL_BLOCK_BYTES))
+    }
+}
+
+/// What the header says that the chunk decodes to.
+pub(super) fn stated_length(input: &[u8]) -> Option<usize> {
+    Some(u32::from_le_bytes(*input.get(4..)?.first_chunk()?) as usize)
 }
 
 pub(super) fn decode(input: &[u8], output: &mut [u8]) -> io::Result<usize> {
@@ -43,19 +83,26 @@ pub(super) fn decode(input: &[u8], output: &mut [u8]) -> io::Result<usize> {
     })
 }
 
-/// With LZ4 and a shuffle of the items' bytes, which is what most stores with Blosc have.
-pub(super) fn encode(
-    input: &[u8],
-    output: &mut [u8],
-    level: i32,
-    item_size: usize,
-) -> io::Result<usize> {
+pub(super) fn encode(input: &[u8], output: &mut [u8], blosc: Blosc) -> io::Result<usize> {
+    let Blosc { compressor, level, item_size, block, .. } = blosc.for_items(blosc.item_size);
+    let (shuffle, name) = (blosc.shuffle() as i32, compressor.as_ptr());
     let (from, to) = (input.as_ptr().cast(), output.as_mut_ptr().cast());
     let (size, room) = (input.len(), output.len().min(i32::MAX as usize));
     // SAFETY: the call reads `size` bytes of `input` and writes at most `room` of `output`, and the
     // compressor's name ends in a zero.
     let written = unsafe {
-        blosc_compress_ctx(level, 1, item_size, size, from, to, room, c"lz4".as_ptr(), 0, 1)
+        blosc_compress_ctx(
+            level,
+            shuffle,
+            item_size,
+            size,
+            from,
+            to,
+            room,
+            name,
+            block.min(size),
+            1,
+        )
     };
     let length = usize::try_from(written).ok().filter(|&length| length > 0);
     length.ok_or_else(|| io::Error::other("Blosc takes less than 2 GiB"))

@@ -2,7 +2,7 @@
 
 use std::str::FromStr;
 
-use super::blosc;
+use super::{Blosc, Codec};
 use crate::error::{Error, Result, ensure, fault};
 use crate::parse;
 use crate::text::quote;
@@ -36,34 +36,17 @@ impl Method {
     pub(crate) const GZIP: Self = Self::Gzip(6);
     pub(crate) const ZSTD: Self = Self::Zstd(3);
 
-    pub(crate) fn level(self) -> i32 {
-        match self {
-            Self::None => 0,
-            Self::Blosc(level) | Self::Gzip(level) | Self::Zstd(level) => level,
-        }
-    }
-
-    /// What the library allocates to compress a chunk of `size` bytes.
-    pub(crate) fn encoder_bytes(self, size: usize) -> usize {
-        const LEAST: usize = 512 << 10;
-        match self {
-            Self::None => 0,
-            Self::Blosc(_) => LEAST + blosc::scratch_bytes(size, 0),
-            Self::Gzip(_) => LEAST,
-            // Its tables grow with the level, but never far past the input.
-            Self::Zstd(level) => {
-                let mebibytes = match level {
-                    ..=2 => 1,
-                    3 => 2,
-                    4..=8 => 6,
-                    9 => 12,
-                    10..=12 => 48,
-                    13..=19 => 96,
-                    _ => 768,
-                };
-                size.saturating_mul(34).min(mebibytes << 20) + LEAST
+    /// The codec of a Zarr array whose items have this size.
+    pub(crate) fn codec(self, item_size: usize) -> Option<Codec> {
+        Some(match self {
+            Self::None => return None,
+            Self::Blosc(level) => {
+                let blosc = Blosc { compressor: c"lz4", level, shuffle: 1, item_size, block: 0 };
+                Codec::Blosc(blosc.for_items(item_size))
             }
-        }
+            Self::Gzip(level) => Codec::Gzip(level),
+            Self::Zstd(level) => Codec::Zstd { level, has_checksum: None },
+        })
     }
 }
 

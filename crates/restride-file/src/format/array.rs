@@ -8,9 +8,10 @@ use restride::Operation;
 
 use super::packed::Packed;
 use super::pipe::Pipe;
+use super::zarr::{Storage, StoredArray};
 use crate::boxes::{Chunks, Grain, Reader, Source};
 use crate::description::Description;
-use crate::error::{Result, ensure};
+use crate::error::{Result, ensure, fault};
 use crate::io::{NewFolder, Region};
 use crate::item_type::ItemType;
 use crate::progress::Watch;
@@ -21,6 +22,8 @@ pub(crate) struct Array {
     pub(crate) notes: Notes,
     /// Where the stored items are not yet the array's: their type, and what makes them so.
     pub(crate) scaling: Option<(ItemType, Operation)>,
+    /// Its files, if it is in a Zarr store.
+    pub(in crate::format) stored: Option<Arc<StoredArray>>,
 }
 
 pub(crate) enum Data {
@@ -36,17 +39,25 @@ pub(crate) enum Data {
 pub(crate) struct Notes {
     /// The version of Zarr that they came from.
     pub(crate) version: Option<u8>,
-    /// A JSON object.
+    /// A JSON object, without the entries that `missing` and `dimension_names` come from.
     pub(crate) attributes: Option<String>,
     /// The item that a chunk which is not stored consists of.
     pub(crate) fill: Option<Vec<u8>>,
-    /// Whether the source's was all zeros, which is Zarr's default.
-    pub(crate) had_zero_fill: bool,
     /// The item that xarray takes for a gap in the data.
     pub(crate) missing: Option<Vec<u8>>,
-    /// Whether those two items differ from what the attributes say.
-    pub(crate) is_converted: bool,
     pub(crate) dimension_names: Option<Vec<Option<String>>>,
+    pub(crate) storage: Option<Storage>,
+    /// Whether its items of `<U` stand for strings that are each stored with their own length.
+    pub(crate) is_text_of_any_length: bool,
+}
+
+/// What is known of an array even if its items cannot be read.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Outline {
+    pub(crate) shape: Vec<usize>,
+    pub(crate) dimension_names: Option<Vec<Option<String>>>,
+    /// As in [`Notes`], but a Zarr array's keep their `_FillValue`.
+    pub(crate) attributes: Option<String>,
 }
 
 /// The arrays in a file.
@@ -61,6 +72,15 @@ pub(crate) trait Container {
     fn names(&self) -> Result<Vec<String>>;
 
     fn array(&self, name: &str) -> Result<Option<Array>>;
+
+    #[cfg_attr(not(test), expect(dead_code))]
+    fn outline(&self, name: &str) -> Result<Option<Outline>> {
+        Ok(self.array(name)?.map(|Array { description, notes, .. }| Outline {
+            shape: description.shape().to_vec(),
+            dimension_names: notes.dimension_names,
+            attributes: notes.attributes,
+        }))
+    }
 
     /// The name of each group, with its attributes as a JSON object. The root's name is empty.
     fn groups(&self) -> Result<Vec<(String, Option<String>)>> {
@@ -77,12 +97,35 @@ pub(crate) trait Container {
         None
     }
 
-    /// Copies the files of a Zarr store within the node `name` as they are, except within the nodes
-    /// that are `left_out`. From the root, it leaves out the groups' documents too.
-    fn copy(
+    /// The groups that have consolidated metadata, parents first.
+    fn consolidated_groups(&self) -> Result<Vec<String>> {
+        Ok(Vec::new())
+    }
+
+    /// Whether any of its groups has consolidated metadata.
+    fn is_consolidated(&self) -> bool {
+        self.consolidated_groups().is_ok_and(|groups| !groups.is_empty())
+    }
+
+    /// Puts the files of the Zarr array `name` under `new_name`, as hard links if `links` and if
+    /// the system allows it. It gets the attributes and the dimension names of any `changes`, and
+    /// keeps its `_FillValue` unless those have one.
+    fn copy_array(
         &self,
         _name: &str,
-        _left_out: &HashSet<&str>,
+        _new_name: &str,
+        _changes: Option<&Outline>,
+        _folder: &NewFolder<'_>,
+        _links: bool,
+        _watch: &mut Watch<'_>,
+    ) -> Result<()> {
+        Err(fault!(Format, "only an array of a Zarr store can be copied as files"))
+    }
+
+    /// Copies the files of a Zarr store that are neither metadata nor within one of its `arrays`.
+    fn copy_other_files(
+        &self,
+        _arrays: &HashSet<&str>,
         _folder: &NewFolder<'_>,
         _watch: &mut Watch<'_>,
     ) -> Result<()> {
@@ -119,7 +162,7 @@ impl<'a> Spool<'a> {
 
 impl Array {
     pub(crate) fn new(description: Description, data: Data) -> Self {
-        Self { description, data, notes: Notes::default(), scaling: None }
+        Self { description, data, notes: Notes::default(), scaling: None, stored: None }
     }
 
     pub(crate) fn stored_type(&self) -> &ItemType {

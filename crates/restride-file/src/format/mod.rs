@@ -2,6 +2,7 @@
 
 mod array;
 pub(crate) mod foreign;
+mod held;
 mod nifti;
 pub(crate) mod npy;
 pub(crate) mod npz;

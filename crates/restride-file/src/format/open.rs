@@ -80,6 +80,8 @@ pub(crate) struct Opener<'a> {
     /// Whether this is one of the sources of a join, which takes every array of a `.npy` file.
     pub(crate) is_joining: bool,
     pub(crate) keeps_open: bool,
+    /// The budget, in bytes.
+    pub(crate) memory: u64,
 }
 
 pub(crate) struct Opened {
@@ -106,7 +108,7 @@ impl Opener<'_> {
         let file = stream.file.metadata().cannot("read", &path)?;
         if file.is_dir() {
             ensure!(self.raw.is_none(), Format, "this is a directory, which cannot be raw data");
-            let store = Store::open(Keys::Folder(path.as_path().into()))?;
+            let store = Store::open(Keys::Folder(path.as_path().into()), self.memory)?;
             let none = || {
                 fault!(
                     Format,
@@ -201,7 +203,7 @@ impl Opener<'_> {
                     Opened::new(
                         &path,
                         Format::Zarr,
-                        Store::open(keys)?.ok_or_else(none)?.contents()?,
+                        Store::open(keys, self.memory)?.ok_or_else(none)?.contents()?,
                     )
                 }
                 Err(zip) => Opened::new(&path, Format::Npz, Contents::Named(Box::new(Npz(zip)))),

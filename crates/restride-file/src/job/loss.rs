@@ -104,6 +104,7 @@ impl Replacing<'_> {
             will_read: false,
             is_joining: false,
             keeps_open: true,
+            memory: 1 << 20,
         };
         match opener.open(self.path, &mut Watch::nobody()) {
             Ok(old) => {

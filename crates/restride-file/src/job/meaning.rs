@@ -59,7 +59,6 @@ pub(super) fn convert_notes(
     operation: &Operation,
 ) -> Vec<String> {
     let old_missing = notes.missing.clone();
-    notes.is_converted = true;
     for item in [&mut notes.fill, &mut notes.missing] {
         *item = item.take().and_then(|item| converted(&item, chain, operation));
     }

@@ -81,14 +81,16 @@ impl<'a> Job<'a> {
             (format, _) => format,
         });
         check_options(settings, format, &target)?;
-        let zarr_version = (format == Format::Zarr).then(|| settings.version());
+        let zarr_version = (format == Format::Zarr)
+            .then(|| store::version(settings, &sources[0], target.folder()));
         if let Some((version, folder)) = zarr_version.zip(target.folder()) {
             Store::check_surroundings(folder, version)
                 .map_err(|error| error.within("the target"))?;
         }
         let (mut tasks, copied) = sources::tasks(settings, &mut sources, zarr_version)?;
         let limits = sources::leave(limits, &sources, &tasks[0]);
-        let (form, results) = lay_out(settings, format, &sources[0], &mut tasks, copied)?;
+        let (form, results) =
+            lay_out(settings, (format, zarr_version), &sources[0], &mut tasks, copied)?;
         let mut job = Self { settings, limits, target, temp_dir, sources, tasks, results, form };
         job.check_losses()?;
         if let Target::File { old: Some(old), .. } = &job.target
@@ -330,13 +332,13 @@ fn check_options(settings: &Settings, format: Format, target: &Target) -> Result
 /// Puts the tasks in the order in which they are written, and describes the result of each.
 fn lay_out(
     settings: &Settings,
-    format: Format,
+    (format, zarr_version): (Format, Option<u8>),
     source: &Opened,
     tasks: &mut [Task],
     copied: Vec<String>,
 ) -> Result<(Form, Vec<Description>)> {
-    if format == Format::Zarr {
-        let store = NewStore::new(settings, source, tasks, copied)?;
+    if let Some(version) = zarr_version {
+        let store = NewStore::new((settings, version), source, tasks, copied)?;
         let named = |(name, array): &(String, crate::format::zarr::NewArray)| {
             let mut result = array.description().clone();
             result.name = (!name.is_empty()).then(|| name.clone());

@@ -88,11 +88,6 @@ impl Settings {
         }
     }
 
-    /// The version of a Zarr target.
-    pub(super) fn version(&self) -> u8 {
-        self.zarr_version.unwrap_or(3)
-    }
-
     /// Also refuses what is wrong whatever the files hold.
     pub(super) fn limits(&self) -> Result<Limits> {
         let memory = self.memory;
@@ -107,7 +102,7 @@ impl Settings {
                 .hint(Setting::Each, "changes several arrays of one file")
                 .hint(Setting::Array, "takes one array from each file"));
         }
-        let version = self.version();
+        let version = self.zarr_version.unwrap_or(3);
         ensure!(matches!(version, 2 | 3), Argument, "Zarr has versions 2 and 3, not {version}");
         ensure!(version == 3 || self.shards.is_none(), Argument, "only Zarr 3 has shards");
         let memory = memory.min(isize::MAX as u64 / 4) as usize;

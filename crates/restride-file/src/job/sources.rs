@@ -33,6 +33,7 @@ pub(super) fn open(
         will_read,
         is_joining: settings.join.is_some(),
         keeps_open: settings.sources.len() <= MAX_OPEN,
+        memory: settings.memory,
     };
     let open = |(number, source): (usize, &Place)| match source {
         Place::Path(path) => watch.advance(0).and_then(|()| opener.open(path, watch)),

@@ -6,10 +6,9 @@ use std::path::Path;
 use super::settings::Settings;
 use super::task::Task;
 use crate::boxes::{Fill, whole};
-use crate::codec::Method;
 use crate::error::{Error, Result, ensure, fault};
-use crate::format::Opened;
-use crate::format::zarr::{Design, NewArray, check_names, write_group};
+use crate::format::zarr::{Design, NewArray, Store, check_names, consolidate, write_group};
+use crate::format::{Contents, Opened};
 use crate::format_name::Format;
 use crate::io::NewFolder;
 use crate::progress::Watch;
@@ -29,12 +28,11 @@ pub(super) struct NewStore {
 
 impl NewStore {
     pub(super) fn new(
-        settings: &Settings,
+        (settings, version): (&Settings, u8),
         source: &Opened,
         tasks: &mut [Task],
         copied: Vec<String>,
     ) -> Result<Self> {
-        let version = settings.version();
         let mut groups = BTreeMap::new();
         let container = source.container().filter(|_| !settings.each.is_empty());
         if let Some(container) = container {
@@ -70,7 +68,7 @@ impl NewStore {
             let blame = |error: Error| {
                 if is_group { error.within(format_args!("array {}", quote(&name))) } else { error }
             };
-            new_array(settings, task).map_err(blame).map(|array| (name, array))
+            new_array((settings, version), task).map_err(blame).map(|array| (name, array))
         };
         Ok(Self {
             version,
@@ -108,20 +106,34 @@ impl NewStore {
     ) -> Result<()> {
         self.arrays.iter().try_for_each(|(name, array)| array.write_metadata(folder, name))?;
         if let Some(container) = source.container() {
-            self.copied
-                .iter()
-                .try_for_each(|name| container.copy(name, &HashSet::new(), folder, watch))?;
+            self.copied.iter().try_for_each(|name| {
+                container.copy_array(name, name, None, folder, false, watch)
+            })?;
             if !self.groups.is_empty() {
                 // A store may hold other files, such as a README or the XML of OME.
-                container.copy("", &self.names().collect(), folder, watch)?;
+                container.copy_other_files(&self.names().collect(), folder, watch)?;
             }
         }
         // The root comes last, so that an unfinished folder is no store.
         let mut groups = self.groups.iter().rev();
         groups.try_for_each(|(name, attributes)| {
             write_group(folder, name, self.version, attributes.as_deref())
-        })
+        })?;
+        let summarised =
+            source.container().filter(|it| !self.groups.is_empty() && it.is_consolidated());
+        summarised.map_or(Ok(()), |container| consolidate(folder, container))
     }
+}
+
+/// The version of a target in `folder`: that of the group there, or else that of the `source`,
+/// whose arrays must not have been taken yet.
+pub(super) fn version(settings: &Settings, source: &Opened, folder: Option<&Path>) -> u8 {
+    let of_source = || match &source.contents {
+        Contents::Nameless(arrays) => arrays.first()?.notes.version,
+        Contents::Named(container) => container.zarr_version(),
+    };
+    let asked = settings.zarr_version.or(settings.shards.as_ref().map(|_| 3));
+    asked.or_else(|| Store::version_in(folder?)).or_else(of_source).unwrap_or(3)
 }
 
 fn fits(sizes: &[isize], task: &Task) -> bool {
@@ -129,18 +141,18 @@ fn fits(sizes: &[isize], task: &Task) -> bool {
 }
 
 /// The array that `task` fills.
-pub(super) fn new_array(settings: &Settings, task: &Task) -> Result<NewArray> {
+pub(super) fn new_array((settings, version): (&Settings, u8), task: &Task) -> Result<NewArray> {
     // Among several arrays, those of another rank keep their chunks.
     let asked = |sizes: &Option<Vec<isize>>| {
         let sizes = sizes.as_ref().filter(|sizes| !task.is_carried && fits(sizes, task));
         sizes.map(|sizes| resolve(sizes, task.shape())).transpose()
     };
     let order = if task.is_carried { restride::Order::C } else { settings.order };
-    let (mut array, version) = (task.describe(Format::Zarr, order)?, settings.version());
+    let mut array = task.describe(Format::Zarr, order)?;
     let most = USUAL_CHUNK_BYTES.min(settings.memory as usize / 32) / task.item_type.size().max(1);
     let (chunks, shards) = cut(task, asked(&settings.chunks)?, asked(&settings.shards)?, most);
     (array.chunks, array.shards) = (Some(chunks), shards.filter(|_| version == 3));
-    let method = settings.compression.and_then(|it| it.0).unwrap_or(Method::ZSTD);
+    let method = settings.compression.and_then(|it| it.0);
     NewArray::new(&Design { version, array: &array, method, notes: &task.notes })
 }
 
@@ -210,7 +222,7 @@ fn cut(
 
 /// Moves each name to where its axis went. xarray opens a group only if every axis has a name, and
 /// every name has one size, so an axis that lacks one, or no longer fits it, gets a new one.
-fn name_dimensions(
+pub(super) fn name_dimensions(
     tasks: &mut [Task],
     copied: &[String],
     source: &Opened,

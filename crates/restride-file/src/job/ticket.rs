@@ -75,7 +75,7 @@ pub(super) fn fingerprint(task: &Task, opened: &[Opened], array: &NewArray) -> u
     let files = Vec::from_iter(files.map(|file| (file.len(), file.modified().ok())));
     let sources: Vec<_> = task.sources.iter().map(|it| it.description.to_string()).collect();
     let passes: Vec<_> = task.passes.iter().map(|pass| (&pass.grid, pass.detour)).collect();
-    let work = (task.operations(), &task.notes.fill, passes);
+    let work = (task.operations(), array.encoding(), passes);
     let all = (env!("CARGO_PKG_VERSION"), files, sources, work, array.description());
     crc32c::crc32c(format!("{all:?}").as_bytes()) as usize
 }

@@ -36,6 +36,7 @@ fn write(settings: &Settings, ticket: &Ticket, watch: &mut Watch<'_>) -> Result<
     let Place::Path(target) = &settings.target else { unreachable!("the caller refuses objects") };
     let draft = NewFolder::inside(&ticket.drafts(), target)?;
     let mut opened = sources::open(settings, draft.path(), true, watch)?;
+    let version = store::version(settings, &opened[0], ticket.shared.parent());
     // In a group it looks at one array alone, so that a ticket costs the same however many there are.
     let mut task = match (&*ticket.name, ticket.is_carried) {
         ("", _) => sources::tasks(settings, &mut opened, None)?.0.swap_remove(0),
@@ -43,7 +44,10 @@ fn write(settings: &Settings, ticket: &Ticket, watch: &mut Watch<'_>) -> Result<
         (name, false) => sources::changed(settings, vec![opened[0].named(name)?])?,
     };
     let limits = sources::leave(settings.limits()?, &opened, &task);
-    let array = store::new_array(settings, &task)?;
+    // The fill value depends on whether the axes have names.
+    let (tasks, is_group) = (std::slice::from_mut(&mut task), !ticket.name.is_empty());
+    store::name_dimensions(tasks, &[], &opened[0], true, is_group);
+    let array = store::new_array((settings, version), &task)?;
     task.plan(&Goal::Chunks(array.chunks()), array.description().order(), false, &limits)?;
     ensure!(
         fingerprint(&task, &opened, &array) == ticket.fingerprint,

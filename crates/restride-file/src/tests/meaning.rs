@@ -69,7 +69,7 @@ fn parts_that_are_decoded_differently_are_not_joined() {
         ]);
         let [a, b, target] = ["a", "b", "out.zarr"].map(|name| folder.path().join(name));
         Conversion::concatenate([a, b], &target, 0).run()?;
-        crate::Result::Ok(value_in(&target.join("zarr.json"), &["attributes", "scale_factor"]))
+        crate::Result::Ok(value_in(&target.join(".zattrs"), &["scale_factor"]))
     };
     let error = join(r#""units": "days since 2020""#, r#""units": "days since 2021""#).unwrap_err();
     assert_says(error, ErrorKind::Format, &["units", "2020", "2021"]);

@@ -11,6 +11,8 @@ mod npy;
 mod plans;
 mod show;
 mod zarr;
+mod zarr_files;
+mod zarr_storage;
 
 use std::path::Path;
 use std::time::Duration;

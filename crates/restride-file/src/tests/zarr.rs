@@ -23,7 +23,7 @@ pub(super) fn store(keys: &[(&str, &[u8])]) -> TempDir {
     folder
 }
 
-fn read(keys: &[(&str, &[u8])]) -> Result<Vec<u8>> {
+pub(super) fn read(keys: &[(&str, &[u8])]) -> Result<Vec<u8>> {
     items_of(store(keys).path(), |it| it)
 }
 
@@ -44,7 +44,7 @@ fn transpose(order: &str) -> String {
     format!(r#"{{"name": "transpose", "configuration": {{"order": {order}}}}}"#)
 }
 
-fn sharding(chunk: &str, index: &str, location: &str) -> String {
+pub(super) fn sharding(chunk: &str, index: &str, location: &str) -> String {
     let settings =
         format!(r#""chunk_shape": {chunk}, "codecs": [{BYTES}], "index_codecs": [{BYTES}{index}]"#);
     format!(
@@ -216,7 +216,7 @@ fn a_damaged_chunk_is_named() {
 fn what_is_not_supported_is_refused_by_name() {
     for (changes, kind, name) in [
         (r#", "compressor": {"id": "bz2"}"#, ErrorKind::Format, "`bz2`"),
-        (r#", "filters": [{"id": "delta"}]"#, ErrorKind::Format, "`delta`"),
+        (r#", "filters": [{"id": "quantize"}]"#, ErrorKind::Format, "`quantize`"),
         (r#", "dtype": "|O""#, ErrorKind::ItemType, "objects"),
         (r#", "chunks": [0]"#, ErrorKind::Format, "(0,)"),
         (r#", "chunks": [1000000000000]"#, ErrorKind::Limit, "--memory"),
@@ -283,7 +283,8 @@ fn names_attributes_and_fill_values_follow_their_array() {
         (Operation::Reshape(vec![2, 3]), r#"["time", "x"]"#),
         (Operation::Astype(Astype::new(Number::I16).scale(-2.0)), r#"["time", "y", "x"]"#),
     ] {
-        Conversion::new(&source, &target).each("h*").then(operation).overwrite(true).run().unwrap();
+        let conversion = Conversion::new(&source, &target).each("h*").zarr_version(3);
+        conversion.then(operation).overwrite(true).run().unwrap();
         assert_eq!(value_in(&target.join("heat/zarr.json"), &["dimension_names"]), names);
     }
     let attributes = r#"{"units": "\u00b0C", "top": Infinity, "_FillValue": -10}"#;
@@ -308,8 +309,12 @@ fn an_array_that_cannot_be_read_is_listed_and_carried_over_as_it_is() {
     assert!(listed[1].0.as_deref() == Some("x") && listed[1].1.is_err());
     let in_place =
         Conversion::new(&source, &source).each("heat").chunks([-1, 1, 1]).overwrite(true);
-    assert_says(in_place.run().unwrap_err(), ErrorKind::Format, &["`lzma`", "--zarr-version 2"]);
-    in_place.zarr_version(2).run().unwrap();
+    assert_says(
+        in_place.clone().zarr_version(3).run().unwrap_err(),
+        ErrorKind::Format,
+        &["`lzma`", "--zarr-version 2"],
+    );
+    in_place.run().unwrap();
     assert_eq!(fs::read(source.join("x/0")).unwrap(), [7, 8, 9]);
     assert_eq!(items_of(&source, |it| it.array("heat")).unwrap(), [1, 2, 3, 5, 5, 5]);
     assert_eq!(names_in(folder.path()), ["in"]);
@@ -321,7 +326,7 @@ fn what_lies_beyond_the_edge_or_equals_the_fill_value_takes_no_file() {
     let folder = store(&[("in/.zarray", &array), ("in/0", &[7, 7, 1, 2, 3])]);
     let [source, target] = ["in", "out.zarr"].map(|name| folder.path().join(name));
     let plain = Conversion::new(&source, &target).compress("none".parse().unwrap()).threads(1);
-    plain.clone().chunks([2]).run().unwrap();
+    plain.clone().zarr_version(3).chunks([2]).run().unwrap();
     assert_eq!(names_in(&target.join("c")), ["1", "2"]);
     assert_eq!(fs::read(target.join("c/2")).unwrap(), [3, 7]);
     plain.chunks([1]).shards([2]).overwrite(true).run().unwrap();
@@ -384,8 +389,12 @@ fn an_array_is_not_put_where_its_group_would_misread_it() {
     let folder = dataset();
     let heat = folder.path().join("in/heat");
     let in_place = Conversion::new(&heat, &heat).chunks([-1, 1, 1]).overwrite(true);
-    assert_says(in_place.run().unwrap_err(), ErrorKind::Format, &["--zarr-version 2"]);
-    in_place.clone().zarr_version(2).run().unwrap();
+    assert_says(
+        in_place.clone().zarr_version(3).run().unwrap_err(),
+        ErrorKind::Format,
+        &["--zarr-version 2"],
+    );
+    in_place.clone().run().unwrap();
     fs::write(folder.path().join("in/.zmetadata"), "{}").unwrap();
     let stale = in_place.zarr_version(2).run().unwrap_err();
     assert_says(stale, ErrorKind::Format, &["consolidated", "--each"]);
@@ -406,7 +415,7 @@ fn a_group_keeps_its_other_files_and_its_meaning_to_xarray() {
     let to_integers = Operation::Astype(Astype::new(Number::I16).scale(2.0));
     let conversion = Conversion::new(&path, &path).each("he*").then(to_integers).overwrite(true);
     assert!(conversion.zarr_version(2).run().unwrap().warnings()[0].contains("scale_factor"));
-    assert_eq!(names_in(&path), [".zgroup", "OME", "heat", "height"]);
+    assert_eq!(names_in(&path), [".zgroup", ".zmetadata", "OME", "heat", "height"]);
     assert_eq!(fs::read(path.join("OME/notes.xml")).unwrap(), b"mine");
     assert_eq!(value_in(&path.join("height/.zattrs"), &["_ARRAY_DIMENSIONS"]), "[]");
     assert!(

@@ -4,16 +4,20 @@ use std::collections::HashSet;
 
 use restride::Order;
 
-use super::item::{item_text, missing_text, type_text};
-use super::keys::{NODE_KEYS, is_document, join};
-use super::metadata::{DIMENSIONS, MISSING};
+use super::codecs::{self, configured};
+use super::item::{item_text, type_text};
+use super::keys::is_document;
+use super::marks::{DIMENSIONS, MISSING, missing_text, names_text};
+use super::node::write_node;
+use super::storage::Storage;
 use super::store::stays_inside;
-use crate::codec::Method;
+use crate::codec::{Codec, Method};
 use crate::description::Description;
 use crate::error::{Result, ensure};
 use crate::format::array::Notes;
 use crate::io::NewFolder;
-use crate::json::{self, Json};
+use crate::item_type::{ItemType, Scalar};
+use crate::json::Object;
 use crate::text::quote;
 
 const LITTLE_ENDIAN: &str = r#"{"name": "bytes", "configuration": {"endian": "little"}}"#;
@@ -23,7 +27,8 @@ pub(crate) struct Design<'a> {
     pub(crate) version: u8,
     /// With its chunks, and any shards.
     pub(crate) array: &'a Description,
-    pub(crate) method: Method,
+    /// With none, it has the codecs of the notes' storage, or else zstd.
+    pub(crate) method: Option<Method>,
     pub(crate) notes: &'a Notes,
 }
 
@@ -33,145 +38,134 @@ fn object(entries: &[(&str, String)]) -> String {
     format!("{{\n{}\n}}\n", lines.join(",\n"))
 }
 
-fn codec(name: &str, settings: &str) -> String {
-    format!(r#"{{"name": "{name}", "configuration": {{{settings}}}}}"#)
+fn list(items: impl Iterator<Item = String>) -> String {
+    format!("[{}]", items.collect::<Vec<_>>().join(", "))
 }
 
 impl Design<'_> {
-    /// The text of `zarr.json`, or of `.zarray` and `.zattrs`.
-    pub(super) fn documents(&self) -> Result<(String, String)> {
-        let (array, notes) = (self.array, self.notes);
+    fn is_text(&self) -> bool {
+        let scalar = self.array.item_type().scalar();
+        self.notes.is_text_of_any_length
+            && scalar.is_some_and(|it| it.kind == 'U' && !it.big_endian)
+    }
+
+    /// The type that is stored. In version 2, the name of bfloat16 leaves no room for a byte order.
+    fn stored_type(&self) -> ItemType {
+        match self.array.item_type().scalar() {
+            Some(scalar) if self.version == 2 && scalar.small_number.is_some() => {
+                Scalar { big_endian: false, ..scalar }.into()
+            }
+            _ => self.array.item_type().clone(),
+        }
+    }
+
+    /// Whether xarray will take the fill value for a gap, and find any marker there.
+    fn fill_marks_gaps(&self) -> bool {
+        self.version == 2 && self.notes.dimension_names.is_some()
+    }
+
+    fn fill(&self) -> Option<Vec<u8>> {
+        let notes = self.notes;
+        if self.fill_marks_gaps() {
+            return notes.missing.clone();
+        }
+        let stays_null = self.version == 2 && notes.version == Some(2);
+        let zeros = || (!stays_null).then(|| vec![0; self.array.item_type().size()]);
+        notes.fill.clone().or_else(zeros)
+    }
+
+    /// The text of `.zarray`, or of `zarr.json` without the attributes.
+    pub(super) fn document(&self) -> Result<String> {
+        let (array, notes, version) = (self.array, self.notes, self.version);
         let (item_type, chunks) = (array.item_type(), array.chunks().unwrap_or_default());
         ensure!(item_type.size() > 0, ItemType, "items of no bytes cannot be written to Zarr");
-        let (shape, dtype) =
-            (format!("{:?}", array.shape()), type_text(&item_type.structure()?, self.version)?);
-        let zeros = vec![0; item_type.size()];
-        let text = |item: &Vec<u8>| item_text(item, item_type, self.version);
-        let attributes = self.attributes()?;
-        if self.version == 2 {
-            // xarray takes the fill value of version 2 for a gap in the data, so the default one is
-            // left out, whatever a conversion has made of it.
-            let is_real = |fill: &&Vec<u8>| {
-                **fill != zeros && !notes.had_zero_fill || notes.dimension_names.is_none()
-            };
-            let fill = match notes.version {
-                Some(2) => notes.fill.as_ref(),
-                _ => {
-                    notes.missing.as_ref().or(notes.fill.as_ref().or(Some(&zeros)).filter(is_real))
+        let dtype = match (self.is_text(), version) {
+            (true, 2) => "\"|O\"".to_owned(),
+            (true, _) => "\"string\"".to_owned(),
+            _ => type_text(&self.stored_type().structure()?, version)?,
+        };
+        let shape = format!("{:?}", array.shape());
+        let fill = self.fill().map_or("null".to_owned(), |it| item_text(&it, item_type, version));
+        let Storage { naming, codecs, .. } =
+            Storage::new(version, (array, self.is_text()), self.method, notes.storage.as_ref());
+        let separator = format!("\"{}\"", naming.separator);
+        if version == 2 {
+            let (filters, compressor) = match &codecs[..] {
+                [] | [.., Codec::Delta(_) | Codec::Shuffle(_) | Codec::Strings(_)] => {
+                    (&codecs[..], None)
                 }
+                [filters @ .., last] => (filters, Some(codecs::text(*last, 2))),
             };
-            let entries = [
+            let filters =
+                (!filters.is_empty()).then(|| list(filters.iter().map(|&it| codecs::text(it, 2))));
+            return Ok(object(&[
                 ("zarr_format", "2".to_owned()),
                 ("shape", shape),
                 ("chunks", format!("{chunks:?}")),
                 ("dtype", dtype),
-                ("compressor", self.compressor().unwrap_or("null".to_owned())),
-                ("fill_value", fill.map_or("null".to_owned(), text)),
+                ("compressor", compressor.unwrap_or("null".to_owned())),
+                ("fill_value", fill),
                 ("order", if array.order() == Order::C { "\"C\"" } else { "\"F\"" }.to_owned()),
-                ("filters", "null".to_owned()),
-                ("dimension_separator", "\".\"".to_owned()),
-            ];
-            return Ok((object(&entries), attributes));
+                ("filters", filters.unwrap_or("null".to_owned())),
+                ("dimension_separator", separator),
+            ]));
         }
         let grid = format!(r#""chunk_shape": {:?}"#, array.shards().unwrap_or(chunks));
+        let keys = if naming.has_prefix { "default" } else { "v2" };
         let mut entries = vec![
             ("zarr_format", "3".to_owned()),
             ("node_type", "\"array\"".to_owned()),
             ("shape", shape),
             ("data_type", dtype),
-            ("chunk_grid", codec("regular", &grid)),
-            ("chunk_key_encoding", codec("default", r#""separator": "/""#)),
-            ("fill_value", text(notes.fill.as_ref().unwrap_or(&zeros))),
-            ("codecs", self.codecs()),
-            ("attributes", attributes),
+            ("chunk_grid", configured("regular", &grid)),
+            ("chunk_key_encoding", configured(keys, &format!(r#""separator": {separator}"#))),
+            ("fill_value", fill),
+            ("codecs", self.codecs(&codecs)),
         ];
-        entries.extend(self.names().map(|names| ("dimension_names", names)));
-        Ok((object(&entries), String::new()))
+        entries
+            .extend(notes.dimension_names.as_ref().map(|it| ("dimension_names", names_text(it))));
+        Ok(object(&entries))
     }
 
-    fn names(&self) -> Option<String> {
-        let name = |name: &Option<String>| name.as_deref().map_or("null".to_owned(), json::string);
-        let names: Vec<_> = self.notes.dimension_names.as_ref()?.iter().map(name).collect();
-        Some(format!("[{}]", names.join(", ")))
-    }
-
-    /// The source's, with those of xarray as this version has them.
-    fn attributes(&self) -> Result<String> {
+    /// Those of the notes, with xarray's as this version has them.
+    pub(super) fn attributes(&self) -> Result<String> {
         let notes = self.notes;
-        let moves_missing =
-            notes.is_converted || notes.missing.is_some() && notes.version != Some(self.version);
-        let is_kept = |(key, _): &(Json<'_>, _)| {
-            !(key.is_string(DIMENSIONS) || moves_missing && key.is_string(MISSING))
-        };
-        let old = Json::parse(notes.attributes.as_deref().unwrap_or("{}").as_bytes())?.entries()?;
-        let mut entries: Vec<_> = old
-            .filter(is_kept)
-            .map(|(key, value)| format!("{}: {}", key.text(), value.text()))
-            .collect();
-        let missing = notes.missing.as_ref().filter(|_| moves_missing);
-        let (key, value) = match self.version {
-            2 => (DIMENSIONS, self.names()),
-            _ => (MISSING, missing.and_then(|item| missing_text(item, self.array.item_type()))),
-        };
-        entries.extend(value.map(|value| format!("\"{key}\": {value}")));
-        Ok(format!("{{{}}}", entries.join(", ")))
-    }
-
-    fn compressor(&self) -> Option<String> {
-        let size = self.array.item_type().size();
-        let (name, settings) = match (self.method, self.version) {
-            (Method::None, _) => return None,
-            (Method::Gzip(level), _) => ("gzip", format!(r#""level": {level}"#)),
-            // TensorStore knows no more than the level here. Every reader checks the checksum.
-            (Method::Zstd(level), 2) => ("zstd", format!(r#""level": {level}"#)),
-            (Method::Zstd(level), _) => ("zstd", format!(r#""level": {level}, "checksum": true"#)),
-            (Method::Blosc(level), version) => {
-                let shuffle = match version {
-                    2 => "1".to_owned(),
-                    _ => format!(r#""shuffle", "typesize": {}"#, if size > 255 { 1 } else { size }),
-                };
-                let fixed = r#""cname": "lz4", "blocksize": 0"#;
-                ("blosc", format!(r#"{fixed}, "clevel": {level}, "shuffle": {shuffle}"#))
+        let mut attributes = Object::parse(notes.attributes.as_deref().unwrap_or("{}").into())?;
+        match notes.dimension_names.as_ref().filter(|_| self.version == 2) {
+            Some(names) => attributes.set(DIMENSIONS, &names_text(names)),
+            None => attributes.remove(&[DIMENSIONS]),
+        }
+        if let Some(item) = &notes.missing {
+            let text = || missing_text(item, self.array.item_type(), self.version);
+            match if self.fill_marks_gaps() { None } else { text()? } {
+                Some(text) => attributes.set(MISSING, &text),
+                None => attributes.remove(&[MISSING]),
             }
-        };
-        Some(if self.version == 2 {
-            format!(r#"{{"id": "{name}", {settings}}}"#)
-        } else {
-            codec(name, &settings)
-        })
+        }
+        Ok(attributes.into_text())
     }
 
-    fn codecs(&self) -> String {
+    /// Version 3's list has those that take items, one that makes bytes of them, and the rest.
+    fn codecs(&self, codecs: &[Codec]) -> String {
         let (array, rank) = (self.array, self.array.shape().len());
         let reversed = format!(r#""order": {:?}"#, (0..rank).rev().collect::<Vec<_>>());
-        let transpose =
-            (array.order() == Order::Fortran && rank > 1).then(|| codec("transpose", &reversed));
+        let transpose = (array.order() == Order::Fortran && rank > 1)
+            .then(|| configured("transpose", &reversed));
         let is_big =
             array.item_type().scalar().is_some_and(|it| it.big_endian && it.word_size() > 1);
-        let bytes = LITTLE_ENDIAN.replace("little", if is_big { "big" } else { "little" });
-        let codecs: Vec<_> =
-            transpose.into_iter().chain([bytes]).chain(self.compressor()).collect();
-        let codecs = format!("[{}]", codecs.join(", "));
+        let mut texts: Vec<_> = codecs.iter().map(|&codec| codecs::text(codec, 3)).collect();
+        if !self.is_text() {
+            let bytes = LITTLE_ENDIAN.replace("little", if is_big { "big" } else { "little" });
+            texts.insert(usize::from(matches!(codecs, [Codec::Delta(_), ..])), bytes);
+        }
+        let codecs = list(transpose.into_iter().chain(texts));
         let (Some(chunks), Some(_)) = (array.chunks(), array.shards()) else { return codecs };
         let index = format!(
             r#""index_codecs": [{LITTLE_ENDIAN}, {{"name": "crc32c"}}], "index_location": "end""#
         );
         let settings = format!(r#""chunk_shape": {chunks:?}, "codecs": {codecs}, {index}"#);
-        format!("[{}]", codec("sharding_indexed", &settings))
+        format!("[{}]", configured("sharding_indexed", &settings))
     }
-}
-
-/// Writes a node's documents, as [`Design::documents`] gives them.
-pub(super) fn write_node(
-    folder: &NewFolder<'_>,
-    name: &str,
-    key: &str,
-    (document, attributes): (&str, &str),
-) -> Result<()> {
-    if !matches!(attributes, "" | "{}") {
-        folder.append(&join(name, ".zattrs"), attributes.as_bytes())?;
-    }
-    folder.append(&join(name, key), document.as_bytes()).map(drop)
 }
 
 pub(crate) fn write_group(
@@ -180,13 +174,9 @@ pub(crate) fn write_group(
     version: u8,
     attributes: Option<&str>,
 ) -> Result<()> {
-    let attributes = attributes.unwrap_or("{}");
     let mut entries = vec![("zarr_format", version.to_string())];
-    if version == 2 {
-        return write_node(folder, name, NODE_KEYS[2], (&object(&entries), attributes));
-    }
-    entries.extend([("node_type", "\"group\"".to_owned()), ("attributes", attributes.to_owned())]);
-    write_node(folder, name, NODE_KEYS[0], (&object(&entries), ""))
+    entries.extend((version == 3).then(|| ("node_type", "\"group\"".to_owned())));
+    write_node((folder, name), (version, false), &object(&entries), attributes.unwrap_or("{}"))
 }
 
 /// Refuses names that would lead outside the store, or into one of its arrays or documents.

@@ -3,6 +3,7 @@
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 
+use super::small_float::SmallFloat;
 use crate::error::{Result, ensure, fault};
 use crate::hint::Setting;
 use crate::item_type::{Form, ItemType, Scalar, Structure};
@@ -93,6 +94,9 @@ pub(super) fn type_text(structure: &Structure, version: u8) -> Result<String> {
         })
     };
     match (&structure.form, version) {
+        (Form::Scalar(Scalar { small_number: Some(name), big_endian: true, .. }), 2) => {
+            Err(fault!(ItemType, "Zarr 2 has no records with a field of big-endian {name}"))
+        }
         (Form::Scalar(Scalar { small_number: Some(name), .. }), _) => Ok(json::string(name)),
         (Form::Scalar(scalar), 2) => Ok(json::string(&scalar.code())),
         (Form::Padding, _) => Err(fault!(ItemType, "Zarr has no records with gaps between fields")),
@@ -142,7 +146,7 @@ fn is_text(item_type: &ItemType) -> bool {
     item_type.scalar().is_some_and(|scalar| scalar.kind == 'U')
 }
 
-fn bytes_item(value: Json<'_>) -> Option<Vec<u8>> {
+pub(super) fn bytes_item(value: Json<'_>) -> Option<Vec<u8>> {
     match value.items() {
         Ok(bytes) => bytes.map(|byte| byte.integer().ok()).collect(),
         Err(_) => BASE64_STANDARD.decode(value.string().ok()?).ok(),
@@ -163,8 +167,15 @@ fn record_item(value: Json<'_>, item_type: &ItemType) -> Option<Vec<u8>> {
     })
 }
 
-fn scalar_item(value: Json<'_>, scalar: Scalar) -> Option<Vec<u8>> {
+pub(super) fn scalar_item(value: Json<'_>, scalar: Scalar) -> Option<Vec<u8>> {
     let text = value.string().unwrap_or_else(|_| value.text().to_owned());
+    if let Some(float) = scalar.small_number.and_then(SmallFloat::named)
+        && !text.starts_with("0x")
+    {
+        return text
+            .parse()
+            .map_or_else(|_| bytes_item(value), |real| Some(vec![float.byte(real)?]));
+    }
     match scalar.kind {
         _ if scalar.is_float() => match text.strip_prefix("0x").filter(|_| scalar.size <= 8) {
             Some(bits) => Some(scalar.item_of_bits(u64::from_str_radix(bits, 16).ok()?.into())),
@@ -191,6 +202,8 @@ fn scalar_item(value: Json<'_>, scalar: Scalar) -> Option<Vec<u8>> {
                     .collect(),
             )
         }
+        // An integer of two or four bits.
+        _ if scalar.small_number.is_some() => Some(vec![text.parse::<i8>().ok()? as u8]),
         _ => bytes_item(value),
     }
 }
@@ -198,15 +211,21 @@ fn scalar_item(value: Json<'_>, scalar: Scalar) -> Option<Vec<u8>> {
 pub(super) fn item_text(item: &[u8], item_type: &ItemType, version: u8) -> String {
     let encoded = |bytes: &[u8]| json::string(&BASE64_STANDARD.encode(bytes));
     let Some(scalar) = item_type.scalar() else { return encoded(item) };
+    let small = scalar.small_number.and_then(SmallFloat::named);
+    let real = || small.map_or_else(|| scalar.real(item), |float| Some(float.real(item[0])));
+    let nan = || match small {
+        Some(float) => float.byte(f64::NAN).map(|byte| vec![byte]),
+        None => scalar.item_of_real(f64::NAN),
+    };
     match scalar.kind {
-        _ if scalar.is_float() => match scalar.real(item) {
+        // TensorStore takes it for plain bytes in version 2.
+        _ if version == 2 && scalar.small_number == Some("float4_e2m1fn") => encoded(item),
+        _ if scalar.is_float() => match real() {
             Some(real) if real.is_finite() => format!("{real:?}"),
             Some(f64::INFINITY) => r#""Infinity""#.to_owned(),
             Some(f64::NEG_INFINITY) => r#""-Infinity""#.to_owned(),
             // Version 2 has only one NaN.
-            Some(_)
-                if version == 2 || scalar.item_of_real(f64::NAN).is_some_and(|nan| nan == item) =>
-            {
+            Some(_) if version == 2 || nan().is_some_and(|nan| nan == item) => {
                 r#""NaN""#.to_owned()
             }
             _ if version == 2 => "0.0".to_owned(),
@@ -226,29 +245,7 @@ pub(super) fn item_text(item: &[u8], item_type: &ItemType, version: u8) -> Strin
         'S' => {
             encoded(&item[..item.iter().rposition(|&byte| byte != 0).map_or(0, |last| last + 1)])
         }
-        _ if scalar.small_number.is_some() => item[0].to_string(),
+        _ if scalar.small_number.is_some() => (item[0] as i8).to_string(),
         _ => encoded(item),
-    }
-}
-
-/// The item in xarray's attribute `_FillValue`. There, a float is the bytes of a float64.
-pub(super) fn parse_missing(value: Json<'_>, item_type: &ItemType) -> Option<Vec<u8>> {
-    let scalar = item_type.scalar().filter(|scalar| "iuf".contains(scalar.kind))?;
-    match bytes_item(value).and_then(|bytes| bytes.try_into().ok()) {
-        Some(bytes) => scalar.item_of_real(f64::from_le_bytes(bytes)),
-        None => scalar_item(value, scalar),
-    }
-}
-
-/// The reverse of [`parse_missing`]. NaN needs no attribute, since it marks a gap anyway.
-pub(super) fn missing_text(item: &[u8], item_type: &ItemType) -> Option<String> {
-    let scalar = item_type.scalar()?;
-    match scalar.kind {
-        'i' | 'u' => Some(scalar.integer(item).to_string()),
-        'f' => {
-            let real = scalar.real(item).filter(|real| !real.is_nan())?;
-            Some(json::string(&BASE64_STANDARD.encode(real.to_le_bytes())))
-        }
-        _ => None,
     }
 }

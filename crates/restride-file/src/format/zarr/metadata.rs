@@ -2,20 +2,32 @@
 
 use restride::{Layout, Order};
 
-use super::item::{named, parse_item, parse_missing, parse_type};
-use crate::codec::Codec;
+use super::codecs;
+use super::item::{named, parse_item, parse_type};
+use super::node::check_keys;
+use super::storage::Storage;
+use crate::codec::{Codec, room_for};
 use crate::description::Description;
 use crate::error::{Result, ensure, fault};
-use crate::format::array::Notes;
 use crate::format_name::Format;
 use crate::item_type::ItemType;
 use crate::json::Json;
 use crate::text::{quote, tuple};
 
-/// xarray's attribute for the names of the axes in version 2.
-pub(super) const DIMENSIONS: &str = "_ARRAY_DIMENSIONS";
-/// xarray's attribute for the item that marks a gap in version 3.
-pub(super) const MISSING: &str = "_FillValue";
+/// All that version 3 specifies for an array.
+const KEYS: [&str; 11] = [
+    "zarr_format",
+    "node_type",
+    "shape",
+    "data_type",
+    "chunk_grid",
+    "chunk_key_encoding",
+    "fill_value",
+    "codecs",
+    "attributes",
+    "storage_transformers",
+    "dimension_names",
+];
 /// A shard's index has an offset and a length for each chunk.
 pub(super) const ENTRY_BYTES: usize = 16;
 /// No item, chunk or index may be larger. It keeps sums of them from overflowing.
@@ -27,12 +39,13 @@ pub(super) struct Metadata {
     /// Where the items of a decoded chunk lie.
     pub(super) chunk: Layout,
     pub(super) chunk_bytes: usize,
-    pub(super) codecs: Vec<Codec>,
     pub(super) sharding: Option<Sharding>,
-    pub(super) naming: Naming,
-    pub(super) notes: Notes,
+    pub(super) storage: Storage,
+    /// Version 2 may have none, and then says nothing about a chunk that is not stored.
+    pub(super) fill: Option<Vec<u8>>,
 }
 
+#[derive(PartialEq)]
 pub(super) struct Sharding {
     /// Where each chunk's entry lies in the index. Its shape counts the chunks of a shard.
     pub(super) index: Layout,
@@ -48,14 +61,19 @@ impl Sharding {
 }
 
 /// How the key of a chunk or a shard is made from its place in the grid.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub(super) struct Naming {
-    has_prefix: bool,
+    pub(super) has_prefix: bool,
     pub(super) separator: char,
     pub(super) is_declared: bool,
 }
 
 impl Naming {
+    pub(super) fn usual(version: u8) -> Self {
+        let has_prefix = version == 3;
+        Self { has_prefix, separator: if has_prefix { '/' } else { '.' }, is_declared: true }
+    }
+
     fn new(has_prefix: bool, declared: Option<Json<'_>>) -> Result<Self> {
         let separator = match declared {
             Some(text) if text.is_string("/") => '/',
@@ -130,6 +148,7 @@ impl Pipeline {
                 return Ok(());
             }
             "transpose" => {
+                self.check_comes_first(name)?;
                 let (order, all) = (settings.require("order")?, 0..self.axes.len());
                 let order = match order {
                     _ if order.is_string("C") => all.collect(),
@@ -150,20 +169,43 @@ impl Pipeline {
             "sharding_indexed" => return self.add_shards(settings),
             // It only rounds what is written.
             "bitround" => None,
-            "blosc" => Some(Codec::Blosc(settings.get("blocksize").map_or(Ok(0), Json::integer)?)),
-            "crc32c" if !setting("location", "start") => Some(Codec::Crc32c),
-            "gzip" => Some(Codec::Gzip),
-            "lz4" => Some(Codec::Lz4),
-            "zlib" => Some(Codec::Zlib),
-            "zstd" => Some(Codec::Zstd),
-            _ => return Err(fault!(Format, "the codec {} is not supported", quote(name))),
+            _ => Some(codecs::parse(name, settings)?),
         };
         self.codecs.extend(codec);
         self.names.push(name.to_owned());
         Ok(())
     }
 
+    /// Refuses a codec that takes items, if they have been through one that we apply to bytes.
+    fn check_comes_first(&self, name: &str) -> Result<()> {
+        let Some(before) = self.codecs.last().map(|codec| codec.name()) else { return Ok(()) };
+        Err(fault!(Format, "the codec `{name}` after `{before}` is not supported"))
+    }
+
+    /// The type that `stated` gives, or else that of strings of at least this many `letters`.
+    fn item_type(
+        &self,
+        array: Json<'_>,
+        stated: Json<'_>,
+        order: Option<char>,
+        letters: usize,
+    ) -> Result<ItemType> {
+        let strings = self.codecs.iter().rposition(|codec| matches!(codec, Codec::Strings(_)));
+        let Some(place) = strings else { return parse_type(stated, order) };
+        let is_text = ["|O", "O", "string"].contains(&&*named(stated)?.0);
+        ensure!(
+            is_text && place == 0,
+            Format,
+            "the codec `vlen-utf8` is not supported on anything but strings"
+        );
+        // zarr-python 2 wrote a fill value of 0, which zarr-python 3 reads as that digit.
+        let text = |fill: Json<'_>| fill.string().unwrap_or_else(|_| fill.text().to_owned());
+        let fill = array.get("fill_value").map(text).unwrap_or_default();
+        format!("<U{}", letters.max(fill.chars().count()).max(1)).parse()
+    }
+
     fn add_shards(&mut self, settings: Json<'_>) -> Result<()> {
+        self.check_comes_first("sharding_indexed")?;
         ensure!(self.shard.is_none(), Format, "sharding_indexed within shards is not supported");
         let stored = settings.require("chunk_shape")?.sizes()?;
         let (rank, mut shape) = (self.axes.len(), self.axes.clone());
@@ -198,7 +240,15 @@ fn stored_layout(shape: &[usize], axes: &[usize], item_size: usize) -> Result<La
 }
 
 impl Metadata {
-    pub(super) fn parse_version_2(array: Json<'_>, attributes: Option<Json<'_>>) -> Result<Self> {
+    /// Strings of any length become items of at least this many `letters`.
+    pub(super) fn parse(array: Json<'_>, version: u8, letters: usize) -> Result<Self> {
+        match version {
+            2 => Self::parse_version_2(array, letters),
+            _ => Self::parse_version_3(array, letters),
+        }
+    }
+
+    fn parse_version_2(array: Json<'_>, letters: usize) -> Result<Self> {
         let mut pipeline = Pipeline::new(array.require("shape")?.sizes()?.len());
         let order = array.require("order")?;
         match order {
@@ -210,18 +260,13 @@ impl Metadata {
         if let Some((name, settings)) = array.get("compressor").map(named).transpose()? {
             pipeline.add(&name, settings)?;
         }
-        let item_type = parse_type(array.require("dtype")?, None)?;
+        let item_type = pipeline.item_type(array, array.require("dtype")?, None, letters)?;
         let naming = Naming::new(false, array.get("dimension_separator"))?;
-        let mut metadata = Self::new(array, array.require("chunks")?, item_type, pipeline, naming)?;
-        let names = attributes.and_then(|attributes| attributes.get(DIMENSIONS));
-        metadata.take_notes(2, attributes, names);
-        if names.is_some() {
-            metadata.notes.missing = metadata.notes.fill.clone();
-        }
-        Ok(metadata)
+        Self::new((array, 2), array.require("chunks")?, item_type, pipeline, naming)
     }
 
-    pub(super) fn parse_version_3(array: Json<'_>) -> Result<Self> {
+    fn parse_version_3(array: Json<'_>, letters: usize) -> Result<Self> {
+        check_keys(array, &KEYS)?;
         let transformers = array.get("storage_transformers").map(Json::items).transpose()?;
         if let Some((name, _)) =
             transformers.and_then(|mut all| all.next()).map(named).transpose()?
@@ -232,41 +277,32 @@ impl Metadata {
                 quote(&name)
             ));
         }
-        for (key, value) in array.entries()? {
-            let is_binding = value.get("must_understand").is_some_and(|must| must.text() == "true");
-            let is_ours = ["attributes", "data_type", "chunk_grid", "chunk_key_encoding"];
-            let is_unknown = is_binding && !is_ours.iter().any(|ours| key.is_string(ours));
-            ensure!(
-                !is_unknown,
-                Format,
-                "the extension {} is not supported",
-                quote(&key.string()?)
-            );
-        }
         let (grid, settings) = named(array.require("chunk_grid")?)?;
         ensure!(grid == "regular", Format, "the chunk grid {} is not supported", quote(&grid));
         let mut pipeline = Pipeline::new(array.require("shape")?.sizes()?.len());
         pipeline.add_all(array.require("codecs")?)?;
-        let item_type = parse_type(array.require("data_type")?, pipeline.order.or(Some('<')))?;
+        let order = pipeline.order.or(Some('<'));
+        let item_type = pipeline.item_type(array, array.require("data_type")?, order, letters)?;
+        for codec in &mut pipeline.codecs {
+            // Its differences are items, whose byte order a later codec gives.
+            if let Codec::Delta(delta) = codec {
+                for scalar in [&mut delta.item, &mut delta.difference] {
+                    scalar.big_endian = order == Some('>');
+                }
+            }
+        }
         let (keys, naming) = named(array.require("chunk_key_encoding")?)?;
         let is_known = keys == "default" || keys == "v2";
         ensure!(is_known, Format, "the chunk key encoding {} is not supported", quote(&keys));
         let naming = Naming::new(keys == "default", naming.get("separator"))?;
-        let mut metadata =
-            Self::new(array, settings.require("chunk_shape")?, item_type, pipeline, naming)?;
-        let attributes = array.get("attributes");
-        metadata.take_notes(3, attributes, array.get("dimension_names"));
-        let missing = attributes.and_then(|attributes| attributes.get(MISSING));
-        metadata.notes.missing =
-            missing.and_then(|it| parse_missing(it, metadata.description.item_type()));
-        Ok(metadata)
+        Self::new((array, 3), settings.require("chunk_shape")?, item_type, pipeline, naming)
     }
 
     fn new(
-        array: Json<'_>,
+        (array, version): (Json<'_>, u8),
         grid: Json<'_>,
         item_type: ItemType,
-        pipeline: Pipeline,
+        mut pipeline: Pipeline,
         naming: Naming,
     ) -> Result<Self> {
         let (shape, mut outer) = (array.require("shape")?.sizes()?, grid.sizes()?);
@@ -303,6 +339,15 @@ impl Metadata {
             "an item is past the limit of {MAX_FILL_BYTES} bytes"
         );
         let layout = stored_layout(&chunk, &pipeline.axes, item_size)?;
+        let is_text = matches!(pipeline.codecs[..], [Codec::Strings(_), ..]);
+        let coded_size = if is_text { 1 } else { item_size };
+        for codec in &mut pipeline.codecs {
+            match codec {
+                Codec::Strings(size) => *size = item_size,
+                Codec::Blosc(blosc) if blosc.item_size == 0 => *blosc = blosc.for_items(coded_size),
+                _ => {}
+            }
+        }
         let mut fill =
             array.get("fill_value").map(|fill| parse_item(fill, &item_type)).transpose()?;
         fill.iter_mut().for_each(|fill| fill.resize(item_size, 0));
@@ -315,28 +360,25 @@ impl Metadata {
             description,
             chunk_bytes: layout.buffer_len() * item_size,
             chunk: layout,
-            codecs: pipeline.codecs,
             sharding,
-            naming,
-            notes: Notes { fill, ..Notes::default() },
+            storage: Storage { version, naming, codecs: pipeline.codecs, item_size: coded_size },
+            fill,
         })
     }
 
-    fn take_notes(&mut self, version: u8, attributes: Option<Json<'_>>, names: Option<Json<'_>>) {
-        let rank = self.description.shape().len();
-        let names = names.and_then(|names| names.items().ok());
-        let names =
-            names.map(|names| names.take(rank + 1).map(|name| name.string().ok()).collect());
-        self.notes.dimension_names = names.filter(|names: &Vec<_>| names.len() == rank);
-        let attributes = attributes.filter(|attributes| attributes.entries().is_ok());
-        self.notes.attributes = attributes.map(|attributes| attributes.text().to_owned());
-        self.notes.version = Some(version);
-        self.notes.had_zero_fill = self.notes.fill.iter().flatten().all(|&byte| byte == 0);
+    /// Whether it holds strings of any length.
+    pub(super) fn is_text(&self) -> bool {
+        matches!(self.storage.codecs[..], [Codec::Strings(_), ..])
+    }
+
+    /// The most that a chunk takes at any step of its encoding.
+    pub(super) fn room(&self) -> usize {
+        room_for(&self.storage.codecs, self.chunk_bytes)
     }
 
     /// The item that stands for every one of a chunk that is not stored.
     pub(super) fn fill(&self) -> Vec<u8> {
-        self.notes.fill.clone().unwrap_or_else(|| vec![0; self.description.item_type().size()])
+        self.fill.clone().unwrap_or_else(|| vec![0; self.description.item_type().size()])
     }
 
     /// How many chunks a key holds along each axis.

@@ -8,15 +8,15 @@ use restride::internal::AxisNeed;
 
 use super::keys::{Keys, NODE_KEYS, join};
 use super::metadata::{ENTRY_BYTES, Metadata, Sharding};
-use crate::boxes::{Chunks, Segment, Source, combinations, copy, segments, window};
-use crate::codec::{Codec, Workspace, bound, without_checksum};
-use crate::error::{Result, ensure, fault};
+use crate::boxes::{Chunks, Grid, Segment, Source, combinations, copy, segments, whole, window};
+use crate::codec::{Codec, Workspace, longest, without_checksum};
+use crate::error::{Error, Result, ensure, fault};
 use crate::format::packed::Packed;
 use crate::io::Buffer;
 use crate::progress::Watch;
 use crate::text::{escape, tuple};
 
-pub(super) struct StoredArray {
+pub(in crate::format) struct StoredArray {
     pub(super) keys: Keys,
     /// The array's node in the store.
     pub(super) node: String,
@@ -33,7 +33,8 @@ struct OpenKey {
 
 impl StoredArray {
     pub(super) fn chunks(&self) -> Chunks {
-        let Metadata { chunk, chunk_bytes, codecs, sharding, .. } = &self.metadata;
+        let Metadata { chunk, chunk_bytes, storage, sharding, .. } = &self.metadata;
+        let (codecs, room) = (&storage.codecs, self.metadata.room());
         let is_compressed = codecs.iter().any(|&codec| codec != Codec::Crc32c);
         let index_bytes = sharding.as_ref().map_or(0, Sharding::index_bytes);
         let decoders = codecs.iter().map(|codec| codec.decoder_bytes(*chunk_bytes));
@@ -41,17 +42,14 @@ impl StoredArray {
             shape: chunk.shape().to_vec(),
             weight: if is_compressed { 4 } else { 1 },
             box_cost: index_bytes as u64,
-            buffer_bytes: [
-                bound(*chunk_bytes),
-                if is_compressed { bound(*chunk_bytes) } else { 0 },
-            ],
+            buffer_bytes: [room, if is_compressed { room } else { 0 }],
             context_bytes: index_bytes + decoders.max().unwrap_or(0),
             ..Chunks::default()
         }
     }
 
-    fn find(&self, place: &[usize]) -> Result<Option<Packed>> {
-        let naming = self.metadata.naming;
+    pub(super) fn find(&self, place: &[usize]) -> Result<Option<Packed>> {
+        let naming = self.metadata.storage.naming;
         let [key, other] = [naming, naming.with_other_separator()].map(|naming| naming.key(place));
         let found = self.keys.get(&join(&self.node, &key))?;
         if found.is_some() || key == other {
@@ -68,6 +66,9 @@ impl StoredArray {
     }
 
     fn open(&self, place: &[usize], open: &mut OpenKey) -> Result<()> {
+        if open.place.as_deref() == Some(place) {
+            return Ok(());
+        }
         (open.place, open.file) = (None, self.find(place)?);
         if let (Some(file), Some(sharding)) = (&open.file, &self.metadata.sharding) {
             let (length, needed) = (file.length, sharding.index_bytes());
@@ -112,9 +113,55 @@ impl StoredArray {
             return Ok(None);
         };
         let (length, size) = (bytes.end - bytes.start, self.metadata.chunk_bytes);
-        ensure!(length <= bound(size) as u64, Format, "its {length} bytes are too many for {size}");
-        file.read(bytes.start, &mut workspace.buffers[0].sized(bound(size))?[..length as usize])?;
-        workspace.decode(&self.metadata.codecs, length as usize, size).map(Some)
+        let room = self.metadata.room();
+        ensure!(length <= room as u64, Format, "its {length} bytes are too many for {size}");
+        file.read(bytes.start, &mut workspace.buffers[0].sized(room)?[..length as usize])?;
+        workspace.decode(&self.metadata.storage.codecs, length as usize, size).map(Some)
+    }
+
+    /// The letters of the longest string in an array of text. The inner error is the room that
+    /// some chunk takes, if that is more than `room`.
+    pub(super) fn longest_string(&self, room: usize) -> Result<Result<usize, usize>> {
+        let Metadata { description, chunk, storage, .. } = &self.metadata;
+        let (shape, in_key) = (description.shape(), self.metadata.chunks_in_key());
+        let places = Grid::new(shape, chunk.shape()).places_within(&whole(shape));
+        let (mut open, mut workspace, mut most) = (OpenKey::default(), Workspace::default(), 0);
+        for at in combinations(places) {
+            let split = at.iter().zip(&in_key).map(|(at, count)| (at / count, at % count));
+            let (place, within): (Vec<_>, Vec<_>) = split.unzip();
+            let mut measure = || {
+                self.open(&place, &mut open)?;
+                let (Some(bytes), Some(file)) = (self.locate(&within, &mut open)?, &open.file)
+                else {
+                    return Ok(Ok(0));
+                };
+                let length = usize::try_from(bytes.end - bytes.start).unwrap_or(usize::MAX);
+                if length > room {
+                    return Ok(Err(length));
+                }
+                file.read(bytes.start, &mut workspace.buffers[0].sized(room)?[..length])?;
+                match workspace.decode_within(&storage.codecs[1..], length, room)? {
+                    Ok(strings) => {
+                        longest(strings).map(Ok).map_err(|cause| fault!(Format, "{cause}"))
+                    }
+                    Err(needed) => Ok(Err(needed)),
+                }
+            };
+            match measure().map_err(|error| self.blame(error, &place, &within))? {
+                Ok(letters) => most = most.max(letters),
+                too_large => return Ok(too_large),
+            }
+        }
+        Ok(Ok(most))
+    }
+
+    fn blame(&self, error: Error, place: &[usize], within: &[usize]) -> Error {
+        let key = escape(&join(&self.node, &self.metadata.storage.naming.key(place)));
+        match self.metadata.sharding {
+            Some(_) => error.within(format_args!("chunk {} of shard `{key}`", tuple(within))),
+            None => error.within(format_args!("chunk `{key}`")),
+        }
+        .in_file(self.keys.path())
     }
 }
 
@@ -169,19 +216,9 @@ impl Source for StoredArray {
                 .zip(&in_key)
                 .map(|(it, count)| (it.chunk / count, it.chunk % count));
             let (place, within): (Vec<_>, Vec<_>) = split.unzip();
-            let opened =
-                if open.place.as_ref() == Some(&place) { Ok(()) } else { self.open(&place, open) };
             let decoded =
-                opened.and_then(|()| self.decode(&within, open, workspace)).map_err(|error| {
-                    let key = escape(&join(&self.node, &self.metadata.naming.key(&place)));
-                    match self.metadata.sharding {
-                        Some(_) => {
-                            error.within(format_args!("chunk {} of shard `{key}`", tuple(&within)))
-                        }
-                        None => error.within(format_args!("chunk `{key}`")),
-                    }
-                    .in_file(self.keys.path())
-                })?;
+                self.open(&place, open).and_then(|()| self.decode(&within, open, workspace));
+            let decoded = decoded.map_err(|error| self.blame(error, &place, &within))?;
             let to = window(&whole, segments.iter().map(|it| (it.place, it.count, 1)))?;
             let picked =
                 segments.iter().zip(selection).map(|(it, need)| (it.within, it.count, need.step));

@@ -1,84 +1,36 @@
 //! The tree of groups and arrays in a store.
 
 use std::collections::HashSet;
-use std::io::Write;
 use std::path::Path;
 use std::sync::Arc;
 
 use super::keys::{Keys, NODE_KEYS, is_document, join};
-use super::metadata::Metadata;
+use super::marks::{DIMENSIONS, MISSING, names_text};
+use super::metadata::Sharding;
+use super::node::{ATTRIBUTES, Node, write_node};
 use super::read::StoredArray;
+use super::summary;
+use super::transfer::Transfer;
 use crate::error::{Error, Result, ensure, fault};
-use crate::format::array::{Array, Container, Contents, Data};
+use crate::format::array::{Array, Container, Contents, Data, Outline};
 use crate::hint::Setting;
 use crate::io::{NewFolder, UNFINISHED};
-use crate::json::Json;
+use crate::json::Object;
 use crate::progress::Watch;
-use crate::text::{escape, quote};
+use crate::text::escape;
+
+/// What attributes may take beside the budget.
+const SPARE_BYTES: u64 = 8 << 20;
+/// The budget holds this many of the largest chunk of text: two buffers at each end, with room
+/// for the strings' lengths, and the items between them.
+const TEXT_CHUNKS: u64 = 16;
 
 #[derive(Clone)]
 pub(crate) struct Store {
-    keys: Keys,
+    pub(super) keys: Keys,
     version: u8,
-}
-
-/// The metadata of an array or a group.
-struct Node {
-    version: u8,
-    is_array: bool,
-    /// With its key, for errors.
-    document: (String, Vec<u8>),
-    attributes: Option<String>,
-}
-
-impl Node {
-    fn read(keys: &Keys, name: &str) -> Result<Option<Self>> {
-        let read = |key: &str| {
-            let key = join(name, key);
-            let checked = |bytes: Vec<u8>| Json::parse(&bytes)?.entries().map(drop).map(|()| bytes);
-            let bytes = keys.metadata(&key).and_then(|bytes| bytes.map(checked).transpose());
-            Ok(bytes.map_err(|error| error.within(escape(&key)))?.map(|bytes| (key, bytes)))
-        };
-        let found: Option<Result<_>> = NODE_KEYS.iter().find_map(|key| read(key).transpose());
-        let Some(document) = found.transpose()? else { return Ok(None) };
-        let (key, json) = (&document.0, Json::parse(&document.1)?);
-        let version = if key.ends_with(NODE_KEYS[0]) { 3 } else { 2 };
-        let stated = json.require("zarr_format").map_err(|error| error.within(escape(key)))?;
-        let is_known =
-            stated.integer().ok() == Some(version) || stated.is_string(&version.to_string());
-        ensure!(
-            is_known,
-            Format,
-            "{}: its zarr_format is {}, not {version}",
-            escape(key),
-            quote(stated.text())
-        );
-        let (is_array, attributes) = match version {
-            3 => (
-                !json.get("node_type").is_some_and(|kind| kind.is_string("group")),
-                json.get("attributes")
-                    .filter(|it| it.entries().is_ok())
-                    .map(|it| it.text().to_owned()),
-            ),
-            _ => {
-                let text =
-                    |(_, bytes): (_, Vec<u8>)| Json::parse(&bytes).map(|it| it.text().to_owned());
-                (key.ends_with(NODE_KEYS[1]), read(".zattrs")?.map(text).transpose()?)
-            }
-        };
-        Ok(Some(Self { version, is_array, document, attributes }))
-    }
-
-    fn metadata(&self) -> Result<Metadata> {
-        let (key, array) = (&self.document.0, Json::parse(&self.document.1)?);
-        let attributes =
-            self.attributes.as_ref().map(|text| Json::parse(text.as_bytes())).transpose()?;
-        match self.version {
-            3 => Metadata::parse_version_3(array),
-            _ => Metadata::parse_version_2(array, attributes),
-        }
-        .map_err(|error| error.within(escape(key)))
-    }
+    /// The budget, which limits what an array may take before its conversion is planned.
+    memory: u64,
 }
 
 /// Whether `name` stays inside the folder that it is joined to.
@@ -88,12 +40,22 @@ pub(super) fn stays_inside(name: &str) -> bool {
 
 impl Store {
     /// `None` if the keys have no node at their root.
-    pub(in crate::format) fn open(keys: Keys) -> Result<Option<Self>> {
-        Ok(Node::read(&keys, "")?.map(|root| Self { keys, version: root.version }))
+    pub(in crate::format) fn open(keys: Keys, memory: u64) -> Result<Option<Self>> {
+        Ok(Node::read(&keys, "")?.map(|root| Self { keys, version: root.version, memory }))
+    }
+
+    /// The store in `folder`, to look at its nodes but not at their items.
+    pub(super) fn in_folder(folder: &Path) -> Result<Option<Self>> {
+        Self::open(Keys::Folder(folder.into()), 0)
+    }
+
+    /// The version of the array or group in `folder`, if there is one.
+    pub(crate) fn version_in(folder: &Path) -> Option<u8> {
+        Some(Self::in_folder(folder).ok()??.version)
     }
 
     pub(crate) fn is_in(folder: &Path) -> bool {
-        Self::open(Keys::Folder(folder.into())).is_ok_and(|store| store.is_some())
+        Self::version_in(folder).is_some()
     }
 
     /// Refuses a new node of this `version` in `folder` if the groups around it would misread it.
@@ -102,7 +64,7 @@ impl Store {
         let node = |path: &Path| Node::read(&Keys::Folder(path.into()), "").ok().flatten();
         for (path, group) in folder.ancestors().map_while(|path| Some((path, node(path)?))) {
             let (name, theirs) = (escape(&path.to_string_lossy()), group.version);
-            let summary = Json::parse(&group.document.1)?.get("consolidated_metadata");
+            let summary = group.document.json().get("consolidated_metadata");
             if summary.is_some() || path.join(".zmetadata").exists() {
                 return Err(fault!(
                     Format,
@@ -130,28 +92,116 @@ impl Store {
 
     fn array_at(&self, name: &str) -> Result<Option<Array>> {
         let node = Node::read(&self.keys, name)?.filter(|node| node.is_array);
-        let Some(metadata) = node.map(|node| node.metadata()).transpose()? else { return Ok(None) };
-        let (description, notes) = (metadata.description.clone(), metadata.notes.clone());
-        let stored = StoredArray { keys: self.keys.clone(), node: name.to_owned(), metadata };
-        let data = Data::Chunked(stored.chunks(), Arc::new(stored));
-        Ok(Some(Array { notes, ..Array::new(description, data) }))
+        let Some(node) = node else { return Ok(None) };
+        // They are held once for the source, and once for the target.
+        let attributes = node.attributes.as_ref().map_or(0, |it| 2 * it.json().text().len() as u64);
+        let attributes = attributes.saturating_sub(SPARE_BYTES);
+        self.afford(2 * attributes, "its attributes")?;
+        let (keys, metadata) = (self.keys.clone(), node.metadata(0)?);
+        let mut stored = StoredArray { keys, node: name.to_owned(), metadata };
+        if stored.metadata.is_text() {
+            self.afford_text(&stored)?;
+            let room = (self.memory / 4).min(1 << 30) as usize;
+            let letters = stored.longest_string(room)?.map_err(|needed| {
+                self.too_large(
+                    (needed as u64).saturating_mul(4 * TEXT_CHUNKS),
+                    "a chunk of its text",
+                )
+            })?;
+            stored.metadata = node.metadata(letters)?;
+            self.afford_text(&stored)?;
+        }
+        let (notes, mut chunks) = (node.notes(&stored.metadata), stored.chunks());
+        chunks.context_bytes += attributes as usize;
+        let (description, stored) = (stored.metadata.description.clone(), Arc::new(stored));
+        let array = Array::new(description, Data::Chunked(chunks, stored.clone()));
+        Ok(Some(Array { notes, stored: Some(stored), ..array }))
     }
 
-    fn nodes(&self, visit: &mut dyn FnMut(&str, Node)) -> Result<()> {
+    /// All of it is read to find the longest string, so it must be small.
+    fn afford_text(&self, StoredArray { metadata, .. }: &StoredArray) -> Result<()> {
+        let index = metadata.sharding.as_ref().map_or(0, Sharding::index_bytes) as u64;
+        let needed = metadata.description.data_bytes().max(2 * index);
+        if needed <= self.memory {
+            return Ok(());
+        }
+        let chunks = (metadata.chunk_bytes as u64).saturating_mul(TEXT_CHUNKS);
+        Err(self.too_large(needed.max(chunks), "its text"))
+    }
+
+    fn afford(&self, bytes: u64, what: &str) -> Result<()> {
+        if bytes <= self.memory { Ok(()) } else { Err(self.too_large(bytes, what)) }
+    }
+
+    fn too_large(&self, bytes: u64, what: &str) -> Error {
+        let enough = format!("{}M", bytes.div_ceil(1 << 20));
+        fault!(Limit, "a budget of {} bytes is too small for {what}", self.memory).hint_with(
+            Setting::Memory,
+            enough,
+            "would do",
+        )
+    }
+
+    /// The node of this name, if it is an array.
+    fn array_node(&self, name: &str) -> Result<Option<Node>> {
+        ensure!(stays_inside(name), Format, "this name leads outside the store");
+        Ok(Node::read(&self.keys, name)?.filter(|node| node.is_array))
+    }
+
+    /// Parents come first.
+    pub(super) fn nodes(&self, visit: &mut dyn FnMut(&str, Node) -> Result<()>) -> Result<()> {
         self.keys.walk(&mut |name| {
-            let node = Node::read(&self.keys, name)?;
-            let is_array = node.as_ref().is_some_and(|node| node.is_array);
-            node.into_iter().for_each(|node| visit(name, node));
-            Ok(!is_array)
+            let Some(node) = Node::read(&self.keys, name)? else { return Ok(true) };
+            let is_array = node.is_array;
+            visit(name, node).map(|()| !is_array)
         })
     }
+
+    fn put(
+        &self,
+        transfer: &Transfer<'_>,
+        [from, to]: [&str; 2],
+        watch: &mut Watch<'_>,
+    ) -> Result<()> {
+        let mut put = || {
+            ensure!(stays_inside(from), Format, "this name leads outside the store");
+            ensure!(transfer.put(from, to, watch)?, Format, "it has vanished");
+            Ok(())
+        };
+        put().map_err(|error: Error| error.within(escape(from)))
+    }
+}
+
+/// Writes the documents of the array `node` with other attributes and dimension names.
+fn write_changed(mut node: Node, changes: &Outline, place: (&NewFolder<'_>, &str)) -> Result<()> {
+    let mut attributes = Object::parse(changes.attributes.as_deref().unwrap_or("{}").into())?;
+    let marker = node.attributes.as_ref().and_then(|old| old.json().get(MISSING));
+    if let Some(marker) = marker.filter(|_| attributes.json().get(MISSING).is_none()) {
+        attributes.set(MISSING, marker.text());
+    }
+    let (holder, key) = match node.version {
+        2 => (&mut attributes, DIMENSIONS),
+        _ => (&mut node.document, "dimension_names"),
+    };
+    match &changes.dimension_names {
+        Some(names) => holder.set(key, &names_text(names)),
+        None => holder.remove(&[key]),
+    }
+    write_node(place, (node.version, true), node.document.json().text(), attributes.json().text())
 }
 
 impl Container for Store {
     fn names(&self) -> Result<Vec<String>> {
         let mut names = Vec::new();
-        self.nodes(&mut |name, node| names.extend(node.is_array.then(|| name.to_owned())))?;
+        self.nodes(&mut |name, node| {
+            names.extend(node.is_array.then(|| name.to_owned()));
+            Ok(())
+        })?;
         Ok(names)
+    }
+
+    fn outline(&self, name: &str) -> Result<Option<Outline>> {
+        self.array_node(name.trim_matches('/'))?.map(Node::outline).transpose()
     }
 
     fn array(&self, name: &str) -> Result<Option<Array>> {
@@ -165,7 +215,9 @@ impl Container for Store {
     fn groups(&self) -> Result<Vec<(String, Option<String>)>> {
         let mut groups = Vec::new();
         self.nodes(&mut |name, node| {
-            groups.extend((!node.is_array).then(|| (name.to_owned(), node.attributes)));
+            let attributes = node.attributes.map(Object::into_text);
+            groups.extend((!node.is_array).then(|| (name.to_owned(), attributes)));
+            Ok(())
         })?;
         Ok(groups)
     }
@@ -178,38 +230,54 @@ impl Container for Store {
         Some(self.version)
     }
 
-    fn copy(
+    fn consolidated_groups(&self) -> Result<Vec<String>> {
+        let mut groups = Vec::new();
+        self.nodes(&mut |name, node| {
+            groups.extend(summary::is_in(&self.keys, name, &node).then(|| name.to_owned()));
+            Ok(())
+        })?;
+        Ok(groups)
+    }
+
+    fn copy_array(
         &self,
         name: &str,
-        left_out: &HashSet<&str>,
+        new_name: &str,
+        changes: Option<&Outline>,
+        folder: &NewFolder<'_>,
+        links: bool,
+        watch: &mut Watch<'_>,
+    ) -> Result<()> {
+        if let Some(changes) = changes {
+            let node = self.array_node(name)?.ok_or_else(|| fault!(Format, "it has vanished"))?;
+            write_changed(node, changes, (folder, new_name))?;
+        }
+        self.keys.within(name, &mut |key, _| {
+            let is_metadata = NODE_KEYS.contains(&key) || key == ATTRIBUTES;
+            if is_metadata && changes.is_some() {
+                return Ok(());
+            }
+            // An editor may change a document where it lies, which would change both stores.
+            let transfer = Transfer { keys: &self.keys, folder, links: links && !is_metadata };
+            self.put(&transfer, [&join(name, key), &join(new_name, key)], watch)
+        })
+    }
+
+    fn copy_other_files(
+        &self,
+        arrays: &HashSet<&str>,
         folder: &NewFolder<'_>,
         watch: &mut Watch<'_>,
     ) -> Result<()> {
-        const PIECE_BYTES: usize = 256 << 10;
-        self.keys.within(name, &mut |key, _| {
-            let key = join(name, key);
+        let transfer = Transfer { keys: &self.keys, folder, links: false };
+        self.keys.within("", &mut |key, _| {
             let mut nodes = key.match_indices('/').map(|(at, _)| &key[..at]);
             let is_made_anew =
                 key.split('/').any(|it| is_document(it) || it.starts_with(UNFINISHED));
-            if nodes.any(|node| left_out.contains(node)) || name.is_empty() && is_made_anew {
+            if is_made_anew || nodes.any(|node| arrays.contains(node)) {
                 return Ok(());
             }
-            let mut copy = || {
-                ensure!(stays_inside(&key), Format, "this name leads outside the store");
-                let file = self.keys.get(&key)?.ok_or_else(|| fault!(Format, "it has vanished"))?;
-                let (mut unpacker, mut copy) = (file.open()?, folder.open(&key)?);
-                // A zip archive may list a name twice.
-                folder.blame(&key, copy.set_len(0))?;
-                let mut piece = vec![0; file.length.min(PIECE_BYTES as u64) as usize];
-                for at in (0..file.length).step_by(PIECE_BYTES) {
-                    let piece = &mut piece[..(file.length - at).min(PIECE_BYTES as u64) as usize];
-                    unpacker.fill(piece)?;
-                    folder.blame(&key, copy.write_all(piece))?;
-                    watch.advance(0)?;
-                }
-                unpacker.finish()
-            };
-            copy().map_err(|error: Error| error.within(escape(&key)))
+            self.put(&transfer, [key, key], watch)
         })
     }
 }

@@ -11,11 +11,12 @@ use std::sync::{Mutex, PoisonError};
 
 use restride::Layout;
 
-use super::compose::{Design, write_node};
-use super::keys::{NODE_KEYS, join};
+use super::compose::Design;
+use super::keys::join;
 use super::metadata::{ENTRY_BYTES, Metadata};
+use super::node::write_node;
 use crate::boxes::{Chunks, Grid, Sink, Writer, combinations, copy, shape_of, window};
-use crate::codec::{Method, Workspace, bound};
+use crate::codec::{Codec, Workspace};
 use crate::description::Description;
 use crate::error::{Result, ensure};
 use crate::io::{NewFolder, Region, start_writing_back};
@@ -27,25 +28,39 @@ const WRITTEN_BACK_BYTES: usize = 128 << 10;
 const INDEX_PIECE_BYTES: usize = 64 << 10;
 
 pub(crate) struct NewArray {
-    version: u8,
-    method: Method,
-    documents: (String, String),
+    document: String,
+    attributes: String,
     /// As a reader will find it.
-    metadata: Metadata,
+    pub(super) metadata: Metadata,
+    pub(super) is_method_asked: bool,
+    /// Whether it is given big-endian bfloat16, and stores that little-endian.
+    swaps_bytes: bool,
 }
 
 impl NewArray {
     pub(crate) fn new(design: &Design<'_>) -> Result<Self> {
-        let documents = design.documents()?;
-        let array = Json::parse(documents.0.as_bytes())?;
-        let metadata = match design.version {
-            2 => Metadata::parse_version_2(array, None),
-            _ => Metadata::parse_version_3(array),
-        }?;
-        let is_too_large =
-            matches!(design.method, Method::Blosc(_)) && metadata.chunk_bytes >> 30 > 1;
-        ensure!(!is_too_large, Limit, "Blosc takes chunks of less than 2 GiB");
-        Ok(Self { version: design.version, method: design.method, documents, metadata })
+        let (document, given) = (design.document()?, design.array.item_type());
+        let metadata =
+            Metadata::parse(Json::parse(document.as_bytes())?, design.version, given.size() / 4)?;
+        for codec in &metadata.storage.codecs {
+            let is_limited = matches!(codec, Codec::Blosc(_) | Codec::Lz4(_));
+            ensure!(
+                !is_limited || metadata.chunk_bytes >> 31 == 0,
+                Limit,
+                "{} takes chunks of less than 2 GiB",
+                codec.name()
+            );
+        }
+        let swaps_bytes =
+            given.scalar().is_some_and(|it| it.small_number.is_some() && it.big_endian)
+                && design.version == 2;
+        let (attributes, is_method_asked) = (design.attributes()?, design.method.is_some());
+        Ok(Self { document, attributes, metadata, is_method_asked, swaps_bytes })
+    }
+
+    /// All that decides the names and the bytes of its files, as text.
+    pub(crate) fn encoding(&self) -> String {
+        format!("{:?}", (&self.metadata.storage, &self.metadata.fill))
     }
 
     pub(crate) fn description(&self) -> &Description {
@@ -53,12 +68,13 @@ impl NewArray {
     }
 
     pub(crate) fn chunks(&self) -> Chunks {
-        let (size, is_compressed) = (self.metadata.chunk_bytes, self.method != Method::None);
+        let (codecs, room) = (&self.metadata.storage.codecs, self.metadata.room());
+        let encoders = codecs.iter().map(|codec| codec.encoder_bytes(self.metadata.chunk_bytes));
         Chunks {
             shape: self.metadata.chunk.shape().to_vec(),
-            weight: if is_compressed { 8 } else { 1 },
-            buffer_bytes: [bound(size), if is_compressed { bound(size) } else { 0 }],
-            context_bytes: self.method.encoder_bytes(size),
+            weight: if codecs.is_empty() { 1 } else { 8 },
+            buffer_bytes: [room, if codecs.is_empty() { 0 } else { room }],
+            context_bytes: encoders.sum(),
             ..Chunks::default()
         }
     }
@@ -94,8 +110,8 @@ impl NewArray {
     }
 
     pub(crate) fn write_metadata(&self, folder: &NewFolder<'_>, name: &str) -> Result<()> {
-        let key = NODE_KEYS[usize::from(self.version == 2)];
-        write_node(folder, name, key, (&self.documents.0, &self.documents.1))
+        let kind = (self.metadata.storage.version, true);
+        write_node((folder, name), kind, &self.document, &self.attributes)
     }
 }
 
@@ -120,7 +136,7 @@ struct Shards {
 
 impl Filling<'_> {
     fn key(&self, place: &[usize]) -> String {
-        join(self.name, &self.array.metadata.naming.key(place))
+        join(self.name, &self.array.metadata.storage.naming.key(place))
     }
 
     fn store(&self, place: &[usize], encoded: &[u8]) -> Result<()> {
@@ -184,28 +200,40 @@ impl Sink for Filling<'_> {
         workspaces: &mut [Workspace],
         watch: &mut Watch<'_>,
     ) -> Result<()> {
-        let Metadata { chunk, chunk_bytes, description, .. } = &self.array.metadata;
-        let (grid, fill) =
-            (Grid::new(description.shape(), chunk.shape()), self.array.metadata.fill());
+        let metadata = &self.array.metadata;
+        let Metadata { chunk, chunk_bytes, description, storage, .. } = metadata;
+        let (grid, fill) = (Grid::new(description.shape(), chunk.shape()), metadata.fill());
+        let swap = |items: &mut [u8]| {
+            if self.array.swaps_bytes {
+                items.as_chunks_mut::<2>().0.iter_mut().for_each(|item| item.reverse());
+            }
+        };
+        let mut padding = fill.clone();
+        swap(&mut padding);
         let (block, everywhere) =
             (Layout::c_order(shape_of(ranges))?, Layout::c_order([])?.broadcast(chunk.shape())?);
         let places = grid.places_within(ranges);
         let threads = workspaces.len().min(places.iter().map(Range::len).product());
         watch.share(combinations(places), &mut workspaces[..threads], |workspace, place, _| {
             let (part, item_size) = (grid.ranges(&place), fill.len());
-            let items = &mut workspace.buffers[0].sized(bound(*chunk_bytes))?[..*chunk_bytes];
+            let items = &mut workspace.buffers[0].sized(metadata.room())?[..*chunk_bytes];
             if shape_of(&part) != chunk.shape() {
-                copy((&fill, &everywhere), (items, chunk), item_size)?;
+                copy((&padding, &everywhere), (items, chunk), item_size)?;
             }
             let axes =
                 part.iter().zip(ranges).map(|(part, all)| (part.start - all.start, part.len(), 1));
             let to = window(chunk, part.iter().map(|part| (0, part.len(), 1)))?;
             copy((buffer, &window(&block, axes)?), (items, &to), item_size)?;
+            swap(items);
             // Every item is the fill value if the first is, and each is the same as the next.
-            if items.starts_with(&fill) && items[item_size..] == items[..chunk_bytes - item_size] {
+            // With none, a reader may find anything in a chunk that has no file.
+            if metadata.fill.is_some()
+                && items.starts_with(&fill)
+                && items[item_size..] == items[..chunk_bytes - item_size]
+            {
                 return Ok(());
             }
-            self.store(&place, workspace.encode(self.array.method, *chunk_bytes, item_size)?)
+            self.store(&place, workspace.encode(&storage.codecs, *chunk_bytes)?)
         })
     }
 }

@@ -1,0 +1,159 @@
+"""What a Zarr store keeps through a conversion, as zarr-python, TensorStore and xarray see it."""
+
+import json
+from pathlib import Path
+
+import ml_dtypes
+import numcodecs
+import numpy as np
+import pytest
+import tensorstore
+import xarray
+import zarr
+from against_peers import VOLUME, assert_same, folder, in_tensorstore, restride  # noqa: F401
+from zarr.codecs import BloscCodec, Crc32cCodec, GzipCodec, ZstdCodec
+
+pytestmark = pytest.mark.filterwarnings("ignore")
+ITEMS = (VOLUME * 300 - 15000).astype("<i2")
+WORDS = np.array([["", "a", "é" * 40], ["日本語", "a\0b", "🙂"], ["", "", ""]], dtype="T")
+
+
+def document(path):
+    name = next(name for name in ("zarr.json", ".zarray") if Path(path, name).exists())
+    return json.loads(Path(path, name).read_text())
+
+
+def of_numcodecs(name, **settings):
+    return {"name": f"numcodecs.{name}", "configuration": settings}
+
+
+def check_only_the_chunks_change(keys):
+    restride("convert in.zarr out.zarr --chunks 2,5,7")
+    assert {key: document("out.zarr")[key] for key in keys} == {
+        key: document("in.zarr")[key] for key in keys
+    }
+    assert zarr.open_array("out.zarr").chunks == (2, 5, 7)
+    assert_same(zarr.open_array("out.zarr")[...], ITEMS)
+    other = 5 - document("in.zarr")["zarr_format"]
+    for dtype in ("int16", "int64", "float32"):
+        restride(f"convert in.zarr {dtype}.zarr --zarr-version {other} --astype {dtype}")
+        assert_same(zarr.open_array(f"{dtype}.zarr")[...], ITEMS.astype(dtype))
+
+
+@pytest.mark.parametrize(
+    "filters, compressor",
+    [
+        (None, None),
+        (None, numcodecs.Blosc("zstd", 3, numcodecs.Blosc.BITSHUFFLE)),
+        (None, numcodecs.Blosc("blosclz", 9, numcodecs.Blosc.AUTOSHUFFLE, 256)),
+        (None, numcodecs.Blosc("lz4hc", 1, numcodecs.Blosc.NOSHUFFLE)),
+        (None, numcodecs.LZ4(2)),
+        (None, numcodecs.GZip(2)),
+        (None, numcodecs.Zstd(7)),
+        ([numcodecs.Shuffle(2)], numcodecs.Zlib(4)),
+        ([numcodecs.Delta("<i2"), numcodecs.Shuffle(2)], None),
+    ],
+    ids=str,
+)
+def test_version_2_keeps_its_codecs_and_separator(filters, compressor):
+    keys = {"name": "v2", "separator": "/"}
+    codecs = {"filters": filters, "compressors": compressor, "chunk_key_encoding": keys}
+    zarr.create_array("in.zarr", data=ITEMS, chunks=(3, 4, 5), zarr_format=2, **codecs)
+    check_only_the_chunks_change(["zarr_format", "filters", "compressor", "dimension_separator"])
+
+
+@pytest.mark.parametrize(
+    "filters, compressors, keys",
+    [
+        ([], [ZstdCodec()], {"name": "default", "separator": "."}),
+        ([], [GzipCodec(level=1), Crc32cCodec()], {"name": "v2", "separator": "."}),
+        ([], [BloscCodec(cname="zlib", shuffle="bitshuffle")], None),
+        (
+            [of_numcodecs("delta", dtype="<i2", astype="<i2")],
+            [of_numcodecs("shuffle", elementsize=2), of_numcodecs("zlib", level=3)],
+            None,
+        ),
+    ],
+)
+def test_version_3_keeps_its_codecs_and_keys(filters, compressors, keys):
+    codecs = {"filters": filters, "compressors": compressors, "chunk_key_encoding": keys}
+    zarr.create_array("in.zarr", data=ITEMS, chunks=(3, 4, 5), **codecs)
+    check_only_the_chunks_change(["zarr_format", "codecs", "chunk_key_encoding"])
+
+
+@pytest.mark.parametrize("order", "CF")
+@pytest.mark.parametrize("types", [("<f4", "<f4"), ("<f8", "<f4"), ("<i4", "i1"), (">u2", ">u2")])
+def test_differences_are_summed_as_in_numcodecs_and_nothing_more_is_lost(types, order):
+    data, filters = (VOLUME / 7).astype(types[0]), [numcodecs.Delta(*types)]
+    options = {"chunks": (3, 4, 5), "zarr_format": 2, "filters": filters, "order": order}
+    expected = zarr.create_array("in.zarr", data=data, **options)[...]
+    restride(f"convert in.zarr out.zarr --chunks 7,3,2 --order {order.lower()}")
+    assert_same(zarr.open_array("out.zarr")[...], expected)
+
+
+@pytest.mark.parametrize("source", [{"zarr_format": 2, "order": "F"}, {}, {"shards": (2, 4)}])
+@pytest.mark.parametrize(
+    "options",
+    [
+        "",
+        "--zarr-version 2 --order f",
+        "--zarr-version 3 --compress blosc",
+        "--shards 2 --chunks 1",
+    ],
+)
+def test_text_of_any_length_stays_so(source, options):
+    zarr.create_array("in.zarr", shape=(3, 3), dtype=str, chunks=(2, 2), **source)[...] = WORDS
+    restride(f"convert in.zarr out.zarr --flip 1 {options}")
+    found = zarr.open_array("out.zarr")[...]
+    assert found.dtype == WORDS.dtype and found.tolist() == WORDS[:, ::-1].tolist()
+
+
+@pytest.mark.parametrize("source_version", [2, 3])
+@pytest.mark.parametrize("version", [2, 3])
+def test_markers_text_and_consolidated_metadata_reach_xarray(source_version, version):
+    dataset = xarray.Dataset(
+        {
+            "floats": ("x", [0, np.nan, 2], {"a": [1, {"b": None}]}),
+            "counts": ("x", [0, 0, 7]),
+            "waves": ("x", [1j, np.nan, 0]),
+        },
+        coords={"x": np.array(["one", "", "trois é"], object)},
+        attrs={"title": "é"},
+    )
+    tree = xarray.DataTree.from_dict({"/": dataset, "/a/b": xarray.Dataset({"v": ("y", [1, 2])})})
+    tree.to_zarr("in.zarr", zarr_format=source_version, consolidated=True)
+    restride(
+        f"convert in.zarr out.zarr --each '*' --each '!a/*' --chunks 2 --zarr-version {version}"
+    )
+    found, source = (
+        xarray.open_datatree(path, engine="zarr", consolidated=True).load()
+        for path in ("out.zarr", "in.zarr")
+    )
+    xarray.testing.assert_identical(found, source)
+    assert np.isnan(found.floats.encoding["_FillValue"])
+    assert "_FillValue" not in found.counts.encoding
+
+    def arrays(use_consolidated):
+        group = zarr.open_group("out.zarr", mode="r", use_consolidated=use_consolidated)
+        members = group.members(max_depth=None)
+        return {name: repr(it.metadata) for name, it in members if isinstance(it, zarr.Array)}
+
+    assert arrays(True) == arrays(False) and len(arrays(True)) == 5
+
+
+@pytest.mark.parametrize("version", [2, 3])
+@pytest.mark.parametrize("fill", [np.nan, 1.0, 2**-6, 3.5])
+@pytest.mark.parametrize(
+    "name",
+    ["e3m4", "e4m3b11fnuz", "e4m3fn", "e4m3fnuz", "e5m2", "e5m2fnuz", "e8m0fnu"],
+)
+def test_an_8_bit_float_keeps_tensorstores_fill_value(name, fill, version):
+    fill = np.array(fill).astype(getattr(ml_dtypes, f"float8_{name}"))
+    spec = {"driver": {2: "zarr", 3: "zarr3"}[version], "kvstore": f"file://{Path.cwd()}/in.zarr"}
+    dtype = getattr(tensorstore, f"float8_{name}")
+    source = tensorstore.open(spec, create=True, dtype=dtype, shape=[2], fill_value=fill).result()
+    restride("convert in.zarr out.raw")
+    assert Path("out.raw").read_bytes() == source.read().result().tobytes()
+    restride(f"convert in.zarr out.zarr --zarr-version {5 - version} --compress none")
+    found = in_tensorstore("out.zarr", 5 - version).read().result()
+    assert found.tobytes() == source.read().result().tobytes()
