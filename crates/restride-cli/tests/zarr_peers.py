@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 
 import ml_dtypes
+import netCDF4
 import numcodecs
 import numpy as np
 import pytest
@@ -11,7 +12,7 @@ import tensorstore
 import xarray
 import zarr
 from against_peers import VOLUME, assert_same, folder, in_tensorstore, restride  # noqa: F401
-from zarr.codecs import BloscCodec, Crc32cCodec, GzipCodec, ZstdCodec
+from zarr.codecs import BloscCodec, Crc32cCodec, GzipCodec, ShardingCodec, ZstdCodec
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 ITEMS = (VOLUME * 300 - 15000).astype("<i2")
@@ -79,6 +80,36 @@ def test_version_3_keeps_its_codecs_and_keys(filters, compressors, keys):
     codecs = {"filters": filters, "compressors": compressors, "chunk_key_encoding": keys}
     zarr.create_array("in.zarr", data=ITEMS, chunks=(3, 4, 5), **codecs)
     check_only_the_chunks_change(["zarr_format", "codecs", "chunk_key_encoding"])
+
+
+@pytest.mark.parametrize("location", ["start", "end"])
+@pytest.mark.parametrize("index", [["bytes"], ["bytes", "crc32c"]])
+def test_a_shards_index_keeps_its_place_and_its_checksum(location, index):
+    index = [{"name": name} for name in index]
+    shards = ShardingCodec(chunk_shape=(2, 2, 3), index_codecs=index, index_location=location)
+    zarr.create_array("in.zarr", data=ITEMS, chunks=(4, 4, 6), serializer=shards, compressors=None)
+    restride("convert in.zarr out.zarr --flip 0")
+    assert document("out.zarr")["codecs"] == document("in.zarr")["codecs"]
+    assert_same(zarr.open_array("out.zarr")[...], ITEMS[::-1])
+    assert_same(in_tensorstore("out.zarr", 3).read().result(), ITEMS[::-1])
+
+
+@pytest.mark.parametrize("mode", ["nczarr", "zarr"])
+@pytest.mark.parametrize("dtype, marker", [("i2", -1), ("f4", -9.5), ("f8", np.nan)])
+def test_netcdf_finds_its_shuffled_items_and_its_gaps_again(dtype, marker, mode):
+    def opened(name, access):
+        return netCDF4.Dataset(f"file://{Path.cwd()}/{name}#mode={mode},file", access)
+
+    items = np.ma.masked_greater(ITEMS, 10000)
+    with opened("in.zarr", "w") as dataset:
+        axes = [dataset.createDimension(*axis) for axis in zip("zyx", ITEMS.shape, strict=True)]
+        options = {"zlib": True, "shuffle": True, "fill_value": marker}
+        dataset.createVariable("v", dtype, axes, **options)[:] = items
+    restride("convert in.zarr out.zarr --each v --chunks 4")
+    with opened("out.zarr", "r") as dataset:
+        assert dataset["v"][:].tolist() == items.tolist()
+    found = xarray.open_zarr("out.zarr", consolidated=False).v.values
+    np.testing.assert_array_equal(found, items.astype("f8").filled(np.nan))
 
 
 @pytest.mark.parametrize("order", "CF")

@@ -119,10 +119,10 @@ fn only_files_that_mean_the_same_can_be_adopted() {
         let can = |method| like(&first, &[4, 4], &first.notes, method).can_adopt(&source);
         assert_eq!((can(None), can(Some(Method::GZIP))), (if_kept, if_asked));
     }
-    for (location, can) in [("end", true), ("start", false)] {
-        let codecs = sharding("[1]", r#", {"name": "crc32c"}"#, location);
-        let source = array(version_3("[2]", "[2]", &codecs, ""));
-        assert_eq!(like(&source, &[2], &source.notes, None).can_adopt(&source), can);
+    let sharded = |location| array(version_3("[2]", "[2]", &sharding("[1]", "", location), ""));
+    let first = sharded("start");
+    for (location, can) in [("start", true), ("end", false)] {
+        assert_eq!(like(&first, &[2], &first.notes, None).can_adopt(&sharded(location)), can);
     }
 }
 

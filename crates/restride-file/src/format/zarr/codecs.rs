@@ -54,9 +54,11 @@ pub(super) fn parse(name: &str, settings: Json<'_>) -> Result<Codec> {
         "gzip" => Codec::Gzip(deflate()),
         "lz4" => Codec::Lz4(number("acceleration").unwrap_or(1)),
         "shuffle" => {
-            // Writers disagree on whether 0 is no shuffle, or that of the array's items.
+            // To netCDF, which writes a document on one line, 0 is the size of the array's items.
+            // To numcodecs it is no shuffle at all.
             let item_size = size("elementsize").unwrap_or(4);
-            ensure!(item_size > 0, Format, "the codec `shuffle` of 0 bytes is not supported");
+            let is_clear = item_size > 0 || !settings.text().contains('\n');
+            ensure!(is_clear, Format, "the codec `shuffle` of 0 bytes is not supported");
             Codec::Shuffle(item_size)
         }
         "vlen-utf8" => Codec::Strings(0),

@@ -8,6 +8,7 @@ use super::codecs::{self, configured};
 use super::item::{item_text, type_text};
 use super::keys::is_document;
 use super::marks::{DIMENSIONS, MISSING, missing_text, names_text};
+use super::metadata::Index;
 use super::node::write_node;
 use super::storage::Storage;
 use super::store::stays_inside;
@@ -86,7 +87,7 @@ impl Design<'_> {
         };
         let shape = format!("{:?}", array.shape());
         let fill = self.fill().map_or("null".to_owned(), |it| item_text(&it, item_type, version));
-        let Storage { naming, codecs, .. } =
+        let Storage { naming, codecs, index, .. } =
             Storage::new(version, (array, self.is_text()), self.method, notes.storage.as_ref());
         let separator = format!("\"{}\"", naming.separator);
         if version == 2 {
@@ -120,7 +121,7 @@ impl Design<'_> {
             ("chunk_grid", configured("regular", &grid)),
             ("chunk_key_encoding", configured(keys, &format!(r#""separator": {separator}"#))),
             ("fill_value", fill),
-            ("codecs", self.codecs(&codecs)),
+            ("codecs", self.codecs(&codecs, index)),
         ];
         entries
             .extend(notes.dimension_names.as_ref().map(|it| ("dimension_names", names_text(it))));
@@ -137,7 +138,8 @@ impl Design<'_> {
         }
         if let Some(item) = &notes.missing {
             let text = || missing_text(item, self.array.item_type(), self.version);
-            match if self.fill_marks_gaps() { None } else { text()? } {
+            let is_repeated = notes.storage.as_ref().is_some_and(|it| it.has_marker_attribute);
+            match if self.fill_marks_gaps() && !is_repeated { None } else { text()? } {
                 Some(text) => attributes.set(MISSING, &text),
                 None => attributes.remove(&[MISSING]),
             }
@@ -146,7 +148,7 @@ impl Design<'_> {
     }
 
     /// Version 3's list has those that take items, one that makes bytes of them, and the rest.
-    fn codecs(&self, codecs: &[Codec]) -> String {
+    fn codecs(&self, codecs: &[Codec], index: Index) -> String {
         let (array, rank) = (self.array, self.array.shape().len());
         let reversed = format!(r#""order": {:?}"#, (0..rank).rev().collect::<Vec<_>>());
         let transpose = (array.order() == Order::Fortran && rank > 1)
@@ -160,8 +162,10 @@ impl Design<'_> {
         }
         let codecs = list(transpose.into_iter().chain(texts));
         let (Some(chunks), Some(_)) = (array.chunks(), array.shards()) else { return codecs };
+        let checksum = if index.has_checksum { r#", {"name": "crc32c"}"# } else { "" };
+        let location = if index.is_first { "start" } else { "end" };
         let index = format!(
-            r#""index_codecs": [{LITTLE_ENDIAN}, {{"name": "crc32c"}}], "index_location": "end""#
+            r#""index_codecs": [{LITTLE_ENDIAN}{checksum}], "index_location": "{location}""#
         );
         let settings = format!(r#""chunk_shape": {chunks:?}, "codecs": {codecs}, {index}"#);
         format!("[{}]", configured("sharding_indexed", &settings))

@@ -49,14 +49,24 @@ pub(super) struct Metadata {
 pub(super) struct Sharding {
     /// Where each chunk's entry lies in the index. Its shape counts the chunks of a shard.
     pub(super) index: Layout,
-    pub(super) is_first: bool,
+    pub(super) form: Index,
     pub(super) is_big_endian: bool,
+}
+
+/// How a shard has its index.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) struct Index {
+    pub(super) is_first: bool,
     pub(super) has_checksum: bool,
+}
+
+impl Index {
+    pub(super) const USUAL: Self = Self { is_first: false, has_checksum: true };
 }
 
 impl Sharding {
     pub(super) fn index_bytes(&self) -> usize {
-        self.index.buffer_len() * ENTRY_BYTES + if self.has_checksum { 4 } else { 0 }
+        self.index.buffer_len() * ENTRY_BYTES + if self.form.has_checksum { 4 } else { 0 }
     }
 }
 
@@ -326,11 +336,10 @@ impl Metadata {
             );
             let counts: Vec<_> =
                 outer.iter().zip(&inner).map(|(shard, chunk)| shard / chunk).collect();
-            let (is_big_endian, has_checksum) =
-                (index.order == Some('>'), !index.codecs.is_empty());
+            let form = Index { is_first, has_checksum: !index.codecs.is_empty() };
+            let is_big_endian = index.order == Some('>');
             let index = stored_layout(&counts, &axes, ENTRY_BYTES)?;
-            (chunk, sharding) =
-                (inner, Some(Sharding { index, is_first, is_big_endian, has_checksum }));
+            (chunk, sharding) = (inner, Some(Sharding { index, form, is_big_endian }));
         }
         let item_size = item_type.size();
         ensure!(
@@ -344,6 +353,7 @@ impl Metadata {
         for codec in &mut pipeline.codecs {
             match codec {
                 Codec::Strings(size) => *size = item_size,
+                Codec::Shuffle(size @ 0) => *size = coded_size.max(1),
                 Codec::Blosc(blosc) if blosc.item_size == 0 => *blosc = blosc.for_items(coded_size),
                 _ => {}
             }
@@ -360,8 +370,15 @@ impl Metadata {
             description,
             chunk_bytes: layout.buffer_len() * item_size,
             chunk: layout,
+            storage: Storage {
+                version,
+                naming,
+                codecs: pipeline.codecs,
+                item_size: coded_size,
+                index: sharding.as_ref().map_or(Index::USUAL, |sharding| sharding.form),
+                has_marker_attribute: false,
+            },
             sharding,
-            storage: Storage { version, naming, codecs: pipeline.codecs, item_size: coded_size },
             fill,
         })
     }

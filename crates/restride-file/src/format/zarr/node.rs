@@ -3,6 +3,7 @@
 use super::keys::{Keys, NODE_KEYS, join};
 use super::marks::{DIMENSIONS, MISSING, parse_missing, parse_names};
 use super::metadata::Metadata;
+use super::storage::Storage;
 use crate::error::{Result, ensure};
 use crate::format::array::{Notes, Outline};
 use crate::io::NewFolder;
@@ -96,13 +97,14 @@ impl Node {
         let marking_fill = metadata.fill.clone().filter(|_| self.version == 2 && names.is_some());
         let understood = if stated.is_some() { &[DIMENSIONS, MISSING][..] } else { &[DIMENSIONS] };
         self.attributes.iter_mut().for_each(|attributes| attributes.remove(understood));
+        let has_marker_attribute = self.version == 2 && stated.is_some();
         Notes {
             version: Some(self.version),
             attributes: self.attributes.map(Object::into_text),
             fill: metadata.fill.clone(),
             missing: marking_fill.or(stated),
             dimension_names: names,
-            storage: Some(metadata.storage.clone()),
+            storage: Some(Storage { has_marker_attribute, ..metadata.storage.clone() }),
             is_text_of_any_length: metadata.is_text(),
         }
     }

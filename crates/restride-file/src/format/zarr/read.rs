@@ -77,8 +77,8 @@ impl StoredArray {
                 fault!(Format, "its {length} bytes are fewer than its index needs")
             })?;
             let index = open.index.sized(needed)?;
-            file.read(if sharding.is_first { 0 } else { rest }, index)?;
-            if sharding.has_checksum {
+            file.read(if sharding.form.is_first { 0 } else { rest }, index)?;
+            if sharding.form.has_checksum {
                 without_checksum(index).map_err(|error| error.within("its index"))?;
             }
         }

@@ -1,6 +1,6 @@
 //! How an array is stored, and how much of that a new array can keep.
 
-use super::metadata::Naming;
+use super::metadata::{Index, Naming};
 use crate::codec::{Blosc, Codec, Delta, Method};
 use crate::description::Description;
 
@@ -13,6 +13,10 @@ pub(crate) struct Storage {
     pub(super) codecs: Vec<Codec>,
     /// The size of the items that the codecs were set up for.
     pub(super) item_size: usize,
+    /// It counts only if there are shards.
+    pub(super) index: Index,
+    /// Whether version 2 has the marker of gaps as an attribute, which is where netCDF looks.
+    pub(super) has_marker_attribute: bool,
 }
 
 impl Storage {
@@ -38,7 +42,9 @@ impl Storage {
         let kept =
             source.filter(|it| it.version == version || version == 2 && !it.naming.has_prefix);
         let naming = kept.map_or(Naming::usual(version), |source| source.naming);
-        Self { version, naming, codecs, item_size }
+        let index = source.map_or(Index::USUAL, |source| source.index);
+        let has_marker_attribute = source.is_some_and(|source| source.has_marker_attribute);
+        Self { version, naming, codecs, item_size, index, has_marker_attribute }
     }
 
     /// What becomes of one of these codecs in a new `array`, where it follows those `before` it.

@@ -1,10 +1,10 @@
 //! Putting a stored file into a new store as it is.
 
 use std::fs::{self, File};
-use std::io::ErrorKind::AlreadyExists;
+use std::io::ErrorKind::{AlreadyExists, NotFound};
 use std::io::{self, Read, Write};
 
-use rustix::fs::{AtFlags, CWD, linkat};
+use rustix::fs::{AtFlags, CWD, OFlags, fcntl_setfl, linkat};
 
 use super::keys::Keys;
 use crate::error::{Result, ensure};
@@ -15,6 +15,12 @@ use crate::progress::Watch;
 /// The system copies this much between two chances to cancel.
 const STRETCH_BYTES: u64 = 64 << 20;
 const PIECE_BYTES: usize = 256 << 10;
+
+/// Has a `file` that was just opened for appending be written from its start. Linux neither
+/// overwrites a file that appends, nor copies into one by itself.
+pub(super) fn write_from_start(file: &File) -> io::Result<()> {
+    Ok(fcntl_setfl(file, OFlags::empty())?)
+}
 
 pub(super) struct Transfer<'a> {
     pub(super) keys: &'a Keys,
@@ -45,9 +51,13 @@ impl Transfer<'_> {
                 return Ok(true);
             }
         }
-        // A zip archive may list a name twice. Any other file that is there may be the source's own.
-        let copy = if is_folder { File::create_new(&path) } else { File::create(&path) };
-        let mut copy = self.folder.blame(to, copy)?;
+        // A zip archive may list a name twice, and a link must never be written through.
+        match fs::remove_file(&path) {
+            Err(cause) if cause.kind() == NotFound => {}
+            removed => self.folder.blame(to, removed)?,
+        }
+        let mut copy = self.folder.open(to)?;
+        self.folder.blame(to, write_from_start(&copy))?;
         match is_folder {
             true => self.copy_file(&file, (to, &mut copy), watch)?,
             false => self.unpack(&file, (to, &mut copy), watch)?,

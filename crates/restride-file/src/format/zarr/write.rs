@@ -15,6 +15,7 @@ use super::compose::Design;
 use super::keys::join;
 use super::metadata::{ENTRY_BYTES, Metadata};
 use super::node::write_node;
+use super::transfer::write_from_start;
 use crate::boxes::{Chunks, Grid, Sink, Writer, combinations, copy, shape_of, window};
 use crate::codec::{Codec, Workspace};
 use crate::description::Description;
@@ -154,6 +155,10 @@ impl Filling<'_> {
                 let turn = shards.locks[number % shards.locks.len()]
                     .lock()
                     .unwrap_or_else(PoisonError::into_inner);
+                if sharding.form.is_first && !self.folder.has(&key)? {
+                    let file = self.folder.open(&key)?;
+                    self.folder.blame(&key, file.set_len(sharding.index_bytes() as u64))?;
+                }
                 let mut file = self.folder.append(&key, encoded)?;
                 let start = self.folder.blame(&key, file.stream_position())? - encoded.len() as u64;
                 drop(turn);
@@ -173,10 +178,14 @@ impl Filling<'_> {
 
     fn add_indexes(&self, watch: &mut Watch<'_>) -> Result<()> {
         let Some(Shards { places, indexes, index_bytes, .. }) = &self.shards else { return Ok(()) };
+        let form = self.array.metadata.storage.index;
         for (number, place) in combinations(places.clone()).enumerate() {
             let key = self.key(&place);
             if self.folder.has(&key)? {
                 let (mut file, mut sum) = (self.folder.open(&key)?, 0);
+                if form.is_first {
+                    self.folder.blame(&key, write_from_start(&file))?;
+                }
                 for at in (0..*index_bytes).step_by(INDEX_PIECE_BYTES) {
                     let length = (index_bytes - at).min(INDEX_PIECE_BYTES as u64) as usize;
                     let mut piece = indexes.bytes(number as u64 * index_bytes + at, length)?;
@@ -184,7 +193,9 @@ impl Filling<'_> {
                     sum = crc32c::crc32c_append(sum, &piece);
                     self.folder.blame(&key, file.write_all(&piece))?;
                 }
-                self.folder.blame(&key, file.write_all(&sum.to_le_bytes()))?;
+                if form.has_checksum {
+                    self.folder.blame(&key, file.write_all(&sum.to_le_bytes()))?;
+                }
             }
             watch.advance(0)?;
         }
