@@ -8,11 +8,14 @@ use restride::Order;
 use restride::internal::AxisNeed;
 
 use super::zarr::{BYTES, sharding, store, value_in, version_2, version_3};
-use super::{items_of, names_in};
+use super::{items_of, names_in, noise};
+use crate::boxes::Writer;
 use crate::codec::Method;
 use crate::format::zarr::{Design, NewArray};
 use crate::format::{Array, Data, Notes, Opened, Opener};
-use crate::io::NewFolder;
+use crate::io::{NewFolder, Region};
+use crate::job::Task;
+use crate::plan::{Goal, Limits, Rates};
 use crate::progress::Watch;
 use crate::{Conversion, Description, Format};
 
@@ -176,4 +179,20 @@ fn a_held_array_gives_any_selection() {
     let mut items = [0; 6];
     source.read(&[rows, columns], &mut items, &mut [], &mut Watch::nobody()).unwrap();
     assert_eq!(items, [0, 2, 4, 10, 12, 14]);
+}
+
+#[test]
+fn a_held_array_is_the_source_of_a_task() {
+    for shape in [&[][..], &[0, 2], &[1500, 1000]] {
+        let items = noise(shape.iter().product());
+        let description = Description::new(Format::Raw, "u1".parse().unwrap(), shape, Order::C, 0);
+        let held = Array::held(description.unwrap(), items.clone());
+        let mut task = Task::new(vec![held], None).unwrap();
+        let limits = Limits { memory: 1 << 20, threads: 2, rates: Rates::default() };
+        task.plan(&Goal::File, Order::C, false, &limits).unwrap();
+        let folder = tempfile::tempdir().unwrap();
+        let file = Region::temporary(folder.path()).unwrap();
+        task.run(Writer::Flat(&file), folder.path(), &mut Watch::nobody()).unwrap();
+        assert!(file.bytes(0, items.len()).unwrap() == items);
+    }
 }
