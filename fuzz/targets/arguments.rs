@@ -5,7 +5,8 @@
 use libfuzzer_sys::fuzz_target;
 use restride::internal::resolve_shape;
 use restride::{Layout, NestedLayout};
-use restride_file::{Compression, Format, ItemType, parse};
+use restride_file::internal::parse;
+use restride_file::{Compression, Format, ItemType};
 use restride_fuzz::checked;
 use restride_fuzz::model::{Operation, count};
 

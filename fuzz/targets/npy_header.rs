@@ -3,7 +3,7 @@
 #![no_main]
 
 use libfuzzer_sys::fuzz_target;
-use restride_file::{Conversion, describe, show};
+use restride_file::{Conversion, Inspection, describe};
 
 const DATA_BYTES: usize = 512;
 
@@ -21,15 +21,16 @@ fuzz_target!(|bytes: &[u8]| {
     let (source, target) = (folder.path().join("source.npy"), folder.path().join("target.npy"));
     let file = file_of(bytes);
     std::fs::write(&source, &file).unwrap();
-    let Ok(read) = describe(&source, None) else { return };
+    let Ok(read) = Inspection::new(&source).describe() else { return };
     let data = &file[read.offset() as usize..][..read.data_bytes() as usize];
 
-    let written = Conversion::new(&source, &target).order(read.order()).run().unwrap();
-    let reread = describe(&target, None).unwrap();
+    let written =
+        Conversion::new(&source, &target).order(read.order()).ignore_rest(true).run().unwrap();
+    let reread = Inspection::new(&target).describe().unwrap();
     for copy in [&written, &reread] {
         assert_eq!((copy.item_type(), copy.shape()), (read.item_type(), read.shape()), "{read}");
     }
     assert!(reread.offset().is_multiple_of(64));
     assert_eq!(&std::fs::read(&target).unwrap()[reread.offset() as usize..], data);
-    assert_eq!(show(&source, None, &[]).ok(), show(&target, None, &[]).ok());
+    assert_eq!(Inspection::new(&source).show(&[]).ok(), Inspection::new(&target).show(&[]).ok());
 });

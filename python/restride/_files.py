@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 Key = list[tuple[int, int, int]]
 
-# An array of one of these never shares its items with an array of another.
+# An array of one of these seldom shares its items with an array of another.
 _INDEPENDENT = {"h5py", "netCDF4", "numpy", "zarr"}
 
 
@@ -80,23 +80,52 @@ def _shape(key: Key) -> tuple[int, ...]:
     return tuple(len(range(*entry)) for entry in key)
 
 
+def _library(array: Any) -> str:
+    return type(array).__module__.partition(".")[0]
+
+
+def check_target(target: Any) -> None:
+    """Refuses an object that would take the result and store it nowhere."""
+    name = type(target).__name__
+    if not hasattr(target, "__setitem__"):
+        raise TypeError(f"convert: the target, a {name}, cannot be assigned to")
+    # xarray tells only through `_in_memory` whether it has loaded a variable. One that it has not
+    # is copied on the first write, and the file stays as it was.
+    is_unloaded = _library(target) == "xarray" and not getattr(target, "_in_memory", True)
+    graph = getattr(target, "__dask_graph__", lambda: None)()
+    if is_unloaded or graph is not None:
+        raise TypeError(
+            f"convert: the target is a lazy {name}, so writing to it would store nothing: name "
+            "its file or store, or pass an array of NumPy, h5py, netCDF4 or zarr"
+        )
+    if isinstance(target, np.memmap) and target.mode == "c":
+        raise ValueError(
+            "convert: the target is mapped with mode 'c', so its file would not change: use 'r+'"
+        )
+
+
+def _may_be_mapped(array: Any) -> bool:
+    """Whether a NumPy array's memory may be a file's, since NumPy did not allocate it."""
+    if not isinstance(array, np.ndarray):
+        return False
+    while isinstance(array.base, np.ndarray):
+        array = array.base
+    return not array.flags.owndata
+
+
 def may_overlap(sources: list[Any], target: Any) -> bool:
     """Whether writing to `target` might change a source. In doubt, it might."""
-
-    def library(array: Any) -> str:
-        return type(array).__module__.partition(".")[0]
+    is_mapped = _may_be_mapped(target)
 
     def overlaps(source: Any) -> bool:
-        is_mapped = isinstance(target, np.memmap)
         if isinstance(source, str | bytes | os.PathLike):
-            if os.path.isdir(source):
-                return library(target) not in _INDEPENDENT - {"zarr"}
-            return is_mapped or library(target) not in _INDEPENDENT
+            apart = _INDEPENDENT - {"zarr"} if os.path.isdir(source) else _INDEPENDENT
+            return is_mapped or _library(target) not in apart
         if isinstance(source, np.ndarray) and isinstance(target, np.ndarray):
-            return np.may_share_memory(source, target) or (
-                is_mapped and isinstance(source, np.memmap)
-            )
-        return len({library(source), library(target)} & _INDEPENDENT) < 2
+            return np.may_share_memory(source, target) or (is_mapped and _may_be_mapped(source))
+        libraries = {_library(source), _library(target)}
+        # A netCDF-4 file is an HDF5 file, and a mapped target may be either.
+        return len(libraries & _INDEPENDENT) < 2 or libraries == {"h5py", "netCDF4"} or is_mapped
 
     return any(map(overlaps, sources))
 

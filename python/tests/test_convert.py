@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 import threading
+import warnings
 import zipfile
 
 import numpy as np
@@ -235,8 +236,9 @@ def test_a_list_of_sources_is_joined():
 
 def test_nothing_is_lost_in_silence(folder):
     (folder / "two.npy").write_bytes((folder / "in.npy").read_bytes() * 2)
-    with pytest.warns(RuntimeWarning, match="more bytes follow"):
+    with pytest.raises(ValueError, match=r"several arrays.*convert\(\[source\].*ignore_rest=True"):
         restride.convert("two.npy", "out.npy")
+    assert restride.convert("two.npy", "out.npy", ignore_rest=True) == VOLUME.shape
     assert restride.convert(["two.npy"], "out.npy") == (2, *VOLUME.shape)
     with pytest.raises(ValueError, match="a .png file cannot be written.* to="):
         restride.convert("in.npy", "out.png")
@@ -368,3 +370,72 @@ def test_a_hint_is_worded_for_python_and_leaves_names_alone(folder):
         restride.convert("run--total.npy", "out.npy")
     with pytest.raises(ValueError, match=r"memory='\d+M' would do"):
         restride.convert(np.zeros(1 << 22, "u1"), "out.zarr", chunks=-1, memory="1M")
+
+
+@pytest.mark.parametrize("source", ["in.npy", "mapped"])
+def test_a_target_may_be_a_plain_view_of_a_map_of_its_source(source):
+    x = np.arange(1 << 20, dtype="u4").reshape(1024, 1024)
+    np.save("in.npy", x)
+    if source == "mapped":
+        source = np.asarray(np.load("in.npy", mmap_mode="r"))
+    target = np.asarray(np.load("in.npy", mmap_mode="r+"))
+    restride.convert(source, target, "a b -> b a", memory="1M")
+    assert np.array_equal(np.load("in.npy"), x.T)
+
+
+@pytest.mark.dask
+def test_a_target_that_would_store_nothing_is_refused():
+    import dask.array
+    import xarray
+    from xarray.core.indexing import LazilyIndexedArray, NumpyIndexingAdapter
+
+    zeros = np.zeros_like(VOLUME)
+    unloaded = xarray.Variable(("z", "y", "x"), LazilyIndexedArray(NumpyIndexingAdapter(zeros)))
+    for target in dask.array.from_array(zeros), xarray.DataArray(zeros).chunk(), unloaded:
+        with pytest.raises(TypeError, match="lazy .* would store nothing"):
+            restride.convert("in.npy", target)
+    with pytest.raises(ValueError, match="mode 'c'"):
+        restride.convert(VOLUME, np.load("in.npy", mmap_mode="c"))
+    restride.convert("in.npy", xarray.DataArray(zeros))
+    assert_same(zeros, VOLUME)
+
+
+def test_a_join_refuses_what_a_glob_gets_wrong():
+    names = ["z1.npy", "z10.npy", "z2.npy"]
+    for name in names:
+        np.save(name, [int(name[1:-4])])
+    with pytest.raises(ValueError, match="z10.npy comes before z2.npy.*as_listed=True"):
+        restride.convert(names, "all.npy", ("concatenate", 0))
+    restride.convert(names, "all.npy", ("concatenate", 0), as_listed=True)
+    with pytest.raises(ValueError, match="one of the inputs.*overwrite=True"):
+        restride.convert(["all.npy", "z1.npy"], "all.npy", ("concatenate", 0))
+    assert np.load("all.npy").tolist() == [1, 10, 2]
+
+
+def test_a_warning_that_is_an_error_leaves_the_target(folder):
+    reader, writer = os.pipe()
+    os.write(writer, (folder / "in.npy").read_bytes() * 2)
+    with warnings.catch_warnings(action="error"), pytest.raises(RuntimeWarning, match="follows"):
+        restride.convert(f"/dev/fd/{reader}", "out.npy")
+    os.close(reader)
+    os.close(writer)
+    assert_untouched(folder)
+
+
+def test_names_in_code_page_437_stay_apart(folder):
+    np.savez("old.npz", nameA=[1], nameB=[2])
+    archive = (folder / "old.npz").read_bytes()
+    archive = archive.replace(b"nameA", b"name\x82").replace(b"nameB", b"name\xfe")
+    (folder / "old.npz").write_bytes(archive)
+    before = {name: array.tolist() for name, array in np.load("old.npz").items()}
+    restride.convert("old.npz", "old.npz", each="*")
+    after = {name: array.tolist() for name, array in np.load("old.npz").items()}
+    assert before == after == {"name\u00e9": [1], "name\u25a0": [2]}
+
+
+@pytest.mark.parametrize(
+    ("name", "dtype"), [("i8", "int64"), ("u8", "uint64"), ("F32", "float32"), ("BF16", "bfloat16")]
+)
+def test_astype_takes_the_names_of_numpy_and_of_safetensors(name, dtype):
+    restride.convert("in.npy", "out.safetensors", ("astype", name))
+    assert restride.info("out.safetensors")[0]["dtype"] == dtype

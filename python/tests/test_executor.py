@@ -2,6 +2,7 @@
 
 import multiprocessing
 import os
+import shutil
 import signal
 from concurrent.futures import Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor
 
@@ -181,3 +182,14 @@ def test_what_workers_cannot_share_is_refused(source, target, options, error, ca
     with pytest.raises(error, match=cause):
         restride.convert(source, target, **{"executor": executor, **options})
     assert not executor.futures and sorted(os.listdir()) == ["in.npz", "maps.zarr", "pipe"]
+
+
+def test_a_store_that_loses_a_chunk_meanwhile_is_an_error():
+    class Deleting(ThreadPoolExecutor):
+        def submit(self, *arguments):
+            shutil.rmtree("maps.zarr/c/30", ignore_errors=True)
+            return super().submit(*arguments)
+
+    with Deleting(1) as executor, pytest.raises(OSError, match="maps.zarr: it was changed"):
+        restride.convert("maps.zarr", "new.zarr", executor=executor)
+    assert not os.path.exists("new.zarr")

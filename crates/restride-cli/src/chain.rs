@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use clap::error::ErrorKind::ValueValidation;
 use clap::{Arg, ArgAction, ArgMatches, Args, Command, FromArgMatches};
 use restride::{Astype, Factor, PadMode};
-use restride_file::{ItemType, Operation, Step, parse};
+use restride_file::internal::{Step, parse};
+use restride_file::{ItemType, Operation};
 
 use crate::values::{Parsed, numbers, sizes, widths};
 

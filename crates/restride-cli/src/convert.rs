@@ -7,7 +7,9 @@ use std::path::{Path, PathBuf};
 
 use clap::{Args, ValueHint};
 use restride::Order;
-use restride_file::{Compression, Conversion, Format, parse};
+use restride_file::internal::FrontEnd;
+use restride_file::internal::parse;
+use restride_file::{Compression, Conversion, Format};
 
 use crate::chain::Chain;
 use crate::failure::Failure;
@@ -76,6 +78,11 @@ pub(crate) struct Join {
     #[arg(long, default_value = "0", allow_hyphen_values = true, value_parser = parse::integer)]
     axis: isize,
 
+    /// Join in the order given, even if that is z1, z10, z2. For the order of the numbers, write
+    /// $(ls -v z*.npy)
+    #[arg(long)]
+    as_listed: bool,
+
     #[command(flatten)]
     options: Options,
 }
@@ -107,7 +114,7 @@ struct Options {
     #[arg(long, value_name = "2|3")]
     zarr_version: Option<u8>,
 
-    /// Replace a Zarr store, or a file that holds more than would take its place
+    /// Replace a Zarr store, an input of a join, or a file that holds more than the result
     #[arg(long)]
     overwrite: bool,
 
@@ -148,12 +155,13 @@ impl Convert {
 
 impl Join {
     pub(crate) fn stack(self) -> Result<(), Failure> {
-        self.options.run(Conversion::stack(&self.sources, &self.output, self.axis), &self.output)
+        let stack = Conversion::stack(&self.sources, &self.output, self.axis);
+        self.options.run(stack.as_listed(self.as_listed), &self.output)
     }
 
     pub(crate) fn concatenate(self) -> Result<(), Failure> {
-        self.options
-            .run(Conversion::concatenate(&self.sources, &self.output, self.axis), &self.output)
+        let joined = Conversion::concatenate(&self.sources, &self.output, self.axis);
+        self.options.run(joined.as_listed(self.as_listed), &self.output)
     }
 }
 
@@ -169,13 +177,16 @@ impl Options {
         }
         signals::defer_stops();
         let bar = Bar::new();
-        let outcome = conversion.run_with(move |progress| {
+        let tell = |warning: &str| {
+            warn(&[warning.to_owned()]);
+            ControlFlow::Continue(())
+        };
+        let outcome = conversion.run_each(None, tell, move |progress| {
             bar.show(progress);
             if signals::is_pending() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
         });
         signals::obey_pending();
-        warn(outcome?.warnings());
-        Ok(())
+        Ok(outcome.map(drop)?)
     }
 
     fn add_to(&self, conversion: Conversion) -> Conversion {

@@ -5,7 +5,8 @@ use std::path::PathBuf;
 use bytesize::ByteSize;
 use clap::Args;
 use restride::{Order, Slice};
-use restride_file::{Description, Format, parse};
+use restride_file::internal::parse;
+use restride_file::{Description, Format};
 use serde_json::{Value, json};
 
 use crate::failure::Failure;

@@ -4,7 +4,8 @@ use std::path::Path;
 
 use clap::Args;
 use restride::Order;
-use restride_file::{Conversion, Inspection, ItemType, RawFormat, parse};
+use restride_file::internal::parse;
+use restride_file::{Conversion, Inspection, ItemType, RawFormat};
 
 /// Under another name, clap takes a list for one value and not for a repeated option.
 pub(crate) type List<T> = Vec<T>;
@@ -38,25 +39,32 @@ pub(crate) struct SourceOptions {
     #[arg(long, value_name = "c|f", requires_all = ["dtype", "shape"], value_parser = parse::order)]
     input_order: Option<Order>,
 
-    /// Ignore what follows the items, such as a trailer or a last, partial frame
-    #[arg(long, requires_all = ["dtype", "shape"])]
+    /// Ignore what follows the items, such as more arrays, a trailer or a last, partial frame
+    #[arg(long)]
     ignore_rest: bool,
 }
 
 impl SourceOptions {
     fn raw(&self) -> Option<RawFormat> {
-        let raw =
-            RawFormat::new(self.dtype.clone()?, self.shape.clone()?).ignore_rest(self.ignore_rest);
+        let raw = RawFormat::new(self.dtype.clone()?, self.shape.clone()?);
         Some(raw.offset(self.offset.unwrap_or(0)).order(self.input_order.unwrap_or(Order::C)))
     }
 
     pub(crate) fn add_to(&self, conversion: Conversion) -> Conversion {
         let conversion = self.raw().into_iter().fold(conversion, Conversion::raw);
-        self.array.iter().fold(conversion, Conversion::array).unscaled(self.unscaled)
+        self.array
+            .iter()
+            .fold(conversion, Conversion::array)
+            .unscaled(self.unscaled)
+            .ignore_rest(self.ignore_rest)
     }
 
     pub(crate) fn inspect(&self, file: &Path) -> Inspection {
         let inspection = self.raw().into_iter().fold(Inspection::new(file), Inspection::raw);
-        self.array.iter().fold(inspection, Inspection::array).unscaled(self.unscaled)
+        self.array
+            .iter()
+            .fold(inspection, Inspection::array)
+            .unscaled(self.unscaled)
+            .ignore_rest(self.ignore_rest)
     }
 }

@@ -2,7 +2,7 @@
 
 use clap::Error;
 use clap::error::{ContextKind, ContextValue, ErrorKind};
-use restride_file::parse;
+use restride_file::internal::parse;
 
 /// Replaces clap's advice, which is to pass an unknown option as a file's name.
 pub(crate) fn improve(mut error: Error) -> Error {

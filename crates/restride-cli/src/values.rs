@@ -2,7 +2,7 @@
 
 use std::error::Error;
 
-use restride_file::parse;
+use restride_file::internal::parse;
 
 pub(crate) type Parsed<T> = Result<T, Box<dyn Error + Send + Sync>>;
 
@@ -40,7 +40,9 @@ pub(crate) fn widths(text: &str) -> Parsed<Vec<(usize, usize)>> {
 
 /// Numbers such as `0.5`, `-1e-3` or `1/255`, with commas or spaces between.
 pub(crate) fn numbers(text: &str) -> Parsed<Vec<f64>> {
-    let text = text.replace('\u{2212}', "-");
+    // A space beside a slash separates no numbers.
+    let text =
+        text.replace('\u{2212}', "-").split('/').map(str::trim).collect::<Vec<_>>().join("/");
     let real = |text: &str| text.parse::<f64>().map_err(|_| format!("{text:?} is not a number"));
     let number = |text: &str| -> Parsed<f64> {
         let (above, below) = text.split_once('/').unwrap_or((text, "1"));

@@ -2,7 +2,6 @@
 
 use std::ops::ControlFlow;
 use std::path::Path;
-use std::sync::Arc;
 
 use restride::{Operation, Order};
 
@@ -10,9 +9,9 @@ use crate::codec::Compression;
 use crate::description::Description;
 use crate::error::Result;
 use crate::format::RawFormat;
-use crate::format::foreign::{Foreign, Sliceable};
 use crate::format_name::Format;
-use crate::job::{Executor, Job, Place, Settings, Step, check_places, run_ticket};
+use crate::internal::FrontEnd;
+use crate::job::{Job, Place, Settings, Step};
 use crate::plan::Join;
 use crate::progress::{Progress, Watch};
 
@@ -104,7 +103,7 @@ impl Conversion {
         Self::stack(sources, target, axis).with(|it| it.join = Some(Join::Concatenate(axis)))
     }
 
-    fn with(mut self, change: impl FnOnce(&mut Settings)) -> Self {
+    pub(crate) fn with(mut self, change: impl FnOnce(&mut Settings)) -> Self {
         change(&mut self.settings);
         self
     }
@@ -244,7 +243,7 @@ impl Conversion {
     }
 
     /// Whether to replace a Zarr store, or a file that would lose something by it: other arrays, or
-    /// a header or trailer that the conversion skips.
+    /// a header or trailer that the conversion skips. It also lets a join replace one of its sources.
     ///
     /// ```
     /// # use restride_file::{Conversion, RawFormat};
@@ -262,21 +261,38 @@ impl Conversion {
         self.with(|it| it.overwrites = overwrites)
     }
 
-    #[doc(hidden)]
-    pub fn then_step(self, step: Step) -> Self {
-        self.with(|it| it.steps.push(step))
+    /// Whether to ignore what follows the items: more arrays in a `.npy` file, or a trailer.
+    ///
+    /// ```
+    /// # use restride_file::{Conversion, RawFormat};
+    /// # let folder = tempfile::tempdir()?;
+    /// # let [raw, two, first] = ["a.raw", "two.npy", "first.npy"].map(|name| folder.path().join(name));
+    /// # std::fs::write(&raw, [1, 2, 3])?;
+    /// # Conversion::new(&raw, &two).raw(RawFormat::new("uint8".parse()?, [3])).run()?;
+    /// std::fs::write(&two, std::fs::read(&two)?.repeat(2))?;
+    /// assert!(Conversion::new(&two, &first).run().is_err());
+    /// assert_eq!(Conversion::new(&two, &first).ignore_rest(true).run()?.shape(), [3]);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn ignore_rest(self, ignores_rest: bool) -> Self {
+        self.with(|it| it.ignores_rest = ignores_rest)
     }
 
-    /// Puts `array` in place of the source of this number.
-    #[doc(hidden)]
-    pub fn sliceable_source(self, number: usize, array: Arc<dyn Sliceable>) -> Self {
-        self.with(|it| it.sources[number] = Place::Foreign(Foreign(array)))
-    }
-
-    /// Puts `array` in place of the target. If it may overlap a source, all is read first.
-    #[doc(hidden)]
-    pub fn sliceable_target(self, array: Arc<dyn Sliceable>, may_overlap: bool) -> Self {
-        self.with(|it| (it.target, it.may_overlap) = (Place::Foreign(Foreign(array)), may_overlap))
+    /// Whether to join sources whose numbered names are sorted as text. By default that is refused.
+    ///
+    /// ```
+    /// # use restride_file::{Conversion, RawFormat};
+    /// # let folder = tempfile::tempdir()?;
+    /// let planes = ["z1.raw", "z10.raw", "z2.raw"].map(|name| folder.path().join(name));
+    /// # planes.iter().try_for_each(|plane| std::fs::write(plane, [0; 4]))?;
+    /// # let bytes = RawFormat::new("uint8".parse()?, [-1]);
+    /// let stack = Conversion::stack(&planes, folder.path().join("all.npy"), 0).raw(bytes);
+    /// assert!(stack.run().is_err());
+    /// assert_eq!(stack.as_listed(true).run()?.shape(), [3, 4]);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn as_listed(self, is_as_listed: bool) -> Self {
+        self.with(|it| it.is_as_listed = is_as_listed)
     }
 
     /// Reads the source as raw data. Without this its first bytes tell its format.
@@ -458,28 +474,6 @@ impl Conversion {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn run_with(&self, hook: impl FnMut(Progress) -> ControlFlow<()>) -> Result<Description> {
-        Ok(self.run_each(None, hook)?.swap_remove(0))
-    }
-
-    /// Describes every array that was changed. With an `executor`, its workers write the chunks. Each
-    /// must be given an equal conversion, whose number of [`threads`](Self::threads) is set.
-    #[doc(hidden)]
-    pub fn run_each(
-        &self,
-        executor: Option<&dyn Executor>,
-        hook: impl FnMut(Progress) -> ControlFlow<()>,
-    ) -> Result<Vec<Description>> {
-        if executor.is_some() {
-            check_places(&self.settings)?;
-        }
-        let watch = &mut Watch::new(hook, self.settings.tuning.report_interval);
-        Job::new(&self.settings, true, watch)?.run(executor, watch)
-    }
-
-    /// Does the work that an executor was handed. Returns false, having changed nothing, if that
-    /// work is over or its folder cannot be seen from here.
-    #[doc(hidden)]
-    pub fn run_ticket(&self, ticket: &[u8]) -> Result<bool> {
-        run_ticket(&self.settings, ticket)
+        Ok(self.run_each(None, |_| ControlFlow::Continue(()), hook)?.swap_remove(0))
     }
 }

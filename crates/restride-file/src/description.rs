@@ -13,11 +13,11 @@ use crate::text::{escape, tuple};
 /// [`Conversion`](crate::Conversion). It prints as one line.
 ///
 /// ```
-/// # use restride_file::{RawFormat, describe};
+/// # use restride_file::{RawFormat, Inspection};
 /// # let file = tempfile::NamedTempFile::new()?;
 /// std::fs::write(&file, [0; 12])?;
 /// let raw = RawFormat::new("uint16".parse()?, [2, 3]);
-/// assert_eq!(describe(&file, Some(&raw))?.to_string(), "(2, 3) uint16, C order, raw, 12 B");
+/// assert_eq!(Inspection::new(&file).raw(raw).describe()?.to_string(), "(2, 3) uint16, C order, raw, 12 B");
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -74,11 +74,11 @@ impl Description {
     /// How the array is stored.
     ///
     /// ```
-    /// # use restride_file::{Format, RawFormat, describe};
+    /// # use restride_file::{Format, RawFormat, Inspection};
     /// # let file = tempfile::NamedTempFile::new()?;
     /// std::fs::write(&file, [0; 12])?;
     /// let raw = RawFormat::new("uint16".parse()?, [6]);
-    /// assert_eq!(describe(&file, Some(&raw))?.format(), Format::Raw);
+    /// assert_eq!(Inspection::new(&file).raw(raw).describe()?.format(), Format::Raw);
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn format(&self) -> Format {
@@ -88,11 +88,11 @@ impl Description {
     /// The type of the items.
     ///
     /// ```
-    /// # use restride_file::{RawFormat, describe};
+    /// # use restride_file::{RawFormat, Inspection};
     /// # let file = tempfile::NamedTempFile::new()?;
     /// std::fs::write(&file, [0; 12])?;
     /// let raw = RawFormat::new("uint16".parse()?, [6]);
-    /// assert_eq!(describe(&file, Some(&raw))?.item_type().size(), 2);
+    /// assert_eq!(Inspection::new(&file).raw(raw).describe()?.item_type().size(), 2);
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn item_type(&self) -> &ItemType {
@@ -102,11 +102,11 @@ impl Description {
     /// The size of each axis.
     ///
     /// ```
-    /// # use restride_file::{RawFormat, describe};
+    /// # use restride_file::{RawFormat, Inspection};
     /// # let file = tempfile::NamedTempFile::new()?;
     /// std::fs::write(&file, [0; 12])?;
     /// let raw = RawFormat::new("uint16".parse()?, [2, -1]);
-    /// assert_eq!(describe(&file, Some(&raw))?.shape(), [2, 3]);
+    /// assert_eq!(Inspection::new(&file).raw(raw).describe()?.shape(), [2, 3]);
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn shape(&self) -> &[usize] {
@@ -116,11 +116,11 @@ impl Description {
     /// The order in which the items are stored.
     ///
     /// ```
-    /// # use restride_file::{RawFormat, describe};
+    /// # use restride_file::{RawFormat, Inspection};
     /// # let file = tempfile::NamedTempFile::new()?;
     /// std::fs::write(&file, [0; 12])?;
     /// let raw = RawFormat::new("uint16".parse()?, [2, 3]);
-    /// assert_eq!(describe(&file, Some(&raw))?.order(), restride::Order::C);
+    /// assert_eq!(Inspection::new(&file).raw(raw).describe()?.order(), restride::Order::C);
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn order(&self) -> Order {
@@ -130,11 +130,11 @@ impl Description {
     /// The number of bytes before the first item, in a file that is not chunked or compressed.
     ///
     /// ```
-    /// # use restride_file::{RawFormat, describe};
+    /// # use restride_file::{RawFormat, Inspection};
     /// # let file = tempfile::NamedTempFile::new()?;
     /// std::fs::write(&file, [0; 12])?;
     /// let raw = RawFormat::new("uint16".parse()?, [-1]).offset(4);
-    /// assert_eq!(describe(&file, Some(&raw))?.offset(), 4);
+    /// assert_eq!(Inspection::new(&file).raw(raw).describe()?.offset(), 4);
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn offset(&self) -> u64 {
@@ -144,11 +144,11 @@ impl Description {
     /// The number of bytes that the items take.
     ///
     /// ```
-    /// # use restride_file::{RawFormat, describe};
+    /// # use restride_file::{RawFormat, Inspection};
     /// # let file = tempfile::NamedTempFile::new()?;
     /// std::fs::write(&file, [0; 12])?;
     /// let raw = RawFormat::new("uint16".parse()?, [-1]).offset(4);
-    /// assert_eq!(describe(&file, Some(&raw))?.data_bytes(), 8);
+    /// assert_eq!(Inspection::new(&file).raw(raw).describe()?.data_bytes(), 8);
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn data_bytes(&self) -> u64 {
@@ -240,7 +240,7 @@ impl Description {
     /// What a person should be told, such as that more data followed the array that was read.
     ///
     /// ```
-    /// # use restride_file::{Conversion, RawFormat, describe};
+    /// # use restride_file::{Conversion, RawFormat, Inspection};
     /// # let folder = tempfile::tempdir()?;
     /// # let (source, target) = (folder.path().join("in.raw"), folder.path().join("out.npy"));
     /// # std::fs::write(&source, [1, 2, 3, 4, 5, 6])?;
@@ -248,7 +248,7 @@ impl Description {
     /// # let conversion = Conversion::new(&source, &target).raw(two_by_three);
     /// # conversion.run()?;
     /// std::fs::write(&target, std::fs::read(&target)?.repeat(2))?;
-    /// assert!(describe(&target, None)?.warnings()[0].contains("only the first array"));
+    /// assert!(Inspection::new(&target).describe()?.warnings()[0].contains("only the first array"));
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn warnings(&self) -> &[String] {

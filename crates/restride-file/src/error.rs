@@ -10,7 +10,7 @@ use crate::text::escape;
 ///
 /// ```
 /// fn rank(path: &str) -> restride_file::Result<usize> {
-///     Ok(restride_file::describe(path, None)?.shape().len())
+///     Ok(restride_file::Inspection::new(path).describe()?.shape().len())
 /// }
 /// assert!(rank("missing.npy").is_err());
 /// ```
@@ -46,9 +46,9 @@ pub enum ErrorKind {
 /// A failure. Its text names the file and the cause, and is safe to print on a terminal.
 ///
 /// ```
-/// use restride_file::{ErrorKind, describe};
+/// use restride_file::{ErrorKind, Inspection};
 ///
-/// let error = describe("no such file.npy", None).unwrap_err();
+/// let error = Inspection::new("no such file.npy").describe().unwrap_err();
 /// assert_eq!(error.kind(), ErrorKind::Io);
 /// assert_eq!(error.io_error().unwrap().kind(), std::io::ErrorKind::NotFound);
 /// assert_eq!(error.path().unwrap(), "no such file.npy");
@@ -165,7 +165,7 @@ impl Error {
     /// The kind of fault.
     ///
     /// ```
-    /// let error = restride_file::parse::bytes("lots").unwrap_err();
+    /// let error = "gzip:10".parse::<restride_file::Compression>().unwrap_err();
     /// assert_eq!(error.kind(), restride_file::ErrorKind::Argument);
     /// ```
     pub fn kind(&self) -> ErrorKind {
@@ -175,7 +175,7 @@ impl Error {
     /// The file or folder at fault, where there is one.
     ///
     /// ```
-    /// let error = restride_file::describe("missing.npy", None).unwrap_err();
+    /// let error = restride_file::Inspection::new("missing.npy").describe().unwrap_err();
     /// assert_eq!(error.path().unwrap(), "missing.npy");
     /// ```
     pub fn path(&self) -> Option<&Path> {
@@ -185,7 +185,7 @@ impl Error {
     /// The error's text without the path.
     ///
     /// ```
-    /// let error = restride_file::describe("missing.npy", None).unwrap_err();
+    /// let error = restride_file::Inspection::new("missing.npy").describe().unwrap_err();
     /// assert_eq!(error.to_string(), format!("missing.npy: {}", error.message()));
     /// ```
     pub fn message(&self) -> &str {
@@ -195,7 +195,7 @@ impl Error {
     /// The cause of an [`ErrorKind::Io`].
     ///
     /// ```
-    /// let error = restride_file::describe("missing.npy", None).unwrap_err();
+    /// let error = restride_file::Inspection::new("missing.npy").describe().unwrap_err();
     /// assert_eq!(error.io_error().unwrap().kind(), std::io::ErrorKind::NotFound);
     /// ```
     pub fn io_error(&self) -> Option<&io::Error> {

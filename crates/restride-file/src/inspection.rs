@@ -34,6 +34,7 @@ pub struct Inspection {
     raw: Option<RawFormat>,
     array: Option<String>,
     is_unscaled: bool,
+    ignores_rest: bool,
 }
 
 /// The name of an array, if it has one, and its description or the reason why it cannot be read.
@@ -42,7 +43,13 @@ type Listed = (Option<String>, Result<Description>);
 impl Inspection {
     /// Nothing is opened yet. The path `-` is standard input.
     pub fn new(path: impl AsRef<Path>) -> Self {
-        Self { path: path.as_ref().to_owned(), raw: None, array: None, is_unscaled: false }
+        Self {
+            path: path.as_ref().to_owned(),
+            raw: None,
+            array: None,
+            is_unscaled: false,
+            ignores_rest: false,
+        }
     }
 
     /// As [`Conversion::raw`](crate::Conversion::raw).
@@ -82,24 +89,26 @@ impl Inspection {
         Self { is_unscaled, ..self }
     }
 
+    /// As [`Conversion::ignore_rest`](crate::Conversion::ignore_rest).
+    pub fn ignore_rest(self, ignores_rest: bool) -> Self {
+        Self { ignores_rest, ..self }
+    }
+
     fn open(&self, will_read: bool) -> Result<Opened> {
         let (raw, is_unscaled, temp_dir) =
             (self.raw.as_ref(), self.is_unscaled, &std::env::temp_dir());
-        // Nothing is converted, so this only limits the text and the attributes of a Zarr array.
-        let memory = 256 << 20;
         Opener {
-            memory,
             raw,
             is_unscaled,
-            temp_dir,
+            ignores_rest: self.ignores_rest,
             will_read,
-            is_joining: false,
-            keeps_open: true,
+            ..Opener::new(temp_dir)
         }
         .open(&self.path, &mut Watch::nobody())
     }
 
-    /// The one array that is named, or that there is. See [`describe`].
+    /// The one array that is named, or that there is. No item is read, except from a pipe whose
+    /// shape has a -1, or that holds neither `.npy` nor raw data.
     pub fn describe(&self) -> Result<Description> {
         Ok(self.open(false)?.take(self.array.as_deref(), false)?.swap_remove(0).description)
     }
@@ -130,7 +139,7 @@ impl Inspection {
                 Data::Pipe(pipe) => pipe.pass_items(&array.description)?,
                 _ => {}
             }
-            array.description.warnings = array.warnings();
+            array.description.warnings.extend(array.late_warning());
             Ok(array.description)
         };
         let mut opened = self.open(false)?;
@@ -147,7 +156,10 @@ impl Inspection {
         task.then(&Step::Operation(Operation::Slice(slices.to_vec()))).map(|()| task)
     }
 
-    /// The values that `slices` select, as text. See [`show`](fn@show).
+    /// The values that `slices` select, as nested lists that are safe for a terminal.
+    ///
+    /// As in NumPy, above 1,000 items only the first and last three of each long axis are shown. Only
+    /// those are read. It refuses to show more than 524,288 items, or 16 MiB of them.
     pub fn show(&self, slices: &[Slice]) -> Result<String> {
         text(self.sliced(slices)?)
     }
@@ -160,46 +172,4 @@ impl Inspection {
     pub fn picture(&self, slices: &[Slice], target: impl AsRef<Path>) -> Result<()> {
         picture(self.sliced(slices)?, &self.path, target.as_ref())
     }
-
-    fn of(path: &Path, raw: Option<&RawFormat>) -> Self {
-        Self { raw: raw.cloned(), ..Self::new(path) }
-    }
-}
-
-/// The array in a file, read from its header or fitted to `raw`. No item is read, except from a
-/// pipe whose shape has a -1, or that holds neither `.npy` nor raw data.
-///
-/// ```
-/// use restride_file::{RawFormat, describe};
-///
-/// # let folder = tempfile::tempdir()?;
-/// # let path = folder.path().join("frames.raw");
-/// std::fs::write(&path, [0; 48])?;
-/// let frames = describe(&path, Some(&RawFormat::new("uint16".parse()?, [-1, 2, 3])))?;
-/// assert_eq!((frames.shape(), frames.data_bytes()), (&[4, 2, 3][..], 48));
-/// # Ok::<(), Box<dyn std::error::Error>>(())
-/// ```
-pub fn describe(path: impl AsRef<Path>, raw: Option<&RawFormat>) -> Result<Description> {
-    Inspection::of(path.as_ref(), raw).describe()
-}
-
-/// The values that `slices` select from a file, as nested lists that are safe for a terminal.
-///
-/// As in NumPy, above 1,000 items only the first and last three of each long axis are shown. Only
-/// those are read. It refuses to show more than 524,288 items, or 16 MiB of them.
-///
-/// ```
-/// use restride::Slice;
-/// use restride_file::{RawFormat, show};
-///
-/// # let folder = tempfile::tempdir()?;
-/// # let path = folder.path().join("table.raw");
-/// std::fs::write(&path, [1, 2, 3, 40, 50, 60])?;
-/// let raw = RawFormat::new("uint8".parse()?, [2, 3]);
-/// assert_eq!(show(&path, Some(&raw), &[])?, "[[ 1  2  3]\n [40 50 60]]");
-/// assert_eq!(show(&path, Some(&raw), &[Slice::Index(-1), Slice::Index(0)])?, "40");
-/// # Ok::<(), Box<dyn std::error::Error>>(())
-/// ```
-pub fn show(path: impl AsRef<Path>, raw: Option<&RawFormat>, slices: &[Slice]) -> Result<String> {
-    Inspection::of(path.as_ref(), raw).show(slices)
 }

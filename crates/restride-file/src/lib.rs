@@ -2,7 +2,7 @@
 //! `.npz`, safetensors and NIfTI.
 //!
 //! ```
-//! use restride_file::{Conversion, Operation, RawFormat, describe};
+//! use restride_file::{Conversion, Operation, RawFormat, Inspection};
 //!
 //! # let folder = tempfile::tempdir()?;
 //! # let (pixels, planes) = (folder.path().join("pixels.raw"), folder.path().join("planes.npy"));
@@ -12,7 +12,7 @@
 //!     .then(Operation::Permute(vec![2, 0, 1]))
 //!     .memory(64 << 20)
 //!     .run()?;
-//! assert_eq!(describe(&planes, None)?.shape(), [3, 1, 2]);
+//! assert_eq!(Inspection::new(&planes).describe()?.shape(), [3, 1, 2]);
 //! assert!(std::fs::read(&planes)?.ends_with(b"rRgGbB"));
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
@@ -22,12 +22,12 @@
 //! | Rearrange a file | [`Conversion`], with [`Operation`]s |
 //! | Read a file that has no header | [`RawFormat`] |
 //! | Join files | [`Conversion::stack`], [`Conversion::concatenate`] |
-//! | Look at a file | [`describe`], [`show`](fn@show), [`Inspection`] |
-//! | Read arguments as people type them | [`parse`] |
+//! | Look at a file | [`Inspection`] |
 //!
 //! The path `-` is standard input or output. The crate needs a Unix system.
 
 mod boxes;
+mod budget;
 mod codec;
 mod conversion;
 mod description;
@@ -36,12 +36,14 @@ mod format;
 mod format_name;
 mod hint;
 mod inspection;
+#[doc(hidden)]
+pub mod internal;
 mod io;
 mod item_type;
 mod job;
 mod json;
 mod literal;
-pub mod parse;
+mod parse;
 mod plan;
 mod progress;
 mod run;
@@ -55,13 +57,9 @@ pub use conversion::Conversion;
 pub use description::Description;
 pub use error::{Error, ErrorKind, Result};
 pub use format::RawFormat;
-#[doc(hidden)]
-pub use format::foreign::Sliceable;
 pub use format_name::Format;
 pub use hint::{Hint, Setting};
-pub use inspection::{Inspection, describe, show};
+pub use inspection::Inspection;
 pub use item_type::ItemType;
-#[doc(hidden)]
-pub use job::{Executor, Step};
 pub use progress::Progress;
 pub use restride::Operation;

@@ -12,7 +12,7 @@ use crate::text::quote;
 /// One whole number, such as an axis.
 ///
 /// ```
-/// assert_eq!(restride_file::parse::integer(" -1_000")?, -1000);
+/// assert_eq!(restride_file::internal::parse::integer(" -1_000")?, -1000);
 /// # Ok::<(), restride_file::Error>(())
 /// ```
 pub fn integer(text: &str) -> Result<isize> {
@@ -31,7 +31,7 @@ pub fn integer(text: &str) -> Result<isize> {
 ///
 /// ```
 /// for text in ["100,-1", "100x-1", "(100, -1)", "[100 -1]", "100 × -1"] {
-///     assert_eq!(restride_file::parse::integers(text)?, [100, -1]);
+///     assert_eq!(restride_file::internal::parse::integers(text)?, [100, -1]);
 /// }
 /// # Ok::<(), restride_file::Error>(())
 /// ```
@@ -56,8 +56,8 @@ pub fn integers(text: &str) -> Result<Vec<isize>> {
 /// As [`integers`], but none may be negative.
 ///
 /// ```
-/// assert_eq!(restride_file::parse::counts("2x2x1")?, [2, 2, 1]);
-/// assert!(restride_file::parse::counts("2,-1").is_err());
+/// assert_eq!(restride_file::internal::parse::counts("2x2x1")?, [2, 2, 1]);
+/// assert!(restride_file::internal::parse::counts("2,-1").is_err());
 /// # Ok::<(), restride_file::Error>(())
 /// ```
 pub fn counts(text: &str) -> Result<Vec<usize>> {
@@ -72,7 +72,7 @@ pub fn counts(text: &str) -> Result<Vec<usize>> {
 /// ```
 /// use restride::Slice;
 ///
-/// let slices = restride_file::parse::slices("[10:20, ..., ::-1, 3]")?;
+/// let slices = restride_file::internal::parse::slices("[10:20, ..., ::-1, 3]")?;
 /// assert_eq!(slices, [(10..20).into(), Slice::Ellipsis, Slice::every(-1), Slice::Index(3)]);
 /// # Ok::<(), restride_file::Error>(())
 /// ```
@@ -116,9 +116,9 @@ fn entries(text: &str) -> Result<Vec<&str>> {
 /// and so on are powers of 1000. Letter case does not matter.
 ///
 /// ```
-/// assert_eq!(restride_file::parse::bytes("256M")?, 256 << 20);
-/// assert_eq!(restride_file::parse::bytes("1.5GiB")?, 3 << 29);
-/// assert_eq!(restride_file::parse::bytes("2 mb")?, 2_000_000);
+/// assert_eq!(restride_file::internal::parse::bytes("256M")?, 256 << 20);
+/// assert_eq!(restride_file::internal::parse::bytes("1.5GiB")?, 3 << 29);
+/// assert_eq!(restride_file::internal::parse::bytes("2 mb")?, 2_000_000);
 /// # Ok::<(), restride_file::Error>(())
 /// ```
 pub fn bytes(text: &str) -> Result<u64> {
@@ -140,7 +140,7 @@ pub fn bytes(text: &str) -> Result<u64> {
 /// `c` or `f`, in either case, or their longer names.
 ///
 /// ```
-/// assert_eq!(restride_file::parse::order("F")?, restride::Order::Fortran);
+/// assert_eq!(restride_file::internal::parse::order("F")?, restride::Order::Fortran);
 /// # Ok::<(), restride_file::Error>(())
 /// ```
 pub fn order(text: &str) -> Result<Order> {

@@ -25,6 +25,10 @@ fn operations_apply_from_left_to_right() {
         ("--roll 1,-1", "efdbca"),
         ("--take -1=2,0,-1", "cacfdf"),
         ("--astype u1 --bias -32", "ABCDEF"),
+        (
+            "--astype F32 --scale '1 / 2' --astype BF16 --astype F16 --astype I8 --scale '4/ 2'",
+            "abcdef",
+        ),
         ("--astype u1 --bias '0, -32' --channel-axis 0", "abcDEF"),
         ("--astype f4 --scale 1/2 --astype u1 --scale 1,1,2 --saturate", "01c22f"),
         ("--slice 0,:1 --astype '>u2' --scale 256 --bias 98", "ab"),

@@ -3,6 +3,7 @@
 #![allow(unsafe_code)]
 
 use std::io::{self, Write};
+use std::ops::RangeInclusive;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Child, Command, Stdio};
 
@@ -49,16 +50,28 @@ fn feed(child: &Child) -> io::Result<()> {
 
 /// Has the kernel answer every use of one system call with this error.
 fn fail_at(command: &mut Command, call: libc::c_long, error: libc::c_int) -> &mut Command {
-    use libc::{BPF_ABS, BPF_JEQ, BPF_JMP, BPF_LD, BPF_RET, BPF_W};
-    let step = |code: u32, skip_unless_equal, k| libc::sock_filter {
+    fail_on(command, (call, 0..=u32::MAX), error)
+}
+
+/// As [`fail_at`], but only where the call's first argument is one of `firsts`.
+fn fail_on(
+    command: &mut Command,
+    (call, firsts): (libc::c_long, RangeInclusive<u32>),
+    error: libc::c_int,
+) -> &mut Command {
+    use libc::{BPF_ABS, BPF_ALU, BPF_JEQ, BPF_JGT, BPF_JMP, BPF_LD, BPF_RET, BPF_SUB, BPF_W};
+    let step = |code: u32, skip_if_false, k| libc::sock_filter {
         code: code as u16,
         jt: 0,
-        jf: skip_unless_equal,
+        jf: skip_if_false,
         k,
     };
     let mut filter = [
         step(BPF_LD | BPF_W | BPF_ABS, 0, 0),
-        step(BPF_JMP | BPF_JEQ, 1, call as u32),
+        step(BPF_JMP | BPF_JEQ, 4, call as u32),
+        step(BPF_LD | BPF_W | BPF_ABS, 0, std::mem::offset_of!(libc::seccomp_data, args) as u32),
+        step(BPF_ALU | BPF_SUB, 0, *firsts.start()),
+        libc::sock_filter { jt: 1, ..step(BPF_JMP | BPF_JGT, 0, firsts.end() - firsts.start()) },
         step(BPF_RET, 0, libc::SECCOMP_RET_ERRNO | error as u32),
         step(BPF_RET, 0, libc::SECCOMP_RET_ALLOW),
     ];
@@ -283,4 +296,18 @@ fn a_signal_that_the_caller_ignores_stays_ignored() {
     feed(&child).unwrap();
     assert!(child.wait_with_output().unwrap().status.success());
     assert!(folder.read("out.raw") == vec![7; 2 * HALF]);
+}
+
+#[test]
+fn a_failure_that_only_close_reports_leaves_the_old_target() {
+    // Descriptor 3 is the source, and 4 the target or its folder. So 5 is a chunk's file, or the copy
+    // by which a file that stays open is checked.
+    for (format, blamed) in [("raw", "out.raw: "), ("zarr", "out.raw/c/0/0: ")] {
+        let folder = with_old_target();
+        let mut command = Command::new(crate::RESTRIDE);
+        command.args(["convert", "in.npy", "out.raw", "--overwrite", "--to", format]);
+        fail_on(command.current_dir(&folder.0), (libc::SYS_close, 5..=5), libc::EDQUOT);
+        assert_failed(&command.output().unwrap(), 1, &[blamed, "cannot write", "quota"]);
+        assert_nothing_lost(&folder);
+    }
 }

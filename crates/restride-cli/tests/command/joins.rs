@@ -84,9 +84,31 @@ fn a_forgotten_name_after_output_destroys_no_input() {
 }
 
 #[test]
-fn a_join_may_run_again_but_warns_if_it_takes_in_its_old_result() {
+fn a_join_may_run_again_but_not_take_in_its_old_result() {
     let folder = Folder::new();
-    let run = |inputs| folder.output(&format!("restride concatenate {inputs} -o all.npy 2>&1"));
-    assert_eq!([run("in.npy in.npy"), run("in.npy in.npy")], ["", ""]);
-    assert!(run("*.npy").contains("the old target was one of the inputs"));
+    folder.output("for _ in 1 2; do restride concatenate in.npy in.npy -o all.npy; done");
+    let (again, items) =
+        ("restride concatenate *.npy -o all.npy", "restride convert all.npy - --to raw");
+    folder.assert_fails(again, 1, &["one of the inputs", "--overwrite"]);
+    assert_eq!(folder.output(items), "abcdef".repeat(2));
+    assert_eq!(folder.output(&format!("{again} --overwrite; {items}")), "abcdef".repeat(3));
+}
+
+#[test]
+fn numbered_names_in_the_order_of_text_are_joined_only_on_request() {
+    let folder = Folder::new();
+    folder.output(
+        "echo -n a > z1; echo -n b > z2; echo -n c > z10; for n in 1 2 10; do cp z$n z$n.raw; done",
+    );
+    let join = |how: &str| format!("restride {how} --dtype u1 --shape 1 -o -");
+    for names in ["z1 z10 z2", "z10.raw z1.raw z2.raw", "z1.raw z1 z10 z2"] {
+        for command in ["stack", "concatenate"] {
+            folder.assert_fails(&join(&format!("{command} {names}")), 1, &["z10", "--as-listed"]);
+        }
+    }
+    for (names, items) in
+        [("z1 z10 z2 --as-listed", "acb"), ("z1 z2 z10", "abc"), ("z10 z2 z1", "cba")]
+    {
+        assert_eq!(folder.output(&join(&format!("stack {names}"))), items);
+    }
 }

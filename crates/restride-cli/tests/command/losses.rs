@@ -19,7 +19,7 @@ fn a_source_is_not_replaced_by_a_part_of_itself_under_any_name() {
         &format!("- in.raw {WITH_HEADER} < in.raw"),
         &format!("/dev/stdin in.raw {WITH_HEADER} < in.raw"),
         "in.raw in.raw --dtype u1 --shape 4 --ignore-rest",
-        "two.npy two.npy",
+        "two.npy two.npy --ignore-rest",
     ] {
         folder.assert_fails(
             &format!("restride convert {arguments}"),
@@ -56,16 +56,47 @@ fn standard_output_may_not_lead_into_a_source() {
 }
 
 #[test]
-fn arrays_after_the_first_are_warned_of() {
+fn a_file_that_goes_on_after_its_array_is_converted_only_on_request() {
+    let folder = Folder::new();
+    folder.output("cat in.npy in.npy > two.npy; cat in.npy in.raw > long.npy; gzip -k two.npy");
+    for (name, words) in [
+        ("two.npy", ["`restride stack`", "--ignore-rest"]),
+        ("two.npy.gz", ["`restride stack`", "--ignore-rest"]),
+        ("long.npy", ["6 more bytes", "--ignore-rest"]),
+    ] {
+        folder.assert_fails(&format!("restride convert {name} out.raw"), 1, &words);
+        assert_eq!(
+            folder.output(&format!("restride convert {name} - --to raw --ignore-rest")),
+            "abcdef"
+        );
+    }
+    folder.assert_fails("restride stack in.npy long.npy -o out.raw", 1, &["6 more bytes"]);
+    let plan = folder.output("restride convert - out.raw --explain < two.npy");
+    assert!(plan.contains("warning: standard input: only the first array"), "{plan}");
+}
+
+#[test]
+fn a_type_that_npy_cannot_name_is_not_written_there() {
+    let folder = Folder::new();
+    for dtype in ["float8_e4m3fn", "float8_e5m2", "'>bfloat16'"] {
+        for target in ["out.npy", "out.npz"] {
+            let script = format!("restride convert in.raw {target} --dtype {dtype} --shape -1");
+            folder.assert_fails(&script, 1, &["would be lost", "--to safetensors"]);
+        }
+    }
+    let kept = "restride convert in.raw out.npy --dtype BF16 --shape -1; restride info out.npy";
+    assert!(folder.output(kept).contains("bfloat16"));
+}
+
+#[test]
+fn arrays_after_the_first_are_warned_of_where_nothing_loses_them() {
     let folder = Folder::new();
     folder.output("cat in.npy in.npy > two.npy");
     for script in [
-        "restride convert two.npy out.raw",
         "restride info two.npy",
         "restride show two.npy",
         "restride convert - out.raw < <(cat two.npy)",
         "restride info - --json < <(cat two.npy)",
-        "restride convert - out.raw < <(cat in.npy; sleep 1.5; cat in.npy)",
     ] {
         let warning = warnings(&folder, script);
         assert!(

@@ -72,3 +72,30 @@ fn a_closed_pipe_is_a_quiet_end() {
         assert!(output.stderr.is_empty());
     }
 }
+
+#[test]
+fn a_target_may_lie_behind_forty_links_and_no_more() {
+    let folder = Folder::new();
+    folder.output("echo old > 0.raw; for n in {1..41}; do ln -s $((n - 1)).raw $n.raw; done");
+    assert_eq!(folder.output("restride convert in.npy 40.raw; cat 0.raw"), "abcdef");
+    folder.assert_fails("restride convert in.npy 41.raw", 1, &["symbolic links"]);
+}
+
+#[test]
+fn an_empty_folder_becomes_a_store() {
+    let script = "mkdir -m 750 out.zarr; restride convert in.npy out.zarr
+        restride convert out.zarr - --to raw; stat -c %a out.zarr";
+    assert_eq!(Folder::new().output(script), "abcdef750\n");
+}
+
+#[test]
+fn the_folders_and_files_within_a_replaced_store_keep_their_modes() {
+    let folder = Folder::new();
+    let script = "restride convert in.npy in.npz --array private/x
+        restride convert in.npz out.zarr --each '*'; rm in.npz; cd out.zarr
+        chmod 700 private; chmod 600 private/x/zarr.json; chmod 500 private/x/c; cd ..
+        restride convert out.zarr out.zarr --each '*' --flip 0 --overwrite
+        stat -c %a out.zarr/private{,/x/zarr.json,/x/c}; chmod 700 out.zarr/private/x/c";
+    assert_eq!(folder.output(script), "700\n600\n500\n");
+    assert_eq!(folder.new_names(), ["out.zarr"]);
+}

@@ -68,6 +68,7 @@ impl Sink for BlockFiles {
         _: &mut [Workspace],
         _: &mut Watch<'_>,
     ) -> Result<()> {
-        self.create(block)?.write(0, buffer)
+        let file = self.create(block)?;
+        file.write(0, buffer).and_then(|()| file.check_writes())
     }
 }

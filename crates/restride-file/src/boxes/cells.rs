@@ -117,6 +117,7 @@ impl Sink for Cells {
             copy((buffer, &cell.in_block), (stored, &cell.alone), self.item_size)?;
             file.write(cell.offset, stored)?;
             watch.advance(0)
-        })
+        })?;
+        if matches!(self.storage, Storage::Blocks(_)) { file.check_writes() } else { Ok(()) }
     }
 }

@@ -46,6 +46,8 @@ pub(crate) struct Notes {
     /// The item that xarray takes for a gap in the data.
     pub(crate) missing: Option<Vec<u8>>,
     pub(crate) dimension_names: Option<Vec<Option<String>>>,
+    /// For a NIfTI scan, the matrix that takes the indices `(i, j, k, 1)` to a place in space.
+    pub(crate) affine: Option<[[f64; 4]; 3]>,
     pub(crate) storage: Option<Storage>,
     /// Whether its items of `<U` stand for strings that are each stored with their own length.
     pub(crate) is_text_of_any_length: bool,
@@ -85,11 +87,6 @@ pub(crate) trait Container {
     /// The name of each group, with its attributes as a JSON object. The root's name is empty.
     fn groups(&self) -> Result<Vec<(String, Option<String>)>> {
         Ok(Vec::new())
-    }
-
-    /// The memory that its list of contents takes.
-    fn held_bytes(&self) -> usize {
-        0
     }
 
     /// The version of Zarr that it is, if it is.
@@ -229,9 +226,8 @@ impl Array {
         }))
     }
 
-    /// Its warnings, once it has been read.
-    pub(crate) fn warnings(&self) -> Vec<String> {
-        let from_pipe = if let Data::Pipe(pipe) = &self.data { pipe.warning() } else { None };
-        self.description.warnings.iter().cloned().chain(from_pipe).collect()
+    /// What can be known only once it has been read: that more follows it in a pipe.
+    pub(crate) fn late_warning(&self) -> Option<String> {
+        if let Data::Pipe(pipe) = &self.data { pipe.warning() } else { None }
     }
 }

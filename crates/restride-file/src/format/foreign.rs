@@ -2,7 +2,6 @@
 
 use std::fmt::Debug;
 use std::ops::Range;
-use std::panic::RefUnwindSafe;
 use std::sync::Arc;
 
 use restride::internal::AxisNeed;
@@ -24,12 +23,14 @@ const PAGE_BYTES: usize = 32 << 10;
 
 /// An array of Python's. It is called only on the thread that runs the conversion. A method that
 /// returns `None` cancels that, and its owner reports why.
-#[doc(hidden)]
-pub trait Sliceable: Debug + Send + Sync + RefUnwindSafe {
+pub trait Sliceable: Debug + Send + Sync {
+    /// The size of each axis.
     fn shape(&self) -> &[usize];
 
+    /// What its slices hold.
     fn item_type(&self) -> &ItemType;
 
+    /// The shape of the boxes that it is best sliced in.
     fn chunks(&self) -> Option<&[usize]>;
 
     /// Copies the slice, a range and a step for each axis, to the layout `to`, which counts items.

@@ -2,8 +2,11 @@
 
 mod array;
 pub(crate) mod foreign;
+mod gzip;
 mod held;
+mod listing;
 mod nifti;
+mod nifti_affine;
 pub(crate) mod npy;
 pub(crate) mod npz;
 mod open;
@@ -15,5 +18,6 @@ pub(crate) mod zarr;
 mod zip;
 
 pub(crate) use array::{Array, Contents, Data, Notes, Spool};
+pub(crate) use listing::Wanted;
 pub(crate) use open::{Opened, Opener, holds_datasets};
 pub use raw::RawFormat;

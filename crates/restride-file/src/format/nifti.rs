@@ -3,6 +3,7 @@
 use restride::{Astype, Number, Operation, Order};
 
 use super::array::{Array, Data};
+use super::nifti_affine::{Fields, affine};
 use super::packed::Packed;
 use crate::description::Description;
 use crate::error::{Result, ensure, fault};
@@ -12,6 +13,12 @@ use crate::item_type::{ItemType, Scalar};
 
 /// Enough for either version.
 pub(super) const HEADER_BYTES: usize = 540;
+
+/// Whether NumPy's `float128` is the IEEE format. On x86 it is one of 80 bits, with padding.
+const HAS_BINARY128: bool = cfg!(all(
+    any(target_arch = "aarch64", target_arch = "riscv64", target_arch = "s390x"),
+    not(target_vendor = "apple")
+));
 
 /// Where a version keeps each field, and the field's type.
 struct Version {
@@ -23,6 +30,9 @@ struct Version {
     offset: (usize, &'static str),
     /// The intercept follows it.
     slope: (usize, &'static str),
+    /// `glmin`, in which FreeSurfer keeps a size that is too large for this version.
+    long_size: Option<(usize, &'static str)>,
+    position: Fields,
 }
 
 const VERSIONS: [Version; 2] = [
@@ -33,6 +43,8 @@ const VERSIONS: [Version; 2] = [
         datatype: 70,
         offset: (108, "f4"),
         slope: (112, "f4"),
+        long_size: Some((144, "i4")),
+        position: Fields { codes: (252, "i2"), spacing: (76, "f4"), forms: (256, "f4") },
     },
     Version {
         length: 540,
@@ -41,6 +53,8 @@ const VERSIONS: [Version; 2] = [
         datatype: 12,
         offset: (168, "i8"),
         slope: (176, "f8"),
+        long_size: None,
+        position: Fields { codes: (344, "i4"), spacing: (104, "f8"), forms: (352, "f8") },
     },
 ];
 
@@ -73,9 +87,16 @@ fn item_type(datatype: i64, order: char) -> Result<ItemType> {
         768 => "u4",
         1024 => "i8",
         1280 => "u8",
-        1536 => "f16",
+        1536 if HAS_BINARY128 => "f16",
         1792 => "c16",
-        2048 => "c32",
+        2048 if HAS_BINARY128 => "c32",
+        1536 | 2048 => {
+            return Err(fault!(
+                ItemType,
+                "the NIfTI datatype {datatype} has IEEE floats of 128 bits, for which NumPy has no \
+                 type on this machine: read it as raw data"
+            ));
+        }
         128 => return "[('R', '|u1'), ('G', '|u1'), ('B', '|u1')]".parse(),
         2304 => return "[('R', '|u1'), ('G', '|u1'), ('B', '|u1'), ('A', '|u1')]".parse(),
         _ => return Err(fault!(ItemType, "the NIfTI datatype {datatype} is not supported")),
@@ -103,12 +124,23 @@ pub(super) fn open(header: &[u8], file: Packed, is_unscaled: bool) -> Result<Opt
     };
     let rank = field(version.sizes, 0)?;
     ensure!((1.0..=7.0).contains(&rank), Format, "the NIfTI header has {rank} axes, not 1 to 7");
-    let size = |axis| {
-        let size = field(version.sizes, axis)?;
+    let sizes = (1..=rank as usize).map(|axis| field(version.sizes, axis));
+    let mut sizes = sizes.collect::<Result<Vec<_>>>()?;
+    let affine = affine(&version.position, &sizes, field)?;
+    // FreeSurfer has two ways to store a vector that is too long for a size of 16 bits.
+    match (version.long_size, &mut sizes[..]) {
+        (Some(long_size), [length @ -1.0, 1.0, 1.0, ..]) => {
+            *length = field(long_size, 0)?;
+            ensure!(*length != 0.0, Format, "the NIfTI header has a size of -1, and none in glmin");
+        }
+        (Some(_), [length @ 27307.0, 1.0, rows @ 6.0, ..]) => (*length, *rows) = (163_842.0, 1.0),
+        _ => {}
+    }
+    let size = |&size: &f64| {
         ensure!(size.is_sign_positive(), Format, "the NIfTI header has a size of {size}");
         Ok(size as usize)
     };
-    let shape = (1..=rank as usize).map(size).collect::<Result<Vec<_>>>()?;
+    let shape = sizes.iter().map(size).collect::<Result<Vec<_>>>()?;
     let stored = item_type(field((version.datatype, "i2"), 0)? as i64, order)?;
     // Four bytes after the header say whether extensions follow. Some files leave the offset 0.
     let offset = (field(version.offset, 0)? as u64).max(version.length as u64 + 4);
@@ -116,6 +148,7 @@ pub(super) fn open(header: &[u8], file: Packed, is_unscaled: bool) -> Result<Opt
     let description = file.holding(describe(stored.clone())?)?;
     let data = file.plain().map(|region| Data::Flat(region.at(offset)));
     let mut array = Array::new(description, data.unwrap_or(Data::Packed(file)));
+    array.notes.affine = Some(affine);
 
     let (slope, intercept) = (field(version.slope, 0)?, field(version.slope, 1)?);
     let intercept = if intercept.is_finite() { intercept } else { 0.0 };

@@ -7,6 +7,7 @@ use restride::{Layout, Order};
 use crate::description::Description;
 use crate::error::{Error, ErrorKind, Result, ensure, fault};
 use crate::format_name::Format;
+use crate::hint::Setting;
 use crate::item_type::ItemType;
 use crate::literal::Literal;
 use crate::text::{quote, tuple};
@@ -84,6 +85,17 @@ fn parse_dictionary(text: &str, offset: u64) -> Result<Description> {
     let is_fortran = is_fortran.ok_or_else(|| missing("fortran_order"))?;
     let order = if is_fortran { Order::Fortran } else { Order::C };
     Description::new(Format::Npy, item_type, &shape.ok_or_else(|| missing("shape"))?, order, offset)
+}
+
+/// Refuses items that would come back as plain bytes, since no header can name their type.
+pub(crate) fn check_item_type(item_type: &ItemType) -> Result<()> {
+    let name = |it: &ItemType| it.scalar().and_then(|scalar| scalar.small_number);
+    if name(&ItemType::read(&mut Literal::new(item_type.literal()))?) == name(item_type) {
+        return Ok(());
+    }
+    Err(fault!(ItemType, ".npy and .npz have no name for {item_type}, so its type would be lost")
+        .hint_with(Setting::To, "safetensors", "keeps it, as does zarr")
+        .hint_with(Setting::To, "raw", "writes the bytes alone"))
 }
 
 /// The header that `numpy.save` would write: the oldest version that can hold it.

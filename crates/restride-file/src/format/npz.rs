@@ -54,10 +54,6 @@ impl Container for Npz {
         description.format = Format::Npz;
         Ok(Some(Array::new(description, Data::Packed(member.clone()))))
     }
-
-    fn held_bytes(&self) -> usize {
-        self.0.held_bytes()
-    }
 }
 
 /// Refuses a name that would lead out of the folder in which the archive is unzipped.

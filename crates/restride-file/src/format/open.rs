@@ -6,14 +6,16 @@ use std::os::unix::fs::FileTypeExt;
 use std::path::{Path, PathBuf};
 
 use super::array::{Array, Container, Contents, Data};
+use super::listing::{Listing, Wanted};
 use super::npz::Npz;
 use super::packed::Packed;
 use super::pipe::{Pipe, drain, explain_by, more_follows};
-use super::raw::RawFormat;
+use super::raw::{RawFormat, with_rest};
 use super::safetensors::{self, Safetensors};
 use super::zarr::{Keys, Store};
 use super::zip::{self, Zip};
 use super::{nifti, npy};
+use crate::budget::{Budget, PART_BYTES};
 use crate::error::{Context, Error, ErrorKind, Result, ensure, fault};
 use crate::format_name::Format;
 use crate::hint::Setting;
@@ -73,6 +75,11 @@ pub(crate) fn holds_datasets(path: &Path) -> bool {
 pub(crate) struct Opener<'a> {
     pub(crate) raw: Option<&'a RawFormat>,
     pub(crate) is_unscaled: bool,
+    /// Whether anything may follow the items.
+    pub(crate) ignores_rest: bool,
+    /// What pays for the metadata, if anything does.
+    pub(crate) budget: Option<&'a Budget>,
+    pub(crate) wanted: Wanted<'a>,
     /// Where a pipe goes that has to be read before its array can be described.
     pub(crate) temp_dir: &'a Path,
     /// Whether the items will be read, or only described.
@@ -93,6 +100,33 @@ pub(crate) struct Opened {
     pub(crate) file: Option<Metadata>,
     /// What the file holds beside its arrays.
     pub(crate) unread: Option<String>,
+    /// What follows the arrays of a `.npy` file, unless that is to be ignored.
+    rest: Option<Rest>,
+}
+
+#[derive(Clone, Copy)]
+struct Rest {
+    bytes: u64,
+    is_an_array: bool,
+}
+
+impl<'a> Opener<'a> {
+    /// For one file that describes itself, and whose items will not be read.
+    pub(crate) fn new(temp_dir: &'a Path) -> Self {
+        Self {
+            raw: None,
+            is_unscaled: false,
+            ignores_rest: false,
+            budget: None,
+            wanted: Wanted::One(None),
+            temp_dir,
+            will_read: false,
+            is_joining: false,
+            keeps_open: true,
+            // Nothing is converted, so this only limits the text and the attributes of a Zarr array.
+            memory: 256 << 20,
+        }
+    }
 }
 
 impl Opener<'_> {
@@ -100,7 +134,21 @@ impl Opener<'_> {
         let stream = Stream::for_reading(path, watch)?;
         let name = stream.path.clone();
         let keeps_open = self.keeps_open || is_standard(path);
-        Self { keeps_open, ..self }.recognise(stream, watch).map_err(|error| blame(error, &name))
+        let raw =
+            self.raw.map(|raw| raw.clone().ignore_rest(raw.ignores_rest || self.ignores_rest));
+        let opener = Opener { keeps_open, raw: raw.as_ref(), ..self };
+        opener.recognise(stream, watch).map_err(|error| blame(error, &name))
+    }
+
+    fn pay(self, measure: impl FnOnce() -> Result<Listing>) -> Result<()> {
+        self.budget.map_or(Ok(()), |budget| measure()?.pay(budget, self.wanted))
+    }
+
+    fn open_store(self, keys: Keys) -> Result<Option<Store>> {
+        if let (Some(budget), Keys::Zip(zip, _)) = (self.budget, &keys) {
+            budget.spend(zip.held_bytes(), "its list of chunks")?;
+        }
+        self.pay(|| keys.listing(self.wanted)).and_then(|()| Store::open(keys, self.memory))
     }
 
     fn recognise(self, mut stream: Stream, watch: &mut Watch<'_>) -> Result<Opened> {
@@ -108,7 +156,7 @@ impl Opener<'_> {
         let file = stream.file.metadata().cannot("read", &path)?;
         if file.is_dir() {
             ensure!(self.raw.is_none(), Format, "this is a directory, which cannot be raw data");
-            let store = Store::open(Keys::Folder(path.as_path().into()), self.memory)?;
+            let store = self.open_store(Keys::Folder(path.as_path().into()))?;
             let none = || {
                 fault!(
                     Format,
@@ -176,7 +224,8 @@ impl Opener<'_> {
                 return Ok(opened);
             }
         };
-        let pipe = Pipe { stream, raw: self.raw.cloned(), sign, spooled };
+        let pipe =
+            Pipe { stream, raw: self.raw.cloned(), ignores_rest: self.ignores_rest, sign, spooled };
         Ok(Opened::of_one(&path, Array::new(description, Data::Pipe(pipe.into()))))
     }
 
@@ -203,10 +252,13 @@ impl Opener<'_> {
                     Opened::new(
                         &path,
                         Format::Zarr,
-                        Store::open(keys, self.memory)?.ok_or_else(none)?.contents()?,
+                        self.open_store(keys)?.ok_or_else(none)?.contents()?,
                     )
                 }
-                Err(zip) => Opened::new(&path, Format::Npz, Contents::Named(Box::new(Npz(zip)))),
+                Err(zip) => {
+                    self.pay(|| Ok(zip.listing()))?;
+                    Opened::new(&path, Format::Npz, Contents::Named(Box::new(Npz(zip))))
+                }
             }
         } else if first.starts_with(GZIP) {
             self.open_gzip(Packed::gzip(region, length))?
@@ -216,6 +268,7 @@ impl Opener<'_> {
             opened
         } else {
             ensure!(safetensors::is_start(&first), Format, "{NO_SIGNATURE}");
+            self.pay(|| safetensors::listing(&region, length))?;
             let tensors = Box::new(Safetensors::open(region, length)?);
             Opened::new(&path, Format::Safetensors, Contents::Named(tensors))
         };
@@ -223,32 +276,57 @@ impl Opener<'_> {
     }
 
     fn open_npy(self, region: &Region, length: u64) -> Result<(Opened, u64)> {
-        let (mut arrays, mut used, open) = (Vec::new(), 0, region.opened()?);
+        let open = region.opened()?;
         let next = |at: u64, count: usize| open.bytes(at, (length - at).min(count as u64) as usize);
-        while arrays.is_empty() || self.is_joining && next(used, npy::MAGIC.len())? == npy::MAGIC {
-            let mut at = used;
+        let is_array_at = |at: u64| next(at, npy::MAGIC.len()).map(|first| first == npy::MAGIC);
+        let array_at = |start: u64| {
+            let mut at = start;
             let description =
                 npy::read_header(|count| next(at, count).inspect(|read| at += read.len() as u64))?;
-            description.check_length(length - used)?;
-            used += description.end();
-            arrays.push(Array::new(description, Data::Flat(region.at(at))));
+            description.check_length(length - start)?;
+            Ok::<_, Error>(Array::new(description, Data::Flat(region.at(at))))
+        };
+        let mut arrays = vec![array_at(0)?];
+        let mut used = arrays[0].description.end();
+        if self.is_joining {
+            // They are counted first, since there may be more than the budget can describe.
+            let mut count: usize = 0;
+            while is_array_at(used)? {
+                (used, count) = (used + array_at(used)?.description.end(), count + 1);
+            }
+            if let Some(budget) = self.budget {
+                budget.spend(count.saturating_mul(PART_BYTES), "the list of its arrays")?;
+            }
+            arrays.reserve_exact(count);
+            used = 0;
+            for nth in 0..count {
+                used += arrays[nth].description.end();
+                arrays.push(array_at(used)?);
+            }
+            used += arrays[count].description.end();
         }
-        let rest = length - used;
-        let warning = || more_follows(&region.path, &format!("{rest} more bytes follow"));
-        arrays[0].description.warnings.extend((rest > 0).then(warning));
-        let unread = (rest > 0).then(|| format!("the {rest} bytes that follow the array"));
+        let bytes = length - used;
+        let rest = (bytes > 0 && !self.ignores_rest)
+            .then_some(Rest { bytes, is_an_array: is_array_at(used)? });
+        let warning = |_| more_follows(&region.path, &format!("{bytes} more bytes follow"));
+        arrays[0].description.warnings.extend(rest.map(warning));
+        let unread = (bytes > 0).then(|| format!("the {bytes} bytes that follow the array"));
         let opened = Opened::new(&region.path, Format::Npy, Contents::Nameless(arrays));
-        Ok((Opened { unread, ..opened }, used))
+        Ok((Opened { unread, rest, ..opened }, used))
     }
 
     fn open_gzip(self, file: Packed) -> Result<Opened> {
         let blame = |error: Error| error.within("gzip");
+        // Whatever follows a scan's items is no part of it, as in a scan that is not gzipped.
+        let file = Packed { ignores_rest: true, ..file };
         let first = file.open()?.take(nifti::HEADER_BYTES).map_err(blame)?;
         if first.starts_with(npy::MAGIC) {
+            let file = Packed { ignores_rest: self.ignores_rest, ..file };
             let mut unpacker = file.open()?;
             let description = file.holding(npy::read_header(|count| unpacker.take(count))?)?;
             let array = Array::new(description, Data::Packed(file.clone()));
-            return Ok(Opened::of_one(&file.region.path, array));
+            let unread = self.ignores_rest.then(|| "whatever follows the array".to_owned());
+            return Ok(Opened { unread, ..Opened::of_one(&file.region.path, array) });
         }
         let neither = "this gzip file holds neither .npy nor NIfTI: pipe it in through zcat";
         self.open_nifti(&first, file)?.ok_or_else(|| fault!(Format, "{neither}"))
@@ -281,7 +359,19 @@ fn blame(error: Error, path: &Path) -> Error {
 
 impl Opened {
     fn new(path: &Path, format: Format, contents: Contents) -> Self {
-        Self { path: path.to_owned(), format, contents, file: None, unread: None }
+        Self { path: path.to_owned(), format, contents, file: None, unread: None, rest: None }
+    }
+
+    /// Refuses a `.npy` file that goes on after the arrays that were found in it.
+    pub(crate) fn check_is_whole(&self) -> Result<()> {
+        let Some(Rest { bytes, is_an_array }) = self.rest else { return Ok(()) };
+        let refusal = match is_an_array {
+            true => fault!(Format, "it holds several arrays end to end")
+                .hint(Setting::Stack, "joins them all")
+                .hint(Setting::IgnoreRest, "takes only the first"),
+            false => with_rest(fault!(Format, "{bytes} more bytes follow its items")),
+        };
+        Err(refusal.in_file(&self.path))
     }
 
     pub(crate) fn of_one(path: &Path, array: Array) -> Self {

@@ -5,6 +5,7 @@ use std::io::{self, Read};
 use flate2::CrcReader;
 use flate2::bufread::{DeflateDecoder, MultiGzDecoder};
 
+use super::gzip::Members;
 use super::npy;
 use super::pipe::BUFFER_BYTES;
 use crate::description::Description;
@@ -32,16 +33,32 @@ pub(crate) struct Packed {
     /// What it unpacks to. A gzip file does not say, so there it is the most that it could.
     pub(super) length: u64,
     pub(super) crc: Option<u32>,
+    /// Whether other bytes may follow the items, within a gzip stream or after it.
+    pub(super) ignores_rest: bool,
 }
 
 impl Packed {
     pub(super) fn file(region: Region, length: u64) -> Self {
-        Self { region, packing: Packing::Plain, stored_bytes: length, length, crc: None }
+        Self {
+            region,
+            packing: Packing::Plain,
+            stored_bytes: length,
+            length,
+            crc: None,
+            ignores_rest: false,
+        }
     }
 
     pub(super) fn gzip(region: Region, stored_bytes: u64) -> Self {
         let length = stored_bytes.saturating_mul(MAX_INFLATION);
-        Self { region, packing: Packing::Gzip, stored_bytes, length, crc: None }
+        Self {
+            region,
+            packing: Packing::Gzip,
+            stored_bytes,
+            length,
+            crc: None,
+            ignores_rest: false,
+        }
     }
 
     /// The bytes, if they can be read in any order.
@@ -73,6 +90,7 @@ impl Packed {
         let reader: Box<dyn Read> = match self.packing {
             Packing::Plain => Box::new(stored),
             Packing::Deflate => Box::new(DeflateDecoder::new(stored)),
+            Packing::Gzip if self.ignores_rest => Box::new(Members::new(stored)),
             Packing::Gzip => Box::new(MultiGzDecoder::new(stored)),
         };
         Ok(Unpacker { packed: self, reader: CrcReader::new(reader), count: 0 })
@@ -101,6 +119,10 @@ impl Packed {
         let mut unpacker = self.open()?;
         unpacker.pass(offset, None, watch)?;
         unpacker.pass(count, spool, watch)?;
+        // The checksum comes at the very end.
+        while self.ignores_rest && !unpacker.take(BUFFER_BYTES)?.is_empty() {
+            watch.advance(0)?;
+        }
         unpacker.finish()
     }
 }
@@ -159,6 +181,7 @@ impl Unpacker<'_> {
             let cause = "this gzip file holds several arrays, but only one can be read from it";
             return Err(fault!(Format, "{cause}")
                 .hint(Setting::Stack, "joins them, once zcat has unpacked the file")
+                .hint(Setting::IgnoreRest, "takes only the first")
                 .in_file(&self.packed.region.path));
         }
         if !rest.is_empty() {

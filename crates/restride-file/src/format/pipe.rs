@@ -16,6 +16,7 @@ pub(crate) struct Pipe {
     /// After any `.npy` header.
     pub(super) stream: Stream,
     pub(super) raw: Option<RawFormat>,
+    pub(super) ignores_rest: bool,
     /// What the first bytes of raw data suggest that it really is.
     pub(super) sign: Option<&'static str>,
     /// The items, if the pipe had to be read to find their number.
@@ -57,14 +58,8 @@ impl Pipe {
     }
 
     pub(super) fn warning(&self) -> Option<String> {
-        match self.raw.is_none().then(|| self.stream.has_more())? {
-            Some(false) => None,
-            Some(true) => Some(more_follows(&self.stream.path, "more data follows")),
-            None => Some(more_follows(
-                &self.stream.path,
-                "more data may follow, since the pipe is still open",
-            )),
-        }
+        let is_cut_short = self.raw.is_none() && !self.ignores_rest && self.stream.has_more();
+        is_cut_short.then(|| more_follows(&self.stream.path, "more data follows"))
     }
 }
 

@@ -37,11 +37,11 @@ impl RawFormat {
     /// Items in C order from the first byte. One size may be -1, for as many as the file holds.
     ///
     /// ```
-    /// # use restride_file::{RawFormat, describe};
+    /// # use restride_file::{RawFormat, Inspection};
     /// # let file = tempfile::NamedTempFile::new()?;
     /// std::fs::write(&file, [0; 12])?;
     /// let raw = RawFormat::new("uint16".parse()?, [-1, 3]);
-    /// assert_eq!(describe(&file, Some(&raw))?.shape(), [2, 3]);
+    /// assert_eq!(Inspection::new(&file).raw(raw).describe()?.shape(), [2, 3]);
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn new(item_type: ItemType, shape: impl Into<Vec<isize>>) -> Self {
@@ -51,11 +51,11 @@ impl RawFormat {
     /// Skips this many bytes first.
     ///
     /// ```
-    /// # use restride_file::{RawFormat, describe};
+    /// # use restride_file::{RawFormat, Inspection};
     /// # let file = tempfile::NamedTempFile::new()?;
     /// std::fs::write(&file, [0; 12])?;
     /// let raw = RawFormat::new("uint16".parse()?, [-1]).offset(4);
-    /// assert_eq!(describe(&file, Some(&raw))?.shape(), [4]);
+    /// assert_eq!(Inspection::new(&file).raw(raw).describe()?.shape(), [4]);
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     #[must_use]
@@ -66,12 +66,12 @@ impl RawFormat {
     /// The order in which the items are stored.
     ///
     /// ```
-    /// # use restride_file::{RawFormat, describe};
+    /// # use restride_file::{RawFormat, Inspection};
     /// # let file = tempfile::NamedTempFile::new()?;
     /// std::fs::write(&file, [0; 12])?;
     /// # use restride::Order;
     /// let raw = RawFormat::new("uint16".parse()?, [2, 3]).order(Order::Fortran);
-    /// assert_eq!(describe(&file, Some(&raw))?.order(), Order::Fortran);
+    /// assert_eq!(Inspection::new(&file).raw(raw).describe()?.order(), Order::Fortran);
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     #[must_use]
@@ -82,11 +82,11 @@ impl RawFormat {
     /// Whether to ignore what follows the items. With a size of -1, that is a last, partial frame.
     ///
     /// ```
-    /// # use restride_file::{RawFormat, describe};
+    /// # use restride_file::{RawFormat, Inspection};
     /// # let file = tempfile::NamedTempFile::new()?;
     /// std::fs::write(&file, [0; 14])?;
     /// let raw = RawFormat::new("uint16".parse()?, [-1, 3]).ignore_rest(true);
-    /// assert_eq!(describe(&file, Some(&raw))?.shape(), [2, 3]);
+    /// assert_eq!(Inspection::new(&file).raw(raw).describe()?.shape(), [2, 3]);
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     #[must_use]

@@ -6,6 +6,7 @@ use std::ops::Range;
 use restride::Order;
 
 use super::array::{Array, Container, Data, check_count};
+use super::listing::Listing;
 use crate::description::Description;
 use crate::error::{Result, ensure, fault};
 use crate::format_name::Format;
@@ -16,6 +17,8 @@ use crate::text::quote;
 
 /// Room for some hundred thousand tensors.
 const MAX_HEADER_BYTES: usize = 24 << 20;
+/// A header is taken apart and put together again, entry by entry.
+const HEADER_COPIES: usize = 12;
 const METADATA: &str = "__metadata__";
 /// The format's names for types, and ours.
 const TYPES: [(&str, &str); 19] = [
@@ -74,18 +77,38 @@ pub(super) fn is_start(first: &[u8]) -> bool {
     matches!(first, [_, _, _, _, 0, 0, 0, 0, b'{' | b' ' | b'\n' | b'\r' | b'\t', ..])
 }
 
+/// Measures the header, a piece at a time.
+pub(super) fn listing(region: &Region, length: u64) -> Result<Listing> {
+    const PIECE_BYTES: usize = 64 << 10;
+    const ONCE_IN_EACH: &[u8] = b"data_offsets";
+    let text_bytes = stated_header_bytes(region, length)? as usize;
+    let mut arrays = 0;
+    for at in (0..text_bytes).step_by(PIECE_BYTES) {
+        let count = (text_bytes - at).min(PIECE_BYTES + ONCE_IN_EACH.len() - 1);
+        let piece = region.bytes(8 + at as u64, count)?;
+        arrays += piece.windows(ONCE_IN_EACH.len()).filter(|it| *it == ONCE_IN_EACH).count();
+    }
+    Ok(Listing { held_bytes: HEADER_COPIES * text_bytes, arrays })
+}
+
+fn stated_header_bytes(region: &Region, length: u64) -> Result<u64> {
+    let mut stated = [0; 8];
+    region.read(0, &mut stated)?;
+    let header_bytes = u64::from_le_bytes(stated);
+    check_header_length(header_bytes as usize)?;
+    let data_start = 8 + header_bytes;
+    ensure!(
+        data_start <= length,
+        Format,
+        "the header needs {data_start} bytes, but there are {length}: the file is truncated"
+    );
+    Ok(header_bytes)
+}
+
 impl Safetensors {
     pub(super) fn open(region: Region, length: u64) -> Result<Self> {
-        let mut stated = [0; 8];
-        region.read(0, &mut stated)?;
-        let header_bytes = u64::from_le_bytes(stated);
-        check_header_length(header_bytes as usize)?;
+        let header_bytes = stated_header_bytes(&region, length)?;
         let data_start = 8 + header_bytes;
-        ensure!(
-            data_start <= length,
-            Format,
-            "the header needs {data_start} bytes, but there are {length}: the file is truncated"
-        );
         let header = region.bytes(8, header_bytes as usize)?;
         let mut file = Self { region, data_start, tensors: BTreeMap::new(), metadata: None };
         file.parse(&header).map_err(|error| error.within("the safetensors header"))?;

@@ -5,6 +5,7 @@
 
 use std::io::Read;
 
+use super::listing::Listing;
 use super::packed::{Packed, Packing};
 use crate::error::{Context, Result, ensure, fault};
 use crate::io::Region;
@@ -22,6 +23,14 @@ const LOCATOR_BYTES: usize = 20;
 const ELSEWHERE: u64 = 0xffff_ffff;
 const STORED: u64 = 0;
 const DEFLATED: u64 = 8;
+/// The flag of a name in UTF-8. Any other is in code page 437.
+const UTF8: u64 = 1 << 11;
+
+fn in_code_page_437(byte: u8) -> char {
+    const UPPER_HALF: &str = "ÇüéâäàåçêëèïîìÄÅÉæÆôöòûùÿÖÜ¢£¥₧ƒáíóúñÑªº¿⌐¬½¼¡«»░▒▓│┤╡╢╖╕╣║╗╝╜╛┐\
+        └┴┬├─┼╞╟╚╔╩╦╠═╬╧╨╤╥╙╘╒╓╫╪┘┌█▄▌▐▀αßΓπΣσµτΦΘΩδ∞φε∩≡±≥≤⌠⌡÷≈°∙·√ⁿ²■\u{a0}";
+    byte.checked_sub(128).and_then(|nth| UPPER_HALF.chars().nth(nth.into())).unwrap_or(byte.into())
+}
 
 fn number(bytes: &[u8], at: usize, width: usize) -> u64 {
     bytes[at..at + width].iter().rev().fold(0, |value, &byte| value << 8 | u64::from(byte))
@@ -51,8 +60,15 @@ impl Entry<'_> {
     }
 
     pub(super) fn name(&self) -> String {
+        let bytes = &self.0[ENTRY_BYTES..self.name_end()];
+        let is_utf8 = number(self.0, 8, 2) & UTF8 != 0;
+        let name = match str::from_utf8(bytes) {
+            Ok(name) if is_utf8 || name.is_ascii() => name.to_owned(),
+            // Each byte has a letter of its own there, so a wrong flag makes no two names alike.
+            _ => bytes.iter().map(|&byte| in_code_page_437(byte)).collect(),
+        };
         // Some programs on Windows write their own separator.
-        String::from_utf8_lossy(&self.0[ENTRY_BYTES..self.name_end()]).replace('\\', "/")
+        name.replace('\\', "/")
     }
 
     /// The member's length, its stored length, and where its header lies.
@@ -99,6 +115,11 @@ impl Zip {
         index.sort_unstable();
         zip.index = index;
         Ok(zip)
+    }
+
+    /// As if each member were an array, whose name a conversion holds up to twelve times.
+    pub(super) fn listing(&self) -> Listing {
+        Listing { held_bytes: 12 * self.directory.1 as usize, arrays: self.index.len() }
     }
 
     pub(super) fn held_bytes(&self) -> usize {
@@ -158,7 +179,14 @@ impl Zip {
         let fits = header.starts_with(MEMBER) && start.saturating_add(stored_bytes) <= self.length;
         ensure!(fits, Format, "it is not where the directory says");
         let crc = Some(number(entry.0, 16, 4) as u32);
-        Ok(Packed { region: self.region.at(start), packing, stored_bytes, length, crc })
+        Ok(Packed {
+            region: self.region.at(start),
+            packing,
+            stored_bytes,
+            length,
+            crc,
+            ignores_rest: false,
+        })
     }
 }
 
@@ -185,7 +213,7 @@ impl NewMember {
     /// What the header and the entry have in common. The name is UTF-8, and the date is zip's first.
     fn common(&self, extra: &[u8]) -> Vec<u8> {
         let method = if self.is_deflated { DEFLATED } else { STORED };
-        let start = [VERSION, (1 << 11, 2), (method, 2), (0, 2), (0x21, 2), (self.crc.into(), 4)];
+        let start = [VERSION, (UTF8, 2), (method, 2), (0, 2), (0x21, 2), (self.crc.into(), 4)];
         let lengths = [(u64::MAX, 8), (self.name.len() as u64, 2), (extra.len() as u64, 2)];
         [fields(&start), fields(&lengths)].concat()
     }

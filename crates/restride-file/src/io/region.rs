@@ -5,9 +5,12 @@ use std::io::{self, Read};
 use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::Path;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
 use rustix::io::Errno;
 
+use super::close::check_writes;
 use super::system::unless_unsupported;
 use crate::error::{Context, Error, Result};
 use crate::hint::Setting;
@@ -24,7 +27,8 @@ pub(crate) struct Region {
     start: u64,
     /// The name to give in errors.
     pub(crate) path: Arc<Path>,
-    is_temporary: bool,
+    /// For a temporary file, whether it has been written since it was last read.
+    temporary: Option<Arc<AtomicBool>>,
 }
 
 #[derive(Clone)]
@@ -43,13 +47,13 @@ fn version(file: &Metadata) -> Version {
 
 impl Region {
     pub(crate) fn new(file: File, path: &Path) -> Self {
-        Self { handle: Handle::Open(file.into()), start: 0, path: path.into(), is_temporary: false }
+        Self { handle: Handle::Open(file.into()), start: 0, path: path.into(), temporary: None }
     }
 
     /// A file with no name, which the system deletes however the process ends.
     pub(crate) fn temporary(folder: &Path) -> Result<Self> {
         let file = tempfile::tempfile_in(folder).cannot("create a temporary file", folder)?;
-        Ok(Self { is_temporary: true, ..Self::new(file, folder) })
+        Ok(Self { temporary: Some(Arc::default()), ..Self::new(file, folder) })
     }
 
     /// The part from `offset` on.
@@ -81,7 +85,7 @@ impl Region {
     }
 
     fn blame<T>(&self, verb: &str, result: io::Result<T>) -> Result<T> {
-        if !self.is_temporary {
+        if self.temporary.is_none() {
             return result.cannot(verb, &self.path);
         }
         result.cannot(&format!("{verb} a temporary file"), &self.path).map_err(|error| match error
@@ -93,8 +97,22 @@ impl Region {
         })
     }
 
+    /// Reports a write that the system accepted, and has since found that it cannot make.
+    pub(crate) fn check_writes(&self) -> Result<()> {
+        self.blame("write", check_writes(&*self.file()?))
+    }
+
+    /// What a temporary file failed to store would read as zeros.
+    fn file_to_read(&self) -> Result<Arc<File>> {
+        let is_fresh = |it: &Arc<AtomicBool>| it.load(Relaxed) && it.swap(false, Relaxed);
+        if self.temporary.as_ref().is_some_and(is_fresh) {
+            self.check_writes()?;
+        }
+        self.file()
+    }
+
     pub(crate) fn read(&self, offset: u64, buffer: &mut [u8]) -> Result<()> {
-        let (file, start) = (self.file()?, self.start.saturating_add(offset));
+        let (file, start) = (self.file_to_read()?, self.start.saturating_add(offset));
         match file.read_exact_at(buffer, start) {
             Err(cause) if cause.kind() == io::ErrorKind::UnexpectedEof => {
                 let needed = start.saturating_add(buffer.len() as u64);
@@ -115,7 +133,7 @@ impl Region {
 
     /// The first `length` bytes, from start to end.
     pub(crate) fn reader(&self, length: u64) -> Result<impl io::BufRead + use<>> {
-        let reader = Reader { file: self.file()?, at: self.start };
+        let reader = Reader { file: self.file_to_read()?, at: self.start };
         Ok(io::BufReader::with_capacity(length.min(64 << 10) as usize, reader.take(length)))
     }
 
@@ -136,12 +154,13 @@ impl Region {
 
     pub(crate) fn write(&self, offset: u64, bytes: &[u8]) -> Result<()> {
         let written = self.file()?.write_all_at(bytes, self.start + offset);
+        self.temporary.iter().for_each(|is_fresh| is_fresh.store(true, Relaxed));
         written.or_else(|cause| self.blame("write", Err(cause)))
     }
 
     /// Has the disk start on bytes that are final.
     pub(crate) fn write_back(&self, offset: u64, length: usize) {
-        if let (false, Ok(file)) = (self.is_temporary, self.file()) {
+        if let (None, Ok(file)) = (&self.temporary, self.file()) {
             super::system::start_writing_back(&file, self.start + offset, length);
         }
     }

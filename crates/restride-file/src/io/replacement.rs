@@ -7,6 +7,7 @@ use std::path::Path;
 
 use tempfile::{NamedTempFile, TempPath};
 
+use super::close::check_writes;
 use super::region::Region;
 use super::system::{UNFINISHED, folder_of, keep_access, sync_rename, unless_unsupported};
 use crate::error::{Context, Result};
@@ -49,7 +50,9 @@ impl<'a> Replacement<'a> {
             keep_access(file, target, old).cannot("keep the permissions", target)?;
         }
         watch.report()?;
-        unless_unsupported(file.sync_all()).cannot("write", target)?;
+        unless_unsupported(file.sync_all())
+            .and_then(|()| check_writes(file))
+            .cannot("write", target)?;
         watch.report()?;
         let name = match self.name {
             Some(name) => name,

@@ -12,6 +12,7 @@ use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::fs::OFlags;
 use rustix::io::Errno;
 
+use super::close::close;
 use super::system::is_standard;
 use crate::error::{Context, Result};
 use crate::progress::{INTERVAL, Watch};
@@ -128,13 +129,14 @@ impl Stream {
         Ok(bytes)
     }
 
-    /// Whether there is more to read, without reading it. `None` if the other end does not say.
-    pub(crate) fn has_more(&self) -> Option<bool> {
-        let patience = Timespec { tv_sec: 1, tv_nsec: 0 };
-        match poll(&mut [PollFd::new(&self.file, PollFlags::IN)], Some(&patience)) {
-            Ok(1..) => Some(rustix::io::ioctl_fionread(&self.file).is_ok_and(|count| count > 0)),
-            _ => None,
-        }
+    /// Whether more has arrived already. It neither reads nor waits.
+    pub(crate) fn has_more(&self) -> bool {
+        rustix::io::ioctl_fionread(&self.file).is_ok_and(|count| count > 0)
+    }
+
+    /// Ends the writing, which a network file system may only now find to have failed.
+    pub(crate) fn close(self) -> Result<()> {
+        close(self.file).cannot("write", &self.path)
     }
 
     pub(crate) fn write(&self, mut bytes: &[u8], watch: &mut Watch<'_>) -> Result<()> {

@@ -1,8 +1,8 @@
 //! Calls to the system that not every file system supports, and names with a meaning.
 
-use std::fs::{File, Metadata};
+use std::fs::{File, Metadata, Permissions};
 use std::io;
-use std::os::unix::fs::{MetadataExt, fchown};
+use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown};
 use std::path::Path;
 
 use rustix::io::Errno;
@@ -58,12 +58,16 @@ pub(crate) fn start_writing_back(file: &File, start: u64, length: usize) {
 pub(super) fn keep_access(new: &File, path: &Path, old: &Metadata) -> io::Result<()> {
     // Only root may give a file away, and others only to a group of their own.
     let _ = fchown(new, Some(old.uid()), None);
-    let _ = fchown(new, None, Some(old.gid()));
+    let mut mode = old.mode();
+    if fchown(new, None, Some(old.gid())).is_err() && new.metadata()?.gid() != old.gid() {
+        // The file's new group gets no more than everyone had.
+        mode &= !0o070 | (mode & 0o007) << 3;
+    }
     #[cfg(target_os = "linux")]
     keep_attributes(new, path)?;
     #[cfg(not(target_os = "linux"))]
     let _ = path;
-    match new.set_permissions(old.permissions()) {
+    match new.set_permissions(Permissions::from_mode(mode)) {
         // So say file systems that have no permissions, such as FAT.
         Err(cause) if Errno::from_io_error(&cause) == Some(Errno::PERM) => Ok(()),
         outcome => unless_unsupported(outcome),
@@ -79,9 +83,15 @@ fn keep_attributes(new: &File, old: &Path) -> io::Result<()> {
     const STALE: [&[u8]; 3] = [b"security.capability", b"security.evm", b"security.ima"];
 
     // The folder may have given the new file an ACL that the old one did not have.
-    let _ = fremovexattr(new, "system.posix_acl_access");
+    match fremovexattr(new, "system.posix_acl_access") {
+        Err(Errno::PERM | Errno::ACCESS | Errno::NODATA) => {}
+        removed => unless_unsupported(removed)?,
+    }
     let (mut names, mut value) = (vec![0; MAX_BYTES], vec![0; MAX_BYTES]);
-    let length = listxattr(old, &mut names[..]).unwrap_or(0);
+    let length = match listxattr(old, &mut names[..]) {
+        Err(Errno::NOENT | Errno::PERM | Errno::ACCESS) => 0,
+        listed => unless_unsupported(listed).map(|()| listed.unwrap_or(0))?,
+    };
     for name in names[..length].split(|&byte| byte == 0) {
         if name.is_empty() || STALE.contains(&name) {
             continue;

@@ -33,7 +33,7 @@ impl Target {
         // A shell completes a folder's name with a slash.
         let mut path: PathBuf =
             if may_be_folder { named.components().collect() } else { named.into() };
-        for _ in 0..MAX_LINKS {
+        for _ in 0..=MAX_LINKS {
             let found = match path.symlink_metadata() {
                 Err(cause) if cause.kind() == NotFound && ends_in_a_name(&path) => {
                     return Ok(Self::File { path, old: None });
@@ -68,6 +68,14 @@ impl Target {
             Self::File { path, .. } => Some(folder_of(path)),
             Self::Stream => None,
         }
+    }
+}
+
+/// What the stream `named` leads to.
+pub(crate) fn stream_metadata(named: &Path) -> Option<Metadata> {
+    match is_standard(named) {
+        true => File::from(std::io::stdout().as_fd().try_clone_to_owned().ok()?).metadata().ok(),
+        false => named.metadata().ok(),
     }
 }
 

@@ -96,6 +96,16 @@ const RUST_NAMES: [(&str, &str); 8] = [
     ("f64", "f8"),
 ];
 
+/// Those of safetensors' names that are neither NumPy's nor Rust's in capitals.
+const SAFETENSORS_NAMES: [(&str, &str); 6] = [
+    ("BF16", "bfloat16"),
+    ("F8_E4M3", "float8_e4m3fn"),
+    ("F8_E4M3FNUZ", "float8_e4m3fnuz"),
+    ("F8_E5M2", "float8_e5m2"),
+    ("F8_E5M2FNUZ", "float8_e5m2fnuz"),
+    ("F8_E8M0", "float8_e8m0fnu"),
+];
+
 /// NumPy's single letters.
 const LETTERS: [(&str, &str); 28] = [
     ("l", LONG),
@@ -153,13 +163,22 @@ impl Scalar {
         let order = &text[..text.len() - name.len()];
         let modules = ["np.", "numpy.", "ml_dtypes.", "torch."];
         let name = modules.iter().find_map(|module| name.strip_prefix(module)).unwrap_or(name);
-        let lower = if name == "bf16" { "bfloat16".to_owned() } else { name.to_ascii_lowercase() };
+        let lower = match SAFETENSORS_NAMES.iter().find(|known| known.0.eq_ignore_ascii_case(name))
+        {
+            Some((_, ours)) => (*ours).to_owned(),
+            None => name.to_ascii_lowercase(),
+        };
         if SMALL_NUMBERS.contains(&&*lower) {
             return Self::parse(&format!("{order}{lower}"));
         }
+        // NumPy has no such codes in capitals, so they can only count bits.
+        if let Some(code) = [("F16", "f2"), ("I8", "i1")].iter().find(|known| known.0 == name) {
+            return Self::parse(&format!("{order}{}", code.1));
+        }
         // Capitals would turn `u16` into NumPy's string of 16 characters.
         let known = NAMES.iter().find(|known| known.0.eq_ignore_ascii_case(name));
-        match known.or(RUST_NAMES.iter().find(|known| known.0 == name)) {
+        let short = if name.starts_with('U') { name } else { &lower };
+        match known.or(RUST_NAMES.iter().find(|known| known.0 == short)) {
             Some((_, code)) => Self::parse(&format!("{order}{code}")),
             None => Self::parse(text),
         }

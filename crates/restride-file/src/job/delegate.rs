@@ -11,16 +11,16 @@ use crate::error::{Context, Result, ensure, fault};
 use crate::format::{Data, Opened};
 use crate::hint::Setting;
 use crate::io::{NewFolder, is_standard};
+use crate::plan::Limits;
 use crate::progress::Watch;
 
 /// An executor of Python's. A method that returns `None` cancels the conversion, and its owner
 /// reports why.
-#[doc(hidden)]
 pub trait Executor {
     /// The most tickets that may be unfinished at once.
     fn capacity(&self) -> usize;
 
-    /// Has a worker call [`run_ticket`](crate::Conversion::run_ticket), which will write `bytes`.
+    /// Has a worker call [`run_ticket`](crate::internal::FrontEnd::run_ticket), which will write `bytes`.
     fn submit(&self, ticket: &[u8], bytes: usize) -> Option<()>;
 
     /// Waits for a moment at most, and returns the `bytes` of each ticket that has been done since.
@@ -54,7 +54,7 @@ pub(super) fn write_chunks(
     executor: &dyn Executor,
     (store, folder): (&NewStore, &NewFolder<'_>),
     (tasks, opened): (&[Task], &[Opened]),
-    settings: &Settings,
+    (settings, limits): (&Settings, &Limits),
     watch: &mut Watch<'_>,
 ) -> Result<()> {
     let mut sources = tasks.iter().flat_map(|task| &task.sources);
@@ -72,6 +72,8 @@ pub(super) fn write_chunks(
             name: String::new(),
             is_carried: false,
             fingerprint: 0,
+            memory: limits.memory,
+            threads: limits.threads,
             round: 0,
             pass: 0,
             part: Vec::new(),

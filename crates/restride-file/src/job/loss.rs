@@ -5,12 +5,13 @@ use std::fs::Metadata;
 use std::os::unix::fs::{FileTypeExt, MetadataExt};
 use std::path::Path;
 
+use crate::budget::Budget;
 use crate::description::Description;
-use crate::error::{Error, Result, ensure, fault};
+use crate::error::{Error, ErrorKind, Result, ensure, fault};
 use crate::format::zarr::Store;
 use crate::format::{Contents, Opened, Opener, holds_datasets};
 use crate::hint::Setting;
-use crate::io::overwritten_through;
+use crate::io::{is_empty_folder, overwritten_through};
 use crate::progress::Watch;
 use crate::text::{escape, some_of};
 
@@ -19,10 +20,6 @@ fn is_same(one: &Metadata, other: &Metadata) -> bool {
         true => one.rdev() == other.rdev(),
         false => (one.dev(), one.ino()) == (other.dev(), other.ino()),
     }
-}
-
-pub(super) fn is_among(file: &Metadata, sources: &[Opened]) -> bool {
-    sources.iter().flat_map(|source| &source.file).any(|source| is_same(source, file))
 }
 
 /// A stream is written while the sources are read, so it must not lead into one.
@@ -43,6 +40,10 @@ fn anyway(refusal: Error) -> Error {
     refusal.hint(Setting::Overwrite, "does it anyway")
 }
 
+fn carry_or_drop(refusal: Error) -> Error {
+    refusal.hint(Setting::Each, "carries arrays over").hint(Setting::Overwrite, "drops them")
+}
+
 /// What is about to take the place of an `old` file or folder.
 pub(super) struct Replacing<'a> {
     pub(super) path: &'a Path,
@@ -56,7 +57,10 @@ pub(super) struct Replacing<'a> {
 }
 
 impl Replacing<'_> {
-    pub(super) fn check(&self, sources: &[Opened], temp_dir: &Path) -> Result<()> {
+    pub(super) fn check(&self, sources: &[Opened], temp_dir: &Path, budget: &Budget) -> Result<()> {
+        if is_empty_folder(self.path) {
+            return Ok(());
+        }
         if self.old.is_dir() {
             ensure!(
                 Store::is_in(self.path),
@@ -97,30 +101,34 @@ impl Replacing<'_> {
         if self.overwrites {
             return Ok(());
         }
-        let opener = Opener {
-            raw: None,
-            is_unscaled: true,
-            temp_dir,
-            will_read: false,
-            is_joining: false,
-            keeps_open: true,
-            memory: 1 << 20,
-        };
+        let is_itself =
+            |source: &&Opened| source.file.as_ref().is_some_and(|it| is_same(it, self.old));
+        match sources.iter().find(is_itself) {
+            // A second run of a command with a wildcard does that.
+            Some(_) if sources.len() > 1 => {
+                let cause = "it is one of the inputs, so its old items would be in the result";
+                return Err(anyway(fault!(Format, "{cause}")));
+            }
+            Some(itself) => return self.check_names(itself, carry_or_drop),
+            None => {}
+        }
+        // The old file is closed again before any item is read, so the items lose nothing by it.
+        let budget = budget.clone();
+        let opener = Opener { is_unscaled: true, budget: Some(&budget), ..Opener::new(temp_dir) };
         match opener.open(self.path, &mut Watch::nobody()) {
             Ok(old) => {
                 // That is what `--output *.npy` does, if the name after `--output` is forgotten.
-                if self.is_like_a_part(&old) && !is_among(self.old, sources) {
+                if self.is_like_a_part(&old) {
                     let cause = "it has the shape of an input, and is not among them";
                     return Err(fault!(Format, "{cause}").hint(Setting::Overwrite, "replaces it"));
                 }
-                self.check_names(&old, |error| {
-                    error
-                        .hint(Setting::Each, "carries arrays over")
-                        .hint(Setting::Overwrite, "drops them")
-                })
+                self.check_names(&old, carry_or_drop)
             }
             Err(_) if holds_datasets(self.path) => {
                 Err(anyway(fault!(Format, "replacing it would lose all its datasets")))
+            }
+            Err(error) if matches!(error.kind(), ErrorKind::Io | ErrorKind::Limit) => {
+                Err(error.hint(Setting::Overwrite, "replaces it whatever it holds"))
             }
             // It holds no arrays that we could tell of.
             Err(_) => Ok(()),

@@ -4,6 +4,7 @@ mod axes;
 mod delegate;
 mod loss;
 mod meaning;
+mod numbered;
 mod settings;
 mod side_by_side;
 mod sources;
@@ -11,6 +12,7 @@ mod step;
 mod store;
 mod task;
 mod ticket;
+mod unchanged;
 mod worker;
 
 use std::cmp::Reverse;
@@ -19,11 +21,12 @@ use std::path::{Path, PathBuf};
 use restride::Order;
 
 use crate::boxes::{Fill, Writer};
+use crate::budget::Budget;
 use crate::codec::Method;
 use crate::description::Description;
 use crate::error::{Error, Result, ensure, fault};
 use crate::format::zarr::Store;
-use crate::format::{Data, Opened, npy, npz, safetensors};
+use crate::format::{Array, Data, Opened, npy, npz, safetensors};
 use crate::format_name::{Format, WRITTEN};
 use crate::hint::Setting;
 use crate::io::{NewFolder, Replacement, Room, Stream, Target, check_space};
@@ -38,6 +41,7 @@ use side_by_side::write_arrays;
 pub use step::Step;
 use store::NewStore;
 pub(crate) use task::Task;
+use unchanged::{CheckedFirst, Stamps};
 pub(crate) use worker::run_ticket;
 
 /// What NumPy calls an array that was saved with no name.
@@ -50,11 +54,15 @@ pub(crate) struct Job<'a> {
     target: Target,
     temp_dir: PathBuf,
     sources: Vec<Opened>,
+    stamps: Stamps,
     pub(crate) tasks: Vec<Task>,
     /// One for each task.
     results: Vec<Description>,
     form: Form,
 }
+
+/// Hears each warning, while the target is still as it was. An error stops the conversion.
+pub(crate) type Warn<'a> = &'a mut dyn FnMut(&str) -> Result<()>;
 
 /// How the target holds its arrays.
 enum Form {
@@ -75,7 +83,13 @@ impl<'a> Job<'a> {
         let (target, asked) = find_target(settings)?;
         let temp_dir = settings.temp_dir.as_deref().or(target.folder());
         let temp_dir = temp_dir.map_or_else(std::env::temp_dir, Path::to_owned);
-        let mut sources = sources::open(settings, &temp_dir, will_run, watch)?;
+        numbered::check_order(settings)?;
+        let stamps = match will_run {
+            true => Stamps::take(settings, (&target, &temp_dir), watch)?,
+            false => Stamps::default(),
+        };
+        let budget = Budget::new(limits.memory);
+        let mut sources = sources::open(settings, Some(&budget), &temp_dir, will_run, watch)?;
         let format = asked.unwrap_or(match (sources[0].format, &target) {
             (Format::Nifti, _) | (Format::Npz | Format::Zarr, Target::Stream) => Format::Npy,
             (format, _) => format,
@@ -88,22 +102,18 @@ impl<'a> Job<'a> {
                 .map_err(|error| error.within("the target"))?;
         }
         let (mut tasks, copied) = sources::tasks(settings, &mut sources, zarr_version)?;
-        let limits = sources::leave(limits, &sources, &tasks[0]);
+        let threads = budget.hire(limits.threads, tasks[0].sources.len());
+        let limits =
+            Limits { memory: budget.left(), set_aside: budget.set_aside(), threads, ..limits };
         let (form, results) =
             lay_out(settings, (format, zarr_version), &sources[0], &mut tasks, copied)?;
-        let mut job = Self { settings, limits, target, temp_dir, sources, tasks, results, form };
-        job.check_losses()?;
-        if let Target::File { old: Some(old), .. } = &job.target
-            && job.sources.len() > 1
-            && loss::is_among(old, &job.sources)
-        {
-            // A second run of a command with a wildcard does that.
-            job.tasks[0].warn("the old target was one of the inputs, and is in the result".into());
-        }
+        let mut job =
+            Self { settings, limits, target, temp_dir, sources, stamps, tasks, results, form };
+        job.check_losses(&budget)?;
         job.plan(watch).map(|()| job)
     }
 
-    fn check_losses(&self) -> Result<()> {
+    fn check_losses(&self, budget: &Budget) -> Result<()> {
         let Place::Path(named) = &self.settings.target else { return Ok(()) };
         match &self.target {
             Target::Stream => loss::check_stream(named, &self.sources),
@@ -116,8 +126,11 @@ impl<'a> Job<'a> {
                 let overwrites = self.settings.overwrites;
                 let part = Some(&self.tasks[0].sources[0].description)
                     .filter(|part| self.sources.len() > 1 && part.shape() != self.tasks[0].shape());
-                Replacing { path, old, is_by_store, names, overwrites, part }
-                    .check(&self.sources, &self.temp_dir)
+                Replacing { path, old, is_by_store, names, overwrites, part }.check(
+                    &self.sources,
+                    &self.temp_dir,
+                    budget,
+                )
             }
         }
         .map_err(|error| error.in_file(named))
@@ -160,23 +173,34 @@ impl<'a> Job<'a> {
                 Some(task.bytes_to_spool()).filter(|&it| it > 0).or(piped),
             )?);
         }
+        lines.extend(self.warnings().map(|warning| format!("warning: {warning}")));
         Ok(lines.join("\n"))
+    }
+
+    /// Those that planning has found.
+    fn warnings(&self) -> impl Iterator<Item = &String> {
+        self.tasks.iter().flat_map(|task| &task.sources).flat_map(|it| &it.description.warnings)
     }
 
     /// Describes each array that was changed. The first has the warnings.
     pub(crate) fn run(
         mut self,
         executor: Option<&dyn Executor>,
+        warn: Warn<'_>,
         watch: &mut Watch<'_>,
     ) -> Result<Vec<Description>> {
         self.check_space()?;
+        let mut warnings: Vec<_> = self.warnings().cloned().collect();
+        warnings.iter().try_for_each(|warning| warn(warning))?;
         watch.expect(self.bytes_to_write())?;
+        let warn_late: Warn<'_> = &mut |warning| {
+            warnings.push(warning.to_owned());
+            warn(warning)
+        };
         match executor {
             Some(executor) => self.write_through(executor, watch)?,
-            None => self.write(watch)?,
+            None => self.write(warn_late, watch)?,
         }
-        let warnings =
-            self.tasks.iter().flat_map(|task| &task.sources).flat_map(|it| it.warnings()).collect();
         let results =
             self.results.into_iter().zip(&self.tasks).filter(|(_, task)| !task.is_carried);
         let mut results: Vec<_> = results.map(|(result, _)| result).collect();
@@ -195,13 +219,25 @@ impl<'a> Job<'a> {
         };
         let folder = NewFolder::new(path, old.as_deref())?;
         let work = (&self.tasks[..], &self.sources[..]);
-        delegate::write_chunks(executor, (store, &folder), work, self.settings, watch)?;
+        delegate::write_chunks(
+            executor,
+            (store, &folder),
+            work,
+            (self.settings, &self.limits),
+            watch,
+        )?;
         store.finish(&folder, &self.sources[0], watch)?;
-        folder.commit(watch)
+        self.stamps.check(watch)?;
+        commit_store(folder, self.settings, watch)
     }
 
-    fn write(&mut self, watch: &mut Watch<'_>) -> Result<()> {
-        let Self { settings, temp_dir, tasks, results, form, .. } = self;
+    fn write(&mut self, warn: Warn<'_>, watch: &mut Watch<'_>) -> Result<()> {
+        let Self { settings, temp_dir, tasks, results, form, stamps, .. } = self;
+        let mut after_reading = |tasks: &[Task], watch: &mut Watch<'_>| {
+            let sources = tasks.iter().flat_map(|task| &task.sources);
+            sources.filter_map(Array::late_warning).try_for_each(|warning| warn(&warning))?;
+            stamps.check(watch)
+        };
         if let Target::Stream = self.target {
             // A stream cannot be taken back, so a source that is cut short should fail first.
             tasks[0].open(temp_dir, true, watch)?;
@@ -213,7 +249,8 @@ impl<'a> Job<'a> {
                 let folder = NewFolder::new(path, old.as_deref())?;
                 store.write_chunks(&folder, temp_dir, fill, watch)?;
                 store.finish(&folder, &self.sources[0], watch)?;
-                folder.commit(watch)
+                after_reading(tasks, watch)?;
+                commit_store(folder, settings, watch)
             }
             (form, Target::File { path, old }, _) => {
                 let new = Replacement::new(path, old.as_deref(), settings.tuning.allow_nameless)?;
@@ -227,16 +264,30 @@ impl<'a> Job<'a> {
                     let regions = results.iter().map(|result| new.region.at(result.offset));
                     write_arrays(tasks.iter_mut().zip(regions), temp_dir, &self.limits, watch)?;
                 }
+                after_reading(tasks, watch)?;
                 new.commit(watch)
             }
             (Form::Flat(header), _, Place::Path(path)) => {
                 let stream = Stream::for_writing(path, watch)?;
                 stream.write(header, watch)?;
                 (0..results.len()).try_for_each(|nth| fill(nth, Writer::Stream(&stream), watch))?;
+                stream.close()?;
+                after_reading(tasks, watch)?;
+                watch.report()
+            }
+            (_, _, Place::Foreign(foreign)) if settings.may_overlap => {
+                let sink = CheckedFirst { target: foreign, stamps, has_begun: false.into() };
+                fill(0, Writer::Chunks(&sink), watch)?;
+                tasks[0]
+                    .sources
+                    .iter()
+                    .filter_map(Array::late_warning)
+                    .try_for_each(|it| warn(&it))?;
                 watch.report()
             }
             (_, _, Place::Foreign(foreign)) => {
                 fill(0, Writer::Chunks(foreign), watch)?;
+                after_reading(tasks, watch)?;
                 watch.report()
             }
             _ => unreachable!("only a flat format goes to a stream"),
@@ -280,6 +331,11 @@ impl<'a> Job<'a> {
     }
 }
 
+/// What another writer has put at the target meanwhile is replaced on the same terms as an old one.
+fn commit_store(folder: NewFolder<'_>, settings: &Settings, watch: &mut Watch<'_>) -> Result<()> {
+    folder.commit(|old| settings.overwrites && (!old.is_dir() || Store::may_be_in(old)), watch)
+}
+
 /// The target, and its format unless that is to be the source's.
 fn find_target(settings: &Settings) -> Result<(Target, Option<Format>)> {
     let Place::Path(named) = &settings.target else {
@@ -287,7 +343,7 @@ fn find_target(settings: &Settings) -> Result<(Target, Option<Format>)> {
     };
     let mut format =
         settings.format.map_or_else(|| Format::of_extension(named), |it| Ok(Some(it)))?;
-    format = format.or_else(|| Store::is_in(named).then_some(Format::Zarr));
+    format = format.or_else(|| Store::may_be_in(named).then_some(Format::Zarr));
     let is_folder = |source: &Place| matches!(source, Place::Path(path) if path.is_dir());
     let may_be_folder =
         format.map_or_else(|| is_folder(&settings.sources[0]), |it| it == Format::Zarr);
@@ -371,6 +427,7 @@ fn lay_out(
     };
     let mut results = tasks.iter().map(describe).collect::<Result<Vec<_>>>()?;
     let npy_header = |result: &mut Description| {
+        npy::check_item_type(result.item_type())?;
         let header = npy::header(result.item_type(), result.shape(), result.order())?;
         result.offset = header.len() as u64;
         Ok::<_, Error>(header)

@@ -33,6 +33,8 @@ pub(crate) struct Settings {
     pub(crate) array: Option<String>,
     pub(crate) each: Vec<String>,
     pub(crate) is_unscaled: bool,
+    pub(crate) ignores_rest: bool,
+    pub(crate) is_as_listed: bool,
     pub(crate) steps: Vec<Step>,
     pub(crate) order: Order,
     pub(crate) format: Option<Format>,
@@ -67,6 +69,8 @@ impl Settings {
             array: None,
             each: Vec::new(),
             is_unscaled: false,
+            ignores_rest: false,
+            is_as_listed: false,
             steps: Vec::new(),
             order: Order::C,
             format: None,
@@ -108,6 +112,7 @@ impl Settings {
         let memory = memory.min(isize::MAX as u64 / 4) as usize;
         Ok(Limits {
             memory,
+            set_aside: 0,
             threads: self.options.max_threads()?.min(1024),
             rates: self.tuning.rates,
         })

@@ -7,26 +7,36 @@ use restride::internal::resolve_axis;
 use super::meaning::{check_alike, rounds_integers};
 use super::settings::{Place, Settings};
 use super::task::Task;
+use crate::budget::{Budget, PART_BYTES};
 use crate::description::Description;
 use crate::error::{Error, Result, ensure, fault};
-use crate::format::{Array, Opened, Opener};
+use crate::format::{Array, Opened, Opener, Wanted};
 use crate::hint::Setting;
-use crate::plan::{Join, Limits};
+use crate::io::is_standard;
+use crate::plan::Join;
 use crate::progress::Watch;
 use crate::text::{escape, quote, some_of, tuple};
 
 /// With more sources than this, each is open only while it is read.
 const MAX_OPEN: usize = 8;
-/// About what each part of a join takes to describe, and to plan in every lane.
-const PART_BYTES: usize = 8 << 10;
 
+/// A worker has no `budget`, since its caller has paid.
 pub(super) fn open(
     settings: &Settings,
+    budget: Option<&Budget>,
     temp_dir: &Path,
     will_read: bool,
     watch: &mut Watch<'_>,
 ) -> Result<Vec<Opened>> {
+    if let Some(budget) = budget {
+        budget.spend(settings.sources.len().saturating_mul(PART_BYTES), "the list of inputs")?;
+    }
+    let wanted =
+        if settings.each.is_empty() { Wanted::One(settings.array.as_deref()) } else { Wanted::All };
     let opener = Opener {
+        budget,
+        wanted,
+        ignores_rest: settings.ignores_rest,
         raw: settings.raw.as_ref(),
         is_unscaled: settings.is_unscaled,
         temp_dir,
@@ -36,7 +46,12 @@ pub(super) fn open(
         memory: settings.memory,
     };
     let open = |(number, source): (usize, &Place)| match source {
-        Place::Path(path) => watch.advance(0).and_then(|()| opener.open(path, watch)),
+        Place::Path(path) => {
+            watch.advance(0)?;
+            let opened = opener.open(path, watch)?;
+            // Another program may be meant to read the rest of standard input.
+            if is_standard(path) { Ok(opened) } else { opened.check_is_whole().map(|()| opened) }
+        }
         Place::Foreign(foreign) => {
             let array = foreign.array(settings.memory as usize)?;
             Ok(Opened::of_one(format!("source {number}").as_ref(), array))
@@ -141,15 +156,6 @@ pub(super) fn carried(array: Array) -> Result<Task> {
     let mut task = Task::new(vec![array], None)?;
     task.is_carried = true;
     Ok(task)
-}
-
-/// What the `limits` leave once the sources' own lists are paid for.
-pub(super) fn leave(mut limits: Limits, sources: &[Opened], task: &Task) -> Limits {
-    let held: usize = sources.iter().flat_map(Opened::container).map(|it| it.held_bytes()).sum();
-    limits.memory = limits.memory.saturating_sub(held.saturating_sub(limits.rates.allowance));
-    let parts = task.sources.len().saturating_mul(PART_BYTES);
-    limits.memory -= parts.saturating_sub(limits.rates.allowance).min(limits.memory / 2);
-    limits
 }
 
 /// Refuses a part that cannot be joined to the `first`.

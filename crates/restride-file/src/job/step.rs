@@ -7,16 +7,19 @@ use crate::item_type::ItemType;
 use crate::text::quote;
 
 /// What the command and Python ask for.
-#[doc(hidden)]
 #[derive(Clone, Debug)]
 pub enum Step {
+    /// One that needs no item type.
     Operation(Operation),
     /// To any type that a file can have. The [`Astype`] gives only the factors.
     Astype(ItemType, Astype),
     /// With the constant as it was typed.
     Pad {
+        /// Before and after, for each axis or for all.
         widths: Vec<(usize, usize)>,
+        /// How the border is filled.
         mode: PadMode,
+        /// The constant.
         value: Option<String>,
     },
     /// With a shift for each axis.

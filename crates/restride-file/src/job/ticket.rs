@@ -30,6 +30,10 @@ pub(super) struct Ticket {
     pub(super) is_carried: bool,
     /// The caller's [`fingerprint`].
     pub(super) fingerprint: usize,
+    /// What the caller found to be left of the budget for the items.
+    pub(super) memory: usize,
+    /// How many threads it found room for.
+    pub(super) threads: usize,
     /// The tickets of one round may run in any order, once those of the round before are done.
     pub(super) round: usize,
     pub(super) pass: usize,
@@ -50,7 +54,14 @@ impl Ticket {
     /// The fields, with a zero between them. No path or name in a store has one.
     pub(super) fn to_bytes(&self) -> Vec<u8> {
         let ends = self.part.iter().flat_map(|range| [range.start, range.end]);
-        let numbers = [self.is_carried.into(), self.fingerprint, self.round, self.pass];
+        let numbers = [
+            self.is_carried.into(),
+            self.fingerprint,
+            self.memory,
+            self.threads,
+            self.round,
+            self.pass,
+        ];
         let numbers = numbers.into_iter().chain(ends).map(|it| it.to_string().into_bytes());
         let texts = [self.base.as_os_str(), self.shared.as_os_str(), self.name.as_ref()];
         texts.iter().map(|it| it.as_bytes().to_vec()).chain(numbers).collect::<Vec<_>>().join(&0)
@@ -61,10 +72,22 @@ impl Ticket {
         let (base, shared) = (fields.next()?.into(), fields.next()?.into());
         let name = fields.next()?.to_str()?.to_owned();
         let numbers = fields.map(|it| it.to_str()?.parse().ok()).collect::<Option<Vec<usize>>>()?;
-        let (&[is_carried, fingerprint, round, pass], ends) = numbers.split_first_chunk()?;
+        let (&[is_carried, fingerprint, memory, threads, round, pass], ends) =
+            numbers.split_first_chunk()?;
         let part = ends.as_chunks().0.iter().map(|&[start, end]| start..end).collect();
         let is_carried = is_carried == 1;
-        Some(Self { base, shared, name, is_carried, fingerprint, round, pass, part })
+        Some(Self {
+            base,
+            shared,
+            name,
+            is_carried,
+            fingerprint,
+            memory,
+            threads,
+            round,
+            pass,
+            part,
+        })
     }
 }
 

@@ -12,7 +12,7 @@ use super::{sources, store};
 use crate::boxes::{BlockFiles, Cells, Reader, Storage, Writer};
 use crate::error::{Result, ensure, fault};
 use crate::io::{LENT, NewFolder};
-use crate::plan::{Detour, Goal};
+use crate::plan::{Detour, Goal, Limits};
 use crate::progress::Watch;
 use crate::run::run_pass;
 
@@ -35,7 +35,7 @@ pub(crate) fn run_ticket(settings: &Settings, ticket: &[u8]) -> Result<bool> {
 fn write(settings: &Settings, ticket: &Ticket, watch: &mut Watch<'_>) -> Result<()> {
     let Place::Path(target) = &settings.target else { unreachable!("the caller refuses objects") };
     let draft = NewFolder::inside(&ticket.drafts(), target)?;
-    let mut opened = sources::open(settings, draft.path(), true, watch)?;
+    let mut opened = sources::open(settings, None, draft.path(), true, watch)?;
     let version = store::version(settings, &opened[0], ticket.shared.parent());
     // In a group it looks at one array alone, so that a ticket costs the same however many there are.
     let mut task = match (&*ticket.name, ticket.is_carried) {
@@ -43,7 +43,7 @@ fn write(settings: &Settings, ticket: &Ticket, watch: &mut Watch<'_>) -> Result<
         (name, true) => sources::carried(opened[0].named(name)?)?,
         (name, false) => sources::changed(settings, vec![opened[0].named(name)?])?,
     };
-    let limits = sources::leave(settings.limits()?, &opened, &task);
+    let limits = Limits { memory: ticket.memory, threads: ticket.threads, ..settings.limits()? };
     // The fill value depends on whether the axes have names.
     let (tasks, is_group) = (std::slice::from_mut(&mut task), !ticket.name.is_empty());
     store::name_dimensions(tasks, &[], &opened[0], true, is_group);

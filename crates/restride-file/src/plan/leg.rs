@@ -2,6 +2,7 @@
 
 use std::iter::Sum;
 use std::ops::Range;
+use std::sync::Arc;
 
 use restride::internal::{ChainExt, Need};
 use restride::{Chain, Layout, Options};
@@ -14,6 +15,8 @@ use crate::error::Result;
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Limits {
     pub(crate) memory: usize,
+    /// The rest of the budget, which descriptions and metadata take.
+    pub(crate) set_aside: usize,
     pub(crate) threads: usize,
     pub(crate) rates: Rates,
 }
@@ -97,7 +100,7 @@ impl Sum for Traffic {
 #[derive(Clone)]
 pub(crate) struct Leg {
     pub(crate) chain: Chain,
-    pub(crate) origins: Vec<Origin>,
+    pub(crate) origins: Arc<[Origin]>,
     pub(crate) goal: Goal,
     pub(crate) is_plain: bool,
     /// Where the items of the result lie in a flat goal, in bytes.

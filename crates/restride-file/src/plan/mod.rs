@@ -20,8 +20,8 @@ mod pass;
 mod route;
 mod search;
 
-use crate::error::{Result, ensure, fault};
-use crate::hint::Setting;
+use crate::budget::would_do;
+use crate::error::{Result, fault};
 use crate::text::bytes;
 pub(crate) use explain::explain;
 pub(crate) use leg::{Holding, Limits, Rates};
@@ -41,11 +41,15 @@ pub(crate) fn plan(
 ) -> Result<Vec<Pass>> {
     let chain = route.chain()?;
     let (item_size, memory) = (chain.dtype().size(), limits.memory);
-    ensure!(
-        item_size <= memory,
-        Limit,
-        "an item of {item_size} bytes is larger than the memory budget of {memory}"
-    );
+    if item_size > memory {
+        let cause =
+            format!("an item of {item_size} bytes is larger than the memory budget of {memory}");
+        return Err(would_do(
+            fault!(Limit, "{cause}"),
+            limits.set_aside,
+            item_size.saturating_mul(2),
+        ));
+    }
     if item_size == 0 || chain.shape().contains(&0) {
         return Ok(Vec::new());
     }
@@ -70,13 +74,10 @@ pub(crate) fn plan(
         keep_cheaper(&mut best, staged);
     }
     best.map(|(_, passes)| passes).ok_or_else(|| {
-        let (budget, enough) = (bytes(memory as u64), least.div_ceil(1 << 20) + 1);
-        fault!(
-            Limit,
-            "a chunk or an item, with the buffers of its codecs, does not fit the memory budget of \
-             {budget}"
-        )
-        .hint_with(Setting::Memory, format_args!("{enough}M"), "would do")
+        let budget = bytes((memory + limits.set_aside) as u64);
+        let cause =
+            "a chunk or an item, with the buffers of its codecs, does not fit the memory budget";
+        would_do(fault!(Limit, "{cause} of {budget}"), limits.set_aside, least)
     })
 }
 

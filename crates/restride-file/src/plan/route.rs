@@ -1,6 +1,7 @@
 //! A chain of operations from some sources, in the form that is best cut into blocks.
 
 use std::collections::HashSet;
+use std::sync::Arc;
 
 use restride::internal::ChainExt;
 use restride::{Chain, Dtype, Factor, Layout, Operation};
@@ -51,14 +52,14 @@ pub(crate) enum Goal {
 
 #[derive(Clone)]
 pub(crate) struct Route {
-    pub(crate) origins: Vec<Origin>,
+    pub(crate) origins: Arc<[Origin]>,
     pub(crate) join: Option<Join>,
     pub(crate) operations: Vec<Operation>,
 }
 
 impl Route {
     pub(super) fn from_one(origin: Origin, operations: &[Operation]) -> Self {
-        Self { origins: vec![origin], join: None, operations: operations.to_vec() }
+        Self { origins: [origin].into(), join: None, operations: operations.to_vec() }
     }
 
     pub(crate) fn chain(&self) -> Result<Chain> {
@@ -66,7 +67,17 @@ impl Route {
             let stored = Chain::dense(&origin.shape, origin.dtype)?;
             origin.first.clone().map_or(Ok(stored.clone()), |first| stored.then(first))
         };
-        let mut parts = self.origins.iter().map(part).collect::<Result<Vec<_>, _>>()?;
+        let mut parts: Vec<Chain> = Vec::with_capacity(self.origins.len());
+        for (number, origin) in self.origins.iter().enumerate() {
+            // A join may have a great many parts. Those that are alike share one chain.
+            let is_alike = |it: &Origin| {
+                (&it.shape, it.dtype, &it.first) == (&origin.shape, origin.dtype, &origin.first)
+            };
+            parts.push(match number.checked_sub(1).filter(|&at| is_alike(&self.origins[at])) {
+                Some(before) => parts[before].clone(),
+                None => part(origin)?,
+            });
+        }
         let joined = match self.join {
             None => parts.swap_remove(0),
             Some(Join::Stack(axis)) => Chain::stack(parts, axis)?,

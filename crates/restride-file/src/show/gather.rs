@@ -41,7 +41,7 @@ pub(super) fn gather(mut task: Task) -> Result<Vec<u8>> {
     let whole =
         Chunks { shape: task.shape().to_vec(), is_divisible: true, weight: 1, ..Chunks::default() };
     let threads = Options::new().max_threads().unwrap_or(1);
-    let limits = Limits { memory: MEMORY, threads, rates: Rates::default() };
+    let limits = Limits { memory: MEMORY, set_aside: 0, threads, rates: Rates::default() };
     task.plan(&Goal::Chunks(whole), Order::C, false, &limits)?;
     let items = Mutex::new(vec![0; layout.buffer_len() * item_size]);
     let (memory, temp_dir, watch) =

@@ -110,7 +110,8 @@ fn levels(items: &[u8], number: Scalar, channels: usize) -> Vec<u8> {
 fn save(file: &[u8], source: &Path, target: &Path) -> Result<()> {
     let watch = &mut Watch::nobody();
     let Target::File { path, old } = Target::find(target, false)? else {
-        return Stream::for_writing(target, watch)?.write(file, watch);
+        let stream = Stream::for_writing(target, watch)?;
+        return stream.write(file, watch).and_then(|()| stream.close());
     };
     let identity = |file: &std::fs::Metadata| (file.dev(), file.ino());
     let is_source = old

@@ -64,7 +64,10 @@ fn bfloat16_keeps_its_name_through_npy() {
     let [source, target] = ["model", "out.npy"].map(|name| folder.path().join(name));
     fs::write(&source, safetensors(&[tensor("a", "BF16", "[1]", 0, 2)], 0, b"ab")).unwrap();
     Conversion::new(&source, &target).run().unwrap();
-    assert_eq!(crate::describe(&target, None).unwrap().item_type().to_string(), "bfloat16");
+    assert_eq!(
+        crate::Inspection::new(&target).describe().unwrap().item_type().to_string(),
+        "bfloat16"
+    );
 }
 
 #[test]

@@ -1,7 +1,9 @@
 //! Some tests need the internal options: budgets of a few kilobytes, and a report at every write.
 
 mod arguments;
+mod budget;
 mod chains;
+mod changes;
 mod containers;
 mod executor;
 mod faults;

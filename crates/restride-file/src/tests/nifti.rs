@@ -2,6 +2,8 @@
 
 use super::{assert_says, gzipped, items_in};
 use crate::ErrorKind;
+use crate::format::Opener;
+use crate::progress::Watch;
 
 /// The int16 from 1 to 6, as 2 x 3 in version 1, with an intercept of 10.
 fn scan(slope: f32, start: usize, has_extension: bool) -> Vec<u8> {
@@ -55,4 +57,74 @@ fn a_file_cut_short_anywhere_is_refused() {
         ErrorKind::Format,
         &["12 bytes", "truncated"],
     );
+}
+
+fn with(mut file: Vec<u8>, fields: &[(usize, &[u8])]) -> Vec<u8> {
+    fields.iter().for_each(|(at, bytes)| file[*at..][..bytes.len()].copy_from_slice(bytes));
+    file
+}
+
+fn opened(file: &[u8]) -> crate::Result<crate::format::Array> {
+    let source = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&source, file).unwrap();
+    let mut opened =
+        Opener::new(&std::env::temp_dir()).open(source.path(), &mut Watch::nobody())?;
+    Ok(opened.take(None, false)?.swap_remove(0))
+}
+
+#[test]
+fn bytes_may_follow_the_items_or_the_gzip_stream() {
+    let (file, expected) = (scan(0.0, 352, false), IN_C_ORDER.map(i16::to_le_bytes).concat());
+    let padded = gzipped(&[&file[..], &[7; 1000]].concat());
+    for packed in [
+        padded.clone(),
+        [gzipped(&file), b"trailer".to_vec()].concat(),
+        [gzipped(&file[..355]), gzipped(&file[355..]), vec![0; 512]].concat(),
+    ] {
+        assert_eq!(items_in(&packed, |it| it).unwrap(), expected);
+    }
+    let crc = padded.len() - 8;
+    let damaged = with(padded.clone(), &[(crc, &[!padded[crc]])]);
+    assert_says(items_in(&damaged, |it| it).unwrap_err(), ErrorKind::Format, &["damaged"]);
+}
+
+#[test]
+fn freesurfers_long_vectors_have_nibabels_shape() {
+    let file = [scan(0.0, 352, false), vec![0; 2 * 163_842]].concat();
+    let shape = |sizes: [i16; 4], long_size: i32| {
+        let sizes = sizes.map(i16::to_le_bytes);
+        let file =
+            with(file.clone(), &[(40, sizes.as_flattened()), (144, &long_size.to_le_bytes())]);
+        opened(&file).map(|array| array.description.shape().to_vec())
+    };
+    assert_eq!(shape([3, -1, 1, 1], 40_000).unwrap(), [40_000, 1, 1]);
+    assert_eq!(shape([3, 27307, 1, 6], 0).unwrap(), [163_842, 1, 1]);
+    assert_says(shape([3, -1, 1, 1], 0).unwrap_err(), ErrorKind::Format, &["glmin"]);
+}
+
+#[test]
+#[cfg(target_arch = "x86_64")]
+fn floats_of_128_bits_are_not_taken_for_those_of_80() {
+    for datatype in [1536_i16, 2048] {
+        let file = with(scan(0.0, 352, false), &[(70, &datatype.to_le_bytes())]);
+        assert_says(items_in(&file, |it| it).unwrap_err(), ErrorKind::ItemType, &["128 bits"]);
+    }
+}
+
+#[test]
+fn the_affine_is_the_sform_or_the_qform_or_centres_the_scan() {
+    let floats = |values: &[f32]| Vec::from_iter(values.iter().flat_map(|it| it.to_le_bytes()));
+    let sform = [[1.0, 2.0, 3.0, 4.0], [5.0, 6.0, 7.0, 8.0], [9.0, 10.0, 11.0, 12.0]];
+    let (spacing, qform) =
+        (floats(&[-1.0, 2.0, 3.0, 4.0]), floats(&[0.5, 0.5, 0.5, 7.0, 8.0, 9.0]));
+    let rows = floats(sform.as_flattened());
+    let file = with(scan(0.0, 352, false), &[(76, &spacing), (256, &qform), (280, &rows)]);
+    for (codes, expected) in [
+        ([1, 0, 2, 0], sform),
+        ([1, 0, 0, 0], [[0.0, 0.0, -4.0, 7.0], [2.0, 0.0, 0.0, 8.0], [0.0, 3.0, 0.0, 9.0]]),
+        ([0; 4], [[-2.0, 0.0, 0.0, 1.0], [0.0, 3.0, 0.0, -3.0], [0.0, 0.0, 1.0, 0.0]]),
+    ] {
+        let affine = opened(&with(file.clone(), &[(252, &codes)])).unwrap().notes.affine;
+        assert_eq!(affine, Some(expected.map(|row| row.map(f64::from))));
+    }
 }

@@ -3,7 +3,7 @@
 use std::fs;
 
 use super::{assert_says, dictionary, gzipped, items_in, names_in, noise, npy_file};
-use crate::{Conversion, Description, Error, ErrorKind, Operation, RawFormat, Result, describe};
+use crate::{Conversion, Description, Error, ErrorKind, Inspection, Operation, RawFormat, Result};
 
 struct Written {
     description: Description,
@@ -18,7 +18,7 @@ fn convert(file: &[u8], adjust: impl FnOnce(Conversion) -> Conversion) -> Result
     let description = adjust(Conversion::new(source, &target)).run().inspect_err(|_| {
         assert_eq!(names_in(folder.path()), ["no extension"]);
     })?;
-    assert_eq!(describe(&target, None).unwrap(), description);
+    assert_eq!(Inspection::new(&target).describe().unwrap(), description);
     assert_eq!(description.offset() % 64, 0);
     let mut header = fs::read(target).unwrap();
     let data = header.split_off(description.offset() as usize);

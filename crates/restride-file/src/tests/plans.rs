@@ -24,8 +24,12 @@ fn chunked(shape: &[usize], chunk: &[usize]) -> Origin {
 }
 
 fn planned(route: &Route, goal: &Goal, memory: usize) -> crate::Result<Vec<Pass>> {
-    let passes =
-        plan(route, goal, false, &Limits { memory, threads: 64, rates: Rates::default() })?;
+    let passes = plan(
+        route,
+        goal,
+        false,
+        &Limits { memory, set_aside: 0, threads: 64, rates: Rates::default() },
+    )?;
     assert!(passes.iter().all(|pass| pass.memory <= memory));
     for pass in &passes {
         assert!(pass.crew.lanes * pass.room <= memory, "the lanes may together read too much");
@@ -34,7 +38,7 @@ fn planned(route: &Route, goal: &Goal, memory: usize) -> crate::Result<Vec<Pass>
 }
 
 fn route(origin: Origin, chain: &[Operation]) -> Route {
-    Route { origins: vec![origin], join: None, operations: chain.to_vec() }
+    Route { origins: [origin].into(), join: None, operations: chain.to_vec() }
 }
 
 fn flat(shape: &[usize], item_size: usize, chain: &[Operation], memory: usize) -> Vec<Pass> {
@@ -144,7 +148,8 @@ fn a_plan_does_not_grow_with_its_array() {
 #[test]
 fn thousands_of_files_are_interleaved_in_one_pass() {
     let origins = vec![origin(&[1000, 1000], 1); 2000];
-    let route = Route { origins, join: Some(Join::Stack(-1)), operations: Vec::new() };
+    let route =
+        Route { origins: origins.into(), join: Some(Join::Stack(-1)), operations: Vec::new() };
     let plan = planned(&route, &Goal::File, 256 * MIB).unwrap();
     assert_eq!(detours(&plan), []);
     assert!(shortest_transfer(&plan) >= 25_000.0, "{}", shortest_transfer(&plan));

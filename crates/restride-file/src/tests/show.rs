@@ -1,12 +1,12 @@
 //! Values as text.
 
 use super::{dictionary, npy_file};
-use crate::{ErrorKind, RawFormat, Result, show};
+use crate::{ErrorKind, Inspection, RawFormat, Result};
 
 fn shown(descr: &str, shape: &str, data: &[u8]) -> Result<String> {
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, npy_file(1, &dictionary(descr, shape), data)).unwrap();
-    show(&file, None, &[])
+    Inspection::new(&file).show(&[])
 }
 
 #[test]
@@ -43,7 +43,10 @@ fn a_huge_file_is_shown_without_reading_it_all() {
     file.as_file().set_len(1 << 40).unwrap();
     let raw = RawFormat::new("uint8".parse().unwrap(), [1 << 20, -1]);
     let rows = ["[0 0 0 ... 0 0 0]"; 3].join("\n ");
-    assert_eq!(show(&file, Some(&raw), &[]).unwrap(), format!("[{rows}\n ...\n {rows}]"));
+    assert_eq!(
+        Inspection::new(&file).raw(raw).show(&[]).unwrap(),
+        format!("[{rows}\n ...\n {rows}]")
+    );
 }
 
 #[test]

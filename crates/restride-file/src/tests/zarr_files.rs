@@ -20,15 +20,7 @@ use crate::progress::Watch;
 use crate::{Conversion, Description, Format};
 
 pub(super) fn open(path: &Path) -> Opened {
-    let opener = Opener {
-        raw: None,
-        is_unscaled: false,
-        temp_dir: path,
-        will_read: true,
-        is_joining: false,
-        keeps_open: true,
-        memory: 1 << 20,
-    };
+    let opener = Opener { will_read: true, memory: 1 << 20, ..Opener::new(path) };
     opener.open(path, &mut Watch::nobody()).unwrap()
 }
 
@@ -50,7 +42,7 @@ fn adopt(array: &NewArray, source: &Array, target: &Path, links: bool) {
     let (folder, watch) = (NewFolder::new(target, None).unwrap(), &mut Watch::nobody());
     array.adopt(source, std::slice::from_ref(&(1..3)), &[2], (&folder, ""), links, watch).unwrap();
     array.write_metadata(&folder, "").unwrap();
-    folder.commit(watch).unwrap();
+    folder.commit(|_| false, watch).unwrap();
 }
 
 fn inode(path: &Path) -> u64 {
@@ -158,7 +150,7 @@ fn an_array_that_cannot_be_read_has_an_outline_and_is_copied_with_another() {
         let target = path.join("g");
         let new = NewFolder::new(&target, None).unwrap();
         source.copy_array("old", "new", Some(&outline), &new, true, watch).unwrap();
-        new.commit(watch).unwrap();
+        new.commit(|_| false, watch).unwrap();
         outline.attributes = Some(r#"{"b": 2, "_FillValue": 3}"#.into());
         assert_eq!(source.outline("g/new").unwrap().unwrap(), outline);
         assert_eq!(inode(&path.join("old").join(chunk)), inode(&target.join("new").join(chunk)));
@@ -188,7 +180,7 @@ fn a_held_array_is_the_source_of_a_task() {
         let description = Description::new(Format::Raw, "u1".parse().unwrap(), shape, Order::C, 0);
         let held = Array::held(description.unwrap(), items.clone());
         let mut task = Task::new(vec![held], None).unwrap();
-        let limits = Limits { memory: 1 << 20, threads: 2, rates: Rates::default() };
+        let limits = Limits { memory: 1 << 20, set_aside: 0, threads: 2, rates: Rates::default() };
         task.plan(&Goal::File, Order::C, false, &limits).unwrap();
         let folder = tempfile::tempdir().unwrap();
         let file = Region::temporary(folder.path()).unwrap();

@@ -128,8 +128,8 @@ fn large_attributes_are_kept_or_the_budget_for_them_is_named() {
     let array = version_3("[1]", "[1]", BYTES, &format!(r#", "attributes": {attributes}"#));
     let folder = store(&[("in/zarr.json", &array)]);
     let error = items_of(&folder.path().join("in"), |it| it.memory(1 << 20)).unwrap_err();
-    assert_says(error, ErrorKind::Limit, &["attributes", "9M"]);
-    let target = converted(&folder, |it| it.memory(9 << 20).zarr_version(2));
+    assert_says(error, ErrorKind::Limit, &["metadata", "20M"]);
+    let target = converted(&folder, |it| it.memory(20 << 20).zarr_version(2));
     assert!(text_of(&target.join(".zattrs")) == attributes);
 }
 

@@ -2,7 +2,7 @@
 
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
-use restride_file::Executor;
+use restride_file::internal::Executor;
 
 use super::sliceable::Raised;
 

@@ -43,8 +43,8 @@ pub fn info<'py>(
     input_order: Option<&str>,
     ignore_rest: bool,
 ) -> PyResult<Vec<Bound<'py, PyDict>>> {
-    let (py, raw) = (file.py(), raw_format(dtype, shape, offset, input_order, ignore_rest)?);
-    let inspection = inspection(file, array, unscaled, raw)?;
+    let (py, raw) = (file.py(), raw_format(dtype, shape, offset, input_order)?);
+    let inspection = inspection(file, array, unscaled, raw)?.ignore_rest(ignore_rest);
     let entry = |(name, array): (Option<String>, restride_file::Result<Description>)| {
         let entry = PyDict::new(py);
         entry.set_item("name", name)?;
@@ -99,12 +99,9 @@ pub fn show<'py>(
     input_order: Option<&str>,
     ignore_rest: bool,
 ) -> PyResult<Option<String>> {
-    let inspection = inspection(
-        file,
-        array,
-        unscaled,
-        raw_format(dtype, shape, offset, input_order, ignore_rest)?,
-    )?;
+    let inspection =
+        inspection(file, array, unscaled, raw_format(dtype, shape, offset, input_order)?)?
+            .ignore_rest(ignore_rest);
     let slices = key.map(arguments::subscript).transpose()?.unwrap_or_default();
     let picture = picture.map(path).transpose()?;
     let look = || match picture {

@@ -13,7 +13,9 @@ use std::path::PathBuf;
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyDict, PyList, PyString, PyTuple};
-use restride_file::{Compression, Conversion, Executor};
+use restride_file::internal::Executor;
+use restride_file::internal::FrontEnd;
+use restride_file::{Compression, Conversion};
 
 use crate::arguments::{self, Integers};
 use crate::python::function;
@@ -39,8 +41,10 @@ use values::{NAME, bytes, exception, path, raw_format, warn};
 /// `array` names one array of a file that has several. `each` is a glob, or a list of them: the
 /// arrays that match are changed, the others are carried over, and a dict of shapes is returned. A
 /// glob that starts with "!" leaves out the arrays that it matches.
-/// `dtype` and `shape`, in which one size may be -1, say that the source is raw, and `offset`,
-/// `input_order` and `ignore_rest` go with them. `unscaled` reads a NIfTI file's stored values.
+/// `dtype` and `shape`, in which one size may be -1, say that the source is raw, and `offset` and
+/// `input_order` go with them. `ignore_rest` ignores what follows the items, such as more arrays in a
+/// `.npy` file. `unscaled` reads a NIfTI file's stored values. `as_listed` joins a list of names even
+/// in the order z1, z10, z2.
 ///
 /// `to` is "npy", "raw", "npz", "safetensors" or "zarr"; by default it follows the target's
 /// extension, or else the source. `order` is the result's, "C" or "F". `chunks`, `shards` and
@@ -66,7 +70,7 @@ use values::{NAME, bytes, exception, path, raw_format, warn};
     source, target, *operations, order="C", to=None, memory=None, threads=None, temp_dir=None,
     array=None, unscaled=false, dtype=None, shape=None, offset=None, input_order=None,
     ignore_rest=false, each=None, chunks=None, shards=None, compress=None, zarr_version=None,
-    overwrite=false, executor=None, progress=None, explain=false,
+    overwrite=false, as_listed=false, executor=None, progress=None, explain=false,
 ))]
 #[expect(clippy::too_many_arguments, reason = "they are Python's keywords")]
 pub fn convert<'py>(
@@ -91,6 +95,7 @@ pub fn convert<'py>(
     compress: Option<&Bound<'py, PyAny>>,
     zarr_version: Option<u8>,
     overwrite: bool,
+    as_listed: bool,
     executor: Option<&Bound<'py, PyAny>>,
     progress: Option<Py<PyAny>>,
     explain: bool,
@@ -110,10 +115,9 @@ pub fn convert<'py>(
     };
     let calls = operations.iter().map(|entry| Call::read(&entry)).collect::<PyResult<Vec<_>>>()?;
     let mut it = between(source, target, &calls, &raised)?.order(arguments::order(NAME, order)?);
-    it = raw_format(dtype, shape, offset, input_order, ignore_rest)?
-        .into_iter()
-        .fold(it, Conversion::raw);
+    it = raw_format(dtype, shape, offset, input_order)?.into_iter().fold(it, Conversion::raw);
     it = array.into_iter().fold(it, Conversion::array).unscaled(unscaled).overwrite(overwrite);
+    it = it.ignore_rest(ignore_rest).as_listed(as_listed);
     it = each.map_or(Ok(Vec::new()), globs)?.into_iter().fold(it, Conversion::each);
     it =
         to.map(str::parse).transpose().map_err(exception)?.into_iter().fold(it, Conversion::format);
@@ -157,11 +161,15 @@ pub fn convert<'py>(
         });
         went_well.map_or(ControlFlow::Break(()), ControlFlow::Continue)
     };
+    // A filter may make a warning an exception, which must find the target as it was.
+    let tell = |warning: &str| {
+        let went_well = raised.catch(|py| warn(py, &[warning.to_owned()]));
+        went_well.map_or(ControlFlow::Break(()), ControlFlow::Continue)
+    };
     let results =
-        py.detach(|| it.run_each(submitter.as_ref().map(|it| it as &dyn Executor), report));
+        py.detach(|| it.run_each(submitter.as_ref().map(|it| it as &dyn Executor), tell, report));
     submitter.map(|it| it.object.call_method0(py, "cancel")).transpose()?;
     let results = results.map_err(|error| raised.take().unwrap_or_else(|| exception(error)))?;
-    warn(py, results[0].warnings())?;
     if each.is_none() {
         return Ok(PyTuple::new(py, results[0].shape())?.into_any());
     }
@@ -205,6 +213,7 @@ fn between(
     }
     if !is_path(target)? {
         let sliced = Sliced::new(target, raised)?;
+        function!(target.py(), "_files", "check_target")?.call1((target,))?;
         let may_overlap =
             function!(target.py(), "_files", "may_overlap")?.call1((sources, target))?;
         conversion = conversion.sliceable_target(sliced, may_overlap.extract()?);

@@ -5,7 +5,7 @@ use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyList, PyString, PyTuple};
 use restride::{Astype, Factor, Number, Operation};
-use restride_file::Step;
+use restride_file::internal::Step;
 
 use super::values::{NAME, item_type};
 use crate::arguments::{self, Integers};

@@ -1,13 +1,13 @@
 //! Any object that can be sliced, as a source or a target of `convert`.
 
 use std::ops::Range;
-use std::panic::AssertUnwindSafe;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use numpy::{PyArray1, PyReadonlyArray1};
 use pyo3::prelude::*;
 use restride::{Layout, Options, Plan};
-use restride_file::{ItemType, Sliceable};
+use restride_file::ItemType;
+use restride_file::internal::Sliceable;
 
 use super::values::{NAME, item_type};
 use crate::errors::During;
@@ -33,7 +33,7 @@ impl Raised {
 #[derive(Debug)]
 pub(super) struct Sliced {
     /// A `_files.Sliced`.
-    object: AssertUnwindSafe<Py<PyAny>>,
+    object: Py<PyAny>,
     shape: Vec<usize>,
     item_type: ItemType,
     chunks: Option<Vec<usize>>,
@@ -47,7 +47,7 @@ impl Sliced {
             shape: object.getattr("shape")?.extract()?,
             item_type: item_type(&object.getattr("dtype")?)?,
             chunks: object.getattr("chunks")?.extract()?,
-            object: AssertUnwindSafe(object.unbind()),
+            object: object.unbind(),
             raised: raised.clone(),
         }))
     }

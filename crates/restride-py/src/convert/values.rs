@@ -7,7 +7,8 @@ use numpy::{PyArrayDescr, PyArrayDescrMethods};
 use pyo3::exceptions::{PyOSError, PyRuntimeWarning, PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::PyString;
-use restride_file::{ErrorKind, ItemType, RawFormat, parse};
+use restride_file::internal::parse;
+use restride_file::{ErrorKind, ItemType, RawFormat};
 
 use super::hints;
 use crate::arguments::{self, Integers};
@@ -29,12 +30,17 @@ pub(super) fn bytes(noun: &str, amount: &Bound<'_, PyAny>) -> PyResult<u64> {
     }
 }
 
-/// NumPy reads the type, but for the codes that a Rust program's file may be labelled with. Those
-/// are refused as on the command line, since a shape with a -1 would hide the wrong item size.
-pub(super) fn item_type(dtype: &Bound<'_, PyAny>) -> PyResult<ItemType> {
-    if let Ok(code @ ("u8" | "i8" | "f16")) = dtype.extract::<&str>() {
-        return code.parse().map_err(exception);
+/// As [`item_type`], but for the codes that a Rust program's file may be labelled with. Those are
+/// refused as on the command line, since a shape with a -1 would hide the wrong item size.
+fn raw_item_type(dtype: &Bound<'_, PyAny>) -> PyResult<ItemType> {
+    match dtype.extract::<&str>() {
+        Ok(code @ ("u8" | "i8" | "f16")) => code.parse().map_err(exception),
+        _ => item_type(dtype),
     }
+}
+
+/// The type as NumPy reads it, or else as the command does.
+pub(super) fn item_type(dtype: &Bound<'_, PyAny>) -> PyResult<ItemType> {
     ensure!(!dtype.is_none(), PyTypeError, "{NAME}: a dtype is needed, not None");
     // NumPy knows bfloat16 and its kin only once ml_dtypes is imported, and PyTorch's types never.
     let name = dtype.str()?;
@@ -42,7 +48,11 @@ pub(super) fn item_type(dtype: &Bound<'_, PyAny>) -> PyResult<ItemType> {
     if name.starts_with("torch.") || name == "bfloat16" || name.starts_with("float8_") {
         return name.parse().map_err(exception);
     }
-    let dtype = PyArrayDescr::new(dtype.py(), dtype)?;
+    let dtype = match PyArrayDescr::new(dtype.py(), dtype) {
+        Ok(dtype) => dtype,
+        Err(unknown) if dtype.is_instance_of::<PyString>() => return name.parse().or(Err(unknown)),
+        Err(unknown) => return Err(unknown),
+    };
     check_plain(NAME, &dtype)?;
     ensure!(
         !dtype.has_subarray(),
@@ -86,22 +96,17 @@ pub(super) fn raw_format(
     shape: Option<Integers>,
     offset: Option<&Bound<'_, PyAny>>,
     input_order: Option<&str>,
-    ignore_rest: bool,
 ) -> PyResult<Option<RawFormat>> {
     let (Some(dtype), Some(shape)) = (dtype, &shape) else {
         ensure!(
-            dtype.is_none()
-                && shape.is_none()
-                && offset.is_none()
-                && input_order.is_none()
-                && !ignore_rest,
+            dtype.is_none() && shape.is_none() && offset.is_none() && input_order.is_none(),
             PyTypeError,
             "{NAME}: a raw source needs both dtype and shape"
         );
         return Ok(None);
     };
-    let raw = RawFormat::new(item_type(dtype)?, shape.values())
+    let raw = RawFormat::new(raw_item_type(dtype)?, shape.values())
         .offset(offset.map_or(Ok(0), |offset| bytes("offset", offset))?)
         .order(arguments::order(NAME, input_order.unwrap_or("C"))?);
-    Ok(Some(raw.ignore_rest(ignore_rest)))
+    Ok(Some(raw))
 }

@@ -5,16 +5,22 @@ use std::io::ErrorKind::{NotADirectory, NotFound};
 use std::path::Path;
 use std::sync::Arc;
 
+use super::store::stays_inside;
 use crate::error::{Context, Result, ensure};
 use crate::format::array::check_count;
+use crate::format::listing::{Listing, Wanted};
 use crate::format::packed::Packed;
 use crate::format::zip::Zip;
 use crate::io::Region;
+use crate::json::Json;
 use crate::text::quote;
 
 /// The files that make a folder an array or a group. Version 3 comes first, since a store may have both.
 pub(super) const NODE_KEYS: [&str; 3] = ["zarr.json", ".zarray", ".zgroup"];
 const MAX_METADATA_BYTES: u64 = 24 << 20;
+/// A document and its attributes are each held for the source and for the target.
+const DOCUMENT_COPIES: usize = 4;
+const SMALL_DOCUMENT_BYTES: u64 = 1 << 20;
 const MAX_DEPTH: usize = 100;
 
 #[derive(Clone)]
@@ -90,11 +96,15 @@ impl Keys {
     fn absent(&self, key: &str) -> Result<Option<Packed>> {
         for folder in key.rmatch_indices('/').map(|(end, _)| &key[..end]) {
             let is_displaced = match self {
-                Self::Folder(root) if root.join(folder).is_dir() => break,
+                Self::Folder(root) if root.join(folder).is_dir() => return Ok(None),
                 Self::Folder(root) => root.join(folder).symlink_metadata().is_ok(),
                 Self::Zip(zip, prefix) => zip.member(&format!("{prefix}{folder}"))?.is_some(),
             };
             ensure!(!is_displaced, Format, "{} should be a folder, but is not", quote(folder));
+        }
+        if let Self::Folder(root) = self {
+            // In a store that has been moved away, every chunk would read as the fill value.
+            root.metadata().cannot("read", root)?;
         }
         Ok(None)
     }
@@ -106,6 +116,45 @@ impl Keys {
         ensure!(length <= MAX, Limit, "metadata of {length} bytes is past the limit of {MAX}");
         let mut bytes = vec![0; length as usize];
         file.read(0, &mut bytes).map(|()| Some(bytes))
+    }
+
+    /// Measures the documents of the nodes that will be read, and reads none of them.
+    pub(in crate::format) fn listing(&self, wanted: Wanted<'_>) -> Result<Listing> {
+        let mut listing = Listing::default();
+        let mut measure = |node: &str| {
+            let length = |key: &str| {
+                // Whoever reads a document that is damaged or too long has the better error for it.
+                let file = self.get(&join(node, key)).ok().flatten();
+                file.map(|file| file.length).filter(|&length| length <= MAX_METADATA_BYTES)
+            };
+            let [version_3, array, group] = NODE_KEYS.map(length);
+            let documents = [version_3, array, group, length(".zattrs")];
+            listing.held_bytes +=
+                DOCUMENT_COPIES * documents.iter().flatten().sum::<u64>() as usize;
+            listing.arrays += usize::from(version_3.or(array).is_some());
+            // Only a small document is read, to spare listing the chunks of an array.
+            let is_array = |text: Vec<u8>| {
+                let kind = Json::parse(&text).ok().and_then(|json| json.get("node_type"));
+                !kind.is_some_and(|kind| kind.is_string("group"))
+            };
+            match version_3 {
+                Some(SMALL_DOCUMENT_BYTES..) => true,
+                Some(_) => {
+                    !self.metadata(&join(node, NODE_KEYS[0])).ok().flatten().is_some_and(is_array)
+                }
+                None => array.is_none() && (group.is_some() || !node.is_empty()),
+            }
+        };
+        match wanted {
+            Wanted::One(Some(name)) => {
+                let name = name.trim_matches('/');
+                if measure("") && stays_inside(name) {
+                    measure(name);
+                }
+            }
+            _ => self.walk(&mut |node| Ok(measure(node)))?,
+        }
+        Ok(listing)
     }
 
     /// Calls `visit` on each folder that may be a node, parents first. It says whether to look

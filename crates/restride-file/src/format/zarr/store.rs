@@ -19,8 +19,6 @@ use crate::json::Object;
 use crate::progress::Watch;
 use crate::text::escape;
 
-/// What attributes may take beside the budget.
-const SPARE_BYTES: u64 = 8 << 20;
 /// The budget holds this many of the largest chunk of text: two buffers at each end, with room
 /// for the strings' lengths, and the items between them.
 const TEXT_CHUNKS: u64 = 16;
@@ -52,6 +50,11 @@ impl Store {
     /// The version of the array or group in `folder`, if there is one.
     pub(crate) fn version_in(folder: &Path) -> Option<u8> {
         Some(Self::in_folder(folder).ok()??.version)
+    }
+
+    /// Whether it has a node's document, which is not read.
+    pub(crate) fn may_be_in(folder: &Path) -> bool {
+        NODE_KEYS.iter().any(|key| folder.join(key).is_file())
     }
 
     pub(crate) fn is_in(folder: &Path) -> bool {
@@ -93,10 +96,6 @@ impl Store {
     fn array_at(&self, name: &str) -> Result<Option<Array>> {
         let node = Node::read(&self.keys, name)?.filter(|node| node.is_array);
         let Some(node) = node else { return Ok(None) };
-        // They are held once for the source, and once for the target.
-        let attributes = node.attributes.as_ref().map_or(0, |it| 2 * it.json().text().len() as u64);
-        let attributes = attributes.saturating_sub(SPARE_BYTES);
-        self.afford(2 * attributes, "its attributes")?;
         let (keys, metadata) = (self.keys.clone(), node.metadata(0)?);
         let mut stored = StoredArray { keys, node: name.to_owned(), metadata };
         if stored.metadata.is_text() {
@@ -111,8 +110,7 @@ impl Store {
             stored.metadata = node.metadata(letters)?;
             self.afford_text(&stored)?;
         }
-        let (notes, mut chunks) = (node.notes(&stored.metadata), stored.chunks());
-        chunks.context_bytes += attributes as usize;
+        let (notes, chunks) = (node.notes(&stored.metadata), stored.chunks());
         let (description, stored) = (stored.metadata.description.clone(), Arc::new(stored));
         let array = Array::new(description, Data::Chunked(chunks, stored.clone()));
         Ok(Some(Array { notes, stored: Some(stored), ..array }))
@@ -127,10 +125,6 @@ impl Store {
         }
         let chunks = (metadata.chunk_bytes as u64).saturating_mul(TEXT_CHUNKS);
         Err(self.too_large(needed.max(chunks), "its text"))
-    }
-
-    fn afford(&self, bytes: u64, what: &str) -> Result<()> {
-        if bytes <= self.memory { Ok(()) } else { Err(self.too_large(bytes, what)) }
     }
 
     fn too_large(&self, bytes: u64, what: &str) -> Error {
@@ -220,10 +214,6 @@ impl Container for Store {
             Ok(())
         })?;
         Ok(groups)
-    }
-
-    fn held_bytes(&self) -> usize {
-        if let Keys::Zip(zip, _) = &self.keys { zip.held_bytes() } else { 0 }
     }
 
     fn zarr_version(&self) -> Option<u8> {

@@ -1,0 +1,83 @@
+//! What only the command and the Python package need. It changes freely.
+
+use std::ops::ControlFlow;
+use std::sync::Arc;
+
+use crate::conversion::Conversion;
+use crate::description::Description;
+use crate::error::{Result, fault};
+use crate::format::foreign::Foreign;
+pub use crate::format::foreign::Sliceable;
+pub use crate::job::{Executor, Step};
+use crate::job::{Job, Place, check_places, run_ticket};
+use crate::progress::{Progress, Watch};
+
+pub mod parse {
+    //! Arguments as people type them.
+
+    pub use crate::parse::*;
+}
+
+/// The methods of a [`Conversion`] for a front end.
+pub trait FrontEnd {
+    /// Adds a step after those so far.
+    #[must_use]
+    fn then_step(self, step: Step) -> Self;
+
+    /// Puts `array` in place of the source of this number.
+    #[must_use]
+    fn sliceable_source(self, number: usize, array: Arc<dyn Sliceable>) -> Self;
+
+    /// Puts `array` in place of the target. If it may overlap a source, all is read first.
+    #[must_use]
+    fn sliceable_target(self, array: Arc<dyn Sliceable>, may_overlap: bool) -> Self;
+
+    /// Describes every array that was changed. With an `executor`, its workers write the chunks. Each
+    /// must be given an equal conversion, whose number of threads is set.
+    ///
+    /// `warn` hears each warning before the target is replaced, and cancels as `hook` does.
+    fn run_each(
+        &self,
+        executor: Option<&dyn Executor>,
+        warn: impl FnMut(&str) -> ControlFlow<()>,
+        hook: impl FnMut(Progress) -> ControlFlow<()>,
+    ) -> Result<Vec<Description>>;
+
+    /// Does the work that an executor was handed. Returns false, having changed nothing, if that
+    /// work is over or its folder cannot be seen from here.
+    fn run_ticket(&self, ticket: &[u8]) -> Result<bool>;
+}
+
+impl FrontEnd for Conversion {
+    fn then_step(self, step: Step) -> Self {
+        self.with(|it| it.steps.push(step))
+    }
+
+    fn sliceable_source(self, number: usize, array: Arc<dyn Sliceable>) -> Self {
+        self.with(|it| it.sources[number] = Place::Foreign(Foreign(array)))
+    }
+
+    fn sliceable_target(self, array: Arc<dyn Sliceable>, may_overlap: bool) -> Self {
+        self.with(|it| (it.target, it.may_overlap) = (Place::Foreign(Foreign(array)), may_overlap))
+    }
+
+    fn run_each(
+        &self,
+        executor: Option<&dyn Executor>,
+        mut warn: impl FnMut(&str) -> ControlFlow<()>,
+        hook: impl FnMut(Progress) -> ControlFlow<()>,
+    ) -> Result<Vec<Description>> {
+        if executor.is_some() {
+            check_places(&self.settings)?;
+        }
+        let watch = &mut Watch::new(hook, self.settings.tuning.report_interval);
+        let mut warn = |warning: &str| {
+            warn(warning).continue_value().ok_or_else(|| fault!(Cancelled, "{warning}"))
+        };
+        Job::new(&self.settings, true, watch)?.run(executor, &mut warn, watch)
+    }
+
+    fn run_ticket(&self, ticket: &[u8]) -> Result<bool> {
+        run_ticket(&self.settings, ticket)
+    }
+}

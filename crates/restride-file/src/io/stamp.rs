@@ -1,0 +1,87 @@
+//! Telling whether a file or a tree of files has changed, without reading it.
+
+use std::collections::HashSet;
+use std::fs::Metadata;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::io;
+use std::os::fd::AsFd;
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
+
+use super::system::{UNFINISHED, is_standard};
+use crate::error::Result;
+use crate::progress::Watch;
+
+/// A file's device and inode.
+pub(crate) type Identity = (u64, u64);
+
+pub(crate) fn identity(file: &Metadata) -> Identity {
+    (file.dev(), file.ino())
+}
+
+/// A digest that changes when a file is written, moved, deleted or replaced.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Stamp(u64);
+
+fn digest(value: impl Hash) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    value.hash(&mut hasher);
+    hasher.finish()
+}
+
+/// The time of the inode's last change counts too, since a program can set the other one back.
+fn version(file: &Metadata) -> u64 {
+    digest((file.len(), file.mtime(), file.mtime_nsec(), file.ctime(), file.ctime_nsec()))
+}
+
+impl Stamp {
+    /// A pipe and a device always have the same stamp.
+    pub(crate) fn of_file(path: &Path) -> Self {
+        let found = match is_standard(path) {
+            true => io::stdin()
+                .as_fd()
+                .try_clone_to_owned()
+                .and_then(|it| std::fs::File::from(it).metadata()),
+            false => path.metadata(),
+        };
+        let state = |file: Metadata| file.is_file().then(|| (identity(&file), version(&file)));
+        Self(digest(found.map(state).map_err(|cause| cause.kind())))
+    }
+
+    /// Covers all within `root`, through links too. The folders that are `ours` to write in may
+    /// gain and lose unfinished files.
+    pub(crate) fn of_tree(root: &Path, ours: &[Identity], watch: &mut Watch<'_>) -> Result<Self> {
+        let (mut sum, mut pending, mut linked) = (0_u64, vec![root.to_owned()], HashSet::new());
+        // A sum does not depend on the order of a listing. What cannot be seen counts by its error.
+        let mut add = |path: &Path, state: io::Result<u64>| {
+            sum = sum.wrapping_add(digest((path, state.map_err(|cause| cause.kind()))));
+        };
+        while let Some(folder) = pending.pop() {
+            let state =
+                |it: Metadata| if ours.contains(&identity(&it)) { it.ino() } else { version(&it) };
+            add(&folder, folder.metadata().map(state));
+            let entries = folder.read_dir().map_err(|cause| add(&folder, Err(cause)));
+            for entry in entries.into_iter().flatten() {
+                watch.advance(0)?;
+                let Ok(entry) = entry.map_err(|cause| add(&folder, Err(cause))) else { break };
+                // NFS gives the second kind of name to a file that is deleted while it is open.
+                let is_passing =
+                    |start: &&str| entry.file_name().as_bytes().starts_with(start.as_bytes());
+                if [UNFINISHED, ".nfs"].iter().any(is_passing) {
+                    continue;
+                }
+                let (path, is_link) =
+                    (entry.path(), entry.file_type().is_ok_and(|it| it.is_symlink()));
+                match if is_link { path.metadata() } else { entry.metadata() } {
+                    Ok(found) if found.is_dir() => {
+                        pending
+                            .extend((!is_link || linked.insert(identity(&found))).then_some(path));
+                    }
+                    found => add(&path, found.map(|file| version(&file))),
+                }
+            }
+        }
+        Ok(Self(sum))
+    }
+}

@@ -1,0 +1,97 @@
+//! Refusing a result whose sources changed while they were read, and which may be a mixture.
+
+use std::io;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+
+use super::settings::{Place, Settings};
+use crate::boxes::Sink;
+use crate::codec::Workspace;
+use crate::error::{Error, Result};
+use crate::format::zarr::Store;
+use crate::io::{Identity, Stamp, Target, identity, stream_metadata};
+use crate::progress::Watch;
+
+/// The sources as they were before any was opened.
+#[derive(Default)]
+pub(super) struct Stamps {
+    sources: Vec<Stamped>,
+    /// The folders in which the conversion writes.
+    ours: Vec<Identity>,
+}
+
+struct Stamped {
+    path: PathBuf,
+    is_store: bool,
+    stamp: Stamp,
+}
+
+impl Stamps {
+    pub(super) fn take(
+        settings: &Settings,
+        (target, temp_dir): (&Target, &Path),
+        watch: &mut Watch<'_>,
+    ) -> Result<Self> {
+        let ours = target.folder().into_iter().chain([temp_dir]).flat_map(Path::metadata);
+        let ours: Vec<_> = ours.map(|folder| identity(&folder)).collect();
+        // Adding to the end of a source changes nothing that is read.
+        let appended = match (target, &settings.target) {
+            (Target::Stream, Place::Path(named)) => stream_metadata(named).map(|it| identity(&it)),
+            _ => None,
+        };
+        let mut sources = Vec::with_capacity(settings.sources.len());
+        for source in &settings.sources {
+            let Place::Path(path) = source else { continue };
+            if appended.is_some() && appended == path.metadata().ok().map(|it| identity(&it)) {
+                continue;
+            }
+            let is_store = Store::may_be_in(path);
+            // Other programs may be at work on the arrays of a group that are not read.
+            let array = settings.array.as_ref().map(|name| path.join(name.trim_matches('/')));
+            let path = array.filter(|it| is_store && Store::may_be_in(it)).unwrap_or(path.clone());
+            let stamp = stamp(&path, is_store, &ours, watch)?;
+            sources.push(Stamped { path, is_store, stamp });
+        }
+        Ok(Self { sources, ours })
+    }
+
+    /// Call it once all has been read, and before the target is replaced.
+    pub(super) fn check(&self, watch: &mut Watch<'_>) -> Result<()> {
+        for Stamped { path, is_store, stamp: old } in &self.sources {
+            if stamp(path, *is_store, &self.ours, watch)? != *old {
+                let cause = "it was changed, moved or deleted while it was being read";
+                return Err(Error::io(io::ErrorKind::InvalidData, cause.to_owned()).in_file(path));
+            }
+        }
+        Ok(())
+    }
+}
+
+fn stamp(path: &Path, is_store: bool, ours: &[Identity], watch: &mut Watch<'_>) -> Result<Stamp> {
+    if is_store { Stamp::of_tree(path, ours, watch) } else { Ok(Stamp::of_file(path)) }
+}
+
+/// A target that may be a source too, such as a memory map of it. It is written only once all has
+/// been read, so the sources are checked before its first box changes them.
+pub(super) struct CheckedFirst<'a> {
+    pub(super) target: &'a dyn Sink,
+    pub(super) stamps: &'a Stamps,
+    pub(super) has_begun: AtomicBool,
+}
+
+impl Sink for CheckedFirst<'_> {
+    fn write(
+        &self,
+        ranges: &[Range<usize>],
+        buffer: &[u8],
+        workspaces: &mut [Workspace],
+        watch: &mut Watch<'_>,
+    ) -> Result<()> {
+        if !self.has_begun.swap(true, Relaxed) {
+            self.stamps.check(watch)?;
+        }
+        self.target.write(ranges, buffer, workspaces, watch)
+    }
+}
