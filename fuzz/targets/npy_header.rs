@@ -3,7 +3,7 @@
 #![no_main]
 
 use libfuzzer_sys::fuzz_target;
-use restride_file::{Conversion, Inspection, describe};
+use restride_file::{Conversion, Inspection};
 
 const DATA_BYTES: usize = 512;
 

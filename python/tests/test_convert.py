@@ -439,3 +439,12 @@ def test_names_in_code_page_437_stay_apart(folder):
 def test_astype_takes_the_names_of_numpy_and_of_safetensors(name, dtype):
     restride.convert("in.npy", "out.safetensors", ("astype", name))
     assert restride.info("out.safetensors")[0]["dtype"] == dtype
+
+
+@pytest.mark.parametrize("names", [("a.npy", "a"), ("a/b.npy", "a\\b.npy")])
+def test_two_members_never_become_one_array(names, folder):
+    with zipfile.ZipFile("two.npz", "w") as archive:
+        for name in names:
+            archive.writestr(name, (folder / "in.npy").read_bytes())
+    with pytest.raises(ValueError, match="would both be the array"):
+        restride.convert("two.npz", "two.npz", each="*")

@@ -67,6 +67,13 @@ def test_another_projects_file_matches_the_manifest(entry):
     source = [FORMATS / entry["path"], "--unscaled"]
     source += [] if entry["array"] is None else ["--array", entry["array"]]
     result = run("convert", *source, "out.npy")
+    if str(entry["dtype"]).startswith("float8"):
+        assert result.returncode == 1 and "its type would be lost" in result.stderr
+        info = json.loads(restride("info --json", *source))
+        assert (info["shape"], info["dtype"]) == (entry["shape"], entry["dtype"])
+        restride("convert", *source, "out.raw")
+        assert hashlib.sha256(Path("out.raw").read_bytes()).hexdigest() == entry["sha256"]
+        return
     if entry["dtype"] == "StringDType128":
         # The manifest has no checksum for text of any length.
         assert (result.returncode, result.stderr) == (0, "")

@@ -7,6 +7,8 @@ mod inspect;
 mod joins;
 mod losses;
 mod manual;
+#[cfg(target_os = "linux")]
+mod memory;
 mod targets;
 mod terminal;
 

@@ -1,6 +1,6 @@
 //! NumPy's `.npz` format: a zip archive with a `.npy` file for each array.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 use std::path::Path;
 
 use flate2::{Compress, Crc, FlushCompress};
@@ -26,16 +26,23 @@ pub(super) struct Npz(pub(super) Zip);
 
 impl Container for Npz {
     fn names(&self) -> Result<Vec<String>> {
-        let (mut names, mut seen) = (Vec::new(), HashSet::new());
+        let (mut names, mut seen) = (Vec::new(), HashMap::new());
         self.0.for_each(|entry| {
             let file = entry.name();
             let name = file.strip_suffix(".npy").unwrap_or(&file);
             // macOS adds a folder of its own to what it zips.
-            if !file.ends_with('/')
-                && !file.starts_with("__MACOSX/")
-                && seen.insert(name.to_owned())
-            {
-                names.push(name.to_owned());
+            if file.ends_with('/') || file.starts_with("__MACOSX/") {
+                return Ok(());
+            }
+            // A member that is there twice has been updated. Two spellings are two arrays.
+            match seen.insert(name.to_owned(), entry.stored_name().to_vec()) {
+                None => names.push(name.to_owned()),
+                Some(other) => ensure!(
+                    other == entry.stored_name(),
+                    Format,
+                    "two members of different names would both be the array {}",
+                    quote(name)
+                ),
             }
             super::array::check_count(names.len())
         })?;

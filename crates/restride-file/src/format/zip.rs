@@ -59,8 +59,12 @@ impl Entry<'_> {
         ENTRY_BYTES + number(self.0, 28, 2) as usize
     }
 
+    pub(super) fn stored_name(&self) -> &[u8] {
+        &self.0[ENTRY_BYTES..self.name_end()]
+    }
+
     pub(super) fn name(&self) -> String {
-        let bytes = &self.0[ENTRY_BYTES..self.name_end()];
+        let bytes = self.stored_name();
         let is_utf8 = number(self.0, 8, 2) & UTF8 != 0;
         let name = match str::from_utf8(bytes) {
             Ok(name) if is_utf8 || name.is_ascii() => name.to_owned(),
