@@ -9,7 +9,7 @@ use crate::format_name::Format;
 use crate::item_type::ItemType;
 use crate::text::{escape, tuple};
 
-/// The array in a file, from [`describe`](crate::describe) or a finished
+/// The array in a file, from an [`Inspection`](crate::Inspection) or a finished
 /// [`Conversion`](crate::Conversion). It prints as one line.
 ///
 /// ```
