@@ -11,8 +11,8 @@ if [[ ! -d $prefix ]]; then
 fi
 # PyArrow 22 is one of the last to export DLPack capsules that have no version.
 "$prefix/bin/python" -m pip install --quiet --root-user-action=ignore \
-    --constraint python/requirements-dev.txt einops hypothesis jax pyarrow==22.0.0 pytest \
-    safetensors zarr
+    --constraint python/requirements-dev.txt astropy einops hypothesis jax pint \
+    pyarrow==22.0.0 pytest safetensors zarr
 
 # The oldest Dask that the manual promises. It has no query planning, and no cluster is installed.
 "$prefix/bin/python" -m pip install --quiet --root-user-action=ignore --no-deps --upgrade \

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from . import _native
-from ._borrow import borrow
+from ._borrow import argument, borrow
 from ._dtypes import Dtype, is_stand_in, name_of
 from ._kinds import is_instance, is_tensor
 
@@ -57,7 +57,7 @@ def readable(function: str, value: Any) -> tuple[Any, Any]:
     if isinstance(value, list | tuple) and any(map(is_tensor, value)):
         value = _native.stack(value)
     if not is_tensor(value):
-        return value, None
+        return argument(function, value), None
     from . import _tensor
 
     if function == "repeat":
@@ -108,7 +108,19 @@ def pad_constants(values: Any, dtype: Dtype, rank: int) -> list[bytes]:
     for item, value in zip(items, sides, strict=True):
         try:
             item[:] = value
-        except (TypeError, ValueError) as error:
+        except (TypeError, ValueError, OverflowError) as error:
+            if isinstance(error, OverflowError) and dtype.kind not in "Mm":
+                raise
             kind = TypeError if isinstance(error, TypeError) else ValueError
             raise kind(f"pad: the constant {value} is no {dtype}: {error}") from None
+        if _has_wrapped(value, item):
+            raise ValueError(f"pad: the constant {value} is outside the range of {dtype}")
     return [item.tobytes() for item in items]
+
+
+def _has_wrapped(value: Any, item: Any) -> bool:
+    """Whether a date or a duration overflowed in a finer unit, of which NumPy may say nothing."""
+    if not isinstance(value, np.datetime64 | np.timedelta64) or np.isnat(value):
+        return False
+    is_finer = value.dtype.kind == item.dtype.kind and np.can_cast(value.dtype, item.dtype)
+    return bool(is_finer and item.astype(value.dtype)[0] != value)

@@ -1,7 +1,5 @@
 """Any input as a NumPy array, over the same memory where it has any."""
 
-import sys
-import warnings
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,18 +7,23 @@ import numpy as np
 
 from . import _native
 from ._dtypes import Array
-from ._kinds import is_dask, is_masked, is_tensor, is_unloaded
+from ._kinds import has_labels, is_dask, is_labelled, is_masked, is_tensor, is_unloaded
 
 # DLPack's codes for ordinary memory, and for ordinary memory that CUDA or ROCm has pinned.
 _HOST_DEVICES = (1, 3, 11)
 
-# NumPy reads each of these as one item.
-_SCALARS = (int, float, complex, str, bytes, np.generic)
+# Copying a part this small takes less time than adding it to a chain.
+SMALL_PART_BYTES = 2048
 
-_WAYS_TO_STAY_LAZY = (
-    "to stay lazy, pass restride.lazy(x) for Dask arrays or a chunked xarray, "
-    "or give transpose the names of the dimensions"
-)
+# NumPy reads each of these as one item.
+SCALARS = (int, float, complex, str, bytes, np.generic)
+
+# What an array of astropy's, pint's or the like has beside its items, and how to do without it.
+_EXTRAS = {
+    "unit": "bring the arrays to one unit, and pass the bare numbers, such as x.value",
+    "units": "bring the arrays to one unit, and pass the bare numbers, such as x.magnitude",
+    "mask": "pass a masked array of NumPy's, or the items and the mask one at a time",
+}
 
 
 def borrow(function: str, x: Any, *, lasting: bool = False) -> Array:
@@ -36,6 +39,8 @@ def borrow(function: str, x: Any, *, lasting: bool = False) -> Array:
 
 def borrow_in_place(function: str, role: str, x: Any, *, lasting: bool = False) -> Array:
     """The items of `x`, which must be in its own memory, since they may be written."""
+    if is_labelled(x) and not is_unloaded(x):
+        check_bare(function, x.data)
     shared = _share(function, x, lasting)
     if shared is not None and (shared.flags.writeable or isinstance(x, (np.ndarray, _native.View))):
         return shared
@@ -58,7 +63,45 @@ def tensor_behind(x: object) -> Any:
     return x if is_tensor(x) else None
 
 
+def check_bare(function: str, x: Any) -> None:
+    """Refuses an array whose items mean something else without its unit, or its own kind of mask.
+
+    A variable in a file may have an attribute `units` too, but it is no array to NumPy.
+    """
+    kind = type(x)
+    if kind is np.ndarray or not hasattr(kind, "__array_function__"):
+        return
+    if is_masked(x) and x.baseclass is not np.ndarray:
+        check_bare(function, x.view(x.baseclass))
+    for name, remedy in _EXTRAS.items():
+        # An array of records answers to the names of its fields too.
+        is_own = hasattr(kind, name) or name in getattr(x, "__dict__", ())
+        if is_own and not (name == "mask" and is_masked(x)) and getattr(x, name) is not None:
+            raise TypeError(
+                f"{function}: this would lose the {name} of a {kind.__name__}; {remedy}"
+            )
+
+
+def argument(function: str, value: Any) -> Any:
+    """Indices, counts, factors or constants, unless `numpy.asarray` would change their meaning."""
+    if isinstance(value, SCALARS):
+        return value
+    if isinstance(value, (list, tuple)):
+        return [argument(function, entry) for entry in value]
+    if is_labelled(value):
+        value = value.data
+    if is_dask(value):
+        value = value.compute()
+    check_bare(function, value)
+    if is_masked(value) and np.count_nonzero(np.ma.getmask(value)):
+        raise TypeError(
+            f"{function}: an argument has masked entries, which have no value; use .filled() first"
+        )
+    return value
+
+
 def _share(function: str, x: Any, lasting: bool) -> Array | None:
+    check_bare(function, x)
     if isinstance(x, (np.ndarray, _native.View)):
         if is_masked(x):
             raise TypeError(
@@ -85,7 +128,7 @@ def _own_memory(function: str, x: Any) -> Array | None:
 
     Some libraries ignore `copy=False`. So we ask twice: two copies would lie at two addresses.
     """
-    if is_unloaded(x):
+    if is_unloaded(x) or not is_labelled(x) and has_labels(x):
         return None
     try:
         first, second = (np.array(x, copy=False, subok=True) for _ in range(2))
@@ -98,12 +141,10 @@ def _own_memory(function: str, x: Any) -> Array | None:
 
 def _unmasked(function: str, x: Any) -> Any:
     """`x` in a form that `numpy.asarray` takes, unless that would drop a mask, however deep."""
-    if isinstance(x, _SCALARS):
+    if isinstance(x, SCALARS):
         return x
     if isinstance(x, Sequence) and not _is_array_like(x):
-        if sys.modules.keys().isdisjoint(("numpy.ma", "dask", "xarray", "torch")):
-            return x
-        if all(issubclass(kind, _SCALARS) or kind is np.ndarray for kind in set(map(type, x))):
+        if all(issubclass(kind, SCALARS) or kind is np.ndarray for kind in set(map(type, x))):
             return x
         if any(map(is_masked, x)):
             raise _mask_error(function, "masked arrays in a list", "join them with numpy.ma.stack")
@@ -113,22 +154,17 @@ def _unmasked(function: str, x: Any) -> Any:
 
         # PyTorch's own error would advise `.detach()`, which loses the gradients.
         _tensor.check(function, x)
-    if is_unloaded(x):
-        _warn(f"{function}: loading a lazy {type(x).__name__} whole; {_WAYS_TO_STAY_LAZY}")
-    # Dask's `__array__` drops the mask.
-    array = np.asanyarray(x.compute() if is_dask(x) else x)
+    if has_labels(x):
+        raise TypeError(f"{function}: this would lose the labels of the array; pass x.data")
+    if is_dask(x):
+        raise TypeError(f"{function}: Dask arrays stay lazy only in a list or a tuple")
+    check_bare(function, x)
+    array = np.asanyarray(x)
+    check_bare(function, array)
     # Some readers of files give masked arrays even where nothing is masked.
     if is_masked(array) and np.count_nonzero(np.ma.getmask(array)):
         raise _mask_error(function, f"items from {type(x).__name__}", "make one masked array")
     return array
-
-
-def _warn(message: str) -> None:
-    """Warns at the user's line, however many of the package's frames lie between."""
-    level = 1
-    while sys._getframe(level - 1).f_globals.get("__package__") == __package__:
-        level += 1
-    warnings.warn(message, stacklevel=level)
 
 
 def _is_array_like(x: object) -> bool:

@@ -153,6 +153,10 @@ class _Dask(Replay):
         return self.last_made
 
     def concatenate(self, parts: Sequence[Any], axis: int) -> Any:
+        if not any(part.size for part in parts):
+            # Dask never rechunks an empty array, and would join chunks that do not match.
+            size = sum(part.shape[axis] for part in parts)
+            return self.reshape(parts[0], resized(parts[0].shape, axis, size))
         # Dask would give swapped bytes their native order.
         return self.relabelled(da.concatenate(parts, axis), parts[0].dtype)
 

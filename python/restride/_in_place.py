@@ -7,6 +7,7 @@ import numpy as np
 
 from . import _native
 from ._borrow import borrow_in_place, tensor_behind
+from ._kinds import is_labelled
 
 _NAME = "transpose_in_place"
 
@@ -27,6 +28,8 @@ def transpose_in_place(
            [1, 4],
            [2, 5]])
     """
+    if is_labelled(x):
+        raise TypeError(f"{_NAME}: the labels of the array would be left behind; pass x.data")
     array, tensor = borrow_in_place(_NAME, "x", x), tensor_behind(x)
     if _hides_fields(array):
         raise ValueError(f"{_NAME}: these are some fields of records, and the rest would move too")

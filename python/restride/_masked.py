@@ -1,5 +1,6 @@
 """Masked arrays, whose masks go through the same chain as their items."""
 
+import copy
 from collections.abc import Sequence
 from typing import Any
 
@@ -7,7 +8,7 @@ import numpy as np
 
 from . import _native
 from ._borrow import borrow
-from ._dtypes import Array
+from ._dtypes import Array, Dtype
 from ._kinds import is_masked
 from ._native import Lazy
 from ._replay import Replay, resized
@@ -20,9 +21,18 @@ def run(job: _native.Job, z: Lazy) -> Any:
     if any(np.ma.getmask(x) is not np.ma.nomask for x in sources):
         mask = job.run(_Masks().run(z))
     like = np.ma.MaskedArray(next(filter(is_masked, sources)), subok=False)
-    # Wrapping carries over the fill value and the hardness of the mask.
-    wrapped = like.__array_wrap__(data) if like.dtype == data.dtype else data
-    return np.ma.MaskedArray(wrapped, mask=mask, hard_mask=like.hardmask)
+    fill_value = _fill_value(like, data.dtype)
+    return np.ma.MaskedArray(data, mask=mask, fill_value=fill_value, hard_mask=like.hardmask)
+
+
+def _fill_value(like: Any, dtype: Dtype) -> Any:
+    """The fill value of `like` as NumPy's `astype` converts it, or None for the type's default."""
+    value = like._fill_value
+    if value is None or like.dtype == dtype:
+        return copy.copy(value)
+    with np.errstate(all="ignore"):
+        empty: Any = np.ma.MaskedArray(np.zeros(0, like.dtype), fill_value=value)
+        return empty.astype(dtype).fill_value
 
 
 class _Masks(Replay):

@@ -58,9 +58,12 @@ __all__ = [
 _Item = TypeVar("_Item", bound=np.generic)
 _Out = TypeVar("_Out")
 _Integers: TypeAlias = SupportsIndex | Iterable[SupportsIndex]
+# For an xarray `DataArray`, the name of a dimension stands for its number.
+_Axis: TypeAlias = SupportsIndex | str
+_PerAxis: TypeAlias = _Integers | Mapping[str, SupportsIndex]
 _Sizes: TypeAlias = Mapping[str, SupportsIndex] | None
 _Entry: TypeAlias = SupportsIndex | slice | EllipsisType | None
-_Widths: TypeAlias = ArrayLike | Mapping[int, int | tuple[int, int]]
+_Widths: TypeAlias = ArrayLike | Mapping[Any, int | tuple[int, int]]
 _Mode: TypeAlias = Literal["constant", "edge", "reflect", "symmetric", "wrap"]
 _Bounds: TypeAlias = Literal["raise", "wrap", "clip"]
 _Casting: TypeAlias = Literal["no", "equiv", "safe", "same_kind", "unsafe"]
@@ -113,17 +116,17 @@ def transpose(
 ) -> _Out: ...
 @overload
 def tile(
-    x: NDArray[_Item], reps: _Integers, *, out: None = None, threads: int | None = None
+    x: NDArray[_Item], reps: _PerAxis, *, out: None = None, threads: int | None = None
 ) -> NDArray[_Item]: ...
 @overload
-def tile(x: object, reps: _Integers, *, out: None = None, threads: int | None = None) -> Any: ...
+def tile(x: object, reps: _PerAxis, *, out: None = None, threads: int | None = None) -> Any: ...
 @overload
-def tile(x: object, reps: _Integers, *, out: _Out, threads: int | None = None) -> _Out: ...
+def tile(x: object, reps: _PerAxis, *, out: _Out, threads: int | None = None) -> _Out: ...
 @overload
 def repeat(
     x: NDArray[_Item],
     repeats: ArrayLike | Pattern,
-    axis: SupportsIndex | None = None,
+    axis: _Axis | None = None,
     *,
     out: None = None,
     threads: int | None = None,
@@ -134,7 +137,7 @@ def repeat(
 def repeat(
     x: object,
     repeats: ArrayLike | Pattern,
-    axis: SupportsIndex | None = None,
+    axis: _Axis | None = None,
     *,
     out: None = None,
     threads: int | None = None,
@@ -145,7 +148,7 @@ def repeat(
 def repeat(
     x: object,
     repeats: ArrayLike | Pattern,
-    axis: SupportsIndex | None = None,
+    axis: _Axis | None = None,
     *,
     out: _Out,
     threads: int | None = None,
@@ -154,22 +157,22 @@ def repeat(
 ) -> _Out: ...
 @overload
 def stretch(
-    x: NDArray[_Item], factors: _Integers, *, out: None = None, threads: int | None = None
+    x: NDArray[_Item], factors: _PerAxis, *, out: None = None, threads: int | None = None
 ) -> NDArray[_Item]: ...
 @overload
 def stretch(
-    x: object, factors: _Integers, *, out: None = None, threads: int | None = None
+    x: object, factors: _PerAxis, *, out: None = None, threads: int | None = None
 ) -> Any: ...
 @overload
-def stretch(x: object, factors: _Integers, *, out: _Out, threads: int | None = None) -> _Out: ...
+def stretch(x: object, factors: _PerAxis, *, out: _Out, threads: int | None = None) -> _Out: ...
 @overload
 def rebin(
-    x: NDArray[_Item], shape: _Integers, *, out: None = None, threads: int | None = None
+    x: NDArray[_Item], shape: _PerAxis, *, out: None = None, threads: int | None = None
 ) -> NDArray[_Item]: ...
 @overload
-def rebin(x: object, shape: _Integers, *, out: None = None, threads: int | None = None) -> Any: ...
+def rebin(x: object, shape: _PerAxis, *, out: None = None, threads: int | None = None) -> Any: ...
 @overload
-def rebin(x: object, shape: _Integers, *, out: _Out, threads: int | None = None) -> _Out: ...
+def rebin(x: object, shape: _PerAxis, *, out: _Out, threads: int | None = None) -> _Out: ...
 @overload
 def rearrange(
     x: NDArray[_Item],
@@ -261,8 +264,8 @@ def pad(
 @overload
 def roll(
     x: NDArray[_Item],
-    shift: _Integers,
-    axis: _Integers | None = None,
+    shift: _PerAxis,
+    axis: _Axis | Iterable[_Axis] | None = None,
     *,
     out: None = None,
     threads: int | None = None,
@@ -270,8 +273,8 @@ def roll(
 @overload
 def roll(
     x: object,
-    shift: _Integers,
-    axis: _Integers | None = None,
+    shift: _PerAxis,
+    axis: _Axis | Iterable[_Axis] | None = None,
     *,
     out: None = None,
     threads: int | None = None,
@@ -279,8 +282,8 @@ def roll(
 @overload
 def roll(
     x: object,
-    shift: _Integers,
-    axis: _Integers | None = None,
+    shift: _PerAxis,
+    axis: _Axis | Iterable[_Axis] | None = None,
     *,
     out: _Out,
     threads: int | None = None,
@@ -289,7 +292,7 @@ def roll(
 def take(
     x: NDArray[_Item],
     indices: ArrayLike,
-    axis: SupportsIndex | None = None,
+    axis: _Axis | None = None,
     out: None = None,
     mode: _Bounds = "raise",
     *,
@@ -299,7 +302,7 @@ def take(
 def take(
     x: object,
     indices: ArrayLike,
-    axis: SupportsIndex | None = None,
+    axis: _Axis | None = None,
     out: object = None,
     mode: _Bounds = "raise",
     *,
@@ -308,7 +311,7 @@ def take(
 @overload
 def stack(
     arrays: Sequence[NDArray[_Item]],
-    axis: SupportsIndex = 0,
+    axis: _Axis = 0,
     out: None = None,
     *,
     dtype: None = None,
@@ -318,7 +321,7 @@ def stack(
 @overload
 def stack(
     arrays: object,
-    axis: SupportsIndex = 0,
+    axis: _Axis = 0,
     out: object = None,
     *,
     dtype: object = None,
@@ -328,7 +331,7 @@ def stack(
 @overload
 def concatenate(
     arrays: Sequence[NDArray[_Item]],
-    axis: SupportsIndex | None = 0,
+    axis: _Axis | None = 0,
     out: None = None,
     *,
     dtype: None = None,
@@ -338,7 +341,7 @@ def concatenate(
 @overload
 def concatenate(
     arrays: object,
-    axis: SupportsIndex | None = 0,
+    axis: _Axis | None = 0,
     out: object = None,
     *,
     dtype: object = None,
@@ -530,13 +533,16 @@ class View(_Rearranged):
 class Lazy(_Rearranged):
     @property
     def dtype(self) -> Any: ...
-    def tile(self, reps: _Integers) -> Lazy: ...
-    def stretch(self, factors: _Integers) -> Lazy: ...
-    def rebin(self, shape: _Integers) -> Lazy: ...
+    def __getitem__(self, key: _Entry | tuple[_Entry, ...] | Mapping[str, _Entry], /) -> Self: ...
+    def flip(self, axis: _Axis) -> Self: ...
+    def permute(self, *axes: _Axis | EllipsisType | Iterable[_Axis | EllipsisType]) -> Self: ...
+    def tile(self, reps: _PerAxis) -> Lazy: ...
+    def stretch(self, factors: _PerAxis) -> Lazy: ...
+    def rebin(self, shape: _PerAxis) -> Lazy: ...
     def repeat(
         self,
         repeats: ArrayLike | Pattern,
-        axis: SupportsIndex | None = None,
+        axis: _Axis | None = None,
         *,
         sizes: _Sizes = None,
         **named_sizes: SupportsIndex,
@@ -552,14 +558,14 @@ class Lazy(_Rearranged):
         constant_values: ArrayLike = 0,
         reflect_type: Literal["even"] = "even",
     ) -> Lazy: ...
-    def roll(self, shift: _Integers, axis: _Integers | None = None) -> Lazy: ...
+    def roll(self, shift: _PerAxis, axis: _Axis | Iterable[_Axis] | None = None) -> Lazy: ...
     def take(
-        self, indices: ArrayLike, axis: SupportsIndex | None = None, *, mode: _Bounds = "raise"
+        self, indices: ArrayLike, axis: _Axis | None = None, *, mode: _Bounds = "raise"
     ) -> Lazy: ...
     @staticmethod
     def stack(
         arrays: Iterable[object],
-        axis: SupportsIndex = 0,
+        axis: _Axis = 0,
         *,
         dtype: object = None,
         casting: _Casting = "same_kind",
@@ -567,7 +573,7 @@ class Lazy(_Rearranged):
     @staticmethod
     def concatenate(
         arrays: Iterable[object],
-        axis: SupportsIndex | None = 0,
+        axis: _Axis | None = 0,
         *,
         dtype: object = None,
         casting: _Casting = "same_kind",
@@ -606,7 +612,11 @@ class Job:
 def build_table(x: NDArray[Any]) -> tuple[int, object]: ...
 def from_capsule(function: str, capsule: object) -> NDArray[Any]: ...
 def from_new_tensor(
-    tensor: object, shape: _Integers, dtype: np.dtype[Any], is_fortran: bool
+    tensor: object,
+    storage: tuple[int, int],
+    shape: _Integers,
+    dtype: np.dtype[Any],
+    is_fortran: bool,
 ) -> NDArray[Any]: ...
 def from_storage(
     function: str,
@@ -631,5 +641,5 @@ def permute_memory(
 ) -> NDArray[Any]: ...
 def prepare(x: object, order: str, threads: int | None) -> tuple[Job, Lazy]: ...
 def relabel_capsule(capsule: object, dtype: tuple[int, ...] | None, is_copied: bool) -> None: ...
-def stack_list(function: str, arrays: object, gives_tensor: bool) -> Lazy: ...
+def stack_list(function: str, arrays: object) -> Lazy: ...
 def viewed_tensor(view: View) -> Any: ...

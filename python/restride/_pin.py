@@ -5,14 +5,30 @@ from typing import Any
 
 import torch
 
+# The methods of a storage that move its bytes to shared memory, and free the old ones.
+_MOVES = ("_share_fd_cpu_", "_share_filename_cpu_")
+
 
 def pin(tensor: Any, storage: Any) -> object:
     """Something that keeps the storage's memory where it is, for as long as it lives."""
-    # PyTorch knows shared and page-locked memory by its owner, so that must not change.
-    if hasattr(storage, "_swap_data_ptr_") and not (storage.is_shared() or tensor.is_pinned()):
-        return _Pin(storage)
-    # PyTorch never again resizes a storage that NumPy has seen.
-    return torch.empty(0, dtype=torch.uint8, device="cpu").set_(storage).numpy()
+    # PyTorch never again resizes a storage that NumPy has seen. Nothing here may undo that, since
+    # the user's own `Tensor.numpy()` relies on it.
+    tensor.new_empty(0, dtype=torch.uint8).set_(storage).numpy()
+    if storage.resizable():
+        raise BufferError("the tensor's memory cannot be pinned; view a copy in a NumPy array")
+    return storage if storage.is_shared() else _Pin(storage, _can_lend(tensor, storage))
+
+
+def _can_lend(tensor: Any, storage: Any) -> bool:
+    # PyTorch knows page-locked memory by its owner, so that must not change.
+    return hasattr(storage, "_swap_data_ptr_") and not tensor.is_pinned()
+
+
+def _refuse_move(*arguments: Any) -> None:
+    raise RuntimeError(
+        "the tensor cannot move to shared memory while a view or a pointer table of restride's "
+        "points into it; share it first, or share a clone"
+    )
 
 
 class _Loan:
@@ -26,17 +42,19 @@ class _Loan:
 
 
 class _Pin:
-    """Holding a storage is not enough, since `resize_` and `share_memory_` free its memory. So the
-    first pin takes the memory over and lends it back, in a form that cannot be resized, and the
-    last one returns it.
+    """`share_memory_` frees the memory even of a storage that cannot be resized. So the first pin
+    takes the memory over and lends it back, and the last one returns it. Where that cannot be done,
+    the storage refuses to move meanwhile.
     """
 
-    def __init__(self, storage: Any) -> None:
+    def __init__(self, storage: Any, can_lend: bool) -> None:
         self.storage = storage
         self.loan: _Loan = vars(storage).setdefault("_restride_loan", _Loan())
         with _Loan.lock:
             self.loan.pins.add(id(self))
-            if self.loan.owner is None:
+            if not can_lend:
+                vars(storage).update(dict.fromkeys(_MOVES, _refuse_move))
+            elif self.loan.owner is None:
                 self.loan.owner = torch._C._construct_storage_from_data_pointer(
                     storage.data_ptr(), torch.device("cpu"), storage.nbytes()
                 )
@@ -45,7 +63,10 @@ class _Pin:
     def __del__(self) -> None:
         with self.loan.lock:
             self.loan.pins.discard(id(self))
-            if not self.loan.pins:
-                owner, self.loan.owner = self.loan.owner, None
-                if owner.data_ptr() == self.storage.data_ptr():
-                    self.storage._swap_data_ptr_(owner)
+            if self.loan.pins:
+                return
+            for name in _MOVES:
+                vars(self.storage).pop(name, None)
+            owner, self.loan.owner = self.loan.owner, None
+            if owner is not None and owner.data_ptr() == self.storage.data_ptr():
+                self.storage._swap_data_ptr_(owner)

@@ -34,15 +34,14 @@ def unify(function: str, parts: list[Lazy], dtype: Any, casting: Any) -> tuple[l
     return [_convertible(part, items[0]) for part in parts], items
 
 
-def unify_list(function: str, parts: list[Lazy], gives_tensor: bool) -> tuple[list[Lazy], Items]:
+def unify_list(function: str, parts: list[Lazy]) -> tuple[list[Lazy], Items]:
     """As `unify`, for a list that stands for its stack."""
     try:
         # `numpy.asarray` promotes in turn and `numpy.stack` all at once, which can differ.
         common = reduce(np.promote_types, [part._numpy_dtype for part in parts])
     except TypeError:
         common = _common(function, _distinct_dtypes(parts))
-    gives_tensor = _has_tensor(parts) and (gives_tensor or is_stand_in(common))
-    items = tensor_type(function, common) if gives_tensor else (common, None)
+    items = tensor_type(function, common) if _has_tensor(parts) else (common, None)
     return [_convertible(part, common) for part in parts], items
 
 

@@ -18,6 +18,9 @@ from ._pin import pin
 
 _CPU = torch.device("cpu")
 
+# What a subclass such as `Parameter` has, so that its results are plain tensors.
+_NO_TORCH_FUNCTION = torch.nn.Parameter.__torch_function__
+
 # The example for a size that depends on values, as after `x[mask]`. It has many divisors, so that
 # the usual steps pass the core's checks. PyTorch checks the real size when the graph runs.
 _UNKNOWN_SIZE = 5040
@@ -96,6 +99,12 @@ def obstacle(tensor: Any) -> str | None:
     return watcher()
 
 
+def makes_own_results(tensor: Any) -> bool:
+    """Whether it is of a subclass that has a say in the results of PyTorch's operations."""
+    kind = type(tensor)
+    return kind is not Tensor and kind.__torch_function__ is not _NO_TORCH_FUNCTION
+
+
 def watcher() -> str | None:
     """What is watching PyTorch's operations now, and so would miss a use of memory."""
     if torch._C._is_tracing() or torch._C._len_torch_dispatch_stack():
@@ -119,7 +128,7 @@ def borrow(function: str, tensor: Any, *, lasting: bool = False) -> Array:
 
 def plain_memory(tensor: Any) -> Array | None:
     """As `borrow`, but None in place of an error. The caller then builds a chain, which raises."""
-    if obstacle(tensor) or tensor.is_quantized:
+    if obstacle(tensor) or tensor.is_quantized or makes_own_results(tensor):
         return None
     try:
         return memory("copy", tensor)
@@ -131,11 +140,11 @@ def memory(function: str, tensor: Any, lasting: bool = False) -> Array:
     """As `borrow`, for a tensor that has no obstacle."""
     storage = tensor.untyped_storage()
     # This comes before the pin, since it moves memory that a lazy clone shares.
-    first, length = tensor.data_ptr(), storage.nbytes()
+    start, length = tensor.data_ptr() and storage.data_ptr(), storage.nbytes()
     return _native.from_storage(
         function,
-        pin(tensor, storage) if lasting and first and length else storage,
-        (first, length, tensor.storage_offset()),
+        pin(tensor, storage) if lasting and start and length else storage,
+        (start, length, tensor.storage_offset()),
         tensor.shape,
         tensor.stride(),
         numpy_dtype(tensor.dtype),
@@ -145,11 +154,10 @@ def memory(function: str, tensor: Any, lasting: bool = False) -> Array:
 def allocate(dtype: Any, is_fortran: bool, shape: tuple[int, ...]) -> Array:
     """An array whose base is a new tensor. Only memory from PyTorch can be resized later."""
     try:
-        if is_fortran:
-            order = tuple(reversed(range(len(shape))))
-            tensor = torch.empty_permuted(shape, order, dtype=dtype, device=_CPU)
-        else:
-            tensor = torch.empty(size=shape, dtype=dtype, device=_CPU)
+        tensor: Any = None if is_fortran else torch.empty(size=shape, dtype=dtype, device=_CPU)
+        # Libraries such as DeepSpeed replace `torch.empty` with one that picks its own type.
+        if not (_is_new(tensor, dtype, shape) and tensor.is_contiguous()):
+            tensor = _empty_from_the_operator(dtype, is_fortran, shape)
     except RuntimeError as error:
         size = math.prod(shape) * dtype.itemsize
         if size > sys.maxsize:
@@ -157,7 +165,30 @@ def allocate(dtype: Any, is_fortran: bool, shape: tuple[int, ...]) -> Array:
                 f"a tensor of {size} bytes overflows the address space"
             ) from None
         raise MemoryError(f"cannot allocate {size} bytes for a tensor") from error
-    return _native.from_new_tensor(tensor, shape, numpy_dtype(dtype), is_fortran)
+    storage = tensor.untyped_storage()
+    place = storage.data_ptr(), storage.nbytes()
+    return _native.from_new_tensor(tensor, place, shape, numpy_dtype(dtype), is_fortran)
+
+
+def _is_new(tensor: Any, dtype: Any, shape: tuple[int, ...]) -> bool:
+    """Whether `tensor` is as a new one of this type and shape should be, whatever its order."""
+    return bool(
+        type(tensor) is Tensor
+        and tensor.dtype is dtype
+        and tensor.is_cpu
+        and tensor.shape == shape
+        and not (tensor.storage_offset() or tensor.requires_grad)
+    )
+
+
+def _empty_from_the_operator(dtype: Any, is_fortran: bool, shape: tuple[int, ...]) -> Any:
+    """A dense tensor, made out of sight of any wrapper or mode that changes PyTorch's functions."""
+    order = list(range(len(shape)))[:: -1 if is_fortran else 1]
+    with torch._C.DisableTorchFunction():
+        tensor = torch.ops.aten.empty_permuted.default(shape, order, dtype=dtype, device=_CPU)
+        if not (_is_new(tensor, dtype, shape) and tensor.permute(order).is_contiguous()):
+            raise BufferError(f"PyTorch gave no dense tensor of {dtype} and shape {list(shape)}")
+    return tensor
 
 
 def mark_written(tensor: Any) -> None:

@@ -13,15 +13,18 @@ def run(job: _native.Job, z: Lazy, sources: list[Any], out: Any) -> Any:
     name = job.name
     if needs_own_operations(z, sources, out):
         return _run_own_operations(job, z, sources, out)
+    # The sources' addresses are read last, since getting the destination may run any code.
+    dtype, target = z._tensor_dtype, None
+    if out is not None:
+        target = borrow_in_place(name, "out", out)
+    elif dtype is not None:
+        target = _tensor.allocate(dtype, job.is_fortran, z.shape)
     arrays = [
         _tensor.memory(name, x) if isinstance(x, torch.Tensor) else borrow(name, x) for x in sources
     ]
+    result = job.run(z, arrays, target)
     if out is None:
-        dtype = z._tensor_dtype
-        result = None if dtype is None else _tensor.allocate(dtype, job.is_fortran, z.shape)
-        result = job.run(z, arrays, result)
         return result if dtype is None else result.base
-    job.run(z, arrays, borrow_in_place(name, "out", out))
     if (written := tensor_behind(out)) is not None:
         _tensor.mark_written(written)
     return out
@@ -29,6 +32,8 @@ def run(job: _native.Job, z: Lazy, sources: list[Any], out: Any) -> Any:
 
 def needs_own_operations(z: Lazy, sources: list[Any], out: Any) -> bool:
     tensors = [x for x in (*sources, out) if isinstance(x, torch.Tensor)]
+    if out is None and any(map(_tensor.makes_own_results, tensors)):
+        return True
     return z._has_operands or bool(
         any(map(_tensor.obstacle, tensors)) if tensors else _tensor.watcher()
     )

@@ -8,11 +8,10 @@ import numpy as np
 import torch
 
 from . import _native, _tensor
-from ._borrow import borrow
+from ._borrow import SMALL_PART_BYTES, borrow
 from ._dtypes import is_stand_in
 from ._native import Lazy
 from ._replay import PatternSteps, Replay, pattern_steps, resized
-from ._sources import SMALL_PART_BYTES
 from ._torch_types import converted
 
 # Below this, calling back into Python from autograd costs more than our kernels save.
@@ -28,7 +27,9 @@ _USUAL_DTYPES |= {torch.float16, torch.bfloat16, torch.float32, torch.float64}
 def new_tensor(function: str, z: Lazy, sources: list[Any], is_fortran: bool) -> Any:
     """The result of `z`, dense and in memory of its own."""
     steps = _Torch(function, sources)
-    result = steps.run(z)
+    # Autocast would change the type of a join, or refuse one of the other 16-bit float.
+    with torch._C._DisableAutocast():
+        result = steps.run(z)
     if not is_fortran:
         return steps.own(result)
     backwards = tuple(reversed(range(result.ndim)))
@@ -45,7 +46,8 @@ def rearrange_quickly(function: str, x: Any, pattern: _native.Pattern) -> Any:
     if type(x) in _ORDINARY:
         is_usual = x.layout is torch.strided and not (x.is_nested or x.is_quantized)
     elif is_usual := isinstance(x, list | tuple) and _are_small_and_alike(x):
-        x = torch.stack(x)
+        with torch._C._DisableAutocast():
+            x = torch.stack(x)
     return _rearranged(x, _steps_of(function, pattern, x.shape)) if is_usual else None
 
 

@@ -127,7 +127,7 @@ class Dice:
     def repeat(self, z, x):
         axis = self.pick([None, self.axis(x), self.axis(x)]) if x.ndim else None
         counts = self.pick([2, self.rng.integers(0, 3, x.size if axis is None else x.shape[axis])])
-        return z.repeat(counts, axis), x.repeat(counts, axis)
+        return z.repeat(counts, axis=axis), x.repeat(counts, axis)
 
     def astype(self, z, x):
         def factor():

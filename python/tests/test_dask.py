@@ -126,20 +126,27 @@ def test_a_bad_call_fails_at_once(dask, call, error, cause):
 def test_a_mask_is_not_lost_in_a_list(dask):
     masked = dask.array.ma.masked_equal(dask.array.arange(3, chunks=2), 1)
     for parts in ([masked, masked], [[masked]]):
-        with pytest.raises(TypeError, match="mask"), pytest.warns(match="loading"):
-            restride.copy(parts)
+        assert restride.copy(parts).compute().ravel().tolist()[:3] == [0, None, 2]
     assert restride.stack([masked, masked], 1).compute().tolist() == [[0, 0], [None] * 2, [2, 2]]
     result = restride.astype(restride.pad(restride.repeat(masked, "a -> (a 2)"), (1, 0)), "f4")
     assert result.compute().tolist() == [0, 0, 0, None, None, 2, 2]
 
 
-def test_a_list_of_dask_arrays_is_loaded_only_where_it_always_was(dask):
-    parts = [dask.array.ones(2)] * 2
-    for call in (restride.copy, lambda x: restride.rearrange(x, "a b -> b a")):
-        with pytest.warns(UserWarning, match="loading a lazy Array whole") as caught:
-            assert type(call(parts)) is np.ndarray
-        assert caught[0].filename == __file__
-    assert restride.roll(parts, 1).chunks == ((1, 1), (2,))
+def test_a_list_of_dask_arrays_stays_lazy(dask):
+    parts = [dask.array.arange(2), dask.array.arange(2, 4)]
+    for call in (restride.transpose, lambda x: restride.rearrange(x, "a b -> b a")):
+        assert call(parts).compute().tolist() == [[0, 2], [1, 3]]
+    assert restride.tile([parts[0], [4, 5]], 1).compute().tolist() == [[0, 1], [4, 5]]
+
+
+@pytest.mark.parametrize("chunks", [((0,), (2, 1)), ((0, 0), (2, 1)), ((2, 1), (0,)), ((0,), (0,))])
+@pytest.mark.parametrize("widths", [1, (0, 2), (3, 0), {1: (0, 2)}, {0: 3}])
+def test_an_empty_array_is_padded_and_joined(dask, chunks, widths):
+    x = np.zeros([sum(sizes) for sizes in chunks])
+    lazy = dask.array.zeros(x.shape, chunks=chunks)
+    expected = restride.pad(x, widths, constant_values=7)
+    assert_same(restride.pad(lazy, widths, constant_values=7).compute(), expected)
+    assert_same(restride.concatenate([lazy, x], 1).compute(), np.concatenate([x, x], 1))
 
 
 QUERIES = """

@@ -107,6 +107,46 @@ def test_a_masked_array_keeps_its_mask(call):
     assert call(np.ma.array(x.data)).mask is np.ma.nomask
 
 
+def test_a_converted_masked_array_keeps_its_fill_value():
+    x = np.ma.array([1, 2], "i2", mask=[0, 1], fill_value=-7)
+    for result in (restride.astype(x, "f4"), restride.concatenate([x, np.zeros(0)])):
+        assert result.filled().tolist() == [1, -7]
+    assert restride.astype(np.ma.array([1], mask=[1]), "f8").fill_value == 1e20
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda masked: restride.astype([1, 2], "f4", scale=masked),
+        lambda masked: restride.astype([[1, 2]], "f4", bias=[masked]),
+        lambda masked: restride.take([1, 2], masked),
+        lambda masked: restride.repeat([1, 2], masked),
+        lambda masked: restride.pad([1, 2], 1, constant_values=masked[1]),
+    ],
+)
+def test_a_masked_argument_is_refused(call):
+    with pytest.raises(TypeError, match="masked entries"):
+        call(np.ma.array([1, 1], mask=[0, 1]))
+    assert_same(call(np.ma.array([1, 1], mask=False)), call(np.array([1, 1])))
+
+
+def test_a_date_is_padded_in_the_unit_of_the_array():
+    x = np.array(["2000"], "M8[s]")
+    result = restride.pad(x, (1, 0), constant_values=np.datetime64("2020", "ns"))
+    assert_same(result, np.array(["2020", "2000"], "M8[s]"))
+    with pytest.raises(ValueError, match="3000"):
+        restride.pad(x.astype("M8[ns]"), 1, constant_values=np.datetime64("3000-01-01"))
+
+
+def test_the_error_of_an_argument_is_not_dropped():
+    class Broken:
+        def __index__(self):
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        restride.lazy([1])[Broken()]
+
+
 def test_masked_records_and_scalars():
     records = np.ma.array([(1, 2.0), (3, 4.0)], "i4,f8", mask=[(0, 1), (1, 0)])
     assert restride.tile(records, 2).tolist() == [(1, None), (None, 4.0)] * 2

@@ -91,12 +91,109 @@ def test_a_result_that_is_too_large(torch):
 def test_a_source_can_still_be_resized(torch):
     x = torch.ones(2)
     restride.copy(x)
-    views = [restride.view(x), restride.view(x[1:]), restride.pointer_table(x)]
-    while views:
-        with pytest.raises(RuntimeError, match="not resizable"):
-            x.untyped_storage().resize_(4000)
-        views.pop(0)
     assert x.resize_(1000)[:2].tolist() == [1, 1]
+
+
+@pytest.mark.parametrize("hold", [restride.view, restride.pointer_table])
+def test_releasing_a_pin_never_unlocks_a_storage(torch, hold):
+    x = torch.ones(2)
+    held = hold(x)
+    array = x.numpy()
+    del held
+    with pytest.raises(RuntimeError, match="not resizable"):
+        x.resize_(100_000)
+    assert array.tolist() == [1, 1]
+
+
+def test_memory_that_cannot_be_lent_refuses_to_move(torch, monkeypatch):
+    monkeypatch.setattr(torch.Tensor, "is_pinned", lambda tensor: True)
+    x = torch.ones(2)
+    view = restride.view(x)
+    with pytest.raises(RuntimeError, match="share it first"):
+        x.share_memory_()
+    del view
+    assert x.share_memory_().is_shared()
+
+
+def test_a_lazy_clone_is_not_written_through_its_twin(torch):
+    x = torch.ones(2)
+    restride.copy(torch.zeros(2), torch._lazy_clone(x))
+    assert x.tolist() == [1, 1]
+
+
+def shrunk(tensor):
+    tensor.untyped_storage().resize_(8)
+    return tensor
+
+
+WRONG_TENSORS = {
+    "narrow": lambda tensor: tensor.half(),
+    "other type": lambda tensor: tensor.int(),
+    "short": lambda tensor: tensor.flatten()[:1].clone(),
+    "device": lambda tensor: tensor.to("meta"),
+    "strides": lambda tensor: tensor[:1].clone().expand(tensor.shape),
+    "offset": lambda tensor: tensor.repeat(2, 1)[len(tensor) :],
+}
+
+
+@pytest.mark.parametrize("change", WRONG_TENSORS.values(), ids=WRONG_TENSORS)
+def test_a_wrapper_of_empty_is_not_trusted(torch, monkeypatch, change):
+    x, empty = torch.arange(60_000.0).reshape(200, 300), torch.empty
+    monkeypatch.setattr(torch, "empty", lambda *given, **named: change(empty(*given, **named)))
+    for _ in range(3):  # The third call takes a remembered plan.
+        for result, expected in [
+            (restride.transpose(x), x.T),
+            (restride.roll(x, 1, 0), x.roll(1, 0)),
+            (restride.copy(restride.view(x), order="F"), x),
+        ]:
+            assert result.dtype == x.dtype and torch.equal(result, expected)
+
+
+def test_a_new_tensor_without_its_memory_is_refused(torch, monkeypatch):
+    x, empty = torch.ones(100), torch.empty
+    monkeypatch.setattr(torch, "empty", lambda *given, **named: shrunk(empty(*given, **named)))
+    with pytest.raises(BufferError, match="8 bytes"):
+        restride.copy(x)
+
+
+def test_a_subclass_is_kept(torch):
+    class Image(torch.Tensor):
+        pass
+
+    x = torch.arange(6.0).reshape(2, 3).as_subclass(Image)
+    for result, expected in [
+        (restride.transpose(x), x.T),
+        (restride.astype(x, "f8"), x.double()),
+        (restride.rearrange([x, x], "n a b -> a n b"), torch.stack([x, x], 1)),
+    ]:
+        assert type(result) is Image and torch.equal(result, expected)
+    assert np.asarray(restride.view(x)).tolist() == x.tolist()
+    assert type(restride.copy(torch.nn.Parameter(torch.ones(1), False))) is torch.Tensor
+
+
+def test_a_method_that_pytorch_reads_otherwise_is_refused(torch):
+    x = torch.arange(4).reshape(2, 2)
+    for start in (restride.lazy, restride.view):
+        for axes in [(0, 1), (-2, -1)]:
+            with pytest.raises(ValueError, match="ambiguous.*swap_indices"):
+                start(x).transpose(*axes)
+        assert torch.equal(restride.copy(start(x).transpose(1, 0)), x.T)
+        assert torch.equal(restride.copy(start(x).transpose((0, 1))), x)
+    for tensor, arguments in [(x, (2, 1)), (x[0], (2,)), (x[:1], ([1, 2],))]:
+        with pytest.raises(ValueError, match="ambiguous.*tile"):
+            restride.lazy(tensor).repeat(*arguments)
+    assert restride.copy(restride.lazy(x[0]).repeat(2, axis=0)).tolist() == [0, 0, 1, 1]
+
+
+@pytest.mark.parametrize("name", ["float16", "bfloat16"])
+def test_autocast_changes_nothing(torch, name):
+    x = torch.ones(2, dtype=getattr(torch, name), requires_grad=True)
+    with torch.autocast("cpu"):
+        padded = restride.pad(x, 1)
+        others = restride.roll(x, 1), restride.stack([x, x]), restride.rearrange([x], "a b -> b a")
+    assert {it.dtype for it in (padded, *others)} == {x.dtype} and padded.tolist() == [0, 1, 1, 0]
+    padded.sum().backward()
+    assert x.grad.tolist() == [1, 1]
 
 
 MOVES = {
@@ -229,7 +326,8 @@ def test_lists_of_tensors(torch):
     ):
         assert type(result) is torch.Tensor and result.tolist() == [[1, 0], [1, 0]]
     for call in (restride.copy, restride.transpose, lambda x: restride.repeat(x, 2)):
-        assert type(call(parts)) is np.ndarray
+        for given in (parts, [parts[0], np.ones(2)], [parts[0][0], 2.0], [tuple(parts)]):
+            assert type(call(given)) is torch.Tensor
 
 
 @pytest.mark.parametrize("dtype", ["float16", "bfloat16", "int8"])

@@ -43,8 +43,12 @@ impl FromPyObject<'_, '_> for Integers {
         );
         // Asking an `int` for an iterator would only cost an exception.
         let is_int = object.is_exact_instance_of::<PyInt>();
-        let Some(Ok(entries)) = (!is_int).then(|| object.try_iter()) else {
-            return Ok(Self { values: smallvec![object.extract()?], is_scalar: true });
+        let entries = match (!is_int).then(|| object.try_iter()) {
+            Some(Ok(entries)) => entries,
+            Some(Err(error)) if !error.is_instance_of::<PyTypeError>(object.py()) => {
+                return Err(error);
+            }
+            _ => return Ok(Self { values: smallvec![object.extract()?], is_scalar: true }),
         };
         let mut values = PerAxis::new();
         for entry in entries {
@@ -125,6 +129,12 @@ pub fn integer(function: &str, noun: impl Display, value: &Bound<'_, PyAny>) -> 
     }
 }
 
+/// The number of an axis, in a place where a labelled array would also take its name.
+#[inline]
+pub fn axis(function: &str, value: &Bound<'_, PyAny>) -> PyResult<isize> {
+    integer(function, "the axis of an array without labels", value)
+}
+
 pub fn size(function: &str, noun: &str, value: isize) -> PyResult<usize> {
     ensure!(value >= 0, PyValueError, "{function}: {noun} {value} is negative");
     Ok(value as usize)
@@ -159,6 +169,21 @@ pub fn threads(function: &str, count: Option<isize>) -> PyResult<Option<usize>> 
 pub fn options(threads: Option<usize>) -> Options {
     let options = Options::new().load_gaps_within_pages();
     threads.map_or(options, |count| options.threads(count))
+}
+
+/// Refuses `transpose(0, 1)` of a matrix that is a tensor. PyTorch's method swaps the two axes that
+/// it is given, and NumPy's leaves them in that order.
+pub fn refuse_tensor_swap(axes: &Bound<'_, PyTuple>, rank: usize) -> PyResult<()> {
+    let keeps_order = rank == 2
+        && axes.len() == 2
+        && matches!(Integers::from_varargs(axes)?.values(), [0 | -2, 1 | -1]);
+    ensure!(
+        !keeps_order,
+        PyValueError,
+        "transpose: on a tensor, {axes} is ambiguous, since PyTorch swaps those axes and NumPy \
+         keeps their order; use swap_indices(0, 1) or permute(0, 1)"
+    );
+    Ok(())
 }
 
 /// What stands between the brackets of `x[...]`.
@@ -200,6 +225,7 @@ fn subscript_entry(entry: &Bound<'_, PyAny>) -> PyResult<Slice> {
         Err(error) if error.is_instance_of::<PyOverflowError>(entry.py()) => {
             Err(huge_index("slice", entry))
         }
+        Err(error) if !error.is_instance_of::<PyTypeError>(entry.py()) => Err(error),
         _ => Err(PyTypeError::new_err(format!(
             "slice: only integers, slices, `...` and None give a view, not {}; \
              to pick by a list of indices, use take",

@@ -4,6 +4,7 @@
 #![allow(unsafe_code)]
 
 use numpy::{PyArrayDescrMethods, PyUntypedArray, PyUntypedArrayMethods};
+use pyo3::exceptions::PyBufferError;
 use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
@@ -13,7 +14,7 @@ use restride::{Layout, NestedLayout, Order, Pattern, Plan};
 use crate::arguments::PerAxis;
 use crate::array::{Address, NdArray, Strided, allocate, first_item, is_writeable};
 use crate::dtype::{Dtype, are_same};
-use crate::errors::During;
+use crate::errors::{During, ensure};
 use crate::gil::detach_if_large;
 use crate::job::Job;
 use crate::memo::{Checked, Key};
@@ -118,9 +119,23 @@ impl<'a, 'py> Direct<'a, 'py> {
             (_, None) => allocate(self.job.name, dtype, shape, self.job.order),
             (_, Some(tensor)) => {
                 let (py, is_fortran) = (dtype.py(), self.job.order == Order::Fortran);
-                let shape = PyTuple::new(py, shape)?;
-                let arguments = (tensor.getattr(intern!(py, "dtype"))?, is_fortran, shape);
-                Ok(function!(py, "_tensor", "allocate")?.call1(arguments)?.cast_into()?)
+                let sizes = PyTuple::new(py, shape)?;
+                let arguments = (tensor.getattr(intern!(py, "dtype"))?, is_fortran, sizes);
+                let result = function!(py, "_tensor", "allocate")?.call1(arguments)?;
+                let result: NdArray<'py> = result.cast_into()?;
+                // A remembered plan checks nothing, so what Python code gave must be checked here.
+                let is_dense = if is_fortran {
+                    result.is_fortran_contiguous()
+                } else {
+                    result.is_c_contiguous()
+                };
+                ensure!(
+                    is_dense && result.shape() == shape && are_same(&result.dtype(), dtype),
+                    PyBufferError,
+                    "{}: the new tensor has another shape or dtype than was asked for",
+                    self.job.name
+                );
+                Ok(result)
             }
         }
     }

@@ -36,7 +36,7 @@ impl Items {
 pub fn to_core(dtype: &Dtype<'_>) -> restride::Dtype {
     let is_numpys = dtype.num() < NPY_TYPES::NPY_USERDEF as i32;
     let number = match (dtype.kind(), dtype.itemsize()) {
-        (b'V', 2) if name_of(dtype).is_ok_and(|name| name == "bfloat16") => Number::Bf16,
+        (b'V', 2) if is_bfloat16(dtype) => Number::Bf16,
         (_, size) if !is_numpys => return restride::Dtype::opaque(size),
         (b'b', 1) => Number::Bool,
         (b'i', 1) => Number::I8,
@@ -58,6 +58,20 @@ pub fn to_core(dtype: &Dtype<'_>) -> restride::Dtype {
         b'<' => restride::Dtype::new(number, ByteOrder::Little),
         b'>' => restride::Dtype::new(number, ByteOrder::Big),
         _ => number.into(),
+    }
+}
+
+/// Whether these are the items of ml_dtypes' bfloat16, or the record that stands in for PyTorch's.
+fn is_bfloat16(dtype: &Dtype<'_>) -> bool {
+    const NAME: &str = "bfloat16";
+    match dtype.names() {
+        Some(names) => {
+            names == [NAME] && dtype.get_field(NAME).is_ok_and(|(field, _)| field.kind() == b'V')
+        }
+        None => {
+            dtype.is_native_byteorder() != Some(false)
+                && dtype.typeobj().name().is_ok_and(|name| name == NAME)
+        }
     }
 }
 

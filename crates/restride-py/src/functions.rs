@@ -1,10 +1,9 @@
 //! The copying functions. They are compiled because a Python frame would be a quarter of the time
 //! of a small copy.
 
-use numpy::PyUntypedArray;
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyInt, PyIterator, PyMapping, PyTuple};
+use pyo3::types::{PyDict, PyInt, PyMapping};
 use restride::{NestedLayout, Operation};
 
 use crate::arguments::{self, Given, Integers};
@@ -12,11 +11,12 @@ use crate::direct::Direct;
 use crate::errors::{During, ensure};
 use crate::integer_array::{Reading, count_array};
 use crate::job::Job;
-use crate::lazy::{Kind, Lazy};
+use crate::labelled::{has_labels, try_with_labels};
+use crate::lazy::Lazy;
 use crate::pattern;
 use crate::python::function;
 use crate::repeat::by_one_count;
-use crate::steps::Cast;
+use crate::steps::{Cast, Join};
 use crate::tensor::{holds_tensor, is_tensor};
 
 type Object<'py> = Bound<'py, PyAny>;
@@ -36,26 +36,28 @@ macro_rules! try_directly {
 fn run_step<'py>(
     job: Job,
     (x, out): (&Object<'py>, Option<&Object<'py>>),
-    kind: Kind,
     step: impl FnOnce(&Bound<'py, Lazy>) -> PyResult<Lazy>,
 ) -> PyResult<Object<'py>> {
-    job.finish(&Bound::new(x.py(), step(&Lazy::of(job.name, x, kind)?)?)?, out)
+    job.finish(&Bound::new(x.py(), step(&Lazy::of(job.name, x)?)?)?, out)
 }
 
 fn run_pattern<'py>(
     job: Job,
     (x, out): (&Object<'py>, Option<&Object<'py>>),
-    kind: Kind,
     pattern: restride::Pattern,
 ) -> PyResult<Object<'py>> {
     // A number cannot be a destination, so as in einops it is the size of an axis named `out`.
     if let Some(size) = out.filter(|out| out.is_exact_instance_of::<PyInt>()) {
         let size = arguments::size(job.name, "size", size.extract()?)?;
-        return run_pattern(job, (x, None), kind, pattern.with_size("out", size).during(job.name)?);
+        return run_pattern(job, (x, None), pattern.with_size("out", size).during(job.name)?);
     }
     try_directly!(job, x, out, |direct| {
         direct.copy((0, &[]), Some(&pattern), |layout| layout.rearrange(&pattern).during(job.name))
     });
+    if has_labels(x)? {
+        let pattern = Bound::new(x.py(), pattern::Pattern(pattern.clone()))?;
+        try_with_labels!(job, x, out, rearrange(pattern));
+    }
     if out.is_none() && (is_tensor(x) || holds_tensor(x)) {
         let arguments = (job.name, x, pattern::Pattern(pattern.clone()));
         let result = function!(x.py(), "_torch_replay", "rearrange_quickly")?.call1(arguments)?;
@@ -63,15 +65,19 @@ fn run_pattern<'py>(
             return Ok(result);
         }
     }
-    run_step(job, (x, out), kind, |x| Lazy::then(x, job.name, Operation::Pattern(pattern)))
+    run_step(job, (x, out), |x| Lazy::then(x, job.name, Operation::Pattern(pattern)))
 }
 
-/// Whether `x` is an xarray `DataArray` or `Variable`.
-fn is_labelled(x: &Object<'_>) -> PyResult<bool> {
-    if x.is_exact_instance_of::<PyUntypedArray>() || x.is_exact_instance_of::<Lazy>() {
-        return Ok(false);
+/// Makes the result of what [`Join::of`] gave.
+fn finish_join<'py>(
+    job: Job,
+    joined: &Object<'py>,
+    out: Option<&Object<'py>>,
+) -> PyResult<Object<'py>> {
+    match joined.cast_exact::<Lazy>() {
+        Ok(lazy) => job.finish(lazy, out),
+        Err(_) => function!(joined.py(), "_xarray", "finish")?.call1((job, joined, out)),
     }
-    function!(x.py(), "_kinds", "is_labelled")?.call1((x,))?.extract()
 }
 
 /// Copy `x`, whatever its strides, to a new dense array or into `out`.
@@ -79,7 +85,8 @@ fn is_labelled(x: &Object<'_>) -> PyResult<bool> {
 /// `order` is "C" or "F", and only shapes a new array. `out` is any writable array of the result's
 /// shape and dtype, and may overlap `x`. `threads` is the most threads to use; the default is every
 /// core, capped by RESTRIDE_NUM_THREADS. A PyTorch tensor gives a tensor, a masked array a masked
-/// array, and a Dask array a lazy Dask array. With `out`, the result is `out`.
+/// array, a Dask array a lazy Dask array, and an xarray `DataArray` one whose coordinates have
+/// followed the items. With `out`, the result is `out`.
 ///
 /// >>> x = np.arange(6).reshape(2, 3)
 /// >>> restride.copy(x.T[::-1])
@@ -99,13 +106,14 @@ pub fn copy<'py>(
     try_directly!(job, x, out, |direct| {
         direct.copy((job.order as isize, &[]), None, |it| NestedLayout::new(it).during(job.name))
     });
-    job.finish(&Lazy::of(job.name, x, Kind::Numpy)?, out)
+    try_with_labels!(job, x, out, copy());
+    job.finish(&Lazy::of(job.name, x)?, out)
 }
 
 /// Copy `x` with its axes in the order `axes`, or reversed.
 ///
 /// Unlike `numpy.transpose`, it moves the data. For an xarray `DataArray`, `axes` may be the names
-/// of dimensions, and the result then has its labels. `out` and `threads` are as for `copy`.
+/// of dimensions. `out` and `threads` are as for `copy`.
 ///
 /// >>> restride.transpose(np.zeros((1080, 1920, 3), np.uint8), (2, 0, 1)).shape
 /// (3, 1080, 1920)
@@ -118,21 +126,8 @@ pub fn transpose<'py>(
     threads: Option<isize>,
 ) -> PyResult<Bound<'py, PyAny>> {
     let job = Job::new("transpose", threads)?;
-    // Axes that turn out to be names are read a second time, which an iterator does not allow.
-    let listed;
-    let axes = match axes {
-        Some(axes) if axes.is_instance_of::<PyIterator>() => {
-            let first_ones = (axes, restride::MAX_RANK + 1);
-            let first_ones = x.py().import("itertools")?.call_method1("islice", first_ones)?;
-            listed = x.py().get_type::<PyTuple>().call1((first_ones,))?;
-            Some(&listed)
-        }
-        other => other,
-    };
+    try_with_labels!(job, x, out, _in_order(axes));
     let axes = match axes.map(|axes| axes.extract::<Integers>()).transpose() {
-        Err(_) if is_labelled(x)? => {
-            return function!(x.py(), "_xarray", "transpose")?.call1((x, axes, out, threads));
-        }
         Err(error) if error.is_instance_of::<PyTypeError>(x.py()) => {
             let cause = "axes are integers, or for an xarray DataArray the names of its dimensions";
             return Err(PyTypeError::new_err(format!(
@@ -151,7 +146,7 @@ pub fn transpose<'py>(
             turned.and_then(|turned| NestedLayout::new(&turned)).during(job.name)
         })
     });
-    run_step(job, (x, out), Kind::Numpy, |x| Lazy::permuted(x, job.name, axes.as_ref()))
+    run_step(job, (x, out), |x| Lazy::permuted(x, job.name, axes.as_ref()))
 }
 
 /// Repeat the whole of `x` `reps` times along each axis, as `numpy.tile` does.
@@ -166,17 +161,19 @@ pub fn transpose<'py>(
 #[pyo3(signature = (x, reps, *, out=None, threads=None))]
 pub fn tile<'py>(
     x: &Bound<'py, PyAny>,
-    reps: Integers,
+    reps: &Bound<'py, PyAny>,
     out: Option<&Bound<'py, PyAny>>,
     threads: Option<isize>,
 ) -> PyResult<Bound<'py, PyAny>> {
     let job = Job::new("tile", threads)?;
+    try_with_labels!(job, x, out, tile(reps));
+    let reps: Integers = reps.extract()?;
     try_directly!(job, x, out, |direct| {
         direct.copy(reps.form(), None, |layout| {
             layout.tile(reps.sizes(job.name, "count")?).during(job.name)
         })
     });
-    run_step(job, (x, out), Kind::Numpy, |x| Lazy::tile(x, reps))
+    run_step(job, (x, out), |x| Lazy::tile(x, reps))
 }
 
 /// Repeat each index of `axis`, as `numpy.repeat` does, or as a pattern says, as in einops.
@@ -198,7 +195,7 @@ pub fn tile<'py>(
 pub fn repeat<'py>(
     x: Option<Bound<'py, PyAny>>,
     repeats: Option<Bound<'py, PyAny>>,
-    axis: Option<isize>,
+    axis: Option<&Bound<'py, PyAny>>,
     out: Option<&Bound<'py, PyAny>>,
     threads: Option<isize>,
     sizes: Option<&Bound<'py, PyMapping>>,
@@ -207,17 +204,20 @@ pub fn repeat<'py>(
     let job = Job::new("repeat", threads)?;
     let x = &pattern::argument(job.name, &["x", "tensor"], x, named_sizes)?;
     let repeats = pattern::argument(job.name, &["repeats", "pattern"], repeats, named_sizes)?;
+    if !pattern::is_pattern(&repeats) {
+        pattern::refuse_sizes(sizes, named_sizes)?;
+        try_with_labels!(job, x, out, repeat(repeats, axis));
+    }
+    let axis = axis.map(|axis| arguments::axis(job.name, axis)).transpose()?;
     if let Some(pattern) = pattern::of_repeat(&repeats, axis, sizes, named_sizes)? {
-        return run_pattern(job, (x, out), Kind::Kept, pattern);
+        return run_pattern(job, (x, out), pattern);
     }
     if repeats.is_exact_instance_of::<PyInt>() {
         try_directly!(job, x, out, |direct| by_one_count(direct, repeats.extract()?, axis));
     }
     let counts = count_array(&repeats)?;
     try_directly!(job, x, out, |direct| crate::repeat::run(direct, &counts, axis));
-    run_step(job, (x, out), Kind::Numpy, |x| {
-        Lazy::repeated(x, &counts, axis, Reading::DuringCall(out))
-    })
+    run_step(job, (x, out), |x| Lazy::repeated(x, &counts, axis, Reading::DuringCall(out)))
 }
 
 /// Repeat each item along every axis, in one pass.
@@ -232,11 +232,13 @@ pub fn repeat<'py>(
 #[pyo3(signature = (x, factors, *, out=None, threads=None))]
 pub fn stretch<'py>(
     x: &Bound<'py, PyAny>,
-    factors: Integers,
+    factors: &Bound<'py, PyAny>,
     out: Option<&Bound<'py, PyAny>>,
     threads: Option<isize>,
 ) -> PyResult<Bound<'py, PyAny>> {
     let job = Job::new("stretch", threads)?;
+    try_with_labels!(job, x, out, stretch(factors));
+    let factors: Integers = factors.extract()?;
     try_directly!(job, x, out, |direct| {
         direct.copy(factors.form(), None, |layout| {
             layout
@@ -244,7 +246,7 @@ pub fn stretch<'py>(
                 .during(job.name)
         })
     });
-    run_step(job, (x, out), Kind::Numpy, |x| Lazy::stretch(x, factors))
+    run_step(job, (x, out), |x| Lazy::stretch(x, factors))
 }
 
 /// Resize `x` to `shape` by nearest sample, without averaging.
@@ -259,17 +261,19 @@ pub fn stretch<'py>(
 #[pyo3(signature = (x, shape, *, out=None, threads=None))]
 pub fn rebin<'py>(
     x: &Bound<'py, PyAny>,
-    shape: Integers,
+    shape: &Bound<'py, PyAny>,
     out: Option<&Bound<'py, PyAny>>,
     threads: Option<isize>,
 ) -> PyResult<Bound<'py, PyAny>> {
     let job = Job::new("rebin", threads)?;
+    try_with_labels!(job, x, out, rebin(shape));
+    let shape: Integers = shape.extract()?;
     try_directly!(job, x, out, |direct| {
         direct.copy(shape.form(), None, |layout| {
             layout.rebin(shape.sizes(job.name, "size")?).during(job.name)
         })
     });
-    run_step(job, (x, out), Kind::Numpy, |x| Lazy::rebin(x, shape))
+    run_step(job, (x, out), |x| Lazy::rebin(x, shape))
 }
 
 /// Copy `x` as an axis pattern says, in the notation of einops' `rearrange` and `repeat`.
@@ -297,20 +301,15 @@ pub fn rearrange<'py>(
     let job = Job::new("rearrange", threads)?;
     let x = &pattern::argument(job.name, &["x", "tensor"], x, named_sizes)?;
     let pattern = pattern::argument(job.name, &["pattern"], pattern, named_sizes)?;
-    run_pattern(
-        job,
-        (x, out),
-        Kind::Numpy,
-        pattern::resolve(job.name, &pattern, sizes, named_sizes)?,
-    )
+    run_pattern(job, (x, out), pattern::resolve(job.name, &pattern, sizes, named_sizes)?)
 }
 
 /// Copy `x` as items of `dtype`, each multiplied by `scale` and then added to `bias`.
 ///
 /// Each factor is a number, or an array that broadcasts against `x` and varies along one axis.
 /// Integers wrap and floats are truncated, as in NumPy; with `saturate`, an integer result is
-/// rounded to nearest and clamped. `dtype` may be PyTorch's, which gives a tensor. An xarray
-/// `DataArray` keeps its labels. `out` and `threads` are as for `copy`.
+/// rounded to nearest and clamped. `dtype` may be PyTorch's, which gives a tensor. `out` and `threads`
+/// are as for `copy`.
 ///
 /// >>> restride.astype([0.25, 0.5, 2.0], np.uint8, scale=255, saturate=True)
 /// array([ 64, 128, 255], dtype=uint8)
@@ -326,11 +325,8 @@ pub fn astype<'py>(
     threads: Option<isize>,
 ) -> PyResult<Bound<'py, PyAny>> {
     let job = Job::new("astype", threads)?;
-    if is_labelled(x)? {
-        let arguments = (x, dtype, scale, bias, saturate, out, threads);
-        return function!(x.py(), "_xarray", "astype")?.call1(arguments);
-    }
-    run_step(job, (x, out), Kind::Kept, |x| Lazy::astype(x, dtype, scale, bias, saturate))
+    try_with_labels!(job, x, out, astype(dtype, scale, bias, saturate));
+    run_step(job, (x, out), |x| Lazy::astype(x, dtype, scale, bias, saturate))
 }
 
 /// Copy `x` with a border, as `numpy.pad` does.
@@ -357,9 +353,13 @@ pub fn pad<'py>(
     threads: Option<isize>,
 ) -> PyResult<Bound<'py, PyAny>> {
     let job = Job::new("pad", threads)?;
-    run_step(job, (x, out), Kind::Kept, |x| {
-        Lazy::pad(x, pad_width, mode, constant_values, reflect_type)
-    })
+    match &constant_values.0 {
+        Some(constant_values) => {
+            try_with_labels!(job, x, out, pad(pad_width, mode, constant_values, reflect_type));
+        }
+        None => try_with_labels!(job, x, out, pad(pad_width, mode, reflect_type)),
+    }
+    run_step(job, (x, out), |x| Lazy::pad(x, pad_width, mode, constant_values, reflect_type))
 }
 
 /// Copy `x` with its items shifted along axes, and brought round at the ends, as `numpy.roll` does.
@@ -375,11 +375,14 @@ pub fn pad<'py>(
 pub fn roll<'py>(
     x: &Bound<'py, PyAny>,
     shift: &Bound<'py, PyAny>,
-    axis: Option<Integers>,
+    axis: Option<&Bound<'py, PyAny>>,
     out: Option<&Bound<'py, PyAny>>,
     threads: Option<isize>,
 ) -> PyResult<Bound<'py, PyAny>> {
-    run_step(Job::new("roll", threads)?, (x, out), Kind::Kept, |x| Lazy::roll(x, shift, axis))
+    let job = Job::new("roll", threads)?;
+    try_with_labels!(job, x, out, roll(shift, axis));
+    let axis = axis.map(|axis| axis.extract()).transpose()?;
+    run_step(job, (x, out), |x| Lazy::roll(x, shift, axis))
 }
 
 /// Copy the `indices` of `axis`, as `numpy.take` does.
@@ -396,13 +399,15 @@ pub fn roll<'py>(
 pub fn take<'py>(
     x: &Bound<'py, PyAny>,
     indices: &Bound<'py, PyAny>,
-    axis: Option<isize>,
+    axis: Option<&Bound<'py, PyAny>>,
     out: Option<&Bound<'py, PyAny>>,
     mode: &str,
     threads: Option<isize>,
 ) -> PyResult<Bound<'py, PyAny>> {
     let (job, reading) = (Job::new("take", threads)?, Reading::DuringCall(out));
-    run_step(job, (x, out), Kind::Kept, |x| Lazy::taken(x, indices, axis, mode, reading))
+    try_with_labels!(job, x, out, take(indices, axis, mode));
+    let axis = axis.map(|axis| arguments::axis(job.name, axis)).transpose()?;
+    run_step(job, (x, out), |x| Lazy::taken(x, indices, axis, mode, reading))
 }
 
 /// Join arrays of one shape along a new `axis`, as `numpy.stack` does.
@@ -414,17 +419,20 @@ pub fn take<'py>(
 /// array([[1, 3],
 ///        [2, 4]])
 #[pyfunction]
-#[pyo3(signature = (arrays, axis=0, out=None, *, dtype=None, casting="same_kind", threads=None))]
+#[pyo3(
+    signature = (arrays, axis=Given(None), out=None, *, dtype=None, casting="same_kind", threads=None),
+    text_signature = "(arrays, axis=0, out=None, *, dtype=None, casting='same_kind', threads=None)"
+)]
 pub fn stack<'py>(
     arrays: &Bound<'py, PyAny>,
-    axis: isize,
+    axis: Given<'py>,
     out: Option<&Bound<'py, PyAny>>,
     dtype: Option<&Bound<'py, PyAny>>,
     casting: &str,
     threads: Option<isize>,
 ) -> PyResult<Bound<'py, PyAny>> {
     let (job, cast) = (Job::new("stack", threads)?, Cast { dtype, casting });
-    job.finish(&Bound::new(arrays.py(), Lazy::stacked(job.name, arrays, axis, cast)?)?, out)
+    finish_join(job, &Join::Stack.of(job.name, arrays, axis, cast)?, out)
 }
 
 /// Join arrays along an `axis` that they have, as `numpy.concatenate` does.
@@ -435,33 +443,37 @@ pub fn stack<'py>(
 /// array([1. , 2. , 3.5])
 #[pyfunction]
 #[pyo3(
-    signature = (arrays, axis=Some(0), out=None, *, dtype=None, casting="same_kind", threads=None),
+    signature = (arrays, axis=Given(None), out=None, *, dtype=None, casting="same_kind", threads=None),
     text_signature = "(arrays, axis=0, out=None, *, dtype=None, casting='same_kind', threads=None)"
 )]
 pub fn concatenate<'py>(
     arrays: &Bound<'py, PyAny>,
-    axis: Option<isize>,
+    axis: Given<'py>,
     out: Option<&Bound<'py, PyAny>>,
     dtype: Option<&Bound<'py, PyAny>>,
     casting: &str,
     threads: Option<isize>,
 ) -> PyResult<Bound<'py, PyAny>> {
     let (job, cast) = (Job::new("concatenate", threads)?, Cast { dtype, casting });
-    job.finish(&Bound::new(arrays.py(), Lazy::concatenated(job.name, arrays, axis, cast)?)?, out)
+    finish_join(job, &Join::Concatenate.of(job.name, arrays, axis, cast)?, out)
 }
 
 /// A `Lazy` of `x`, on which a whole job can be described before its data moves once.
 ///
 /// `x` is anything that `copy` takes. Its memory is read when the result is made, and not now. What
 /// has no memory of items, such as a list of numbers or a dataset in a file, is read whole at once.
+/// For an xarray `DataArray`, the methods also take the names of dimensions, and keep the labels.
 ///
 /// >>> image = np.zeros((256, 256, 3), np.uint8)
 /// >>> crop = restride.lazy(image)[10:234, 20:244].flip(1).permute(2, 0, 1)
 /// >>> restride.copy(crop.astype("f4", scale=1 / 255)).shape
 /// (3, 224, 224)
 #[pyfunction]
-pub fn lazy<'py>(x: &Bound<'py, PyAny>) -> PyResult<Bound<'py, Lazy>> {
-    Lazy::of("lazy", x, Kind::Kept)
+pub fn lazy<'py>(x: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
+    match has_labels(x)? {
+        true => function!(x.py(), "_xarray", "labelled")?.call1(("lazy", x)),
+        false => Lazy::of("lazy", x).map(Bound::into_any),
+    }
 }
 
 /// What `explain` needs: the job of `copy` with these arguments, and the `Lazy` of `x`.
@@ -473,7 +485,7 @@ pub fn prepare<'py>(
 ) -> PyResult<(Job, Bound<'py, Lazy>)> {
     let mut job = Job::new("explain", threads)?;
     job.order = arguments::order(job.name, order)?;
-    Ok((job, Lazy::of(job.name, x, Kind::Kept)?))
+    Ok((job, Lazy::of(job.name, x)?))
 }
 
 #[pymethods]

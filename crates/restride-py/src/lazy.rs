@@ -76,15 +76,6 @@ impl Drop for Inputs {
     }
 }
 
-/// What a function gives for a list of tensors, a list of Dask arrays, or a lazy `DataArray`.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Kind {
-    /// A tensor or a Dask array, as the input was.
-    Kept,
-    /// A NumPy array. Programs rely on that from the functions of the first release.
-    Numpy,
-}
-
 /// The `Lazy` of a source that is no plain NumPy array. `steps` are in units of `unit` bytes.
 #[pyfunction]
 pub fn new_source(
@@ -102,19 +93,14 @@ pub fn new_source(
 
 impl Lazy {
     /// The `Lazy` of anything that the package takes as an array.
-    pub fn of<'py>(
-        function: &str,
-        x: &Bound<'py, PyAny>,
-        kind: Kind,
-    ) -> PyResult<Bound<'py, Self>> {
+    pub fn of<'py>(function: &str, x: &Bound<'py, PyAny>) -> PyResult<Bound<'py, Self>> {
         let py = x.py();
         if let Ok(lazy) = x.cast_exact::<Self>() {
             return Ok(lazy.clone());
         }
         let Ok(array) = x.cast_exact::<PyUntypedArray>() else {
-            let arguments = (function, x, kind == Kind::Kept);
-            let made = function!(py, "_sources", "as_source")?.call1(arguments)?;
-            return Self::of(function, &made, kind);
+            let made = function!(py, "_sources", "as_source")?.call1((function, x))?;
+            return Self::of(function, &made);
         };
         let layout = Layout::from_steps(array.shape(), array.strides()).during(function)?;
         Bound::new(py, Self::source(function, x, layout, Items::of_array(array.dtype()))?)

@@ -18,6 +18,7 @@ mod gil;
 mod in_place;
 mod integer_array;
 mod job;
+mod labelled;
 mod layout_methods;
 mod lazy;
 mod memo;

@@ -6,10 +6,9 @@
 
 use numpy::PyUntypedArray;
 use pyo3::prelude::*;
-use pyo3::types::{PyInt, PyList, PyTuple};
+use pyo3::types::{PyFloat, PyInt, PyList, PyTuple};
 
 use crate::python::function;
-use crate::tensor::holds_tensor;
 
 /// The tensor that an argument's zeros stand in for, if there is one.
 pub type Operand = Option<Py<PyAny>>;
@@ -19,12 +18,24 @@ pub fn readable<'py>(
     function: &str,
     value: &Bound<'py, PyAny>,
 ) -> PyResult<(Bound<'py, PyAny>, Operand)> {
-    let is_plain = value.is_exact_instance_of::<PyUntypedArray>()
-        || value.is_exact_instance_of::<PyInt>()
-        || value.is_exact_instance_of::<PyList>()
-        || value.is_exact_instance_of::<PyTuple>();
-    if is_plain && !holds_tensor(value) {
+    if is_plain(value, 3) {
         return Ok((value.clone(), None));
     }
     function!(value.py(), "_arguments", "readable")?.call1((function, value))?.extract()
+}
+
+/// Whether `value` is only numbers, in at most `depth` levels of lists. Anything else may have
+/// gradients, a mask or a unit.
+fn is_plain(value: &Bound<'_, PyAny>, depth: usize) -> bool {
+    if value.is_exact_instance_of::<PyInt>()
+        || value.is_instance_of::<PyFloat>()
+        || value.is_exact_instance_of::<PyUntypedArray>()
+    {
+        return true;
+    }
+    let is_plain_entry = |entry: Bound<'_, PyAny>| depth > 0 && is_plain(&entry, depth - 1);
+    match value.cast_exact::<PyList>() {
+        Ok(list) => list.iter().all(is_plain_entry),
+        Err(_) => value.cast_exact::<PyTuple>().is_ok_and(|tuple| tuple.iter().all(is_plain_entry)),
+    }
 }

@@ -52,6 +52,26 @@ pub fn resolve(
     Ok(pattern)
 }
 
+#[inline]
+pub fn is_pattern(repeats: &Bound<'_, PyAny>) -> bool {
+    repeats.is_instance_of::<PyString>() || repeats.is_exact_instance_of::<Pattern>()
+}
+
+/// Refuses the sizes of a pattern's axes in a `repeat` by counts.
+#[inline]
+pub fn refuse_sizes(
+    sizes: Option<&Bound<'_, PyMapping>>,
+    keywords: Option<&Bound<'_, PyDict>>,
+) -> PyResult<()> {
+    let extra = keywords.and_then(|keywords| keywords.iter().next());
+    let Some(name) = extra.map(|(name, _)| name.to_string()).or(sizes.map(|_| "sizes".into()))
+    else {
+        return Ok(());
+    };
+    let cause = format!("repeat: the keyword `{name}` goes with a pattern, not with counts");
+    Err(PyTypeError::new_err(cause))
+}
+
 /// The pattern that `repeat` was given, or `None` if it was given counts. With a pattern, `axis`
 /// is the size of an axis of that name.
 #[inline]
@@ -62,14 +82,8 @@ pub fn of_repeat(
     keywords: Option<&Bound<'_, PyDict>>,
 ) -> PyResult<Option<restride::Pattern>> {
     const NAME: &str = "repeat";
-    if !repeats.is_instance_of::<PyString>() && !repeats.is_exact_instance_of::<Pattern>() {
-        let extra = keywords.and_then(|keywords| keywords.iter().next());
-        let Some(name) = extra.map(|(name, _)| name.to_string()).or(sizes.map(|_| "sizes".into()))
-        else {
-            return Ok(None);
-        };
-        let cause = format!("{NAME}: the keyword `{name}` goes with a pattern, not with counts");
-        return Err(PyTypeError::new_err(cause));
+    if !is_pattern(repeats) {
+        return refuse_sizes(sizes, keywords).map(|()| None);
     }
     let pattern = resolve(NAME, repeats, sizes, keywords)?;
     let Some(size) = axis else { return Ok(Some(pattern)) };

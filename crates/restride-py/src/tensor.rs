@@ -53,8 +53,8 @@ pub fn tracks_gradients(tensor: &Bound<'_, PyAny>) -> PyResult<bool> {
         && IS_ENABLED.import(py, "torch", "is_grad_enabled")?.call0()?.is_truthy()?)
 }
 
-/// An array over a tensor's storage, which `owner` keeps alive. `place` has the address of the
-/// first item, the bytes of the storage, and the items before the first. `steps` count items.
+/// An array over a tensor's storage, which `owner` keeps alive. `place` has the storage's address
+/// and bytes, and the items before the tensor's first. `steps` count items.
 #[pyfunction]
 pub fn from_storage<'py>(
     function: &str,
@@ -64,37 +64,45 @@ pub fn from_storage<'py>(
     steps: Integers,
     dtype: &Dtype<'py>,
 ) -> PyResult<NdArray<'py>> {
-    let (first, length, offset) = place;
+    let (start, length, offset) = place;
     let layout = Layout::new(shape.sizes(function, "size")?, steps.values(), offset);
     let layout = layout.and_then(|items| items.in_bytes(dtype.itemsize())).during(function)?;
     // A storage can shrink under its tensors, as when a sharded model frees its parameters.
-    let fits = |last: usize| first != 0 && last + dtype.itemsize() <= length;
+    let fits = |last: usize| start != 0 && last + dtype.itemsize() <= length;
     ensure!(
         layout.max_position().is_none_or(fits),
         PyBufferError,
         "{function}: the tensor has no memory that holds its values"
     );
+    let first = pointer(start.wrapping_add(layout.base()), layout.is_empty());
     // SAFETY: the layout lies within the storage, as just checked, and the owner holds that.
-    unsafe { borrow_memory(owner, dtype, pointer(first, layout.is_empty()), &layout, true) }
+    unsafe { borrow_memory(owner, dtype, first, &layout, true) }
 }
 
 /// An array over a dense tensor of this shape that nothing has written yet. Its base is the tensor.
+/// The tensor starts where its storage does, and `storage` has the address and bytes of that.
 #[pyfunction]
 pub fn from_new_tensor<'py>(
     tensor: &Bound<'py, PyAny>,
+    storage: (usize, usize),
     shape: Integers,
     dtype: &Dtype<'py>,
     is_fortran: bool,
 ) -> PyResult<NdArray<'py>> {
     let shape = shape.sizes("copy", "size")?;
-    let bytes = shape.iter().fold(dtype.itemsize(), |bytes, &size| bytes.wrapping_mul(size));
-    let first =
-        pointer(tensor.call_method0(intern!(tensor.py(), "data_ptr"))?.extract()?, bytes == 0);
+    let bytes = shape.iter().fold(dtype.itemsize(), |bytes, &size| bytes.saturating_mul(size));
+    let (start, length) = storage;
+    ensure!(
+        bytes == 0 || start != 0 && bytes <= length,
+        PyBufferError,
+        "PyTorch gave {length} bytes for a new tensor that needs {bytes}"
+    );
+    let first = pointer(start, bytes == 0);
     // NumPy asks for huge pages and PyTorch does not.
     #[cfg(target_os = "linux")]
     prefer_huge_pages(first, bytes);
     let order = if is_fortran { Order::Fortran } else { Order::C };
-    // SAFETY: the tensor is dense in this order, and nobody else has it yet to resize it.
+    // SAFETY: the storage holds the items, as just checked, and nobody has it yet to resize it.
     unsafe { borrow_dense(tensor, dtype, first, &shape, order) }
 }
 

@@ -203,6 +203,9 @@ impl View {
     /// (4, 3, 2)
     #[pyo3(signature = (*axes))]
     fn transpose(&self, axes: &Bound<'_, PyTuple>) -> PyResult<Self> {
+        if !self.tensor.is_none(axes.py()) {
+            arguments::refuse_tensor_swap(axes, self.ndim(axes.py()))?;
+        }
         match axes.is_empty() {
             true => self.apply(axes.py(), "transpose", |layout| Ok(layout.transpose())),
             false => self.permute(axes),

@@ -1,12 +1,14 @@
 //! `take` and `repeat`, whose arguments are lists of integers of any length.
 
 use numpy::PyUntypedArrayMethods;
+use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyMapping};
 use restride::Operation;
 
-use crate::arguments::axis_or_flat;
+use crate::arguments::{self, Given, axis_or_flat};
 use crate::array::NdArray;
+use crate::errors::ensure;
 use crate::integer_array::{Reading, count_array, index_list, integer_array};
 use crate::lazy::Lazy;
 use crate::pattern;
@@ -73,26 +75,51 @@ impl Lazy {
         Self::taken(slf, indices, axis, mode, Reading::Now)
     }
 
-    /// As `restride.repeat`, with counts or with a pattern. The counts are read now.
+    /// As `restride.repeat`, with counts or with a pattern. The counts are read now. On a tensor, a
+    /// call that PyTorch's own `repeat` would take, and tile by, must give `axis` as a keyword.
     ///
     /// >>> restride.copy(restride.lazy([5, 6]).repeat([1, 2]).repeat("w -> h w", h=2))
     /// array([[5, 6, 6],
     ///        [5, 6, 6]])
     #[pyo3(
-        signature = (repeats=None, /, axis=None, *, sizes=None, **named_sizes),
+        signature = (repeats=None, second=Given(None), /, *, axis=Given(None), sizes=None, **named_sizes),
         text_signature = "($self, repeats, axis=None, *, sizes=None, **named_sizes)"
     )]
     fn repeat<'py>(
         slf: &Bound<'py, Self>,
         repeats: Option<Bound<'py, PyAny>>,
-        axis: Option<isize>,
+        second: Given<'py>,
+        axis: Given<'py>,
         sizes: Option<&Bound<'py, PyMapping>>,
         named_sizes: Option<&Bound<'py, PyDict>>,
     ) -> PyResult<Self> {
         let repeats = pattern::argument("repeat", &["repeats", "pattern"], repeats, named_sizes)?;
-        match pattern::of_repeat(&repeats, axis, sizes, named_sizes)? {
-            Some(pattern) => Self::then(slf, "repeat", Operation::Pattern(pattern)),
-            None => Self::repeated(slf, &count_array(&repeats)?, axis, Reading::Now),
+        let is_named = axis.0.is_some();
+        ensure!(!is_named || second.0.is_none(), PyTypeError, "repeat: `axis` is given twice");
+        let is_none = second.0.as_ref().is_some_and(|second| second.is_none());
+        let axis = axis.0.or(second.0).filter(|axis| !axis.is_none());
+        let axis = axis.map(|axis| arguments::axis("repeat", &axis)).transpose()?;
+        if let Some(pattern) = pattern::of_repeat(&repeats, axis, sizes, named_sizes)? {
+            return Self::then(slf, "repeat", Operation::Pattern(pattern));
         }
+        let (counts, lazy) = (count_array(&repeats)?, slf.get());
+        ensure!(
+            lazy.items.tensor.is_none()
+                || is_named
+                || is_none
+                || !tiles(&counts, axis, lazy.ndim()),
+            PyValueError,
+            "repeat: on a tensor this call is ambiguous, since PyTorch repeats the whole and NumPy \
+             each item; use tile, or give axis= as a keyword"
+        );
+        Self::repeated(slf, &counts, axis, Reading::Now)
+    }
+}
+
+/// Whether PyTorch's `repeat` takes these arguments too, as a count for each axis.
+fn tiles(counts: &NdArray<'_>, second: Option<isize>, rank: usize) -> bool {
+    match second {
+        None => counts.len() >= rank,
+        Some(second) => counts.ndim() == 0 && second >= 0 && rank <= 2,
     }
 }

@@ -2,12 +2,14 @@
 
 use numpy::PyArrayDescrMethods;
 use pyo3::prelude::*;
-use pyo3::types::{PyList, PyTuple};
+use pyo3::types::{PyInt, PyList, PyTuple};
 use restride::{Astype, Chain, Operation};
 
+use crate::arguments::{self, Given};
 use crate::dtype::{self, Items, are_same};
 use crate::errors::During;
-use crate::lazy::{Inputs, Kind, Lazy};
+use crate::labelled::has_labels;
+use crate::lazy::{Inputs, Lazy};
 use crate::python::function;
 
 type Parts<'py> = Vec<Bound<'py, Lazy>>;
@@ -26,14 +28,17 @@ impl Lazy {
     /// >>> restride.copy(restride.Lazy.stack([[1, 2], [3, 4]], axis=1).reshape(-1))
     /// array([1, 3, 2, 4])
     #[staticmethod]
-    #[pyo3(signature = (arrays, axis=0, *, dtype=None, casting="same_kind"))]
+    #[pyo3(
+        signature = (arrays, axis=Given(None), *, dtype=None, casting="same_kind"),
+        text_signature = "(arrays, axis=0, *, dtype=None, casting='same_kind')"
+    )]
     fn stack<'py>(
         arrays: &Bound<'py, PyAny>,
-        axis: isize,
+        axis: Given<'py>,
         dtype: Option<&Bound<'py, PyAny>>,
         casting: &str,
-    ) -> PyResult<Self> {
-        Self::stacked("Lazy.stack", arrays, axis, Cast { dtype, casting })
+    ) -> PyResult<Bound<'py, PyAny>> {
+        Join::Stack.of("Lazy.stack", arrays, axis, Cast { dtype, casting })
     }
 
     /// As `restride.concatenate`, but nothing moves yet.
@@ -42,21 +47,58 @@ impl Lazy {
     /// array([3, 2, 1])
     #[staticmethod]
     #[pyo3(
-        signature = (arrays, axis=Some(0), *, dtype=None, casting="same_kind"),
+        signature = (arrays, axis=Given(None), *, dtype=None, casting="same_kind"),
         text_signature = "(arrays, axis=0, *, dtype=None, casting='same_kind')"
     )]
     fn concatenate<'py>(
         arrays: &Bound<'py, PyAny>,
-        axis: Option<isize>,
+        axis: Given<'py>,
         dtype: Option<&Bound<'py, PyAny>>,
         casting: &str,
-    ) -> PyResult<Self> {
-        Self::concatenated("Lazy.concatenate", arrays, axis, Cast { dtype, casting })
+    ) -> PyResult<Bound<'py, PyAny>> {
+        Join::Concatenate.of("Lazy.concatenate", arrays, axis, Cast { dtype, casting })
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Join {
+    Stack,
+    Concatenate,
+}
+
+impl Join {
+    /// A `Lazy`, or a `LabelledLazy` if the parts have labels.
+    pub fn of<'py>(
+        self,
+        name: &str,
+        arrays: &Bound<'py, PyAny>,
+        axis: Given<'py>,
+        cast: Cast<'_, 'py>,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        let py = arrays.py();
+        let axis = axis.0.unwrap_or_else(|| PyInt::new(py, 0).into_any());
+        // The parts are read twice, which an iterator does not allow.
+        let arrays = &match arrays.is_exact_instance_of::<PyList>() {
+            true => arrays.clone(),
+            false => py.get_type::<PyList>().call1((arrays,))?,
+        };
+        if has_labels(arrays)? {
+            let arguments = (name, arrays, axis, self == Self::Stack, cast.dtype, cast.casting);
+            return function!(py, "_xarray", "join")?.call1(arguments);
+        }
+        let joined = match self {
+            Self::Stack => Lazy::stacked(name, arrays, arguments::axis(name, &axis)?, cast)?,
+            Self::Concatenate => {
+                let axis = (!axis.is_none()).then(|| arguments::axis(name, &axis)).transpose()?;
+                Lazy::concatenated(name, arrays, axis, cast)?
+            }
+        };
+        Ok(Bound::new(py, joined)?.into_any())
     }
 }
 
 impl Lazy {
-    pub fn stacked<'py>(
+    fn stacked<'py>(
         name: &str,
         arrays: &Bound<'py, PyAny>,
         axis: isize,
@@ -66,7 +108,7 @@ impl Lazy {
         joined(arrays.py(), parts, items, |chains| Chain::stack(chains, axis).during(name))
     }
 
-    pub fn concatenated<'py>(
+    fn concatenated<'py>(
         name: &str,
         arrays: &Bound<'py, PyAny>,
         axis: Option<isize>,
@@ -83,22 +125,20 @@ impl Lazy {
 
 /// The stack that a list of arrays stands for, with the type that `numpy.asarray` gives it.
 #[pyfunction]
-pub fn stack_list(function: &str, arrays: &Bound<'_, PyAny>, gives_tensor: bool) -> PyResult<Lazy> {
+pub fn stack_list(function: &str, arrays: &Bound<'_, PyAny>) -> PyResult<Lazy> {
     let (py, parts) = (arrays.py(), parts_of(function, arrays)?);
     let (parts, items) = match shared_items(&parts) {
-        Some(Items { numpy, tensor }) => {
-            (parts, Some(Items { numpy, tensor: tensor.filter(|_| gives_tensor) }))
-        }
+        Some(items) => (parts, Some(items)),
         None => {
             let unify = function!(py, "_promotion", "unify_list")?;
-            converted(function, unify.call1((function, parts, gives_tensor))?.extract()?)?
+            converted(function, unify.call1((function, parts))?.extract()?)?
         }
     };
     joined(py, parts, items, |chains| Chain::stack(chains, 0).during(function))
 }
 
 fn parts_of<'py>(function: &str, arrays: &Bound<'py, PyAny>) -> PyResult<Parts<'py>> {
-    arrays.try_iter()?.map(|array| Lazy::of(function, &array?, Kind::Kept)).collect()
+    arrays.try_iter()?.map(|array| Lazy::of(function, &array?)).collect()
 }
 
 /// Each part with one axis. Only here can a Python number be a part among arrays.
@@ -108,8 +148,7 @@ fn flat_parts_of<'py>(
     cast: Cast<'_, 'py>,
 ) -> PyResult<Parts<'py>> {
     let py = arrays.py();
-    let given = py.get_type::<PyList>().call1((arrays,))?;
-    let arguments = (function, parts_of(function, &given)?, given, cast.dtype);
+    let arguments = (function, parts_of(function, arrays)?, arrays, cast.dtype);
     let parts = function!(py, "_promotion", "with_typed_numbers")?.call1(arguments)?;
     let flat = |part| Bound::new(py, Lazy::then(part, function, Operation::Reshape(vec![-1]))?);
     parts.extract::<Parts<'py>>()?.iter().map(flat).collect()

@@ -11,7 +11,7 @@ use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyMapping, PyTuple};
 use restride::Operation;
 
-pub use self::join::{Cast, stack_list};
+pub use self::join::{Cast, Join, stack_list};
 use crate::arguments::{self, Integers};
 use crate::lazy::Lazy;
 use crate::pattern;
@@ -54,6 +54,9 @@ impl Lazy {
     /// (4, 3, 2)
     #[pyo3(signature = (*axes))]
     fn transpose(slf: &Bound<'_, Self>, axes: &Bound<'_, PyTuple>) -> PyResult<Self> {
+        if slf.get().items.tensor.is_some() {
+            arguments::refuse_tensor_swap(axes, slf.get().ndim())?;
+        }
         let axes = (!axes.is_empty()).then(|| Integers::from_varargs(axes)).transpose()?;
         Self::permuted(slf, "transpose", axes.as_ref())
     }
