@@ -169,7 +169,8 @@ class _Dask(Replay):
         chunks = tuple(
             resized(x.chunks, axis, normalize_chunks(max(1, *x.chunks[axis]), (width,))[0])
         )
-        name = f"restride-{self.name}-{tokenize(item, chunks)}"
+        # Two like borders need two names, or the layer of the later would depend on itself.
+        name = f"restride-{self.name}-{tokenize(x, item, chunks)}"
         tasks = {
             (name, *block): (partial(_native.tile, item, sizes, threads=self.threads),)
             for block, sizes in _blocks(chunks)

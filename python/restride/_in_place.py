@@ -39,8 +39,10 @@ def transpose_in_place(
     from . import _tensor
 
     _tensor.mark_written(tensor)
+    if x is not tensor:
+        return _tensor.over(result, tensor)
     steps = [stride // result.itemsize for stride in result.strides]
-    return x.as_strided(result.shape, steps) if x is tensor else result
+    return x.as_strided(result.shape, steps)
 
 
 def _hides_fields(array: Any) -> bool:

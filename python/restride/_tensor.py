@@ -191,6 +191,13 @@ def _empty_from_the_operator(dtype: Any, is_fortran: bool, shape: tuple[int, ...
     return tensor
 
 
+def over(array: Array, like: Any) -> Any:
+    """A tensor of the type of `like`, over the memory of a dense array that it keeps alive."""
+    if not array.size:
+        return like.new_empty(array.shape)
+    return torch.from_numpy(array.reshape(-1).view(np.uint8)).view(like.dtype).reshape(array.shape)
+
+
 def mark_written(tensor: Any) -> None:
     """Autograd then notices if it had saved the old values."""
     if not tensor.is_inference():

@@ -149,6 +149,12 @@ def test_an_empty_array_is_padded_and_joined(dask, chunks, widths):
     assert_same(restride.concatenate([lazy, x], 1).compute(), np.concatenate([x, x], 1))
 
 
+def test_a_border_may_be_like_an_earlier_one(dask):
+    widths, constants = [(0, 5), (3, 5)], {"constant_values": (1, 2)}
+    result = restride.pad(dask.array.zeros((0, 5), chunks=1), widths, **constants)
+    assert_same(result.compute(), np.pad(np.zeros((0, 5)), widths, **constants))
+
+
 QUERIES = """
 import dask.array as da, numpy as np, restride
 assert da.array_expr_enabled()

@@ -156,6 +156,12 @@ def test_a_new_tensor_without_its_memory_is_refused(torch, monkeypatch):
         restride.copy(x)
 
 
+def test_a_view_of_a_tensor_gives_a_tensor_in_place(torch):
+    x = torch.arange(9, dtype=torch.bfloat16).reshape(3, 3)
+    expected, result = x[1:].T.clone(), restride.transpose_in_place(restride.view(x)[1:])
+    assert torch.equal(result, expected) and result.data_ptr() == x[1:].data_ptr()
+
+
 def test_a_subclass_is_kept(torch):
     class Image(torch.Tensor):
         pass
