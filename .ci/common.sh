@@ -12,11 +12,26 @@ install_packages() {
 # shellcheck disable=SC2034
 UNOPTIMISED=--config=profile.dev.package.restride.opt-level=0
 
+# Fails unless each name after `--` selects a test, since Cargo passes when it has nothing to run.
+check_filters() {
+    local options=() listed filter
+    while (($#)) && [[ $1 != -- ]]; do options+=("$1") && shift; done
+    (($# > 1)) || return 0
+    listed="$(cargo test --locked --quiet "${options[@]}" -- --list)"
+    for filter in "${@:2}"; do
+        grep --quiet -- "$filter.*: test$" <<< "$listed" || {
+            echo "error: no test has '$filter' in its name" >&2
+            return 1
+        }
+    done
+}
+
 # Runs some tests. They must have covered exactly the back ends that the first argument
 # lists, the best first. The other arguments go to Cargo.
 test_back_ends() {
     local expected="back ends tested: $1" log
     shift
+    check_filters "$@"
     log="$(mktemp)"
     RESTRIDE_TEST_CASES="${RESTRIDE_TEST_CASES:-400}" \
         cargo test --quiet --locked "$@" | tee "$log"

@@ -1,4 +1,4 @@
-.PHONY: test-rust lint-rust lint-fuzz lint-api api fuzz
+.PHONY: test-rust lint-rust lint-fuzz lint-api api fuzz fuzz-seeds
 test: test-rust
 lint: lint-rust
 
@@ -29,6 +29,11 @@ api:
 
 FUZZ_TARGETS ?= $(basename $(notdir $(wildcard fuzz/targets/*.rs)))
 FUZZ_SECONDS ?= 600
+
+# Runs each target once on each of its seeds, in an ordinary build with no libFuzzer.
+fuzz-seeds:
+	$(CARGO) build --quiet --manifest-path fuzz/Cargo.toml --no-default-features --target-dir target
+	set -e; for target in $(FUZZ_TARGETS); do target/debug/$$target fuzz/seeds/$$target/*; done
 
 # Runs each target under AddressSanitizer. It needs `cargo install --locked cargo-fuzz`, and leaves an input
 # that fails in fuzz/artifacts.

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# The fuzz targets still compile. `make fuzz` runs them.
+# The fuzz targets still compile, and pass on their seeds. `make fuzz` looks for new inputs.
 set -euo pipefail
 
-make lint-fuzz
+make lint-fuzz fuzz-seeds

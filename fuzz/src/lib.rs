@@ -5,6 +5,8 @@ pub mod dice;
 #[path = "../../crates/restride/tests/arrays/model.rs"]
 #[allow(unused_imports, unused_macros, reason = "the targets apply operations through `apply`")]
 pub mod model;
+#[cfg(not(feature = "libfuzzer"))]
+mod replay;
 pub mod source;
 
 use restride::{ErrorKind, Layout, NestedLayout, Result};

@@ -4,6 +4,8 @@
 
 use libfuzzer_sys::fuzz_target;
 use restride_file::{Conversion, Inspection};
+// Without libFuzzer, `main` is in this crate.
+use restride_fuzz as _;
 
 const DATA_BYTES: usize = 512;
 

@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # The engine's tests on an emulated 64-bit Arm, built by the oldest Rust that restride supports.
+# That Rust then checks the whole workspace.
 set -euo pipefail
 source .ci/common.sh
 
@@ -21,3 +22,5 @@ arm=(-p restride --target "$target" --target-dir target/arm)
 test_back_ends "neon, portable" --lib --test convert "${arm[@]}" -- run:: small_chains every_ either_
 # `make lint` never sees the Arm code.
 cargo clippy --quiet --locked "${arm[@]}" -- -D warnings
+
+cargo check --quiet --locked --workspace --all-features --target-dir target/oldest
