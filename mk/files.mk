@@ -24,4 +24,5 @@ test-formats: $(FILES_VENV)/.ready python
 	$(CARGO) build --release --locked --package restride-cli
 	RESTRIDE="$(abspath $(FILES_TARGET))/release/restride" PYTHONPATH="$(CURDIR)/python" \
 	    $(FILES_VENV)/bin/pytest --quiet crates/restride-cli/tests/against_peers.py \
-	    crates/restride-cli/tests/sliceable_peers.py crates/restride-cli/tests/zarr_peers.py
+	    crates/restride-cli/tests/sliceable_peers.py crates/restride-cli/tests/zarr_peers.py \
+	    crates/restride-cli/tests/science_hdf5.py

@@ -1,7 +1,9 @@
-"""Writes the sample files beside this script. It needs NumPy."""
+"""Writes the sample files beside this script. It needs NumPy, h5py and netCDF4."""
 
 from pathlib import Path
 
+import h5py
+import netCDF4
 import numpy as np
 
 
@@ -19,6 +21,64 @@ def frames() -> np.ndarray:
     return (100 + spot).astype("<u2")
 
 
+def write_weather(path: Path, kind: str) -> None:
+    """Four days on a grid of 3 x 5. `temp` is packed, counts its own items, and has one gap."""
+    with netCDF4.Dataset(path, "w", format=kind) as file:
+        file.title = "Four days of weather"
+        coordinates = {
+            "time": ("i4", "days since 2024-01-01", range(4)),
+            "lat": ("f4", "degrees_north", [60, 50, 40]),
+            "lon": ("f4", "degrees_east", range(0, 360, 72)),
+        }
+        for name, (dtype, units, values) in coordinates.items():
+            file.createDimension(name, None if name == "time" else len(values))
+            file.createVariable(name, dtype, name)[:] = values
+            file[name].units = units
+        temp = file.createVariable("temp", "i2", tuple(coordinates), "zlib", fill_value=-999)
+        temp[:] = np.where(np.arange(60) == 7, -999, np.arange(60)).reshape(4, 3, 5)
+        temp.setncatts({"units": "K", "scale_factor": np.float32(0.1), "add_offset": 273.0})
+        # It has not been written for the last two days.
+        file.createVariable("reports", "i1", "time")[:2] = [5, 6]
+        file.createDimension("letters", 4)
+        cities = file.createVariable("city", "S1", ("lat", "letters"))
+        cities[:] = np.array([list(name) for name in ("Oslo", "Kyiv", "Baku")], "S1")
+
+
+def write_run(path: Path, version: str, user_block: int) -> None:
+    """`frames`, and in `stored` the numbers 0 to 299 as HDF5 may store them."""
+    numbers = np.arange(300, dtype="<u2").reshape(20, 15)
+    with h5py.File(path, "w", libver=version, userblock_size=user_block) as file:
+        settings = {"chunks": (6, 24, 32), "shuffle": True, "compression": "gzip"}
+        dataset = file.create_dataset("frames", data=frames(), **settings)
+        dataset.attrs.update({f"gain {nth}": nth / 2 for nth in range(9)})
+        file["time"] = np.arange(12) / 4
+        file["time"].make_scale()
+        dataset.dims[0].attach_scale(file["time"])
+        dataset.dims[1].label, dataset.dims[2].label = "y", "x"
+        file.create_dataset("notes", data=["dark", "", "größer"], dtype=h5py.string_dtype())
+        file["events"] = np.array([(1, 0.5, b"on"), (9, 2.0, b"off")], "u1, >f4, S3")
+        stored = file.create_group("stored")
+        stored["contiguous"], stored["link"] = numbers, h5py.SoftLink("contiguous")
+        compact, early = (h5py.h5p.create(h5py.h5p.DATASET_CREATE) for _ in range(2))
+        compact.set_layout(h5py.h5d.COMPACT)
+        early.set_alloc_time(h5py.h5d.ALLOC_TIME_EARLY)
+        for name, settings in {
+            "compact": {"dcpl": compact},
+            "single": {"chunks": (20, 15), "shuffle": True, "compression": "lzf"},
+            "implicit": {"chunks": (8, 8), "dcpl": early},
+            "fixed": {"chunks": (8, 8), "maxshape": (30, 30), "fletcher32": True},
+            "extensible": {"chunks": (5, 2), "maxshape": (20, None)},
+            "tree": {"chunks": (1, 3), "maxshape": (None, None)},
+            "deflated": {"chunks": (8, 8), "maxshape": (None, None), "compression": "gzip"},
+        }.items():
+            stored.create_dataset(name, data=numbers, **settings)
+
+
 if __name__ == "__main__":
     np.save(Path(__file__).with_name("image.npy"), image())
     np.save(Path(__file__).with_name("frames.npy"), frames())
+    write_weather(Path(__file__).with_name("weather.nc"), "NETCDF4")
+    write_weather(Path(__file__).with_name("weather_cdf1.nc"), "NETCDF3_CLASSIC")
+    write_weather(Path(__file__).with_name("weather_cdf5.nc"), "NETCDF3_64BIT_DATA")
+    write_run(Path(__file__).with_name("run.h5"), "latest", 0)
+    write_run(Path(__file__).with_name("run_earliest.h5"), "earliest", 512)

@@ -36,3 +36,16 @@ pub fn check(source: &Path, folder: &Path, extension: &str) {
         assert_eq!(std::fs::read(&raw).unwrap(), items, "{array}");
     }
 }
+
+/// If all the arrays of a file are small and convert together, the result has each of them.
+pub fn check_whole(source: &Path, folder: &Path) {
+    let Ok(arrays) = Inspection::new(source).arrays() else { return };
+    if !arrays.iter().all(|(_, array)| array.as_ref().is_ok_and(|it| it.data_bytes() <= MAX_BYTES))
+    {
+        return;
+    }
+    let target = folder.join("whole.npz");
+    if Conversion::new(source, &target).each("*").memory(16 << 20).threads(1).run().is_ok() {
+        assert_eq!(Inspection::new(&target).arrays().unwrap().len(), arrays.len());
+    }
+}

@@ -46,7 +46,7 @@ Examples:
 #[derive(Args)]
 #[command(after_help = EXAMPLES)]
 pub(crate) struct Convert {
-    /// A .npy, .npz, safetensors, NIfTI or raw file, a Zarr store, or - for standard input
+    /// A .npy, .npz, safetensors, netCDF, HDF5, NIfTI or raw file, a Zarr store, or - for standard input
     #[arg(value_name = "IN")]
     source: PathBuf,
 

@@ -8,8 +8,8 @@ use crate::error::{Error, Result, fault};
 use crate::hint::Setting;
 use crate::text::quote;
 
-/// How an array is stored. It parses from `npy`, `raw`, `npz`, `safetensors`, `zarr` or `nifti`, and
-/// prints so.
+/// How an array is stored. It parses from `npy`, `raw`, `npz`, `safetensors`, `zarr`, `nifti`,
+/// `netcdf` or `hdf5`, and prints so.
 ///
 /// ```
 /// assert_eq!("NPY".parse::<restride_file::Format>()?.to_string(), "npy");
@@ -30,15 +30,21 @@ pub enum Format {
     Zarr,
     /// A medical scan, in version 1 or 2, plain or gzipped. It is only read.
     Nifti,
+    /// netCDF 3 in any of its variants, or netCDF-4. It is only read.
+    Netcdf,
+    /// An HDF5 file that is not netCDF-4. It is only read.
+    Hdf5,
 }
 
-const NAMES: [(Format, &str); 6] = [
+const NAMES: [(Format, &str); 8] = [
     (Format::Npy, "npy"),
     (Format::Raw, "raw"),
     (Format::Npz, "npz"),
     (Format::Safetensors, "safetensors"),
     (Format::Zarr, "zarr"),
     (Format::Nifti, "nifti"),
+    (Format::Netcdf, "netcdf"),
+    (Format::Hdf5, "hdf5"),
 ];
 
 /// The formats that can be written.

@@ -3,6 +3,9 @@
 mod blosc;
 mod compression;
 mod filters;
+mod fletcher;
+pub(crate) mod hdf5_filter;
+mod lzf;
 mod strings;
 
 use std::io::{self, Read};

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::path::Path;
 use std::sync::Arc;
 
-use restride::Operation;
+use restride::{Layout, Operation};
 
 use super::packed::Packed;
 use super::pipe::Pipe;
@@ -28,6 +28,8 @@ pub(crate) struct Array {
 
 pub(crate) enum Data {
     Flat(Region),
+    /// Other bytes lie between the items, whose places the layout has in bytes.
+    Strided(Region, Layout),
     /// The items follow the description's offset in what this unpacks to.
     Packed(Packed),
     Pipe(Box<Pipe>),
@@ -175,6 +177,7 @@ impl Array {
     pub(crate) fn grain(&self) -> Result<Grain> {
         Ok(match &self.data {
             Data::Chunked(chunks, _) => Grain::Chunks(chunks.clone()),
+            Data::Strided(_, layout) => Grain::Flat(layout.clone()),
             _ => Grain::Flat(self.description.layout().in_bytes(self.stored_type().size().max(1))?),
         })
     }
@@ -202,7 +205,7 @@ impl Array {
             None => error,
         };
         Ok(Reader::Flat(match &mut self.data {
-            Data::Flat(region) => region.clone(),
+            Data::Flat(region) | Data::Strided(region, _) => region.clone(),
             Data::Chunked(_, source) => return Ok(Reader::Chunks(source.clone())),
             Data::Packed(packed) => match packed.plain() {
                 Some(region) if !verifies => region.at(offset),

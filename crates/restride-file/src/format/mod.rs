@@ -1,10 +1,14 @@
 //! One module for each format. Each turns a file into [`Array`]s, or lays out a file for them.
 
 mod array;
+mod attributes;
+mod chunked;
 pub(crate) mod foreign;
 mod gzip;
+mod hdf5;
 mod held;
 mod listing;
+mod netcdf;
 mod nifti;
 mod nifti_affine;
 pub(crate) mod npy;
@@ -13,7 +17,10 @@ mod open;
 mod packed;
 mod pipe;
 mod raw;
+mod room;
 pub(crate) mod safetensors;
+#[cfg(test)]
+mod samples;
 pub(crate) mod zarr;
 mod zip;
 

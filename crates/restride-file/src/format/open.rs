@@ -6,11 +6,14 @@ use std::os::unix::fs::FileTypeExt;
 use std::path::{Path, PathBuf};
 
 use super::array::{Array, Container, Contents, Data};
+use super::hdf5::{self, Hdf5};
 use super::listing::{Listing, Wanted};
+use super::netcdf::{self, Netcdf};
 use super::npz::Npz;
 use super::packed::Packed;
 use super::pipe::{Pipe, drain, explain_by, more_follows};
 use super::raw::{RawFormat, with_rest};
+use super::room::Room;
 use super::safetensors::{self, Safetensors};
 use super::zarr::{Keys, Store};
 use super::zip::{self, Zip};
@@ -24,12 +27,6 @@ use crate::progress::Watch;
 use crate::text::{quote, some_of};
 
 const GZIP: &[u8] = b"\x1f\x8b\x08";
-const HDF5_MAGIC: &[u8] = b"\x89HDF\r\n\x1a\n";
-const NETCDF_MAGIC: &[u8] = b"CDF";
-const HDF5: &str = "this is an HDF5 or netCDF-4 file, which Python converts: \
-    restride.convert(h5py.File(\"IN\")[\"NAME\"], \"OUT\")";
-const NETCDF: &str = "this is a netCDF file, which Python converts: \
-    restride.convert(netCDF4.Dataset(\"IN\")[\"NAME\"], \"OUT\")";
 const TIFF: &str = "this is a TIFF file, which Python converts: \
     restride.convert(tifffile.imread(\"IN\", out=\"memmap\"), \"OUT\")";
 /// How files begin that are no raw data, and what to say to someone who takes one for that.
@@ -44,18 +41,16 @@ const SIGNATURES: [(&[u8], &str); 5] = [
     ),
     (zip::END, "this is a .npz or other zip archive, with nothing in it"),
     (GZIP, "this is a gzip file: pipe it in through zcat, unless it holds .npy or NIfTI"),
-    (HDF5_MAGIC, HDF5),
+    (
+        hdf5::MAGIC,
+        "this is an HDF5 or netCDF-4 file, which states its own types: give no dtype or shape",
+    ),
 ];
 /// These are too short to cast doubt on raw data.
-const SHORT_SIGNATURES: [(&[u8], &str); 5] = [
-    (NETCDF_MAGIC, NETCDF),
-    (b"II*\0", TIFF),
-    (b"MM\0*", TIFF),
-    (b"II+\0", TIFF),
-    (b"MM\0+", TIFF),
-];
-const NO_SIGNATURE: &str = "this is not a .npy, .npz, safetensors or NIfTI file, or a Zarr store: \
-    to read it as raw data, give its dtype and shape";
+const SHORT_SIGNATURES: [(&[u8], &str); 4] =
+    [(b"II*\0", TIFF), (b"MM\0*", TIFF), (b"II+\0", TIFF), (b"MM\0+", TIFF)];
+const NO_SIGNATURE: &str = "this is not a .npy, .npz, safetensors, NIfTI, netCDF or HDF5 file, \
+    or a Zarr store: to read it as raw data, give its dtype and shape";
 /// Enough to tell the formats apart, and less than any `.npy` file.
 const FIRST_BYTES: usize = 9;
 
@@ -63,11 +58,11 @@ fn sign(signatures: &[(&[u8], &'static str)], first: &[u8]) -> Option<&'static s
     signatures.iter().find(|sign| first.starts_with(sign.0)).map(|sign| sign.1)
 }
 
-/// Whether the file is HDF5 or netCDF, whose arrays we cannot list.
+/// Whether the file begins as HDF5 or netCDF does, even if it is damaged.
 pub(crate) fn holds_datasets(path: &Path) -> bool {
     let mut first = Vec::new();
     File::open(path).and_then(|file| file.take(FIRST_BYTES as u64).read_to_end(&mut first)).is_ok()
-        && [HDF5_MAGIC, NETCDF_MAGIC].iter().any(|magic| first.starts_with(magic))
+        && (first.starts_with(hdf5::MAGIC) || netcdf::is_start(&first))
 }
 
 /// How to open sources.
@@ -242,6 +237,9 @@ impl Opener<'_> {
             let unread = (unread > 0).then(|| format!("{unread} bytes that are not its items"));
             return Ok((Opened { unread, ..Opened::of_one(&path, array) }, end));
         }
+        if let Some(opened) = self.open_datasets(&first, (&region, length))? {
+            return Ok((opened, length));
+        }
         check_known(&first)?;
         let opened = if first.starts_with(npy::MAGIC) {
             return self.open_npy(&region, length);
@@ -273,6 +271,32 @@ impl Opener<'_> {
             Opened::new(&path, Format::Safetensors, Contents::Named(tensors))
         };
         Ok((opened, length))
+    }
+
+    /// A netCDF or HDF5 file, if it is one.
+    fn open_datasets(
+        self,
+        first: &[u8],
+        (region, length): (&Region, u64),
+    ) -> Result<Option<Opened>> {
+        const NAME_COPIES: usize = 8;
+        let (file, room) = ((region.clone(), length), Room(self.memory));
+        let pay = &|arrays, text_bytes: usize| {
+            self.pay(|| Ok(Listing { held_bytes: text_bytes.saturating_mul(NAME_COPIES), arrays }))
+        };
+        let is_netcdf = netcdf::is_start(first) && !safetensors::is_start(first);
+        let (format, container): (_, Box<dyn Container>) = if is_netcdf {
+            (Format::Netcdf, Box::new(Netcdf::open(file, room, pay)?))
+        } else {
+            // Any bytes may come before HDF5, but a file of another format may also hold one.
+            let is_other = check_known(first).is_ok() && !first.starts_with(hdf5::MAGIC);
+            let found = if is_other { None } else { hdf5::find_superblock(region, length)? };
+            let Some(superblock) = found else { return Ok(None) };
+            let file = Hdf5::open(file, superblock, room, pay)?;
+            (file.format(), Box::new(file))
+        };
+        let opened = Opened::new(&region.path, format, Contents::Named(container));
+        Ok(Some(Opened { unread: Some(format!("all that makes it a {format} file")), ..opened }))
     }
 
     fn open_npy(self, region: &Region, length: u64) -> Result<(Opened, u64)> {
@@ -343,6 +367,8 @@ impl Opener<'_> {
 fn check_known(first: &[u8]) -> Result<()> {
     ensure!(!first.is_empty(), Format, "it is empty: there is no data at all");
     let is_known = [npy::MAGIC, zip::MEMBER, zip::END, GZIP].iter().any(|it| first.starts_with(it))
+        || first.starts_with(hdf5::MAGIC)
+        || netcdf::is_start(first)
         || nifti::may_start(first)
         || safetensors::is_start(first);
     let sign = sign(&SIGNATURES, first).or(sign(&SHORT_SIGNATURES, first));
@@ -380,6 +406,11 @@ impl Opened {
 
     pub(crate) fn container(&self) -> Option<&dyn Container> {
         if let Contents::Named(container) = &self.contents { Some(&**container) } else { None }
+    }
+
+    /// Whether a target that asks for no format needs one that holds several arrays.
+    pub(crate) fn has_several(&self) -> bool {
+        self.names().is_ok_and(|names| names.len() > 1)
     }
 
     /// The names of its arrays. There are none if it is not a container.

@@ -10,6 +10,7 @@ use crate::description::Description;
 use crate::error::{Error, ErrorKind, Result, ensure, fault};
 use crate::format::zarr::Store;
 use crate::format::{Contents, Opened, Opener, holds_datasets};
+use crate::format_name::Format;
 use crate::hint::Setting;
 use crate::io::{is_empty_folder, overwritten_through};
 use crate::progress::Watch;
@@ -116,6 +117,10 @@ impl Replacing<'_> {
         let budget = budget.clone();
         let opener = Opener { is_unscaled: true, budget: Some(&budget), ..Opener::new(temp_dir) };
         match opener.open(self.path, &mut Watch::nobody()) {
+            // No format that we write holds all that these do.
+            Ok(old) if matches!(old.format, Format::Netcdf | Format::Hdf5) => {
+                Err(anyway(fault!(Format, "replacing it would lose all its datasets")))
+            }
             Ok(old) => {
                 // That is what `--output *.npy` does, if the name after `--output` is forgotten.
                 if self.is_like_a_part(&old) {

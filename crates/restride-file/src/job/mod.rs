@@ -92,6 +92,10 @@ impl<'a> Job<'a> {
         let mut sources = sources::open(settings, Some(&budget), &temp_dir, will_run, watch)?;
         let format = asked.unwrap_or(match (sources[0].format, &target) {
             (Format::Nifti, _) | (Format::Npz | Format::Zarr, Target::Stream) => Format::Npy,
+            (Format::Netcdf | Format::Hdf5, Target::File { .. }) if sources[0].has_several() => {
+                Format::Zarr
+            }
+            (Format::Netcdf | Format::Hdf5, _) => Format::Npy,
             (format, _) => format,
         });
         check_options(settings, format, &target)?;
@@ -353,6 +357,8 @@ fn find_target(settings: &Settings) -> Result<(Target, Option<Format>)> {
 /// Refuses options that the target has no use for.
 fn check_options(settings: &Settings, format: Format, target: &Target) -> Result<()> {
     ensure!(format != Format::Nifti, Argument, "NIfTI is only read: the target may be {WRITTEN}");
+    let is_only_read = matches!(format, Format::Netcdf | Format::Hdf5);
+    ensure!(!is_only_read, Argument, "{format} is only read: the target may be {WRITTEN}");
     let needs_file = matches!(format, Format::Npz | Format::Zarr);
     ensure!(
         !needs_file || target.folder().is_some(),

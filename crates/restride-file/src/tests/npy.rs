@@ -174,9 +174,9 @@ fn other_formats_are_refused_as_what_they_are() {
     for (start, name) in [
         (&b"PK\x03\x04"[..], "zip archive is truncated"),
         (b"II*\0", "restride.convert(tifffile."),
-        (b"CDF\x01", "restride.convert(netCDF4."),
+        (b"CDF\x01", "valid netcdf file, but it holds no arrays"),
         (b"\x1f\x8b\x08", "gzip"),
-        (b"\x89HDF\r\n\x1a\n", "restride.convert(h5py."),
+        (b"\x89HDF\r\n\x1a\n", "the superblock"),
         (b"1,2,3\n", "dtype and shape"),
     ] {
         assert_says(refusal(&[start, &[0; 100]].concat()), ErrorKind::Format, &[name]);

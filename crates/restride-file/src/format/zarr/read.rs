@@ -1,16 +1,15 @@
 //! Reading a selection from the chunks of an array.
 
 use std::ops::Range;
-use std::sync::Mutex;
 
-use restride::Layout;
 use restride::internal::AxisNeed;
 
 use super::keys::{Keys, NODE_KEYS, join};
 use super::metadata::{ENTRY_BYTES, Metadata, Sharding};
-use crate::boxes::{Chunks, Grid, Segment, Source, combinations, copy, segments, whole, window};
+use crate::boxes::{Chunks, Grid, Source, combinations, whole};
 use crate::codec::{Codec, Workspace, longest, without_checksum};
 use crate::error::{Error, Result, ensure, fault};
+use crate::format::chunked::{Chunked, Tiling, read_selection};
 use crate::format::packed::Packed;
 use crate::io::Buffer;
 use crate::progress::Watch;
@@ -25,7 +24,7 @@ pub(in crate::format) struct StoredArray {
 
 /// The key that a thread read last. The next chunk is likely to be in the same shard.
 #[derive(Default)]
-struct OpenKey {
+pub(in crate::format) struct OpenKey {
     place: Option<Vec<usize>>,
     file: Option<Packed>,
     index: Buffer,
@@ -103,7 +102,7 @@ impl StoredArray {
     }
 
     /// The decoded chunk at `within` in the open key, if it is stored.
-    fn decode<'a>(
+    fn decode_within<'a>(
         &self,
         within: &[usize],
         open: &mut OpenKey,
@@ -165,21 +164,28 @@ impl StoredArray {
     }
 }
 
-/// Every choice of one segment on each axis, so that those of one key come together.
-fn by_key<'a>(
-    segments: &'a [Vec<Segment>],
-    in_key: &[usize],
-) -> impl Iterator<Item = Vec<Segment>> + Send + use<'a> {
-    let group = |(segments, &count): (&Vec<Segment>, &usize)| -> Vec<Range<usize>> {
-        let groups = segments.chunk_by(|one, next| one.chunk / count == next.chunk / count);
-        groups.scan(0, |at, group| Some(std::mem::replace(at, *at + group.len())..*at)).collect()
-    };
-    let groups: Vec<_> = segments.iter().zip(in_key).map(group).collect();
-    combinations(groups.iter().map(|groups| 0..groups.len()).collect())
-        .flat_map(move |key| {
-            combinations(groups.iter().zip(key).map(|(all, at)| all[at].clone()).collect())
-        })
-        .map(|choice| segments.iter().zip(choice).map(|(all, at)| all[at]).collect())
+impl Chunked for StoredArray {
+    type Cursor = OpenKey;
+
+    fn cursor(&self) -> Result<OpenKey> {
+        Ok(OpenKey::default())
+    }
+
+    fn decode<'a>(
+        &self,
+        at: &[usize],
+        open: &mut OpenKey,
+        workspace: &'a mut Workspace,
+    ) -> Result<Option<&'a [u8]>> {
+        let split = at
+            .iter()
+            .zip(self.metadata.chunks_in_key())
+            .map(|(at, count)| (at / count, at % count));
+        let (place, within): (Vec<_>, Vec<_>) = split.unzip();
+        let decoded =
+            self.open(&place, open).and_then(|()| self.decode_within(&within, open, workspace));
+        decoded.map_err(|error| self.blame(error, &place, &within))
+    }
 }
 
 impl Source for StoredArray {
@@ -200,34 +206,8 @@ impl Source for StoredArray {
         workspaces: &mut [Workspace],
         watch: &mut Watch<'_>,
     ) -> Result<()> {
-        let (chunk, in_key, fill) =
-            (&self.metadata.chunk, self.metadata.chunks_in_key(), self.metadata.fill());
-        let along = selection.iter().zip(chunk.shape());
-        let segments: Vec<_> = along.map(|(need, &size)| segments(need, size)).collect();
-        let count = segments.iter().map(Vec::len).product();
-        let whole = Layout::c_order(selection.iter().map(AxisNeed::len).collect::<Vec<_>>())?;
-        let mut states: Vec<_> =
-            workspaces.iter_mut().take(count).map(|it| (it, OpenKey::default())).collect();
-        // Copying a chunk into its place takes a small part of the time that decoding it does.
-        let buffer = Mutex::new(buffer);
-        watch.share(by_key(&segments, &in_key), &mut states, |(workspace, open), segments, _| {
-            let split = segments
-                .iter()
-                .zip(&in_key)
-                .map(|(it, count)| (it.chunk / count, it.chunk % count));
-            let (place, within): (Vec<_>, Vec<_>) = split.unzip();
-            let decoded =
-                self.open(&place, open).and_then(|()| self.decode(&within, open, workspace));
-            let decoded = decoded.map_err(|error| self.blame(error, &place, &within))?;
-            let to = window(&whole, segments.iter().map(|it| (it.place, it.count, 1)))?;
-            let picked =
-                segments.iter().zip(selection).map(|(it, need)| (it.within, it.count, need.step));
-            let (items, from) = match decoded {
-                Some(items) => (items, window(chunk, picked)?),
-                None => (&fill[..], Layout::c_order([])?.broadcast(to.shape())?),
-            };
-            let mut buffer = buffer.lock().unwrap_or_else(std::sync::PoisonError::into_inner);
-            copy((items, &from), (&mut buffer, &to), fill.len())
-        })
+        let (together, fill) = (&self.metadata.chunks_in_key(), &self.metadata.fill());
+        let tiling = Tiling { chunk: &self.metadata.chunk, together, fill };
+        read_selection(self, tiling, selection, buffer, workspaces, watch)
     }
 }
