@@ -1,5 +1,5 @@
 # Benchmarks. ARGS passes arguments: try ARGS=--help.
-.PHONY: bench bench-jobs bench-python lint-bench
+.PHONY: bench bench-chains bench-jobs bench-python lint-bench
 lint: lint-bench
 
 bench:
@@ -17,6 +17,9 @@ $(BENCH_PACKAGES)/.ready: benches/python/requirements.txt
 bench-python: python-release $(BENCH_PACKAGES)/.ready
 	PYTHONPATH=benches/python:$(BENCH_PACKAGES) $(VENV)/bin/python -m libraries $(ARGS)
 
+bench-chains: python-release $(BENCH_PACKAGES)/.ready
+	PYTHONPATH=$(BENCH_PACKAGES) $(VENV)/bin/python benches/chains/main.py $(ARGS)
+
 bench-jobs: python-release $(BENCH_PACKAGES)/.ready
 	$(CARGO) build --release --locked --package restride-bench
 	PYTHONPATH=examples/python:$(BENCH_PACKAGES) $(VENV)/bin/python benches/jobs/main.py \
@@ -27,3 +30,4 @@ lint-bench: lint-python
 	$(VENV)/bin/mypy --ignore-missing-imports benches/python/libraries api/imports.py
 	MYPYPATH=examples/python $(VENV)/bin/mypy --ignore-missing-imports --allow-subclassing-any \
 	    benches/jobs
+	$(VENV)/bin/mypy --ignore-missing-imports benches/chains

@@ -7,10 +7,7 @@ use std::rc::Rc;
 
 use libfuzzer_sys::fuzz_target;
 use restride::internal::AstypeExt;
-use restride::{
-    Astype, Backend, ByteOrder, Chain, ChainPlan, Dtype, Factor, Layout, Number, Operation,
-    Options, PadMode, Slice,
-};
+use restride::{Astype, Backend, ByteOrder, Chain, Dtype, Factor, Layout, Number, Operation, Options, PadMode, Slice};
 use restride_fuzz::dice::Dice;
 use restride_fuzz::model::count;
 use restride_fuzz::{destination, dice_from, positions};
@@ -228,8 +225,8 @@ fuzz_target!(|bytes: &[u8]| {
     let sources: Vec<_> = sources.iter().map(Vec::as_slice).collect();
     for backend in Backend::available() {
         let options = Options::new().backend(backend).streaming(dice.one_in(2));
-        let (plan, mut made) = (ChainPlan::new(&chain, &layout, options).unwrap(), blank.clone());
-        plan.run_bytes(&sources, &mut made[offset..]).unwrap();
+        let (plan, mut made) = (chain.plan_into(&layout, options).unwrap(), blank.clone());
+        plan.run_lists(&sources, &mut [&mut made[offset..]]).unwrap();
         assert!(made == expected, "{chain:?} into {layout:?}\n{plan}");
     }
 });

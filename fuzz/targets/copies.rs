@@ -71,7 +71,7 @@ fuzz_target!(|bytes: &[u8]| {
 
     // Each buffer ends with its last item, so that the sanitizer sees any access past it.
     let sizes = plan(options);
-    let source = numbered_bytes(source_offset + sizes.source_bytes());
+    let source = numbered_bytes(source_offset + sizes.source_bytes(0));
     let source = &source[source_offset..];
     let blank = vec![CANARY; destination_offset + sizes.destination_bytes()];
     let mut expected = blank.clone();
@@ -85,7 +85,7 @@ fuzz_target!(|bytes: &[u8]| {
         }
     }
 
-    let mut shared = numbered_bytes(sizes.source_bytes().max(sizes.destination_bytes()));
+    let mut shared = numbered_bytes(sizes.source_bytes(0).max(sizes.destination_bytes()));
     let mut expected = shared.clone();
     naive_copy(&case, &shared, &mut expected);
     let origin = shared.as_mut_ptr();

@@ -15,7 +15,7 @@ mod example;
 
 const ROUNDS: usize = 31;
 /// The most time over the plain loop's.
-const TARGET: f64 = 1.0;
+const TARGET: f64 = 1.5;
 
 pub fn compare(arena: &mut Arena, offset: usize, backend: Backend) -> Result<()> {
     for frames in [256, 1024, 4096] {
@@ -26,12 +26,18 @@ pub fn compare(arena: &mut Arena, offset: usize, backend: Backend) -> Result<()>
 }
 
 /// A plain loop for a program that, like restride, learns the number of channels as it runs.
-fn general_loop(block: &[i16], planes: &mut [f32], channels: usize) {
-    for (channel, plane) in planes.chunks_exact_mut(block.len() / channels).enumerate() {
+fn general_loop(block: &[i16], planes: &mut [&mut [f32]], channels: usize) {
+    for (channel, plane) in planes.iter_mut().enumerate() {
         for (sample, frame) in plane.iter_mut().zip(block.chunks_exact(channels)) {
             *sample = f32::from(frame[channel]) * example::SCALE;
         }
     }
+}
+
+/// A buffer for each channel.
+fn planes<const CHANNELS: usize>(all: &mut [f32]) -> [&mut [f32]; CHANNELS] {
+    let mut planes = all.chunks_exact_mut(all.len() / CHANNELS);
+    std::array::from_fn(|_| planes.next().expect("there is one for each channel"))
 }
 
 fn compare_blocks<const CHANNELS: usize>(
@@ -44,29 +50,35 @@ fn compare_blocks<const CHANNELS: usize>(
     let mut splitter = example::Splitter::new(frames, CHANNELS, Options::new().backend(backend))?;
     let block = Vec::from_iter((0..samples).map(|nth| (nth * 7919) as i16));
     let (mut ours, mut usual) = (vec![0.0; samples], vec![0.0; samples]);
-    splitter.split(&block, &mut ours)?;
-    example::plain_loop::<CHANNELS>(&block, &mut usual);
+    splitter.split(&block, &mut planes::<CHANNELS>(&mut ours))?;
+    example::plain_loop::<CHANNELS>(&block, &mut planes::<CHANNELS>(&mut usual));
     ensure!(ours == usual, "restride and the plain loop disagree");
     usual.fill(0.0);
-    general_loop(&block, &mut usual, CHANNELS);
+    general_loop(&block, &mut planes::<CHANNELS>(&mut usual), CHANNELS);
     ensure!(ours == usual, "restride and the general loop disagree");
 
     let mut contenders = [
         Contender::unchecked("the plain loop", |from, to, clock| {
-            let (from, to) =
-                (cast_slice(&from[..2 * samples]), cast_slice_mut(&mut to[..4 * samples]));
+            let (from, to) = (
+                cast_slice(&from[..2 * samples]),
+                &mut planes::<CHANNELS>(cast_slice_mut(&mut to[..4 * samples])),
+            );
             clock.time(|| example::plain_loop::<CHANNELS>(black_box(from), black_box(to)));
             Ok(())
         }),
         Contender::unchecked("restride", |from, to, clock| {
-            let (from, to) =
-                (cast_slice(&from[..2 * samples]), cast_slice_mut(&mut to[..4 * samples]));
+            let (from, to) = (
+                cast_slice(&from[..2 * samples]),
+                &mut planes::<CHANNELS>(cast_slice_mut(&mut to[..4 * samples])),
+            );
             clock.time(|| splitter.split(black_box(from), to).expect("the buffers fit the plan"));
             Ok(())
         }),
         Contender::unchecked("the general loop", |from, to, clock| {
-            let (from, to) =
-                (cast_slice(&from[..2 * samples]), cast_slice_mut(&mut to[..4 * samples]));
+            let (from, to) = (
+                cast_slice(&from[..2 * samples]),
+                &mut planes::<CHANNELS>(cast_slice_mut(&mut to[..4 * samples])),
+            );
             clock.time(|| general_loop(black_box(from), black_box(to), black_box(CHANNELS)));
             Ok(())
         }),

@@ -4,7 +4,7 @@ use std::hint::black_box;
 
 use anyhow::Result;
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
-use restride::{Backend, ChannelPlan, Layout, Options, Workspace};
+use restride::{Backend, Layout, Options, Plan, Workspace};
 use restride_bench_harness::{Arena, Chain, Contender, Job, Operation, Workload, median};
 
 use crate::report::{duration, verdict};
@@ -24,7 +24,7 @@ fn plain_loop<T: Copy>(frames: &[T], left: &mut [T], right: &mut [T]) {
 pub fn compare<T: Pod>(arena: &mut Arena, offset: usize, backend: Backend) -> Result<()> {
     let (frames, channel) = (Layout::c_order([FRAMES, 2])?, Layout::c_order([FRAMES])?);
     let options = Options::new().threads(1).backend(backend);
-    let plan = ChannelPlan::to_channels(&frames, 1, &channel, size_of::<T>(), options)?;
+    let plan = Plan::to_channels(&frames, 1, &channel, size_of::<T>(), options)?;
     let mut workspace = Workspace::new();
     let mut contenders = [
         Contender::checked("the plain loop", |from, to, clock| {
@@ -35,7 +35,11 @@ pub fn compare<T: Pod>(arena: &mut Arena, offset: usize, backend: Backend) -> Re
         Contender::checked("restride", |from, to, clock| {
             let (from, (left, right)) = (cast_slice(from), cast_slice_mut(to).split_at_mut(FRAMES));
             clock.time(|| {
-                let done = plan.run_in::<T>(&[black_box(from)], &mut [left, right], &mut workspace);
+                let done = plan.run_lists_in::<T, T>(
+                    &[black_box(from)],
+                    &mut [left, right],
+                    &mut workspace,
+                );
                 done.expect("the buffers fit the plan");
             });
             Ok(())

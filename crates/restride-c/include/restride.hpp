@@ -38,9 +38,7 @@ struct Free {
     void operator()(restride_layout *handle) const { restride_layout_free(handle); }
     void operator()(restride_pattern *handle) const { restride_pattern_free(handle); }
     void operator()(restride_plan *handle) const { restride_plan_free(handle); }
-    void operator()(restride_channel_plan *handle) const { restride_channel_plan_free(handle); }
     void operator()(restride_chain *handle) const { restride_chain_free(handle); }
-    void operator()(restride_chain_plan *handle) const { restride_chain_plan_free(handle); }
     void operator()(restride_workspace *handle) const { restride_workspace_free(handle); }
     void operator()(restride_pointer_table *handle) const { restride_pointer_table_free(handle); }
 };

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use restride::internal::PlanExt;
-use restride::{ChainPlan, Layout};
+use restride::{Layout, Plan};
 
 use crate::boxes::{Cells, Grain, Reader, Runs, Storage, Writer, selection_of, window};
 use crate::codec::Workspace;
@@ -136,11 +136,11 @@ impl Input {
         if holding.bytes <= pass.room || block.iter().all(|range| range.len() == 1) {
             self.read(pass, &holding, readers, watch)?;
             let plan =
-                ChainPlan::for_region(&leg.chain, block, &holding.needs, to, pass.crew.options())?;
+                Plan::for_region(&leg.chain, block, &holding.needs, to, pass.crew.options())?;
             let held = &*self.held.sized(holding.bytes)?;
             let sources: Vec<_> =
                 holding.places.iter().map(|(place, _)| &held[place.clone()]).collect();
-            return Ok(plan.run_bytes(&sources, items)?);
+            return Ok(plan.run_lists(&sources, &mut [items])?);
         }
         drop(holding);
         let halves = |axis: usize| {

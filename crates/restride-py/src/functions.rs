@@ -216,7 +216,6 @@ pub fn repeat<'py>(
         try_directly!(job, x, out, |direct| by_one_count(direct, repeats.extract()?, axis));
     }
     let counts = count_array(&repeats)?;
-    try_directly!(job, x, out, |direct| crate::repeat::run(direct, &counts, axis));
     run_step(job, (x, out), |x| Lazy::repeated(x, &counts, axis, Reading::DuringCall(out)))
 }
 

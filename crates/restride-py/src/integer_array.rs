@@ -53,8 +53,6 @@ macro_rules! for_its_type {
     }};
 }
 
-pub(crate) use for_its_type;
-
 /// An array of native integers is used in place. NumPy converts anything else, by the rules of its
 /// own `repeat` and `take`.
 pub fn integer_array<'py>(

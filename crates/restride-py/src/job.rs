@@ -6,7 +6,7 @@ use numpy::{PyArrayDescrMethods, PyUntypedArray};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use restride::internal::{ChainExt, Link, PlanExt};
-use restride::{Chain, ChainPlan, Layout, Operation, Options, Order, Slice};
+use restride::{Chain, Layout, Operation, Options, Order, Plan, Slice};
 
 use crate::arguments;
 use crate::array::{Address, NdArray, Strided, allocate};
@@ -81,13 +81,13 @@ impl Job {
     /// Writes the result of `chain` to `target`. `origins` has the address of position 0 of each
     /// source, and the caller keeps the sources alive.
     fn write(&self, chain: &Chain, origins: &[Address], target: &Strided<'_, '_>) -> PyResult<()> {
-        let plan = ChainPlan::recent(chain, &target.layout, self.options()).during(self.name)?;
+        let plan = Plan::for_one_call(chain, &target.layout, self.options()).during(self.name)?;
         let to = target.origin;
         let run = || {
             let from: Vec<_> = origins.iter().map(|origin| origin.get().cast_const()).collect();
             // SAFETY: each source has the layout that the chain has for it, and the plan reads no
             // other page. The target may be written, and other threads must leave them alone.
-            unsafe { plan.run_raw(&from, to.get()) }
+            unsafe { plan.run_raw_lists(&from, &[to.get()]) }
         };
         detach_if_large(target.array.py(), plan.destination_bytes(), run).during(self.name)
     }
@@ -193,6 +193,6 @@ impl Job {
                 Layout::dense(shape, self.order).and_then(|it| it.in_bytes(size)).during(name)?
             }
         };
-        Ok(ChainPlan::new(chain, &target, self.options()).during(name)?.to_string())
+        Ok(chain.plan_into(&target, self.options()).during(name)?.to_string())
     }
 }

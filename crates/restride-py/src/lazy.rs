@@ -6,7 +6,7 @@ use numpy::{PyArrayDescr, PyUntypedArray, PyUntypedArrayMethods};
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
-use restride::internal::{ChainExt, Link};
+use restride::internal::{ByIdentity, ChainExt, Link};
 use restride::{Chain, Layout, Operation};
 
 use crate::arguments::Integers;
@@ -152,7 +152,11 @@ impl Lazy {
     /// The `Lazy` of each source, in the order in which the core numbers them.
     pub fn sources<'py>(slf: &Bound<'py, Self>) -> PyResult<Vec<Bound<'py, Self>>> {
         let (mut sources, mut later, mut next) = (Vec::new(), Vec::new(), Some(slf.clone()));
+        let (shares, mut seen) = (slf.get().chain.shares_sources(), ByIdentity::default());
         while let Some(lazy) = next.take().or_else(|| later.pop()) {
+            if shares && seen.insert(lazy.get().chain.identity(), ()).is_some() {
+                continue;
+            }
             let inputs = lazy.get().inputs.bind(slf.py());
             match lazy.get().chain.link() {
                 Link::Source(_) => sources.push(lazy),

@@ -2,21 +2,22 @@
 
 use std::ops::Range;
 
-use crate::chain::{Chain, ChainPlan, IndexList, Operation};
+use crate::chain::{Chain, IndexList, Operation};
 use crate::error::Result;
 use crate::item::{Astype, Dtype};
 use crate::layout::Layout;
 use crate::nested::NestedLayout;
 use crate::pattern::Pattern;
 use crate::plan::Options;
+use crate::run::Plan;
 
-pub use crate::chain::{AxisNeed, Link, Need, Shape};
+pub use crate::chain::{ByIdentity, Link, Shape, paddings_to_longest};
 pub use crate::in_place::transpose_in_place_raw;
 pub use crate::layout::{resolve_axis, resolve_shape};
 pub use crate::pattern::{Recipe, RecipeFactor};
-pub use crate::repeat::RepeatPlan;
 pub use crate::run::copy_if_tiny;
 pub use crate::table::ForeignTable;
+pub use crate::trace::{AxisNeed, Need};
 
 /// Makes a trait that offers some of a type's private methods, each under its own name.
 macro_rules! expose {
@@ -42,8 +43,11 @@ expose!(AstypeExt for Astype {
 
 expose!(ChainExt for Chain {
     fn link(self: &Self) -> Link<'_>;
+    fn identity(self: &Self) -> usize;
+    fn shares_sources(self: &Self) -> bool;
     fn with_dtype(self: &Self, dtype: Dtype) -> Result<Self>;
     fn needs(self: &Self, region: &[Range<usize>]) -> Result<Vec<Need>>;
+    fn shatters(self: &Self) -> Result<bool>;
     fn layout(self: &Self) -> Option<NestedLayout>;
 });
 
@@ -65,8 +69,8 @@ expose!(PatternExt for Pattern {
     fn recipe(self: &Self, shape: &[usize]) -> Result<Recipe>;
 });
 
-expose!(PlanExt for ChainPlan {
-    fn recent(chain: &Chain, destination: &Layout, options: Options) -> Result<Self>;
+expose!(PlanExt for Plan {
+    fn for_one_call(chain: &Chain, destination: &Layout, options: Options) -> Result<Self>;
     fn for_region(
         chain: &Chain,
         region: &[Range<usize>],

@@ -22,11 +22,11 @@
 //! | Repeat by a count for each index | [`View::repeat`] |
 //! | Rearrange axes by name | [`Pattern`] |
 //! | Pad, roll, take, join or convert types, all in one pass | [`View::lazy`], which gives a [`Lazy`] |
-//! | Plan such a chain once, with types chosen at run time | [`Chain`], [`Operation`], [`ChainPlan`] |
+//! | Plan such a chain once, with types chosen at run time | [`Chain`], [`Operation`], [`Chain::plan`] |
 //! | Reorder axes without a second buffer | [`transpose_in_place`] |
 //! | Move the items once | [`View::to_array`], [`copy`] |
 //! | Move them many times | [`Plan`] |
-//! | Move them without allocating, or to and from a buffer for each channel | [`Workspace`], [`ChannelPlan`] |
+//! | Move them without allocating, or to and from a buffer for each channel | [`Workspace`], [`Plan::to_channels`], [`Chain::plan_channels`] |
 //! | Choose threads or an instruction set | [`Options`] |
 //! | Work out positions without any data | [`Layout`], [`NestedLayout`], [`enumerate`] |
 //! | Let C index an array as `a[i][j][k]` | [`PointerTable`] |
@@ -48,7 +48,9 @@
 //!   padding. [`View::map`] takes any other type.
 
 mod allocate;
+mod array;
 mod chain;
+mod cores;
 mod error;
 mod in_place;
 #[doc(hidden)]
@@ -61,15 +63,18 @@ mod ndarray;
 mod nested;
 mod pattern;
 mod plan;
-mod repeat;
 mod run;
 mod table;
-mod view;
+mod trace;
 
 #[cfg(feature = "ndarray")]
 pub use self::ndarray::NdarrayExt;
+pub use array::{
+    Array, AsSource, Iter, IterMut, Lazy, Source, View, ViewMut, Zippable, copy, copy_with, zip,
+    zip3,
+};
 pub use bytemuck::NoUninit;
-pub use chain::{Chain, ChainPlan, IndexList, Lazy, Operation, PadMode};
+pub use chain::{Chain, IndexList, Operation, PadMode};
 pub use error::{Error, ErrorKind, Result};
 pub use in_place::{transpose_in_place, transpose_in_place_with};
 pub use item::{Astype, ByteOrder, Dtype, Factor, Number, Numeric};
@@ -80,8 +85,5 @@ pub use layout::{
 pub use nested::{NestedLayout, SourceLayout};
 pub use pattern::Pattern;
 pub use plan::{Kernel, Options};
-pub use run::{ChannelPlan, Part, Plan, Workspace};
+pub use run::{Part, Plan, Workspace};
 pub use table::{PointerTable, TableBuilder};
-pub use view::{
-    Array, AsSource, Iter, IterMut, Source, View, ViewMut, Zippable, copy, copy_with, zip, zip3,
-};

@@ -8,10 +8,10 @@ use std::cell::Cell;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicIsize, Ordering};
 
-use restride::internal::{IndexListExt, PlanExt, RepeatPlan};
+use restride::internal::{ChainExt, IndexListExt, PlanExt};
 use restride::{
-    Backend, Chain, ChainPlan, Dtype, ErrorKind, IndexList, Layout, Lazy, Number, Operation,
-    Options, Order, PadMode, Result, Slice, View,
+    Backend, Chain, Dtype, ErrorKind, IndexList, Layout, Lazy, Number, Operation, Options, Order,
+    PadMode, Plan, Result, Slice, View,
 };
 
 /// Keeps count of the bytes that each thread holds, and of the most that it has held.
@@ -149,9 +149,9 @@ fn a_recent_plan_serves_only_its_own_axis_and_options() -> Result<()> {
     for (axis, expected) in [(0, b"abAB"), (1, b"aAbB")] {
         for backend in Backend::available() {
             let stacked = Chain::stack([pair.clone(), pair.clone()], axis)?;
-            let plan = ChainPlan::recent(&stacked, &square, Options::new().backend(backend))?;
-            let mut result = [0; 4];
-            plan.run_bytes(&[b"ab", b"AB"], &mut result)?;
+            let plan = Plan::for_one_call(&stacked, &square, Options::new().backend(backend))?;
+            let mut result = [0_u8; 4];
+            plan.run_lists(&[b"ab", b"AB"], &mut [&mut result])?;
             assert_eq!(&result, expected);
             assert!(plan.to_string().contains(&format!("({backend})")), "{plan}");
         }
@@ -164,10 +164,13 @@ fn a_run_refuses_buffers_that_do_not_fit() {
     let plan = Chain::stack(vec![Chain::dense([2], Number::U8).unwrap(); 2], 1).unwrap();
     let (plan, mut out) = (plan.plan(Options::new()).unwrap(), [7_u8; 4]);
     for (result, words) in [
-        (plan.run_bytes(&[b"ab"], &mut out), "reads 2 sources, not 1"),
-        (plan.run_bytes(&[b"ab", b"c"], &mut out), "source 1 needs 2 bytes, but its buffer has 1"),
-        (plan.run_bytes(&[b"ab", b"cd"], &mut out[1..]), "destination needs 4 bytes"),
-        (plan.run(&[&[1_u16], &[2]], &mut out), "reads items of 1 bytes, not 2"),
+        (plan.run_lists(&[b"ab"], &mut [&mut out]), "from 2 buffers to 1, not from 1 to 1"),
+        (
+            plan.run_lists(&[b"ab", b"c"], &mut [&mut out]),
+            "source 1 needs 2 bytes, but its buffer has 1",
+        ),
+        (plan.run_lists(&[b"ab", b"cd"], &mut [&mut out[1..]]), "destination needs 4 bytes"),
+        (plan.run_lists(&[&[1_u16], &[2]], &mut [&mut out]), "reads items of 1 bytes, not 2"),
     ] {
         assert!(result.unwrap_err().to_string().contains(words), "{words}");
     }
@@ -184,8 +187,9 @@ fn a_list_that_changes_cannot_lead_out_of_bounds() {
     let repeat = row.then(Operation::Repeat { counts: list, axis: None }).unwrap();
     for (chain, changed) in [(&take, 3), (&take, -4), (&repeat, 0), (&repeat, -1)] {
         value.store(changed, Ordering::Relaxed);
-        let run =
-            chain.plan(Options::new()).and_then(|plan| plan.run_bytes(&[b"abc"], &mut [0; 3]));
+        let run = chain
+            .plan(Options::new())
+            .and_then(|plan| plan.run_lists(&[b"abc"], &mut [&mut [0_u8; 3]]));
         assert!(run.unwrap_err().to_string().contains("changed while they were in use"));
     }
 }
@@ -299,19 +303,17 @@ fn one_pass_takes_at_most_two_megabytes() {
     }
 }
 
-/// Repeats along `axis` between two layouts in bytes, and compares that with the same in a chain.
+/// Repeats along `axis` between two layouts in bytes, and compares that with a take.
 fn check_repeat(source: &Layout, counts: &[usize], axis: usize, turn: fn(Layout) -> Layout) {
     let bytes = Vec::from_iter((0..source.buffer_len()).map(|nth| (nth % 251) as u8));
-    let expected =
-        items(View::with_layout(&bytes, source.clone()).unwrap().lazy().repeat(counts, axis));
-    let options = Options::new().threads(2);
-    let plan =
-        RepeatPlan::with_byte_steps(source, Some(axis), counts.len(), |at| counts[at], 1, options);
-    let plan = plan.unwrap();
-    let layout = turn(Layout::c_order(plan.shape()).unwrap());
+    let lazy = View::with_layout(&bytes, source.clone()).unwrap().lazy();
+    let indices = counts.iter().enumerate().flat_map(|(index, &count)| vec![index; count]);
+    let expected = items(lazy.take(Vec::from_iter(indices), axis));
+    let repeated = lazy.repeat(counts, axis).unwrap();
+    let layout = turn(Layout::c_order(repeated.shape()).unwrap());
     let mut result = vec![255; layout.buffer_len()];
-    // SAFETY: each buffer holds its layout.
-    unsafe { plan.run_raw(bytes.as_ptr(), result.as_mut_ptr(), &layout).unwrap() };
+    let mut destination = restride::ViewMut::with_layout(&mut result, layout.clone()).unwrap();
+    restride::copy_with(&repeated, &mut destination, Options::new().threads(2)).unwrap();
     let gaps = result.iter().filter(|&&byte| byte == 255).count();
     assert_eq!(gaps, result.len() - expected.len());
     let result = View::with_layout(&result, layout).unwrap().to_array().unwrap();
@@ -354,25 +356,118 @@ fn a_lone_repeat_takes_any_layout_on_either_side() {
 fn a_repeat_onto_its_own_source_saves_only_that() {
     const COUNT: usize = 5_000_000;
     let mut bytes = vec![0_u8; 2 * COUNT];
-    let (pair, whole) = (Layout::c_order([2]).unwrap(), Layout::c_order([2 * COUNT]).unwrap());
-    let options = Options::new().threads(1);
-    let alone = RepeatPlan::with_byte_steps(&pair, None, 2, |_| COUNT, 1, options).unwrap();
-    let chain = Chain::new(pair, Number::U8).unwrap();
-    let chain =
-        chain.then(Operation::Repeat { counts: vec![COUNT as isize; 2].into(), axis: None });
-    let chained = chain.unwrap().plan(options).unwrap();
-    for (is_alone, limit) in [(true, 10_000), (false, 2_000_000)] {
-        bytes[..2].copy_from_slice(&[1 + u8::from(is_alone), 3]);
-        let start = bytes.as_mut_ptr();
-        // SAFETY: the buffer holds both layouts.
-        let run = || unsafe {
-            if is_alone {
-                alone.run_raw(start, start, &whole)
-            } else {
-                chained.run_raw(&[start], start)
-            }
-        };
-        assert!(peak_bytes(|| run().unwrap()) < limit);
-        assert!(bytes == [vec![1 + u8::from(is_alone); COUNT], vec![3; COUNT]].concat());
+    let counts = vec![COUNT as isize; 2].into();
+    let pair = Chain::dense([2], Number::U8).unwrap();
+    let chain = pair.then(Operation::Repeat { counts, axis: None }).unwrap();
+    let plan = Plan::for_one_call(
+        &chain,
+        &Layout::c_order([2 * COUNT]).unwrap(),
+        Options::new().threads(1),
+    );
+    bytes[..2].copy_from_slice(&[1, 3]);
+    let start = bytes.as_mut_ptr();
+    // SAFETY: the buffer holds both layouts.
+    assert!(peak_bytes(|| unsafe { plan.unwrap().run_raw(start, start).unwrap() }) < 10_000);
+    assert!(bytes == [vec![1; COUNT], vec![3; COUNT]].concat());
+}
+
+/// A permutation with no pattern that tracing could use.
+fn shuffled(len: usize) -> Vec<usize> {
+    let mut order = Vec::from_iter(0..len);
+    order.sort_by_key(|&nth| {
+        (nth as u32).wrapping_mul(0x9e37_79b9).rotate_left(13).wrapping_mul(0x85eb_ca6b)
+    });
+    order
+}
+
+#[test]
+fn a_shuffle_reads_a_temporary_array_where_it_would_shatter() -> Result<()> {
+    const LEN: usize = 40_000;
+    let (numbers, order) = (Vec::from_iter(0..LEN as u32), shuffled(2 * LEN));
+    let joined = Lazy::concatenate([row(&numbers), row(&numbers).flip(0)?], 0)?;
+    let repeated = row(&numbers).repeat(Vec::from_iter((0..LEN).map(|nth| 1 + nth % 2 * 2)), 0)?;
+    let padded = row(&numbers).pad([(LEN / 2, LEN / 2)], PadMode::Constant)?;
+    for lazy in [joined, repeated, padded] {
+        let whole = items(Ok(lazy.clone()));
+        let mixed = Lazy::concatenate([lazy.clone(), lazy.take(&order, 0)?], 0)?;
+        assert_eq!(passes(&mixed), 2);
+        let expected = whole.iter().copied().chain(order.iter().map(|&nth| whole[nth]));
+        assert!(items(Ok(mixed)).into_iter().eq(expected));
     }
+    Ok(())
+}
+
+#[test]
+fn a_part_that_is_used_many_times_is_traced_once() -> Result<()> {
+    let numbers = Vec::from_iter(0..720_u16);
+    let mut turned = View::new(&numbers, [24, 30])?.lazy();
+    for _ in 0..20 {
+        turned = Lazy::concatenate([turned.crop(1, 7, 23)?, turned.crop(1, 0, 7)?], 1)?;
+    }
+    let expected = (0..720).map(|nth| nth / 30 * 30 + (nth + 140) % 30);
+    assert!(peak_bytes(|| assert!(items(Ok(turned)).into_iter().eq(expected))) < 1 << 20);
+
+    let stacked = Lazy::stack(numbers.chunks(2).map(row), 0)?;
+    let parts = (0..360).map(|nth| stacked.select([0], [nth]).unwrap());
+    assert!(peak_bytes(|| assert_eq!(items(Lazy::stack(parts, 0)), numbers)) < 2 << 20);
+    Ok(())
+}
+
+#[test]
+fn parts_are_padded_to_the_longest() -> Result<()> {
+    let letters = b"abcdefghij";
+    let words = (0..40).map(|nth| row(&letters[..nth * 7 % 11]));
+    let expected =
+        (0..40).flat_map(|nth| letters[..nth * 7 % 11].iter().copied().chain([b'.'; 10]).take(10));
+    assert!(items(Lazy::stack_padded(words, 0, b'.')).into_iter().eq(expected));
+    let error = Lazy::stack_padded([row(letters), row(letters).insert_axis(0)?], 0, 0).unwrap_err();
+    assert_eq!(error.message(), "part 1 has 2 axes, but part 0 has 1");
+    Ok(())
+}
+
+#[test]
+fn a_border_may_have_a_constant_for_each_channel() -> Result<()> {
+    let (planes, colour) =
+        (View::new(b"ab", [2, 1, 1])?.lazy(), View::new(b"AB", [2, 1, 1])?.lazy());
+    assert_eq!(items(planes.pad_with([(0, 0), (1, 0), (1, 1)], &colour)), b"AAAAaABBBBbB");
+    assert_eq!(planes.pad_with([(1, 1)], &colour).unwrap_err().kind(), ErrorKind::Shape);
+    Ok(())
+}
+
+#[test]
+fn the_needs_of_a_vast_box_take_little_memory() -> Result<()> {
+    let roll = |shifts, axes| Operation::Roll { shifts, axes };
+    let rows = Chain::dense([1 << 40], Number::U16)?
+        .then(roll(vec![1], None))?
+        .then(Operation::Reshape(vec![-1, 4]))?;
+    let rolled = rows.then(roll(vec![1], Some(vec![1])))?;
+    let mut needs = Vec::new();
+    assert!(peak_bytes(|| needs = rolled.needs(&[0..1 << 38, 0..4]).unwrap()) < 100_000);
+    assert_eq!(needs[0].shape(), [1 << 40]);
+    Ok(())
+}
+
+#[test]
+fn a_region_runs_from_needs_that_are_too_many_to_tell_apart() -> Result<()> {
+    let numbers = Vec::from_iter(0..700_000_u32);
+    let scattered = Vec::from_iter(shuffled(numbers.len()).into_iter().take(70_000));
+    let columns = row(&numbers).roll(1, 0)?.reshape([100_000, 7])?.crop(1, 2, 3)?;
+    for lazy in [row(&numbers).take(scattered, 0)?, columns] {
+        let region = Vec::from_iter(lazy.shape().iter().map(|&size| 0..size));
+        let need = lazy.chain().needs(&region)?.remove(0);
+        let (ranges, step) = (&need.axes[0].ranges, need.axes[0].step);
+        assert!(ranges.len() < 20_000);
+        let held = Vec::from_iter(
+            ranges.iter().flat_map(|it| numbers[it.clone()].iter().copied().step_by(step)),
+        );
+        let (from, to) = (
+            Layout::c_order([held.len()])?.in_bytes(4)?,
+            Layout::c_order(lazy.shape())?.in_bytes(4)?,
+        );
+        let plan = Plan::for_region(lazy.chain(), &region, &[(need, from)], &to, Options::new())?;
+        let mut result = vec![0_u32; plan.destination_bytes() / 4];
+        plan.run_lists(&[&held], &mut [&mut result])?;
+        assert_eq!(result, items(Ok(lazy)));
+    }
+    Ok(())
 }

@@ -212,7 +212,7 @@ fn check(from: Dtype, to: Dtype, choices: Choices, values: &[u64]) {
     for backend in Backend::available() {
         let mut got = vec![0xEE; 1 + count * to.size()];
         let plan = chain.plan(Options::new().backend(backend)).unwrap();
-        plan.run_bytes(&[&bytes], &mut got[1..]).unwrap();
+        plan.run_lists(&[&bytes], &mut [&mut got[1..]]).unwrap();
         let size = result.size();
         for (nth, (got, wanted)) in
             got[1..].chunks(size).zip(expected_bytes.chunks(size)).enumerate()
@@ -275,7 +275,11 @@ fn convert<S: restride::NoUninit>(items: &[S], from: Number, astype: Astype) -> 
     let chain = Chain::dense([items.len()], from).unwrap().then(Operation::Astype(astype)).unwrap();
     let on = |backend| {
         let mut result = vec![0; items.len()];
-        chain.plan(Options::new().backend(backend)).unwrap().run(&[items], &mut result).unwrap();
+        chain
+            .plan(Options::new().backend(backend))
+            .unwrap()
+            .run_lists(&[items], &mut [&mut result])
+            .unwrap();
         result
     };
     assert!(Backend::available().all(|backend| on(backend) == on(Backend::Portable)));
@@ -313,7 +317,11 @@ fn a_string_changes_byte_order_letter_by_letter() {
     let swap = Operation::SwapBytes(vec![0..4, 4..8]);
     let chain = Chain::dense([1], Dtype::opaque(8)).unwrap().then(swap).unwrap();
     let mut swapped = [0xEE; 8];
-    chain.plan(Options::new()).unwrap().run_bytes(&[b"a\0\0\0b\0\0\0"], &mut swapped).unwrap();
+    chain
+        .plan(Options::new())
+        .unwrap()
+        .run_lists(&[b"a\0\0\0b\0\0\0"], &mut [&mut swapped])
+        .unwrap();
     assert_eq!(&swapped, b"\0\0\0a\0\0\0b");
 }
 

@@ -6,8 +6,8 @@ use std::alloc::{GlobalAlloc, System};
 use std::cell::Cell;
 
 use restride::{
-    Astype, Backend, Chain, ChannelPlan, ErrorKind, Factor, Layout, Number, Operation, Options,
-    PadMode, Plan, Result, View, Workspace,
+    Astype, Backend, Chain, ErrorKind, Factor, Layout, Number, Operation, Options, PadMode, Plan,
+    Result, View, Workspace,
 };
 
 /// Counts this thread's calls, and refuses its requests of `REFUSED` bytes or more.
@@ -120,14 +120,15 @@ fn prepared_chains_run_in_one_workspace_without_the_allocator() -> Result<()> {
     plans.iter().try_for_each(|plan| plan.prepare(&mut shared))?;
     for plan in &plans {
         let items = Vec::from_iter((0..plan.source_bytes(0)).map(|nth| (nth % 251) as u8));
-        let mut expected = vec![0; plan.destination_bytes()];
-        plan.run_bytes(&vec![&items[..]; plan.source_count()], &mut expected)?;
+        let mut expected = vec![0_u8; plan.destination_bytes()];
+        plan.run_lists(&vec![&items[..]; plan.source_count()], &mut [&mut expected])?;
         let (sources, mut own) = (vec![items.as_ptr(); plan.source_count()], Workspace::new());
         plan.prepare(&mut own)?;
         for workspace in [&mut own, &mut shared] {
             let mut result = vec![0_u8; expected.len()];
             // SAFETY: all the sources of each chain are as long as its first.
-            let run = || unsafe { plan.run_raw_in(&sources, result.as_mut_ptr(), workspace) };
+            let run =
+                || unsafe { plan.run_raw_lists_in(&sources, &[result.as_mut_ptr()], workspace) };
             assert_eq!(allocator_calls(run), 0, "{plan}");
             assert!(result == expected, "{plan}");
         }
@@ -135,7 +136,10 @@ fn prepared_chains_run_in_one_workspace_without_the_allocator() -> Result<()> {
 
     let plan = chains(100)?[3].plan(Options::new().threads(1))?;
     let (channel, mut frames) = ([7_i16; 100], [0_i16; 900]);
-    assert_eq!(allocator_calls(|| plan.run_in(&[&channel[..]; 9], &mut frames, &mut shared)), 0);
+    assert_eq!(
+        allocator_calls(|| plan.run_lists_in(&[&channel[..]; 9], &mut [&mut frames], &mut shared)),
+        0
+    );
     assert_eq!(frames, [7; 900]);
     Ok(())
 }
@@ -157,23 +161,52 @@ fn channels_are_split_and_merged_without_the_allocator() -> Result<()> {
     for (frames, count) in [(512, 2), (100, 6), (1000, 70), (1_200_000, 2)] {
         let (whole, channel) = (dense(&[frames, count]), dense(&[frames]));
         let options = Options::new().threads(1);
-        let split = ChannelPlan::to_channels(&whole, 1, &channel, 4, options)?;
-        let merge = ChannelPlan::from_channels(&channel, &whole, 1, 4, options)?;
+        let split = Plan::to_channels(&whole, 1, &channel, 4, options)?;
+        let merge = Plan::from_channels(&channel, &whole, 1, 4, options)?;
         let mut workspace = Workspace::new();
         split.prepare(&mut workspace)?;
         merge.prepare(&mut workspace)?;
 
         let samples = Vec::from_iter(0..(frames * count) as u32);
-        let mut channels = vec![vec![0; frames]; count];
+        let mut channels = vec![vec![0_u32; frames]; count];
         let mut written = Vec::from_iter(channels.iter_mut().map(Vec::as_mut_slice));
-        assert_eq!(allocator_calls(|| split.run_in(&[&samples], &mut written, &mut workspace)), 0);
+        assert_eq!(
+            allocator_calls(|| split.run_lists_in(&[&samples], &mut written, &mut workspace)),
+            0
+        );
         for (nth, channel) in channels.iter().enumerate() {
             assert!(channel.iter().eq(samples[nth..].iter().step_by(count)), "{split}");
         }
         let (read, mut merged) =
-            (Vec::from_iter(channels.iter().map(Vec::as_slice)), vec![0; samples.len()]);
-        assert_eq!(allocator_calls(|| merge.run_in(&read, &mut [&mut merged], &mut workspace)), 0);
+            (Vec::from_iter(channels.iter().map(Vec::as_slice)), vec![0_u32; samples.len()]);
+        assert_eq!(
+            allocator_calls(|| merge.run_lists_in(&read, &mut [&mut merged], &mut workspace)),
+            0
+        );
         assert!(merged == samples, "{merge}");
+    }
+    Ok(())
+}
+
+#[test]
+fn sound_is_converted_into_separate_buffers_without_the_allocator() -> Result<()> {
+    for (frames, count) in [(256, 2), (256, 6), (5000, 3), (1, 1)] {
+        let floats = Operation::Astype(Astype::new(Number::F32).scale(0.5));
+        let chain = Chain::dense([frames, count], Number::I16)?.then(floats)?;
+        let (plan, mut workspace) =
+            (chain.plan_channels(1, Options::new().threads(1))?, Workspace::new());
+        plan.prepare(&mut workspace)?;
+        let samples = Vec::from_iter(0..(frames * count) as i16);
+        let mut channels = vec![vec![0.0_f32; frames]; count];
+        let mut written = Vec::from_iter(channels.iter_mut().map(Vec::as_mut_slice));
+        assert_eq!(
+            allocator_calls(|| plan.run_lists_in(&[&samples], &mut written, &mut workspace)),
+            0
+        );
+        for (nth, channel) in channels.into_iter().enumerate() {
+            let expected = samples[nth..].iter().step_by(count).map(|&it| f32::from(it) / 2.0);
+            assert!(expected.eq(channel), "{plan}");
+        }
     }
     Ok(())
 }
@@ -182,24 +215,29 @@ fn channels_are_split_and_merged_without_the_allocator() -> Result<()> {
 fn a_channel_plan_refuses_what_it_cannot_run() -> Result<()> {
     let (whole, channel, options) = (dense(&[4, 2]), dense(&[4]), Options::new());
     let refusal = |axis, channel: &Layout| {
-        ChannelPlan::to_channels(&whole, axis, channel, 2, options).unwrap_err().kind()
+        Plan::to_channels(&whole, axis, channel, 2, options).unwrap_err().kind()
     };
     assert_eq!(refusal(2, &channel), ErrorKind::Axis);
     assert_eq!(refusal(0, &channel), ErrorKind::Shape);
     assert_eq!(refusal(1, &Layout::new([4], [0], 0)?), ErrorKind::Overlap);
     assert_eq!(refusal(1, &Layout::new([4], [1 << 59], 0)?), ErrorKind::Overflow);
 
-    let plan = ChannelPlan::to_channels(&whole, 1, &channel, 2, options)?;
+    let plan = Plan::to_channels(&whole, 1, &channel, 2, options)?;
     let (mut left, mut right, workspace) = ([7_u16; 4], [7; 3], &mut Workspace::new());
-    let error = plan.run_in(&[&[0; 8]], &mut [&mut left], workspace).unwrap_err();
+    let error = plan.run_lists_in(&[&[0_u16; 8]], &mut [&mut left], workspace).unwrap_err();
     assert_eq!(error.message(), "the plan copies from 1 buffers to 2, not from 1 to 1");
-    let error = plan.run_in(&[&[0; 8]], &mut [&mut left, &mut right], workspace).unwrap_err();
-    assert_eq!(error.message(), "the destination needs 8 bytes, but its buffer has 6");
+    let error =
+        plan.run_lists_in(&[&[0_u16; 8]], &mut [&mut left, &mut right], workspace).unwrap_err();
+    assert_eq!(error.message(), "destination 1 needs 8 bytes, but its buffer has 6");
     assert_eq!((left, right), ([7; 4], [7; 3]));
 
     for (whole, channel) in [(dense(&[4, 0]), channel), (dense(&[0, 2]), dense(&[0]))] {
-        let plan = ChannelPlan::from_channels(&channel, &whole, 1, 2, options)?;
-        plan.run_in(&vec![&[0_u16; 0][..]; plan.source_count()], &mut [&mut []], workspace)?;
+        let plan = Plan::from_channels(&channel, &whole, 1, 2, options)?;
+        plan.run_lists_in(
+            &vec![&[0_u16; 0][..]; plan.source_count()],
+            &mut [&mut [0_u16; 0]],
+            workspace,
+        )?;
     }
     Ok(())
 }

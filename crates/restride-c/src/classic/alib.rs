@@ -59,7 +59,7 @@ unsafe fn replicate(
     let destination = call.check(Layout::c_order(source.shape()));
     let plan =
         call.check(Plan::new(&source, &destination, item_size, Options::new().for_one_run()));
-    let p = call.array("p", p, plan.source_bytes()).cast().as_ptr();
+    let p = call.array("p", p, plan.source_bytes(0)).cast().as_ptr();
     let q = call.array("q", q, plan.destination_bytes()).cast().as_ptr();
     // SAFETY: `p` and `q` are not null, and hold the mode's items. Neither layout has gaps.
     call.check(unsafe { plan.run_raw(p, q) });

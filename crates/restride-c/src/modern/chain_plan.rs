@@ -1,20 +1,17 @@
-//! Running chains.
+//! Planning chains.
 
-use std::ffi::{c_char, c_int, c_void};
+use std::ffi::{c_int, c_void};
 use std::mem::MaybeUninit;
 
 use restride::internal::PlanExt;
-use restride::{ChainPlan, Operation};
+use restride::{Operation, Plan};
 
-use super::arguments::{buffer, buffers, options, required, store_handle, store_text, values};
+use super::arguments::{buffer, options, required, store_handle};
 use super::astype::{AstypeOptions, astype, dtype};
 use super::chain::{self, ChainHandle};
+use super::copy::PlanHandle;
 use super::layout::LayoutHandle;
-use super::status::{Result, Status, guard};
-use super::workspace::WorkspaceHandle;
-
-/// A checked chain, to be run on any number of buffers.
-pub struct ChainPlanHandle(ChainPlan);
+use super::status::{Status, guard};
 
 /// restride_copy, which also converts each item to the destination's type. Each layout counts
 /// its own side's items. `astype_options` may be NULL.
@@ -43,127 +40,55 @@ pub unsafe extern "C" fn restride_astype(
             (destination, destination_bytes),
             result_dtype.size(),
         )?;
-        let plan = ChainPlan::recent(&chain, &to, options(threads))?;
+        let plan = Plan::for_one_call(&chain, &to, options(threads))?;
         let source = buffer("source", source, source_bytes, plan.source_bytes(0))?;
         // SAFETY: both buffers are long enough, and `options` keeps loads to the pages of their
         // items.
-        Ok(unsafe { plan.run_raw(&[source], destination) }?)
+        Ok(unsafe { plan.run_raw(source, destination) }?)
     })
 }
 
 /// Plans a chain. `destination_layout` counts items of the result's type, and may be NULL for a
 /// dense array in C order.
 #[unsafe(no_mangle)]
-pub extern "C" fn restride_chain_plan_new(
+pub extern "C" fn restride_chain_plan(
     chain: Option<&ChainHandle>,
     destination_layout: Option<&LayoutHandle>,
     threads: usize,
-    result: Option<&mut MaybeUninit<*mut ChainPlanHandle>>,
+    result: Option<&mut MaybeUninit<*mut PlanHandle>>,
 ) -> Status {
-    guard("restride_chain_plan_new", || {
+    guard("restride_chain_plan", || {
         store_handle(result, || {
             let (chain, options) = (&required("chain", chain)?.0, options(threads));
-            Ok(ChainPlanHandle(match destination_layout {
-                Some(to) => {
-                    ChainPlan::new(chain, &to.plain()?.in_bytes(chain.dtype().size())?, options)
-                }
+            Ok(PlanHandle(match destination_layout {
+                Some(to) => chain.plan_into(&to.plain()?.in_bytes(chain.dtype().size())?, options),
                 None => chain.plan(options),
             }?))
         })
     })
 }
 
-/// Runs a chain on a buffer for each of its sources, whose lengths are `source_bytes`. The
-/// destination may overlap any of them: the result is as if they had all been read first.
+/// Plans a chain whose result goes to a buffer for each index of its `axis`. Each of those has
+/// `channel_layout`, whose shape is the result's without that axis. NULL makes them dense.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn restride_chain_plan_run(
-    plan: Option<&ChainPlanHandle>,
-    source_count: usize,
-    sources: *const *const c_void,
-    source_bytes: *const usize,
-    destination: *mut c_void,
-    destination_bytes: usize,
+pub extern "C" fn restride_chain_plan_channels(
+    chain: Option<&ChainHandle>,
+    axis: usize,
+    channel_layout: Option<&LayoutHandle>,
+    threads: usize,
+    result: Option<&mut MaybeUninit<*mut PlanHandle>>,
 ) -> Status {
-    guard("restride_chain_plan_run", || {
-        let plan = &required("plan", plan)?.0;
-        // SAFETY: the header asks for `source_count` pointers and as many lengths.
-        let from = unsafe { checked_sources(plan, source_count, sources, source_bytes) }?;
-        let to = buffer("destination", destination, destination_bytes, plan.destination_bytes())?;
-        // SAFETY: each buffer is long enough, and `options` keeps loads to the pages of its items.
-        Ok(unsafe { plan.run_raw(from, to) }?)
+    guard("restride_chain_plan_channels", || {
+        store_handle(result, || {
+            let (chain, options) = (&required("chain", chain)?.0, options(threads));
+            Ok(PlanHandle(match channel_layout {
+                Some(to) => chain.plan_channels_into(
+                    axis,
+                    &to.plain()?.in_bytes(chain.dtype().size())?,
+                    options,
+                ),
+                None => chain.plan_channels(axis, options),
+            }?))
+        })
     })
-}
-
-/// Grows a workspace to what the plan needs. It fails if the plan has several threads, or if its
-/// result breaks into so many unlike pieces that each run must allocate.
-#[unsafe(no_mangle)]
-pub extern "C" fn restride_chain_plan_prepare(
-    plan: Option<&ChainPlanHandle>,
-    workspace: Option<&mut WorkspaceHandle>,
-) -> Status {
-    guard("restride_chain_plan_prepare", || {
-        Ok(required("plan", plan)?.0.prepare(&mut required("workspace", workspace)?.0)?)
-    })
-}
-
-/// restride_chain_plan_run in the caller's workspace. If that is prepared and the two sides lie in
-/// separate memory, a call that succeeds allocates nothing and takes no lock.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn restride_chain_plan_run_in(
-    plan: Option<&ChainPlanHandle>,
-    source_count: usize,
-    sources: *const *const c_void,
-    source_bytes: *const usize,
-    destination: *mut c_void,
-    destination_bytes: usize,
-    workspace: Option<&mut WorkspaceHandle>,
-) -> Status {
-    guard("restride_chain_plan_run_in", || {
-        let (plan, workspace) = (&required("plan", plan)?.0, required("workspace", workspace)?);
-        // SAFETY: the header asks for `source_count` pointers and as many lengths.
-        let from = unsafe { checked_sources(plan, source_count, sources, source_bytes) }?;
-        let to = buffer("destination", destination, destination_bytes, plan.destination_bytes())?;
-        // SAFETY: each buffer is long enough, and `options` keeps loads to the pages of its items.
-        Ok(unsafe { plan.run_raw_in(from, to, &mut workspace.0) }?)
-    })
-}
-
-/// The addresses of the sources, once each buffer is known to be long enough.
-///
-/// # Safety
-///
-/// `sources` and `source_bytes` are null, or have `count` entries.
-unsafe fn checked_sources<'a>(
-    plan: &ChainPlan,
-    count: usize,
-    sources: *const *const c_void,
-    source_bytes: *const usize,
-) -> Result<&'a [*const u8]> {
-    // SAFETY: both lists have `count` entries.
-    unsafe {
-        let lengths = values("source_bytes", source_bytes, count)?;
-        let bytes = |nth: usize| (lengths[nth], plan.source_bytes(nth));
-        buffers("sources", (sources.cast(), count), plan.source_count(), bytes)
-    }
-}
-
-/// What the plan will do and in how many passes, in words that may change between versions.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn restride_chain_plan_to_string(
-    plan: Option<&ChainPlanHandle>,
-    result: *mut c_char,
-    capacity: usize,
-    needed: Option<&mut MaybeUninit<usize>>,
-) -> Status {
-    guard("restride_chain_plan_to_string", || {
-        let plan = &required("plan", plan)?.0;
-        // SAFETY: the header asks that `result` have room for `capacity` bytes.
-        unsafe { store_text(result, capacity, needed, plan) }
-    })
-}
-
-/// Frees a plan.
-#[unsafe(no_mangle)]
-pub extern "C" fn restride_chain_plan_free(plan: Option<Box<ChainPlanHandle>>) {
-    drop(plan);
 }

@@ -7,14 +7,15 @@ use restride::internal::{OptionsExt, copy_if_tiny};
 use restride::{Layout, Options, Plan};
 
 use super::arguments::{
-    buffer, check_item_size, options, per_axis, required, store_handle, store_text,
+    buffer, buffers, check_item_size, options, per_axis, required, store_handle, store_text, values,
 };
 use super::layout::LayoutHandle;
 use super::status::{Result, Status, guard};
 use super::workspace::WorkspaceHandle;
 
-/// A checked copy between two layouts, to be run on any number of buffers.
-pub struct PlanHandle(Plan);
+/// A job that was checked and planned once, to be run on any number of buffers: a copy between two
+/// layouts, one to or from a buffer for each channel, or a chain.
+pub struct PlanHandle(pub(super) Plan);
 
 fn make_plan(
     source: &LayoutHandle,
@@ -36,7 +37,7 @@ fn ends(
     (destination, destination_bytes): (*mut c_void, usize),
 ) -> Result<(*mut u8, *mut u8)> {
     Ok((
-        buffer("source", source, source_bytes, plan.source_bytes())?,
+        buffer("source", source, source_bytes, plan.source_bytes(0))?,
         buffer("destination", destination, destination_bytes, plan.destination_bytes())?,
     ))
 }
@@ -163,7 +164,7 @@ pub extern "C" fn restride_plan_new(
     })
 }
 
-/// Copies as restride_copy does.
+/// Runs a plan of one source and one destination, which may overlap as for restride_copy.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn restride_plan_run(
     plan: Option<&PlanHandle>,
@@ -180,6 +181,8 @@ pub unsafe extern "C" fn restride_plan_run(
 }
 
 /// Grows a workspace to all that the plan needs. One workspace can be prepared for many plans.
+/// It fails for a chain with several threads or passes, or with so many unlike pieces that each run
+/// must allocate.
 #[unsafe(no_mangle)]
 pub extern "C" fn restride_plan_prepare(
     plan: Option<&PlanHandle>,
@@ -207,6 +210,49 @@ pub unsafe extern "C" fn restride_plan_run_in(
         // SAFETY: both buffers are long enough, and `options` keeps loads to the pages of their
         // items.
         Ok(unsafe { plan.run_raw_in(from, to, &mut workspace.0) }?)
+    })
+}
+
+/// Runs any plan, on a buffer for each of its sources and each of its destinations. `source_bytes`
+/// has the length of each source, and every destination has `destination_bytes`. The destination
+/// may overlap the sources, unless either side is channels: then none may share a byte with another
+/// buffer.
+///
+/// `workspace` may be NULL. A prepared one gives the promise of restride_plan_run_in.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn restride_plan_run_lists(
+    plan: Option<&PlanHandle>,
+    source_count: usize,
+    sources: *const *const c_void,
+    source_bytes: *const usize,
+    destination_count: usize,
+    destinations: *const *mut c_void,
+    destination_bytes: usize,
+    workspace: Option<&mut WorkspaceHandle>,
+) -> Status {
+    guard("restride_plan_run_lists", || {
+        let plan = &required("plan", plan)?.0;
+        let (from, to) = ((sources.cast(), source_count), (destinations.cast(), destination_count));
+        // SAFETY: the header asks for as many pointers and lengths as each count says. The two kinds
+        // of pointer have one representation.
+        let (from, to) = unsafe {
+            let lengths = values("source_bytes", source_bytes, source_count)?;
+            let from = buffers("sources", from, plan.source_count(), |nth| {
+                (lengths[nth], plan.source_bytes(nth))
+            })?;
+            let to = buffers("destinations", to, plan.destination_count(), |_| {
+                (destination_bytes, plan.destination_bytes())
+            })?;
+            (from, std::slice::from_raw_parts(to.as_ptr().cast(), to.len()))
+        };
+        // SAFETY: there is a long enough buffer for each of the plan's, the header keeps channels
+        // apart, and `options` keeps loads to the pages of their items.
+        Ok(unsafe {
+            match workspace {
+                Some(workspace) => plan.run_raw_lists_in(from, to, &mut workspace.0),
+                None => plan.run_raw_lists(from, to),
+            }
+        }?)
     })
 }
 

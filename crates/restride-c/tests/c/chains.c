@@ -85,12 +85,12 @@ static restride_chain *letters(size_t rank, const size_t *shape) {
 
 /* Whether the chain turns small and then capital letters into this text. It frees the chain. */
 static int gives(restride_chain *chain, size_t sources, const char *expected) {
-    restride_chain_plan *plan;
+    restride_plan *plan;
     char text[64] = "";
-    OK(restride_chain_plan_new(chain, NULL, 0, &plan));
+    OK(restride_chain_plan(chain, NULL, 0, &plan));
     restride_chain_free(chain);
-    OK(restride_chain_plan_run(plan, sources, (const void *[]){"abcdef", "ABCDEF"}, (size_t[]){6, 6}, text, 63));
-    restride_chain_plan_free(plan);
+    OK(restride_plan_run_lists(plan, sources, (const void *[]){"abcdef", "ABCDEF"}, (size_t[]){6, 6}, 1, (void *[]){text}, 63, NULL));
+    restride_plan_free(plan);
     return strcmp(text, expected) == 0;
 }
 
@@ -152,24 +152,24 @@ static void joins_and_plans(void) {
     /* One plan converts and pads many buffers, into every second item. */
     restride_layout *pair = dense(LIST(2)), *spaced = dense(LIST(6));
     restride_chain *chain;
-    restride_chain_plan *plan;
+    restride_plan *plan;
     char text[2000];
     OK(restride_chain_new(pair, RESTRIDE_INT16, &chain));
     OK(restride_chain_astype(chain, RESTRIDE_FLOAT64, &(restride_astype_options){.scale = {1, (double[]){0.5}, 0}}));
     OK(restride_chain_pad(chain, LIST(0), (size_t[]){1}, RESTRIDE_PAD_CONSTANT, &(double){-1}));
-    FAILS(restride_chain_plan_new(chain, spaced, 1, &plan), SHAPE, "[6]");
+    FAILS(restride_chain_plan(chain, spaced, 1, &plan), SHAPE, "[6]");
     OK(restride_layout_subsample(spaced, 0, 2));
-    OK(restride_chain_plan_new(chain, spaced, 1, &plan));
-    CHECK(!restride_chain_plan_to_string(plan, text, sizeof text, NULL) && strstr(text, "passes: 1"));
+    OK(restride_chain_plan(chain, spaced, 1, &plan));
+    CHECK(!restride_plan_to_string(plan, text, sizeof text, NULL) && strstr(text, "passes: 1"));
     double result[5] = {0};
     for (short nth = 0; nth < 3; nth++) {
         const void *source = (short[]){nth, 7};
-        FAILS(restride_chain_plan_run(plan, 1, &source, &(size_t){3}, result, 40), OUT_OF_BOUNDS, "sources[0] needs 4");
-        FAILS(restride_chain_plan_run(plan, 0, NULL, NULL, result, 40), ARGUMENT, "has 1 sources, not 0");
-        OK(restride_chain_plan_run(plan, 1, &source, &(size_t){4}, result, 40));
+        FAILS(restride_plan_run_lists(plan, 1, &source, &(size_t){3}, 1, (void *[]){result}, 40, NULL), OUT_OF_BOUNDS, "sources[0] needs 4");
+        FAILS(restride_plan_run_lists(plan, 0, NULL, NULL, 1, (void *[]){result}, 40, NULL), ARGUMENT, "has 1 sources, not 0");
+        OK(restride_plan_run_lists(plan, 1, &source, &(size_t){4}, 1, (void *[]){result}, 40, NULL));
         CHECK_VALUES(double, result, nth / 2.0, 0, 3.5, 0, -1);
     }
-    restride_chain_plan_free(plan);
+    restride_plan_free(plan);
     restride_chain_free(chain);
     restride_layout_free(pair);
     restride_layout_free(spaced);

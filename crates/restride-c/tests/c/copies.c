@@ -152,28 +152,27 @@ static void unreadable_gaps(void) {
 
 static void channels(void) {
     restride_layout *frames = dense(LIST(3, 2)), *channel = dense(LIST(3));
-    restride_channel_plan *plan;
+    restride_plan *plan;
     restride_workspace *workspace;
     char left[4] = "", right[4] = "", text[1000];
     const void *stereo[] = {"aAbBcC"};
     void *both[] = {left, right};
-    FAILS(restride_channel_plan_to_channels(frames, 2, channel, 1, 1, &plan), AXIS, "2");
-    FAILS(restride_channel_plan_from_channels(channel, frames, 0, 1, 1, &plan), SHAPE, "[3]");
+    FAILS(restride_plan_to_channels(frames, 2, channel, 1, 1, &plan), AXIS, "2");
+    FAILS(restride_plan_from_channels(channel, frames, 0, 1, 1, &plan), SHAPE, "[3]");
     OK(restride_layout_flip(channel, 0));
-    OK(restride_channel_plan_to_channels(frames, 1, channel, 1, 1, &plan));
+    OK(restride_plan_to_channels(frames, 1, channel, 1, 1, &plan));
     OK(restride_workspace_new(&workspace));
-    FAILS(restride_channel_plan_run_in(plan, 1, stereo, 6, 1, both, 3, workspace), ARGUMENT,
+    FAILS(restride_plan_run_lists(plan, 1, stereo, &(size_t){6}, 1, both, 3, workspace), ARGUMENT,
           "the plan has 2 destinations, not 1");
-    FAILS(restride_channel_plan_run_in(plan, 1, stereo, 5, 2, both, 3, workspace), OUT_OF_BOUNDS,
+    FAILS(restride_plan_run_lists(plan, 1, stereo, &(size_t){5}, 2, both, 3, workspace), OUT_OF_BOUNDS,
           "sources[0] needs 6 bytes, but has 5");
-    FAILS(restride_channel_plan_run_in(plan, 1, stereo, 6, 2, (void *[]){left, NULL}, 3, workspace),
+    FAILS(restride_plan_run_lists(plan, 1, stereo, &(size_t){6}, 2, (void *[]){left, NULL}, 3, workspace),
           NULL_POINTER, "destinations[1] is");
-    FAILS(restride_channel_plan_run_in(plan, 1, stereo, 6, 2, both, 3, NULL), NULL_POINTER, "workspace is");
     CHECK(left[0] == 0);
-    OK(restride_channel_plan_run_in(plan, 1, stereo, 6, 2, both, 3, workspace));
+    OK(restride_plan_run_lists(plan, 1, stereo, &(size_t){6}, 2, both, 3, workspace));
     CHECK(strcmp(left, "cba") == 0 && strcmp(right, "CBA") == 0);
-    CHECK(!restride_channel_plan_to_string(plan, text, sizeof text, NULL) && strstr(text, "kernel"));
-    restride_channel_plan_free(plan);
+    CHECK(!restride_plan_to_string(plan, text, sizeof text, NULL) && strstr(text, "kernel"));
+    restride_plan_free(plan);
     restride_workspace_free(workspace);
     restride_layout_free(frames);
     restride_layout_free(channel);

@@ -15,30 +15,33 @@ static void check_transposed(const int *items, size_t rows, size_t columns) {
 static void prepared_plans_allocate_nothing(size_t rows, size_t columns) {
     restride_layout *source = dense(LIST(rows, columns)), *turned = dense(LIST(columns, rows));
     restride_layout *channel = dense(LIST(rows));
-    restride_channel_plan *split, *merge;
+    restride_plan *split, *merge;
     restride_plan *plan;
     restride_workspace *workspace;
-    OK(restride_channel_plan_to_channels(source, 1, channel, sizeof(int), 1, &split));
-    OK(restride_channel_plan_from_channels(channel, source, 1, sizeof(int), 1, &merge));
+    OK(restride_plan_to_channels(source, 1, channel, sizeof(int), 1, &split));
+    OK(restride_plan_from_channels(channel, source, 1, sizeof(int), 1, &merge));
     OK(restride_layout_transpose(source));
     OK(restride_plan_new(source, turned, sizeof(int), 1, &plan));
     OK(restride_workspace_new(&workspace));
     OK(restride_plan_prepare(plan, workspace));
-    OK(restride_channel_plan_prepare(split, workspace));
-    OK(restride_channel_plan_prepare(merge, workspace));
+    OK(restride_plan_prepare(split, workspace));
+    OK(restride_plan_prepare(merge, workspace));
 
     ALLOCATES_NOTHING(OK(restride_plan_run_in(plan, from, sizeof from, to, sizeof to, workspace)));
     check_transposed(to, rows, columns);
 
     void *channels[1000];
-    size_t bytes = rows * sizeof(int);
-    for (size_t nth = 0; nth < columns; nth++) channels[nth] = to + nth * rows;
+    size_t bytes = rows * sizeof(int), lengths[1000];
+    for (size_t nth = 0; nth < columns; nth++) {
+        channels[nth] = to + nth * rows;
+        lengths[nth] = bytes;
+    }
     memset(to, 0, bytes * columns);
-    ALLOCATES_NOTHING(OK(restride_channel_plan_run_in(split, 1, (const void *[]){from}, sizeof from,
+    ALLOCATES_NOTHING(OK(restride_plan_run_lists(split, 1, (const void *[]){from}, &(size_t){sizeof from},
                                                    columns, channels, bytes, workspace)));
     check_transposed(to, rows, columns);
     memset(from, 0, bytes * columns);
-    ALLOCATES_NOTHING(OK(restride_channel_plan_run_in(merge, columns, (const void *const *)channels, bytes,
+    ALLOCATES_NOTHING(OK(restride_plan_run_lists(merge, columns, (const void *const *)channels, lengths,
                                                    1, (void *[]){from}, sizeof from, workspace)));
     check_transposed(from, 1, rows * columns);
 
@@ -48,8 +51,8 @@ static void prepared_plans_allocate_nothing(size_t rows, size_t columns) {
 
     restride_workspace_free(workspace);
     restride_plan_free(plan);
-    restride_channel_plan_free(split);
-    restride_channel_plan_free(merge);
+    restride_plan_free(split);
+    restride_plan_free(merge);
     restride_layout_free(source);
     restride_layout_free(turned);
     restride_layout_free(channel);
@@ -59,22 +62,22 @@ static void prepared_chains_allocate_nothing(size_t rows, size_t columns) {
     static float planes[MOST_ITEMS];
     restride_layout *source = dense(LIST(rows, columns));
     restride_chain *chain;
-    restride_chain_plan *plan;
+    restride_plan *plan;
     restride_workspace *workspace;
     OK(restride_layout_transpose(source));
     OK(restride_chain_new(source, RESTRIDE_INT32, &chain));
     OK(restride_chain_astype(chain, RESTRIDE_FLOAT32, NULL));
-    OK(restride_chain_plan_new(chain, NULL, 1, &plan));
+    OK(restride_chain_plan(chain, NULL, 1, &plan));
     OK(restride_workspace_new(&workspace));
-    OK(restride_chain_plan_prepare(plan, workspace));
+    OK(restride_plan_prepare(plan, workspace));
 
-    ALLOCATES_NOTHING(OK(restride_chain_plan_run_in(plan, 1, (const void *[]){from}, (size_t[]){sizeof from},
-                                                    planes, sizeof planes, workspace)));
+    ALLOCATES_NOTHING(OK(restride_plan_run_lists(plan, 1, (const void *[]){from}, (size_t[]){sizeof from},
+                                                    1, (void *[]){planes}, sizeof planes, workspace)));
     for (size_t at = 0; at < rows * columns; at++) to[at] = (int)planes[at];
     check_transposed(to, rows, columns);
 
     restride_workspace_free(workspace);
-    restride_chain_plan_free(plan);
+    restride_plan_free(plan);
     restride_chain_free(chain);
     restride_layout_free(source);
 }

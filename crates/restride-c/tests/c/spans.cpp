@@ -83,7 +83,7 @@ static void chains() {
     restride::check(restride_chain_astype(chain, RESTRIDE_FLOAT32, nullptr));
     const void *sources[] = {samples};
     const std::size_t bytes = sizeof samples;
-    restride::check(restride_chain_plan_run(restride::make(restride_chain_plan_new, chain, nullptr, 1), 1, sources, &bytes, result, sizeof result));
+    restride::check(restride_plan_run(restride::make(restride_chain_plan, chain, nullptr, 1), sources[0], bytes, result, sizeof result));
     CHECK(result[2] == 3);
 }
 

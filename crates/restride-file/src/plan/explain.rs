@@ -1,6 +1,6 @@
 //! A plan in words.
 
-use restride::ChainPlan;
+use restride::Plan;
 use restride::internal::PlanExt;
 
 use super::leg::Traffic;
@@ -35,7 +35,7 @@ pub(crate) fn explain(passes: &[Pass], spooled: Option<u64>) -> Result<Vec<Strin
         } else {
             let (held, to) = (leg.hold(&first)?.needs, leg.in_buffer(&first)?);
             let copy =
-                ChainPlan::for_region(&leg.chain, &first, &held, &to, crew.options())?.to_string();
+                Plan::for_region(&leg.chain, &first, &held, &to, crew.options())?.to_string();
             let of_the_copy = copy.lines().filter(|&line| line != "passes: 1");
             lines.extend(
                 of_the_copy.map(|line| format!("    {}", line.replace("passes:", "stages:"))),

@@ -168,7 +168,7 @@ type Dense = (Chain, Vec<u8>);
 
 fn made(chain: &Chain, sources: &[&[u8]]) -> Dense {
     let mut bytes = vec![0; chain.shape().iter().product::<usize>() * chain.dtype().size()];
-    chain.plan(Options::new()).unwrap().run_bytes(sources, &mut bytes).unwrap();
+    chain.plan(Options::new()).unwrap().run_lists(sources, &mut [&mut bytes]).unwrap();
     (Chain::dense(chain.shape(), chain.dtype()).unwrap(), bytes)
 }
 

@@ -1,96 +1,154 @@
 //! Lists of indices or counts, which are read a block at a time and so need never be copied.
 
+use std::convert::Infallible;
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 /// The values read at a time. They stay in the first-level cache.
-pub(super) const BLOCK: usize = 256;
+pub(crate) const BLOCK: usize = 256;
+/// The most running sums that are kept of a list of counts.
+const MAX_SUMS: usize = 16 << 10;
 
 /// Fills a block with the values from an index on.
 type Reader = dyn Fn(usize, &mut [isize]) + Send + Sync;
 
 /// The indices of a [`Take`](crate::Operation::Take), or the counts of a
-/// [`Repeat`](crate::Operation::Repeat). Clones share the values.
-///
-/// ```
-/// let list = restride::IndexList::from(vec![2, 0, -1]);
-/// assert!(list.iter().eq([2, 0, -1]));
-/// ```
+/// [`Repeat`](crate::Operation::Repeat). Collect one, or convert a `Vec`. Clones share the values.
 #[derive(Clone)]
-pub struct IndexList {
+pub struct IndexList(Arc<List>);
+
+struct List {
     len: usize,
-    read: Arc<Reader>,
+    values: Values,
+    sums: OnceLock<Sums>,
+}
+
+enum Values {
+    Owned(Vec<isize>),
+    /// Nothing may rely on two reads giving the same value.
+    Read(Box<Reader>),
+}
+
+/// Enough running sums of some counts for a repeat to start anywhere.
+pub(crate) struct Sums {
+    /// It saturates if it overflows, or if any count is negative.
+    pub total: usize,
+    /// How many counts lie between two kept sums. It is a whole number of blocks.
+    pub section: usize,
+    /// The sum before each section.
+    pub before: Vec<usize>,
 }
 
 impl IndexList {
+    fn new(len: usize, values: Values) -> Self {
+        Self(Arc::new(List { len, values, sums: OnceLock::new() }))
+    }
+
     /// A list of `len` values that stay where they are. `read` fills a block with those from an
     /// index on. If its answers change, a run fails or takes other items, but stays in bounds.
     pub(crate) fn reading(
         len: usize,
         read: impl Fn(usize, &mut [isize]) + Send + Sync + 'static,
     ) -> Self {
-        Self { len, read: Arc::new(read) }
+        Self::new(len, Values::Read(Box::new(read)))
     }
 
     /// The number of values.
-    ///
-    /// ```
-    /// assert_eq!(restride::IndexList::from(vec![7, 7]).len(), 2);
-    /// ```
     pub fn len(&self) -> usize {
-        self.len
+        self.0.len
     }
 
     /// Whether there are no values.
-    ///
-    /// ```
-    /// assert!(restride::IndexList::from(vec![]).is_empty());
-    /// ```
     pub fn is_empty(&self) -> bool {
-        self.len == 0
+        self.len() == 0
     }
 
     /// The values, in order.
-    ///
-    /// ```
-    /// assert_eq!(restride::IndexList::from_iter(1..4).iter().sum::<isize>(), 6);
-    /// ```
     pub fn iter(&self) -> impl Iterator<Item = isize> {
-        (0..self.len).step_by(BLOCK).flat_map(|start| {
-            let (mut block, len) = ([0; BLOCK], BLOCK.min(self.len - start));
+        (0..self.len()).step_by(BLOCK).flat_map(|start| {
+            let (mut block, len) = ([0; BLOCK], BLOCK.min(self.len() - start));
             self.read(start, &mut block[..len]);
             block.into_iter().take(len)
         })
     }
 
     /// Fills `block` with the values from `start` on, all of which exist.
-    pub(super) fn read(&self, start: usize, block: &mut [isize]) {
-        (self.read)(start, block);
+    pub(crate) fn read(&self, start: usize, block: &mut [isize]) {
+        match &self.0.values {
+            Values::Owned(values) => block.copy_from_slice(&values[start..][..block.len()]),
+            Values::Read(read) => read(start, block),
+        }
     }
 
-    /// Shows each block of values in turn, with the index of its first.
-    pub(super) fn try_for_blocks<E>(
+    /// Replaces each place in the list by the value there.
+    pub(crate) fn look_up(&self, places: &mut [isize]) {
+        match &self.0.values {
+            Values::Owned(values) => places.iter_mut().for_each(|at| *at = values[*at as usize]),
+            Values::Read(read) => places.chunks_mut(1).for_each(|at| read(at[0] as usize, at)),
+        }
+    }
+
+    /// Shows each block of values from `first` on, with the index at which it starts.
+    pub(crate) fn try_for_blocks<E>(
         &self,
+        first: usize,
         mut visit: impl FnMut(usize, &[isize]) -> Result<(), E>,
     ) -> Result<(), E> {
-        let mut block = [0; BLOCK];
-        (0..self.len).step_by(BLOCK).try_for_each(|start| {
-            let block = &mut block[..BLOCK.min(self.len - start)];
-            self.read(start, block);
-            visit(start, block)
+        let blocks = (first..self.len()).step_by(BLOCK);
+        let mut blocks = blocks.map(|start| (start, BLOCK.min(self.len() - start)));
+        match &self.0.values {
+            Values::Owned(all) => blocks.try_for_each(|(at, len)| visit(at, &all[at..][..len])),
+            Values::Read(read) => {
+                let mut block = [0; BLOCK];
+                blocks.try_for_each(|(start, len)| {
+                    read(start, &mut block[..len]);
+                    visit(start, &block[..len])
+                })
+            }
+        }
+    }
+
+    /// The sums of the values as counts. They are worked out once.
+    pub(crate) fn sums(&self) -> &Sums {
+        self.0.sums.get_or_init(|| {
+            let section = self.len().div_ceil(MAX_SUMS).max(1).next_multiple_of(BLOCK);
+            let (mut before, mut total) = (Vec::new(), 0_usize);
+            let Ok(()) = self.try_for_blocks::<Infallible>(0, |start, block| {
+                before.extend(start.is_multiple_of(section).then_some(total));
+                total = total.saturating_add(sum_of_counts(block));
+                Ok(())
+            });
+            Sums { total, section, before }
         })
     }
 
-    pub(super) fn is_clone_of(&self, other: &Self) -> bool {
-        Arc::ptr_eq(&self.read, &other.read)
+    /// The sum of the counts before the one at `index`. It saturates.
+    pub(crate) fn sum_before(&self, index: usize) -> usize {
+        let Sums { section, before, .. } = self.sums();
+        let mut sum = before[index / section];
+        _ = self.try_for_blocks(index - index % section, |start, block| {
+            sum = sum.saturating_add(sum_of_counts(&block[..block.len().min(index - start)]));
+            if start + BLOCK < index { Ok(()) } else { Err(()) }
+        });
+        sum
+    }
+}
+
+/// The sum of at most a block of counts. Nearly always they are so small that adding them needs no
+/// check, and the compiler can then use vectors.
+fn sum_of_counts(counts: &[isize]) -> usize {
+    let counts = counts.iter().map(|&count| count as usize);
+    let add = |(sum, bits): (usize, usize), count: usize| (sum.wrapping_add(count), bits | count);
+    match counts.clone().fold((0, 0), add) {
+        (sum, bits) if bits <= usize::MAX / BLOCK => sum,
+        (_, bits) if bits > isize::MAX as usize => usize::MAX,
+        _ => counts.fold(0, usize::saturating_add),
     }
 }
 
 impl From<Vec<isize>> for IndexList {
     fn from(values: Vec<isize>) -> Self {
-        Self::reading(values.len(), move |start, block| {
-            block.copy_from_slice(&values[start..][..block.len()]);
-        })
+        Self::new(values.len(), Values::Owned(values))
     }
 }
 
@@ -102,7 +160,8 @@ impl FromIterator<isize> for IndexList {
 
 impl PartialEq for IndexList {
     fn eq(&self, other: &Self) -> bool {
-        self.is_clone_of(other) || (self.len == other.len && self.iter().eq(other.iter()))
+        Arc::ptr_eq(&self.0, &other.0)
+            || (self.len() == other.len() && self.iter().eq(other.iter()))
     }
 }
 

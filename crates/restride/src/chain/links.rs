@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use super::operation::{Operation, Shape};
+use super::operation::{Operation, PadMode, Shape};
 use crate::error::{Result, ensure};
 use crate::item::Dtype;
 use crate::layout::{Layout, check_shape, count_items, resolve_axis};
@@ -25,7 +25,7 @@ const MAX_LINKS: usize = 1 << 24;
 /// let batch = Chain::stack([frame.clone(), frame], 1)?
 ///     .then(Operation::Astype(Astype::new(Number::F32).scale(0.5)))?;
 /// let mut result = [0.0_f32; 4];
-/// batch.plan(Options::new())?.run(&[&[2_u8, 4], &[6, 8]], &mut result)?;
+/// batch.plan(Options::new())?.run_lists(&[&[2_u8, 4], &[6, 8]], &mut [&mut result])?;
 /// assert_eq!(result, [2.0, 4.0, 1.0, 3.0]);
 /// # Ok::<(), restride::Error>(())
 /// ```
@@ -45,9 +45,14 @@ struct Last {
 }
 
 enum Kind {
-    Source(Layout),
+    /// With the address of position 0, if the chain is that of a [`Lazy`](crate::Lazy).
+    Source(Layout, usize),
     Then(Chain, Operation),
-    Join { parts: Vec<Chain>, axis: usize, is_stack: bool },
+    Join {
+        parts: Vec<Chain>,
+        axis: usize,
+        is_stack: bool,
+    },
 }
 
 /// The last step of a chain.
@@ -73,10 +78,15 @@ impl Chain {
     /// # Ok::<(), restride::Error>(())
     /// ```
     pub fn new(layout: Layout, dtype: impl Into<Dtype>) -> Result<Self> {
-        let (dtype, shape) = (dtype.into(), Shape::from_slice(layout.shape()));
+        Self::at_address(0, layout, dtype.into())
+    }
+
+    /// A source that remembers where its buffer is.
+    pub(crate) fn at_address(address: usize, layout: Layout, dtype: Dtype) -> Result<Self> {
+        let shape = Shape::from_slice(layout.shape());
         count_items("chain", &shape)?;
         buffer_bytes("chain", &layout, dtype.size())?;
-        let last = Last { kind: Kind::Source(layout), shape, sources: 1, links: 1 };
+        let last = Last { kind: Kind::Source(layout, address), shape, sources: 1, links: 1 };
         Ok(Self { last: Arc::new(last), dtype })
     }
 
@@ -115,7 +125,7 @@ impl Chain {
 
     /// Reverses the order of the axes. It cannot fail, so the limit on links is left to the next
     /// step that can.
-    pub(super) fn transpose(&self) -> Self {
+    pub(crate) fn transpose(&self) -> Self {
         let axes = (0..self.shape().len() as isize).rev().collect();
         let shape = self.shape().iter().rev().copied().collect();
         self.with_link(Operation::Permute(axes), shape, self.dtype)
@@ -144,6 +154,25 @@ impl Chain {
     /// ```
     pub fn stack(parts: impl IntoIterator<Item = Self>, axis: isize) -> Result<Self> {
         Self::join("stack", parts.into_iter().collect(), axis, true)
+    }
+
+    /// As [`stack`](Self::stack), for parts that need only have one rank. Each axis of each part is
+    /// padded at its end to the longest size among them. `value` is the bytes of the item that fills
+    /// the rest, or none for zeros.
+    pub fn stack_padded(
+        parts: impl IntoIterator<Item = Self>,
+        axis: isize,
+        value: &[u8],
+    ) -> Result<Self> {
+        let parts = Vec::from_iter(parts);
+        let paddings = paddings_to_longest("stack", parts.iter().map(Self::shape))?;
+        let pad = |(part, widths): (Self, Vec<_>)| match widths.iter().all(|&it| it == (0, 0)) {
+            true => Ok(part),
+            false => {
+                part.then(Operation::Pad { widths, mode: PadMode::Constant, value: value.to_vec() })
+            }
+        };
+        Self::stack(parts.into_iter().zip(paddings).map(pad).collect::<Result<Vec<_>>>()?, axis)
     }
 
     /// Joins parts of one type along an axis, as NumPy's `concatenate`. Their other sizes must agree.
@@ -234,17 +263,43 @@ impl Chain {
     /// The last step.
     pub(crate) fn link(&self) -> Link<'_> {
         match &self.last.kind {
-            Kind::Source(layout) => Link::Source(layout),
+            Kind::Source(layout, _) => Link::Source(layout),
             Kind::Then(input, operation) => Link::Then(input, operation),
             Kind::Join { parts, axis, is_stack: true } => Link::Stack(parts, *axis),
             Kind::Join { parts, axis, .. } => Link::Concatenate(parts, *axis),
         }
     }
 
+    /// The address that a source was given.
+    pub(crate) fn address(&self) -> usize {
+        if let Kind::Source(_, address) = self.last.kind { address } else { 0 }
+    }
+
+    /// A number that only clones of this chain have, for as long as it lives.
+    pub(crate) fn identity(&self) -> usize {
+        Arc::as_ptr(&self.last).addr()
+    }
+
     /// The number of sources, operations and joins.
-    pub(super) fn link_count(&self) -> usize {
+    pub(crate) fn link_count(&self) -> usize {
         self.last.links
     }
+}
+
+/// For each shape, the widths that pad it at its ends to the longest size along each axis.
+pub fn paddings_to_longest<'a>(
+    name: &'static str,
+    shapes: impl Iterator<Item = &'a [usize]> + Clone,
+) -> Result<Vec<Vec<(usize, usize)>>> {
+    let mut longest = Shape::from_slice(shapes.clone().next().unwrap_or_default());
+    for (nth, shape) in shapes.clone().enumerate() {
+        let (rank, first) = (shape.len(), longest.len());
+        ensure!(rank == first, name, Shape, "part {nth} has {rank} axes, but part 0 has {first}");
+        longest.iter_mut().zip(shape).for_each(|(longest, &size)| *longest = size.max(*longest));
+    }
+    let widths =
+        |shape: &[usize]| longest.iter().zip(shape).map(|(to, from)| (0, to - from)).collect();
+    Ok(shapes.map(widths).collect())
 }
 
 fn check_links(operation: &'static str, links: usize) -> Result<usize> {
@@ -258,7 +313,7 @@ fn check_links(operation: &'static str, links: usize) -> Result<usize> {
 }
 
 /// The length of the shortest buffer under `layout`, whose positions count bytes.
-pub(super) fn buffer_bytes(name: &'static str, layout: &Layout, item_size: usize) -> Result<usize> {
+pub(crate) fn buffer_bytes(name: &'static str, layout: &Layout, item_size: usize) -> Result<usize> {
     let Some(last) = layout.max_position() else { return Ok(0) };
     let end = last.saturating_add(item_size);
     ensure!(
@@ -288,7 +343,7 @@ impl Last {
         match std::mem::replace(&mut self.kind, nothing) {
             Kind::Then(input, _) => return Some(input),
             Kind::Join { parts, .. } => waiting.extend(parts),
-            Kind::Source(_) => {}
+            Kind::Source(..) => {}
         }
         None
     }

@@ -145,7 +145,7 @@ pub enum Operation {
 }
 
 /// A rearrangement of an array, as the C-order numbers of the items that make up its result.
-pub(super) enum Numbers {
+pub(crate) enum Numbers {
     Plain(Layout),
     Nested(NestedLayout),
 }
@@ -216,7 +216,7 @@ impl Operation {
     }
 
     /// What an operation of a layout does to an array of `shape`. Others keep the items in order.
-    pub(super) fn numbers(&self, shape: &[usize]) -> Result<Numbers> {
+    pub(crate) fn numbers(&self, shape: &[usize]) -> Result<Numbers> {
         let (dense, rank) = (Layout::c_order(shape)?, shape.len());
         Ok(match self {
             Self::Slice(slices) => Numbers::Plain(dense.slice(slices)?),
@@ -249,7 +249,7 @@ impl Operation {
 }
 
 /// The shape that an operation sees, and the number of its axis there. No axis flattens the array.
-pub(super) fn shape_and_axis(shape: &[usize], axis: Option<isize>) -> Result<(Shape, usize)> {
+pub(crate) fn shape_and_axis(shape: &[usize], axis: Option<isize>) -> Result<(Shape, usize)> {
     Ok(match axis {
         Some(axis) => (Shape::from_slice(shape), resolve_axis(axis, shape.len())?),
         None => (smallvec![count_items("", shape)?], 0),
@@ -300,7 +300,7 @@ fn padded(
 }
 
 /// The shape that a roll sees, and how far it shifts each axis of that, from 0 to below its size.
-pub(super) fn roll_shifts(
+pub(crate) fn roll_shifts(
     shape: &[usize],
     shifts: &[isize],
     axes: Option<&[isize]>,
@@ -329,14 +329,14 @@ pub(super) fn roll_shifts(
 fn taken(shape: &[usize], indices: &IndexList, axis: Option<isize>) -> Result<Shape> {
     let (mut shape, axis) = shape_and_axis(shape, axis)?;
     let size = shape[axis] as isize;
-    let is_outside = |index: &isize| index.wrapping_add(size) as usize >= 2 * size as usize;
-    indices.try_for_blocks(|_, block| match block.iter().find(|index| is_outside(index)) {
-        Some(index) => Err(fault!(
-            "take",
-            Index on axis,
-            "index {index} is out of range for axis {axis} of size {size}"
-        )),
-        None => Ok(()),
+    // The sign of this is negative for an index out of range. Signs can be gathered in vectors.
+    let margin = |index: isize| index.wrapping_add(size) | (size - 1).wrapping_sub(index);
+    indices.try_for_blocks(0, |_, block| {
+        if block.iter().fold(0, |signs, &index| signs | margin(index)) >= 0 {
+            return Ok(());
+        }
+        let index = block.iter().find(|&&index| margin(index) < 0).expect("one was negative");
+        Err(fault!("take", Index on axis, "index {index} is out of range for axis {axis} of size {size}"))
     })?;
     shape[axis] = indices.len();
     Ok(shape)
@@ -351,14 +351,12 @@ fn repeated(shape: &[usize], counts: &IndexList, axis: Option<isize>) -> Result<
         Shape on axis,
         "axis {axis} has size {size}, so it needs as many counts, or one for all, not {given}"
     );
-    let mut sum = 0_usize;
-    counts.try_for_blocks(|_, block| {
-        block.iter().try_for_each(|&count| {
-            ensure!(count >= 0, "repeat", Argument on axis, "count {count} is negative");
-            sum = sum.saturating_add(count as usize);
-            Ok(())
-        })
-    })?;
+    let sum = counts.sums().total;
+    if sum == usize::MAX
+        && let Some(count) = counts.iter().find(|&count| count < 0)
+    {
+        return Err(fault!("repeat", Argument on axis, "count {count} is negative"));
+    }
     shape[axis] = if given == size { sum } else { sum.saturating_mul(size) };
     ensure!(
         shape[axis] <= isize::MAX as usize,

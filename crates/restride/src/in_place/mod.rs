@@ -33,6 +33,7 @@ use bytemuck::NoUninit;
 
 use crate::error::{Result, ensure};
 use crate::layout::{Layout, Order};
+use crate::plan::thread_count;
 use crate::{Array, Options};
 use boxes::Permutation;
 use schedule::{Budget, OPERATION, Schedule};
@@ -150,7 +151,7 @@ pub unsafe fn transpose_in_place_raw(
         // This also proves that the array's size in bytes does not overflow.
         let first = layout.in_bytes(item_size)?.base();
         let permutation = Permutation::new(&permuted, item_size);
-        let threads = crate::run::thread_count(permutation.bytes(), options);
+        let threads = thread_count(permutation.bytes(), options);
         let budget = Budget::new(permutation.bytes(), threads);
         Ok((Schedule::new(permutation, budget, options)?, first, result))
     };

@@ -86,7 +86,7 @@ impl Factor {
 /// let to_bytes = Astype::new(Number::U8).scale(255.0).saturate(true);
 /// let chain = Chain::dense([3], Number::F32)?.then(Operation::Astype(to_bytes))?;
 /// let mut bytes = [0_u8; 3];
-/// chain.plan(Options::new())?.run(&[&[-0.5_f32, 0.5, 1.5]], &mut bytes)?;
+/// chain.plan(Options::new())?.run_lists(&[&[-0.5_f32, 0.5, 1.5]], &mut [&mut bytes])?;
 /// assert_eq!(bytes, [0, 128, 255]);
 /// # Ok::<(), restride::Error>(())
 /// ```

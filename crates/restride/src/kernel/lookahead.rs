@@ -28,6 +28,12 @@ impl<'a> Lookahead<'a> {
         }
     }
 
+    /// How many lines are left.
+    #[inline(always)]
+    pub fn remaining(&self) -> usize {
+        self.lines.len()
+    }
+
     /// Fetches all that are left.
     #[inline(always)]
     pub fn finish(self) {

@@ -3,8 +3,11 @@
 //! The planner hands over a [`Schedule`], which cuts a copy into tiles of one shape. The [`driver`]
 //! takes the tiles in the order that [`walk`] gives, and has a [`mover`] copy each: by [`units`],
 //! a [`fill`], a [`shuffle`] or a [`transpose`]. A mover writes to the destination, or to the
-//! [`stage`], from which whole lines are streamed. All are written once, over the [`vector`] trait.
-//! A copy too small to repay a schedule takes the plain loops of [`small`].
+//! [`stage`], from which whole lines are [`stream`]ed. A copy too small to repay a schedule takes the
+//! plain loops of [`small`].
+//!
+//! A program also has [`gather`] for a take, and streams through an [`outlet`]. A repeat has
+//! [`expand`](mod@expand). Whatever needs vectors is written once, over the [`vector`] trait.
 
 #![allow(unsafe_code)]
 
@@ -15,16 +18,20 @@ mod cache;
 mod channels;
 mod check;
 mod driver;
+mod expand;
 mod fill;
 mod fragments;
+mod gather;
 mod lookahead;
 mod mover;
+mod outlet;
 mod pack;
 mod register;
 mod schedule;
 mod shuffle;
 mod small;
 mod stage;
+mod stream;
 mod tile;
 mod transpose;
 mod units;
@@ -33,9 +40,12 @@ mod walk;
 
 pub(crate) use address::Address;
 pub use backend::Backend;
-pub(crate) use cache::{LINE, Line, fence, prefetch};
+pub(crate) use cache::{LINE, Line, prefetch};
 pub(crate) use channels::Channels;
 pub(crate) use driver::{Scratch, run_share};
+pub(crate) use expand::{expand, replicate_start};
+pub(crate) use gather::Gather;
+pub(crate) use outlet::Outlet;
 pub(crate) use register::{Geometry, LANE, Register};
 pub(crate) use schedule::{
     Axis, Fill, Level, Loop, MAX_TILES_AHEAD, Method, Mover, Packing, Prefetch, SHUFFLE_INPUTS,

@@ -1,9 +1,5 @@
 //! A small buffer between a mover and the destination, from which whole lines are streamed.
 //!
-//! Streaming stores spare the memory system from reading the lines that they overwrite, but only if
-//! each line is written whole. Rows seldom end on a line, so each row *carries* its unfinished line
-//! until a later tile continues it. Only a line that nothing continues gets ordinary stores.
-//!
 //! A copy through the caches uses the stage only to write its rows one at a time.
 
 use std::ops::Range;
@@ -15,6 +11,7 @@ use super::fragments::Fragments;
 use super::lookahead::Lookahead;
 use super::register::Register;
 use super::schedule::Staging;
+use super::stream::{continue_row, stream_row, write_carry};
 use super::vector::{Vector, Vectorised, dispatch};
 use crate::allocate::grow;
 use crate::error::Result;
@@ -210,13 +207,13 @@ impl Vectorised for Flush<'_, '_> {
                 #[inline(always)]
                 move || {
                     for (&offset, end) in offsets.iter().zip(&mut stage.carry_ends[own]) {
-                        stream_row::<V>(
+                        stream_row::<V, true>(
                             from,
                             to + offset,
                             len,
                             (carry, end),
                             &mut stage.fragments,
-                            &mut lookahead,
+                            || lookahead.step(),
                         );
                         (from, carry) = (from.plus(pitch), carry.plus(LINE));
                     }
@@ -244,116 +241,6 @@ impl Vectorised for Finish<'_, '_> {
                     fragments.finish::<V>();
                 },
             );
-        }
-    }
-}
-
-/// # Safety
-///
-/// The CPU has `V`. `carry` is a line that holds the destination's bytes from the start of a line up
-/// to `end`, and those can be written until the fragments finish.
-#[inline(always)]
-unsafe fn write_carry<V: Vector>(carry: Address, end: Address, fragments: &mut Fragments) {
-    let held = end.0 % LINE;
-    if held > 0 {
-        // SAFETY: those bytes are the first `held` of the line.
-        unsafe { fragments.push::<V>(carry, end.minus(held), 0..held) };
-    }
-}
-
-/// The usual case of [`stream_row`], in few instructions: the row continues its carry, and is a
-/// whole number of lines long.
-///
-/// # Safety
-///
-/// As [`stream_row`], in that case.
-#[inline(always)]
-unsafe fn continue_row<V: Vector>(
-    from: Address,
-    to: Address,
-    len: usize,
-    carry: Address,
-    lookahead: &mut Lookahead<'_>,
-) {
-    let before = to.0 % LINE;
-    let (from, line) = (from.minus(before), to.minus(before));
-    let vectors = || (0..LINE / V::BYTES).map(|nth| nth * V::BYTES);
-    // SAFETY: loads stay within a line of the row. The carry and the row cover each streamed line.
-    unsafe {
-        lookahead.step();
-        for start in vectors() {
-            let held = V::load(carry.plus(start));
-            V::load(from.plus(start)).with_head(held, start, before).stream(line.plus(start));
-        }
-        let mut at = LINE;
-        while at < len {
-            lookahead.step();
-            for start in vectors() {
-                V::load(from.plus(at + start)).stream(line.plus(at + start));
-            }
-            at += LINE;
-        }
-        for start in vectors() {
-            V::load(from.plus(len + start)).store(carry.plus(start));
-        }
-    }
-}
-
-/// Streams the lines that these `len` bytes finish, and carries the rest.
-///
-/// # Safety
-///
-/// The CPU has `V`. The row, and a line on each side of it, can be read at `from`. The row can be
-/// written at `to` until the fragments finish. The carry is as for [`write_carry`].
-#[inline(always)]
-unsafe fn stream_row<V: Vector>(
-    from: Address,
-    to: Address,
-    len: usize,
-    (carry, carry_end): (Address, &mut Address),
-    fragments: &mut Fragments,
-    lookahead: &mut Lookahead<'_>,
-) {
-    let before = to.0 % LINE;
-    // From here on, offsets count from the start of the first line.
-    let (from, line, end) = (from.minus(before), to.minus(before), before + len);
-    let continues = *carry_end == to;
-    let vectors = || (0..LINE / V::BYTES).map(|nth| nth * V::BYTES);
-    // SAFETY: loads stay within a line of the row. A line is streamed only if the row, or the row
-    // and the carry that it continues, cover all of it.
-    unsafe {
-        if !continues {
-            write_carry::<V>(carry, *carry_end, fragments);
-        }
-        *carry_end = to.plus(len);
-        let mut at = 0;
-        if before > 0 {
-            lookahead.step();
-            if continues {
-                for start in vectors() {
-                    let held = carry.plus(start);
-                    let vector = V::load(from.plus(start)).with_head(V::load(held), start, before);
-                    if end >= LINE { vector.stream(line.plus(start)) } else { vector.store(held) }
-                }
-            } else {
-                fragments.push::<V>(from, line, before..end.min(LINE));
-                if end < LINE {
-                    *carry_end = Address(0);
-                }
-            }
-            at = LINE;
-        }
-        while at + LINE <= end {
-            lookahead.step();
-            for start in vectors() {
-                V::load(from.plus(at + start)).stream(line.plus(at + start));
-            }
-            at += LINE;
-        }
-        if at < end {
-            for start in vectors() {
-                V::load(from.plus(at + start)).store(carry.plus(start));
-            }
         }
     }
 }

@@ -6,9 +6,9 @@ use std::ptr::NonNull;
 
 use ndarray::{ArrayBase, ArrayView, ArrayViewMut, Axis, Dimension, RawData, ShapeBuilder};
 
+use crate::array::{Array, View, ViewMut};
 use crate::error::{Error, Result, ensure};
 use crate::layout::{Layout, Order, PerAxis, count_items};
-use crate::view::{Array, View, ViewMut};
 
 const FROM: &str = "from_ndarray";
 const TO: &str = "to_ndarray";

@@ -5,8 +5,8 @@ mod convert;
 use bytemuck::NoUninit;
 use ndarray::{ArrayRef, Dimension};
 
+use crate::array::{Source, View, ViewMut, copy};
 use crate::error::Result;
-use crate::view::{Source, View, ViewMut, copy};
 
 /// restride's copies, as methods of ndarray's arrays and views. It needs the feature `ndarray`.
 ///

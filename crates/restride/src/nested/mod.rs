@@ -187,7 +187,7 @@ impl Layout {
 /// let (pair, four) = (Layout::c_order([2])?, Layout::c_order([4])?);
 /// let plain = Plan::new(&four.flip(0)?, &four, 1, Options::new())?;
 /// let nested = Plan::new(&pair.tile([2])?, &four, 1, Options::new())?;
-/// assert_eq!((plain.source_bytes(), nested.source_bytes()), (4, 2));
+/// assert_eq!((plain.source_bytes(0), nested.source_bytes(0)), (4, 2));
 /// # Ok::<(), restride::Error>(())
 /// ```
 pub trait SourceLayout: sealed::ShapeAndParts {}

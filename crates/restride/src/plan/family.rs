@@ -28,6 +28,8 @@ pub enum Kernel {
     Transpose,
     /// Item by item.
     Gather,
+    /// Several kernels in turn, which the printed plan names.
+    Several,
 }
 
 impl fmt::Display for Kernel {
@@ -38,6 +40,7 @@ impl fmt::Display for Kernel {
             Self::Shuffle => "shuffle",
             Self::Transpose => "transpose",
             Self::Gather => "gather",
+            Self::Several => "several",
         })
     }
 }

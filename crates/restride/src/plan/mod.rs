@@ -1,41 +1,28 @@
-//! From two layouts to a schedule for the kernels.
+//! From what was asked to how it is done. Planning touches no data, and never times anything.
 //!
-//! Planning is a series of pure steps. It estimates, and never times anything.
-//!
-//! 1. [`nest`] pairs the axes, then sorts and merges them into the fewest loops.
-//! 2. [`machine`] says what the copy may count on, and how it should treat the caches.
-//! 3. [`tile`] chooses a box of those loops that suits the caches.
-//! 4. [`strategy`] picks the cheapest way to move one tile: by [`units`], a [`fill`], a [`shuffle`]
-//!    or a [`transpose`]. Each states its cost as a [`candidate`], and writes its [`tables`].
-//! 5. [`order`] arranges the tiles, and [`ahead`] lists what to fetch before each, unless the
-//!    source needs a [`pack`].
-//! 6. [`schedule`](mod@schedule) puts these together, with a [`stage`] where the tile needs one.
+//! A [`job`] is a chain and the layouts of its buffers. It becomes one *pass* over the data, or a few
+//! with temporary arrays between them. A pass is a [`copy`] between two layouts, some [`program`]s of
+//! copies and conversions, a [`repeat`] by counts, or a [`batch`] of small copies.
 
-mod ahead;
-mod candidate;
+mod batch;
+mod bounds;
+mod copy;
+mod explain;
 mod family;
-mod fill;
-mod machine;
-mod nest;
+mod job;
 mod options;
-mod order;
-mod pack;
-mod schedule;
-mod shuffle;
-mod stage;
-mod step;
-mod strategy;
-mod tables;
-#[cfg(test)]
-mod tests;
-mod tile;
-mod transpose;
-mod units;
+mod program;
+mod repeat;
+mod threads;
 
+pub(crate) use batch::BatchPass;
+pub(crate) use bounds::{Destinations, ONE_BUFFER};
+pub(crate) use copy::{ChannelPass, CopyPass, Nest};
 pub use family::Kernel;
-pub(crate) use machine::{Machine, streams};
-pub(crate) use nest::{Loops, Nest};
+pub(crate) use job::{Job, OPERATION, Pass, Passes, Temporary};
 pub use options::Options;
 #[cfg(test)]
 pub(crate) use options::Stress;
-pub(crate) use schedule::schedule;
+pub(crate) use program::{Action, Origin, Program, ProgramPass, Row, Step, Target, Walk};
+pub(crate) use repeat::RepeatPass;
+pub(crate) use threads::{SHARES_PER_THREAD, thread_count};

@@ -23,14 +23,14 @@ pub(super) fn check_request(
 
 /// What a plan needs of the buffers that it runs on.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Buffers {
-    item_size: usize,
+pub(super) struct Sizes {
+    pub item_size: usize,
     counts_bytes: bool,
     pub source_bytes: usize,
     pub destination_bytes: usize,
 }
 
-impl Buffers {
+impl Sizes {
     /// The layouts' positions count bytes or items, as `counts_bytes` says.
     #[inline]
     pub fn new(
@@ -39,10 +39,10 @@ impl Buffers {
         item_size: usize,
         counts_bytes: bool,
     ) -> Result<Self> {
-        let mut buffers = Self { item_size, counts_bytes, source_bytes: 0, destination_bytes: 0 };
-        buffers.source_bytes = buffers.shortest_under(source)?;
-        buffers.destination_bytes = buffers.shortest_under(destination)?;
-        Ok(buffers)
+        let mut sizes = Self { item_size, counts_bytes, source_bytes: 0, destination_bytes: 0 };
+        sizes.source_bytes = sizes.shortest_under(source)?;
+        sizes.destination_bytes = sizes.shortest_under(destination)?;
+        Ok(sizes)
     }
 
     /// The bytes from one position to the next.
@@ -79,22 +79,6 @@ impl Buffers {
             Argument,
             "the plan is for items of {planned} bytes, not {size}"
         );
-        Ok(())
-    }
-
-    #[inline]
-    pub fn check_lengths(&self, source: usize, destination: usize) -> Result<()> {
-        for (side, needed, given) in [
-            ("source", self.source_bytes, source),
-            ("destination", self.destination_bytes, destination),
-        ] {
-            ensure!(
-                needed <= given,
-                "run",
-                OutOfBounds,
-                "the {side} needs {needed} bytes, but its buffer has {given}"
-            );
-        }
         Ok(())
     }
 }

@@ -1,34 +1,36 @@
 //! The one executor: it runs what the planner made, on buffers and threads.
 //!
-//! A [`pass`] is one copy with its schedule, taken from the [`recent`] ones where it can be. It runs
-//! in a [`workspace`], on the [`threads`] that its size is worth. [`overlap`] deals with two sides in
-//! one buffer. [`plan`], [`running`], [`channels`] and [`once`] are the checked ways in.
+//! A [`plan`] is the checked way in, and [`buffers`] has the ways to run one. [`once`] is the quick
+//! way for a single layout, and [`recent`] keeps the plans of small chains. [`overlap`] deals with
+//! two sides in the same memory.
+//!
+//! [`passes`] runs each pass of a chain in turn. That is a [`copy`], a [`repeat`], a batch, or
+//! programs: [`execute`] carries those out, with a [`cursor`] for each step and [`rows`] for
+//! conversions. All work in the [`memory`] of a [`workspace`], on [`threads`].
 
 #![allow(unsafe_code)]
 
-mod channel_pass;
-mod channels;
+mod buffers;
 mod checks;
+mod copy;
+mod cursor;
+mod execute;
+mod memory;
 mod once;
 mod overlap;
-mod pass;
+mod passes;
 mod plan;
 mod recent;
-mod running;
-mod saved;
+mod repeat;
+mod rows;
 #[cfg(all(test, target_os = "linux"))]
 mod tests;
 mod threads;
 mod workspace;
 
-pub(crate) use channel_pass::ChannelPass;
-pub use channels::ChannelPlan;
+pub use buffers::Part;
 pub use once::copy_if_tiny;
 pub(crate) use once::copy_once;
-pub(crate) use overlap::{share_a_byte, spans_meet};
-pub(crate) use pass::Pass;
 pub use plan::Plan;
-pub use running::Part;
-pub(crate) use saved::{distinct, save};
-pub(crate) use threads::{share_out, thread_count};
+pub(crate) use threads::share_out;
 pub use workspace::Workspace;

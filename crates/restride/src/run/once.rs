@@ -1,11 +1,10 @@
 //! Copies that are planned and run in one call.
 
 use super::checks::check_request;
-use super::pass::Pass;
 use crate::error::Result;
 use crate::kernel::Loop;
 use crate::layout::Layout;
-use crate::plan::{Nest, Options};
+use crate::plan::{CopyPass, Nest, Options};
 
 const MAX_ITEMS: usize = 1024;
 const MAX_ITEM_SIZE: usize = 256;
@@ -14,7 +13,7 @@ const MAX_ITEM_SIZE: usize = 256;
 ///
 /// # Safety
 ///
-/// As [`Pass::run`], and `destination` reaches no position twice.
+/// As [`CopyPass::run`], and `destination` reaches no position twice.
 #[inline]
 pub(crate) unsafe fn copy_once(
     from: *const u8,
@@ -25,7 +24,8 @@ pub(crate) unsafe fn copy_once(
     options: Options,
 ) -> Result<()> {
     check_request("copy", shape, destination, options)?;
-    let mut pass = Pass::unplanned(Nest::new(parts, destination, item_size, item_size), options);
+    let mut pass =
+        CopyPass::unplanned(Nest::new(parts, destination, item_size, item_size), options);
     pass.plan(options.for_one_run())?;
     // SAFETY: the pass visits just the items of the two layouts.
     unsafe { pass.run_once(from, to) }
@@ -65,7 +65,7 @@ pub unsafe fn copy_if_tiny(
         Loop { len, source: step * item_size as isize, destination }
     });
     let options = Options::new().load_gaps_within_pages().for_one_run();
-    let mut pass = Pass::unplanned(Nest::from_loops(loops, item_size), options);
+    let mut pass = CopyPass::unplanned(Nest::from_loops(loops, item_size), options);
     let from = from.wrapping_add(source.base() * item_size);
     // SAFETY: the loops visit the items of `source` and the first `written` bytes of `to`. Both
     // buffers hold those, and are apart.

@@ -1,94 +1,78 @@
-//! Each thread's recent schedules.
-//!
-//! Planning can take longer than a small copy, and a program that makes enough small copies to care
-//! makes them in a loop. A schedule does not depend on where a copy starts, so a crop at another
-//! place can use the same one. Each thread has its own list, since a lock could be held across a
-//! `fork`.
+//! The plans that a thread made last, since a loop tends to ask for the same small job again.
 
 use std::cell::RefCell;
-use std::sync::Arc;
 
+use super::plan::{Plan, Work};
+use crate::chain::{Chain, Link, Operation};
 use crate::error::Result;
-use crate::kernel::Schedule;
-use crate::plan::{Loops, Machine, Nest, schedule};
+use crate::layout::Layout;
+use crate::plan::{Job, Options};
 
-const MAX_SCHEDULES: usize = 16;
-/// A schedule with more offsets is not kept, since its copy takes far longer than planning it.
-const MAX_OFFSETS: usize = 4096;
-
-struct Recent {
-    /// A hash of each entry's loops, so that a search reads little else.
-    hashes: [usize; MAX_SCHEDULES],
-    entries: [Option<Entry>; MAX_SCHEDULES],
-    oldest: usize,
-    /// The hashes of copies that ran without a schedule, in a small hash table.
-    unplanned: [usize; MAX_SCHEDULES],
-}
-
-struct Entry {
-    loops: Loops,
-    unit: usize,
-    machine: Machine,
-    schedule: Arc<Schedule>,
-}
+const MAX_PLANS: usize = 8;
+/// A larger job takes far longer than planning it, so its plan is not kept.
+const MAX_BYTES: usize = 4 << 20;
 
 thread_local! {
-    static RECENT: RefCell<Recent> = const {
-        let entries = [const { None }; MAX_SCHEDULES];
-        RefCell::new(Recent { hashes: [0; MAX_SCHEDULES], entries, oldest: 0, unplanned: [0; MAX_SCHEDULES] })
-    };
+    /// The plan that was used last comes first.
+    static PLANS: RefCell<Vec<Plan>> = const { RefCell::new(Vec::new()) };
 }
 
-/// The schedule for `nest`, which is planned only if this thread has not kept it. One that
-/// `can_wait` is planned only when it is asked for a second time.
-#[inline]
-pub(super) fn schedule_for(
-    nest: &Nest,
-    machine: Machine,
-    can_wait: bool,
-) -> Result<Option<Arc<Schedule>>> {
-    let hash = nest.loops.iter().fold(nest.unit, |hash, axis| {
-        let steps =
-            (axis.source as usize).rotate_left(20) ^ (axis.destination as usize).rotate_left(40);
-        hash.rotate_left(7).wrapping_add(axis.len ^ steps)
-    });
-    let find = |recent: &RefCell<Recent>| {
-        let Recent { hashes, entries, .. } = &*recent.borrow();
-        let mut alike =
-            hashes.iter().zip(entries).filter(|(other, _)| **other == hash).flat_map(|pair| pair.1);
-        let is_same =
-            |it: &&Entry| it.unit == nest.unit && it.machine == machine && it.loops == nest.loops;
-        alike.find(is_same).map(|entry| Arc::clone(&entry.schedule))
-    };
-    match RECENT.try_with(find) {
-        Ok(Some(schedule)) => Ok(Some(schedule)),
-        _ if can_wait && is_new(hash) => Ok(None),
-        _ => plan_and_keep(nest, machine, hash).map(Some),
-    }
+/// Whether the two are sure to do the same. A list may be read in place, from memory that does not
+/// outlive its call, so a chain with one is the same as no other, and is never kept.
+fn are_same(one: &Chain, other: &Chain) -> bool {
+    one.dtype() == other.dtype()
+        && match (one.link(), other.link()) {
+            (Link::Source(one), Link::Source(other)) => one == other,
+            (Link::Then(_, Operation::Take { .. } | Operation::Repeat { .. }), _) => false,
+            (Link::Then(one, operation), Link::Then(other, other_operation)) => {
+                operation == other_operation && are_same(one, other)
+            }
+            (Link::Stack(parts, axis), Link::Stack(others, other_axis))
+            | (Link::Concatenate(parts, axis), Link::Concatenate(others, other_axis)) => {
+                (axis, parts.len()) == (other_axis, others.len())
+                    && parts.iter().zip(others).all(|(one, other)| are_same(one, other))
+            }
+            _ => false,
+        }
 }
 
-/// Notes the hash of a copy without a schedule, and says whether it was not yet noted.
-fn is_new(hash: usize) -> bool {
-    let place = hash % (MAX_SCHEDULES - 1);
-    let note = |recent: &RefCell<Recent>| {
-        std::mem::replace(&mut recent.borrow_mut().unplanned[place], hash)
-    };
-    RECENT.try_with(note) != Ok(hash)
-}
-
-#[inline(never)]
-fn plan_and_keep(nest: &Nest, machine: Machine, hash: usize) -> Result<Arc<Schedule>> {
-    let planned = Arc::new(schedule(nest, machine)?);
-    if planned.tables.sources.len() + planned.tables.destinations.len() <= MAX_OFFSETS {
-        let (loops, schedule) = (nest.loops.clone(), Arc::clone(&planned));
-        let entry = Entry { loops, unit: nest.unit, machine, schedule };
-        // The replaced entry is dropped after the borrow, in case an allocator calls us again.
-        _ = RECENT.try_with(|recent| {
-            let Recent { hashes, entries, oldest, .. } = &mut *recent.borrow_mut();
-            let nth = std::mem::replace(oldest, (*oldest + 1) % MAX_SCHEDULES);
-            hashes[nth] = hash;
-            entries[nth].replace(entry)
+impl Plan {
+    /// Plans a chain that was built over arrays, to be run at once. It takes a buffer for each of
+    /// [`Chain::sources`]. A small job that this thread planned lately is not planned again.
+    pub(crate) fn for_one_call(
+        chain: &Chain,
+        destination: &Layout,
+        options: Options,
+    ) -> Result<Self> {
+        let new =
+            || Self::of(Job { is_for_one_call: true, ..Job::new(chain, destination, options)? });
+        // Comparing a long chain would cost as much as planning it.
+        if chain.shares_sources() || destination.buffer_len() > MAX_BYTES {
+            return new();
+        }
+        let fits = |plan: &Self| {
+            let Work::Chain(planned) = &plan.0 else { return false };
+            let job = &planned.job;
+            job.options == options && job.destination == *destination && are_same(&job.chain, chain)
+        };
+        let found = PLANS.try_with(|plans| {
+            let mut plans = plans.borrow_mut();
+            let place = plans.iter().position(fits)?;
+            plans[..=place].rotate_right(1);
+            Some(plans[0].clone())
         });
+        if let Ok(Some(plan)) = found {
+            return Ok(plan);
+        }
+        let plan = new()?;
+        if are_same(chain, chain) && plan.threads() == 1 {
+            // A thread that is ending has no list any more, and needs none.
+            let _ = PLANS.try_with(|plans| {
+                let mut plans = plans.borrow_mut();
+                plans.truncate(MAX_PLANS - 1);
+                plans.insert(0, plan.clone());
+            });
+        }
+        Ok(plan)
     }
-    Ok(planned)
 }

@@ -1,15 +1,14 @@
 //! The buffers that a run needs beside its two sides.
 
-use std::any::Any;
 use std::cell::Cell;
+use std::fmt;
 
-use crate::kernel::{Address, Scratch};
+use super::memory::{ChainMemory, CopyMemory};
 
 /// Memory for runs of plans, so that they need not allocate.
 ///
 /// It starts empty, and grows to suit each plan that it is used with, to at most 2 MB and a pointer
-/// for each channel or source. A plan's `prepare`, such as [`Plan::prepare`](crate::Plan::prepare), grows
-/// it ahead of time.
+/// for each channel or source. [`Plan::prepare`](crate::Plan::prepare) grows it ahead of time.
 ///
 /// ```
 /// use restride::{Layout, Options, Plan, Workspace};
@@ -25,13 +24,17 @@ use crate::kernel::{Address, Scratch};
 /// plan.run_in(&[0.5; 1024], &mut result, &mut workspace)?;
 /// # Ok::<(), restride::Error>(())
 /// ```
-#[derive(Debug, Default)]
+#[derive(Default)]
 pub struct Workspace {
-    pub(super) scratch: Scratch,
-    /// The address of each channel's buffer.
-    pub(super) origins: Vec<Address>,
-    /// What running a chain needs beside its copies. Its type belongs to a later module.
-    pub(crate) for_chains: Option<Box<dyn Any + Send + Sync>>,
+    pub(super) copies: CopyMemory,
+    /// It is boxed, since a small copy would notice the time to move it.
+    pub(super) chains: Option<Box<ChainMemory>>,
+}
+
+impl fmt::Debug for Workspace {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Workspace").finish_non_exhaustive()
+    }
 }
 
 thread_local! {
@@ -45,7 +48,7 @@ impl Workspace {
     /// let workspace = restride::Workspace::new();
     /// ```
     pub const fn new() -> Self {
-        Self { scratch: Scratch::new(), origins: Vec::new(), for_chains: None }
+        Self { copies: CopyMemory::new(), chains: None }
     }
 
     /// Lends this thread's own workspace, or a new one while the thread is ending.

@@ -12,9 +12,9 @@ use smallvec::smallvec;
 
 use super::PointerTable;
 use crate::allocate::reserve;
+use crate::array::{View, ViewMut};
 use crate::error::{Result, ensure, fault};
 use crate::layout::{Layout, PerAxis};
-use crate::view::{View, ViewMut};
 
 const OPERATION: &str = "pointer_table";
 const MAX_POINTERS: usize = isize::MAX as usize / size_of::<*mut c_void>();

@@ -11,11 +11,11 @@ use bytemuck::NoUninit;
 use smallvec::smallvec;
 
 use crate::allocate::reserve;
+use crate::array::{View, ViewMut};
 use crate::error::{Result, ensure, fault};
 use crate::layout::{Direction, Layout, Order, PerAxis, count_items, enumerate};
 use crate::plan::Options;
 use crate::run::Plan;
-use crate::view::{View, ViewMut};
 
 /// The stage stays in the second-level cache.
 const STAGE_BYTES: usize = 128 << 10;

@@ -6,7 +6,7 @@ use super::cases::{Case, Random, seeds};
 use super::guarded::{Guarded, Place, page_size};
 use crate::kernel::{Level, Method, Register, Stores, Trim};
 use crate::plan::Stress;
-use crate::{Backend, ChannelPlan, Kernel, Layout, NestedLayout, Options, Plan, Workspace};
+use crate::{Backend, Kernel, Layout, NestedLayout, Options, Plan, Workspace};
 
 /// The widest register of each back end that the CPU has, and the two models.
 fn machines() -> Vec<(Backend, Register)> {
@@ -69,7 +69,7 @@ const PATHS: [&str; 16] = [
 
 /// Which of those a plan takes.
 fn paths(plan: &Plan) -> Vec<&'static str> {
-    let Some(schedule) = &plan.pass.schedule else { return Vec::new() };
+    let Some(schedule) = &plan.only_copy().unwrap().schedule else { return Vec::new() };
     let mover = schedule.main_mover();
     let method = match &mover.method {
         Method::Units(_) if mover.streams => Some("streamed units"),
@@ -105,7 +105,7 @@ fn every_back_end_agrees_with_the_naive_copy() {
         // Few random cases have rows a page apart.
         let case = if seed % 100 == 0 { Case::transposed(1024, 64, 4) } else { Case::new(random) };
         let lengths = case.plan(Options::new());
-        let source = Guarded::new(&random.bytes(lengths.source_bytes()), place(random));
+        let source = Guarded::new(&random.bytes(lengths.source_bytes(0)), place(random));
         // What the copy leaves of this are the canaries in the gaps.
         let before = random.bytes(lengths.destination_bytes());
         let mut expected = before.clone();
@@ -160,7 +160,7 @@ fn overlapping_buffers_read_the_whole_source_first() {
         let options = variants(random, machine);
         let plan = case.plan(random.pick(&options));
         let (from, to) = (random.below(2) * random.below(100), random.below(2) * random.below(100));
-        let before = random.bytes((from + plan.source_bytes()).max(to + plan.destination_bytes()));
+        let before = random.bytes((from + plan.source_bytes(0)).max(to + plan.destination_bytes()));
         let mut expected = before.clone();
         case.copy_naively(&before[from..], &mut expected[to..]);
 
@@ -248,12 +248,12 @@ fn separate_buffers_agree_with_the_naive_copy() {
         let mut single = [Guarded::new(&joined, place(random))];
         let mut several =
             Vec::from_iter(apart.iter().map(|bytes| Guarded::new(bytes, place(random))));
-        let mut run = |plan: ChannelPlan, sources: &[Guarded], destinations: &mut [Guarded]| {
+        let mut run = |plan: Plan, sources: &[Guarded], destinations: &mut [Guarded]| {
             destinations.iter_mut().for_each(|destination| destination.fill(0));
             let from = Vec::from_iter(sources.iter().map(|source| source.origin().cast_const()));
             let to = Vec::from_iter(destinations.iter().map(Guarded::origin));
             // SAFETY: each buffer is a mapping of its own that holds its layout.
-            unsafe { plan.run_raw_in(&from, &to, &mut Workspace::new()) }.unwrap();
+            unsafe { plan.run_raw_lists_in(&from, &to, &mut Workspace::new()) }.unwrap();
             assert!(destinations.iter().all(Guarded::margins_are_clean), "seed {seed}: {plan}");
             kernels.extend(
                 plan.to_string()
@@ -265,12 +265,10 @@ fn separate_buffers_agree_with_the_naive_copy() {
             plan
         };
         for options in variants(random, machine) {
-            let plan =
-                ChannelPlan::to_channels(&whole, axis, &channel, item_size, options).unwrap();
+            let plan = Plan::to_channels(&whole, axis, &channel, item_size, options).unwrap();
             let plan = run(plan, &single, &mut several);
             assert!(several.iter().zip(&apart).all(|(a, b)| **a == **b), "seed {seed}: {plan}");
-            let plan =
-                ChannelPlan::from_channels(&channel, &whole, axis, item_size, options).unwrap();
+            let plan = Plan::from_channels(&channel, &whole, axis, item_size, options).unwrap();
             let plan = run(plan, &several, &mut single);
             assert!(*single[0] == *joined, "seed {seed}: {plan}");
         }
@@ -289,15 +287,17 @@ fn separate_buffers_may_follow_one_another_in_any_order() {
     let order = Vec::from_iter([0, 32].into_iter().chain(1..32).chain(33..count));
     for backend in Backend::available() {
         let options = Options::new().backend(backend).streaming(true);
-        let plan = ChannelPlan::to_channels(&whole, 1, &channel, 4, options).unwrap();
+        let plan = Plan::to_channels(&whole, 1, &channel, 4, options).unwrap();
         let pool = Guarded::new(&vec![0; 4 * samples.len()], Place::AfterGuard(4));
         let place = |nth| order.iter().position(|&other| other == nth).unwrap();
         let buffers = Vec::from_iter(
             (0..count).map(|nth| pool.origin().wrapping_add(4 * frames * place(nth))),
         );
         // SAFETY: the buffers are different parts of the pool.
-        unsafe { plan.run_raw_in(&[samples.as_ptr().cast()], &buffers, &mut Workspace::new()) }
-            .unwrap();
+        unsafe {
+            plan.run_raw_lists_in(&[samples.as_ptr().cast()], &buffers, &mut Workspace::new())
+        }
+        .unwrap();
         let expected = order.iter().flat_map(|&nth| samples[nth..].iter().step_by(count));
         assert!(
             expected.flat_map(|sample| sample.to_ne_bytes()).eq(pool.iter().copied()),

@@ -113,7 +113,11 @@ fn the_test_for_shared_bytes_is_exact() {
         let expected = bytes(&one).iter().any(|byte| bytes(&other).contains(byte));
         let [one, other] =
             [&one, &other].map(|it| (std::ptr::without_provenance(it.0), &it.1, it.2));
-        assert_eq!(crate::run::share_a_byte(one, other), expected, "{one:?} and {other:?}");
+        assert_eq!(
+            crate::run::overlap::share_a_byte(one, other),
+            expected,
+            "{one:?} and {other:?}"
+        );
         shared += u64::from(expected);
     }
     assert!(shared > seeds().end / 50);

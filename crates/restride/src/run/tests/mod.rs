@@ -1,6 +1,7 @@
-//! The engine against an index-by-index copy.
+//! The engine against naive models.
 
 mod cases;
+mod chains;
 mod guarded;
 mod kernels;
 mod memory;

@@ -1,0 +1,167 @@
+//! One-call copies between views.
+
+use bytemuck::NoUninit;
+
+use super::{Array, Lazy, Memory, Source, View, ViewMut, example};
+use crate::allocate::reserve;
+use crate::error::Result;
+use crate::layout::{Layout, Order};
+use crate::nested::sealed::ShapeAndParts;
+use crate::plan::Options;
+use crate::run::copy_once;
+
+/// What can be copied from: a [`View`], a [`ViewMut`], an [`Array`], a [`Source`] or a [`Lazy`].
+///
+/// ```
+/// # use restride::{Array, AsSource, View, ViewMut};
+/// fn draw(picture: &impl AsSource<u8>) -> restride::Result<[u8; 4]> {
+///     let mut canvas = [0; 4];
+///     restride::copy(picture, &mut ViewMut::new(&mut canvas, [4])?)?;
+///     Ok(canvas)
+/// }
+/// assert_eq!(draw(&Array::filled([4], 1)?), draw(&View::new(&[1], [1])?.tile([4])?));
+/// # Ok::<(), restride::Error>(())
+/// ```
+pub trait AsSource<T>: sealed::Items<T> {}
+
+mod sealed {
+    use super::{Layout, NoUninit, Options, Result};
+
+    pub trait Items<T> {
+        /// Copies the items to the same indices of `layout`.
+        ///
+        /// # Safety
+        ///
+        /// `layout` reaches no position twice. Counted from `origin`, each one can be written, and
+        /// is no part of what `self` borrows.
+        unsafe fn write_to(&self, origin: *mut T, layout: &Layout, options: Options) -> Result<()>
+        where
+            T: NoUninit;
+    }
+}
+
+impl<T> AsSource<T> for Lazy<'_, T> {}
+
+impl<T> sealed::Items<T> for Lazy<'_, T> {
+    unsafe fn write_to(&self, origin: *mut T, layout: &Layout, options: Options) -> Result<()>
+    where
+        T: NoUninit,
+    {
+        // SAFETY: the conditions are the same.
+        unsafe { self.write(origin, layout, options) }
+    }
+}
+
+macro_rules! as_source {
+    ($($owner:ty => |$this:ident| $memory:expr;)*) => {$(
+        impl<T> AsSource<T> for $owner {}
+
+        impl<T> sealed::Items<T> for $owner {
+            #[inline]
+            unsafe fn write_to(&self, to: *mut T, layout: &Layout, options: Options) -> Result<()>
+            where
+                T: NoUninit,
+            {
+                let $this = self;
+                let (memory, source): (Memory<T>, _) = ($memory, self.layout.shape_and_parts());
+                let options = options.load_gaps(memory.gaps_are_lent && options.loads_gaps());
+                let from = memory.at(0).cast_const().cast();
+                // SAFETY: the source's items can be read, and its gaps too if the options say so.
+                // They have no uninitialised byte. The caller vouches for the destination.
+                unsafe { copy_once(from, source, to.cast(), layout, size_of::<T>(), options) }
+            }
+        }
+    )*};
+}
+
+as_source! {
+    View<'_, T> => |view| view.memory;
+    ViewMut<'_, T> => |view| view.memory;
+    Source<'_, T> => |source| source.memory;
+    Array<T> => |array| Memory::of_slice(array.as_slice().into());
+}
+
+/// Copies each item of `source` to the same index of `destination`. The shapes must be equal.
+///
+/// ```
+/// use restride::{View, ViewMut, copy};
+///
+/// let mut canvas = [0; 8];
+/// let mut even_columns = ViewMut::new(&mut canvas, [2, 4])?.subsample(1, 2)?;
+/// copy(&View::new(&[1, 2, 3, 4], [2, 2])?.transpose(), &mut even_columns)?;
+/// assert_eq!(canvas, [1, 0, 3, 0, 2, 0, 4, 0]);
+/// # Ok::<(), restride::Error>(())
+/// ```
+pub fn copy<T: NoUninit>(
+    source: &impl AsSource<T>,
+    destination: &mut ViewMut<'_, T>,
+) -> Result<()> {
+    copy_with(source, destination, Options::new())
+}
+
+/// [`copy`], with a choice of threads and kernels.
+///
+/// ```
+/// # use restride::{Array, Options, View, copy_with};
+/// let mut reversed = Array::filled([3], 0)?;
+/// let one_thread = Options::new().threads(1);
+/// copy_with(&View::new(&[1, 2, 3], [3])?.flip(0)?, &mut reversed.view_mut(), one_thread)?;
+/// assert_eq!(reversed.as_slice(), [3, 2, 1]);
+/// # Ok::<(), restride::Error>(())
+/// ```
+pub fn copy_with<T: NoUninit>(
+    source: &impl AsSource<T>,
+    destination: &mut ViewMut<'_, T>,
+    options: Options,
+) -> Result<()> {
+    // SAFETY: a writable view has its items to itself, and reaches none of them twice.
+    unsafe { source.write_to(destination.memory.at(0), &destination.layout, options) }
+        .map_err(|error| error.during("copy"))
+}
+
+fn to_array<T: NoUninit>(
+    (source, shape): (&impl AsSource<T>, &[usize]),
+    order: Order,
+    options: Options,
+) -> Result<Array<T>> {
+    let layout = Layout::dense(shape, order)?;
+    let len = layout.buffer_len();
+    let mut items = reserve::<T>("to_array", len)?;
+    // SAFETY: the dense layout reaches each of the `len` new places once, so the copy fills them.
+    unsafe {
+        source.write_to(items.as_mut_ptr(), &layout, options)?;
+        items.set_len(len);
+    }
+    Ok(Array { items, layout })
+}
+
+macro_rules! copy_to_array {
+    ($($owner:ident: $sample:literal;)*) => {$(
+        impl<T: NoUninit> $owner<'_, T> {
+            /// Copies the items to a new array in C order.
+            #[doc = example!(
+                "let rows = ", $sample, ";\n",
+                "assert_eq!(rows.to_array()?.as_slice(), b\"abab\");"
+            )]
+            pub fn to_array(&self) -> Result<Array<T>> {
+                to_array((self, self.shape()), Order::C, Options::new())
+            }
+
+            /// Copies the items to a new array, with a choice of order, threads and kernels.
+            #[doc = example!(
+                "let rows = ", $sample, ";\n",
+                "let copied = rows.to_array_with(Order::Fortran, Options::new().threads(1))?;\n",
+                "assert_eq!(copied.as_slice(), b\"aabb\");"
+            )]
+            pub fn to_array_with(&self, order: Order, options: Options) -> Result<Array<T>> {
+                to_array((self, self.shape()), order, options)
+            }
+        }
+    )*};
+}
+
+copy_to_array! {
+    View: "View::new(b\"ab\", [2])?.broadcast([2, 2])?";
+    Source: "View::new(b\"ab\", [2])?.tile([2, 1])?";
+    Lazy: "View::new(b\"ab\", [2])?.lazy().tile([2, 1])?";
+}

@@ -1,0 +1,98 @@
+//! The sources of a chain, and which of its links are used more than once.
+//!
+//! A chain without data reads a buffer for each use of a source. One that was built over arrays is
+//! different: every use of a link means the same items. Taken as a tree, twenty rounds of
+//! `y = concatenate([y[7:], y[:7]])` have a million sources, where there is only one.
+
+use std::collections::HashMap;
+use std::hash::{BuildHasherDefault, Hasher};
+
+use super::links::{Chain, Link};
+
+/// A chain of at most so many links is taken as a tree, which makes it quick to compare with another.
+const SHORT_LINKS: usize = 32;
+
+/// A table whose keys are the identities of chains.
+pub type ByIdentity<T> = HashMap<usize, T, BuildHasherDefault<AddressHasher>>;
+
+/// Hashes addresses, which no user chooses, with one multiplication.
+#[derive(Default)]
+pub struct AddressHasher(u64);
+
+impl Hasher for AddressHasher {
+    fn write(&mut self, bytes: &[u8]) {
+        bytes.iter().for_each(|&byte| self.write_usize(byte.into()));
+    }
+
+    fn write_usize(&mut self, address: usize) {
+        self.0 = (self.0 ^ address as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15).rotate_left(26);
+    }
+
+    fn finish(&self) -> u64 {
+        self.0
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Uses {
+    count: usize,
+    /// How many sources lie to the left of the first use.
+    sources_before: usize,
+}
+
+pub(crate) struct Survey<'a> {
+    /// The source that each buffer of a run is for, from left to right.
+    pub sources: Vec<&'a Chain>,
+    /// It is empty for a tree.
+    uses: ByIdentity<Uses>,
+}
+
+impl Chain {
+    /// Whether a plan for one call takes one buffer for all the uses of a source.
+    pub(crate) fn shares_sources(&self) -> bool {
+        self.link_count() > SHORT_LINKS
+    }
+
+    /// The source that each buffer of a plan for one call is for.
+    pub(crate) fn sources(&self) -> Vec<&Self> {
+        Survey::new(self, self.shares_sources()).sources
+    }
+}
+
+impl<'a> Survey<'a> {
+    /// Unless `shares` is set, each use of a link counts as another link.
+    pub fn new(chain: &'a Chain, shares: bool) -> Self {
+        let room = if shares { chain.link_count().min(1 << 12) } else { 0 };
+        let mut uses = ByIdentity::with_capacity_and_hasher(room, Default::default());
+        let (mut sources, mut later, mut next) = (Vec::new(), Vec::new(), Some(chain));
+        while let Some(chain) = next.take().or_else(|| later.pop()) {
+            if shares {
+                let first = Uses { count: 0, sources_before: sources.len() };
+                let Uses { count, .. } = uses.entry(chain.identity()).or_insert(first);
+                *count += 1;
+                if *count > 1 {
+                    continue;
+                }
+            }
+            match chain.link() {
+                Link::Source(_) => sources.push(chain),
+                Link::Then(input, _) => next = Some(input),
+                Link::Stack(parts, _) | Link::Concatenate(parts, _) => {
+                    later.extend(parts.iter().rev())
+                }
+            }
+        }
+        Self { sources, uses }
+    }
+
+    /// The number of a source's buffer, unless the chain is taken as a tree.
+    pub fn buffer_of(&self, source: &Chain) -> Option<usize> {
+        self.uses.get(&source.identity()).map(|uses| uses.sources_before)
+    }
+
+    /// Whether the link is used several times, and too long to be worked through at each use.
+    pub fn is_shared(&self, chain: &Chain) -> bool {
+        chain.link_count() > SHORT_LINKS / 4
+            && self.uses.get(&chain.identity()).is_some_and(|uses| uses.count > 1)
+    }
+}

@@ -1,0 +1,208 @@
+//! A pass that writes the items of one node by programs, region by region.
+
+use std::collections::BTreeSet;
+
+use super::compile::Compiler;
+use super::steps::Program;
+use super::tiles::{Tiler, Tiling, refined};
+use crate::error::Result;
+use crate::kernel::{Backend, LINE, Outlet};
+use crate::plan::bounds::{Destinations, ONE_BUFFER};
+use crate::plan::copy::streams;
+use crate::plan::options::Options;
+use crate::plan::threads::thread_count;
+use crate::trace::{Kind, Loop, Map, Next, Node, NodeId, Pieces, Request, Stop, trace};
+
+/// A copy this large repays the engine's planning.
+const LARGE_COPY_BYTES: usize = 1 << 20;
+/// Programs with so few steps in all are compiled once, and kept for every run.
+const MAX_KEPT_STEPS: usize = 64;
+
+pub(crate) struct ProgramPass {
+    pub root: NodeId,
+    pub whole: Request,
+    pub streams: bool,
+    pub threads: usize,
+    /// The items of a tile.
+    capacity: usize,
+    /// For the copies of pieces.
+    options: Options,
+    /// All the programs of the pass, or none.
+    pub kept: Vec<Program>,
+    pub destinations: Destinations,
+}
+
+/// The programs that write a request. Each is for a *region* of it, whose tiles are all alike.
+struct Programs<'a> {
+    pass: &'a ProgramPass,
+    nodes: &'a [Node],
+    tiler: Tiler<'a>,
+    compiler: Compiler<'a>,
+    /// What remains to be written, each with the items of its tiles.
+    waiting: Vec<(Request, usize)>,
+}
+
+impl Programs<'_> {
+    /// The program of a large region that is a single copy. The engine streams that by itself.
+    fn as_one_copy(&mut self, region: &Request) -> Option<Program> {
+        let (pass, nodes) = (self.pass, self.nodes);
+        let size = nodes[pass.root].item_size;
+        let is_large = |loops: &[Loop]| {
+            let inner = loops
+                .iter()
+                .take_while(|along| !along.is_listed() || (along.to as usize) < 2 * LINE);
+            inner.map(|along| along.len).product::<usize>() * size >= LARGE_COPY_BYTES
+        };
+        if !pass.streams || !is_large(&region.loops) {
+            return None;
+        }
+        let traced = trace(nodes, pass.root, region, &mut Pieces::default(), |visit| {
+            let is_plain = match (visit.next, &nodes[visit.node].kind) {
+                (Next::Node(_), Kind::Along { map: Map::Take(_) | Map::Repeat(_), .. }) => false,
+                (Next::Node(_), kind) => !matches!(kind, Kind::Convert { .. }),
+                _ => is_large(&visit.request.loops),
+            };
+            let is_whole = visit.request.item_count() == region.item_count();
+            if is_plain && is_whole { Ok(true) } else { Err(Stop::Crowded) }
+        });
+        let tiling = Tiling { request: region.clone(), order: Default::default(), sweep: 0 };
+        let mut compiler =
+            Compiler::new(nodes, pass.destinations, pass.options.streaming(true), false);
+        traced.and_then(|()| compiler.compile(pass.root, &tiling)).ok()
+    }
+}
+
+impl Iterator for Programs<'_> {
+    type Item = Result<Program>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        let (mut region, mut capacity) = self.waiting.pop()?;
+        let mut may_stretch = capacity == self.pass.capacity;
+        loop {
+            if let Some(program) = self.as_one_copy(&region) {
+                return Some(Ok(program));
+            }
+            let mut tile = None;
+            let tiling = self.tiler.tile(&region, capacity, may_stretch);
+            let compiled =
+                tiling.and_then(|it| self.compiler.compile(self.pass.root, tile.insert(it)));
+            let tile = tile.as_ref().map_or(&region, |tiling| &tiling.request);
+            let rest = match compiled {
+                Ok(program) => return Some(Ok(program)),
+                Err(Stop::Failed(error)) => return Some(Err(error)),
+                Err(Stop::Crowded) => {
+                    (capacity, may_stretch) = (tile.item_count().min(capacity).div_ceil(2), false);
+                    None
+                }
+                Err(Stop::Cut { id, rounds }) => {
+                    // A region thinner than a tile would write short rows, so such a cut is left
+                    // to fall within the tiles of a region of their own.
+                    let rounds = rounds.max(tile.loops[id].len);
+                    Some(region.split_off(id, rounds))
+                }
+                Err(Stop::Fold { id, period }) => region.fold(id, period),
+            };
+            self.waiting.extend(rest.map(|rest| (rest, capacity)));
+        }
+    }
+}
+
+/// The bytes of a tile in its widest type.
+fn usual_tile_bytes(nodes: &[Node], read: &[NodeId], streams: bool) -> usize {
+    let widenings = read.iter().filter_map(|&id| match nodes[id].kind {
+        Kind::Convert { input, .. } => Some(nodes[input].item_size < nodes[id].item_size),
+        _ => None,
+    });
+    match widenings.min() {
+        // Only the narrow items wait in the cache, since they are streamed as they are converted.
+        Some(true) => 32 << 10,
+        Some(false) => 16 << 10,
+        // The stores of one tile are still on their way to memory while the next is put together.
+        None if streams => 4 << 10,
+        // Pieces that go straight to the result need only find its lines still in the cache.
+        None => 512 << 10,
+    }
+}
+
+/// `root` and the nodes that it reads. Only a view can share its input with another node.
+fn nodes_under(nodes: &[Node], root: NodeId) -> Vec<NodeId> {
+    let (mut found, mut shared, mut nth) = (vec![root], BTreeSet::new(), 0);
+    while let Some(node) = found.get(nth).map(|&id| &nodes[id]) {
+        let is_new =
+            |input: &NodeId| !matches!(node.kind, Kind::View { .. }) || shared.insert(*input);
+        found.extend(node.inputs().map(|(input, _)| input).filter(is_new));
+        nth += 1;
+    }
+    found
+}
+
+impl ProgramPass {
+    /// A pass that writes `whole`. Tests choose the bytes of a tile.
+    pub fn new(
+        nodes: &[Node],
+        root: NodeId,
+        (whole, destinations): (Request, Destinations),
+        options: Options,
+        tile_bytes: Option<usize>,
+    ) -> Self {
+        let read = nodes_under(nodes, root);
+        let widest = read.iter().fold(1, |widest, &id| nodes[id].item_size.max(widest));
+        let items = whole.item_count();
+        let streams = streams(items * nodes[root].item_size, options)
+            && destinations.shift == ONE_BUFFER
+            && Outlet::exists_on(options.chosen_backend());
+        let tile_bytes = tile_bytes.unwrap_or_else(|| usual_tile_bytes(nodes, &read, streams));
+        let capacity = (tile_bytes / widest).max(1);
+        let whole = if items > capacity { refined(nodes, root, whole) } else { whole };
+        let longest = whole.loops.iter().map(|along| along.len).max().unwrap_or(1);
+        let threads = thread_count(items.saturating_mul(widest), options).min(longest);
+        let options = options.threads(1).streaming(false);
+        Self { root, whole, streams, threads, capacity, options, kept: Vec::new(), destinations }
+    }
+
+    pub fn backend(&self) -> Backend {
+        self.options.chosen_backend()
+    }
+
+    /// The programs that write `request`, which is some of the whole.
+    pub fn programs<'a>(
+        &'a self,
+        nodes: &'a [Node],
+        request: Request,
+    ) -> impl Iterator<Item = Result<Program>> {
+        let tiler = Tiler::new(nodes, self.root);
+        let compiler = Compiler::new(nodes, self.destinations, self.options, self.streams);
+        Programs { pass: self, nodes, tiler, compiler, waiting: vec![(request, self.capacity)] }
+    }
+
+    /// Compiles the programs now, if they are short and for one thread.
+    pub fn keep_programs(&mut self, nodes: &[Node]) -> Result<()> {
+        if self.threads > 1 {
+            return Ok(());
+        }
+        let (mut kept, mut size) = (Vec::new(), 0);
+        for program in self.programs(nodes, self.whole.clone()) {
+            let mut program = program?;
+            program.picks.shrink_to_fit();
+            size += program.steps.len() + program.picks.len() / 256;
+            if size > MAX_KEPT_STEPS {
+                return Ok(());
+            }
+            kept.push(program);
+        }
+        self.kept = kept;
+        Ok(())
+    }
+
+    /// Share number `nth` of about `count`, if there is one. They are cut along the outermost loop
+    /// that is long enough, or else along the longest.
+    pub fn share(&self, nth: usize, count: usize) -> Option<Request> {
+        let (mut share, loops) = (self.whole.clone(), &self.whole.loops);
+        if let Some(cut) = (0..loops.len()).max_by_key(|&at| loops[at].len.min(count)) {
+            let (len, rounds) = (loops[cut].len, loops[cut].len.div_ceil(count));
+            let first = Some(nth * rounds).filter(|&first| first < len)?;
+            share.narrow(cut, first..len.min(first + rounds), &[]);
+        }
+        Some(share)
+    }
+}
