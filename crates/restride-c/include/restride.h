@@ -120,13 +120,6 @@ typedef enum {
 // data.
 typedef struct restride_chain restride_chain;
 
-// A checked chain, to be run on any number of buffers.
-typedef struct restride_chain_plan restride_chain_plan;
-
-// A checked copy between one buffer and a separate buffer for each index of one of its axes, such
-// as interleaved sound and its channels.
-typedef struct restride_channel_plan restride_channel_plan;
-
 // Where the items of an array lie: index ix is at position base + ix[0] * steps[0] + ..., counted
 // in items. It holds no data.
 //
@@ -140,7 +133,8 @@ typedef struct restride_layout restride_layout;
 // the notation of einops' rearrange and repeat.
 typedef struct restride_pattern restride_pattern;
 
-// A checked copy between two layouts, to be run on any number of buffers.
+// A job that was checked and planned once, to be run on any number of buffers: a copy between two
+// layouts, one to or from a buffer for each channel, or a chain.
 typedef struct restride_plan restride_plan;
 
 // Pointers through which an array is indexed as a[i][j][k]. The items are not part of it.
@@ -391,7 +385,7 @@ restride_status restride_plan_new(const restride_layout *source_layout,
                                   size_t threads,
                                   restride_plan **result);
 
-// Copies as restride_copy does.
+// Runs a plan of one source and one destination, which may overlap as for restride_copy.
 restride_status restride_plan_run(const restride_plan *plan,
                                   const void *source,
                                   size_t source_bytes,
@@ -399,6 +393,8 @@ restride_status restride_plan_run(const restride_plan *plan,
                                   size_t destination_bytes);
 
 // Grows a workspace to all that the plan needs. One workspace can be prepared for many plans.
+// It fails for a chain with several threads or passes, or with so many unlike pieces that each run
+// must allocate.
 restride_status restride_plan_prepare(const restride_plan *plan, restride_workspace *workspace);
 
 // restride_plan_run in the caller's workspace. If that is prepared, the plan has one thread and
@@ -409,6 +405,21 @@ restride_status restride_plan_run_in(const restride_plan *plan,
                                      void *destination,
                                      size_t destination_bytes,
                                      restride_workspace *workspace);
+
+// Runs any plan, on a buffer for each of its sources and each of its destinations. `source_bytes`
+// has the length of each source, and every destination has `destination_bytes`. The destination
+// may overlap the sources, unless either side is channels: then none may share a byte with another
+// buffer.
+//
+// `workspace` may be NULL. A prepared one gives the promise of restride_plan_run_in.
+restride_status restride_plan_run_lists(const restride_plan *plan,
+                                        size_t source_count,
+                                        const void *const *sources,
+                                        const size_t *source_bytes,
+                                        size_t destination_count,
+                                        void *const *destinations,
+                                        size_t destination_bytes,
+                                        restride_workspace *workspace);
 
 // What the plan will do, in words that may change between versions.
 restride_status restride_plan_to_string(const restride_plan *plan,
@@ -421,48 +432,20 @@ void restride_plan_free(restride_plan *plan);
 
 // Plans a copy from one buffer to a buffer for each index of its `axis`. Each of those has
 // `channel_layout`, whose shape is the source's without that axis.
-restride_status restride_channel_plan_to_channels(const restride_layout *source_layout,
-                                                  size_t axis,
-                                                  const restride_layout *channel_layout,
-                                                  size_t item_size,
-                                                  size_t threads,
-                                                  restride_channel_plan **result);
+restride_status restride_plan_to_channels(const restride_layout *source_layout,
+                                          size_t axis,
+                                          const restride_layout *channel_layout,
+                                          size_t item_size,
+                                          size_t threads,
+                                          restride_plan **result);
 
-// The reverse of restride_channel_plan_to_channels.
-restride_status restride_channel_plan_from_channels(const restride_layout *channel_layout,
-                                                    const restride_layout *destination_layout,
-                                                    size_t axis,
-                                                    size_t item_size,
-                                                    size_t threads,
-                                                    restride_channel_plan **result);
-
-// Grows a workspace to all that the plan needs.
-restride_status restride_channel_plan_prepare(const restride_channel_plan *plan,
-                                              restride_workspace *workspace);
-
-// Copies between two arrays of buffers, of which one has a single buffer and the other one for
-// each channel. `source_bytes` and `destination_bytes` are the length of each. No destination may
-// share a byte with another buffer.
-//
-// If the workspace is prepared and the plan has one thread, a call that succeeds allocates nothing
-// and takes no lock.
-restride_status restride_channel_plan_run_in(const restride_channel_plan *plan,
-                                             size_t source_count,
-                                             const void *const *sources,
-                                             size_t source_bytes,
-                                             size_t destination_count,
-                                             void *const *destinations,
-                                             size_t destination_bytes,
-                                             restride_workspace *workspace);
-
-// What the plan will do, in words that may change between versions.
-restride_status restride_channel_plan_to_string(const restride_channel_plan *plan,
-                                                char *result,
-                                                size_t capacity,
-                                                size_t *needed);
-
-// Frees a plan.
-void restride_channel_plan_free(restride_channel_plan *plan);
+// The reverse of restride_plan_to_channels.
+restride_status restride_plan_from_channels(const restride_layout *channel_layout,
+                                            const restride_layout *destination_layout,
+                                            size_t axis,
+                                            size_t item_size,
+                                            size_t threads,
+                                            restride_plan **result);
 
 // Reorders the axes of an array within its own memory: axis k of the result is axis axes[k]. The
 // layout must be dense in C or Fortran order, and becomes that of the result, which is in C order.
@@ -651,43 +634,18 @@ restride_status restride_astype(const void *source,
 
 // Plans a chain. `destination_layout` counts items of the result's type, and may be NULL for a
 // dense array in C order.
-restride_status restride_chain_plan_new(const restride_chain *chain,
-                                        const restride_layout *destination_layout,
-                                        size_t threads,
-                                        restride_chain_plan **result);
+restride_status restride_chain_plan(const restride_chain *chain,
+                                    const restride_layout *destination_layout,
+                                    size_t threads,
+                                    restride_plan **result);
 
-// Runs a chain on a buffer for each of its sources, whose lengths are `source_bytes`. The
-// destination may overlap any of them: the result is as if they had all been read first.
-restride_status restride_chain_plan_run(const restride_chain_plan *plan,
-                                        size_t source_count,
-                                        const void *const *sources,
-                                        const size_t *source_bytes,
-                                        void *destination,
-                                        size_t destination_bytes);
-
-// Grows a workspace to what the plan needs. It fails if the plan has several threads, or if its
-// result breaks into so many unlike pieces that each run must allocate.
-restride_status restride_chain_plan_prepare(const restride_chain_plan *plan,
-                                            restride_workspace *workspace);
-
-// restride_chain_plan_run in the caller's workspace. If that is prepared and the two sides lie in
-// separate memory, a call that succeeds allocates nothing and takes no lock.
-restride_status restride_chain_plan_run_in(const restride_chain_plan *plan,
-                                           size_t source_count,
-                                           const void *const *sources,
-                                           const size_t *source_bytes,
-                                           void *destination,
-                                           size_t destination_bytes,
-                                           restride_workspace *workspace);
-
-// What the plan will do and in how many passes, in words that may change between versions.
-restride_status restride_chain_plan_to_string(const restride_chain_plan *plan,
-                                              char *result,
-                                              size_t capacity,
-                                              size_t *needed);
-
-// Frees a plan.
-void restride_chain_plan_free(restride_chain_plan *plan);
+// Plans a chain whose result goes to a buffer for each index of its `axis`. Each of those has
+// `channel_layout`, whose shape is the result's without that axis. NULL makes them dense.
+restride_status restride_chain_plan_channels(const restride_chain *chain,
+                                             size_t axis,
+                                             const restride_layout *channel_layout,
+                                             size_t threads,
+                                             restride_plan **result);
 
 #ifdef __cplusplus
 }  // extern "C"

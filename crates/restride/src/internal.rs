@@ -53,6 +53,7 @@ expose!(ChainExt for Chain {
 
 expose!(IndexListExt for IndexList {
     fn reading(len: usize, read: impl Fn(usize, &mut [isize]) + Send + Sync + 'static) -> Self;
+    fn copied(self: &Self) -> Result<Self>;
 });
 
 expose!(OperationExt for Operation {

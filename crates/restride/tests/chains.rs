@@ -471,3 +471,45 @@ fn a_region_runs_from_needs_that_are_too_many_to_tell_apart() -> Result<()> {
     }
     Ok(())
 }
+
+#[test]
+fn a_recent_plan_serves_only_a_chain_that_shares_the_same_parts() -> Result<()> {
+    let (letters, capitals) = (row(b"ab"), row(b"AB"));
+    for upper in [5, 9, 9, 5] {
+        let parts =
+            (0..40).map(|nth| if nth == upper { capitals.clone() } else { letters.clone() });
+        let expected = (0..40).flat_map(|nth| if nth == upper { *b"AB" } else { *b"ab" });
+        assert!(items(Lazy::stack(parts, 0)).into_iter().eq(expected));
+    }
+    for indices in [[1, 0, 1], [0, 0, 1], [1, 0, 1]] {
+        assert_eq!(items(letters.take(indices, 0)), indices.map(|nth| b"ab"[nth]));
+    }
+    Ok(())
+}
+
+#[test]
+fn a_copied_list_keeps_values_of_any_size() -> Result<()> {
+    for last in
+        [i32::MIN as isize, i32::MAX as isize, i32::MAX as isize + 1, isize::MIN, isize::MAX]
+    {
+        let list = IndexList::from_iter((-300..300).chain([last]));
+        assert_eq!(list.copied()?, list);
+    }
+    Ok(())
+}
+
+#[test]
+fn views_of_the_parts_of_a_stack_are_joined_again() -> Result<()> {
+    let numbers = Vec::from_iter(0..30 * 12_u16);
+    let tables = numbers.chunks(12).map(|items| View::new(items, [3, 4]).unwrap().lazy());
+    let stacked = Lazy::stack(tables, 1)?;
+    // The first kind of view stays within one part, and the second takes a row of every part.
+    for (axis, count) in [(1, 30), (2, 4)] {
+        let views = Vec::from_iter(
+            (0..20).map(|nth| stacked.select([axis], [nth * 7 % count]).unwrap().transpose()),
+        );
+        let expected = Vec::from_iter(views.iter().flat_map(|view| items(Ok(view.clone()))));
+        assert_eq!(items(Lazy::stack(views, 0)), expected);
+    }
+    Ok(())
+}

@@ -175,10 +175,34 @@ static void joins_and_plans(void) {
     restride_layout_free(spaced);
 }
 
+static void converted_channels(void) {
+    restride_layout *frames = dense(LIST(3, 2)), *channel = dense(LIST(3));
+    restride_chain *chain;
+    restride_plan *plan;
+    const short sound[] = {1, -1, 2, -2, 3, -3};
+    float left[3], right[3];
+    OK(restride_chain_new(frames, RESTRIDE_INT16, &chain));
+    OK(restride_chain_astype(chain, RESTRIDE_FLOAT32, NULL));
+    FAILS(restride_chain_plan_channels(chain, 2, NULL, 1, &plan), AXIS, "2");
+    FAILS(restride_chain_plan_channels(chain, 0, channel, 1, &plan), SHAPE, "[3]");
+    OK(restride_layout_flip(channel, 0));
+    OK(restride_chain_plan_channels(chain, 1, channel, 1, &plan));
+    FAILS(restride_plan_run(plan, sound, sizeof sound, left, sizeof left), ARGUMENT, "to 2, not");
+    OK(restride_plan_run_lists(plan, 1, (const void *[]){sound}, (size_t[]){sizeof sound},
+                               2, (void *[]){left, right}, sizeof left, NULL));
+    CHECK_VALUES(float, left, 3, 2, 1);
+    CHECK_VALUES(float, right, -3, -2, -1);
+    restride_plan_free(plan);
+    restride_chain_free(chain);
+    restride_layout_free(frames);
+    restride_layout_free(channel);
+}
+
 int main(void) {
     each_type();
     conversions();
     operations();
     joins_and_plans();
+    converted_channels();
     return 0;
 }

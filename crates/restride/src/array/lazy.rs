@@ -80,7 +80,7 @@ impl<'a, T: NoUninit> View<'a, T> {
         );
         let counts = IndexList::reading(len, move |start, block| {
             // SAFETY: the list is dropped with the chain before this call returns, since no plan
-            // with a list is kept. Until then the counts are borrowed.
+            // with such a list is kept. Until then the counts are borrowed.
             let counts = unsafe {
                 std::slice::from_raw_parts(with_exposed_provenance::<usize>(address), len)
             };

@@ -4,6 +4,9 @@ use std::convert::Infallible;
 use std::fmt;
 use std::sync::{Arc, OnceLock};
 
+use crate::allocate::{filled, reserve};
+use crate::error::Result;
+
 /// The values read at a time. They stay in the first-level cache.
 pub(crate) const BLOCK: usize = 256;
 /// The most running sums that are kept of a list of counts.
@@ -25,6 +28,8 @@ struct List {
 
 enum Values {
     Owned(Vec<isize>),
+    /// Half as much to write, and to read again.
+    Narrow(Vec<i32>),
     /// Nothing may rely on two reads giving the same value.
     Read(Box<Reader>),
 }
@@ -53,6 +58,27 @@ impl IndexList {
         Self::new(len, Values::Read(Box::new(read)))
     }
 
+    /// A list that holds the values which this one has now.
+    pub(crate) fn copied(&self) -> Result<Self> {
+        let mut narrow = reserve::<i32>("take", self.len())?;
+        let fits = self.try_for_blocks(0, |_, block| {
+            narrow.extend(block.iter().map(|&value| value as i32));
+            let excess = |&value: &isize| (value as i64).wrapping_sub(i32::MIN.into()) >> i32::BITS;
+            if block.iter().map(excess).fold(0, |bits, more| bits | more) == 0 {
+                Ok(())
+            } else {
+                Err(())
+            }
+        });
+        if fits.is_ok() {
+            return Ok(Self::new(self.len(), Values::Narrow(narrow)));
+        }
+        drop(narrow);
+        let mut values = filled(0, self.len())?;
+        self.read(0, &mut values);
+        Ok(values.into())
+    }
+
     /// The number of values.
     pub fn len(&self) -> usize {
         self.0.len
@@ -72,10 +98,18 @@ impl IndexList {
         })
     }
 
+    pub(crate) fn is_read_in_place(&self) -> bool {
+        matches!(self.0.values, Values::Read(_))
+    }
+
     /// Fills `block` with the values from `start` on, all of which exist.
     pub(crate) fn read(&self, start: usize, block: &mut [isize]) {
         match &self.0.values {
             Values::Owned(values) => block.copy_from_slice(&values[start..][..block.len()]),
+            Values::Narrow(values) => {
+                let values = &values[start..][..block.len()];
+                block.iter_mut().zip(values).for_each(|(to, &value)| *to = value as isize);
+            }
             Values::Read(read) => read(start, block),
         }
     }
@@ -84,6 +118,9 @@ impl IndexList {
     pub(crate) fn look_up(&self, places: &mut [isize]) {
         match &self.0.values {
             Values::Owned(values) => places.iter_mut().for_each(|at| *at = values[*at as usize]),
+            Values::Narrow(values) => {
+                places.iter_mut().for_each(|at| *at = values[*at as usize] as isize)
+            }
             Values::Read(read) => places.chunks_mut(1).for_each(|at| read(at[0] as usize, at)),
         }
     }
@@ -98,10 +135,10 @@ impl IndexList {
         let mut blocks = blocks.map(|start| (start, BLOCK.min(self.len() - start)));
         match &self.0.values {
             Values::Owned(all) => blocks.try_for_each(|(at, len)| visit(at, &all[at..][..len])),
-            Values::Read(read) => {
+            _ => {
                 let mut block = [0; BLOCK];
                 blocks.try_for_each(|(start, len)| {
-                    read(start, &mut block[..len]);
+                    self.read(start, &mut block[..len]);
                     visit(start, &block[..len])
                 })
             }

@@ -9,7 +9,7 @@ use std::hash::{BuildHasherDefault, Hasher};
 
 use super::links::{Chain, Link};
 
-/// A chain of at most so many links is taken as a tree, which makes it quick to compare with another.
+/// A chain of at most so many links is taken as a tree, which is quicker than looking for shared links.
 const SHORT_LINKS: usize = 32;
 
 /// A table whose keys are the identities of chains.
@@ -38,11 +38,22 @@ struct Uses {
     count: usize,
     /// How many sources lie to the left of the first use.
     sources_before: usize,
+    /// Its place among the visits.
+    visit: usize,
+}
+
+/// A link that a walk from left to right comes to.
+#[derive(Clone)]
+pub(crate) enum Visit<C> {
+    First(C),
+    /// The link of the visit with this number. The walk does not go through it again.
+    Again(usize),
 }
 
 pub(crate) struct Survey<'a> {
     /// The source that each buffer of a run is for, from left to right.
     pub sources: Vec<&'a Chain>,
+    pub visits: Vec<Visit<&'a Chain>>,
     /// It is empty for a tree.
     uses: ByIdentity<Uses>,
 }
@@ -62,18 +73,22 @@ impl Chain {
 impl<'a> Survey<'a> {
     /// Unless `shares` is set, each use of a link counts as another link.
     pub fn new(chain: &'a Chain, shares: bool) -> Self {
-        let room = if shares { chain.link_count().min(1 << 12) } else { 0 };
-        let mut uses = ByIdentity::with_capacity_and_hasher(room, Default::default());
-        let (mut sources, mut later, mut next) = (Vec::new(), Vec::new(), Some(chain));
+        let room = chain.link_count().min(1 << 9);
+        let mut uses =
+            ByIdentity::with_capacity_and_hasher(if shares { room } else { 0 }, Default::default());
+        let (mut sources, mut visits) = (Vec::new(), Vec::with_capacity(room));
+        let (mut later, mut next) = (Vec::new(), Some(chain));
         while let Some(chain) = next.take().or_else(|| later.pop()) {
             if shares {
-                let first = Uses { count: 0, sources_before: sources.len() };
-                let Uses { count, .. } = uses.entry(chain.identity()).or_insert(first);
+                let first = Uses { count: 0, sources_before: sources.len(), visit: visits.len() };
+                let Uses { count, visit, .. } = uses.entry(chain.identity()).or_insert(first);
                 *count += 1;
                 if *count > 1 {
+                    visits.push(Visit::Again(*visit));
                     continue;
                 }
             }
+            visits.push(Visit::First(chain));
             match chain.link() {
                 Link::Source(_) => sources.push(chain),
                 Link::Then(input, _) => next = Some(input),
@@ -82,7 +97,7 @@ impl<'a> Survey<'a> {
                 }
             }
         }
-        Self { sources, uses }
+        Self { sources, visits, uses }
     }
 
     /// The number of a source's buffer, unless the chain is taken as a tree.

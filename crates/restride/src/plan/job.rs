@@ -118,25 +118,35 @@ impl Job {
 
     /// Plans the job, and completes its list of inputs.
     pub fn plan(&mut self) -> Result<Passes> {
+        let chain = self.chain.clone();
+        self.plan_surveyed(&self.survey(&chain))
+    }
+
+    /// The survey of the job's chain, given a clone of that to borrow.
+    pub fn survey<'a>(&self, chain: &'a Chain) -> Survey<'a> {
+        Survey::new(chain, self.is_for_one_call && chain.shares_sources())
+    }
+
+    /// [`plan`](Self::plan), with the job's [`survey`](Self::survey) at hand.
+    pub fn plan_surveyed(&mut self, survey: &Survey<'_>) -> Result<Passes> {
         self.options.check(OPERATION)?;
         let numbers = match &self.region {
             Some((region, _)) => numbers_in(self.chain.shape(), region)?,
             None => Layout::c_order(self.chain.shape())?,
         };
         check_shapes(numbers.shape(), self.destination.shape())?;
-        let (chain, item_size) = (self.chain.clone(), self.chain.dtype().size());
-        let survey = Survey::new(&chain, self.is_for_one_call && chain.shares_sources());
-        self.list_inputs(&survey)?;
+        let item_size = self.chain.dtype().size();
+        self.list_inputs(survey)?;
         if numbers.is_empty() || item_size == 0 {
             return Ok(Passes { nodes: Vec::new(), temporaries: Vec::new(), last: Pass::Nothing });
         }
         self.destination.check_writable(item_size).map_err(|error| error.during(OPERATION))?;
 
         let whole = Request::new(&numbers, &self.destination);
-        let mut lowering = self.lower(&survey, true)?;
+        let mut lowering = self.lower(survey, true)?;
         let mut stored = self.nodes_to_store(&lowering.nodes, &whole)?;
         if stored.iter().any(|stored| stored.is_grouped) {
-            lowering = self.lower(&survey, false)?;
+            lowering = self.lower(survey, false)?;
             stored = self.nodes_to_store(&lowering.nodes, &whole)?;
         }
         self.passes(lowering, &stored, whole)

@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::checks::{Sizes, check_request};
-use crate::chain::Chain;
+use crate::chain::{Chain, Survey};
 use crate::error::{Result, ensure};
 use crate::kernel::{Backend, Side};
 use crate::layout::{Layout, PerAxis, check_axis};
@@ -235,8 +235,15 @@ impl Plan {
         })
     }
 
-    pub(super) fn of(mut job: Job) -> Result<Self> {
-        let (passes, source_bytes) = (job.plan()?, job.inputs.iter().map(Input::bytes).collect());
+    pub(super) fn of(job: Job) -> Result<Self> {
+        let chain = job.chain.clone();
+        let survey = job.survey(&chain);
+        Self::of_surveyed(job, &survey)
+    }
+
+    pub(super) fn of_surveyed(mut job: Job, survey: &Survey<'_>) -> Result<Self> {
+        let (passes, source_bytes) =
+            (job.plan_surveyed(survey)?, job.inputs.iter().map(Input::bytes).collect());
         Ok(Self(Work::Chain(Arc::new(PlannedJob { job, passes, source_bytes }))))
     }
 

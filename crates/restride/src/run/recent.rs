@@ -3,34 +3,42 @@
 use std::cell::RefCell;
 
 use super::plan::{Plan, Work};
-use crate::chain::{Chain, Link, Operation};
+use crate::chain::{Chain, Link, Operation, Survey, Visit};
 use crate::error::Result;
 use crate::layout::Layout;
 use crate::plan::{Job, Options};
 
 const MAX_PLANS: usize = 8;
+/// A longer chain seldom comes twice, and its plan is too large to keep.
+const MAX_LINKS: usize = 128;
 /// A larger job takes far longer than planning it, so its plan is not kept.
 const MAX_BYTES: usize = 4 << 20;
+/// The most indices of a list that are compared.
+const MAX_INDICES: usize = 64;
 
 thread_local! {
-    /// The plan that was used last comes first.
-    static PLANS: RefCell<Vec<Plan>> = const { RefCell::new(Vec::new()) };
+    /// Each plan with the links of its chain. The one that was used last comes first.
+    static PLANS: RefCell<Vec<(Plan, Vec<Visit<Chain>>)>> = const { RefCell::new(Vec::new()) };
 }
 
-/// Whether the two are sure to do the same. A list may be read in place, from memory that does not
-/// outlive its call, so a chain with one is the same as no other, and is never kept.
+/// Whether the last steps of the two are sure to do the same to their inputs. A list may be read in
+/// place, from memory that does not outlive its call. Such a one is the same as no other, so its
+/// chain is never kept.
 fn are_same(one: &Chain, other: &Chain) -> bool {
     one.dtype() == other.dtype()
         && match (one.link(), other.link()) {
             (Link::Source(one), Link::Source(other)) => one == other,
-            (Link::Then(_, Operation::Take { .. } | Operation::Repeat { .. }), _) => false,
-            (Link::Then(one, operation), Link::Then(other, other_operation)) => {
-                operation == other_operation && are_same(one, other)
-            }
+            (
+                Link::Then(
+                    _,
+                    Operation::Take { indices: list, .. } | Operation::Repeat { counts: list, .. },
+                ),
+                _,
+            ) if list.len() > MAX_INDICES || list.is_read_in_place() => false,
+            (Link::Then(_, operation), Link::Then(_, other)) => operation == other,
             (Link::Stack(parts, axis), Link::Stack(others, other_axis))
             | (Link::Concatenate(parts, axis), Link::Concatenate(others, other_axis)) => {
                 (axis, parts.len()) == (other_axis, others.len())
-                    && parts.iter().zip(others).all(|(one, other)| are_same(one, other))
             }
             _ => false,
         }
@@ -44,33 +52,47 @@ impl Plan {
         destination: &Layout,
         options: Options,
     ) -> Result<Self> {
-        let new =
-            || Self::of(Job { is_for_one_call: true, ..Job::new(chain, destination, options)? });
-        // Comparing a long chain would cost as much as planning it.
-        if chain.shares_sources() || destination.buffer_len() > MAX_BYTES {
+        let survey = Survey::new(chain, chain.shares_sources());
+        let new = || {
+            Self::of_surveyed(
+                Job { is_for_one_call: true, ..Job::new(chain, destination, options)? },
+                &survey,
+            )
+        };
+        if survey.visits.len() > MAX_LINKS || destination.buffer_len() > MAX_BYTES {
             return new();
         }
-        let fits = |plan: &Self| {
-            let Work::Chain(planned) = &plan.0 else { return false };
-            let job = &planned.job;
-            job.options == options && job.destination == *destination && are_same(&job.chain, chain)
+        let is_same = |pair: (&Visit<&Chain>, &Visit<Chain>)| match pair {
+            (Visit::First(one), Visit::First(other)) => are_same(one, other),
+            (Visit::Again(one), Visit::Again(other)) => one == other,
+            _ => false,
+        };
+        let fits = |(plan, visits): &(Self, Vec<Visit<Chain>>)| {
+            matches!(&plan.0, Work::Chain(it) if it.job.options == options && it.job.destination == *destination)
+                && visits.len() == survey.visits.len()
+                && survey.visits.iter().zip(visits).all(is_same)
         };
         let found = PLANS.try_with(|plans| {
             let mut plans = plans.borrow_mut();
             let place = plans.iter().position(fits)?;
             plans[..=place].rotate_right(1);
-            Some(plans[0].clone())
+            Some(plans[0].0.clone())
         });
         if let Ok(Some(plan)) = found {
             return Ok(plan);
         }
-        let plan = new()?;
-        if are_same(chain, chain) && plan.threads() == 1 {
+        let owned = |visit: &Visit<&Chain>| match *visit {
+            Visit::First(chain) => Visit::First(chain.clone()),
+            Visit::Again(visit) => Visit::Again(visit),
+        };
+        let entry = (new()?, Vec::from_iter(survey.visits.iter().map(owned)));
+        let plan = entry.0.clone();
+        if fits(&entry) && plan.threads() == 1 {
             // A thread that is ending has no list any more, and needs none.
             let _ = PLANS.try_with(|plans| {
                 let mut plans = plans.borrow_mut();
                 plans.truncate(MAX_PLANS - 1);
-                plans.insert(0, plan.clone());
+                plans.insert(0, entry);
             });
         }
         Ok(plan)

@@ -156,6 +156,9 @@ impl Map {
             Self::Repeat(ref counts) if is_run => locate_run(counts, digits)?,
             Self::Repeat(ref counts) => locate(counts, digits)?,
         }
+        if are_spread_within(digits, size) {
+            return Ok(Some((0, size - 1)));
+        }
         let (mut low, mut high) = bounds(digits);
         if low < 0 && matches!(self, Self::Take(_)) {
             each(digits, |index| index + if index < 0 { size } else { 0 });
@@ -175,6 +178,17 @@ impl Map {
 fn wrapped(index: isize, size: isize) -> isize {
     let near = index + (size & index >> (isize::BITS - 1)) - if index >= size { size } else { 0 };
     if (0..size).contains(&near) { near } else { index.rem_euclid(size) }
+}
+
+/// Whether many indices all lie within an axis, and are scattered over most of it. Their exact
+/// bounds would then tell no more, and take several times as long to find.
+fn are_spread_within(indices: &[isize], size: isize) -> bool {
+    const SAMPLE: usize = 16;
+    let signs = |signs: isize, &index: &isize| signs | index | (size - 1).wrapping_sub(index);
+    indices.len() > BLOCK && {
+        let (low, high) = bounds(&indices[..SAMPLE]);
+        high.abs_diff(low) > size as usize / 2 && indices.iter().fold(0, signs) >= 0
+    }
 }
 
 /// The lowest and the highest value. Two pairs are kept, so that comparisons need not wait for

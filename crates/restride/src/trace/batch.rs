@@ -7,18 +7,18 @@
 use smallvec::{SmallVec, smallvec};
 
 use super::graph::{Input, last_operation};
-use crate::chain::{Chain, Link, Operation, PadMode, Shape, Survey, roll_shifts};
+use crate::chain::{Chain, Link, Numbers, Operation, PadMode, Shape, Survey, roll_shifts};
 use crate::error::Result;
 use crate::item::{Dtype, Factor};
 use crate::kernel::Loop;
-use crate::layout::{Layout, PerAxis, resolve_axis};
+use crate::layout::{Axis, Layout, PerAxis, resolve_axis};
 
 /// With fewer parts, or larger ones, tracing each costs less than a temporary array would.
 const MIN_PARTS: usize = 16;
 const MAX_PART_BYTES: usize = 32 << 10;
 /// If so many parts at the start are alike, the rest are taken to be. They then share their nodes.
 const COMPARED_PARTS: usize = 12;
-const MAX_PART_LINKS: usize = 12;
+const MAX_PART_STEPS: usize = 12;
 const MAX_PART_BOXES: usize = 27;
 
 /// Neighbouring indices of an axis, whose items lie `step` bytes apart from `start`. A run with no
@@ -36,6 +36,8 @@ struct Part {
     buffer: usize,
     base: isize,
     axes: SmallVec<[Runs; 4]>,
+    /// Whether it was picked out of a stack, and so could share no nodes with its neighbours.
+    is_in_stack: bool,
 }
 
 /// One copy into the dense result of a batch.
@@ -90,8 +92,7 @@ impl Batch {
                 Link::Then(input, _) if conversion.is_some() => input,
                 _ => chain,
             };
-            let part = (chain.link_count() <= MAX_PART_LINKS)
-                .then(|| batch.part(chain, survey, inputs))??;
+            let part = batch.part(chain, (survey, inputs), MAX_PART_STEPS)?;
             let boxes =
                 part.axes.iter().fold(1_usize, |boxes, runs| boxes.saturating_mul(runs.len()));
             batch.parts.push((boxes <= MAX_PART_BOXES).then_some(part)?);
@@ -103,7 +104,14 @@ impl Batch {
         Some(batch)
     }
 
-    fn part(&mut self, chain: &Chain, survey: &Survey<'_>, inputs: &[Input]) -> Option<Part> {
+    /// The runs of a chain that takes at most so many `steps` from a source.
+    fn part(
+        &mut self,
+        chain: &Chain,
+        sources: (&Survey<'_>, &[Input]),
+        steps: usize,
+    ) -> Option<Part> {
+        let ((survey, inputs), steps) = (sources, steps.checked_sub(1)?);
         let Link::Then(input, operation) = chain.link() else {
             let buffer =
                 survey.buffer_of(chain).filter(|_| matches!(chain.link(), Link::Source(_)))?;
@@ -114,9 +122,27 @@ impl Batch {
                 buffer,
                 base: layout.base() as isize,
                 axes: layout.axes().map(whole).collect(),
+                is_in_stack: false,
             });
         };
-        let (mut part, shape) = (self.part(input, survey, inputs)?, input.shape());
+        let shape = input.shape();
+        if let (Link::Stack(parts, axis), Some(numbers)) =
+            (input.link(), numbers_of(operation, shape, chain))
+        {
+            // A view that stays within one part of a stack is a view of that part.
+            let stride = shape[axis + 1..].iter().product::<usize>();
+            let crosses = |(len, step): Axis| {
+                len > 1 && (stride..stride * parts.len()).contains(&step.unsigned_abs())
+            };
+            let mut part =
+                self.part(&parts[numbers.base() / stride % parts.len()], sources, steps)?;
+            part.axes.insert(axis, smallvec![Run { len: parts.len(), start: Some(0), step: 0 }]);
+            part.is_in_stack = true;
+            return (!numbers.axes().any(crosses))
+                .then(|| part.view(shape, &numbers))?
+                .map(|()| part);
+        }
+        let mut part = self.part(input, sources, steps)?;
         match operation {
             Operation::Pad { widths, mode, value } => {
                 if *mode == PadMode::Constant
@@ -138,16 +164,7 @@ impl Batch {
                     *runs = rolled;
                 }
             }
-            Operation::Slice(_)
-            | Operation::Permute(_)
-            | Operation::Flip(_)
-            | Operation::View(_)
-            | Operation::Pattern(_) => {
-                let numbers = operation.numbers(shape).ok()?;
-                (numbers.parts().shape() == chain.shape())
-                    .then(|| part.view(shape, numbers.parts()))??;
-            }
-            _ => return None,
+            _ => part.view(shape, &numbers_of(operation, shape, chain)?)?,
         }
         Some(part)
     }
@@ -193,6 +210,17 @@ impl Batch {
     }
 }
 
+/// The numbers of the items that an operation of a layout keeps of an array of `shape`, if there are any.
+fn numbers_of(operation: &Operation, shape: &[usize], result: &Chain) -> Option<Layout> {
+    use Operation::{Flip, Pattern, Permute, Slice, View};
+    let is_view = matches!(operation, Slice(_) | Permute(_) | Flip(_) | View(_) | Pattern(_));
+    let numbers = match is_view.then(|| operation.numbers(shape))?.ok()? {
+        Numbers::Plain(numbers) => numbers,
+        Numbers::Nested(numbers) => numbers.to_layout()?,
+    };
+    (numbers.shape() == result.shape() && !numbers.is_empty()).then_some(numbers)
+}
+
 /// The conversion that every part ends with, unless its factors vary along the `joined` axis.
 fn shared_conversion(parts: &[Chain], joined: Option<usize>) -> Option<(Dtype, &Operation)> {
     let first @ (_, Operation::Astype(astype)) = last_operation(&parts[0])? else { return None };
@@ -206,14 +234,12 @@ impl Part {
     /// Whether the two differ only in where they start.
     fn is_like(&self, other: &Self) -> bool {
         let outline = |run: &Run| (run.len, run.step, run.start.is_some());
-        self.axes.iter().flatten().map(outline).eq(other.axes.iter().flatten().map(outline))
+        !self.is_in_stack
+            && self.axes.iter().flatten().map(outline).eq(other.axes.iter().flatten().map(outline))
     }
 
     /// Keeps the items with these C-order `numbers`, if each of their axes runs along one of `shape`.
     fn view(&mut self, shape: &[usize], numbers: &Layout) -> Option<()> {
-        if numbers.is_empty() {
-            return None;
-        }
         let mut places = PerAxis::<(usize, usize)>::from_elem((0, 0), shape.len());
         let (mut number, mut stride) = (numbers.base(), 1);
         for (place, &size) in places.iter_mut().zip(shape).rev() {

@@ -254,7 +254,9 @@ impl Pieces {
             self.picks.truncate(first);
             return Ok(true);
         }
-        digits.iter_mut().for_each(|digit| *digit -= low);
+        if low > 0 {
+            digits.iter_mut().for_each(|digit| *digit -= low);
+        }
         let picks = Some(Picks { start: first, highest: high - low });
         (start.slots[DIGIT], along.steps[DIGIT], along.picks) = (low, 1, picks);
         Ok(true)
