@@ -15,6 +15,7 @@ def converted(x: Any, dtype: Any, scale: Any, bias: Any, saturate: bool) -> Any:
     if x.dtype == dtype or dtype == torch.bool:
         return x.to(dtype)
     if dtype.is_floating_point or dtype.is_complex:
+        x = _within_floats(x, dtype) if saturate else x
         return (_rounded_to_odd(x) if dtype.itemsize == 2 and _is_wide(x.dtype) else x).to(dtype)
     if x.is_floating_point():
         return _floats_to_integers(x.detach(), dtype, saturate)
@@ -43,6 +44,17 @@ def _rounded_to_odd(x: Any) -> Any:
     bits = value.view(torch.int32) - (value.abs() > exact.abs()).int()
     odd = (bits | (value != exact).int()).view(torch.float32)
     return nearest - torch.where(value.isfinite(), value - odd, 0)
+
+
+def _within_floats(x: Any, dtype: Any) -> Any:
+    """`x`, with each finite number held to the range of a float type."""
+    if x.is_complex():
+        return torch.complex(_within_floats(x.real, dtype), _within_floats(x.imag, dtype))
+    most = torch.finfo(dtype).max
+    if most >= (torch.finfo(x.dtype).max if x.is_floating_point() else 2.0**64):
+        return x
+    x = x.double() if _is_wide(x.dtype) else x.float()
+    return torch.where(x.isinf(), x, x.clamp(-most, most))
 
 
 def _floats_to_integers(x: Any, dtype: Any, rounds: bool) -> Any:

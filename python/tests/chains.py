@@ -19,6 +19,13 @@ def converted(x, dtype, scale=None, bias=None, saturate=False):
             x = x.astype("f8" if wide else "f4")
             x = x if scale is None else x * np.asarray(scale, "f8").astype(x.dtype)
             x = np.asarray(x if bias is None else x + np.asarray(bias, "f8").astype(x.dtype))
+        if saturate and dtype.kind in "fc" and x.dtype.kind != "b":
+            most, result = np.finfo(dtype).max, np.array(x).astype(dtype)
+            for part, old in [(result.real, x.real), (result.imag, x.imag)][
+                : 1 + (dtype.kind == "c")
+            ]:
+                np.copyto(part, np.copysign(most, part), where=np.isinf(part) & np.isfinite(old))
+            return result
         if dtype.kind not in "iu" or x.dtype.kind != "f" and not saturate:
             return x.astype(dtype)
     least, most = np.iinfo(dtype).min, np.iinfo(dtype).max

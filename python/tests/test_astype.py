@@ -50,6 +50,7 @@ def test_floats_out_of_range_give_the_nearest_end(length):
 
 def test_packing_rounds():
     assert restride.astype([0.3, -0.7], "i2", scale=10, saturate=True).tolist() == [3, -7]
+    assert restride.astype([1e6, -np.inf], "f2", saturate=True).tolist() == [65504, -np.inf]
 
 
 @pytest.mark.parametrize(

@@ -13,6 +13,7 @@ use crate::run::Plan;
 
 pub use crate::chain::{ByIdentity, Link, Shape, paddings_to_longest};
 pub use crate::in_place::transpose_in_place_raw;
+pub use crate::item::{Alarm, Care};
 pub use crate::layout::{resolve_axis, resolve_shape};
 pub use crate::pattern::{Recipe, RecipeFactor};
 pub use crate::run::copy_if_tiny;
@@ -39,6 +40,7 @@ macro_rules! expose {
 
 expose!(AstypeExt for Astype {
     fn apply_to_item(self: &Self, from: Dtype, item: &[u8]) -> Result<Vec<u8>>;
+    fn with_care(self: Self, care: Care) -> Self;
 });
 
 expose!(ChainExt for Chain {

@@ -1,5 +1,6 @@
 //! Every pair of types against a plain model of the rules of conversion, on every back end.
 
+use restride::internal::{Alarm, AstypeExt, Care};
 use restride::{
     Astype, Backend, ByteOrder, Chain, Dtype, ErrorKind, Factor, Number, Operation, Options, View,
 };
@@ -96,7 +97,11 @@ fn encode_float(value: Value, (exponent_bits, fraction_bits): (u32, u32)) -> u64
 
 fn encode(value: Value, number: Number, saturate: bool) -> u64 {
     if let Some(format) = float_format(number) {
-        return encode_float(value, format);
+        let bits = encode_float(value, format);
+        let is_infinite = |value| matches!(value, Value::Float(it) if it.is_infinite());
+        // The largest float comes just before the infinity.
+        return bits
+            - u64::from(saturate && is_infinite(decode(bits, number)) && !is_infinite(value));
     }
     let (low, high) = integer_range(number);
     let whole = match value {
@@ -267,6 +272,93 @@ fn either_side_may_have_either_byte_order_and_any_length() {
         for (first, second, len) in [(Big, Little, 1201), (Little, Big, 67), (Big, Big, 6)] {
             let values = Vec::from_iter(values.iter().cycle().step_by(97).take(len).copied());
             check(Dtype::new(from, first), Dtype::new(to, second), PLAIN, &values);
+        }
+    });
+}
+
+/// Whether a value that is no gap wraps, is stopped at the end of a range, or becomes infinite.
+fn overflows(bits: u64, from: Number, to: Number, choices: Choices) -> bool {
+    let is_infinite = |value| matches!(value, Value::Float(it) if it.is_infinite());
+    if float_format(to).is_some() {
+        let result = decode(model(bits, from, to, choices), to);
+        return is_infinite(result) && !is_infinite(decode(bits, from));
+    }
+    let is_wide = |it: Number| it == Number::F64 || float_format(it).is_none() && it.size() >= 4;
+    let work = if is_wide(from) || is_wide(to) { Number::F64 } else { Number::F32 };
+    let value = match choices.scale {
+        Some(_) => decode(model(bits, from, work, choices), work),
+        None => decode(bits, from),
+    };
+    let whole = match value {
+        Value::Integer(whole) => whole,
+        Value::Float(real) => real as i128,
+    };
+    let (low, high) = integer_range(to);
+    to != Number::Bool && !choices.saturate && !(low..=high).contains(&whole)
+}
+
+/// Runs a conversion in which `marker` and NaN become `gap`. Each alarm must be as the model has it.
+fn check_care(from: Dtype, to: Dtype, choices: Choices, [marker, gap]: [u64; 2], values: &[u64]) {
+    let [source, result] = [from, to].map(|it| it.number().unwrap());
+    let is_same = |one, other, number| match (decode(one, number), decode(other, number)) {
+        (Value::Float(one), Value::Float(other)) => one == other,
+        _ => one == other,
+    };
+    let is_gap = |bits| !is_same(bits, bits, source) || is_same(bits, marker, source);
+    let converted = |bits| if is_gap(bits) { gap } else { model(bits, source, result, choices) };
+    let expected = Vec::from_iter(values.iter().copied().map(converted));
+    let plain = || values.iter().copied().filter(|&it| !is_gap(it));
+    let raised = [
+        plain().count() < values.len(),
+        plain().any(|it| is_same(converted(it), gap, result)),
+        plain().any(|it| overflows(it, source, result, choices)),
+    ];
+    for backend in Backend::available() {
+        let alarms = [(); 3].map(|()| Alarm::new());
+        let [on_gap, on_collision, on_overflow] = alarms.clone().map(Some);
+        let markers = vec![to_bytes(&[marker], from.size(), from.byte_order())];
+        let gap = Some(to_bytes(&[gap], to.size(), to.byte_order()));
+        let care = Care { markers, gap, on_gap, on_collision, on_overflow };
+        let astype = Astype::new(to).saturate(choices.saturate).with_care(care);
+        let astype = Operation::Astype(choices.scale.into_iter().fold(astype, Astype::scale));
+        let chain = Chain::dense([values.len()], from).unwrap().then(astype).unwrap();
+        let (bytes, mut got) =
+            (to_bytes(values, from.size(), from.byte_order()), vec![0; values.len() * to.size()]);
+        chain
+            .plan(Options::new().backend(backend))
+            .unwrap()
+            .run_bytes(&[&bytes], &mut got)
+            .unwrap();
+        let case = || format!("{from} {:x?} to {to}, {choices:?}, {backend}", values.first());
+        assert!(got == to_bytes(&expected, to.size(), to.byte_order()), "{}", case());
+        assert_eq!(alarms.map(|it| it.is_raised()), raised, "{}", case());
+    }
+}
+
+#[test]
+fn every_real_pair_keeps_its_gaps_and_tells_of_lost_values() {
+    let ways = [PLAIN, Choices { saturate: true, ..PLAIN }, Choices { scale: Some(3.5), ..PLAIN }];
+    for_each_pair(|from, to, values| {
+        if parts(to).1 > 1 || from == Number::Bool {
+            return;
+        }
+        let some = Vec::from_iter(values.iter().copied().step_by(values.len() / 700 + 1));
+        for (choices, order) in ways.into_iter().zip([ByteOrder::Little, ByteOrder::Big].repeat(2))
+        {
+            let [source, result] = [from, to].map(|it| Dtype::new(it, order));
+            let gap = encode(Value::Integer(order as i128), to, false);
+            let marker = encode(Value::Integer(7 * i128::from(choices.saturate)), from, false);
+            check_care(source, result, choices, [marker, gap], &some);
+            // Together, the values that fit raise no alarm, and each that only just fails does.
+            let fits = |it: u64| !overflows(it, from, to, choices);
+            let fitting = Vec::from_iter(values.iter().copied().filter(|&it| fits(it)));
+            let is_edge = |&it: &u64| it > 0 && fits(it) != fits(it - 1);
+            let edges = values.iter().copied().filter(is_edge).take(6);
+            for one in edges.flat_map(|it| [it - 1, it]) {
+                check_care(source, result, choices, [marker, gap], &[one]);
+            }
+            let fitting = Vec::from_iter(fitting.iter().copied().step_by(fitting.len() / 700 + 1));
+            check_care(source, result, choices, [marker, gap], &fitting);
         }
     });
 }

@@ -1,6 +1,8 @@
 //! What a user asks of a conversion, and the checks on that.
 
-use super::{Dtype, Number};
+use std::sync::Arc;
+
+use super::{Care, Dtype, Number};
 use crate::error::{Result, ensure, fault};
 use crate::layout::resolve_axis;
 
@@ -102,6 +104,7 @@ pub struct Astype {
     pub bias: Option<Factor>,
     /// Whether a value beyond the range of the result becomes the nearest one in it.
     pub saturate: bool,
+    pub(crate) care: Option<Arc<Care>>,
 }
 
 impl Astype {
@@ -114,7 +117,7 @@ impl Astype {
     /// # Ok::<(), restride::Error>(())
     /// ```
     pub fn new(dtype: impl Into<Dtype>) -> Self {
-        Self { dtype: dtype.into(), scale: None, bias: None, saturate: false }
+        Self { dtype: dtype.into(), scale: None, bias: None, saturate: false, care: None }
     }
 
     /// Multiplies each item by `scale` on the way.
@@ -141,7 +144,8 @@ impl Astype {
         Self { bias: Some(bias.into()), ..self }
     }
 
-    /// Whether an integer result is rounded to nearest, ties to even, and clamped to its range.
+    /// Whether an integer result is rounded to nearest, ties to even, and clamped to its range. A
+    /// finite number that is too large for a narrower float then gives the largest of those.
     ///
     /// ```
     /// let wide = restride::View::new(&[-1_i32, 300], [2])?.lazy();
@@ -154,13 +158,17 @@ impl Astype {
         Self { saturate, ..self }
     }
 
+    pub(crate) fn with_care(self, care: Care) -> Self {
+        Self { care: (care != Care::default()).then(|| care.into()), ..self }
+    }
+
     pub(crate) fn has_factors(&self) -> bool {
         self.scale.is_some() || self.bias.is_some()
     }
 
     /// Whether this does anything to items of type `from`.
     pub(crate) fn changes(&self, from: Dtype) -> bool {
-        from != self.dtype || self.has_factors()
+        from != self.dtype || self.has_factors() || self.care.is_some()
     }
 
     /// The two types of a conversion that [`changes`](Self::changes) something.
@@ -188,6 +196,7 @@ impl Astype {
             Type,
             "a scale or a bias applies only to real numbers, not to {source}"
         );
+        self.care.iter().try_for_each(|care| care.check(from, self.dtype))?;
         self.scale.iter().try_for_each(|scale| scale.check("scale", shape))?;
         self.bias.iter().try_for_each(|bias| bias.check("bias", shape))
     }

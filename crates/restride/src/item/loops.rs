@@ -43,7 +43,7 @@ pub(super) trait Body {
 /// An item that need not be aligned.
 #[derive(Clone, Copy)]
 #[repr(C, packed)]
-struct Packed<T>(T);
+pub(super) struct Packed<T>(pub T);
 
 /// The slices tell the compiler that the two sides are apart, which spares each call a test.
 #[inline(always)]

@@ -21,7 +21,7 @@ pub(super) trait Rule {
 pub(super) struct Cast<S, D>(PhantomData<(S, D)>);
 /// From a float to an integer: truncated or rounded, then clamped, with NaN giving 0.
 pub(super) struct ToInteger<S, D, const ROUNDS: bool>(PhantomData<(S, D)>);
-/// Clamps an integer to the bounds.
+/// Clamps an integer to the bounds. A finite float's size is held to the first, which is an `f64`.
 pub(super) struct Clamp<T>(PhantomData<T>);
 /// Whether any bit of the first bound is set. For a float that mask leaves out the sign.
 pub(super) struct Truth<T>(PhantomData<T>);
@@ -116,6 +116,17 @@ macro_rules! integers {
 }
 
 integers!(i8, i16, i32, i64, u8, u16, u32, u64);
+
+macro_rules! floats {
+    ($($float:ty),*) => {$(
+        rule!(Clamp<$float>, |item: $float, bounds| -> $float {
+            let most = f64::from_bits(bounds[0]) as $float;
+            if (item.abs() > most) & (item.abs() <= <$float>::MAX) { most.copysign(item) } else { item }
+        });
+    )*};
+}
+
+floats!(f32, f64);
 
 macro_rules! words {
     ($($word:ty),*) => {$(

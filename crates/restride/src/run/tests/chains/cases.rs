@@ -187,6 +187,7 @@ impl Random {
                     scale,
                     bias,
                     saturate: self.chance(2),
+                    care: None,
                 })
             }
         })

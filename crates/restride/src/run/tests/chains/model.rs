@@ -101,7 +101,7 @@ impl Dense {
                 all => all.clone(),
             };
             let (scale, bias) = (astype.scale.as_ref().map(one), astype.bias.as_ref().map(one));
-            Astype { scale, bias, ..*astype }.apply_to_item(from, item).unwrap()
+            Astype { scale, bias, ..astype.clone() }.apply_to_item(from, item).unwrap()
         };
         Self { items: self.items.iter().enumerate().map(convert).collect(), ..self.clone() }
     }
