@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use clap::error::ErrorKind::ValueValidation;
 use clap::{Arg, ArgAction, ArgMatches, Args, Command, FromArgMatches};
 use restride::{Astype, Factor, PadMode};
-use restride_file::internal::{Step, parse};
-use restride_file::{ItemType, Operation};
+use restride_file::internal::parse;
+use restride_file::{Axis, Conversion, Operation, PerAxis, Step};
 
 use crate::values::{Parsed, numbers, sizes, widths};
 
@@ -14,88 +14,126 @@ struct Flag {
     name: &'static str,
     value: &'static str,
     help: &'static str,
-    parse: fn(&str) -> Parsed<Step>,
+    parse: fn(&str) -> Parsed<Vec<Step>>,
 }
 
-const FLAGS: [Flag; 12] = [
+const FLAGS: [Flag; 16] = [
     Flag {
         name: "slice",
         value: "SLICES",
-        help: "Take a part, as a Python subscript does: '10:20,::2,::-1,3'",
-        parse: |text| Ok(Step::Operation(Operation::Slice(parse::slices(text)?))),
+        help: "Take a part, as a Python subscript does: '10:20,::2,3' or time=0:24,lat=::2",
+        parse: |text| Ok(vec![Step::Slice(parse::per_axis(text, parse::slices)?)]),
+    },
+    Flag {
+        name: "select",
+        value: "NAME=VALUES",
+        help: "Take a part by its coordinates, with both ends: lat=20:80,level=500,850,time=2023-03",
+        parse: |text| {
+            Ok(parse::selections(text)?
+                .into_iter()
+                .map(|(axis, it)| Step::Select(axis, it))
+                .collect())
+        },
+    },
+    Flag {
+        name: "sort",
+        value: "NAME",
+        help: "Put a dimension in the rising order of its coordinate",
+        parse: |text| Ok(parse::axes(text)?.into_iter().map(Step::Sort).collect()),
+    },
+    Flag {
+        name: "wrap",
+        value: "NAME=START",
+        help: "Have longitudes rise from this one: lon=-180",
+        parse: |text| match parse::per_axis(text, numbers)? {
+            PerAxis::Named(all) => {
+                Ok(all.into_iter().map(|(axis, it)| Step::Wrap(axis, it)).collect())
+            }
+            _ => Err("write a dimension and its first longitude, as in lon=-180".into()),
+        },
     },
     Flag {
         name: "permute",
         value: "AXES",
-        help: "Reorder the axes, as NumPy's transpose does: 2,0,1 puts the last of three first",
-        parse: |text| Ok(Step::Operation(Operation::Permute(parse::integers(text)?))),
+        help: "Reorder the axes, as NumPy's transpose does: 2,0,1 or lat,lon,time",
+        parse: |text| Ok(vec![Step::Permute(parse::axes(text)?)]),
     },
     Flag {
         name: "flip",
         value: "AXIS",
-        help: "Reverse one axis. -1 is the last",
-        parse: |text| Ok(Step::Operation(Operation::Flip(parse::integer(text)?))),
+        help: "Reverse an axis, given by number or by name. -1 is the last",
+        parse: |text| Ok(parse::axes(text)?.into_iter().map(Step::Flip).collect()),
     },
     Flag {
         name: "reshape",
         value: "SIZES",
         help: "Give the items, taken in C order, another shape. One size may be -1",
-        parse: |text| Ok(Step::Operation(Operation::Reshape(parse::integers(text)?))),
+        parse: |text| Ok(vec![Operation::Reshape(parse::integers(text)?).into()]),
     },
     Flag {
         name: "tile",
         value: "COUNTS",
         help: "Repeat the whole array along each axis",
-        parse: |text| Ok(Step::Operation(Operation::Tile(parse::counts(text)?))),
+        parse: |text| Ok(vec![Step::Tile(parse::per_axis(text, parse::counts)?)]),
     },
     Flag {
         name: "stretch",
         value: "FACTORS",
         help: "Repeat each item, by a factor for each axis: 2,2,1 doubles an image",
-        parse: |text| Ok(Step::Operation(Operation::Stretch(parse::counts(text)?))),
+        parse: |text| Ok(vec![Step::Stretch(parse::per_axis(text, parse::counts)?)]),
     },
     Flag {
         name: "rebin",
         value: "SIZES",
         help: "Resize by nearest sample. Each size is a multiple or a divisor of the old one",
-        parse: |text| Ok(Step::Operation(Operation::Rebin(parse::counts(text)?))),
+        parse: |text| Ok(vec![Step::Rebin(parse::per_axis(text, parse::counts)?)]),
     },
     Flag {
         name: "pattern",
         value: "PATTERN",
         help: "Split, reorder, merge and repeat axes by name: 'h w c -> c h w'",
-        parse: |text| Ok(Step::Operation(Operation::Pattern(text.parse()?))),
+        parse: |text| Ok(vec![Operation::Pattern(text.parse()?).into()]),
     },
     Flag {
         name: "astype",
         value: "TYPE",
         help: "Convert the items, as to float32, bfloat16 or '<i2'",
         parse: |text| {
-            let to: ItemType = text.parse()?;
-            Ok(Step::Astype(to, Astype::new(restride::Number::F64)))
+            let how = Astype::new(restride::Number::F64);
+            Ok(vec![Step::Astype { to: text.parse()?, how, channels: None }])
         },
+    },
+    Flag {
+        name: "unpack",
+        value: "",
+        help: "Turn packed numbers into the floats that they stand for, with NaN for gaps",
+        parse: |_| Ok(vec![Step::Unpack]),
     },
     Flag {
         name: "pad",
         value: "WIDTHS",
-        help: "Add a border, BEFORE:AFTER for each axis: 0:0,4:4. One entry is for all axes",
-        parse: |text| Ok(Step::Pad { widths: widths(text)?, mode: PadMode::Constant, value: None }),
+        help: "Add a border, BEFORE:AFTER for each axis: 0:0,4:4 or x=4:4. A lone entry is for all",
+        parse: |text| {
+            let widths = parse::per_axis(text, widths)?;
+            Ok(vec![Step::Pad { widths, mode: PadMode::Constant, value: None }])
+        },
     },
     Flag {
         name: "roll",
         value: "SHIFTS",
-        help: "Shift along each axis, wrapping round: 0,180",
-        parse: |text| Ok(Step::Roll(parse::integers(text)?)),
+        help: "Shift along each axis, wrapping round: 0,180 or lon=180",
+        parse: |text| Ok(vec![Step::Roll(parse::per_axis(text, parse::integers)?)]),
     },
     Flag {
         name: "take",
         value: "AXIS=INDICES",
-        help: "Pick indices along an axis: 0=3,1,2",
+        help: "Pick indices along an axis: 0=3,1,2 or level=3,1",
         parse: |text| {
-            let (axis, indices) =
-                text.split_once('=').ok_or("write an axis and indices, as in 0=3,1,2")?;
-            let (axis, indices) = (Some(parse::integer(axis)?), parse::integers(indices)?.into());
-            Ok(Step::Operation(Operation::Take { indices, axis }))
+            text.split_once('=').ok_or("write an axis and indices, as in 0=3,1,2")?;
+            let take = |(axis, indices): (_, Vec<&str>)| {
+                Ok(Step::Take(axis, parse::integers(&indices.join(","))?))
+            };
+            parse::named(text)?.into_iter().map(take).collect()
         },
     },
 ];
@@ -106,7 +144,7 @@ enum Detail {
     Sizes(Vec<(String, usize)>),
     Scale(Vec<f64>),
     Bias(Vec<f64>),
-    ChannelAxis(isize),
+    ChannelAxis(Axis),
     Saturate,
     PadMode(PadMode),
     PadValue(String),
@@ -121,7 +159,7 @@ struct DetailFlag {
     parse: fn(&str) -> Parsed<Detail>,
 }
 
-/// They are applied in this order, so the channel axis finds its factors.
+/// They are applied in this order, so the channel axis can tell if it has no factors.
 const DETAILS: [DetailFlag; 7] = [
     DetailFlag {
         name: "size",
@@ -149,7 +187,7 @@ const DETAILS: [DetailFlag; 7] = [
         value: "AXIS",
         owner: "astype",
         help: "The axis of the channels of --scale and --bias [default: -1]",
-        parse: |text| Ok(Detail::ChannelAxis(parse::integer(text)?)),
+        parse: |text| Ok(Detail::ChannelAxis(parse::axis(text)?)),
     },
     DetailFlag {
         name: "saturate",
@@ -169,7 +207,7 @@ const DETAILS: [DetailFlag; 7] = [
         name: "pad-value",
         value: "NUMBER",
         owner: "pad",
-        help: "The constant [default: 0]",
+        help: "The constant [default: 0, or a gap in packed data]",
         parse: |text| Ok(Detail::PadValue(text.to_owned())),
     },
 ];
@@ -186,21 +224,18 @@ impl Detail {
                     *pattern = pattern.with_size(&name, size)?;
                 }
             }
-            (Self::Scale(values), Step::Astype(_, Astype { scale: unset @ None, .. }))
-            | (Self::Bias(values), Step::Astype(_, Astype { bias: unset @ None, .. })) => {
+            (Self::Scale(values), Step::Astype { how: Astype { scale: unset @ None, .. }, .. })
+            | (Self::Bias(values), Step::Astype { how: Astype { bias: unset @ None, .. }, .. }) => {
                 *unset = factor(values)
             }
-            (Self::ChannelAxis(_), Step::Astype(_, Astype { scale: None, bias: None, .. })) => {
+            (
+                Self::ChannelAxis(_),
+                Step::Astype { how: Astype { scale: None, bias: None, .. }, .. },
+            ) => {
                 return Err("--channel-axis needs a --scale or a --bias for those channels".into());
             }
-            (Self::ChannelAxis(channels), Step::Astype(_, astype)) => {
-                for factor in [&mut astype.scale, &mut astype.bias] {
-                    if let Some(Factor::Along { axis, .. }) = factor {
-                        *axis = channels;
-                    }
-                }
-            }
-            (Self::Saturate, Step::Astype(_, astype)) => astype.saturate = true,
+            (Self::ChannelAxis(axis), Step::Astype { channels, .. }) => *channels = Some(axis),
+            (Self::Saturate, Step::Astype { how, .. }) => how.saturate = true,
             (Self::PadMode(asked), Step::Pad { mode, .. }) => *mode = asked,
             (Self::PadValue(text), Step::Pad { mode: PadMode::Constant, value, .. }) => {
                 *value = Some(text)
@@ -214,7 +249,22 @@ impl Detail {
     }
 }
 
-pub(crate) struct Chain(pub(crate) Vec<Step>);
+/// What each option says, by its place on the command line.
+pub(crate) struct Chain(BTreeMap<usize, Link>);
+
+enum Link {
+    Each(String),
+    Steps(Vec<Step>),
+}
+
+impl Chain {
+    pub(crate) fn add_to(&self, conversion: Conversion) -> Conversion {
+        self.0.values().fold(conversion, |conversion, link| match link {
+            Link::Each(glob) => conversion.each(glob),
+            Link::Steps(steps) => steps.iter().cloned().fold(conversion, Conversion::then),
+        })
+    }
+}
 
 impl Args for Chain {
     fn augment_args(command: Command) -> Command {
@@ -226,7 +276,10 @@ impl Args for Chain {
             "" => option.num_args(0).default_missing_value(""),
             _ => option.value_name(value).allow_hyphen_values(true),
         };
-        FLAGS.iter().fold(command, |command, flag| {
+        let each = "Apply the operations that follow only to the arrays whose names match, such as \
+            '*.weight'. '!*norm*' leaves out those that match";
+        let each = option("each", each).value_name("GLOB").conflicts_with("array");
+        FLAGS.iter().fold(command.arg(each), |command, flag| {
             let details = DETAILS.iter().filter(|detail| detail.owner == flag.name).map(|it| {
                 with_value(option(it.name, it.help), it.value)
                     .requires(it.owner)
@@ -245,19 +298,23 @@ impl Args for Chain {
 
 impl FromArgMatches for Chain {
     fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
-        let mut steps: BTreeMap<usize, Step> =
+        let mut steps: BTreeMap<usize, Vec<Step>> =
             FLAGS.iter().flat_map(|flag| with_places(matches, flag.name)).collect();
         for flag in &DETAILS {
             for (place, detail) in with_places::<Detail>(matches, flag.name) {
                 // The nearest owner before it, or else the first after it.
                 let owners = matches.indices_of(flag.owner).into_iter().flatten();
                 let owner = owners.reduce(|kept, next| if next < place { next } else { kept });
-                let step =
-                    owner.and_then(|owner| steps.get_mut(&owner)).expect("it requires its owner");
+                let step = owner
+                    .and_then(|owner| steps.get_mut(&owner)?.first_mut())
+                    .expect("it requires its owner");
                 detail.add_to(step).map_err(|error| clap::Error::raw(ValueValidation, error))?;
             }
         }
-        Ok(Self(steps.into_values().collect()))
+        let globs = with_places(matches, "each").map(|(place, glob)| (place, Link::Each(glob)));
+        Ok(Self(
+            steps.into_iter().map(|(place, it)| (place, Link::Steps(it))).chain(globs).collect(),
+        ))
     }
 
     fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {

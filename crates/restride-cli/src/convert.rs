@@ -9,7 +9,7 @@ use clap::{Args, ValueHint};
 use restride::Order;
 use restride_file::internal::FrontEnd;
 use restride_file::internal::parse;
-use restride_file::{Compression, Conversion, Format};
+use restride_file::{Axis, Compression, Conversion, Format, PerAxis};
 
 use crate::chain::Chain;
 use crate::failure::Failure;
@@ -17,6 +17,7 @@ use crate::output::{print, warn};
 use crate::progress::Bar;
 use crate::signals;
 use crate::source::{List, SourceOptions};
+use crate::values::renaming;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -54,11 +55,6 @@ pub(crate) struct Convert {
     #[arg(value_name = "OUT")]
     target: PathBuf,
 
-    /// Change the arrays whose names match, such as '*.weight', and carry the others over.
-    /// '!*norm*' leaves out those that match
-    #[arg(long, value_name = "GLOB", conflicts_with = "array")]
-    each: Vec<String>,
-
     #[command(flatten)]
     options: Options,
 }
@@ -66,7 +62,7 @@ pub(crate) struct Convert {
 #[derive(Args)]
 #[command(after_help = JOIN_EXAMPLES)]
 pub(crate) struct Join {
-    /// Any number of files, with items of one type
+    /// Any number of files, with the same arrays
     #[arg(value_name = "IN", required = true)]
     sources: Vec<PathBuf>,
 
@@ -74,9 +70,9 @@ pub(crate) struct Join {
     #[arg(short, long, value_name = "OUT")]
     output: PathBuf,
 
-    /// The axis to join along. -1 is the last
-    #[arg(long, default_value = "0", allow_hyphen_values = true, value_parser = parse::integer)]
-    axis: isize,
+    /// The axis to join along, by number or by name. -1 is the last
+    #[arg(long, default_value = "0", allow_hyphen_values = true, value_parser = parse::axis)]
+    axis: Axis,
 
     /// Join in the order given, even if that is z1, z10, z2. For the order of the numbers, write
     /// $(ls -v z*.npy)
@@ -89,21 +85,22 @@ pub(crate) struct Join {
 
 #[derive(Args)]
 struct Options {
-    /// Which axis of the result is stored fastest: c for the last, f for the first
-    #[arg(long, value_name = "c|f", default_value = "c", value_parser = parse::order)]
-    order: Order,
+    /// Which axis of the result is stored fastest: c for the last, f for the first [default: c, or
+    /// a Zarr source's own in Zarr]
+    #[arg(long, value_name = "c|f", value_parser = parse::order)]
+    order: Option<Order>,
 
     /// The format of OUT [default: by its extension, or else as IN]
     #[arg(long, value_name = "npy|raw|npz|safetensors|zarr")]
     to: Option<Format>,
 
-    /// The shape of a Zarr chunk. -1 is a whole axis [default: as IN, or about 4 MiB]
-    #[arg(long, value_name = "SIZES", allow_hyphen_values = true, value_parser = parse::integers)]
-    chunks: Option<List<isize>>,
+    /// The shape of a Zarr chunk: -1,32,32 or time=-1,lat=32. -1 is a whole axis [default: as IN, or about 4 MiB]
+    #[arg(long, value_name = "SIZES", allow_hyphen_values = true, value_parser = sizes)]
+    chunks: Option<PerAxis<isize>>,
 
     /// The shape of a Zarr shard, which holds a box of chunks in one file
-    #[arg(long, value_name = "SIZES", allow_hyphen_values = true, value_parser = parse::integers)]
-    shards: Option<List<isize>>,
+    #[arg(long, value_name = "SIZES", allow_hyphen_values = true, value_parser = sizes)]
+    shards: Option<PerAxis<isize>>,
 
     /// zstd, blosc or gzip, each with :LEVEL if you like, or none [default: a Zarr
     /// source's codecs, or else zstd for Zarr]
@@ -138,8 +135,26 @@ struct Options {
     #[command(flatten)]
     chain: Chain,
 
+    /// Write only the arrays that match, and their coordinates
+    #[arg(long, value_name = "GLOB", help_heading = ARRAYS, conflicts_with = "array")]
+    keep: Vec<String>,
+
+    /// Leave out the arrays that match
+    #[arg(long, value_name = "GLOB", help_heading = ARRAYS)]
+    drop: Vec<String>,
+
+    /// Give an array or a dimension another name: t2m=temp, or 'h.*=layers.*'
+    #[arg(long, value_name = "OLD=NEW", help_heading = ARRAYS, value_parser = renaming)]
+    rename: Vec<List<(String, String)>>,
+
     #[command(flatten)]
     source: SourceOptions,
+}
+
+const ARRAYS: &str = "Arrays, by their names in IN";
+
+fn sizes(text: &str) -> restride_file::Result<PerAxis<isize>> {
+    parse::per_axis(text, parse::integers)
 }
 
 fn thread_count(text: &str) -> Result<NonZeroUsize, &'static str> {
@@ -148,8 +163,7 @@ fn thread_count(text: &str) -> Result<NonZeroUsize, &'static str> {
 
 impl Convert {
     pub(crate) fn run(self) -> Result<(), Failure> {
-        let conversion = Conversion::new(&self.source, &self.target);
-        self.options.run(self.each.into_iter().fold(conversion, Conversion::each), &self.target)
+        self.options.run(Conversion::new(&self.source, &self.target), &self.target)
     }
 }
 
@@ -190,7 +204,11 @@ impl Options {
     }
 
     fn add_to(&self, conversion: Conversion) -> Conversion {
-        let mut it = self.source.add_to(conversion).order(self.order).memory(self.memory);
+        let mut it = self.source.add_to(conversion).memory(self.memory);
+        it = self.order.into_iter().fold(it, Conversion::order);
+        it = self.keep.iter().fold(it, Conversion::keep);
+        it = self.drop.iter().fold(it, Conversion::drop);
+        it = self.rename.iter().flatten().fold(it, |it, (old, new)| it.rename(old, new));
         it = self.to.into_iter().fold(it, Conversion::format);
         it = self.chunks.clone().into_iter().fold(it, Conversion::chunks);
         it = self.shards.clone().into_iter().fold(it, Conversion::shards);
@@ -198,6 +216,6 @@ impl Options {
         it = self.zarr_version.into_iter().fold(it, Conversion::zarr_version);
         it = self.threads.map(NonZeroUsize::get).into_iter().fold(it, Conversion::threads);
         it = self.temp_dir.iter().fold(it, Conversion::temp_dir);
-        self.chain.0.iter().cloned().fold(it, Conversion::then_step).overwrite(self.overwrite)
+        self.chain.add_to(it).overwrite(self.overwrite)
     }
 }

@@ -6,12 +6,12 @@ use bytesize::ByteSize;
 use clap::Args;
 use restride::{Order, Slice};
 use restride_file::internal::parse;
-use restride_file::{Description, Format};
+use restride_file::{Description, Format, PerAxis};
 use serde_json::{Value, json};
 
 use crate::failure::Failure;
 use crate::output::{print, warn};
-use crate::source::{List, SourceOptions};
+use crate::source::SourceOptions;
 
 /// Print the shape, item type, order and size of each array in a file
 #[derive(Args)]
@@ -83,11 +83,26 @@ fn as_lines(array: &Description) -> String {
     let size = |bytes: u64| format!("{bytes} bytes ({})", rounded(bytes));
     let codecs =
         if array.codecs().is_empty() { "none".to_owned() } else { array.codecs().join(", ") };
+    let shown = |text: &str| text.escape_debug().to_string();
+    let names =
+        Vec::from_iter(array.dimensions().iter().map(|it| shown(it.as_deref().unwrap_or("?"))));
+    let markers = array.gap_markers();
     let lines = [
-        ("name:", array.name().map(|name| name.escape_debug().to_string())),
+        ("name:", array.name().map(shown)),
         ("format:", Some(array.format().to_string())),
         ("shape:", Some(tuple(array.shape()))),
+        ("dims:", (!names.is_empty()).then(|| format!("({})", names.join(", ")))),
         ("dtype:", Some(array.item_type().to_string())),
+        (
+            "range:",
+            array.range().map(|(first, last)| format!("{} to {}", shown(first), shown(last))),
+        ),
+        ("units:", array.units().map(shown)),
+        (
+            "packing:",
+            array.packing().map(|(scale, offset)| format!("scale {scale}, offset {offset}")),
+        ),
+        ("gaps:", (!markers.is_empty()).then(|| markers.join(", "))),
         ("item size:", Some(array.item_type().size().to_string())),
         ("order:", Some(order_letter(array).to_owned())),
         ("offset:", (!is_encoded(array)).then(|| array.offset().to_string())),
@@ -107,6 +122,12 @@ fn as_json(array: &Description) -> Value {
         ("name", json!(array.name())),
         ("format", json!(array.format().to_string())),
         ("shape", json!(array.shape())),
+        ("dims", json!(Some(array.dimensions()).filter(|it| !it.is_empty()))),
+        ("range", json!(array.range())),
+        ("units", json!(array.units())),
+        ("scale_factor", json!(array.packing().map(|it| it.0))),
+        ("add_offset", json!(array.packing().map(|it| it.1))),
+        ("gap_markers", json!(Some(array.gap_markers()).filter(|it| !it.is_empty()))),
         ("dtype", json!(array.item_type().to_string())),
         ("item_size", json!(array.item_type().size())),
         ("order", json!(order_letter(array))),
@@ -131,9 +152,10 @@ pub(crate) struct Show {
     /// A .npy, .npz, safetensors, netCDF, HDF5, NIfTI or raw file, a Zarr store, or - for standard input
     file: PathBuf,
 
-    /// The part to print, as a Python subscript: '10:20,::2,3'
-    #[arg(long, value_name = "SLICES", allow_hyphen_values = true, value_parser = parse::slices)]
-    slice: Option<List<Slice>>,
+    /// The part to print, as a Python subscript: '10:20,::2,3' or time=0,lat=::2
+    #[arg(long, value_name = "SLICES", allow_hyphen_values = true)]
+    #[arg(value_parser = |text: &str| parse::per_axis(text, parse::slices))]
+    slice: Option<PerAxis<Slice>>,
 
     /// Write a plane, or one with 3 or 4 colours, as a PNG that is scaled to its range
     #[arg(long, value_name = "OUT.png")]
@@ -146,10 +168,10 @@ pub(crate) struct Show {
 impl Show {
     pub(crate) fn run(self) -> Result<(), Failure> {
         let (inspection, slices) =
-            (self.source.inspect(&self.file), self.slice.unwrap_or_default());
+            (self.source.inspect(&self.file), self.slice.unwrap_or(Vec::new().into()));
         match self.picture {
-            Some(target) => inspection.picture(&slices, target)?,
-            None => print(&inspection.show(&slices)?)?,
+            Some(target) => inspection.picture(slices, target)?,
+            None => print(&inspection.show(slices)?)?,
         }
         // Only a file can be opened a second time.
         if self.file.is_file() {

@@ -17,7 +17,11 @@ pub(crate) struct SourceOptions {
     #[arg(long, value_name = "NAME")]
     array: Option<String>,
 
-    /// Read the stored values of a NIfTI file, without its slope and intercept
+    /// Name the axes of an array that has no names for them: t,y,x
+    #[arg(long, value_name = "NAMES", value_parser = parse::names)]
+    dims: Option<List<String>>,
+
+    /// Keep the stored numbers where packed data or a NIfTI file would give its values
     #[arg(long)]
     unscaled: bool,
 
@@ -55,6 +59,7 @@ impl SourceOptions {
         self.array
             .iter()
             .fold(conversion, Conversion::array)
+            .dims(self.dims.iter().flatten())
             .unscaled(self.unscaled)
             .ignore_rest(self.ignore_rest)
     }
@@ -64,6 +69,7 @@ impl SourceOptions {
         self.array
             .iter()
             .fold(inspection, Inspection::array)
+            .dims(self.dims.iter().flatten())
             .unscaled(self.unscaled)
             .ignore_rest(self.ignore_rest)
     }

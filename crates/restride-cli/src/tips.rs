@@ -34,17 +34,21 @@ fn tip(stray: &str) -> Option<&'static str> {
         "--force" | "-f" => {
             "--overwrite replaces a store, or a file that holds more than the result"
         }
-        "--each" => "only convert has --each; --array takes one array from each file",
+        "--sel" => "--select takes a part by its coordinates, as in --select lat=20:80",
+        "--isel" => "--slice takes a part by its indices, as in --slice time=0:24",
+        "--sortby" => "--sort puts a dimension in order, as in --sort lat",
+        "--dim" => "--axis names the dimension to join along, and --dims those of a bare array",
         "--crop" => "--slice takes a part, as in --slice 10:20,::2",
         "--repeat" => "convert repeats each item with --stretch, and the whole array with --tile",
         "--rearrange" => "convert takes a pattern with --pattern, as in --pattern 'h w -> w h'",
         "-o" | "--out" | "--output" => "the output follows the input: restride convert IN OUT",
         // Most likely the rest of a list that the shell has split.
         _ if parse::slices(stray).is_ok() => {
-            "a list is one argument: write 2,0,1 with no spaces, or put it in quotes. --flip takes \
-             one axis, and can be repeated"
+            "a list is one argument: write 2,0,1 with no spaces, or put it in quotes"
         }
-        _ if stray.contains('=') => "a pattern's sizes follow --size, as in --size p=16,q=16",
+        _ if stray.contains('=') => {
+            "a list is one argument, with commas and no spaces, as in lat=32,lon=32. A pattern's sizes follow --size"
+        }
         _ => return None,
     })
 }

@@ -56,3 +56,16 @@ pub(crate) fn numbers(text: &str) -> Parsed<Vec<f64>> {
     }
     entries(&text).flat_map(str::split_whitespace).map(number).collect()
 }
+
+/// `old=new`, or several with commas between.
+pub(crate) fn renaming(text: &str) -> Parsed<Vec<(String, String)>> {
+    let pair = |entry: &str| -> Parsed<_> {
+        let (old, new) = entry.split_once('=').ok_or("write both names, as in t2m=temp")?;
+        Ok((old.trim().to_owned(), new.trim().to_owned()))
+    };
+    if text.matches('=').count() > 1 {
+        text.split(',').map(pair).collect()
+    } else {
+        Ok(vec![pair(text)?])
+    }
+}

@@ -3,17 +3,18 @@
 use std::ops::ControlFlow;
 use std::path::Path;
 
-use restride::{Operation, Order};
+use restride::Order;
 
 use crate::codec::Compression;
+use crate::dataset::{Joining, Rule};
 use crate::description::Description;
 use crate::error::Result;
 use crate::format::RawFormat;
 use crate::format_name::Format;
 use crate::internal::FrontEnd;
-use crate::job::{Job, Place, Settings, Step};
-use crate::plan::Join;
+use crate::job::{Job, Place, Settings};
 use crate::progress::{Progress, Watch};
+use crate::step::{Axis, PerAxis, Step};
 
 fn place(path: impl AsRef<Path>) -> Place {
     Place::Path(path.as_ref().to_owned())
@@ -77,10 +78,10 @@ impl Conversion {
     pub fn stack(
         sources: impl IntoIterator<Item: AsRef<Path>>,
         target: impl AsRef<Path>,
-        axis: isize,
+        axis: impl Into<Axis>,
     ) -> Self {
         let sources = sources.into_iter().map(place).collect();
-        Self { settings: Settings::new(sources, Some(Join::Stack(axis)), place(target)) }
+        Self { settings: Settings::new(sources, Some(Joining::Stack(axis.into())), place(target)) }
     }
 
     /// As [`stack`](Self::stack), but end to end along an axis that they have, and may differ in.
@@ -98,9 +99,9 @@ impl Conversion {
     pub fn concatenate(
         sources: impl IntoIterator<Item: AsRef<Path>>,
         target: impl AsRef<Path>,
-        axis: isize,
+        axis: impl Into<Axis>,
     ) -> Self {
-        Self::stack(sources, target, axis).with(|it| it.join = Some(Join::Concatenate(axis)))
+        Self::stack(sources, target, 0).with(|it| it.join = Some(Joining::Concatenate(axis.into())))
     }
 
     pub(crate) fn with(mut self, change: impl FnOnce(&mut Settings)) -> Self {
@@ -129,7 +130,8 @@ impl Conversion {
 
     /// Applies the operations to each array whose name matches `glob`, or one given before, and
     /// carries the others over. `*` matches any text, `?` one character, and `[a-z]` one of those.
-    /// A glob that starts with `!` leaves out the arrays that it matches.
+    /// A glob that starts with `!` leaves out the arrays that it matches. A glob that comes between
+    /// steps starts a new rule, and an array gets the steps of each rule that matches it.
     ///
     /// ```
     /// # use restride_file::{Conversion, RawFormat};
@@ -148,7 +150,31 @@ impl Conversion {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn each(self, glob: impl Into<String>) -> Self {
-        self.with(|it| it.each.push(glob.into()))
+        self.with(|it| match it.given_rules.last_mut() {
+            Some(rule) if rule.steps.is_empty() => rule.globs.push(glob.into()),
+            _ => it.given_rules.push(Rule { globs: vec![glob.into()], steps: Vec::new() }),
+        })
+    }
+
+    /// Writes only the arrays that match this glob or another, with their coordinates.
+    pub fn keep(self, glob: impl Into<String>) -> Self {
+        self.with(|it| it.choice.keep.push(glob.into()))
+    }
+
+    /// Leaves out the arrays that match this glob.
+    pub fn drop(self, glob: impl Into<String>) -> Self {
+        self.with(|it| it.choice.drop.push(glob.into()))
+    }
+
+    /// Gives an array, a group or a dimension another name. Each `*` of `new` stands for what the
+    /// same one of `old` matches. Globs and steps still go by the source's names.
+    pub fn rename(self, old: impl Into<String>, new: impl Into<String>) -> Self {
+        self.with(|it| it.renames.push((old.into(), new.into())))
+    }
+
+    /// Names the axes of a source that has no names for them.
+    pub fn dims(self, names: impl IntoIterator<Item: Into<String>>) -> Self {
+        self.with(|it| it.dims = names.into_iter().map(Into::into).collect())
     }
 
     /// Whether a NIfTI source gives its stored values, and not float64 with its slope and intercept.
@@ -186,7 +212,7 @@ impl Conversion {
     /// assert_eq!(conversion.chunks([1, -1]).run()?.chunks(), Some(&[1, 3][..]));
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
-    pub fn chunks(self, shape: impl Into<Vec<isize>>) -> Self {
+    pub fn chunks(self, shape: impl Into<PerAxis<isize>>) -> Self {
         self.with(|it| it.chunks = Some(shape.into()))
     }
 
@@ -203,7 +229,7 @@ impl Conversion {
     /// assert_eq!(conversion.chunks([1]).shards([2, -1]).run()?.shards(), Some(&[2, 3][..]));
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
-    pub fn shards(self, shape: impl Into<Vec<isize>>) -> Self {
+    pub fn shards(self, shape: impl Into<PerAxis<isize>>) -> Self {
         self.with(|it| it.shards = Some(shape.into()))
     }
 
@@ -310,7 +336,7 @@ impl Conversion {
         self.with(|it| it.raw = Some(raw))
     }
 
-    /// Adds an operation after those so far.
+    /// Adds an [`Operation`](crate::Operation) or another [`Step`] after those so far.
     ///
     /// ```
     /// # use restride_file::{Conversion, Operation, RawFormat};
@@ -324,11 +350,13 @@ impl Conversion {
     /// assert_eq!(std::fs::read(&target)?, b"ddeeffaabbcc");
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
-    pub fn then(self, operation: Operation) -> Self {
-        self.then_step(Step::Operation(operation))
+    pub fn then(self, step: impl Into<Step>) -> Self {
+        self.with(|it| {
+            it.given_rules.last_mut().expect("there is always a rule").steps.push(step.into())
+        })
     }
 
-    /// The order in which the result is stored. The default is C, whatever the source's.
+    /// The order in which the result is stored. The default is C, but Zarr from Zarr keeps its own.
     ///
     /// ```
     /// # use restride_file::{Conversion, RawFormat};
@@ -343,7 +371,7 @@ impl Conversion {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn order(self, order: Order) -> Self {
-        self.with(|it| it.order = order)
+        self.with(|it| it.order = Some(order))
     }
 
     /// The target's format. The default is that of its extension, where `.bin` and `.dat` are raw
@@ -474,6 +502,6 @@ impl Conversion {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn run_with(&self, hook: impl FnMut(Progress) -> ControlFlow<()>) -> Result<Description> {
-        Ok(self.run_each(None, |_| ControlFlow::Continue(()), hook)?.swap_remove(0))
+        Ok(self.run_each(None, |_| ControlFlow::Continue(()), hook)?.arrays.swap_remove(0))
     }
 }

@@ -34,6 +34,19 @@ pub struct Description {
     pub(crate) codecs: Vec<String>,
     pub(crate) stored_bytes: Option<u64>,
     pub(crate) warnings: Vec<String>,
+    /// Only where someone is to read it, and there is something to say.
+    pub(crate) meaning: Option<Box<Annotation>>,
+}
+
+/// What an array's axes and numbers stand for.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Annotation {
+    pub(crate) dimensions: Vec<Option<String>>,
+    /// The bits of the scale and the offset.
+    pub(crate) packing: Option<[u64; 2]>,
+    pub(crate) markers: Vec<String>,
+    pub(crate) units: Option<String>,
+    pub(crate) range: Option<[String; 2]>,
 }
 
 impl Description {
@@ -68,6 +81,7 @@ impl Description {
             codecs: Vec::new(),
             stored_bytes: None,
             warnings: Vec::new(),
+            meaning: None,
         })
     }
 
@@ -237,6 +251,32 @@ impl Description {
         self.stored_bytes.or(is_plain.then_some(self.data_bytes))
     }
 
+    /// The name of each axis that has one. It is empty if none has. Names are not escaped.
+    pub fn dimensions(&self) -> &[Option<String>] {
+        self.meaning.as_ref().map_or(&[], |it| &it.dimensions)
+    }
+
+    /// The scale and the offset that turn its stored numbers into values, if it is packed.
+    pub fn packing(&self) -> Option<(f64, f64)> {
+        self.meaning.as_ref()?.packing.map(|bits| bits.map(f64::from_bits).into())
+    }
+
+    /// The stored numbers that mark gaps in the data, as text. A NaN always does, and is not listed.
+    pub fn gap_markers(&self) -> &[String] {
+        self.meaning.as_ref().map_or(&[], |it| &it.markers)
+    }
+
+    /// The units of its values, as its attributes have them. They are not escaped.
+    pub fn units(&self) -> Option<&str> {
+        self.meaning.as_ref()?.units.as_deref()
+    }
+
+    /// The first and the last value of a coordinate that an [`Inspection`](crate::Inspection) has
+    /// looked at, as numbers, dates or labels. They are not escaped.
+    pub fn range(&self) -> Option<(&str, &str)> {
+        self.meaning.as_ref()?.range.as_ref().map(|[first, last]| (&**first, &**last))
+    }
+
     /// What a person should be told, such as that more data followed the array that was read.
     ///
     /// ```
@@ -298,9 +338,28 @@ impl fmt::Display for Description {
         if let Some(name) = self.name() {
             write!(f, "{}: ", escape(name))?;
         }
-        let (shape, size) = (tuple(self.shape()), crate::text::bytes(self.data_bytes));
+        let axis = |(axis, size): (usize, &usize)| match self.dimensions().get(axis) {
+            Some(Some(name)) => format!("{}={size}", escape(name)),
+            _ => size.to_string(),
+        };
+        let shape = tuple(&Vec::from_iter(self.shape().iter().enumerate().map(axis)));
+        let shape = if self.dimensions().is_empty() { shape } else { shape.replace(",)", ")") };
+        let size = crate::text::bytes(self.data_bytes);
         let items = self.item_type.briefly();
-        write!(f, "{shape} {items}, {:?} order, {}, {size}", self.order, self.format)?;
+        write!(f, "{shape} {items}")?;
+        match self.range() {
+            Some((only, _)) if self.shape().is_empty() => write!(f, ", {}", escape(only))?,
+            Some((first, last)) => write!(f, ", from {} to {}", escape(first), escape(last))?,
+            None => {}
+        }
+        self.units().map(|units| write!(f, ", in {}", escape(units))).transpose()?;
+        if let Some((scale, offset)) = self.packing() {
+            write!(f, ", packed with scale {scale} and offset {offset}")?;
+        }
+        if !self.gap_markers().is_empty() {
+            write!(f, ", gaps marked {}", self.gap_markers().join(" or "))?;
+        }
+        write!(f, ", {:?} order, {}, {size}", self.order, self.format)?;
         for (noun, sizes) in [("chunks", self.chunks()), ("shards", self.shards())] {
             sizes.map(|sizes| write!(f, ", {noun} {}", tuple(sizes))).transpose()?;
         }

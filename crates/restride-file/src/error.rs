@@ -1,6 +1,7 @@
 //! The one error type of the crate.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::{fmt, io};
 
 use crate::hint::{Hint, Setting};
@@ -53,10 +54,10 @@ pub enum ErrorKind {
 /// assert_eq!(error.io_error().unwrap().kind(), std::io::ErrorKind::NotFound);
 /// assert_eq!(error.path().unwrap(), "no such file.npy");
 /// ```
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Error(Box<Fault>);
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 struct Fault {
     kind: ErrorKind,
     cause: String,
@@ -64,7 +65,7 @@ struct Fault {
     /// The cause and the hints, as the command words them.
     message: String,
     path: Option<PathBuf>,
-    io: Option<io::Error>,
+    io: Option<Arc<io::Error>>,
     layout: Option<restride::Error>,
 }
 
@@ -77,7 +78,7 @@ impl Error {
     /// A failure of the system, or one that is foreseen, in our own words.
     pub(crate) fn io(cause: impl Into<io::Error>, message: String) -> Self {
         let mut error = Self::new(ErrorKind::Io, message);
-        error.0.io = Some(cause.into());
+        error.0.io = Some(Arc::new(cause.into()));
         error
     }
 
@@ -199,7 +200,7 @@ impl Error {
     /// assert_eq!(error.io_error().unwrap().kind(), std::io::ErrorKind::NotFound);
     /// ```
     pub fn io_error(&self) -> Option<&io::Error> {
-        self.0.io.as_ref()
+        self.0.io.as_deref()
     }
 
     /// The cause of an [`ErrorKind::Layout`].

@@ -36,7 +36,7 @@ pub enum Setting {
     Unpack,
     /// Clamps to the range of the new type.
     Saturate,
-    /// Lets integers wrap round.
+    /// Moves the longitude at which a map starts.
     Wrap,
     /// Takes a part by its coordinates.
     Select,

@@ -2,14 +2,22 @@
 
 use std::path::{Path, PathBuf};
 
-use restride::{Operation, Slice};
+use restride::{Options, Slice};
 
-use crate::description::Description;
+use crate::budget::Budget;
+use crate::convention;
+use crate::dataset::{Dataset, Planning, Rule};
+use crate::description::{Annotation, Description};
 use crate::error::Result;
-use crate::format::{Data, Opened, Opener, RawFormat};
-use crate::job::{Step, Task};
+use crate::format::{Data, Opener, RawFormat, locked};
+use crate::plan::{Limits, Rates};
 use crate::progress::Watch;
 use crate::show::{picture, text};
+use crate::step::{PerAxis, Step};
+use crate::task::{Reading, Task};
+
+/// A plan takes only what pays, so this matters only to a store with huge chunks.
+const MEMORY: usize = 2 << 30;
 
 /// A look at a file of any format.
 ///
@@ -33,6 +41,7 @@ pub struct Inspection {
     path: PathBuf,
     raw: Option<RawFormat>,
     array: Option<String>,
+    dims: Vec<String>,
     is_unscaled: bool,
     ignores_rest: bool,
 }
@@ -47,6 +56,7 @@ impl Inspection {
             path: path.as_ref().to_owned(),
             raw: None,
             array: None,
+            dims: Vec::new(),
             is_unscaled: false,
             ignores_rest: false,
         }
@@ -84,6 +94,11 @@ impl Inspection {
         Self { array: Some(name.into()), ..self }
     }
 
+    /// As [`Conversion::dims`](crate::Conversion::dims).
+    pub fn dims(self, names: impl IntoIterator<Item: Into<String>>) -> Self {
+        Self { dims: names.into_iter().map(Into::into).collect(), ..self }
+    }
+
     /// As [`Conversion::unscaled`](crate::Conversion::unscaled).
     pub fn unscaled(self, is_unscaled: bool) -> Self {
         Self { is_unscaled, ..self }
@@ -94,23 +109,53 @@ impl Inspection {
         Self { ignores_rest, ..self }
     }
 
-    fn open(&self, will_read: bool) -> Result<Opened> {
+    /// Gives `look` the file's dataset. If one array is named, or it `needs_one`, that comes first.
+    fn with_dataset<T>(
+        &self,
+        will_read: bool,
+        needs_one: bool,
+        look: impl FnOnce(Dataset, &mut Planning<'_, '_>) -> Result<T>,
+    ) -> Result<T> {
         let (raw, is_unscaled, temp_dir) =
             (self.raw.as_ref(), self.is_unscaled, &std::env::temp_dir());
-        Opener {
-            raw,
+        let (ignores_rest, watch) = (self.ignores_rest, &mut Watch::nobody());
+        let opener = Opener { raw, is_unscaled, ignores_rest, will_read, ..Opener::new(temp_dir) };
+        let mut opened = opener.open(&self.path, watch)?;
+        let threads = Options::new().max_threads().unwrap_or(1);
+        let planning = &mut Planning {
+            limits: Limits { memory: MEMORY, set_aside: 0, threads, rates: Rates::default() },
+            budget: &Budget::new(MEMORY),
+            temp_dir,
+            watch,
+            keeps_attributes: false,
+            replaces_source: false,
             is_unscaled,
-            ignores_rest: self.ignores_rest,
-            will_read,
-            ..Opener::new(temp_dir)
+            is_worker: false,
+        };
+        let name = self.array.as_deref();
+        let mut dataset = match opened.container() {
+            Some(_) if name.is_none() && !needs_one && opened.names()?.is_empty() => {
+                Dataset::empty(&opened.path)
+            }
+            Some(_) if name.is_some() || !needs_one => {
+                Dataset::of_several(&opened, name, &self.dims, planning)?
+            }
+            _ => {
+                let only = opened.take(None)?.swap_remove(0);
+                Dataset::of_one(&opened.path, only, &self.dims, planning)?
+            }
+        };
+        convention::read(&mut dataset, !is_unscaled);
+        if name.is_some() {
+            dataset.take_out(0)?;
         }
-        .open(&self.path, &mut Watch::nobody())
+        look(dataset, planning)
     }
 
     /// The one array that is named, or that there is. No item is read, except from a pipe whose
     /// shape has a -1, or that holds neither `.npy` nor raw data.
     pub fn describe(&self) -> Result<Description> {
-        Ok(self.open(false)?.take(self.array.as_deref(), false)?.swap_remove(0).description)
+        self.with_dataset(false, true, |dataset, planning| Self::described(&dataset, 0, planning))
     }
 
     /// Every array, or the one that is named: its name if it has one, and its description or the
@@ -131,37 +176,59 @@ impl Inspection {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn arrays(&self) -> Result<Vec<Listed>> {
-        let measured = |mut array: crate::format::Array| {
-            match &mut array.data {
-                Data::Chunked(_, source) => {
-                    array.description.stored_bytes = source.stored_bytes()?
+        self.with_dataset(false, false, |dataset, planning| {
+            let mut measured = |number: usize| {
+                let mut description = Self::described(&dataset, number, planning)?;
+                let array = &dataset.variables[number].task()?.sources[0];
+                match &array.data {
+                    Data::Chunked(_, source) => description.stored_bytes = source.stored_bytes()?,
+                    Data::Pipe(pipe) => locked(pipe).pass_items(&description)?,
+                    _ => {}
                 }
-                Data::Pipe(pipe) => pipe.pass_items(&array.description)?,
-                _ => {}
+                description.warnings.extend(array.late_warning());
+                Ok(description)
+            };
+            if dataset.groups.is_empty() {
+                return measured(0).map(|only| vec![(only.name.clone(), Ok(only))]);
             }
-            array.description.warnings.extend(array.late_warning());
-            Ok(array.description)
-        };
-        let mut opened = self.open(false)?;
-        if opened.container().is_none() || self.array.is_some() {
-            let only = measured(opened.take(self.array.as_deref(), false)?.swap_remove(0))?;
-            return Ok(vec![(only.name.clone(), Ok(only))]);
-        }
-        let listed = |name: String| (Some(name.clone()), opened.named(&name).and_then(measured));
-        Ok(opened.names()?.into_iter().map(listed).collect())
+            let names = dataset.variables.iter().map(|it| Some(it.name.clone()));
+            Ok(names.zip((0..).map(measured)).collect())
+        })
     }
 
-    fn sliced(&self, slices: &[Slice]) -> Result<Task> {
-        let mut task = Task::new(self.open(true)?.take(self.array.as_deref(), false)?, None)?;
-        task.then(&Step::Operation(Operation::Slice(slices.to_vec()))).map(|()| task)
+    fn described(
+        dataset: &Dataset,
+        number: usize,
+        planning: &mut Planning<'_, '_>,
+    ) -> Result<Description> {
+        let variable = &dataset.variables[number];
+        let mut description = variable.task()?.sources[0].description.clone();
+        let annotation =
+            Annotation { range: variable.ends(planning), ..dataset.annotation(variable) };
+        description.meaning = (annotation != Annotation::default()).then(|| annotation.into());
+        Ok(description)
+    }
+
+    /// Has `look` look at the values that `slices` select, as a reader would decode them.
+    fn with_values<T>(
+        &self,
+        slices: PerAxis<Slice>,
+        look: impl FnOnce(Task, &mut Reading<'_, '_>) -> Result<T>,
+    ) -> Result<T> {
+        self.with_dataset(true, true, |mut dataset, planning| {
+            dataset
+                .apply(&Rule { globs: Vec::new(), steps: vec![Step::Slice(slices)] }, planning)?;
+            dataset.shed_meaning(planning)?;
+            look(dataset.variables.swap_remove(0).task?, &mut planning.reading())
+        })
     }
 
     /// The values that `slices` select, as nested lists that are safe for a terminal.
     ///
     /// As in NumPy, above 1,000 items only the first and last three of each long axis are shown. Only
     /// those are read. It refuses to show more than 524,288 items, or 16 MiB of them.
-    pub fn show(&self, slices: &[Slice]) -> Result<String> {
-        text(self.sliced(slices)?)
+    pub fn show(&self, slices: impl Into<PerAxis<Slice>>) -> Result<String> {
+        self.with_values(slices.into(), text)
     }
 
     /// Writes what `slices` select to `target` as a PNG.
@@ -169,7 +236,13 @@ impl Inspection {
     /// Apart from axes of size 1, that must have two axes, or a third of 3 or 4 colours that comes
     /// last or first. The least finite value is black and the greatest white. A picture of more
     /// than 2,048 items on a side takes only every second, third and so on.
-    pub fn picture(&self, slices: &[Slice], target: impl AsRef<Path>) -> Result<()> {
-        picture(self.sliced(slices)?, &self.path, target.as_ref())
+    pub fn picture(
+        &self,
+        slices: impl Into<PerAxis<Slice>>,
+        target: impl AsRef<Path>,
+    ) -> Result<()> {
+        self.with_values(slices.into(), |task, reading| {
+            picture(task, &self.path, target.as_ref(), reading)
+        })
     }
 }

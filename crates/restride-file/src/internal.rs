@@ -4,11 +4,10 @@ use std::ops::ControlFlow;
 use std::sync::Arc;
 
 use crate::conversion::Conversion;
-use crate::description::Description;
 use crate::error::{Result, fault};
 use crate::format::foreign::Foreign;
 pub use crate::format::foreign::Sliceable;
-pub use crate::job::{Executor, Step};
+pub use crate::job::{Executor, Outcome};
 use crate::job::{Job, Place, check_places, run_ticket};
 use crate::progress::{Progress, Watch};
 
@@ -20,10 +19,6 @@ pub mod parse {
 
 /// The methods of a [`Conversion`] for a front end.
 pub trait FrontEnd {
-    /// Adds a step after those so far.
-    #[must_use]
-    fn then_step(self, step: Step) -> Self;
-
     /// Puts `array` in place of the source of this number.
     #[must_use]
     fn sliceable_source(self, number: usize, array: Arc<dyn Sliceable>) -> Self;
@@ -41,7 +36,7 @@ pub trait FrontEnd {
         executor: Option<&dyn Executor>,
         warn: impl FnMut(&str) -> ControlFlow<()>,
         hook: impl FnMut(Progress) -> ControlFlow<()>,
-    ) -> Result<Vec<Description>>;
+    ) -> Result<Outcome>;
 
     /// Does the work that an executor was handed. Returns false, having changed nothing, if that
     /// work is over or its folder cannot be seen from here.
@@ -49,10 +44,6 @@ pub trait FrontEnd {
 }
 
 impl FrontEnd for Conversion {
-    fn then_step(self, step: Step) -> Self {
-        self.with(|it| it.steps.push(step))
-    }
-
     fn sliceable_source(self, number: usize, array: Arc<dyn Sliceable>) -> Self {
         self.with(|it| it.sources[number] = Place::Foreign(Foreign(array)))
     }
@@ -66,7 +57,7 @@ impl FrontEnd for Conversion {
         executor: Option<&dyn Executor>,
         mut warn: impl FnMut(&str) -> ControlFlow<()>,
         hook: impl FnMut(Progress) -> ControlFlow<()>,
-    ) -> Result<Vec<Description>> {
+    ) -> Result<Outcome> {
         if executor.is_some() {
             check_places(&self.settings)?;
         }

@@ -20,6 +20,7 @@
 //! | To | Use |
 //! |---|---|
 //! | Rearrange a file | [`Conversion`], with [`Operation`]s |
+//! | Go by the names of dimensions, or the values of coordinates | [`Step`] |
 //! | Read a file that has no header | [`RawFormat`] |
 //! | Join files | [`Conversion::stack`], [`Conversion::concatenate`] |
 //! | Look at a file | [`Inspection`] |
@@ -29,7 +30,9 @@
 mod boxes;
 mod budget;
 mod codec;
+mod convention;
 mod conversion;
+mod dataset;
 mod description;
 mod error;
 mod format;
@@ -48,6 +51,8 @@ mod plan;
 mod progress;
 mod run;
 mod show;
+mod step;
+mod task;
 #[cfg(test)]
 mod tests;
 mod text;
@@ -63,3 +68,4 @@ pub use inspection::Inspection;
 pub use item_type::ItemType;
 pub use progress::Progress;
 pub use restride::Operation;
+pub use step::{Axis, PerAxis, Selection, Step};

@@ -7,6 +7,7 @@ use std::num::IntErrorKind;
 use restride::{Order, Slice};
 
 use crate::error::{Result, ensure, fault};
+use crate::step::{Axis, PerAxis, Selection};
 use crate::text::quote;
 
 /// One whole number, such as an axis.
@@ -101,6 +102,102 @@ fn slice(text: &str) -> Result<Slice> {
         [start, stop, step] => range(start, stop, step),
         _ => Err(fault!(Argument, "{} has more parts than start:stop:step", quote(text.trim()))),
     }
+}
+
+/// A number, or the name of a dimension.
+pub fn axis(text: &str) -> Result<Axis> {
+    let text = unquoted(text);
+    let is_number = text.chars().all(|it| it.is_ascii_digit() || "+-\u{2212}_., ".contains(it));
+    if is_number && text != "..." { integer(text).map(Axis::Number) } else { Ok(text.into()) }
+}
+
+/// A list of [`axis`]. Numbers may be written as [`integers`] has them.
+pub fn axes(text: &str) -> Result<Vec<Axis>> {
+    let has_names = text.contains(|it: char| it.is_alphabetic() && !"xX".contains(it) || it == '…')
+        || text.contains("...")
+        || !text.contains(|it: char| it.is_ascii_digit()) && text.contains(['x', 'X']);
+    match integers(text) {
+        Err(_) if has_names || text.contains(['x', 'X']) && text.contains(',') => {
+            names(text)?.iter().map(|it| axis(it)).collect()
+        }
+        numbers => Ok(numbers?.into_iter().map(Axis::Number).collect()),
+    }
+}
+
+/// Names with commas between them, or else spaces.
+pub fn names(text: &str) -> Result<Vec<String>> {
+    let names = match entries(text)?[..] {
+        [only] if unquoted(only) == only.trim() => only.split_whitespace().collect(),
+        ref all => all.to_vec(),
+    };
+    ensure!(
+        !names.iter().any(|it| unquoted(it).is_empty()),
+        Argument,
+        "a name is missing in {}",
+        quote(text)
+    );
+    Ok(names.into_iter().map(|name| unquoted(name).to_owned()).collect())
+}
+
+/// `text` without the space and the quotes that may come along when it is pasted.
+fn unquoted(text: &str) -> &str {
+    let text = text.trim();
+    let within = |mark: char| text.strip_prefix(mark)?.strip_suffix(mark);
+    within('\'').or(within('"')).unwrap_or(text)
+}
+
+/// Entries such as `time=0:24,level=3,1`: each axis, with the values that follow it.
+pub fn named(text: &str) -> Result<Vec<(Axis, Vec<&str>)>> {
+    let mut all = Vec::<(Axis, Vec<&str>)>::new();
+    for entry in entries(text)? {
+        match (entry.split_once('='), all.last_mut()) {
+            (Some((name, value)), _) => all.push((axis(name)?, vec![value.trim()])),
+            (None, Some((_, values))) => values.push(entry.trim()),
+            (None, None) => {
+                return Err(fault!(Argument, "{} lacks a name and `=` before it", quote(entry)));
+            }
+        }
+    }
+    Ok(all)
+}
+
+/// A value for each axis, as `in_order` reads them, or for some by name, as in `lat=32,lon=32`.
+pub fn per_axis<T, E: From<crate::Error>>(
+    text: &str,
+    in_order: impl Fn(&str) -> Result<Vec<T>, E>,
+) -> Result<PerAxis<T>, E> {
+    if !text.contains('=') {
+        return in_order(text).map(PerAxis::InOrder);
+    }
+    let one = |(axis, values): (Axis, Vec<&str>)| {
+        let mut values = in_order(&values.join(","))?;
+        let many = || fault!(Argument, "{axis} takes one value, and each other axis its own name");
+        Ok((axis.clone(), values.pop().filter(|_| values.is_empty()).ok_or_else(many)?))
+    };
+    named(text)?.into_iter().map(one).collect::<Result<_, E>>().map(PerAxis::Named)
+}
+
+/// Values of coordinates, as in `lat=20:80,level=500,850`.
+pub fn selections(text: &str) -> Result<Vec<(Axis, Selection)>> {
+    let selection = |(axis, mut values): (Axis, Vec<&str>)| {
+        let last = values.len() - 1;
+        let is_list = values[0].starts_with(['[', '(']) && values[last].ends_with([']', ')']);
+        if is_list {
+            values[0] = &values[0][1..];
+            values[last] = &values[last][..values[last].len() - 1];
+        }
+        let mut values = Vec::from_iter(values.into_iter().map(|it| unquoted(it).to_owned()));
+        ensure!(!values.iter().any(String::is_empty), Argument, "a value of {axis} is missing");
+        Ok((
+            axis,
+            if is_list || last > 0 {
+                Selection::Several(values)
+            } else {
+                Selection::One(values.remove(0))
+            },
+        ))
+    };
+    named(text)?.into_iter().map(selection).collect()
 }
 
 /// What stands between the commas of a list, which may have brackets and a last comma.

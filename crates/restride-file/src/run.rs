@@ -99,6 +99,9 @@ impl Lane {
         } else {
             let items = made.sized(length)?;
             input.make(pass, block, (items, &leg.in_buffer(block)?), readers, watch)?;
+            if let Some((_, error)) = pass.tripwires.iter().find(|(alarm, _)| alarm.is_raised()) {
+                return Err(error.clone());
+            }
             items
         };
         match writer {

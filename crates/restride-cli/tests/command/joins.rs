@@ -62,17 +62,15 @@ fn an_input_that_does_not_fit_is_named_before_anything_is_written() {
 }
 
 #[test]
-fn only_convert_is_advised_to_use_each() {
+fn a_target_of_one_array_needs_one_to_be_named() {
     let folder = Folder::new();
     folder.output(
         r#"mkdir two.zarr; echo '{"zarr_format": 3, "node_type": "group"}' > two.zarr/zarr.json"#,
     );
     folder.output("for name in a b; do restride convert in.npy two.zarr/$name --to zarr; done");
-    for (command, has_each) in
-        [("convert two.zarr -", true), ("stack two.zarr -o -", false), ("show two.zarr", false)]
-    {
+    for command in ["convert two.zarr -", "stack two.zarr -o -", "show two.zarr"] {
         let message = folder.output(&format!("restride {command} 2>&1 || true"));
-        assert!(message.contains("--array") && message.contains("--each") == has_each, "{message}");
+        assert!(message.contains("--array") && message.contains("`a`, `b`"), "{message}");
     }
 }
 

@@ -1,22 +1,15 @@
 //! The cap on memory, where it is not the items that threaten it.
 
-#![allow(unsafe_code)]
-
 use std::fs;
 
 use crate::Folder;
 
 /// The most MiB that were resident while a script ran, which must succeed.
 fn peak(folder: &Folder, script: &str) -> u64 {
-    let (child, mut status) = (folder.shell(script).spawn().unwrap(), -1);
-    // SAFETY: zeros are a valid `rusage`, and both pointers outlive the call.
-    let usage = unsafe {
-        let mut usage = std::mem::zeroed();
-        libc::wait4(child.id() as libc::pid_t, &raw mut status, 0, &raw mut usage);
-        usage
-    };
-    assert_eq!(status, 0, "{script}");
-    usage.ru_maxrss as u64 >> 10
+    // A child starts with its parent's peak, so a small process must stand between.
+    let measure = "import resource as r, subprocess as s, sys; s.run(sys.argv[1:], check=True); \
+        print(r.getrusage(r.RUSAGE_CHILDREN).ru_maxrss >> 10)";
+    folder.output(&format!("python3 -c '{measure}' {script}")).trim().parse().unwrap()
 }
 
 #[track_caller]

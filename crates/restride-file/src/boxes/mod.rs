@@ -23,7 +23,7 @@ use crate::progress::Watch;
 pub(crate) use block_files::BlockFiles;
 pub(crate) use cells::{Cells, Storage};
 pub(crate) use chunks::{Chunks, Segment, segments};
-pub(crate) use ends::{Fill, Reader, Writer};
+pub(crate) use ends::{Fill, Reader, Shifted, Writer};
 pub(crate) use grid::{Grid, combinations, whole};
 pub(crate) use runs::Runs;
 pub(crate) use selection::selection_of;

@@ -2,12 +2,12 @@
 
 use std::collections::HashSet;
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use restride::{Layout, Operation};
 
 use super::packed::Packed;
-use super::pipe::Pipe;
+use super::pipe::{Pipe, locked};
 use super::zarr::{Storage, StoredArray};
 use crate::boxes::{Chunks, Grain, Reader, Source};
 use crate::description::Description;
@@ -32,7 +32,7 @@ pub(crate) enum Data {
     Strided(Region, Layout),
     /// The items follow the description's offset in what this unpacks to.
     Packed(Packed),
-    Pipe(Box<Pipe>),
+    Pipe(Box<Mutex<Pipe>>),
     Chunked(Chunks, Arc<dyn Source>),
 }
 
@@ -53,6 +53,13 @@ pub(crate) struct Notes {
     pub(crate) storage: Option<Storage>,
     /// Whether its items of `<U` stand for strings that are each stored with their own length.
     pub(crate) is_text_of_any_length: bool,
+}
+
+impl Notes {
+    /// Whether it comes from a format that has attributes, so that one which it lacks says something.
+    pub(crate) fn can_have_attributes(&self) -> bool {
+        self.version.is_some() || self.attributes.is_some() || self.dimension_names.is_some()
+    }
 }
 
 /// What is known of an array even if its items cannot be read.
@@ -77,7 +84,6 @@ pub(crate) trait Container {
 
     fn array(&self, name: &str) -> Result<Option<Array>>;
 
-    #[cfg_attr(not(test), expect(dead_code))]
     fn outline(&self, name: &str) -> Result<Option<Outline>> {
         Ok(self.array(name)?.map(|Array { description, notes, .. }| Outline {
             shape: description.shape().to_vec(),
@@ -99,11 +105,6 @@ pub(crate) trait Container {
     /// The groups that have consolidated metadata, parents first.
     fn consolidated_groups(&self) -> Result<Vec<String>> {
         Ok(Vec::new())
-    }
-
-    /// Whether any of its groups has consolidated metadata.
-    fn is_consolidated(&self) -> bool {
-        self.consolidated_groups().is_ok_and(|groups| !groups.is_empty())
     }
 
     /// Puts the files of the Zarr array `name` under `new_name`, as hard links if `links` and if
@@ -164,6 +165,11 @@ impl Array {
         Self { description, data, notes: Notes::default(), scaling: None, stored: None }
     }
 
+    /// The path by which its Zarr store was opened.
+    pub(crate) fn store_path(&self) -> Option<&Path> {
+        self.stored.as_ref().map(|stored| stored.store_path())
+    }
+
     pub(crate) fn stored_type(&self) -> &ItemType {
         self.scaling.as_ref().map_or(self.description.item_type(), |(stored, _)| stored)
     }
@@ -186,7 +192,7 @@ impl Array {
     pub(crate) fn bytes_to_spool(&self) -> u64 {
         match &self.data {
             Data::Packed(packed) if packed.plain().is_none() => self.stored_item_bytes(),
-            Data::Pipe(pipe) if pipe.spooled.is_none() => self.stored_item_bytes(),
+            Data::Pipe(pipe) if locked(pipe).spooled.is_none() => self.stored_item_bytes(),
             _ => 0,
         }
     }
@@ -194,7 +200,7 @@ impl Array {
     /// The items, where they can be read in any order. A checksum that takes a reading of its own
     /// is checked only if `verifies`.
     pub(crate) fn reader(
-        &mut self,
+        &self,
         spool: &mut Spool<'_>,
         verifies: bool,
         watch: &mut Watch<'_>,
@@ -204,7 +210,7 @@ impl Array {
             Some(name) => error.within(format_args!("array {}", crate::text::quote(name))),
             None => error,
         };
-        Ok(Reader::Flat(match &mut self.data {
+        Ok(Reader::Flat(match &self.data {
             Data::Flat(region) | Data::Strided(region, _) => region.clone(),
             Data::Chunked(_, source) => return Ok(Reader::Chunks(source.clone())),
             Data::Packed(packed) => match packed.plain() {
@@ -219,18 +225,22 @@ impl Array {
                     region
                 }
             },
-            Data::Pipe(pipe) => match pipe.spooled.clone() {
-                Some(region) => region,
-                None => {
-                    let region = spool.claim(bytes)?;
-                    pipe.read_items(&self.description, &region, watch).map(|()| region)?
+            Data::Pipe(pipe) => {
+                let mut pipe = locked(pipe);
+                if let Some(region) = &pipe.spooled {
+                    return Ok(Reader::Flat(region.clone()));
                 }
-            },
+                let region = spool.claim(bytes)?;
+                pipe.read_items(&self.description, &region, watch)?;
+                // Planning may read an array before its turn, and a pipe gives its items only once.
+                pipe.spooled = Some(region.clone());
+                region
+            }
         }))
     }
 
     /// What can be known only once it has been read: that more follows it in a pipe.
     pub(crate) fn late_warning(&self) -> Option<String> {
-        if let Data::Pipe(pipe) = &self.data { pipe.warning() } else { None }
+        if let Data::Pipe(pipe) = &self.data { locked(pipe).warning() } else { None }
     }
 }

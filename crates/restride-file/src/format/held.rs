@@ -20,7 +20,6 @@ struct Held {
 
 impl Array {
     /// `bytes` has all the items, in C order.
-    #[cfg_attr(not(test), expect(dead_code))]
     pub(crate) fn held(description: Description, bytes: Vec<u8>) -> Self {
         let (shape, item_size) = (description.shape().to_vec(), description.item_type().size());
         let chunks = Chunks {

@@ -24,7 +24,8 @@ mod samples;
 pub(crate) mod zarr;
 mod zip;
 
-pub(crate) use array::{Array, Contents, Data, Notes, Spool};
+pub(crate) use array::{Array, Contents, Data, Notes, Outline, Spool};
 pub(crate) use listing::Wanted;
 pub(crate) use open::{Opened, Opener, holds_datasets};
+pub(crate) use pipe::locked;
 pub use raw::RawFormat;

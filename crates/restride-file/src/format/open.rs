@@ -221,7 +221,7 @@ impl Opener<'_> {
         };
         let pipe =
             Pipe { stream, raw: self.raw.cloned(), ignores_rest: self.ignores_rest, sign, spooled };
-        Ok(Opened::of_one(&path, Array::new(description, Data::Pipe(pipe.into()))))
+        Ok(Opened::of_one(&path, Array::new(description, Data::Pipe(Box::new(pipe.into())))))
     }
 
     /// Also returns how many of the `length` bytes are used.
@@ -418,9 +418,8 @@ impl Opened {
         self.container().map_or(Ok(Vec::new()), Container::names).map_err(|e| e.in_file(&self.path))
     }
 
-    /// Takes the array of this name, or the only one. A `.npy` file in a join may give several. The
-    /// error for a file of several arrays advises [`Setting::Each`] only if the caller `has_each`.
-    pub(crate) fn take(&mut self, name: Option<&str>, has_each: bool) -> Result<Vec<Array>> {
+    /// Takes the array of this name, or the only one. A `.npy` file in a join may give several.
+    pub(crate) fn take(&mut self, name: Option<&str>) -> Result<Vec<Array>> {
         match (&mut self.contents, name) {
             (Contents::Nameless(arrays), _) => Ok(std::mem::take(arrays)),
             (_, Some(name)) => Ok(vec![self.named(name)?]),
@@ -428,11 +427,8 @@ impl Opened {
                 [only] => Ok(vec![self.named(only)?]),
                 names => {
                     let (count, names) = (names.len(), some_of(names));
-                    let mut error = fault!(Format, "it has {count} arrays ({names})")
+                    let error = fault!(Format, "it has {count} arrays ({names})")
                         .hint(Setting::Array, "takes one");
-                    if has_each {
-                        error = error.hint(Setting::Each, "converts several");
-                    }
                     Err(error.hint(Setting::Info, "describes them all").in_file(&self.path))
                 }
             },

@@ -1,6 +1,7 @@
 //! A `.npy` or raw array in a pipe, of which not a byte too many is read.
 
 use std::path::Path;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use super::raw::{RawFormat, with_rest};
 use crate::description::Description;
@@ -21,6 +22,10 @@ pub(crate) struct Pipe {
     pub(super) sign: Option<&'static str>,
     /// The items, if the pipe had to be read to find their number.
     pub(super) spooled: Option<Region>,
+}
+
+pub(crate) fn locked(pipe: &Mutex<Pipe>) -> MutexGuard<'_, Pipe> {
+    pipe.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl Pipe {

@@ -50,8 +50,13 @@ impl Stamp {
     }
 
     /// Covers all within `root`, through links too. The folders that are `ours` to write in may
-    /// gain and lose unfinished files.
-    pub(crate) fn of_tree(root: &Path, ours: &[Identity], watch: &mut Watch<'_>) -> Result<Self> {
+    /// gain and lose unfinished files. The files may gain links if the tree `is_to_be_replaced`.
+    pub(crate) fn of_tree(
+        root: &Path,
+        ours: &[Identity],
+        is_to_be_replaced: bool,
+        watch: &mut Watch<'_>,
+    ) -> Result<Self> {
         let (mut sum, mut pending, mut linked) = (0_u64, vec![root.to_owned()], HashSet::new());
         // A sum does not depend on the order of a listing. What cannot be seen counts by its error.
         let mut add = |path: &Path, state: io::Result<u64>| {
@@ -77,6 +82,12 @@ impl Stamp {
                     Ok(found) if found.is_dir() => {
                         pending
                             .extend((!is_link || linked.insert(identity(&found))).then_some(path));
+                    }
+                    Ok(file) if is_to_be_replaced => {
+                        add(
+                            &path,
+                            Ok(digest((file.ino(), file.len(), file.mtime(), file.mtime_nsec()))),
+                        );
                     }
                     found => add(&path, found.map(|file| version(&file))),
                 }

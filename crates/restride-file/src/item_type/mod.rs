@@ -82,6 +82,11 @@ impl ItemType {
         if self.literal == "'<V2'" { Scalar::parse("<bfloat16").ok() } else { self.scalar }
     }
 
+    /// As [`scalar`](Self::scalar), if it is a number that can be converted.
+    pub(crate) fn number(&self) -> Option<Scalar> {
+        self.scalar().filter(|scalar| scalar.number().is_some())
+    }
+
     /// The type as the core knows it.
     pub(crate) fn dtype(&self) -> Dtype {
         self.scalar().map_or(Dtype::opaque(self.size), Scalar::dtype)

@@ -45,6 +45,32 @@ impl Scalar {
         self.kind == 'f' || self.small_number.is_some_and(|name| name.contains("float"))
     }
 
+    /// In this machine's byte order.
+    pub(crate) fn of_number(number: Number) -> Self {
+        Self::parse(&number.to_string()).expect("each of the core's numbers has NumPy's name")
+    }
+
+    /// Whether it holds every value of `other` exactly.
+    pub(crate) fn holds(self, other: Self) -> bool {
+        let is_wider = self.size > other.size;
+        match (self.kind, other.kind) {
+            ('S', 'S') | ('U', 'U') => self.size >= other.size,
+            _ if self.number().is_none() || other.number().is_none() => false,
+            _ if self.number() == other.number() => true,
+            ('i' | 'f', 'i' | 'u') | ('u', 'u') | ('c', 'c') | ('f', 'f' | 'V') => is_wider,
+            _ => false,
+        }
+    }
+
+    /// The item of a number that is least likely to be a value: a NaN, or an end of the range.
+    pub(crate) fn spare_marker(self) -> Vec<u8> {
+        match self.kind {
+            'i' | 'm' | 'M' => self.item_of_bits(1 << (8 * self.size - 1)),
+            'u' | 'b' => self.item_of_bits(-1),
+            _ => self.item_of_real(f64::NAN).unwrap_or(vec![0; self.size]),
+        }
+    }
+
     /// The type of each half of a complex number.
     pub(crate) fn part(self) -> Self {
         Self { kind: 'f', size: self.size / 2, ..self }

@@ -3,9 +3,9 @@
 use std::fs;
 use std::path::Path;
 
+use super::output::Output;
 use super::settings::{Place, Settings};
-use super::store::NewStore;
-use super::task::Task;
+use super::store::{NewStore, StoreArray};
 use super::ticket::{Ticket, fingerprint, parts};
 use crate::error::{Context, Result, ensure, fault};
 use crate::format::{Data, Opened};
@@ -53,11 +53,11 @@ pub(crate) fn check_places(settings: &Settings) -> Result<()> {
 pub(super) fn write_chunks(
     executor: &dyn Executor,
     (store, folder): (&NewStore, &NewFolder<'_>),
-    (tasks, opened): (&[Task], &[Opened]),
+    (outputs, opened, is_independent): (&[Output], &[Opened], bool),
     (settings, limits): (&Settings, &Limits),
     watch: &mut Watch<'_>,
 ) -> Result<()> {
-    let mut sources = tasks.iter().flat_map(|task| &task.sources);
+    let mut sources = outputs.iter().flat_map(|output| &output.sources);
     ensure!(
         !sources.any(|source| matches!(source.data, Data::Packed(_))),
         Argument,
@@ -70,7 +70,10 @@ pub(super) fn write_chunks(
             base,
             shared: shared.to_owned(),
             name: String::new(),
-            is_carried: false,
+            is_independent,
+            replaces_source: store.replaces_source(),
+            findings: Vec::new(),
+            piece: 0,
             fingerprint: 0,
             memory: limits.memory,
             threads: limits.threads,
@@ -80,18 +83,22 @@ pub(super) fn write_chunks(
         };
         let mut rounds = Rounds { executor, ticket, unfinished: 0 };
         rounds.begin()?;
-        for (task, (name, array)) in tasks.iter().zip(&store.arrays) {
-            (rounds.ticket.name, rounds.ticket.is_carried) = (name.clone(), task.is_carried);
-            rounds.ticket.fingerprint = fingerprint(task, opened, array);
-            for (number, pass) in task.passes.iter().enumerate() {
-                for part in parts(pass, array, settings).blocks() {
-                    let bytes = pass.leg.bytes_of(&part);
-                    (rounds.ticket.pass, rounds.ticket.part) = (number, part);
-                    rounds.submit(bytes, watch)?;
-                }
-                // Arrays that take one pass need not wait for one another.
-                if task.passes.len() > 1 {
-                    rounds.next(watch)?;
+        for (output, StoreArray { name, array, .. }) in outputs.iter().zip(&store.arrays) {
+            rounds.ticket.name = if name.is_empty() { String::new() } else { output.name.clone() };
+            rounds.ticket.findings.clone_from(&output.findings);
+            for (piece, task) in output.tasks().enumerate() {
+                (rounds.ticket.piece, rounds.ticket.fingerprint) =
+                    (piece, fingerprint(task, opened, array));
+                for (number, pass) in task.passes.iter().enumerate() {
+                    for part in parts(pass, array, settings).blocks() {
+                        let bytes = pass.leg.bytes_of(&part);
+                        (rounds.ticket.pass, rounds.ticket.part) = (number, part);
+                        rounds.submit(bytes, watch)?;
+                    }
+                    // Arrays that take one pass need not wait for one another.
+                    if task.passes.len() > 1 {
+                        rounds.next(watch)?;
+                    }
                 }
             }
         }

@@ -12,7 +12,7 @@ use crate::format::zarr::Store;
 use crate::format::{Contents, Opened, Opener, holds_datasets};
 use crate::format_name::Format;
 use crate::hint::Setting;
-use crate::io::{is_empty_folder, overwritten_through};
+use crate::io::{Target, is_empty_folder, overwritten_through};
 use crate::progress::Watch;
 use crate::text::{escape, some_of};
 
@@ -21,6 +21,12 @@ fn is_same(one: &Metadata, other: &Metadata) -> bool {
         true => one.rdev() == other.rdev(),
         false => (one.dev(), one.ino()) == (other.dev(), other.ino()),
     }
+}
+
+/// The number of the source whose place the target takes, if there is one.
+pub(super) fn replaced(target: &Target, sources: &[Opened]) -> Option<usize> {
+    let Target::File { old: Some(old), .. } = target else { return None };
+    sources.iter().position(|source| source.file.as_ref().is_some_and(|file| is_same(file, old)))
 }
 
 /// A stream is written while the sources are read, so it must not lead into one.

@@ -5,15 +5,16 @@ use std::time::Duration;
 
 use restride::{Options, Order};
 
-use super::step::Step;
 use crate::codec::Compression;
+use crate::dataset::{Choice, Joining, Rule};
 use crate::error::{Result, ensure, fault};
 use crate::format::RawFormat;
 use crate::format::foreign::Foreign;
 use crate::format_name::Format;
 use crate::hint::Setting;
-use crate::plan::{Join, Limits, Rates};
+use crate::plan::{Limits, Rates};
 use crate::progress::INTERVAL;
+use crate::step::PerAxis;
 
 /// A source or a target.
 #[derive(Clone, Debug)]
@@ -25,21 +26,25 @@ pub(crate) enum Place {
 #[derive(Clone, Debug)]
 pub(crate) struct Settings {
     pub(crate) sources: Vec<Place>,
-    pub(crate) join: Option<Join>,
+    pub(crate) join: Option<Joining>,
     pub(crate) target: Place,
     /// Whether a foreign target may share its items with a source.
     pub(crate) may_overlap: bool,
     pub(crate) raw: Option<RawFormat>,
     pub(crate) array: Option<String>,
-    pub(crate) each: Vec<String>,
+    pub(crate) choice: Choice,
+    /// Old names and new ones.
+    pub(crate) renames: Vec<(String, String)>,
+    pub(crate) dims: Vec<String>,
     pub(crate) is_unscaled: bool,
     pub(crate) ignores_rest: bool,
     pub(crate) is_as_listed: bool,
-    pub(crate) steps: Vec<Step>,
-    pub(crate) order: Order,
+    /// As they were given: a glob after a step starts the next. There is at least one.
+    pub(crate) given_rules: Vec<Rule>,
+    pub(crate) order: Option<Order>,
     pub(crate) format: Option<Format>,
-    pub(crate) chunks: Option<Vec<isize>>,
-    pub(crate) shards: Option<Vec<isize>>,
+    pub(crate) chunks: Option<PerAxis<isize>>,
+    pub(crate) shards: Option<PerAxis<isize>>,
     pub(crate) compression: Option<Compression>,
     pub(crate) zarr_version: Option<u8>,
     pub(crate) overwrites: bool,
@@ -59,7 +64,7 @@ pub(crate) struct Tuning {
 }
 
 impl Settings {
-    pub(crate) fn new(sources: Vec<Place>, join: Option<Join>, target: Place) -> Self {
+    pub(crate) fn new(sources: Vec<Place>, join: Option<Joining>, target: Place) -> Self {
         Self {
             sources,
             join,
@@ -67,12 +72,14 @@ impl Settings {
             may_overlap: false,
             raw: None,
             array: None,
-            each: Vec::new(),
+            choice: Choice::default(),
+            renames: Vec::new(),
+            dims: Vec::new(),
             is_unscaled: false,
             ignores_rest: false,
             is_as_listed: false,
-            steps: Vec::new(),
-            order: Order::C,
+            given_rules: vec![Rule::default()],
+            order: None,
             format: None,
             chunks: None,
             shards: None,
@@ -92,6 +99,31 @@ impl Settings {
         }
     }
 
+    /// The rules, in which globs that come last belong to the steps before them.
+    pub(super) fn rules(&self) -> Result<Vec<Rule>> {
+        let mut rules = self.given_rules.clone();
+        if let [.., before, last] = &mut rules[..]
+            && last.steps.is_empty()
+        {
+            let only_leaves_out = last.globs.iter().all(|glob| glob.starts_with('!'));
+            if !before.globs.is_empty() && !only_leaves_out {
+                let error = fault!(
+                    Argument,
+                    "the last glob has no operation after it, and may or may not share those before"
+                );
+                return Err(error.hint(Setting::Each, "goes before the operations that it is for"));
+            }
+            before.globs.append(&mut last.globs);
+            rules.pop();
+        }
+        Ok(rules)
+    }
+
+    /// Whether a glob is just this name.
+    pub(super) fn spells_out(&self, name: &str) -> bool {
+        self.given_rules.iter().flat_map(|rule| &rule.globs).any(|glob| glob == name)
+    }
+
     /// Also refuses what is wrong whatever the files hold.
     pub(super) fn limits(&self) -> Result<Limits> {
         let memory = self.memory;
@@ -101,10 +133,11 @@ impl Settings {
             "a memory budget of {memory} bytes is below the least, which is 1M"
         );
         ensure!(!self.sources.is_empty(), Argument, "there is no source to join");
-        if !self.each.is_empty() && (self.array.is_some() || self.join.is_some()) {
-            return Err(fault!(Argument, "a glob goes with neither a join nor one array's name")
-                .hint(Setting::Each, "changes several arrays of one file")
-                .hint(Setting::Array, "takes one array from each file"));
+        let has_globs = self.given_rules.iter().any(|rule| !rule.globs.is_empty());
+        if self.array.is_some() && (has_globs || !self.choice.keep.is_empty()) {
+            return Err(fault!(Argument, "a glob does not go with one array's name")
+                .hint(Setting::Keep, "chooses several arrays of a file")
+                .hint(Setting::Array, "takes one array by itself"));
         }
         let version = self.zarr_version.unwrap_or(3);
         ensure!(matches!(version, 2 | 3), Argument, "Zarr has versions 2 and 3, not {version}");

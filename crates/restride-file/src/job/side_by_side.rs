@@ -5,13 +5,13 @@
 
 use std::path::Path;
 
-use super::task::Task;
 use crate::boxes::{Grain, Writer};
 use crate::error::Result;
 use crate::io::Region;
 use crate::plan::Limits;
 use crate::progress::Watch;
 use crate::run::Lane;
+use crate::task::Task;
 
 /// Runs each task into the region that comes with it.
 pub(super) fn write_arrays<'a>(

@@ -1,21 +1,16 @@
-//! Opening the sources, and choosing their arrays.
+//! Opening the sources, and making one dataset of them with every step applied.
 
 use std::path::Path;
 
-use restride::internal::resolve_axis;
-
-use super::meaning::{check_alike, rounds_integers};
 use super::settings::{Place, Settings};
-use super::task::Task;
 use crate::budget::{Budget, PART_BYTES};
-use crate::description::Description;
-use crate::error::{Error, Result, ensure, fault};
-use crate::format::{Array, Opened, Opener, Wanted};
-use crate::hint::Setting;
+use crate::convention;
+use crate::dataset::{Dataset, Inputs, Planning, Rule};
+use crate::error::{Result, ensure};
+use crate::format::{Opened, Opener, Wanted};
+use crate::format_name::Format;
 use crate::io::is_standard;
-use crate::plan::Join;
 use crate::progress::Watch;
-use crate::text::{escape, quote, some_of, tuple};
 
 /// With more sources than this, each is open only while it is read.
 const MAX_OPEN: usize = 8;
@@ -31,11 +26,9 @@ pub(super) fn open(
     if let Some(budget) = budget {
         budget.spend(settings.sources.len().saturating_mul(PART_BYTES), "the list of inputs")?;
     }
-    let wanted =
-        if settings.each.is_empty() { Wanted::One(settings.array.as_deref()) } else { Wanted::All };
     let opener = Opener {
         budget,
-        wanted,
+        wanted: settings.array.as_deref().map_or(Wanted::All, |name| Wanted::One(Some(name))),
         ignores_rest: settings.ignores_rest,
         raw: settings.raw.as_ref(),
         is_unscaled: settings.is_unscaled,
@@ -60,130 +53,92 @@ pub(super) fn open(
     settings.sources.iter().enumerate().map(open).collect()
 }
 
-/// A task for each array to be written, and the names of those that are copied as they are stored.
-/// That is done where they are only carried over to a store of the same `zarr_version`.
-pub(super) fn tasks(
+/// The one array that an executor's worker is to make.
+pub(super) struct Focus<'a> {
+    pub(super) name: &'a str,
+    /// Whether it has nothing to do with the other arrays, which then need not be opened.
+    pub(super) is_independent: bool,
+    pub(super) findings: &'a [bool],
+}
+
+/// The result, but for its attributes. It has groups only if it is more than one array by itself.
+pub(super) fn dataset(
     settings: &Settings,
     sources: &mut [Opened],
-    zarr_version: Option<u8>,
-) -> Result<(Vec<Task>, Vec<String>)> {
-    let Some(container) = sources[0].container().filter(|_| !settings.each.is_empty()) else {
-        let mut arrays: Vec<Array> = Vec::new();
-        let first_path = sources[0].path.clone();
-        for source in sources {
-            for array in source.take(settings.array.as_deref(), settings.join.is_none())? {
-                if let (Some(first), Some(join)) = (arrays.first(), settings.join) {
-                    check_fit(&array.description, (&first.description, &first_path), join)
-                        .and_then(|()| check_alike(&array, first))
-                        .map_err(|error| error.in_file(&source.path))?;
-                }
-                arrays.push(array);
-            }
-        }
-        let mut task = changed(settings, arrays)?;
-        task.name = task.name.or_else(|| settings.array.clone());
-        return Ok((vec![task], Vec::new()));
-    };
-    let (source, names) = (&sources[0], sources[0].some_names()?);
-    let is_chosen = choose(&settings.each, &names).map_err(|it| it.in_file(&source.path))?;
-    let copies = zarr_version.is_some() && zarr_version == container.zarr_version();
-    let (mut tasks, mut copied) = (Vec::new(), Vec::new());
-    for (name, is_chosen) in names.into_iter().zip(is_chosen) {
-        let blame = |error: Error| error.within(format_args!("array {}", quote(&name)));
-        if is_chosen {
-            tasks.push(changed(settings, vec![source.named(&name)?]).map_err(blame)?);
-        } else if copies {
-            copied.push(name);
-        } else {
-            let advise =
-                |error: Error| match container.zarr_version().filter(|_| zarr_version.is_some()) {
-                    Some(version) => {
-                        error.hint_with(Setting::ZarrVersion, version, "carries it over as it is")
-                    }
-                    None => error,
-                };
-            tasks.push(carried(source.named(&name).map_err(advise)?).map_err(blame)?);
-        }
-    }
-    warn_of_rounded_integers(&mut tasks);
-    Ok((tasks, copied))
-}
-
-/// Whether each of the `names` is to be changed. A glob that starts with `!` leaves names out.
-fn choose(globs: &[String], names: &[String]) -> Result<Vec<bool>> {
-    let (mut taken, mut left_out) = (None, vec![false; names.len()]);
-    for whole in globs {
-        let excluded = whole.strip_prefix('!').filter(|_| !names.contains(whole));
-        let text = excluded.unwrap_or(whole);
-        let pattern = glob::Pattern::new(text)
-            .map_err(|cause| fault!(Argument, "the glob {}: {}", quote(whole), cause.msg))?;
-        let matches = |name: &String| name == text || pattern.matches(name);
-        let (text, all) = (quote(text), || some_of(names));
-        ensure!(names.iter().any(matches), Format, "no array matches {text}: there are {}", all());
-        let marks = match excluded {
-            Some(_) => &mut left_out,
-            None => taken.get_or_insert_with(|| vec![false; names.len()]),
-        };
-        marks.iter_mut().zip(names).for_each(|(mark, name)| *mark |= matches(name));
-    }
-    let is_taken = |nth: usize| taken.as_ref().is_none_or(|taken| taken[nth]);
-    let chosen = Vec::from_iter((0..names.len()).map(|nth| is_taken(nth) && !left_out[nth]));
-    ensure!(chosen.contains(&true), Format, "the globs that start with ! leave no array to change");
-    Ok(chosen)
-}
-
-/// A glob that is meant for a model's weights easily takes in its integers too.
-fn warn_of_rounded_integers(tasks: &mut [Task]) {
-    let old_type = |task: &Task| task.sources[0].description.item_type().clone();
-    let has_floats = |task: &Task| old_type(task).scalar().is_some_and(|it| it.is_float());
-    if tasks.iter().any(|task| !task.is_carried && has_floats(task)) {
-        for task in tasks.iter_mut().filter(|it| rounds_integers(&old_type(it), &it.item_type)) {
-            let (from, to) = (old_type(task), task.item_type.clone());
-            task.warn(format!(
-                "{to} cannot hold every {from} exactly: to leave the array as it is, add --each '!{}'",
-                escape(task.name.as_deref().unwrap_or_default())
-            ));
-        }
-    }
-}
-
-pub(super) fn changed(settings: &Settings, arrays: Vec<Array>) -> Result<Task> {
-    let mut task = Task::new(arrays, settings.join)?;
-    settings.steps.iter().try_for_each(|step| task.then(step)).map(|()| task)
-}
-
-pub(super) fn carried(array: Array) -> Result<Task> {
-    let mut task = Task::new(vec![array], None)?;
-    task.is_carried = true;
-    Ok(task)
-}
-
-/// Refuses a part that cannot be joined to the `first`.
-fn check_fit(part: &Description, (first, path): (&Description, &Path), join: Join) -> Result<()> {
-    let path = || escape(&path.to_string_lossy());
-    let (ours, theirs) = (part.item_type(), first.item_type());
-    if ours.size() != theirs.size() || ours.swaps(theirs).is_none_or(|words| !words.is_empty()) {
-        let (ours, theirs) = (ours.briefly(), theirs.briefly());
-        return Err(fault!(ItemType, "its items are {ours}, but those of {} are {theirs}", path())
-            .hint(Setting::Astype, "converts it, in a run of its own before the join"));
-    }
-    let (ours, theirs) = (part.shape(), first.shape());
-    let free = match join {
-        Join::Stack(_) => None,
-        Join::Concatenate(axis) => Some(
-            resolve_axis(axis, theirs.len())
-                .map_err(|error| Error::during("concatenate", error))?,
-        ),
-    };
-    let is_same = |axis: usize| Some(axis) == free || ours[axis] == theirs[axis];
+    focus: Option<&Focus<'_>>,
+    planning: &mut Planning<'_, '_>,
+) -> Result<Dataset> {
+    let (rules, mut inputs) = (settings.rules()?, None::<Inputs>);
+    let has_globs = rules.iter().any(|rule| !rule.globs.is_empty());
+    let has_names = sources[0].container().is_some();
     ensure!(
-        ours.len() == theirs.len() && (0..ours.len()).all(is_same),
+        has_names || settings.choice.keep.is_empty() && settings.choice.drop.is_empty(),
         Format,
-        "its shape is {}, but that of {} is {}{}",
-        tuple(ours),
-        path(),
-        tuple(theirs),
-        free.map_or(String::new(), |axis| format!(", and only axis {axis} may differ"))
+        "there are no arrays to keep or to drop, since the source is one array with no name"
     );
+    let mut dataset = None;
+    for source in sources {
+        let mut add = |mut next: Dataset, planning: &mut Planning<'_, '_>| {
+            planning.watch.advance(0)?;
+            let is_first = inputs.is_none();
+            prepare(settings, &mut next, is_first && focus.is_none(), planning)?;
+            match (&mut inputs, &settings.join) {
+                (Some(inputs), _) => inputs.add(next)?,
+                (None, Some(_)) => inputs = Some(Inputs::new(next)),
+                (None, None) => dataset = Some(next),
+            }
+            Result::<()>::Ok(())
+        };
+        if source.container().is_none() {
+            for array in source.take(None)? {
+                add(Dataset::of_one(&source.path, array, &settings.dims, planning)?, planning)?;
+            }
+            continue;
+        }
+        let independent = focus.filter(|it| it.is_independent).map(|it| it.name);
+        let around = settings.array.as_deref().or(independent.filter(|name| !name.is_empty()));
+        let mut next = Dataset::of_several(source, around, &settings.dims, planning)?;
+        // The only array of a file is taken by itself, unless it would lose its place in a dataset.
+        let is_bare = matches!(source.format, Format::Npz | Format::Safetensors)
+            || !next.variables[0].is_labelled && next.groups.values().all(|it| it.is_empty());
+        if next.variables.len() == 1 && is_bare && !has_globs {
+            next.groups.clear();
+        }
+        add(next, planning)?;
+    }
+    let mut dataset = match inputs.zip(settings.join.as_ref()) {
+        Some((inputs, joining)) => inputs.join(joining, planning)?,
+        None => dataset.expect("there is a source, which is one dataset unless it is joined"),
+    };
+    if let Some(focus) = focus {
+        let number = if focus.name.is_empty() { Some(0) } else { dataset.number(focus.name) };
+        number.iter().for_each(|&it| dataset.variables[it].told.extend(focus.findings));
+    }
+    for mut rule in rules {
+        if !has_names {
+            rule = Rule { globs: Vec::new(), ..rule };
+        }
+        dataset.apply(&rule, planning)?;
+    }
+    dataset.rename(&settings.renames, focus.is_none())?;
+    if !planning.keeps_attributes {
+        dataset.shed_meaning(planning)?;
+    }
+    Ok(dataset)
+}
+
+/// Reads what one input's arrays mean, and chooses among them. Globs must match if it `insists`.
+fn prepare(
+    settings: &Settings,
+    input: &mut Dataset,
+    insists: bool,
+    planning: &Planning<'_, '_>,
+) -> Result<()> {
+    let decodes = planning.keeps_attributes || !settings.is_unscaled;
+    convention::read(input, decodes);
+    input.choose(&settings.choice, insists).map_err(|error| error.in_file(&input.path))?;
+    if settings.array.is_some() {
+        input.take_out(0)?;
+    }
     Ok(())
 }

@@ -10,11 +10,11 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 
 use super::settings::Settings;
-use super::task::Task;
 use crate::boxes::Grid;
 use crate::format::Opened;
 use crate::format::zarr::NewArray;
 use crate::plan::Pass;
+use crate::task::Task;
 
 /// Enough work that starting it does not show, and little enough to occupy many workers.
 const TICKET_BYTES: u64 = 64 << 20;
@@ -25,9 +25,15 @@ pub(super) struct Ticket {
     pub(super) base: PathBuf,
     /// The folder that the caller has lent out.
     pub(super) shared: PathBuf,
-    /// The array's name in the store.
+    /// The array's name in the source, which is empty if the store is just that array.
     pub(super) name: String,
-    pub(super) is_carried: bool,
+    /// Whether it can be planned without a look at the other arrays.
+    pub(super) is_independent: bool,
+    pub(super) replaces_source: bool,
+    /// What the caller found out about the array.
+    pub(super) findings: Vec<bool>,
+    /// The number of the array's piece.
+    pub(super) piece: usize,
     /// The caller's [`fingerprint`].
     pub(super) fingerprint: usize,
     /// What the caller found to be left of the budget for the items.
@@ -54,16 +60,14 @@ impl Ticket {
     /// The fields, with a zero between them. No path or name in a store has one.
     pub(super) fn to_bytes(&self) -> Vec<u8> {
         let ends = self.part.iter().flat_map(|range| [range.start, range.end]);
-        let numbers = [
-            self.is_carried.into(),
-            self.fingerprint,
-            self.memory,
-            self.threads,
-            self.round,
-            self.pass,
-        ];
+        let Self { piece, fingerprint, memory, threads, round, pass, .. } = *self;
+        let numbers = [piece, fingerprint, memory, threads, round, pass];
         let numbers = numbers.into_iter().chain(ends).map(|it| it.to_string().into_bytes());
-        let texts = [self.base.as_os_str(), self.shared.as_os_str(), self.name.as_ref()];
+        let flags =
+            [self.is_independent, self.replaces_source].into_iter().chain(self.findings.clone());
+        let flags = String::from_iter(flags.map(|flag| if flag { 'y' } else { 'n' }));
+        let texts =
+            [self.base.as_os_str(), self.shared.as_os_str(), self.name.as_ref(), flags.as_ref()];
         texts.iter().map(|it| it.as_bytes().to_vec()).chain(numbers).collect::<Vec<_>>().join(&0)
     }
 
@@ -71,16 +75,21 @@ impl Ticket {
         let mut fields = bytes.split(|&byte| byte == 0).map(OsStr::from_bytes);
         let (base, shared) = (fields.next()?.into(), fields.next()?.into());
         let name = fields.next()?.to_str()?.to_owned();
+        let mut flags = fields.next()?.as_bytes().iter().map(|&flag| flag == b'y');
+        let (is_independent, replaces_source, findings) =
+            (flags.next()?, flags.next()?, flags.collect());
         let numbers = fields.map(|it| it.to_str()?.parse().ok()).collect::<Option<Vec<usize>>>()?;
-        let (&[is_carried, fingerprint, memory, threads, round, pass], ends) =
+        let (&[piece, fingerprint, memory, threads, round, pass], ends) =
             numbers.split_first_chunk()?;
         let part = ends.as_chunks().0.iter().map(|&[start, end]| start..end).collect();
-        let is_carried = is_carried == 1;
         Some(Self {
             base,
             shared,
             name,
-            is_carried,
+            is_independent,
+            replaces_source,
+            findings,
+            piece,
             fingerprint,
             memory,
             threads,
@@ -98,7 +107,7 @@ pub(super) fn fingerprint(task: &Task, opened: &[Opened], array: &NewArray) -> u
     let files = Vec::from_iter(files.map(|file| (file.len(), file.modified().ok())));
     let sources: Vec<_> = task.sources.iter().map(|it| it.description.to_string()).collect();
     let passes: Vec<_> = task.passes.iter().map(|pass| (&pass.grid, pass.detour)).collect();
-    let work = (task.operations(), array.encoding(), passes);
+    let work = (Vec::from_iter(task.operations()), array.encoding(), passes);
     let all = (env!("CARGO_PKG_VERSION"), files, sources, work, array.description());
     crc32c::crc32c(format!("{all:?}").as_bytes()) as usize
 }

@@ -25,6 +25,7 @@ pub(super) struct Stamps {
 struct Stamped {
     path: PathBuf,
     is_store: bool,
+    is_target: bool,
     stamp: Stamp,
 }
 
@@ -48,19 +49,20 @@ impl Stamps {
                 continue;
             }
             let is_store = Store::may_be_in(path);
+            let is_target = matches!(target, Target::File { old: Some(old), .. } if path.metadata().is_ok_and(|it| identity(&it) == identity(old)));
             // Other programs may be at work on the arrays of a group that are not read.
             let array = settings.array.as_ref().map(|name| path.join(name.trim_matches('/')));
             let path = array.filter(|it| is_store && Store::may_be_in(it)).unwrap_or(path.clone());
-            let stamp = stamp(&path, is_store, &ours, watch)?;
-            sources.push(Stamped { path, is_store, stamp });
+            let stamp = stamp(&path, (is_store, is_target), &ours, watch)?;
+            sources.push(Stamped { path, is_store, is_target, stamp });
         }
         Ok(Self { sources, ours })
     }
 
     /// Call it once all has been read, and before the target is replaced.
     pub(super) fn check(&self, watch: &mut Watch<'_>) -> Result<()> {
-        for Stamped { path, is_store, stamp: old } in &self.sources {
-            if stamp(path, *is_store, &self.ours, watch)? != *old {
+        for Stamped { path, is_store, is_target, stamp: old } in &self.sources {
+            if stamp(path, (*is_store, *is_target), &self.ours, watch)? != *old {
                 let cause = "it was changed, moved or deleted while it was being read";
                 return Err(Error::io(io::ErrorKind::InvalidData, cause.to_owned()).in_file(path));
             }
@@ -69,8 +71,13 @@ impl Stamps {
     }
 }
 
-fn stamp(path: &Path, is_store: bool, ours: &[Identity], watch: &mut Watch<'_>) -> Result<Stamp> {
-    if is_store { Stamp::of_tree(path, ours, watch) } else { Ok(Stamp::of_file(path)) }
+fn stamp(
+    path: &Path,
+    (is_store, is_target): (bool, bool),
+    ours: &[Identity],
+    watch: &mut Watch<'_>,
+) -> Result<Stamp> {
+    if is_store { Stamp::of_tree(path, ours, is_target, watch) } else { Ok(Stamp::of_file(path)) }
 }
 
 /// A target that may be a source too, such as a memory map of it. It is written only once all has

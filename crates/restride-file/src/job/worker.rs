@@ -7,10 +7,14 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::settings::{Place, Settings};
+use super::sources::{self, Focus};
+use super::store::{self, StoreArray};
 use super::ticket::{Ticket, fingerprint, parts};
-use super::{sources, store};
 use crate::boxes::{BlockFiles, Cells, Reader, Storage, Writer};
-use crate::error::{Result, ensure, fault};
+use crate::budget::Budget;
+use crate::convention;
+use crate::dataset::Planning;
+use crate::error::{Result, fault};
 use crate::io::{LENT, NewFolder};
 use crate::plan::{Detour, Goal, Limits};
 use crate::progress::Watch;
@@ -37,24 +41,34 @@ fn write(settings: &Settings, ticket: &Ticket, watch: &mut Watch<'_>) -> Result<
     let draft = NewFolder::inside(&ticket.drafts(), target)?;
     let mut opened = sources::open(settings, None, draft.path(), true, watch)?;
     let version = store::version(settings, &opened[0], ticket.shared.parent());
-    // In a group it looks at one array alone, so that a ticket costs the same however many there are.
-    let mut task = match (&*ticket.name, ticket.is_carried) {
-        ("", _) => sources::tasks(settings, &mut opened, None)?.0.swap_remove(0),
-        (name, true) => sources::carried(opened[0].named(name)?)?,
-        (name, false) => sources::changed(settings, vec![opened[0].named(name)?])?,
-    };
     let limits = Limits { memory: ticket.memory, threads: ticket.threads, ..settings.limits()? };
-    // The fill value depends on whether the axes have names.
-    let (tasks, is_group) = (std::slice::from_mut(&mut task), !ticket.name.is_empty());
-    store::name_dimensions(tasks, &[], &opened[0], true, is_group);
-    let array = store::new_array((settings, version), &task)?;
+    let planning = &mut Planning {
+        limits,
+        budget: &Budget::new(settings.limits()?.memory),
+        temp_dir: draft.path(),
+        watch,
+        keeps_attributes: true,
+        replaces_source: ticket.replaces_source,
+        is_unscaled: settings.is_unscaled,
+        is_worker: true,
+    };
+    let Ticket { name, is_independent, findings, .. } = ticket;
+    let focus = Focus { name, is_independent: *is_independent, findings };
+    let mut dataset = sources::dataset(settings, &mut opened, Some(&focus), planning)?;
+    convention::write(&mut dataset, version)?;
+    let differs = || {
+        let cause = "the source has changed, or the worker has another version of restride";
+        fault!(Format, "a worker came to another plan than its caller: {cause}")
+    };
+    let number = if name.is_empty() { 0 } else { dataset.number(name).ok_or_else(differs)? };
+    let mut stored = StoreArray::new((settings, version, !name.is_empty()), &mut dataset, number)?;
+    let pieces = stored.output(dataset.variables.swap_remove(number))?.pieces;
+    let (array, (corner, mut task)) =
+        (&stored.array, pieces.into_iter().nth(ticket.piece).ok_or_else(differs)?);
     task.plan(&Goal::Chunks(array.chunks()), array.description().order(), false, &limits)?;
-    ensure!(
-        fingerprint(&task, &opened, &array) == ticket.fingerprint,
-        Format,
-        "a worker came to another plan than its caller: the source has changed, or the worker has \
-         another version of restride"
-    );
+    if fingerprint(&task, &opened, array) != ticket.fingerprint {
+        return Err(differs());
+    }
 
     let mut readers = task.readers(draft.path(), watch)?;
     let (passes, pass) = (&task.passes, &task.passes[ticket.pass]);
@@ -65,7 +79,7 @@ fn write(settings: &Settings, ticket: &Ticket, watch: &mut Watch<'_>) -> Result<
     };
     let cells_in = |files: BlockFiles, number: usize| {
         let next = &passes[number + 1];
-        let grids = vec![files.grid.clone(), next.grid.clone(), parts(next, &array, settings)];
+        let grids = vec![files.grid.clone(), next.grid.clone(), parts(next, array, settings)];
         Cells { grids, item_size: files.item_size, storage: Storage::Blocks(files) }
     };
     if let Some(before) = ticket.pass.checked_sub(1) {
@@ -79,7 +93,7 @@ fn write(settings: &Settings, ticket: &Ticket, watch: &mut Watch<'_>) -> Result<
         run_pass(pass, ticket.part.clone(), &readers, writer, watch)
     };
     let Some(detour) = pass.detour else {
-        array.write_chunks((&draft, &ticket.name), &ticket.part, draft.path(), watch, fill)?;
+        stored.write(&draft, (&corner, &ticket.part), draft.path(), watch, fill)?;
         return draft.move_into(&ticket.shared.join(LENT));
     };
     let files = files_of(ticket.pass, draft.path().to_owned());

@@ -1,11 +1,13 @@
 //! The passes that take one route to its goal. That is one pass, or two where the source and the goal
 //! are cheap along different axes.
 
+use restride::internal::Alarm;
+
 use super::leg::{Crew, Leg, Limits, Traffic};
 use super::route::{Goal, Origin, Route};
 use super::search::{Probe, grow};
 use crate::boxes::{Chunks, Grain, Grid};
-use crate::error::Result;
+use crate::error::{Error, Result};
 
 /// A plan that costs no more than this many times the least possible is good enough.
 pub(super) const GOOD_ENOUGH: f64 = 1.4;
@@ -37,6 +39,8 @@ pub(crate) struct Pass {
     pub(crate) writes: Traffic,
     /// `None` for the last pass, which writes the target.
     pub(crate) detour: Option<Detour>,
+    /// A block that raises one of these alarms is not written, and gives the error beside it.
+    pub(crate) tripwires: Vec<(Alarm, Error)>,
 }
 
 impl Pass {
@@ -121,6 +125,7 @@ impl Attempt<'_, '_> {
             reads: sample.reads,
             writes: sample.writes,
             detour: None,
+            tripwires: Vec::new(),
         })
     }
 }

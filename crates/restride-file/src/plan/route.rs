@@ -18,12 +18,17 @@ pub(crate) struct Origin {
     pub(crate) shape: Vec<usize>,
     pub(crate) dtype: Dtype,
     /// What is done to it before it is joined.
-    pub(crate) first: Option<Operation>,
+    pub(crate) first: Vec<Operation>,
 }
 
 impl Origin {
     pub(super) fn flat(layout: Layout, dtype: Dtype) -> Self {
-        Self { shape: layout.shape().to_vec(), grain: Grain::Flat(layout), dtype, first: None }
+        Self {
+            shape: layout.shape().to_vec(),
+            grain: Grain::Flat(layout),
+            dtype,
+            first: Vec::new(),
+        }
     }
 
     /// The result of `chain`, in a temporary file.
@@ -65,7 +70,7 @@ impl Route {
     pub(crate) fn chain(&self) -> Result<Chain> {
         let part = |origin: &Origin| {
             let stored = Chain::dense(&origin.shape, origin.dtype)?;
-            origin.first.clone().map_or(Ok(stored.clone()), |first| stored.then(first))
+            origin.first.iter().cloned().try_fold(stored, |chain, next| chain.then(next))
         };
         let mut parts: Vec<Chain> = Vec::with_capacity(self.origins.len());
         for (number, origin) in self.origins.iter().enumerate() {
@@ -124,7 +129,7 @@ impl Route {
         let [origin] = &self.origins[..] else { return false };
         self.join.is_none()
             && self.operations.is_empty()
-            && origin.first.is_none()
+            && origin.first.is_empty()
             && is_dense(origin)
     }
 

@@ -2,10 +2,9 @@
 
 use restride::Operation;
 
-use super::gather::gather;
 use super::value;
 use crate::error::{Result, ensure};
-use crate::job::{Step, Task};
+use crate::task::{Reading, Task};
 
 /// Above this many items, long axes are abridged.
 const MAX_UNABRIDGED: usize = 1000;
@@ -15,7 +14,7 @@ const LINE_WIDTH: usize = 75;
 const MAX_ITEMS: usize = 1 << 19;
 const MAX_BYTES: usize = 16 << 20;
 
-pub(crate) fn text(mut task: Task) -> Result<String> {
+pub(crate) fn text(mut task: Task, reading: &mut Reading<'_, '_>) -> Result<String> {
     let (structure, shown) = (task.item_type.structure()?, Abridged::new(task.shape()));
     let (count, size) = (item_count(&shown.kept), structure.size);
     ensure!(
@@ -26,9 +25,9 @@ pub(crate) fn text(mut task: Task) -> Result<String> {
     );
     for axis in (0..shown.kept.len()).filter(|&axis| shown.skipped(axis) > 0) {
         let indices = (0..EDGE as isize).chain(-(EDGE as isize)..0).collect();
-        task.then(&Step::Operation(Operation::Take { indices, axis: Some(axis as isize) }))?;
+        task.then(Operation::Take { indices, axis: Some(axis as isize) })?;
     }
-    let (items, mut room) = (gather(task)?, value::MAX_VALUES);
+    let (items, mut room) = (task.gather(false, reading)?, value::MAX_VALUES);
     let texts =
         (0..count).map(|at| value::text(&structure, &items[at * size..][..size], &mut room));
     let texts = texts.collect::<Result<Vec<_>>>()?;

@@ -1,6 +1,5 @@
 //! The values in a file, as text or as a picture.
 
-mod gather;
 mod lists;
 mod picture;
 mod time;

@@ -6,14 +6,13 @@ use std::path::Path;
 use png::ColorType;
 use restride::{Operation, Slice};
 
-use super::gather::gather;
 use crate::error::{Result, ensure, fault};
 use crate::format_name::Format;
 use crate::hint::Setting;
 use crate::io::{Replacement, Stream, Target};
 use crate::item_type::{Form, Scalar, Structure};
-use crate::job::{Step, Task};
 use crate::progress::Watch;
+use crate::task::{Reading, Task};
 use crate::text::tuple;
 
 const MAX_SIDE: usize = 2048;
@@ -44,7 +43,12 @@ fn value(number: Scalar, bytes: &[u8]) -> Option<f64> {
     Some(number.part().real(real)?.hypot(number.part().real(imaginary)?))
 }
 
-pub(crate) fn picture(mut task: Task, source: &Path, target: &Path) -> Result<()> {
+pub(crate) fn picture(
+    mut task: Task,
+    source: &Path,
+    target: &Path,
+    reading: &mut Reading<'_, '_>,
+) -> Result<()> {
     let is_png = target.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("png"));
     let is_free = is_png || matches!(Format::of_extension(target), Ok(None));
     ensure!(is_free, Argument, "a picture is written only as a PNG: name it .png");
@@ -73,9 +77,9 @@ pub(crate) fn picture(mut task: Task, source: &Path, target: &Path) -> Result<()
         Operation::Permute(axes),
         Operation::Slice(vec![Slice::every(step as isize); 2]),
     ] {
-        task.then(&Step::Operation(operation))?;
+        task.then(operation)?;
     }
-    let levels = levels(&gather(task)?, number, colours * in_item);
+    let levels = levels(&task.gather(false, reading)?, number, colours * in_item);
 
     let mut file = Vec::new();
     let mut encoder =

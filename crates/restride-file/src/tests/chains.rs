@@ -299,7 +299,9 @@ fn check(case: &Case, seen: &mut BTreeSet<String>) {
     };
 
     let settings = conversion(&sources, &target).settings;
-    for pass in &Job::new(&settings, false, &mut Watch::nobody()).unwrap().tasks[0].passes {
+    for pass in
+        &Job::new(&settings, false, &mut Watch::nobody()).unwrap().tasks().next().unwrap().passes
+    {
         assert!(pass.memory as u64 <= settings.memory);
         seen.insert(format!("{:?}", pass.detour));
         let paths = [
@@ -399,7 +401,7 @@ fn a_block_that_needs_more_than_those_sampled_is_made_in_halves() {
         .then(Operation::Take { indices: rows.clone().into(), axis: Some(0) });
     let conversion = with_tiny_budget(conversion.threads(1), 20_000);
     let job = Job::new(&conversion.settings, false, &mut Watch::nobody()).unwrap();
-    let pass = &job.tasks[0].passes[0];
+    let pass = &job.tasks().next().unwrap().passes[0];
     assert!(pass.grid.blocks().any(|block| pass.leg.hold(&block).unwrap().bytes > pass.room));
     conversion.run().unwrap();
     let row = |&row: &isize| items[row as usize * 200..][..200].iter().step_by(10).copied();

@@ -96,9 +96,8 @@ fn a_model_is_narrowed_in_place_with_its_widest_type_first() {
         Conversion::new(&path, &path).then(Operation::Astype(Astype::new(Number::Bf16)));
     let refusal = narrowing.clone().array("b.weight").run().unwrap_err();
     assert_says(refusal, ErrorKind::Format, &["would lose `a`", "--each", "--overwrite"]);
-    assert_says(narrowing.run().unwrap_err(), ErrorKind::Format, &["`a`, `b.weight`"]);
 
-    assert_eq!(narrowing.each("*.weight").run().unwrap().item_type().to_string(), "bfloat16");
+    assert_eq!(narrowing.run().unwrap().item_type().to_string(), "bfloat16");
     let metadata = r#""__metadata__":{"format":"pt"}"#.to_owned();
     let entries =
         [metadata, tensor("b.weight", "BF16", "[1]", 0, 2), tensor("a", "U8", "[]", 2, 3)];
@@ -108,7 +107,7 @@ fn a_model_is_narrowed_in_place_with_its_widest_type_first() {
 }
 
 #[test]
-fn a_glob_can_leave_out_a_models_integers() {
+fn a_models_integers_are_narrowed_only_by_name() {
     let folder = tempfile::tempdir().unwrap();
     let [source, target] = ["in", "out"].map(|it| folder.path().join(format!("{it}.safetensors")));
     let entries = [tensor("ids", "I32", "[1]", 0, 4), tensor("weight", "F32", "[1]", 4, 8)];
@@ -118,9 +117,11 @@ fn a_glob_can_leave_out_a_models_integers() {
         let conversion = Conversion::new(&source, &target).then(narrowing);
         globs.iter().copied().fold(conversion, Conversion::each).run()
     };
-    assert!(narrow(&["*"]).unwrap().warnings()[0].contains("--each '!ids'"));
-    assert!(narrow(&["ids"]).unwrap().warnings().is_empty());
-    for globs in [&["*", "!i*"][..], &["!ids", "*"], &["!ids"]] {
+    for globs in [&["ids"][..], &["i*"], &["*", "ids"]] {
+        narrow(globs).unwrap();
+        assert_eq!(items_of(&target, |it| it.array("ids")).unwrap().len(), 2);
+    }
+    for globs in [&["*", "!i*"][..], &[], &["*"], &["!ids", "*"], &["!ids"]] {
         assert!(narrow(globs).unwrap().warnings().is_empty());
         assert_eq!(items_of(&target, |it| it.array("ids")).unwrap(), b"abcd");
         assert_eq!(items_of(&target, |it| it.array("weight")).unwrap(), b"gh");

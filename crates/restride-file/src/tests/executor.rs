@@ -53,7 +53,7 @@ pub(super) fn run_unruly(
         conversion.run_each(Some(&executor), |_| std::ops::ControlFlow::Continue(()), hook);
     let done = executor.done.into_inner();
     assert!(done.iter().all(|ticket| !conversion.run_ticket(ticket).unwrap()));
-    Ok((outcome?.swap_remove(0), done.len()))
+    Ok((outcome?.arrays.swap_remove(0), done.len()))
 }
 
 fn with_source(shape: &[isize]) -> (tempfile::TempDir, Conversion) {

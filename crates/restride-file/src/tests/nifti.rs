@@ -69,7 +69,7 @@ fn opened(file: &[u8]) -> crate::Result<crate::format::Array> {
     std::fs::write(&source, file).unwrap();
     let mut opened =
         Opener::new(&std::env::temp_dir()).open(source.path(), &mut Watch::nobody())?;
-    Ok(opened.take(None, false)?.swap_remove(0))
+    Ok(opened.take(None)?.swap_remove(0))
 }
 
 #[test]

@@ -10,7 +10,7 @@ const MIB: usize = 1 << 20;
 
 fn origin(shape: &[usize], item_size: usize) -> Origin {
     let grain = Grain::Flat(Layout::c_order(shape).unwrap().in_bytes(item_size).unwrap());
-    Origin { grain, shape: shape.to_vec(), dtype: Dtype::opaque(item_size), first: None }
+    Origin { grain, shape: shape.to_vec(), dtype: Dtype::opaque(item_size), first: Vec::new() }
 }
 
 /// Of float32, compressed.

@@ -278,8 +278,8 @@ fn names_attributes_and_fill_values_follow_their_array() {
     for (operation, names) in [
         (Operation::Permute(vec![-1, 0, 1]), r#"["x", "time", "y"]"#),
         (slice("0,None"), r#"["dim_0_1", "y", "x"]"#),
-        (slice("...,::2"), r#"["time", "y", "x_2"]"#),
-        (Operation::Pattern("t y x -> y (x t)".parse().unwrap()), r#"["y", "dim_1_6"]"#),
+        (slice("...,::2"), r#"["time", "y", "x"]"#),
+        (Operation::Pattern("t y x -> x (y t)".parse().unwrap()), r#"["x", "dim_1_2"]"#),
         (Operation::Reshape(vec![2, 3]), r#"["time", "x"]"#),
         (Operation::Astype(Astype::new(Number::I16).scale(-2.0)), r#"["time", "y", "x"]"#),
     ] {
@@ -287,9 +287,9 @@ fn names_attributes_and_fill_values_follow_their_array() {
         conversion.then(operation).overwrite(true).run().unwrap();
         assert_eq!(value_in(&target.join("heat/zarr.json"), &["dimension_names"]), names);
     }
-    let attributes = r#"{"units": "\u00b0C", "top": Infinity, "_FillValue": -10}"#;
+    let attributes = r#"{"units": "\u00b0C", "top": Infinity, "_FillValue": -32768}"#;
     assert_eq!(value_in(&target.join("heat/zarr.json"), &["attributes"]), attributes);
-    assert_eq!(value_in(&target.join("heat/zarr.json"), &["fill_value"]), "-10");
+    assert_eq!(value_in(&target.join("heat/zarr.json"), &["fill_value"]), "-32768");
     assert_eq!(value_in(&target.join("zarr.json"), &["attributes", "title"]), r#""test""#);
     assert_eq!(names_in(&target.join("heat/c")), ["0"]);
     assert_eq!(items_of(&target, |it| it.array("x")).unwrap(), [7, 8, 9]);
@@ -355,7 +355,7 @@ fn a_store_is_replaced_only_when_asked_and_another_folder_never() {
         (Conversion::new(&source, &source).array("x").overwrite(true), "would lose `heat`"),
         (Conversion::new(source.join("x"), &source).overwrite(true), "would delete the source"),
         (Conversion::new(&source, &other).array("x").overwrite(true), "no Zarr store"),
-        (Conversion::new(&source, &other), "`heat`, `x`"),
+        (Conversion::new(&source, other.with_extension("npy")), "`heat`, `x`"),
         (Conversion::new(&source, &other).array("../in/x"), "leads outside"),
         (Conversion::new(&source, &other).array("y"), "no array `y`"),
         (Conversion::new(&source, &other).each("y*"), "no array matches"),
@@ -412,15 +412,12 @@ fn a_group_keeps_its_other_files_and_its_meaning_to_xarray() {
         ("in/height/.zarray", &version_2("[]", "[]", "")),
     ]);
     let path = folder.path().join("in");
-    let to_integers = Operation::Astype(Astype::new(Number::I16).scale(2.0));
-    let conversion = Conversion::new(&path, &path).each("he*").then(to_integers).overwrite(true);
-    assert!(conversion.zarr_version(2).run().unwrap().warnings()[0].contains("scale_factor"));
+    let to_integers = Operation::Astype(Astype::new(Number::I16));
+    Conversion::new(&path, &path).each("he*").then(to_integers).overwrite(true).run().unwrap();
     assert_eq!(names_in(&path), [".zgroup", ".zmetadata", "OME", "heat", "height"]);
     assert_eq!(fs::read(path.join("OME/notes.xml")).unwrap(), b"mine");
     assert_eq!(value_in(&path.join("height/.zattrs"), &["_ARRAY_DIMENSIONS"]), "[]");
-    assert!(
-        fs::read_to_string(path.join("heat/.zarray")).unwrap().contains(r#""fill_value": null"#)
-    );
+    assert_eq!(value_in(&path.join("heat/.zarray"), &["fill_value"]), "-32768");
 }
 
 #[test]

@@ -14,9 +14,9 @@ use crate::codec::Method;
 use crate::format::zarr::{Design, NewArray};
 use crate::format::{Array, Data, Notes, Opened, Opener};
 use crate::io::{NewFolder, Region};
-use crate::job::Task;
 use crate::plan::{Goal, Limits, Rates};
 use crate::progress::Watch;
+use crate::task::Task;
 use crate::{Conversion, Description, Format};
 
 pub(super) fn open(path: &Path) -> Opened {
@@ -25,7 +25,7 @@ pub(super) fn open(path: &Path) -> Opened {
 }
 
 pub(super) fn array_in(path: &Path) -> Array {
-    open(path).take(None, false).unwrap().remove(0)
+    open(path).take(None).unwrap().remove(0)
 }
 
 /// An array like `source`, but of this `shape`.
@@ -179,7 +179,7 @@ fn a_held_array_is_the_source_of_a_task() {
         let items = noise(shape.iter().product());
         let description = Description::new(Format::Raw, "u1".parse().unwrap(), shape, Order::C, 0);
         let held = Array::held(description.unwrap(), items.clone());
-        let mut task = Task::new(vec![held], None).unwrap();
+        let mut task = Task::new(held).unwrap();
         let limits = Limits { memory: 1 << 20, set_aside: 0, threads: 2, rates: Rates::default() };
         task.plan(&Goal::File, Order::C, false, &limits).unwrap();
         let folder = tempfile::tempdir().unwrap();

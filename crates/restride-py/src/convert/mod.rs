@@ -170,11 +170,11 @@ pub fn convert<'py>(
         py.detach(|| it.run_each(submitter.as_ref().map(|it| it as &dyn Executor), tell, report));
     submitter.map(|it| it.object.call_method0(py, "cancel")).transpose()?;
     let results = results.map_err(|error| raised.take().unwrap_or_else(|| exception(error)))?;
-    if each.is_none() {
-        return Ok(PyTuple::new(py, results[0].shape())?.into_any());
+    if each.is_none() && !results.is_of_several {
+        return Ok(PyTuple::new(py, results.arrays[0].shape())?.into_any());
     }
     let shapes = PyDict::new(py);
-    for result in &results {
+    for result in &results.arrays {
         shapes.set_item(result.name(), PyTuple::new(py, result.shape())?)?;
     }
     Ok(shapes.into_any())
@@ -219,7 +219,7 @@ fn between(
         conversion = conversion.sliceable_target(sliced, may_overlap.extract()?);
     }
     let steps = &calls[usize::from(join.is_some())..];
-    steps.iter().try_fold(conversion, |conversion, call| Ok(conversion.then_step(call.step()?)))
+    steps.iter().try_fold(conversion, |conversion, call| Ok(conversion.then(call.step()?)))
 }
 
 fn globs(each: &Bound<'_, PyAny>) -> PyResult<Vec<String>> {

@@ -5,7 +5,7 @@ use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyList, PyString, PyTuple};
 use restride::{Astype, Factor, Number, Operation};
-use restride_file::internal::Step;
+use restride_file::{PerAxis, Step};
 
 use super::values::{NAME, item_type};
 use crate::arguments::{self, Integers};
@@ -96,13 +96,18 @@ impl<'py> Call<'py> {
             "reshape" => Operation::Reshape(integers(first)?),
             "tile" => Operation::Tile(sizes("count")?),
             "stretch" => match scalar()? {
-                Some(factor) => return Ok(Step::Stretch(arguments::size(name, "factor", factor)?)),
+                Some(factor) => {
+                    return Ok(Step::Stretch(PerAxis::Every(arguments::size(
+                        name, "factor", factor,
+                    )?)));
+                }
                 None => Operation::Stretch(sizes("factor")?),
             },
             "rebin" => Operation::Rebin(sizes("size")?),
             "pattern" => Operation::Pattern(pattern::resolve(NAME, first, None, None)?),
             "roll" if others[0].is_none() && scalar()?.is_none() => {
-                return integers(first).map(Step::Roll);
+                let cause = "several shifts need their axes, as in ('roll', (1, 2), (0, 1))";
+                return Err(PyValueError::new_err(format!("roll: {cause}")));
             }
             "roll" => Operation::Roll {
                 shifts: integers(first)?,
@@ -128,9 +133,9 @@ impl<'py> Call<'py> {
     fn pad(&self) -> PyResult<Step> {
         let mode = self.others[0].as_ref().map_or(Ok("constant"), |mode| mode.extract())?;
         let arguments = (&self.first, mode, &self.others[1]);
-        let (widths, value) =
+        let (widths, value): (Vec<_>, _) =
             function!(self.first.py(), "_files", "border")?.call1(arguments)?.extract()?;
-        Ok(Step::Pad { widths, mode: mode.parse().during(self.name)?, value })
+        Ok(Step::Pad { widths: widths.into(), mode: mode.parse().during(self.name)?, value })
     }
 
     fn astype(&self) -> PyResult<Step> {
@@ -138,7 +143,7 @@ impl<'py> Call<'py> {
         let mut factors = Astype::new(Number::F64).saturate(saturate);
         let factor = |place: usize| self.others[place].as_ref().map(factor).transpose();
         (factors.scale, factors.bias) = (factor(0)?, factor(1)?);
-        Ok(Step::Astype(item_type(&self.first)?, factors))
+        Ok(Step::Astype { to: item_type(&self.first)?, how: factors, channels: None })
     }
 }
 

@@ -14,7 +14,6 @@ use crate::io::NewFolder;
 use crate::progress::Watch;
 use crate::text::escape;
 
-#[cfg_attr(not(test), expect(dead_code))]
 impl NewArray {
     /// Whether each file of `source`, a chunk or a shard, is valid as one of this array.
     pub(crate) fn can_adopt(&self, source: &Array) -> bool {
@@ -78,8 +77,15 @@ impl NewArray {
             };
             put().map_err(|error: Error| {
                 error.within(format_args!("chunk `{}`", escape(&key))).in_file(stored.keys.path())
-            })
+            })?;
+            watch.advance(self.file_bytes())
         })
+    }
+
+    /// The bytes of the items in one file, as progress counts them.
+    pub(crate) fn file_bytes(&self) -> usize {
+        let item_size = self.description().item_type().size();
+        self.file_shape().iter().fold(item_size, |bytes, &size| bytes.saturating_mul(size))
     }
 
     /// The file of a chunk that has this `item` everywhere.

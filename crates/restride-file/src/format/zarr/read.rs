@@ -31,6 +31,10 @@ pub(in crate::format) struct OpenKey {
 }
 
 impl StoredArray {
+    pub(in crate::format) fn store_path(&self) -> &std::path::Path {
+        self.keys.path()
+    }
+
     pub(super) fn chunks(&self) -> Chunks {
         let Metadata { chunk, chunk_bytes, storage, sharding, .. } = &self.metadata;
         let (codecs, room) = (&storage.codecs, self.metadata.room());

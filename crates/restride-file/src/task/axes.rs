@@ -4,7 +4,7 @@ use restride::internal::{ChainExt, resolve_axis};
 use restride::{Chain, Dtype, Layout, Operation, Slice};
 
 /// For each axis after `operation`, the one before that it continues.
-pub(super) fn continued(
+pub(crate) fn continued(
     operation: &Operation,
     before: &[usize],
     after: &[usize],
@@ -38,27 +38,14 @@ pub(super) fn continued(
                 matches!(operation, Operation::Pattern(_)).then(|| traced(operation, &longer));
             by_name.flatten().or_else(|| traced(operation, before)).unwrap_or_else(none)
         }
-        Operation::Take { axis: None, .. } | Operation::Repeat { axis: None, .. } if rank != 1 => {
+        Operation::Take { axis: None, .. }
+        | Operation::Repeat { axis: None, .. }
+        | Operation::Roll { axes: None, .. }
+            if rank != 1 =>
+        {
             none()
         }
         _ => (0..after.len()).map(|axis| (axis + rank).checked_sub(after.len())).collect(),
-    }
-}
-
-/// Whether `operation` changes the order of the items along an `axis` of its result.
-pub(super) fn reorders(operation: &Operation, before: &[usize], axis: usize) -> bool {
-    let is_it = |named: isize| resolve_axis(named, before.len()).is_ok_and(|it| it == axis);
-    match operation {
-        Operation::Flip(named) | Operation::Take { axis: Some(named), .. } => is_it(*named),
-        Operation::Take { axis: None, .. } | Operation::Roll { axes: None, .. } => true,
-        Operation::Roll { shifts, axes: Some(axes) } => {
-            let pairs = axes.iter().cycle().zip(shifts.iter().cycle());
-            pairs.take(axes.len().max(shifts.len())).any(|(&named, &by)| by != 0 && is_it(named))
-        }
-        Operation::Slice(slices) => Layout::c_order(before)
-            .and_then(|layout| layout.slice(slices))
-            .is_ok_and(|sliced| sliced.steps()[axis] < 0),
-        _ => false,
     }
 }
 

@@ -1,0 +1,340 @@
+//! Applying steps to the arrays that they are meant for.
+
+use restride::{Astype, Factor, Operation, PadMode, Slice};
+
+use super::along::{Along, Parts, parts_of};
+use super::border::Constant;
+use super::calendar::split_units;
+use super::dimensions::{Agreement, Changes};
+use super::glob::Matches;
+use super::model::Dataset;
+use super::planning::Planning;
+use super::variable::{Fate, Variable};
+use crate::error::{Result, ensure, fault};
+use crate::item_type::ItemType;
+use crate::step::{Axis, PerAxis, Step};
+
+/// Some steps, and the globs of the arrays that they are for. With no glob, they are for all.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Rule {
+    pub(crate) globs: Vec<String>,
+    pub(crate) steps: Vec<Step>,
+}
+
+/// A rule at work.
+struct Applying<'a, 'p, 'hook> {
+    dataset: &'a mut Dataset,
+    matches: Matches,
+    /// The matched variables in which axes are counted. In a whole file, those are the data.
+    counted: Vec<usize>,
+    planning: &'a mut Planning<'p, 'hook>,
+}
+
+impl Dataset {
+    pub(crate) fn apply(&mut self, rule: &Rule, planning: &mut Planning<'_, '_>) -> Result<()> {
+        let insists = !planning.is_worker;
+        let matches = self.matches(&rule.globs, &self.written_numbers(), insists);
+        let matches = matches.map_err(|error| error.in_file(&self.path))?;
+        ensure!(!matches.all.is_empty() || !insists, Format, "the globs leave no array to change");
+        matches.all.iter().for_each(|&it| self.variables[it].is_matched = true);
+        let counted = if rule.globs.is_empty() { self.data() } else { matches.all.clone() };
+        let mut applying = Applying { dataset: self, matches, counted, planning };
+        rule.steps.iter().try_for_each(|step| applying.step(step))
+    }
+
+    fn written_numbers(&self) -> Vec<usize> {
+        (0..self.variables.len()).filter(|&it| self.variables[it].fate == Fate::Written).collect()
+    }
+
+    /// The written variables that label no others, or all if there is none. Beside arrays with named
+    /// dimensions, a single number does not count.
+    pub(super) fn data(&self) -> Vec<usize> {
+        let (all, has_names) = (self.written_numbers(), self.written().any(|it| it.is_labelled));
+        let is_data = |it: &Variable| !(it.is_coordinate || has_names && it.dimensions.is_empty());
+        let data = Vec::from_iter(all.iter().copied().filter(|&it| is_data(&self.variables[it])));
+        if data.is_empty() { all } else { data }
+    }
+}
+
+impl Applying<'_, '_, '_> {
+    fn step(&mut self, step: &Step) -> Result<()> {
+        let usual = Constant::Usual;
+        match step {
+            Step::Operation(Operation::Astype(how)) => self.astype(None, how, None),
+            Step::Astype { to, how, channels } => self.astype(Some(to), how, channels.as_ref()),
+            Step::Unpack => self.matches.all.iter().try_for_each(|&number| {
+                let variable = &mut self.dataset.variables[number];
+                let is_needed = variable.meaning.packing.is_some() || !variable.is_label();
+                if is_needed { variable.unpack(self.planning) } else { Ok(()) }
+            }),
+            Step::Operation(operation @ Operation::Permute(axes)) => {
+                self.check(operation)?;
+                self.permute(&Vec::from_iter(axes.iter().copied().map(Axis::Number)))
+            }
+            Step::Permute(axes) => match axes.iter().map(number).collect() {
+                Some(numbers) => self.step(&Operation::Permute(numbers).into()),
+                None => self.permute(axes),
+            },
+            Step::Operation(operation @ Operation::Pad { value, .. }) if !value.is_empty() => {
+                self.by_place(|_| Ok(operation.clone()), Constant::Stored(value))
+            }
+            Step::Operation(operation) => self.by_place(|_| Ok(operation.clone()), usual),
+            Step::Flip(axis) => self.by_name("flip", [(axis, Along::FLIP)], usual),
+            Step::Take(axis, indices) => {
+                self.by_name("take", [(axis, Along::Take(indices.clone().into()))], usual)
+            }
+            Step::Slice(slices) => {
+                let is_plain =
+                    |it: &(Axis, Slice)| !matches!(it.1, Slice::NewAxis | Slice::Ellipsis);
+                let is_plain = !matches!(slices, PerAxis::Named(all) if !all.iter().all(is_plain));
+                ensure!(is_plain, Argument, "slice: a dimension takes a range or an index");
+                self.per_axis(
+                    ("slice", slices),
+                    Along::Slice,
+                    |all| Ok(Operation::Slice(all)),
+                    usual,
+                )
+            }
+            Step::Tile(counts) => {
+                self.per_axis(("tile", counts), Along::Tile, |all| Ok(Operation::Tile(all)), usual)
+            }
+            Step::Stretch(by) => self.per_axis(
+                ("stretch", by),
+                Along::Stretch,
+                |all| Ok(Operation::Stretch(all)),
+                usual,
+            ),
+            Step::Rebin(sizes) => self.per_axis(
+                ("rebin", sizes),
+                Along::Rebin,
+                |all| Ok(Operation::Rebin(all)),
+                usual,
+            ),
+            Step::Roll(shifts) => self.roll(shifts),
+            &Step::Pad { ref widths, mode, ref value } => {
+                let is_constant = value.is_none() || mode == PadMode::Constant;
+                ensure!(is_constant, Argument, "pad: only the mode constant takes a value");
+                let pad = |widths| Ok(Operation::Pad { widths, mode, value: Vec::new() });
+                let constant = value.as_deref().map_or(usual, Constant::Typed);
+                self.per_axis(("pad", widths), |it| Along::Pad(it, mode), pad, constant)
+            }
+            Step::Select(axis, selection) => {
+                self.by_value(("select", axis), None, |it, planning| {
+                    it.selecting(selection, planning)
+                })
+            }
+            Step::Sort(axis) => self.by_value(("sort", axis), None, Variable::sorting),
+            Step::Wrap(axis, start) => {
+                self.by_value(("wrap", axis), Some(*start), Variable::sorting)
+            }
+        }
+    }
+
+    fn check(&self, operation: &Operation) -> Result<()> {
+        self.counted.iter().map(|&it| &self.dataset.variables[it]).try_for_each(|variable| {
+            variable.task()?.shape_after(operation).map(drop).map_err(|error| variable.blame(error))
+        })
+    }
+
+    fn permute(&mut self, order: &[Axis]) -> Result<()> {
+        self.dataset.permute(order, (&self.counted, &self.matches.all), self.planning)
+    }
+
+    fn roll(&mut self, shifts: &PerAxis<isize>) -> Result<()> {
+        if let PerAxis::InOrder(shifts) = shifts {
+            for variable in self.counted.iter().map(|&it| &self.dataset.variables[it]) {
+                let (rank, count) = (variable.dimensions.len(), shifts.len());
+                if rank != count {
+                    let error =
+                        fault!(Format, "roll: {rank} axes need a shift each, not {count} shifts");
+                    return Err(variable.blame(error));
+                }
+            }
+        }
+        let roll = |shifts: Vec<isize>| {
+            Ok(Operation::Roll { axes: Some((0..shifts.len() as isize).collect()), shifts })
+        };
+        self.per_axis(("roll", shifts), Along::Roll, roll, Constant::Usual)
+    }
+
+    fn per_axis<T: Copy>(
+        &mut self,
+        (step, values): (&str, &PerAxis<T>),
+        along: impl Fn(T) -> Along,
+        operation: impl Fn(Vec<T>) -> Result<Operation>,
+        constant: Constant<'_>,
+    ) -> Result<()> {
+        match values {
+            PerAxis::InOrder(values) => self.by_place(|_| operation(values.clone()), constant),
+            PerAxis::Every(value) => self.by_place(|rank| operation(vec![*value; rank]), constant),
+            PerAxis::Named(all) => {
+                self.by_name(step, all.iter().map(|it| (&it.0, along(it.1))), constant)
+            }
+        }
+    }
+
+    /// Applies the operation that `make` gives for an array of so many axes.
+    fn by_place(
+        &mut self,
+        make: impl Fn(usize) -> Result<Operation>,
+        constant: Constant<'_>,
+    ) -> Result<()> {
+        let (mut changes, mut agreement, mut mixed) =
+            (Changes::default(), Agreement::default(), Vec::new());
+        for &number in &self.counted {
+            let variable = &self.dataset.variables[number];
+            let (rank, task) = (variable.dimensions.len(), variable.task()?);
+            let operation = make(rank)?;
+            task.shape_after(&operation).map_err(|error| variable.blame(error))?;
+            let Some(Parts { new_axes, changes: mut its }) = parts_of(&operation, rank)? else {
+                mixed.push(number);
+                continue;
+            };
+            self.dataset.insert_axes(number, &new_axes)?;
+            let (variable, shape) = (
+                &self.dataset.variables[number],
+                self.dataset.shape_of(&self.dataset.variables[number]),
+            );
+            its.retain(|(axis, along)| !along.is_nothing(shape[*axis]));
+            agreement.add(self.dataset, variable, &Vec::from_iter(its.iter().map(|it| it.0)))?;
+            for (axis, along) in its {
+                self.dataset.add_change(&mut changes, variable.dimensions[axis], along)?;
+            }
+        }
+        if !mixed.is_empty() {
+            self.dataset.rearrange(&make(0)?, &mixed)?;
+        }
+        self.dataset.change(&changes, (constant, &self.matches.all), self.planning)
+    }
+
+    /// The variables in which `axis` is looked for.
+    fn scope(&self, axis: &Axis) -> &[usize] {
+        if number(axis).is_some() { &self.counted } else { &self.matches.all }
+    }
+
+    fn by_name<'s>(
+        &mut self,
+        step: &str,
+        all: impl IntoIterator<Item = (&'s Axis, Along)>,
+        constant: Constant<'_>,
+    ) -> Result<()> {
+        let mut changes = Changes::default();
+        for (axis, along) in all {
+            for dimension in self.dataset.resolve((step, axis), self.scope(axis), self.planning)? {
+                self.dataset.add_change(&mut changes, dimension, along.clone())?;
+            }
+        }
+        self.dataset.change(&changes, (constant, &self.matches.all), self.planning)
+    }
+
+    /// Changes a dimension as its coordinate's values decide, once those are wrapped from `start`.
+    fn by_value(
+        &mut self,
+        (step, axis): (&str, &Axis),
+        start: Option<f64>,
+        decide: impl Fn(&Variable, &mut Planning<'_, '_>) -> Result<Along>,
+    ) -> Result<()> {
+        let mut changes = Changes::default();
+        for number in self.dataset.coordinates((step, axis), self.scope(axis), self.planning)? {
+            start.map(|start| self.dataset.wrap(number, start, self.planning)).transpose()?;
+            let coordinate = &self.dataset.variables[number];
+            let along = decide(coordinate, self.planning)?;
+            self.dataset.add_change(&mut changes, coordinate.dimensions[0], along)?;
+        }
+        self.dataset.change(&changes, (Constant::Usual, &[]), self.planning)
+    }
+
+    fn astype(
+        &mut self,
+        to: Option<&ItemType>,
+        how: &Astype,
+        channels: Option<&Axis>,
+    ) -> Result<()> {
+        let asked = to.cloned().map_or_else(|| ItemType::of_dtype(how.dtype), Ok)?;
+        let channels =
+            channels.map(|it| self.dataset.resolve(("astype", it), self.scope(it), self.planning));
+        let (channels, converted) = (channels.transpose()?, self.converted(&asked));
+        for &number in &self.matches.all {
+            let variable = &mut self.dataset.variables[number];
+            if !variable.find_out(|_| Ok(converted[number]))? {
+                continue;
+            }
+            let (mut how, own) = (how.clone(), variable.task()?.item_type.clone());
+            if let Some(channels) = &channels {
+                let place = variable.dimensions.iter().position(|it| channels.contains(it));
+                let lacks =
+                    || variable.blame(fault!(Format, "astype: it lacks the axis of the channels"));
+                how = along_axis(how, place.ok_or_else(lacks)?);
+            }
+            // An operation of the core knows records and text only by their size.
+            let to = if to.is_none() && own.dtype() == asked.dtype() { &own } else { &asked };
+            variable.astype(to, how, self.planning).map_err(|error| variable.blame(error))?;
+        }
+        Ok(())
+    }
+
+    /// For each variable, whether a conversion is meant for it. A wildcard is meant for the data
+    /// and not its labels, for what can be converted, and for floats if it narrows floats.
+    fn converted(&self, to: &ItemType) -> Vec<bool> {
+        let is_float = |it: &ItemType| it.scalar().is_some_and(|it| it.is_float());
+        let is_real =
+            |it: &ItemType| is_float(it) || it.scalar().is_some_and(|it| "biu".contains(it.kind));
+        let test = |variable: &Variable, test: &dyn Fn(&ItemType) -> bool| {
+            variable.task.as_ref().map_or(true, |task| test(&task.item_type))
+        };
+        let filters: [&dyn Fn(&Variable) -> bool; 3] = [
+            &|it| !it.is_label(),
+            &|it| {
+                test(it, &|own| {
+                    is_real(own) && to.dtype().number().is_some() || own.swaps(to).is_some()
+                })
+            },
+            &|it| !is_float(to) || it.meaning.packing.is_some() || test(it, &is_float),
+        ];
+        let mut converted = vec![false; self.dataset.variables.len()];
+        for set in &self.matches.sets {
+            let narrowed = filters.iter().fold(set.clone(), |set, passes| {
+                let left = Vec::from_iter(
+                    set.iter().copied().filter(|&it| passes(&self.dataset.variables[it])),
+                );
+                if left.is_empty() { set } else { left }
+            });
+            narrowed.iter().chain(&self.matches.named).for_each(|&it| converted[it] = true);
+        }
+        converted
+    }
+}
+
+impl Dataset {
+    /// Gives a variable axes of size 1, at these `places` of the result.
+    fn insert_axes(&mut self, number: usize, places: &[usize]) -> Result<()> {
+        let Some(&last) = places.last() else { return Ok(()) };
+        for &place in places {
+            let dimension = self.add_dimension(1);
+            self.variables[number].dimensions.insert(place, dimension);
+        }
+        let slice = |place| if places.contains(&place) { Slice::NewAxis } else { Slice::every(1) };
+        self.variables[number].rearrange(Operation::Slice((0..=last).map(slice).collect()))
+    }
+}
+
+impl Variable {
+    /// Whether its numbers say where or when, so that they must keep every digit.
+    fn is_label(&self) -> bool {
+        self.is_coordinate || self.meaning.units.as_deref().and_then(split_units).is_some()
+    }
+}
+
+fn number(axis: &Axis) -> Option<isize> {
+    if let Axis::Number(number) = *axis { Some(number) } else { None }
+}
+
+/// `how`, with its lists of factors running along `axis`.
+fn along_axis(mut how: Astype, axis: usize) -> Astype {
+    for factor in [&mut how.scale, &mut how.bias] {
+        if let Some(Factor::Along { axis: own, .. }) = factor {
+            *own = axis as isize;
+        }
+    }
+    how
+}

@@ -1,0 +1,73 @@
+//! Which arrays of a dataset are written.
+
+use std::collections::HashSet;
+
+use super::model::{Dataset, group_of, scopes};
+use super::variable::{Fate, Variable};
+use crate::error::{Result, ensure};
+
+/// Globs, by the source's names.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Choice {
+    pub(crate) keep: Vec<String>,
+    pub(crate) drop: Vec<String>,
+}
+
+impl Dataset {
+    /// Each glob must match, if it `insists`.
+    pub(crate) fn choose(&mut self, choice: &Choice, insists: bool) -> Result<()> {
+        let all = Vec::from_iter(0..self.variables.len());
+        let mut is_kept = vec![true; all.len()];
+        if !choice.keep.is_empty() {
+            is_kept = self.with_labels(self.matches(&choice.keep, &all, insists)?.all);
+        }
+        if !choice.drop.is_empty() {
+            self.matches(&choice.drop, &all, insists)?
+                .all
+                .iter()
+                .for_each(|&it| is_kept[it] = false);
+        }
+        // For each group that has arrays in it, whether one of them stays.
+        let (mut emptied, mut used) = (HashSet::new(), HashSet::from([String::new()]));
+        for (variable, is_kept) in self.variables.iter_mut().zip(is_kept) {
+            let groups = scopes(group_of(&variable.name)).map(str::to_owned);
+            if is_kept {
+                used.extend(groups)
+            } else {
+                emptied.extend(groups)
+            }
+            if !is_kept {
+                variable.fate = Fate::Dropped;
+            }
+        }
+        for (name, group) in &mut self.groups {
+            let is_emptied = scopes(name).any(|it| emptied.contains(it) && !used.contains(it));
+            group.is_dropped = !used.contains(name) && (is_emptied || !choice.keep.is_empty());
+        }
+        ensure!(self.written().next().is_some(), Format, "no array is left to write");
+        Ok(())
+    }
+
+    /// For each variable, whether it is one of the `chosen`, or takes part in labelling one.
+    pub(super) fn with_labels(&self, chosen: impl IntoIterator<Item = usize>) -> Vec<bool> {
+        let indexes = self.variables.iter().zip(0..).filter(|(it, _)| self.is_index(it));
+        let indexes = Vec::from_iter(indexes);
+        let (mut pending, mut is_taken) =
+            (Vec::from_iter(chosen), vec![false; self.variables.len()]);
+        while let Some(number) = pending.pop() {
+            if std::mem::replace(&mut is_taken[number], true) {
+                continue;
+            }
+            let Variable { name, dimensions, meaning, .. } = &self.variables[number];
+            let is_seen = |index: &Variable| {
+                dimensions.contains(&index.dimensions[0])
+                    && scopes(group_of(name)).any(|group| group == group_of(&index.name))
+            };
+            pending.extend(indexes.iter().filter(|it| is_seen(it.0)).map(|it| it.1));
+            let referred =
+                meaning.coordinates.iter().chain(&meaning.bounds).chain(&meaning.companions);
+            pending.extend(referred.filter_map(|name| self.number(name)));
+        }
+        is_taken
+    }
+}

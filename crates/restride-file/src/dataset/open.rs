@@ -1,0 +1,239 @@
+//! From the arrays of a file to a dataset: finding which of their axes are one dimension.
+
+use std::collections::{BTreeMap, HashMap};
+use std::path::Path;
+
+use super::model::within;
+use super::model::{Dataset, Dimension, Group, base_name, group_of, scopes};
+use super::planning::Planning;
+use super::variable::{Fate, Variable};
+use crate::budget::{ARRAY_BYTES, NAME_BYTES};
+use crate::error::{Result, ensure, fault};
+use crate::format::{Array, Notes, Opened};
+use crate::hint::Setting;
+use crate::task::Task;
+use crate::text::{some_of, tuple};
+
+/// A variable whose axes are not yet dimensions.
+struct Loose {
+    variable: Variable,
+    shape: Vec<usize>,
+    names: Vec<Option<String>>,
+}
+
+/// The name that an axis gets where every axis needs one.
+pub(crate) fn stopgap_name(axis: usize, size: usize) -> String {
+    format!("dim_{axis}_{size}")
+}
+
+impl Loose {
+    fn new(name: String, mut array: Array) -> Result<Self> {
+        let notes = Notes { attributes: array.notes.attributes.take(), ..array.notes.clone() };
+        let shape = array.description.shape().to_vec();
+        Ok(Self::with(Variable::new(name, Ok(Task::new(array)?), notes), shape))
+    }
+
+    fn with(variable: Variable, shape: Vec<usize>) -> Self {
+        let names = variable.notes.dimension_names.clone();
+        Self { variable, names: names.unwrap_or(vec![None; shape.len()]), shape }
+    }
+
+    /// An array that cannot be read may still be carried over, if no step touches it.
+    fn read(source: &Opened, name: &str) -> Result<Self> {
+        let error = match source.named(name) {
+            Ok(array) => return Self::new(array.description.name().unwrap_or(name).into(), array),
+            Err(error) => error,
+        };
+        let outline = source.container().and_then(|container| container.outline(name).ok()?);
+        let (shape, dimension_names, attributes) =
+            outline.map(|it| (it.shape, it.dimension_names, it.attributes)).unwrap_or_default();
+        let notes = Notes { dimension_names, attributes, ..Notes::default() };
+        Ok(Self::with(Variable::new(name.to_owned(), Err(error), notes), shape))
+    }
+
+    fn has_names(&self) -> bool {
+        let is_real = |(axis, name): (usize, &Option<String>)| {
+            name.as_ref().is_some_and(|name| *name != stopgap_name(axis, self.shape[axis]))
+        };
+        self.names.iter().enumerate().any(is_real)
+    }
+}
+
+impl Dataset {
+    /// A group with nothing in it.
+    pub(crate) fn empty(path: &Path) -> Self {
+        let (variables, dimensions, numbers) = Default::default();
+        Self {
+            path: path.to_owned(),
+            variables,
+            dimensions,
+            groups: [Default::default()].into(),
+            numbers,
+        }
+    }
+
+    /// `dims` names the axes, if it is not empty.
+    pub(crate) fn of_one(
+        path: &Path,
+        array: Array,
+        dims: &[String],
+        planning: &mut Planning<'_, '_>,
+    ) -> Result<Self> {
+        Self::new(path, vec![Loose::new(String::new(), array)?], BTreeMap::new(), dims, planning)
+    }
+
+    /// With a name to be `around`, that array comes first, and has the others with it only if they
+    /// may share its dimensions.
+    pub(crate) fn of_several(
+        source: &Opened,
+        around: Option<&str>,
+        dims: &[String],
+        planning: &mut Planning<'_, '_>,
+    ) -> Result<Self> {
+        let mut all = Vec::new();
+        if let Some(name) = around {
+            let array = source.named(name)?;
+            all.push(Loose::new(array.description.name().unwrap_or(name).into(), array)?);
+        }
+        let mut groups = BTreeMap::new();
+        if all.first().is_none_or(|only| only.has_names() || !dims.is_empty()) {
+            let names = source.some_names()?;
+            // The file was opened for one array, so the others have not been paid for.
+            let pay =
+                |bytes| around.map_or(Ok(()), |_| planning.budget.spend(bytes, "its metadata"));
+            pay(names.len() * (NAME_BYTES + ARRAY_BYTES))?;
+            let first = all.first().map(|it| it.variable.name.clone());
+            for name in names.iter().filter(|&name| Some(name) != first.as_ref()) {
+                let loose = Loose::read(source, name)?;
+                pay(loose.variable.notes.attributes.as_ref().map_or(0, String::len))?;
+                all.push(loose);
+                planning.watch.advance(0)?;
+            }
+            let found = source.container().map(|it| it.groups()).transpose()?;
+            for (name, attributes) in found.into_iter().flatten().chain([Default::default()]) {
+                pay(attributes.as_ref().map_or(0, String::len))?;
+                groups.entry(name).or_insert(Group { attributes, ..Group::default() });
+            }
+        }
+        Self::new(&source.path, all, groups, dims, planning)
+    }
+
+    fn new(
+        path: &Path,
+        mut all: Vec<Loose>,
+        groups: BTreeMap<String, Group>,
+        dims: &[String],
+        planning: &mut Planning<'_, '_>,
+    ) -> Result<Self> {
+        name_axes(&mut all, dims).map_err(|error| error.in_file(path))?;
+        let numbers =
+            all.iter().zip(0..).map(|(it, nth)| (it.variable.name.clone(), nth)).collect();
+        let (variables, dimensions) = (Vec::with_capacity(all.len()), Vec::new());
+        let mut dataset = Self { path: path.to_owned(), variables, dimensions, groups, numbers };
+        let dimensions = dataset.share_dimensions(&all, planning)?;
+        for (Loose { mut variable, .. }, dimensions) in all.into_iter().zip(dimensions) {
+            variable.dimensions = dimensions;
+            variable.is_labelled = dataset.names_of(&variable).iter().any(Option::is_some);
+            variable.is_coordinate = dataset.is_index(&variable);
+            dataset.variables.push(variable);
+        }
+        Ok(dataset)
+    }
+
+    /// The dimensions of each array. Axes of one name and size are one dimension within a group and
+    /// the groups inside it, unless one of those has an index of its own with other values.
+    fn share_dimensions(
+        &mut self,
+        all: &[Loose],
+        planning: &mut Planning<'_, '_>,
+    ) -> Result<Vec<Vec<usize>>> {
+        let mut outermost_first = Vec::from_iter(0..all.len());
+        outermost_first.sort_by_key(|&nth| scopes(group_of(&all[nth].variable.name)).count());
+        let mut known = HashMap::<(&str, &str, usize), usize>::new();
+        let mut result = vec![Vec::new(); all.len()];
+        for nth in outermost_first {
+            let Loose { variable, shape, names } = &all[nth];
+            let group = group_of(&variable.name);
+            for (axis, (name, &size)) in names.iter().zip(shape).enumerate() {
+                let index_in = |group: &str| {
+                    let index = &all[self.number(&within(group, name.as_deref()?))?];
+                    (index.shape == [size] && index.names[0] == *name).then_some(&index.variable)
+                };
+                // Arrays that only happen to have one size have nothing else in common.
+                let is_real = |name: &&str| {
+                    !name.is_empty() && *name != stopgap_name(axis, size)
+                        || index_in(group).is_some()
+                };
+                let name = name.as_deref().filter(is_real);
+                let find = |group| known.get(&(group, name?, size)).copied();
+                let mut shared = scopes(group).find_map(find);
+                if find(group).is_none()
+                    && let (Some(_), Some(inner)) = (shared, index_in(group))
+                    && let Some(outer) = scopes(group).skip(1).find_map(index_in)
+                    && inner.task.is_ok() & outer.task.is_ok()
+                    && inner.labels(planning)? != outer.labels(planning)?
+                {
+                    shared = None;
+                }
+                let number = shared.unwrap_or_else(|| {
+                    let (name, group) = (name.map(str::to_owned), group.to_owned());
+                    self.dimensions.push(Dimension { name, group, size, ..Dimension::default() });
+                    self.dimensions.len() - 1
+                });
+                known.extend(name.map(|name| ((group, name, size), number)));
+                result[nth].push(number);
+            }
+        }
+        Ok(result)
+    }
+
+    /// Has the result be the variable of this number by itself.
+    pub(crate) fn take_out(&mut self, number: usize) -> Result<()> {
+        ensure!(self.variables[number].fate == Fate::Written, Format, "no array is left to write");
+        self.groups.clear();
+        let labels = self.with_labels([number]);
+        for (nth, variable) in self.variables.iter_mut().enumerate() {
+            if nth != number && variable.fate == Fate::Written {
+                variable.fate = if labels[nth] { Fate::Consulted } else { Fate::Dropped };
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Gives `dims` to each array of as many axes. An array that is called as one of them is its index.
+fn name_axes(all: &mut [Loose], dims: &[String]) -> Result<()> {
+    if dims.is_empty() {
+        return Ok(());
+    }
+    let is_new = |(nth, name): (usize, &String)| !name.is_empty() && !dims[..nth].contains(name);
+    let given = || some_of(dims);
+    ensure!(
+        dims.iter().enumerate().all(is_new),
+        Argument,
+        "each axis needs its own name: {}",
+        given()
+    );
+    if all.len() > 1 && all.iter().any(Loose::has_names) {
+        let error = fault!(Format, "its dimensions have names already");
+        return Err(error.hint(Setting::Rename, "changes them"));
+    }
+    let (count, shape) = (dims.len(), tuple(&all[0].shape));
+    ensure!(
+        all.iter().any(|it| it.shape.len() == count),
+        Format,
+        "the {count} names {} do not fit shape {shape}",
+        given()
+    );
+    for loose in all {
+        let own = dims.iter().find(|name| *name == base_name(&loose.variable.name));
+        match own.filter(|_| loose.shape.len() == 1) {
+            Some(own) => loose.names = vec![Some(own.clone())],
+            None if loose.shape.len() == count => {
+                loose.names = dims.iter().cloned().map(Some).collect()
+            }
+            None => {}
+        }
+    }
+    Ok(())
+}

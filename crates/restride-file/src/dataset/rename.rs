@@ -1,0 +1,142 @@
+//! New names for arrays, groups and dimensions.
+
+use std::collections::HashMap;
+
+use super::model::within;
+use super::model::{Dataset, base_name, group_of};
+use super::open::stopgap_name;
+use super::variable::Variable;
+use crate::error::{Result, ensure, fault};
+use crate::hint::Setting;
+use crate::text::{quote, some_of};
+
+/// `new`, with each `*` replaced by what the same one of `old` stands for in `name`.
+fn substituted(name: &str, old: &str, new: &str) -> Option<String> {
+    let (mut literals, mut pieces) = (old.split('*').peekable(), new.split('*'));
+    let (mut rest, mut result) = (name.strip_prefix(literals.next()?)?, pieces.next()?.to_owned());
+    while let Some(literal) = literals.next() {
+        let wild;
+        (wild, rest) = match literals.peek() {
+            Some(_) => rest.split_once(literal)?,
+            None => (rest.strip_suffix(literal)?, ""),
+        };
+        result.extend(pieces.next().into_iter().flat_map(|piece| [wild, piece]));
+    }
+    rest.is_empty().then_some(result)
+}
+
+impl Dataset {
+    /// The first pair whose old name fits applies. An index and its dimension share their name.
+    pub(crate) fn rename(&mut self, pairs: &[(String, String)], insists: bool) -> Result<()> {
+        for (old, new) in pairs {
+            let [stars, uses] = [old, new].map(|name| name.matches('*').count());
+            let (from, to) = (quote(old), quote(new));
+            ensure!(!new.is_empty(), Argument, "the new name of {from} is empty");
+            ensure!(uses <= stars, Argument, "{to} has more wildcards than {from}");
+            ensure!(
+                self.rename_one(old, new) || !insists,
+                Format,
+                "{}",
+                self.has_nothing_like(old)
+            );
+        }
+        for number in 0..self.variables.len() {
+            let variable = &self.variables[number];
+            if let (true, Some(new)) = (self.is_index(variable), &variable.new_name) {
+                let new = base_name(new).to_owned();
+                self.dimensions[variable.dimensions[0]].new_name.get_or_insert(new);
+            }
+        }
+        for number in 0..self.variables.len() {
+            let variable = &self.variables[number];
+            if self.is_index(variable)
+                && let Some(new) = &self.dimensions[variable.dimensions[0]].new_name
+            {
+                self.variables[number].new_name =
+                    Some(within(group_of(variable.final_name()), new));
+            }
+        }
+        self.check_names()
+    }
+
+    /// Whether anything has the `old` name.
+    fn rename_one(&mut self, old: &str, new: &str) -> bool {
+        let mut is_used = false;
+        let mut give = |slot: &mut Option<String>, name: Option<String>| {
+            is_used |= name.is_some();
+            *slot = slot.take().or(name);
+        };
+        let moves_group = self.groups.contains_key(old) && !old.is_empty();
+        let whole = [old, new].map(|name| format!("{name}{}", if moves_group { "/*" } else { "" }));
+        for variable in self.variables.iter_mut().filter(|it| !it.name.is_empty()) {
+            give(&mut variable.new_name, substituted(&variable.name, &whole[0], &whole[1]));
+        }
+        for (name, group) in self.groups.iter_mut().filter(|it| !it.0.is_empty()) {
+            let moved = substituted(&format!("{name}/"), &whole[0], &whole[1]);
+            give(&mut group.new_name, moved.and_then(|it| Some(it.strip_suffix('/')?.to_owned())));
+        }
+        for dimension in self.dimensions.iter_mut().filter(|it| it.name.as_deref() == Some(old)) {
+            give(&mut dimension.new_name, Some(base_name(new).to_owned()));
+        }
+        is_used
+    }
+
+    fn has_nothing_like(&self, name: &str) -> String {
+        let arrays = self.variables.iter().map(|it| &*it.name).filter(|it| !it.is_empty());
+        let dimensions = self.dimensions.iter().filter_map(|it| it.name.as_deref());
+        let names = Vec::from_iter(arrays.chain(dimensions.filter(|it| self.number(it).is_none())));
+        let known = if names.is_empty() { "no names".to_owned() } else { some_of(&names) };
+        format!("rename: no array or dimension matches {}: there are {known}", quote(name))
+    }
+
+    /// Refuses new names that would make one of two arrays, or of two dimensions.
+    fn check_names(&self) -> Result<()> {
+        let (mut arrays, mut dimensions) = (HashMap::new(), HashMap::new());
+        let clash = |kind: &str, one: &str, other: &str, new: &str| {
+            let [one, other, new] = [one, other, new].map(quote);
+            let error = fault!(Format, "the {kind} {one} and {other} would both be called {new}");
+            Err(error.hint(Setting::Rename, "can give one of them another name"))
+        };
+        for variable in self.written() {
+            let new = variable.final_name();
+            if let Some(other) = arrays.insert(new, &variable.name) {
+                return clash("arrays", other, &variable.name, new);
+            }
+            let has_moved = group_of(new) != group_of(&variable.name);
+            for &number in &variable.dimensions {
+                let ours = &self.dimensions[number];
+                let Some(name) = ours.final_name() else { continue };
+                let (first, moved) =
+                    *dimensions.entry((group_of(new), name)).or_insert((number, has_moved));
+                let theirs = &self.dimensions[first];
+                if first != number && (ours.name != theirs.name || has_moved || moved) {
+                    let [one, other] =
+                        [theirs, ours].map(|it| it.name.as_deref().unwrap_or_default());
+                    return clash("dimensions", one, other, name);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// The names that a variable's axes are written with. If `names_all`, none goes without.
+    pub(crate) fn final_names(&self, variable: &Variable, names_all: bool) -> Vec<Option<String>> {
+        let name = |(axis, &number): (usize, &usize)| {
+            let dimension = &self.dimensions[number];
+            let stopgap = || names_all.then(|| stopgap_name(axis, dimension.size));
+            dimension.final_name().map(str::to_owned).or_else(stopgap)
+        };
+        variable.dimensions.iter().enumerate().map(name).collect()
+    }
+}
+
+#[cfg(test)]
+#[test]
+fn each_wildcard_stands_for_its_own_part() {
+    let renamed = |name, old, new| substituted(name, old, new).unwrap_or("-".to_owned());
+    assert_eq!(renamed("h.0.attn.w", "h.*", "layers.*"), "layers.0.attn.w");
+    assert_eq!(renamed("h.10.ln.w", "h.*.ln.*", "*/norm_*"), "10/norm_w");
+    assert_eq!(renamed("a.w.w", "*.w", "*"), "a.w");
+    assert_eq!(renamed("temp", "t*", "t2m"), "t2m");
+    assert_eq!([renamed("temps", "temp", "t"), renamed("ab", "ab*b", "c")], ["-", "-"]);
+}

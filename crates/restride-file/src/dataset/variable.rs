@@ -1,0 +1,161 @@
+//! One array of a dataset.
+
+use std::collections::VecDeque;
+
+use restride::Operation;
+
+use crate::error::{Error, ErrorKind, Result};
+use crate::format::Notes;
+use crate::hint::Setting;
+use crate::item_type::Scalar;
+use crate::task::Task;
+use crate::text::quote;
+
+#[derive(Clone)]
+pub(crate) struct Variable {
+    /// Its full name in the source, by which everything refers to it. A lone array's is empty.
+    pub(crate) name: String,
+    pub(crate) new_name: Option<String>,
+    pub(crate) fate: Fate,
+    /// For each axis, the number of its dimension in the dataset.
+    pub(crate) dimensions: Vec<usize>,
+    /// Or why its items cannot be had. That is no fault until they are needed.
+    pub(crate) task: Result<Task>,
+    pub(crate) notes: Notes,
+    pub(crate) meaning: Meaning,
+    /// What its attributes say, so that only those which have become untrue are rewritten.
+    pub(crate) declared: Meaning,
+    /// Whether it labels other variables: an index, another coordinate, their bounds, a projection.
+    pub(crate) is_coordinate: bool,
+    /// Whether it has named dimensions. Readers then take a NaN for a gap, and so must we.
+    pub(crate) is_labelled: bool,
+    /// Whether a rule is meant for it. Otherwise it only follows its dimensions.
+    pub(crate) is_matched: bool,
+    /// Whether its stored items differ from the source's.
+    pub(crate) is_changed: bool,
+    /// Whether an axis has moved, or changed its indices.
+    pub(crate) is_rearranged: bool,
+    pub(crate) is_scaled: bool,
+    pub(crate) has_new_attributes: bool,
+    /// What was found out about it in ways that an executor's worker could not afford to repeat.
+    pub(crate) findings: Vec<bool>,
+    /// In a worker, the caller's findings that are still to come.
+    pub(crate) told: VecDeque<bool>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Fate {
+    Written,
+    /// It labels an array that is taken out by itself, so inputs must agree on it.
+    Consulted,
+    Dropped,
+}
+
+/// What a variable's numbers stand for.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Meaning {
+    pub(crate) packing: Option<Packing>,
+    /// The items that stand for gaps.
+    pub(crate) markers: Vec<Vec<u8>>,
+    /// Whether the file calls the integers signed though they are not, or the reverse.
+    pub(crate) has_other_sign: bool,
+    /// The least and the greatest number that counts as a value.
+    pub(crate) valid: [Option<f64>; 2],
+    /// Whether those are values, where they are usually stored numbers.
+    pub(crate) valid_is_unpacked: bool,
+    /// The least and the greatest value that occurs.
+    pub(crate) actual: [Option<f64>; 2],
+    /// Numbers that stand for categories, and the text that names those.
+    pub(crate) codes: Vec<f64>,
+    pub(crate) categories: Option<String>,
+    pub(crate) units: Option<String>,
+    pub(crate) calendar: Option<String>,
+    /// Its coordinates that are no index.
+    pub(crate) coordinates: Vec<String>,
+    /// The variable with the edges of each of its cells.
+    pub(crate) bounds: Option<String>,
+    /// The other variables that it takes to place its values, such as a map's projection.
+    pub(crate) companions: Vec<String>,
+}
+
+/// A value is the stored number times `scale`, plus `offset`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Packing {
+    pub(crate) scale: f64,
+    pub(crate) offset: f64,
+}
+
+impl Variable {
+    pub(super) fn new(name: String, task: Result<Task>, notes: Notes) -> Self {
+        Self {
+            name,
+            new_name: None,
+            fate: Fate::Written,
+            dimensions: Vec::new(),
+            task,
+            notes,
+            meaning: Meaning::default(),
+            declared: Meaning::default(),
+            is_coordinate: false,
+            is_labelled: false,
+            is_matched: false,
+            is_changed: false,
+            is_rearranged: false,
+            is_scaled: false,
+            has_new_attributes: false,
+            findings: Vec::new(),
+            told: VecDeque::new(),
+        }
+    }
+
+    pub(crate) fn final_name(&self) -> &str {
+        self.new_name.as_deref().unwrap_or(&self.name)
+    }
+
+    pub(crate) fn task(&self) -> Result<&Task> {
+        self.task.as_ref().map_err(Error::clone)
+    }
+
+    /// The type of its items, unless they are records or cannot be had.
+    pub(crate) fn scalar(&self) -> Option<Scalar> {
+        self.task.as_ref().ok()?.item_type.scalar()
+    }
+
+    /// Whether its last two axes, which make a map, are no longer the source's last two.
+    pub(crate) fn has_moved_axes(&self) -> bool {
+        self.task.as_ref().is_ok_and(|task| {
+            let old = (0..task.sources[0].description.shape().len()).rev().map(Some);
+            !task.axes.iter().rev().copied().take(2).eq(old.take(2))
+        })
+    }
+
+    /// Names this variable as the one at fault.
+    pub(crate) fn blame(&self, error: Error) -> Error {
+        match self.name.is_empty() || error.kind() == ErrorKind::Argument {
+            true => error,
+            false => error.within(format_args!("array {}", quote(&self.name))),
+        }
+    }
+
+    /// Says how to do without a variable that stands in the way.
+    pub(crate) fn advise_dropping(&self, error: Error) -> Error {
+        match self.name.is_empty() {
+            true => error,
+            false => error.hint_with(Setting::Drop, &self.name, "leaves it out"),
+        }
+    }
+
+    /// Moves its items. The caller keeps its dimensions up to date.
+    pub(super) fn rearrange(&mut self, operation: Operation) -> Result<()> {
+        (self.is_changed, self.is_rearranged) = (true, true);
+        let outcome = self.task.as_mut().map_or(Ok(()), |task| task.then(operation));
+        outcome.map_err(|error| self.blame(error))
+    }
+
+    /// Answers a question about it, and keeps the answer for an executor's workers.
+    pub(super) fn find_out(&mut self, find: impl FnOnce(&Self) -> Result<bool>) -> Result<bool> {
+        let finding = self.told.pop_front().map_or_else(|| find(self), Ok)?;
+        self.findings.push(finding);
+        Ok(finding)
+    }
+}

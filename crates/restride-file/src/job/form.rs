@@ -1,0 +1,110 @@
+//! Laying out a target: how it holds its arrays, and in which order.
+
+use std::cmp::Reverse;
+
+use restride::Order;
+
+use super::output::Output;
+use super::settings::{Place, Settings};
+use super::store::NewStore;
+use crate::codec::Method;
+use crate::dataset::{Dataset, Fate, Variable};
+use crate::description::Description;
+use crate::error::{Error, Result, fault};
+use crate::format::{Opened, npy, npz, safetensors};
+use crate::format_name::Format;
+use crate::hint::Setting;
+use crate::item_type::Scalar;
+use crate::text::some_of;
+
+/// What NumPy calls an array that was saved with no name.
+const NO_NAME: &str = "arr_0";
+
+/// How the target holds its arrays.
+pub(super) enum Form {
+    /// End to end, after this header.
+    Flat(Vec<u8>),
+    Npz(Method),
+    Zarr(NewStore),
+    Foreign,
+}
+
+/// For any target but Zarr: its arrays in the order in which they are written, and what each will be.
+pub(super) fn lay_out(
+    settings: &Settings,
+    format: Format,
+    dataset: Dataset,
+    source: &Opened,
+) -> Result<(Form, Vec<Output>, Vec<Description>)> {
+    let Dataset { mut variables, mut groups, .. } = dataset;
+    variables.retain(|it| it.fate == Fate::Written);
+    let is_several = variables.len() > 1;
+    if is_several && !format.holds_several() {
+        let names = some_of(&Vec::from_iter(variables.iter().map(|it| &it.name)));
+        return Err(fault!(Format, "{format} holds one array, but there are {names}")
+            .hint(Setting::Array, "takes one")
+            .hint_with(Setting::To, "zarr", "holds them all, as do npz and safetensors"));
+    }
+    for variable in &mut variables {
+        let error = variable.task.as_ref().err().cloned();
+        error
+            .map_or(Ok(()), |it| Err(if is_several { variable.advise_dropping(it) } else { it }))?;
+        if let Some(scalar) =
+            variable.scalar().filter(|it| it.big_endian && format == Format::Safetensors)
+        {
+            variable.swap_bytes(&Scalar { big_endian: false, ..scalar }.into())?;
+        }
+    }
+    if format == Format::Safetensors {
+        variables.sort_by_key(|it| Reverse(it.task.as_ref().map_or(0, |it| it.item_type.size())));
+    }
+    let describe = |variable: &Variable| {
+        let task = variable.task()?;
+        let order = match format == Format::Npz && !variable.is_matched {
+            true => task.sources[0].description.order(),
+            false => settings.order.unwrap_or(Order::C),
+        };
+        let own = Some(variable.final_name()).filter(|name| !name.is_empty());
+        let name = own.or(settings.array.as_deref()).unwrap_or(NO_NAME);
+        let mut result = task.describe(format, order)?;
+        result.name = format.holds_several().then(|| name.to_owned());
+        Ok(result)
+    };
+    let mut results = variables.iter().map(describe).collect::<Result<Vec<_>>>()?;
+    let outputs = variables.into_iter().map(Output::new).collect::<Result<_>>()?;
+    let npy_header = |result: &mut Description| {
+        npy::check_item_type(result.item_type())?;
+        let header = npy::header(result.item_type(), result.shape(), result.order())?;
+        result.offset = header.len() as u64;
+        Ok::<_, Error>(header)
+    };
+    let form = match (format, &settings.target) {
+        (_, Place::Foreign(foreign)) => {
+            foreign.check_takes(&results[0])?;
+            Form::Foreign
+        }
+        (Format::Npy, _) => Form::Flat(npy_header(&mut results[0])?),
+        (Format::Npz, _) => {
+            let method =
+                settings.compression.map_or(Method::None, |it| it.0.unwrap_or(Method::GZIP));
+            for result in &mut results {
+                npz::check_name(result.name().unwrap_or_default())?;
+                npy_header(result)?;
+                result.codecs.extend((method != Method::None).then(|| "deflate".to_owned()));
+            }
+            Form::Npz(method)
+        }
+        (Format::Safetensors, _) => {
+            let root = match (groups.remove(""), source.container()) {
+                (Some(root), _) => root.attributes,
+                (None, Some(container)) if source.format == format => {
+                    container.groups()?.pop().and_then(|root| root.1)
+                }
+                (None, _) => None,
+            };
+            Form::Flat(safetensors::header(&mut results, root.as_deref())?)
+        }
+        _ => Form::Flat(Vec::new()),
+    };
+    Ok((form, outputs, results))
+}

@@ -1,0 +1,59 @@
+//! Finding the target and its format, and checking the options against those.
+
+use restride::Order;
+
+use super::settings::{Place, Settings};
+use crate::codec::Method;
+use crate::error::{Result, ensure, fault};
+use crate::format::zarr::Store;
+use crate::format_name::{Format, WRITTEN};
+use crate::io::Target;
+
+/// The target, and its format unless that is to be the source's.
+pub(super) fn find_target(settings: &Settings) -> Result<(Target, Option<Format>)> {
+    let Place::Path(named) = &settings.target else {
+        return Ok((Target::Stream, Some(Format::Npy)));
+    };
+    let mut format =
+        settings.format.map_or_else(|| Format::of_extension(named), |it| Ok(Some(it)))?;
+    format = format.or_else(|| Store::may_be_in(named).then_some(Format::Zarr));
+    let is_folder = |source: &Place| matches!(source, Place::Path(path) if path.is_dir());
+    let may_be_folder =
+        format.map_or_else(|| is_folder(&settings.sources[0]), |it| it == Format::Zarr);
+    Ok((Target::find(named, may_be_folder)?, format))
+}
+
+/// Refuses options that the target has no use for.
+pub(super) fn check_options(settings: &Settings, format: Format, target: &Target) -> Result<()> {
+    ensure!(format != Format::Nifti, Argument, "NIfTI is only read: the target may be {WRITTEN}");
+    let needs_file = matches!(format, Format::Npz | Format::Zarr);
+    ensure!(
+        !needs_file || target.folder().is_some(),
+        Argument,
+        "{format} cannot be written to a pipe or a device"
+    );
+    let zarr_only =
+        settings.chunks.is_some() || settings.shards.is_some() || settings.zarr_version.is_some();
+    let only = "chunks, shards and a Zarr version are only for Zarr";
+    ensure!(format == Format::Zarr || !zarr_only, Argument, "{only}, and the target is {format}");
+    match (format, settings.compression.map(|it| it.0)) {
+        (Format::Zarr, _)
+        | (_, None | Some(Some(Method::None)))
+        | (Format::Npz, Some(None | Some(Method::Gzip(_)))) => {}
+        (Format::Npz, _) => {
+            return Err(fault!(Argument, "a .npz file is compressed only with gzip"));
+        }
+        _ => {
+            return Err(fault!(
+                Argument,
+                "only Zarr and .npz are compressed, and the target is {format}"
+            ));
+        }
+    }
+    ensure!(
+        format != Format::Safetensors || settings.order != Some(Order::Fortran),
+        Argument,
+        "safetensors has only C order"
+    );
+    Ok(())
+}

@@ -1,0 +1,108 @@
+//! Looking at a task's result without writing it.
+
+use std::hash::{DefaultHasher, Hasher};
+use std::ops::{ControlFlow, Range};
+use std::path::Path;
+use std::sync::{Mutex, PoisonError};
+
+use restride::internal::Alarm;
+use restride::{Layout, Order};
+
+use super::making::Task;
+use crate::boxes::{Chunks, Sink, Writer, copy, shape_of, window};
+use crate::codec::Workspace;
+use crate::error::{Result, fault};
+use crate::plan::{Goal, Limits};
+use crate::progress::{INTERVAL, Watch};
+
+/// Below this, another thread takes longer to start than the work does.
+const SHARED_BYTES: usize = 1 << 20;
+
+pub(crate) struct Reading<'a, 'hook> {
+    pub(crate) limits: Limits,
+    pub(crate) temp_dir: &'a Path,
+    pub(crate) watch: &'a mut Watch<'hook>,
+}
+
+/// Shows each block to a function, one at a time.
+struct Visitor<F>(Mutex<F>);
+
+impl<F: FnMut(&[Range<usize>], &[u8]) -> Result<()> + Send> Sink for Visitor<F> {
+    fn write(
+        &self,
+        ranges: &[Range<usize>],
+        buffer: &[u8],
+        _: &mut [Workspace],
+        _: &mut Watch<'_>,
+    ) -> Result<()> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)(ranges, buffer)
+    }
+}
+
+impl Task {
+    fn visit(
+        mut self,
+        (goal, verifies): (&Goal, bool),
+        reading: &mut Reading<'_, '_>,
+        visit: impl FnMut(&[Range<usize>], &[u8]) -> Result<()> + Send,
+    ) -> Result<()> {
+        let bytes =
+            self.shape().iter().fold(self.item_type.size(), |all, &it| all.saturating_mul(it));
+        let threads = if bytes < SHARED_BYTES { 1 } else { reading.limits.threads };
+        self.plan(goal, Order::C, false, &Limits { threads, ..reading.limits })?;
+        // With a watch of its own, nothing counts as written, and a failure stops nothing else.
+        let go_on =
+            |_| reading.watch.advance(0).map_or(ControlFlow::Break(()), ControlFlow::Continue);
+        let watch = &mut Watch::new(go_on, INTERVAL);
+        self.open(reading.temp_dir, verifies, watch)?;
+        self.run(Writer::Chunks(&Visitor(visit.into())), reading.temp_dir, watch)
+    }
+
+    fn any_box(&self) -> Goal {
+        Goal::Chunks(Chunks {
+            shape: self.shape().to_vec(),
+            is_divisible: true,
+            weight: 1,
+            ..Chunks::default()
+        })
+    }
+
+    /// The items in C order. A checksum that takes a reading of its own is checked if it `verifies`.
+    pub(crate) fn gather(self, verifies: bool, reading: &mut Reading<'_, '_>) -> Result<Vec<u8>> {
+        let (layout, item_size, goal) =
+            (Layout::c_order(self.shape())?, self.item_type.size(), self.any_box());
+        let mut items = vec![0; layout.buffer_len() * item_size];
+        self.visit((&goal, verifies), reading, |ranges, block| {
+            let to = window(&layout, ranges.iter().map(|range| (range.start, range.len(), 1)))?;
+            copy((block, &Layout::c_order(shape_of(ranges))?), (&mut items, &to), item_size)
+        })?;
+        Ok(items)
+    }
+
+    /// A hash of the items in C order.
+    pub(crate) fn digest(self, reading: &mut Reading<'_, '_>) -> Result<u64> {
+        // A hasher may depend on how its bytes are divided, so it gets them in equal pieces.
+        let (mut hasher, mut piece) = (DefaultHasher::new(), Vec::with_capacity(4096));
+        self.visit((&Goal::Stream, true), reading, |_, mut block| {
+            while !block.is_empty() {
+                let next;
+                (next, block) = block.split_at(block.len().min(4096 - piece.len()));
+                piece.extend_from_slice(next);
+                if piece.len() == 4096 {
+                    hasher.write(&piece);
+                    piece.clear();
+                }
+            }
+            Ok(())
+        })?;
+        hasher.write(&piece);
+        Ok(hasher.finish())
+    }
+
+    /// Whether its items raise `alarm`. It reads no further than the block that does.
+    pub(crate) fn trips(mut self, alarm: &Alarm, reading: &mut Reading<'_, '_>) -> Result<bool> {
+        self.tripwires.push((alarm.clone(), fault!(Format, "the alarm was raised")));
+        let outcome = self.clone().visit((&self.any_box(), false), reading, |_, _| Ok(()));
+        if alarm.is_raised() { Ok(true) } else { outcome.map(|()| false) }
+    }
+}
