@@ -60,7 +60,8 @@ impl Dataset {
     ) -> Result<()> {
         let coordinate = &self.variables[number];
         let (name, units) = (quote(&coordinate.name), coordinate.meaning.units.as_deref());
-        ensure!(start.abs() <= 100.0 * TURN, Argument, "wrap: {start} is no longitude");
+        let is_longitude = start.abs() <= 100.0 * TURN;
+        ensure!(is_longitude, Argument, "wrap: {start} is no longitude");
         let lower = units.map(str::to_ascii_lowercase);
         let is_angle =
             lower.is_none_or(|it| it.contains("deg") && !it.ends_with("north") || it.contains('°'));
@@ -319,7 +320,7 @@ impl<'a> Scale<'a> {
         if self.is_text() {
             // Labels are seldom in the order of the alphabet, so a range is of their places.
             let place = |text: Option<&str>| text.map(|it| self.at(it)).transpose();
-            let whole = vec![0, self.labels.len() - 1];
+            let whole = [0, self.labels.len() - 1];
             let ends = [
                 place(first)?.unwrap_or(whole[..1].into()),
                 place(last)?.unwrap_or(whole[1..].into()),

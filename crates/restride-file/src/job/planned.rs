@@ -62,7 +62,10 @@ impl<'a> Job<'a> {
         let format = asked.unwrap_or(match (sources[0].format, &target) {
             (Format::Nifti, _) | (Format::Npz | Format::Zarr, Target::Stream) => Format::Npy,
             (Format::Netcdf | Format::Hdf5, Target::File { .. })
-                if settings.array.is_none() && sources[0].has_several() => Format::Zarr,
+                if settings.array.is_none() && sources[0].has_several() =>
+            {
+                Format::Zarr
+            }
             (Format::Netcdf | Format::Hdf5, _) => Format::Npy,
             (format, _) => format,
         });
