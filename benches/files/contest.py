@@ -85,15 +85,15 @@ def median_seconds(runs: list[Run]) -> float:
     return statistics.median(run.seconds for run in runs)
 
 
-def print_table(title: str, arguments: argparse.Namespace, runs: Runs) -> None:
+def print_table(title: str, arguments: argparse.Namespace, runs: Runs, digits: int = 1) -> None:
     place = "in the page cache" if arguments.cached else "read from the disk"
     print(f"\n{title}, {place}, --memory {arguments.memory}M\n")
     print("| Tool | Seconds | Range | Peak resident MiB |")
     print("|---|--:|--:|--:|")
     for tool, its_runs in runs.items():
         times, peak = [run.seconds for run in its_runs], max(run.peak_mib for run in its_runs)
-        spread = f"{min(times):.1f}-{max(times):.1f}"
-        print(f"| {tool} | {median_seconds(its_runs):.1f} | {spread} | {peak:.0f} |")
+        spread = f"{min(times):.{digits}f}-{max(times):.{digits}f}"
+        print(f"| {tool} | {median_seconds(its_runs):.{digits}f} | {spread} | {peak:.0f} |")
 
 
 def print_targets(

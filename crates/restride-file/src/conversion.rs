@@ -11,7 +11,6 @@ use crate::description::Description;
 use crate::error::Result;
 use crate::format::RawFormat;
 use crate::format_name::Format;
-use crate::internal::FrontEnd;
 use crate::job::{Job, Place, Settings};
 use crate::progress::{Progress, Watch};
 use crate::step::{Axis, PerAxis, Step};
@@ -502,6 +501,8 @@ impl Conversion {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn run_with(&self, hook: impl FnMut(Progress) -> ControlFlow<()>) -> Result<Description> {
-        Ok(self.run_each(None, |_| ControlFlow::Continue(()), hook)?.arrays.swap_remove(0))
+        let watch = &mut Watch::new(hook, self.settings.tuning.report_interval);
+        let outcome = Job::new(&self.settings, true, watch)?.run(None, &mut |_| Ok(()), watch);
+        Ok(outcome?.arrays.swap_remove(0))
     }
 }

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use super::model::{Dataset, group_of, scopes};
 use super::variable::{Fate, Variable};
-use crate::error::{Result, ensure};
+use crate::error::{Result, fault};
 
 /// Globs, by the source's names.
 #[derive(Clone, Debug, Default)]
@@ -14,18 +14,21 @@ pub(crate) struct Choice {
 }
 
 impl Dataset {
-    /// Each glob must match, if it `insists`.
-    pub(crate) fn choose(&mut self, choice: &Choice, insists: bool) -> Result<()> {
+    /// Refuses a glob that matches none of its arrays.
+    pub(crate) fn check_glob(&self, glob: &String) -> Result<()> {
+        self.matches(std::slice::from_ref(glob), &[], true)
+            .map(drop)
+            .map_err(|it| it.in_file(&self.path))
+    }
+
+    pub(crate) fn choose(&mut self, choice: &Choice) -> Result<()> {
         let all = Vec::from_iter(0..self.variables.len());
         let mut is_kept = vec![true; all.len()];
         if !choice.keep.is_empty() {
-            is_kept = self.with_labels(self.matches(&choice.keep, &all, insists)?.all);
+            is_kept = self.with_labels(self.matches(&choice.keep, &all, false)?.all);
         }
         if !choice.drop.is_empty() {
-            self.matches(&choice.drop, &all, insists)?
-                .all
-                .iter()
-                .for_each(|&it| is_kept[it] = false);
+            self.matches(&choice.drop, &all, false)?.all.iter().for_each(|&it| is_kept[it] = false);
         }
         // For each group that has arrays in it, whether one of them stays.
         let (mut emptied, mut used) = (HashSet::new(), HashSet::from([String::new()]));
@@ -44,7 +47,10 @@ impl Dataset {
             let is_emptied = scopes(name).any(|it| emptied.contains(it) && !used.contains(it));
             group.is_dropped = !used.contains(name) && (is_emptied || !choice.keep.is_empty());
         }
-        ensure!(self.written().next().is_some(), Format, "no array is left to write");
+        if self.written().next().is_none() {
+            choice.keep.iter().try_for_each(|glob| self.check_glob(glob))?;
+            return Err(fault!(Format, "no array is left to write").in_file(&self.path));
+        }
         Ok(())
     }
 

@@ -53,8 +53,9 @@ impl Inputs {
                 (0..it.variables.len()).filter(|&nth| it.variables[nth].fate == Fate::Written);
             written.next().filter(|_| written.next().is_none())
         };
-        // Two lone arrays go together, whatever they are called.
-        let pair = only(first).zip(only(&next));
+        // An array by itself goes with another, whatever they are called.
+        let is_bare = first.groups.is_empty() || next.groups.is_empty();
+        let pair = only(first).zip(only(&next)).filter(|_| is_bare);
         let lacks = |it: &Variable, here: &str, there: &str| {
             let error =
                 fault!(Format, "the array {} is in {here}, but not in {there}", quote(&it.name));

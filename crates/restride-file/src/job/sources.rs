@@ -76,12 +76,23 @@ pub(super) fn dataset(
         Format,
         "there are no arrays to keep or to drop, since the source is one array with no name"
     );
-    let mut dataset = None;
+    // A glob need match in only one input. A worker may not see the arrays that it is for.
+    let globs = settings.choice.keep.iter().chain(&settings.choice.drop);
+    let globs = Vec::from_iter(globs.filter(|_| focus.is_none()));
+    let (mut outcomes, mut dataset) = (vec![None; globs.len()], None);
     for source in sources {
         let mut add = |mut next: Dataset, planning: &mut Planning<'_, '_>| {
             planning.watch.advance(0)?;
-            let is_first = inputs.is_none();
-            prepare(settings, &mut next, is_first && focus.is_none(), planning)?;
+            for (glob, outcome) in globs.iter().zip(&mut outcomes) {
+                if outcome.as_ref().is_none_or(Result::is_err) {
+                    *outcome = Some(next.check_glob(glob));
+                }
+            }
+            convention::read(&mut next, planning.keeps_attributes || !settings.is_unscaled);
+            next.choose(&settings.choice)?;
+            if settings.array.is_some() {
+                next.take_out(0)?;
+            }
             match (&mut inputs, &settings.join) {
                 (Some(inputs), _) => inputs.add(next)?,
                 (None, Some(_)) => inputs = Some(Inputs::new(next)),
@@ -106,6 +117,7 @@ pub(super) fn dataset(
         }
         add(next, planning)?;
     }
+    outcomes.into_iter().flatten().collect::<Result<()>>()?;
     let mut dataset = match inputs.zip(settings.join.as_ref()) {
         Some((inputs, joining)) => inputs.join(joining, planning)?,
         None => dataset.expect("there is a source, which is one dataset unless it is joined"),
@@ -125,20 +137,4 @@ pub(super) fn dataset(
         dataset.shed_meaning(planning)?;
     }
     Ok(dataset)
-}
-
-/// Reads what one input's arrays mean, and chooses among them. Globs must match if it `insists`.
-fn prepare(
-    settings: &Settings,
-    input: &mut Dataset,
-    insists: bool,
-    planning: &Planning<'_, '_>,
-) -> Result<()> {
-    let decodes = planning.keeps_attributes || !settings.is_unscaled;
-    convention::read(input, decodes);
-    input.choose(&settings.choice, insists).map_err(|error| error.in_file(&input.path))?;
-    if settings.array.is_some() {
-        input.take_out(0)?;
-    }
-    Ok(())
 }
