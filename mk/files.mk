@@ -1,5 +1,5 @@
 # The command's own tests are Cargo's, so `make test` has them already.
-.PHONY: bench-files bench-stack bench-zarr test-formats
+.PHONY: bench-datasets bench-files bench-stack bench-zarr test-formats
 
 FILES_TARGET := $(or $(CARGO_TARGET_DIR),target)
 # The libraries of every format, which the benchmarks and test-formats share.
@@ -11,10 +11,11 @@ $(FILES_VENV)/.ready: benches/files/requirements.txt
 	touch $@
 
 # Try ARGS=--help.
+bench-datasets: SCRIPT := datasets
 bench-files: SCRIPT := reverse
 bench-stack: SCRIPT := stack
 bench-zarr: SCRIPT := rechunk
-bench-files bench-stack bench-zarr: $(FILES_VENV)/.ready
+bench-datasets bench-files bench-stack bench-zarr: $(FILES_VENV)/.ready
 	$(CARGO) build --release --locked --package restride-cli
 	$(FILES_VENV)/bin/python benches/files/$(SCRIPT).py $(FILES_TARGET)/release/restride \
 		--folder $(FILES_TARGET) $(ARGS)
@@ -24,5 +25,6 @@ test-formats: $(FILES_VENV)/.ready python
 	$(CARGO) build --release --locked --package restride-cli
 	RESTRIDE="$(abspath $(FILES_TARGET))/release/restride" PYTHONPATH="$(CURDIR)/python" \
 	    $(FILES_VENV)/bin/pytest --quiet crates/restride-cli/tests/against_peers.py \
+	    crates/restride-cli/tests/dataset_meaning.py crates/restride-cli/tests/dataset_chains.py \
 	    crates/restride-cli/tests/sliceable_peers.py crates/restride-cli/tests/zarr_peers.py \
 	    crates/restride-cli/tests/science_hdf5.py

@@ -17,9 +17,7 @@ SIDE = 24
 
 
 def to_series(source: Path, target: Path) -> None:
-    restride.convert(
-        source, target, each="heat", chunks=(-1, SIDE, SIDE), compress="zstd:1", memory="256M"
-    )
+    restride.convert(source, target, chunks=(-1, SIDE, SIDE), memory="256M")
 
 
 def to_series_with_xarray(source: Path, target: Path) -> None:

@@ -29,6 +29,8 @@ Examples:
     restride convert image.npy patches.npy --pattern '(h p) (w q) c -> (h w) p q c' --size p=16,q=16
   Normalised planes of floats, with a mirrored border:
     restride convert image.npy planes.npy --pad 2:2,2:2,0:0 --pad-mode reflect --astype float32 --scale 1/255 --permute 2,0,1
+  Time series of a region of a dataset, with its coordinates:
+    restride convert weather.nc north.zarr --sort lat --select lat=45:90 --chunks time=-1
   A Zarr store with a chunk for each row:
     restride convert image.npy image.zarr --chunks 1,-1,-1
   Raw camera frames to a time series for each pixel, in 1 GiB of memory:

@@ -32,7 +32,7 @@ const MEMORY: usize = 2 << 30;
 /// let inspection = Inspection::new(&store);
 /// assert_eq!(inspection.describe()?.chunks(), Some(&[1, 3][..]));
 /// assert_eq!(inspection.show(&[restride::Slice::Index(1)])?, "[4 5 6]");
-/// inspection.picture([], &png)?;
+/// inspection.picture(&[], &png)?;
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 #[derive(Clone, Debug)]
@@ -70,7 +70,7 @@ impl Inspection {
     /// # let (source, target) = (folder.path().join("in.raw"), folder.path().join("out.zarr"));
     /// # std::fs::write(&source, [1, 2, 3, 4, 5, 6])?;
     /// # let two_by_three = RawFormat::new("uint8".parse()?, [2, 3]);
-    /// assert_eq!(Inspection::new(&source).raw(two_by_three).show([])?, "[[1 2 3]\n [4 5 6]]");
+    /// assert_eq!(Inspection::new(&source).raw(two_by_three).show(&[])?, "[[1 2 3]\n [4 5 6]]");
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn raw(self, raw: RawFormat) -> Self {

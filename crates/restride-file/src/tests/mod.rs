@@ -12,6 +12,7 @@ mod nifti;
 mod npy;
 mod plans;
 mod show;
+mod unmoved;
 mod zarr;
 mod zarr_files;
 mod zarr_storage;

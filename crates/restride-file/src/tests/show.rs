@@ -6,7 +6,7 @@ use crate::{ErrorKind, Inspection, RawFormat, Result};
 fn shown(descr: &str, shape: &str, data: &[u8]) -> Result<String> {
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, npy_file(1, &dictionary(descr, shape), data)).unwrap();
-    Inspection::new(&file).show([])
+    Inspection::new(&file).show(vec![])
 }
 
 #[test]
@@ -44,7 +44,7 @@ fn a_huge_file_is_shown_without_reading_it_all() {
     let raw = RawFormat::new("uint8".parse().unwrap(), [1 << 20, -1]);
     let rows = ["[0 0 0 ... 0 0 0]"; 3].join("\n ");
     assert_eq!(
-        Inspection::new(&file).raw(raw).show([]).unwrap(),
+        Inspection::new(&file).raw(raw).show(vec![]).unwrap(),
         format!("[{rows}\n ...\n {rows}]")
     );
 }
