@@ -7,7 +7,10 @@ use std::rc::Rc;
 
 use libfuzzer_sys::fuzz_target;
 use restride::internal::AstypeExt;
-use restride::{Astype, Backend, ByteOrder, Chain, Dtype, Factor, Layout, Number, Operation, Options, PadMode, Slice};
+use restride::{
+    Astype, Backend, ByteOrder, Chain, Dtype, Factor, Layout, Number, Operation, Options, PadMode,
+    Slice,
+};
 use restride_fuzz::dice::Dice;
 use restride_fuzz::model::count;
 use restride_fuzz::{destination, dice_from, positions};

@@ -7,6 +7,7 @@
 mod block_files;
 mod cells;
 mod chunks;
+mod copying;
 mod ends;
 mod grid;
 mod runs;
@@ -14,8 +15,8 @@ mod selection;
 
 use std::ops::Range;
 
+use restride::Layout;
 use restride::internal::AxisNeed;
-use restride::{Layout, Options, Plan};
 
 use crate::codec::Workspace;
 use crate::error::Result;
@@ -23,6 +24,7 @@ use crate::progress::Watch;
 pub(crate) use block_files::BlockFiles;
 pub(crate) use cells::{Cells, Storage};
 pub(crate) use chunks::{Chunks, Segment, segments};
+pub(crate) use copying::{copy, window};
 pub(crate) use ends::{Fill, Reader, Shifted, Writer};
 pub(crate) use grid::{Grid, combinations, whole};
 pub(crate) use runs::Runs;
@@ -68,27 +70,4 @@ pub(crate) trait Sink: Sync {
 
 pub(crate) fn shape_of(ranges: &[Range<usize>]) -> Vec<usize> {
     ranges.iter().map(Range::len).collect()
-}
-
-/// The part of `layout` that has `count` indices from `start`, `step` apart, on each axis.
-pub(crate) fn window(
-    layout: &Layout,
-    axes: impl Iterator<Item = (usize, usize, usize)>,
-) -> Result<Layout> {
-    let (mut corner, mut shape, mut steps) = (Vec::new(), Vec::new(), Vec::new());
-    for ((start, count, step), &old) in axes.zip(layout.steps()) {
-        corner.push(start);
-        shape.push(count);
-        steps.push(if count > 1 { old * step as isize } else { old });
-    }
-    Ok(Layout::new(shape, steps, layout.position(corner)?)?)
-}
-
-/// Copies items between two buffers, on this thread. The layouts count items.
-pub(crate) fn copy(
-    (source, from): (&[u8], &Layout),
-    (destination, to): (&mut [u8], &Layout),
-    item_size: usize,
-) -> Result<()> {
-    Ok(Plan::new(from, to, item_size, Options::new().threads(1))?.run_bytes(source, destination)?)
 }

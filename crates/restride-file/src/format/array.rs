@@ -11,7 +11,7 @@ use super::pipe::{Pipe, locked};
 use super::zarr::{Storage, StoredArray};
 use crate::boxes::{Chunks, Grain, Reader, Source};
 use crate::description::Description;
-use crate::error::{Result, ensure, fault};
+use crate::error::{Result, fault};
 use crate::io::{NewFolder, Region};
 use crate::item_type::ItemType;
 use crate::progress::Watch;
@@ -131,13 +131,6 @@ pub(crate) trait Container {
     ) -> Result<()> {
         Ok(())
     }
-}
-
-/// Refuses a file that lists more arrays and groups than any real one.
-pub(super) fn check_count(count: usize) -> Result<()> {
-    const MAX: usize = 200_000;
-    ensure!(count <= MAX, Limit, "there are more arrays than the limit of {MAX}");
-    Ok(())
 }
 
 /// One temporary file for all the sources that can be read only from start to end.

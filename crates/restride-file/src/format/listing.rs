@@ -1,7 +1,7 @@
 //! How much a file says about its arrays, measured before any of that is held in memory.
 
 use crate::budget::{ARRAY_BYTES, Budget, NAME_BYTES};
-use crate::error::Result;
+use crate::error::{Result, ensure};
 
 /// Which arrays of a file of several will be converted.
 #[derive(Clone, Copy)]
@@ -9,6 +9,13 @@ pub(crate) enum Wanted<'a> {
     /// That of this name, or else the only one.
     One(Option<&'a str>),
     All,
+}
+
+/// Refuses a file that lists more arrays and groups than any real one.
+pub(super) fn check_count(count: usize) -> Result<()> {
+    const MAX: usize = 200_000;
+    ensure!(count <= MAX, Limit, "there are more arrays than the limit of {MAX}");
+    Ok(())
 }
 
 #[derive(Default)]

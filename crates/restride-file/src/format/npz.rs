@@ -44,7 +44,7 @@ impl Container for Npz {
                     quote(name)
                 ),
             }
-            super::array::check_count(names.len())
+            super::listing::check_count(names.len())
         })?;
         Ok(names)
     }

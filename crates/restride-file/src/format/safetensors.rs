@@ -5,8 +5,8 @@ use std::ops::Range;
 
 use restride::Order;
 
-use super::array::{Array, Container, Data, check_count};
-use super::listing::Listing;
+use super::array::{Array, Container, Data};
+use super::listing::{Listing, check_count};
 use crate::description::Description;
 use crate::error::{Result, ensure, fault};
 use crate::format_name::Format;

@@ -7,7 +7,7 @@ use super::file::Reader;
 use super::fractal_heap::FractalHeap;
 use super::header::{Header, Kind};
 use crate::error::{Result, fault};
-use crate::format::array::check_count;
+use crate::format::listing::check_count;
 use crate::text::quote;
 
 pub(super) struct Link {

@@ -14,7 +14,7 @@ use super::global_heap::GlobalHeap;
 use super::header::{Header, Kind};
 use super::links::{Link, Target, is_group, links};
 use crate::error::{Error, ErrorKind, Result, ensure, fault};
-use crate::format::array::check_count;
+use crate::format::listing::check_count;
 use crate::format::room::Pay;
 
 /// The library follows no more soft links in one path.

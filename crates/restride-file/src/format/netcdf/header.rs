@@ -4,8 +4,8 @@ use std::fmt::Display;
 
 use super::types::scalar_of;
 use crate::error::{Error, Result, ensure, fault};
-use crate::format::array::check_count;
 use crate::format::attributes::AttributeText;
+use crate::format::listing::check_count;
 use crate::format::room::{Pay, Room};
 use crate::io::Region;
 use crate::item_type::Scalar;

@@ -6,12 +6,10 @@ use restride::Order;
 
 use super::codecs::{self, configured};
 use super::item::{item_text, type_text};
-use super::keys::is_document;
+use super::keys::{is_document, stays_inside};
 use super::marks::{DIMENSIONS, MISSING, missing_text, names_text};
-use super::metadata::Index;
 use super::node::write_node;
-use super::storage::Storage;
-use super::store::stays_inside;
+use super::storage::{Index, Storage};
 use crate::codec::{Codec, Method};
 use crate::description::Description;
 use crate::error::{Result, ensure};

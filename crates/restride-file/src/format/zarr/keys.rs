@@ -5,10 +5,8 @@ use std::io::ErrorKind::{NotADirectory, NotFound};
 use std::path::Path;
 use std::sync::Arc;
 
-use super::store::stays_inside;
 use crate::error::{Context, Result, ensure};
-use crate::format::array::check_count;
-use crate::format::listing::{Listing, Wanted};
+use crate::format::listing::{Listing, Wanted, check_count};
 use crate::format::packed::Packed;
 use crate::format::zip::Zip;
 use crate::io::Region;
@@ -38,6 +36,11 @@ pub(super) fn is_document(name: &str) -> bool {
 /// The key or node `name` within the node `folder`.
 pub(super) fn join(folder: &str, name: &str) -> String {
     if folder.is_empty() { name.to_owned() } else { format!("{folder}/{name}") }
+}
+
+/// Whether `name` stays inside the folder that it is joined to.
+pub(super) fn stays_inside(name: &str) -> bool {
+    name.split('/').all(|part| !matches!(part, "" | "." | "..") && !part.contains('\0'))
 }
 
 /// The folder of each node in `zip`, with a slash at its end unless it is the top.

@@ -4,8 +4,7 @@ use restride::{Layout, Order};
 
 use super::codecs;
 use super::item::{named, parse_item, parse_type};
-use super::node::check_keys;
-use super::storage::Storage;
+use super::storage::{Index, Naming, Storage};
 use crate::codec::{Codec, room_for};
 use crate::description::Description;
 use crate::error::{Result, ensure, fault};
@@ -53,57 +52,24 @@ pub(super) struct Sharding {
     pub(super) is_big_endian: bool,
 }
 
-/// How a shard has its index.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) struct Index {
-    pub(super) is_first: bool,
-    pub(super) has_checksum: bool,
-}
-
-impl Index {
-    pub(super) const USUAL: Self = Self { is_first: false, has_checksum: true };
-}
-
 impl Sharding {
     pub(super) fn index_bytes(&self) -> usize {
         self.index.buffer_len() * ENTRY_BYTES + if self.form.has_checksum { 4 } else { 0 }
     }
 }
 
-/// How the key of a chunk or a shard is made from its place in the grid.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Naming {
-    pub(super) has_prefix: bool,
-    pub(super) separator: char,
-    pub(super) is_declared: bool,
-}
-
-impl Naming {
-    pub(super) fn usual(version: u8) -> Self {
-        let has_prefix = version == 3;
-        Self { has_prefix, separator: if has_prefix { '/' } else { '.' }, is_declared: true }
-    }
-
-    fn new(has_prefix: bool, declared: Option<Json<'_>>) -> Result<Self> {
-        let separator = match declared {
-            Some(text) if text.is_string("/") => '/',
-            Some(text) if text.is_string(".") => '.',
-            Some(text) => return Err(text.is_not("a separator")),
-            None if has_prefix => '/',
-            None => '.',
-        };
-        Ok(Self { has_prefix, separator, is_declared: declared.is_some() })
-    }
-
-    pub(super) fn key(self, place: &[usize]) -> String {
-        let prefix = self.has_prefix.then(|| "c".to_owned());
-        let parts: Vec<_> = prefix.into_iter().chain(place.iter().map(usize::to_string)).collect();
-        if parts.is_empty() { "0".to_owned() } else { parts.join(&self.separator.to_string()) }
-    }
-
-    pub(super) fn with_other_separator(self) -> Self {
-        Self { separator: if self.separator == '/' { '.' } else { '/' }, ..self }
-    }
+/// Refuses a key of version 3 that is not `known`, unless it says that it may be ignored.
+pub(super) fn check_keys(document: Json<'_>, known: &[&str]) -> Result<()> {
+    document.entries()?.try_for_each(|(key, value)| {
+        let is_optional = || value.get("must_understand").is_some_and(|it| it.text() == "false");
+        ensure!(
+            known.iter().any(|known| key.is_string(known)) || is_optional(),
+            Format,
+            "the extension {} is not supported",
+            quote(&key.string()?)
+        );
+        Ok(())
+    })
 }
 
 /// A list of codecs, as far as it has been read.

@@ -2,7 +2,7 @@
 
 use super::keys::{Keys, NODE_KEYS, join};
 use super::marks::{DIMENSIONS, MISSING, parse_missing, parse_names};
-use super::metadata::Metadata;
+use super::metadata::{Metadata, check_keys};
 use super::storage::Storage;
 use crate::error::{Result, ensure};
 use crate::format::array::{Notes, Outline};
@@ -11,7 +11,11 @@ use crate::json::{Json, Object};
 use crate::text::{escape, quote};
 
 pub(super) const ATTRIBUTES: &str = ".zattrs";
-const GROUP_KEYS: [&str; 3] = ["zarr_format", "node_type", "consolidated_metadata"];
+/// The file that has consolidated metadata in version 2.
+pub(super) const SUMMARY_FILE: &str = ".zmetadata";
+/// The key of a group's document that has it in version 3.
+pub(super) const SUMMARY_ENTRY: &str = "consolidated_metadata";
+const GROUP_KEYS: [&str; 3] = ["zarr_format", "node_type", SUMMARY_ENTRY];
 
 pub(super) struct Node {
     pub(super) version: u8,
@@ -21,20 +25,6 @@ pub(super) struct Node {
     /// Without the attributes, which may be so large that each reading and each copy counts.
     pub(super) document: Object,
     pub(super) attributes: Option<Object>,
-}
-
-/// Refuses a key of version 3 that is not `known`, unless it says that it may be ignored.
-pub(super) fn check_keys(document: Json<'_>, known: &[&str]) -> Result<()> {
-    document.entries()?.try_for_each(|(key, value)| {
-        let is_optional = || value.get("must_understand").is_some_and(|it| it.text() == "false");
-        ensure!(
-            known.iter().any(|known| key.is_string(known)) || is_optional(),
-            Format,
-            "the extension {} is not supported",
-            quote(&key.string()?)
-        );
-        Ok(())
-    })
 }
 
 impl Node {
@@ -70,6 +60,14 @@ impl Node {
             return Ok(());
         }
         check_keys(self.document.json(), &GROUP_KEYS)
+    }
+
+    /// Whether this node, which has this `name`, has consolidated metadata.
+    pub(super) fn has_summary(&self, keys: &Keys, name: &str) -> bool {
+        match self.version {
+            2 => !self.is_array && keys.get(&join(name, SUMMARY_FILE)).is_ok_and(|it| it.is_some()),
+            _ => self.document.json().get(SUMMARY_ENTRY).is_some(),
+        }
     }
 
     /// Strings of any length become items of at least this many `letters`.

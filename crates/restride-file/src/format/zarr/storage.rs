@@ -1,8 +1,9 @@
 //! How an array is stored, and how much of that a new array can keep.
 
-use super::metadata::{Index, Naming};
 use crate::codec::{Blosc, Codec, Delta, Method};
 use crate::description::Description;
+use crate::error::Result;
+use crate::json::Json;
 
 /// What a Zarr array's files are called, and how they are encoded.
 #[derive(Clone, Debug)]
@@ -17,6 +18,53 @@ pub(crate) struct Storage {
     pub(super) index: Index,
     /// Whether version 2 has the marker of gaps as an attribute, which is where netCDF looks.
     pub(super) has_marker_attribute: bool,
+}
+
+/// How a shard has its index.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) struct Index {
+    pub(super) is_first: bool,
+    pub(super) has_checksum: bool,
+}
+
+impl Index {
+    pub(super) const USUAL: Self = Self { is_first: false, has_checksum: true };
+}
+
+/// How the key of a chunk or a shard is made from its place in the grid.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Naming {
+    pub(super) has_prefix: bool,
+    pub(super) separator: char,
+    pub(super) is_declared: bool,
+}
+
+impl Naming {
+    pub(super) fn usual(version: u8) -> Self {
+        let has_prefix = version == 3;
+        Self { has_prefix, separator: if has_prefix { '/' } else { '.' }, is_declared: true }
+    }
+
+    pub(super) fn new(has_prefix: bool, declared: Option<Json<'_>>) -> Result<Self> {
+        let separator = match declared {
+            Some(text) if text.is_string("/") => '/',
+            Some(text) if text.is_string(".") => '.',
+            Some(text) => return Err(text.is_not("a separator")),
+            None if has_prefix => '/',
+            None => '.',
+        };
+        Ok(Self { has_prefix, separator, is_declared: declared.is_some() })
+    }
+
+    pub(super) fn key(self, place: &[usize]) -> String {
+        let prefix = self.has_prefix.then(|| "c".to_owned());
+        let parts: Vec<_> = prefix.into_iter().chain(place.iter().map(usize::to_string)).collect();
+        if parts.is_empty() { "0".to_owned() } else { parts.join(&self.separator.to_string()) }
+    }
+
+    pub(super) fn with_other_separator(self) -> Self {
+        Self { separator: if self.separator == '/' { '.' } else { '/' }, ..self }
+    }
 }
 
 impl Storage {

@@ -4,12 +4,11 @@ use std::collections::HashSet;
 use std::path::Path;
 use std::sync::Arc;
 
-use super::keys::{Keys, NODE_KEYS, is_document, join};
+use super::keys::{Keys, NODE_KEYS, is_document, join, stays_inside};
 use super::marks::{DIMENSIONS, MISSING, names_text};
 use super::metadata::Sharding;
 use super::node::{ATTRIBUTES, Node, write_node};
 use super::read::StoredArray;
-use super::summary;
 use super::transfer::Transfer;
 use crate::error::{Error, Result, ensure, fault};
 use crate::format::array::{Array, Container, Contents, Data, Outline};
@@ -29,11 +28,6 @@ pub(crate) struct Store {
     version: u8,
     /// The budget, which limits what an array may take before its conversion is planned.
     memory: u64,
-}
-
-/// Whether `name` stays inside the folder that it is joined to.
-pub(super) fn stays_inside(name: &str) -> bool {
-    name.split('/').all(|part| !matches!(part, "" | "." | "..") && !part.contains('\0'))
 }
 
 impl Store {
@@ -223,7 +217,7 @@ impl Container for Store {
     fn consolidated_groups(&self) -> Result<Vec<String>> {
         let mut groups = Vec::new();
         self.nodes(&mut |name, node| {
-            groups.extend(summary::is_in(&self.keys, name, &node).then(|| name.to_owned()));
+            groups.extend(node.has_summary(&self.keys, name).then(|| name.to_owned()));
             Ok(())
         })?;
         Ok(groups)

@@ -1,27 +1,15 @@
 //! Consolidated metadata: a group's copy of the documents of all that lies within it.
 
-use super::keys::{Keys, NODE_KEYS, join};
-use super::node::{ATTRIBUTES, Node, left_open};
+use super::keys::{NODE_KEYS, join};
+use super::node::{ATTRIBUTES, Node, SUMMARY_ENTRY, SUMMARY_FILE, left_open};
 use super::store::Store;
 use crate::error::Result;
 use crate::format::array::Container;
 use crate::io::NewFolder;
 use crate::json;
 
-/// The file that has it in version 2.
-const FILE: &str = ".zmetadata";
-/// The key of a group's document that has it in version 3.
-const ENTRY: &str = "consolidated_metadata";
 /// Text is gathered up to this length before it is written.
 const PIECE_BYTES: usize = 256 << 10;
-
-/// Whether the `node` of this `name` has any.
-pub(super) fn is_in(keys: &Keys, name: &str, node: &Node) -> bool {
-    match node.version {
-        2 => !node.is_array && keys.get(&join(name, FILE)).is_ok_and(|file| file.is_some()),
-        _ => node.document.json().get(ENTRY).is_some(),
-    }
-}
 
 /// Gives it to each group in `folder` that has it in `source`. Every node must have been written.
 pub(crate) fn consolidate(folder: &NewFolder<'_>, source: &dyn Container) -> Result<()> {
@@ -37,7 +25,7 @@ pub(crate) fn consolidate(folder: &NewFolder<'_>, source: &dyn Container) -> Res
 
 fn write(store: &Store, folder: &NewFolder<'_>, name: &str, group: &Node) -> Result<()> {
     // Version 3's goes under this name too at first, since the walk reads the group's document.
-    let (key, prefix) = (join(name, FILE), join(name, ""));
+    let (key, prefix) = (join(name, SUMMARY_FILE), join(name, ""));
     let mut pending = String::new();
     let mut add = |parts: &[&str], is_last: bool| -> Result<()> {
         parts.iter().for_each(|part| pending.push_str(part));
@@ -52,7 +40,7 @@ fn write(store: &Store, folder: &NewFolder<'_>, name: &str, group: &Node) -> Res
     } else {
         add(&with_attributes(group), false)?;
         let start = r#"": {"kind": "inline", "must_understand": false, "metadata": {"#;
-        add(&[",\n  \"", ENTRY, start], false)?;
+        add(&[",\n  \"", SUMMARY_ENTRY, start], false)?;
     }
     store.nodes(&mut |name, node| {
         let Some(key) = node.key.strip_prefix(&prefix) else { return Ok(()) };
