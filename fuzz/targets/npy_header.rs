@@ -34,5 +34,8 @@ fuzz_target!(|bytes: &[u8]| {
     }
     assert!(reread.offset().is_multiple_of(64));
     assert_eq!(&std::fs::read(&target).unwrap()[reread.offset() as usize..], data);
-    assert_eq!(Inspection::new(&source).show(&[]).ok(), Inspection::new(&target).show(&[]).ok());
+    assert_eq!(
+        Inspection::new(&source).show(vec![]).ok(),
+        Inspection::new(&target).show(vec![]).ok()
+    );
 });
