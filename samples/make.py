@@ -1,10 +1,11 @@
-"""Writes the sample files beside this script. It needs NumPy, h5py and netCDF4."""
+"""Writes the sample files beside this script, with the libraries of benches/files."""
 
 from pathlib import Path
 
 import h5py
 import netCDF4
 import numpy as np
+import tifffile
 
 
 def image() -> np.ndarray:
@@ -74,6 +75,48 @@ def write_run(path: Path, version: str, user_block: int) -> None:
             stored.create_dataset(name, data=numbers, **settings)
 
 
+def write_tiffs(folder: Path) -> None:
+    """The items of each count up from 0. The map has a gap in place of item 7."""
+    cells = np.arange(2 * 3 * 6 * 8, dtype="u2").reshape(2, 3, 6, 8)
+    sizes = {"PhysicalSizeX": 0.25, "PhysicalSizeY": 0.5, "PhysicalSizeZ": 2.0}
+    tifffile.imwrite(
+        folder / "cells.ome.tif",
+        cells,
+        photometric="minisblack",
+        compression="lzw",
+        predictor=True,
+        rowsperstrip=4,
+        metadata={"axes": "CZYX", "Channel": {"Name": ["DAPI", "GFP"]}, **sizes},
+    )
+    tifffile.imwrite(
+        folder / "stack.tif",
+        cells,
+        imagej=True,
+        byteorder=">",
+        truncate=True,
+        resolution=(4, 2),
+        metadata={"axes": "TCYX", "unit": "um", "finterval": 1.5, "Labels": list("rgbrgb")},
+    )
+    heights = np.arange(20 * 24, dtype="f4").reshape(20, 24)
+    heights[0, 7] = -9999
+    keys = [1, 1, 0, 3, 1024, 0, 1, 1, 3072, 0, 1, 32633, 3076, 0, 1, 9001]
+    tifffile.imwrite(
+        folder / "map.tif",
+        heights,
+        bigtiff=True,
+        tile=(16, 16),
+        compression="zstd",
+        predictor=True,
+        metadata=None,
+        extratags=[
+            (33550, "d", 3, (30, 30, 0)),
+            (33922, "d", 6, (0, 0, 0, 500_000, 4_000_000, 0)),
+            (34735, "H", len(keys), keys),
+            (42113, "s", 0, "-9999"),
+        ],
+    )
+
+
 if __name__ == "__main__":
     np.save(Path(__file__).with_name("image.npy"), image())
     np.save(Path(__file__).with_name("frames.npy"), frames())
@@ -82,3 +125,4 @@ if __name__ == "__main__":
     write_weather(Path(__file__).with_name("weather_cdf5.nc"), "NETCDF3_64BIT_DATA")
     write_run(Path(__file__).with_name("run.h5"), "latest", 0)
     write_run(Path(__file__).with_name("run_earliest.h5"), "earliest", 512)
+    write_tiffs(Path(__file__).parent)

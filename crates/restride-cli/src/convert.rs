@@ -49,7 +49,8 @@ Examples:
 #[derive(Args)]
 #[command(after_help = EXAMPLES)]
 pub(crate) struct Convert {
-    /// A .npy, .npz, safetensors, netCDF, HDF5, NIfTI or raw file, a Zarr store, or - for standard input
+    /// A .npy, .npz, safetensors, netCDF, HDF5, TIFF, NIfTI or raw file, a Zarr store, or - for
+    /// standard input
     #[arg(value_name = "IN")]
     source: PathBuf,
 

@@ -20,7 +20,8 @@ Examples:
   restride info image.npy --json
   restride info frames.raw --dtype uint16 --shape -1,48,64")]
 pub(crate) struct Info {
-    /// A .npy, .npz, safetensors, netCDF, HDF5, NIfTI or raw file, a Zarr store, or - for standard input
+    /// A .npy, .npz, safetensors, netCDF, HDF5, TIFF, NIfTI or raw file, a Zarr store, or - for
+    /// standard input
     file: PathBuf,
 
     /// Print one JSON object
@@ -87,6 +88,16 @@ fn as_lines(array: &Description) -> String {
     let names =
         Vec::from_iter(array.dimensions().iter().map(|it| shown(it.as_deref().unwrap_or("?"))));
     let markers = array.gap_markers();
+    let coordinate = |it: &Description| {
+        let (first, last) = it.range().unwrap_or(("?", "?"));
+        let values = match it.shape() {
+            [] => format!("is {}", shown(first)),
+            _ => format!("from {} to {}", shown(first), shown(last)),
+        };
+        let units = it.units().map(|units| format!(", in {}", shown(units)));
+        format!("{} {values}{}", shown(it.name().unwrap_or_default()), units.unwrap_or_default())
+    };
+    let coordinates = Vec::from_iter(array.coordinates().iter().map(coordinate));
     let lines = [
         ("name:", array.name().map(shown)),
         ("format:", Some(array.format().to_string())),
@@ -97,6 +108,7 @@ fn as_lines(array: &Description) -> String {
             "range:",
             array.range().map(|(first, last)| format!("{} to {}", shown(first), shown(last))),
         ),
+        ("coords:", (!coordinates.is_empty()).then(|| coordinates.join(&format!("\n{:11}", "")))),
         ("units:", array.units().map(shown)),
         (
             "packing:",
@@ -118,12 +130,16 @@ fn as_lines(array: &Description) -> String {
 }
 
 fn as_json(array: &Description) -> Value {
+    let coordinate =
+        |it: &Description| json!({"name": it.name(), "range": it.range(), "units": it.units()});
+    let coordinates = Vec::from_iter(array.coordinates().iter().map(coordinate));
     let entries = [
         ("name", json!(array.name())),
         ("format", json!(array.format().to_string())),
         ("shape", json!(array.shape())),
         ("dims", json!(Some(array.dimensions()).filter(|it| !it.is_empty()))),
         ("range", json!(array.range())),
+        ("coords", json!(Some(coordinates).filter(|it| !it.is_empty()))),
         ("units", json!(array.units())),
         ("scale_factor", json!(array.packing().map(|it| it.0))),
         ("add_offset", json!(array.packing().map(|it| it.1))),
@@ -149,7 +165,8 @@ Examples:
   restride show image.npy --picture image.png
   restride show frames.raw --dtype uint16 --shape -1,48,64 --slice -1")]
 pub(crate) struct Show {
-    /// A .npy, .npz, safetensors, netCDF, HDF5, NIfTI or raw file, a Zarr store, or - for standard input
+    /// A .npy, .npz, safetensors, netCDF, HDF5, TIFF, NIfTI or raw file, a Zarr store, or - for
+    /// standard input
     file: PathBuf,
 
     /// The part to print, as a Python subscript: '10:20,::2,3' or time=0,lat=::2

@@ -47,6 +47,7 @@ pub(crate) struct Annotation {
     pub(crate) markers: Vec<String>,
     pub(crate) units: Option<String>,
     pub(crate) range: Option<[String; 2]>,
+    pub(crate) coordinates: Vec<Description>,
 }
 
 impl Description {
@@ -275,6 +276,12 @@ impl Description {
     /// looked at, as numbers, dates or labels. They are not escaped.
     pub fn range(&self) -> Option<(&str, &str)> {
         self.meaning.as_ref()?.range.as_ref().map(|[first, last]| (&**first, &**last))
+    }
+
+    /// The coordinates that an [`Inspection`](crate::Inspection) has found with it and that are no
+    /// arrays of the file, such as the spacing of a TIFF image.
+    pub fn coordinates(&self) -> &[Self] {
+        self.meaning.as_ref().map_or(&[], |it| &it.coordinates)
     }
 
     /// What a person should be told, such as that more data followed the array that was read.

@@ -9,7 +9,7 @@ use crate::hint::Setting;
 use crate::text::quote;
 
 /// How an array is stored. It parses from `npy`, `raw`, `npz`, `safetensors`, `zarr`, `nifti`,
-/// `netcdf` or `hdf5`, and prints so.
+/// `netcdf`, `hdf5` or `tiff`, and prints so.
 ///
 /// ```
 /// assert_eq!("NPY".parse::<restride_file::Format>()?.to_string(), "npy");
@@ -34,9 +34,11 @@ pub enum Format {
     Netcdf,
     /// An HDF5 file that is not netCDF-4. It is only read.
     Hdf5,
+    /// TIFF or BigTIFF, with what ImageJ, OME-TIFF and GeoTIFF add. It is only read.
+    Tiff,
 }
 
-const NAMES: [(Format, &str); 8] = [
+const NAMES: [(Format, &str); 9] = [
     (Format::Npy, "npy"),
     (Format::Raw, "raw"),
     (Format::Npz, "npz"),
@@ -45,6 +47,7 @@ const NAMES: [(Format, &str); 8] = [
     (Format::Nifti, "nifti"),
     (Format::Netcdf, "netcdf"),
     (Format::Hdf5, "hdf5"),
+    (Format::Tiff, "tiff"),
 ];
 
 /// The formats that can be written.

@@ -133,20 +133,20 @@ impl Inspection {
             is_worker: false,
         };
         let name = self.array.as_deref();
-        let mut dataset = match opened.container() {
-            Some(_) if name.is_none() && !needs_one && opened.names()?.is_empty() => {
-                Dataset::empty(&opened.path)
+        let lone = match opened.take_lone(name)? {
+            None if name.is_none() && needs_one => Some(opened.take(None)?),
+            lone => lone,
+        };
+        let takes_first = name.is_some() || lone.is_some();
+        let mut dataset = match lone {
+            Some(mut all) => {
+                Dataset::of_one(&opened.path, ("", all.swap_remove(0)), &self.dims, planning)?
             }
-            Some(_) if name.is_some() || !needs_one => {
-                Dataset::of_several(&opened, name, &self.dims, planning)?
-            }
-            _ => {
-                let only = opened.take(None)?.swap_remove(0);
-                Dataset::of_one(&opened.path, only, &self.dims, planning)?
-            }
+            None if name.is_none() && opened.names()?.is_empty() => Dataset::empty(&opened.path),
+            None => Dataset::of_several(&opened, name, &self.dims, planning)?,
         };
         convention::read(&mut dataset, !is_unscaled);
-        if name.is_some() {
+        if takes_first {
             dataset.take_out(0)?;
         }
         look(dataset, planning)
@@ -203,8 +203,19 @@ impl Inspection {
     ) -> Result<Description> {
         let variable = &dataset.variables[number];
         let mut description = variable.task()?.sources[0].description.clone();
-        let annotation =
+        let mut annotation =
             Annotation { range: variable.ends(planning), ..dataset.annotation(variable) };
+        // Coordinates that the file does not list are shown with their array.
+        for other in (1..dataset.variables.len()).filter(|_| variable.name.is_empty()) {
+            match Self::described(dataset, other, planning) {
+                Ok(mut found) => {
+                    found.name = Some(dataset.variables[other].name.clone());
+                    annotation.coordinates.push(found);
+                }
+                Err(error) => description.warnings.push(error.message().to_owned()),
+            }
+        }
+        description.warnings.dedup();
         description.meaning = (annotation != Annotation::default()).then(|| annotation.into());
         Ok(description)
     }

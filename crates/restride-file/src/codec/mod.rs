@@ -6,6 +6,8 @@ mod filters;
 mod fletcher;
 pub(crate) mod hdf5_filter;
 mod lzf;
+pub(crate) mod rows;
+pub(crate) mod stream;
 mod strings;
 
 use std::io::{self, Read};

@@ -20,7 +20,7 @@ impl Dataset {
             packing: meaning.packing.map(|it| [it.scale, it.offset].map(f64::to_bits)),
             markers: meaning.markers.iter().filter_map(marker).map(|it| it.to_string()).collect(),
             units: meaning.units.clone(),
-            range: None,
+            ..Annotation::default()
         }
     }
 }

@@ -7,12 +7,12 @@ use super::model::within;
 use super::model::{Dataset, Dimension, Group, base_name, group_of, scopes};
 use super::planning::Planning;
 use super::variable::{Fate, Variable};
-use crate::budget::{ARRAY_BYTES, NAME_BYTES};
+use crate::budget::{ARRAY_BYTES, NAME_BYTES, PART_BYTES};
 use crate::error::{Result, ensure, fault};
-use crate::format::{Array, Notes, Opened};
+use crate::format::{Array, Coordinate, Notes, Opened};
 use crate::hint::Setting;
 use crate::task::Task;
-use crate::text::{some_of, tuple};
+use crate::text::{quote, some_of, tuple};
 
 /// A variable whose axes are not yet dimensions.
 struct Loose {
@@ -51,6 +51,18 @@ impl Loose {
         Ok(Self::with(Variable::new(name.to_owned(), Err(error), notes), shape))
     }
 
+    /// The variable for one of its own coordinates, which is called as its axis now is.
+    fn label_with(&self, Coordinate { name, axis, array }: Coordinate) -> Result<Self> {
+        let name = axis.and_then(|axis| self.names[axis].clone()).unwrap_or(name);
+        let names = Vec::from_iter(axis.map(|_| Some(name.clone())));
+        let shape = Vec::from_iter(axis.map(|axis| self.shape[axis]));
+        let variable = match array {
+            Ok(array) => Self::new(name, array)?.variable,
+            Err(error) => Variable::new(name, Err(error), Notes::default()),
+        };
+        Ok(Self { variable, shape, names })
+    }
+
     fn has_names(&self) -> bool {
         let is_real = |(axis, name): (usize, &Option<String>)| {
             name.as_ref().is_some_and(|name| *name != stopgap_name(axis, self.shape[axis]))
@@ -72,14 +84,28 @@ impl Dataset {
         }
     }
 
-    /// `dims` names the axes, if it is not empty.
+    /// `dims` names the axes, if it is not empty. An array that has coordinates comes first in a
+    /// group with them, under this `name`.
     pub(crate) fn of_one(
         path: &Path,
-        array: Array,
+        (name, mut array): (&str, Array),
         dims: &[String],
         planning: &mut Planning<'_, '_>,
     ) -> Result<Self> {
-        Self::new(path, vec![Loose::new(String::new(), array)?], BTreeMap::new(), dims, planning)
+        let coordinates = std::mem::take(&mut array.coordinates);
+        let mut all = vec![Loose::new(name.to_owned(), array)?];
+        name_axes(&mut all, dims).map_err(|error| error.in_file(path))?;
+        planning.pay_for_labels(coordinates.len() * PART_BYTES)?;
+        for coordinate in coordinates {
+            let loose = all[0].label_with(coordinate)?;
+            if all.iter().any(|it| it.variable.name == loose.variable.name) {
+                let taken = quote(&loose.variable.name);
+                return Err(fault!(Argument, "{taken} is the name of one of its coordinates"));
+            }
+            all.push(loose);
+        }
+        let root = (all.len() > 1).then(Default::default);
+        Self::new(path, all, BTreeMap::from_iter(root), &[], planning)
     }
 
     /// With a name to be `around`, that array comes first, and has the others with it only if they

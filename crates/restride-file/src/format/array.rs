@@ -20,6 +20,8 @@ pub(crate) struct Array {
     pub(crate) description: Description,
     pub(crate) data: Data,
     pub(crate) notes: Notes,
+    /// What labels it, in a format that has no other arrays to do that.
+    pub(crate) coordinates: Vec<Coordinate>,
     /// Where the stored items are not yet the array's: their type, and what makes them so.
     pub(crate) scaling: Option<(ItemType, Operation)>,
     /// Its files, if it is in a Zarr store.
@@ -34,6 +36,21 @@ pub(crate) enum Data {
     Packed(Packed),
     Pipe(Box<Mutex<Pipe>>),
     Chunked(Chunks, Arc<dyn Source>),
+    Sequential(Arc<dyn Sequence>),
+}
+
+/// Items that can be decoded only from the first to the last.
+pub(crate) trait Sequence: Send + Sync {
+    /// Writes them all to `spool`, in C order.
+    fn unpack(&self, spool: &Region, watch: &mut Watch<'_>) -> Result<()>;
+}
+
+/// The index of an axis, which has that axis's name, or else one value for the whole array.
+pub(crate) struct Coordinate {
+    pub(crate) name: String,
+    pub(crate) axis: Option<usize>,
+    /// Or why it cannot be had, which is no fault until it is needed.
+    pub(crate) array: Result<Array>,
 }
 
 /// What a Zarr array says about itself beside its items.
@@ -155,7 +172,8 @@ impl<'a> Spool<'a> {
 
 impl Array {
     pub(crate) fn new(description: Description, data: Data) -> Self {
-        Self { description, data, notes: Notes::default(), scaling: None, stored: None }
+        let (notes, coordinates) = Default::default();
+        Self { description, data, notes, coordinates, scaling: None, stored: None }
     }
 
     /// The path by which its Zarr store was opened.
@@ -185,6 +203,7 @@ impl Array {
     pub(crate) fn bytes_to_spool(&self) -> u64 {
         match &self.data {
             Data::Packed(packed) if packed.plain().is_none() => self.stored_item_bytes(),
+            Data::Sequential(_) => self.stored_item_bytes(),
             Data::Pipe(pipe) if locked(pipe).spooled.is_none() => self.stored_item_bytes(),
             _ => 0,
         }
@@ -218,6 +237,11 @@ impl Array {
                     region
                 }
             },
+            Data::Sequential(sequence) => {
+                let region = spool.claim(bytes)?;
+                sequence.unpack(&region, watch).map_err(blame)?;
+                region
+            }
             Data::Pipe(pipe) => {
                 let mut pipe = locked(pipe);
                 if let Some(region) = &pipe.spooled {

@@ -21,10 +21,11 @@ mod room;
 pub(crate) mod safetensors;
 #[cfg(test)]
 mod samples;
+mod tiff;
 pub(crate) mod zarr;
 mod zip;
 
-pub(crate) use array::{Array, Contents, Data, Notes, Outline, Spool};
+pub(crate) use array::{Array, Contents, Coordinate, Data, Notes, Outline, Spool};
 pub(crate) use listing::Wanted;
 pub(crate) use open::{Opened, Opener, holds_datasets};
 pub(crate) use pipe::locked;

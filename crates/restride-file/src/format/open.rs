@@ -17,7 +17,7 @@ use super::room::Room;
 use super::safetensors::{self, Safetensors};
 use super::zarr::{Keys, Store};
 use super::zip::{self, Zip};
-use super::{nifti, npy};
+use super::{nifti, npy, tiff};
 use crate::budget::{Budget, PART_BYTES};
 use crate::error::{Context, Error, ErrorKind, Result, ensure, fault};
 use crate::format_name::Format;
@@ -27,8 +27,6 @@ use crate::progress::Watch;
 use crate::text::{quote, some_of};
 
 const GZIP: &[u8] = b"\x1f\x8b\x08";
-const TIFF: &str = "this is a TIFF file, which Python converts: \
-    restride.convert(tifffile.imread(\"IN\", out=\"memmap\"), \"OUT\")";
 /// How files begin that are no raw data, and what to say to someone who takes one for that.
 const SIGNATURES: [(&[u8], &str); 5] = [
     (
@@ -46,16 +44,13 @@ const SIGNATURES: [(&[u8], &str); 5] = [
         "this is an HDF5 or netCDF-4 file, which states its own types: give no dtype or shape",
     ),
 ];
-/// These are too short to cast doubt on raw data.
-const SHORT_SIGNATURES: [(&[u8], &str); 4] =
-    [(b"II*\0", TIFF), (b"MM\0*", TIFF), (b"II+\0", TIFF), (b"MM\0+", TIFF)];
-const NO_SIGNATURE: &str = "this is not a .npy, .npz, safetensors, NIfTI, netCDF or HDF5 file, \
-    or a Zarr store: to read it as raw data, give its dtype and shape";
+const NO_SIGNATURE: &str = "this is not a .npy, .npz, safetensors, NIfTI, netCDF, HDF5 or TIFF \
+    file, or a Zarr store: to read it as raw data, give its dtype and shape";
 /// Enough to tell the formats apart, and less than any `.npy` file.
 const FIRST_BYTES: usize = 9;
 
-fn sign(signatures: &[(&[u8], &'static str)], first: &[u8]) -> Option<&'static str> {
-    signatures.iter().find(|sign| first.starts_with(sign.0)).map(|sign| sign.1)
+fn sign(first: &[u8]) -> Option<&'static str> {
+    SIGNATURES.iter().find(|sign| first.starts_with(sign.0)).map(|sign| sign.1)
 }
 
 /// Whether the file begins as HDF5 or netCDF does, even if it is damaged.
@@ -181,7 +176,7 @@ impl Opener<'_> {
 
     /// What the first bytes of raw data suggest that it really is.
     fn doubt(raw: &RawFormat, first: &[u8]) -> Result<Option<&'static str>> {
-        let sign = sign(&SIGNATURES, first);
+        let sign = sign(first);
         // Raw data may begin with any bytes, but only an exact length shows that it is meant.
         match sign.filter(|_| raw.is_open() || raw.ignores_rest && first.starts_with(npy::MAGIC)) {
             Some(sign) => Err(fault!(
@@ -258,6 +253,11 @@ impl Opener<'_> {
                     Opened::new(&path, Format::Npz, Contents::Named(Box::new(Npz(zip))))
                 }
             }
+        } else if tiff::is_start(&first) && !safetensors::is_start(&first) {
+            let pay = &|listing| self.pay(|| Ok(listing));
+            let contents = tiff::open((region, length), Room(self.memory), pay)?;
+            let unread = Some("all that makes it a TIFF file".to_owned());
+            Opened { unread, ..Opened::new(&path, Format::Tiff, contents) }
         } else if first.starts_with(GZIP) {
             self.open_gzip(Packed::gzip(region, length))?
         } else if let Some(opened) =
@@ -370,9 +370,9 @@ fn check_known(first: &[u8]) -> Result<()> {
         || first.starts_with(hdf5::MAGIC)
         || netcdf::is_start(first)
         || nifti::may_start(first)
+        || tiff::is_start(first)
         || safetensors::is_start(first);
-    let sign = sign(&SIGNATURES, first).or(sign(&SHORT_SIGNATURES, first));
-    ensure!(is_known, Format, "{}", sign.unwrap_or(NO_SIGNATURE));
+    ensure!(is_known, Format, "{}", sign(first).unwrap_or(NO_SIGNATURE));
     Ok(())
 }
 
@@ -408,6 +408,12 @@ impl Opened {
         if let Contents::Named(container) = &self.contents { Some(&**container) } else { None }
     }
 
+    /// Whether it is a nameless array that comes with coordinates.
+    pub(crate) fn has_coordinates(&self) -> bool {
+        let Contents::Nameless(arrays) = &self.contents else { return false };
+        arrays.iter().any(|array| !array.coordinates.is_empty())
+    }
+
     /// Whether a target that asks for no format needs one that holds several arrays.
     pub(crate) fn has_several(&self) -> bool {
         self.names().is_ok_and(|names| names.len() > 1)
@@ -433,6 +439,12 @@ impl Opened {
                 }
             },
         }
+    }
+
+    /// As [`take`](Self::take), if what it gives needs no other array of the file to label it.
+    pub(crate) fn take_lone(&mut self, name: Option<&str>) -> Result<Option<Vec<Array>>> {
+        let is_lone = self.container().is_none() || name.is_some() && self.format == Format::Tiff;
+        is_lone.then(|| self.take(name)).transpose()
     }
 
     /// As [`names`](Self::names), but it is an error if there are none.

@@ -33,10 +33,12 @@ pub(super) fn names(names: &[&str]) -> Option<Vec<Option<String>>> {
 
 /// Asks for all that a file holds, and gives the first error.
 pub(super) fn read_all(path: &Path) -> Result<()> {
-    let opened = open(path)?;
+    let mut opened = open(path)?;
     let mut outcome = opened.container().map_or(Ok(()), |it| it.groups().map(drop));
-    for name in opened.names()? {
-        let read = opened.named(&name).and_then(|mut array| {
+    let nameless = opened.take_lone(None)?.into_iter().flatten().map(|it| ("only".into(), Ok(it)));
+    let named = opened.names()?.into_iter().map(|name| (name.clone(), opened.named(&name)));
+    for (name, array) in named.chain(nameless) {
+        let read = array.and_then(|mut array| {
             let bytes = array.description.data_bytes();
             if bytes > 1 << 16 || bytes == 0 {
                 return Ok(());

@@ -59,10 +59,10 @@ pub(super) fn write_chunks(
 ) -> Result<()> {
     let mut sources = outputs.iter().flat_map(|output| &output.sources);
     ensure!(
-        !sources.any(|source| matches!(source.data, Data::Packed(_))),
+        !sources.any(|source| matches!(source.data, Data::Packed(_) | Data::Sequential(_))),
         Argument,
-        "a .npz or gzipped file must be read from start to end, so an executor's workers cannot \
-         share it: convert it to Zarr first"
+        "a .npz or gzipped file, or a TIFF file with huge strips, must be read from start to end, so \
+         an executor's workers cannot share it: convert it to Zarr first"
     );
     let base = std::env::current_dir().cannot("find", Path::new("."))?;
     folder.lend(|shared| {

@@ -127,6 +127,9 @@ impl Replacing<'_> {
             Ok(old) if matches!(old.format, Format::Netcdf | Format::Hdf5) => {
                 Err(anyway(fault!(Format, "replacing it would lose all its datasets")))
             }
+            Ok(old) if old.format == Format::Tiff => {
+                Err(anyway(fault!(Format, "replacing it would lose its images")))
+            }
             Ok(old) => {
                 // That is what `--output *.npy` does, if the name after `--output` is forgotten.
                 if self.is_like_a_part(&old) {

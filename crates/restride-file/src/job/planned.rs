@@ -61,12 +61,12 @@ impl<'a> Job<'a> {
         let mut sources = sources::open(settings, Some(&budget), &temp_dir, will_run, watch)?;
         let format = asked.unwrap_or(match (sources[0].format, &target) {
             (Format::Nifti, _) | (Format::Npz | Format::Zarr, Target::Stream) => Format::Npy,
-            (Format::Netcdf | Format::Hdf5, Target::File { .. })
+            (Format::Netcdf | Format::Hdf5 | Format::Tiff, Target::File { .. })
                 if settings.array.is_none() && sources[0].has_several() =>
             {
                 Format::Zarr
             }
-            (Format::Netcdf | Format::Hdf5, _) => Format::Npy,
+            (Format::Netcdf | Format::Hdf5 | Format::Tiff, _) => Format::Npy,
             (format, _) => format,
         });
         check_options(settings, format, &target)?;

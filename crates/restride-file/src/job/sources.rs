@@ -14,6 +14,8 @@ use crate::progress::Watch;
 
 /// With more sources than this, each is open only while it is read.
 const MAX_OPEN: usize = 8;
+/// What an array with no name is called beside its coordinates.
+const IMAGE: &str = "image";
 
 /// A worker has no `budget`, since its caller has paid.
 pub(super) fn open(
@@ -72,7 +74,9 @@ pub(super) fn dataset(
     let has_globs = rules.iter().any(|rule| !rule.globs.is_empty());
     let has_names = sources[0].container().is_some();
     ensure!(
-        has_names || settings.choice.keep.is_empty() && settings.choice.drop.is_empty(),
+        has_names
+            || sources[0].has_coordinates()
+            || settings.choice.keep.is_empty() && settings.choice.drop.is_empty(),
         Format,
         "there are no arrays to keep or to drop, since the source is one array with no name"
     );
@@ -81,7 +85,7 @@ pub(super) fn dataset(
     let globs = Vec::from_iter(globs.filter(|_| focus.is_none()));
     let (mut outcomes, mut dataset) = (vec![None; globs.len()], None);
     for source in sources {
-        let mut add = |mut next: Dataset, planning: &mut Planning<'_, '_>| {
+        let mut add = |mut next: Dataset, takes_first: bool, planning: &mut Planning<'_, '_>| {
             planning.watch.advance(0)?;
             for (glob, outcome) in globs.iter().zip(&mut outcomes) {
                 if outcome.as_ref().is_none_or(Result::is_err) {
@@ -90,7 +94,7 @@ pub(super) fn dataset(
             }
             convention::read(&mut next, planning.keeps_attributes || !settings.is_unscaled);
             next.choose(&settings.choice)?;
-            if settings.array.is_some() {
+            if takes_first {
                 next.take_out(0)?;
             }
             match (&mut inputs, &settings.join) {
@@ -100,9 +104,13 @@ pub(super) fn dataset(
             }
             Result::<()>::Ok(())
         };
-        if source.container().is_none() {
-            for array in source.take(None)? {
-                add(Dataset::of_one(&source.path, array, &settings.dims, planning)?, planning)?;
+        if let Some(arrays) = source.take_lone(settings.array.as_deref())? {
+            for array in arrays {
+                // Coordinates are written only where attributes can say what they are.
+                let is_group = planning.keeps_attributes && !array.coordinates.is_empty();
+                let name = if is_group { settings.array.as_deref().unwrap_or(IMAGE) } else { "" };
+                let next = Dataset::of_one(&source.path, (name, array), &settings.dims, planning)?;
+                add(next, !is_group, planning)?;
             }
             continue;
         }
@@ -115,7 +123,7 @@ pub(super) fn dataset(
         if next.variables.len() == 1 && is_bare && !has_globs {
             next.groups.clear();
         }
-        add(next, planning)?;
+        add(next, settings.array.is_some(), planning)?;
     }
     outcomes.into_iter().flatten().collect::<Result<()>>()?;
     let mut dataset = match inputs.zip(settings.join.as_ref()) {

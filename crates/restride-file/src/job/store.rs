@@ -192,8 +192,14 @@ impl NewStore {
             }
             array.write_metadata(folder, name)?;
         }
+        // The root comes last, so that an unfinished folder is no store.
+        let write_groups = || {
+            self.groups.iter().rev().try_for_each(|(name, attributes)| {
+                write_group(folder, name, self.version, attributes.as_deref())
+            })
+        };
         let container = source.container().filter(|_| !self.groups.is_empty());
-        let Some(container) = container else { return Ok(()) };
+        let Some(container) = container else { return write_groups() };
         for Copied { name, new_name, changes } in &self.copied {
             container.copy_array(
                 name,
@@ -210,10 +216,7 @@ impl NewStore {
             folder,
             watch,
         )?;
-        // The root comes last, so that an unfinished folder is no store.
-        for (name, attributes) in self.groups.iter().rev() {
-            write_group(folder, name, self.version, attributes.as_deref())?;
-        }
+        write_groups()?;
         consolidate(folder, container)
     }
 }

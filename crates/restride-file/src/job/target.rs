@@ -26,7 +26,7 @@ pub(super) fn find_target(settings: &Settings) -> Result<(Target, Option<Format>
 /// Refuses options that the target has no use for.
 pub(super) fn check_options(settings: &Settings, format: Format, target: &Target) -> Result<()> {
     ensure!(format != Format::Nifti, Argument, "NIfTI is only read: the target may be {WRITTEN}");
-    let is_only_read = matches!(format, Format::Netcdf | Format::Hdf5);
+    let is_only_read = matches!(format, Format::Netcdf | Format::Hdf5 | Format::Tiff);
     ensure!(!is_only_read, Argument, "{format} is only read: the target may be {WRITTEN}");
     let needs_file = matches!(format, Format::Npz | Format::Zarr);
     ensure!(

@@ -173,7 +173,7 @@ fn an_item_may_fill_the_budget_but_not_pass_it() {
 fn other_formats_are_refused_as_what_they_are() {
     for (start, name) in [
         (&b"PK\x03\x04"[..], "zip archive is truncated"),
-        (b"II*\0", "restride.convert(tifffile."),
+        (b"II*\0", "holds no image"),
         (b"CDF\x01", "valid netcdf file, but it holds no arrays"),
         (b"\x1f\x8b\x08", "gzip"),
         (b"\x89HDF\r\n\x1a\n", "the superblock"),

@@ -1,0 +1,85 @@
+//! Opening a file: finding its series, and offering them as arrays.
+
+use std::sync::Arc;
+
+use super::array::array;
+use super::directory::File;
+use super::ome_xml::Document;
+use super::page::{Page, read_pages};
+use super::series::Series;
+use super::{imagej, ome, ome_xml, plain, shaped};
+use crate::error::{Result, ensure};
+use crate::format::array::{Array, Container, Contents};
+use crate::format::listing::Listing;
+use crate::format::room::Room;
+use crate::io::Region;
+
+const PREFIX: &str = "series_";
+
+struct Tiff {
+    file: File,
+    pages: Arc<Vec<Page>>,
+    /// Each may be a reason why it cannot be read, which matters only if it is needed.
+    series: Vec<Result<Series>>,
+}
+
+pub(in crate::format) fn open(
+    (region, length): (Region, u64),
+    room: Room,
+    pay: &dyn Fn(Listing) -> Result<()>,
+) -> Result<Contents> {
+    let (open, first) = File::open(region.opened()?, length, room)?;
+    let pages = read_pages(&open, first, &|held_bytes| pay(Listing { held_bytes, arrays: 0 }))?;
+    ensure!(pages.iter().any(|it| !it.form.is_empty()), Format, "this TIFF file holds no image");
+    let mut series = find_series(&open, &pages)?;
+    let (file, pages) = (File { region, ..open.clone() }, Arc::new(pages));
+    if series.len() == 1 {
+        return Ok(Contents::Nameless(vec![array(&series.remove(0)?, &pages, [&file, &open])?]));
+    }
+    pay(Listing { held_bytes: 0, arrays: series.len() })?;
+    Ok(Contents::Named(Box::new(Tiff { file, pages, series })))
+}
+
+/// The descriptions count in the order in which tifffile tries them.
+fn find_series(file: &File, pages: &[Page]) -> Result<Vec<Result<Series>>> {
+    let found = |all: Vec<Series>| Ok(all.into_iter().map(Ok).collect());
+    if let Some(all) = shaped::series(file, pages)? {
+        return found(all);
+    }
+    let directory = file.directory(pages[0].directory)?;
+    let (descriptions, mut doubt) = (directory.descriptions()?, None);
+    if let Some(text) = descriptions.iter().find(|it| ome_xml::is_description(it)) {
+        let document = Document::parse(text).map_err(|error| error.within("its OME-XML"))?;
+        let all = ome::series(&document, pages, &file.region.path);
+        if !all.is_empty() {
+            return Ok(all);
+        }
+        doubt = document.is_binary_only.then_some("its OME-XML lies in another file");
+    }
+    if let Some(text) = descriptions.iter().find(|it| imagej::is_description(it)) {
+        match imagej::series(text, &directory, pages)? {
+            Some(series) => return found(vec![series]),
+            None => doubt = Some("its ImageJ description does not fit its pages"),
+        }
+    }
+    let mut all = match pages {
+        [only] => vec![Series::of_only(&directory, &only.form)],
+        _ => plain::series(pages)?,
+    };
+    all[0].warnings.extend(doubt.map(|it| format!("{it}, so the pages are read as they come")));
+    found(all)
+}
+
+impl Container for Tiff {
+    fn names(&self) -> Result<Vec<String>> {
+        Ok((0..self.series.len()).map(|nth| format!("{PREFIX}{nth}")).collect())
+    }
+
+    fn array(&self, name: &str) -> Result<Option<Array>> {
+        let nth = name.strip_prefix(PREFIX).and_then(|it| it.parse::<usize>().ok());
+        let nth = nth.filter(|nth| name == format!("{PREFIX}{nth}"));
+        let Some(series) = nth.and_then(|nth| self.series.get(nth)) else { return Ok(None) };
+        let series = series.as_ref().map_err(Clone::clone)?;
+        array(series, &self.pages, [&self.file, &self.file.opened()?]).map(Some)
+    }
+}

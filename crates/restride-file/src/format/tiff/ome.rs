@@ -1,0 +1,139 @@
+//! The images of an OME-TIFF as series.
+
+use std::path::Path;
+
+use super::coordinates::Labels;
+use super::ome_xml::{Document, Folded, Image, Run};
+use super::page::{COLUMNS, MAX_PAGES, Page, ROWS, product};
+use super::series::{Axis, Pages, Series};
+use crate::error::{Result, ensure, fault};
+use crate::text::quote;
+
+/// How many images may share each page.
+const MAX_USES: usize = 4;
+const LETTERS: [char; 3] = ['Z', 'C', 'T'];
+
+/// One for each image that has pages, or the reason why it cannot be read.
+pub(super) fn series(document: &Document, pages: &[Page], path: &Path) -> Vec<Result<Series>> {
+    let mut file = Images { document, pages, path, uses_left: pages.len() * MAX_USES };
+    let stored = document.images.iter().filter(|image| !image.runs.is_empty());
+    stored.map(|image| file.series(image).map_err(|error| error.within("its OME-XML"))).collect()
+}
+
+struct Images<'a> {
+    document: &'a Document,
+    pages: &'a [Page],
+    path: &'a Path,
+    uses_left: usize,
+}
+
+impl Images<'_> {
+    fn check_is_here(&self, run: &Run) -> Result<()> {
+        let Some((uuid, name)) = &run.file else { return Ok(()) };
+        let is_here = match &self.document.uuid {
+            Some(own) if !uuid.is_empty() => own == uuid,
+            _ => {
+                name.is_empty()
+                    || self.path.file_name().is_some_and(|it| it.eq_ignore_ascii_case(name))
+            }
+        };
+        ensure!(
+            is_here,
+            Format,
+            "planes of this image lie in {}, and an OME-TIFF of several files is not supported",
+            quote(if name.is_empty() { uuid } else { name })
+        );
+        Ok(())
+    }
+
+    fn series(&mut self, image: &Image) -> Result<Series> {
+        image.runs.iter().try_for_each(|run| self.check_is_here(run))?;
+        let (pixels, first) = (&image.pixels, image.runs[0].page);
+        let form = &*self.page(first)?.form.clone();
+        let size = |letter: char| {
+            let size = pixels.count(&format!("Size{letter}"))?.filter(|&size| size > 0);
+            size.ok_or_else(|| fault!(Format, "Size{letter} is missing or 0"))
+        };
+        let (stated, stored) = ([size('Y')?, size('X')?], [form.shape[ROWS], form.shape[COLUMNS]]);
+        ensure!(stated == stored, Format, "planes are {stated:?}, but page {first} is {stored:?}");
+        // Each sample of a pixel counts as a channel.
+        let sizes = [size('Z')?, size('C')?.div_ceil(form.samples().max(1)), size('T')?];
+        let count = product(&sizes);
+        ensure!(count <= MAX_PAGES, Limit, "{count} planes are past the limit of {MAX_PAGES}");
+        let order = pixels.text("DimensionOrder").unwrap_or_default();
+        let mut slowest_first = [0, 1, 2];
+        slowest_first.sort_by_key(|&axis| std::cmp::Reverse(order.find(LETTERS[axis])));
+        ensure!(
+            order.len() == 5
+                && order.starts_with("XY")
+                && LETTERS.iter().all(|&it| order.contains(it)),
+            Format,
+            "{} is no DimensionOrder",
+            quote(order)
+        );
+        let listed = self.listed(&image.runs, sizes, slowest_first)?;
+        let missing = count - listed.len();
+        let axis = |axis: usize| Axis::across(["z", "c", "t"][axis], sizes[axis]);
+        let across = slowest_first.map(axis).to_vec();
+        let mut series = Series::new(across, (first, form), Pages::Listed(listed));
+        series.warnings.extend(
+            (missing > 0)
+                .then(|| format!("{missing} of its {count} planes are not stored, and read as 0")),
+        );
+        for (name, key, usual) in [
+            ("x", "PhysicalSizeX", "µm"),
+            ("y", "PhysicalSizeY", "µm"),
+            ("z", "PhysicalSizeZ", "µm"),
+            ("t", "TimeIncrement", "s"),
+        ] {
+            let units = pixels.text(&format!("{key}Unit")).unwrap_or(usual);
+            series.label(name, pixels.real(key).map(|step| Labels::spaced(step, 0.0, Some(units))));
+        }
+        series.label("c", Some(Labels::Names(image.channel_names.clone())));
+        let folded = image.annotations.iter().find_map(|id| self.document.folded.get(id));
+        folded.into_iter().flatten().take(LETTERS.len()).for_each(|it| unfold(&mut series, it));
+        Ok(series)
+    }
+
+    fn page(&self, number: usize) -> Result<&Page> {
+        let count = self.pages.len();
+        let absent = || fault!(Format, "it names page {number}, but the file has only {count}");
+        self.pages.get(number).ok_or_else(absent)
+    }
+
+    fn listed(
+        &mut self,
+        runs: &[Run],
+        sizes: [usize; 3],
+        slowest_first: [usize; 3],
+    ) -> Result<Vec<(u32, u32)>> {
+        let mut listed = Vec::new();
+        for Run { page, count, first, .. } in runs {
+            let is_inside = first.iter().zip(sizes).all(|(&index, size)| index < size);
+            ensure!(is_inside, Format, "the plane at Z, C, T = {first:?} lies outside {sizes:?}");
+            let place = slowest_first.iter().fold(0, |place, &it| place * sizes[it] + first[it]);
+            let count = count.unwrap_or(self.pages.len()).min(product(&sizes) - place);
+            self.page(page.saturating_add(count - 1))?;
+            ensure!(count <= self.uses_left, Limit, "it uses its pages over {MAX_USES} times each");
+            self.uses_left -= count;
+            listed.extend((0..count).map(|nth| ((place + nth) as u32, (page + nth) as u32)));
+        }
+        // Where two runs have a plane, the later counts.
+        listed.reverse();
+        listed.sort_by_key(|&(place, _)| place);
+        listed.dedup_by_key(|&mut (place, _)| place);
+        Ok(listed)
+    }
+}
+
+/// Splits off the faster axis that is folded into one of OME's own.
+fn unfold(series: &mut Series, Folded { along, name, size }: &Folded) {
+    let outer = Some(along.to_ascii_lowercase().to_string());
+    let fits =
+        |it: &Axis| it.name == outer && it.within_page.is_none() && it.size.is_multiple_of(*size);
+    let Some(place) = series.axes.iter().position(fits).filter(|_| *size > 1) else { return };
+    let rest =
+        Axis { size: series.axes[place].size / size, labels: None, ..series.axes[place].clone() };
+    let inner = Axis::across(if name.is_empty() { "other" } else { name }, *size);
+    series.axes.splice(place..=place, [rest, inner].into_iter().filter(|axis| axis.size > 1));
+}
