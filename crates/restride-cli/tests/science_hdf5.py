@@ -123,6 +123,19 @@ def test_other_projects_files_agree_with_their_manifest(entry):
     assert hashlib.sha256(little.tobytes()).hexdigest() == entry["sha256"]
 
 
+@pytest.mark.parametrize("path", sorted(SCIENCE.glob("hdf5/*/*")), ids=lambda path: path.name)
+def test_the_text_and_records_in_other_projects_files(path):
+    arrays = described(path)
+    with h5py.File(path) as file:
+        datasets = datasets_of(file)
+        assert sorted(arrays) == sorted(datasets)
+        for name, dataset in datasets.items():
+            if "error" in arrays[name]:
+                assert "sequences of any length" in arrays[name]["error"]
+            elif dataset.dtype.kind not in "iuf":
+                assert_equal(read(path, name), dataset[...], name)
+
+
 def variables_of(group):
     for name, variable in group.variables.items():
         yield f"{group.path}/{name}".lstrip("/"), variable
@@ -258,6 +271,7 @@ TYPES = [
     *(order + number for order in "<>" for number in [*NUMBERS, "f2", "c8", "c16"]),
     *["?", "S1", "S5", h5py.string_dtype()] * 2,
     RECORD,
+    np.dtype([("n", "u1"), ("text", h5py.string_dtype()), ("inner", RECORD)], align=True),
     np.dtype([("x", "u1"), ("y", "<i4"), ("inner", RECORD)], align=True),
 ]
 
@@ -265,7 +279,7 @@ TYPES = [
 def add_dataset(rng, group, name):
     shape = tuple(rng.integers(1, 12, size=rng.integers(5)))
     dtype, settings = np.dtype(pick(rng, TYPES)), {"track_order": rng.random() < 0.3}
-    creation, is_text = h5py.h5p.create(h5py.h5p.DATASET_CREATE), dtype.kind == "O"
+    creation, is_text = h5py.h5p.create(h5py.h5p.DATASET_CREATE), dtype.hasobject
     if dtype.kind in "iuf" and rng.random() < 0.5:
         settings["fillvalue"] = 101
     if shape and rng.random() < 0.7:
@@ -512,13 +526,12 @@ def test_what_cannot_be_read_is_refused_by_name_and_only_if_needed():
         file.create_dataset("external files", (4,), "i4", external=[("items.raw", 0, 16)])
         file.create_dataset("sequences", (4,), h5py.vlen_dtype("i4"))
         file.create_dataset("references", (4,), h5py.ref_dtype)
-        file.create_dataset("records with text", (4,), [("name", h5py.string_dtype())])
         layout = h5py.VirtualLayout(values.shape, "i4")
         layout[:] = h5py.VirtualSource(file["plain"])
         file.create_virtual_dataset("virtual", layout)
     assert_equal(read("in.h5", "plain"), values)
     refused = {name: it["error"] for name, it in described("in.h5").items() if name != "plain"}
-    assert len(refused) == 8
+    assert len(refused) == 7
     for name, error in refused.items():
         assert name in error.split(f"`{name}`", 1)[-1] and "not supported" in error
     result = run("convert", "in.h5", "all.zarr", "--each", "*")

@@ -3,7 +3,7 @@
 use super::block::{Block, number, until_zero};
 use super::btree2::Btree2;
 use super::dataspace::{Dataspace, bytes_of};
-use super::datatype::{Class, Datatype, Field};
+use super::datatype::{Class, Datatype};
 use super::file::Reader;
 use super::fractal_heap::FractalHeap;
 use super::global_heap::GlobalHeap;
@@ -154,9 +154,9 @@ impl Writer<'_> {
             },
             Class::Record(fields) => {
                 self.text.push("[")?;
-                for (nth, Field { offset, datatype, .. }) in fields.iter().enumerate() {
+                for (nth, field) in fields.iter().enumerate() {
                     self.text.separate(nth)?;
-                    self.item(datatype, &item[*offset..][..datatype.size])?;
+                    self.item(&field.datatype, &item[field.bytes()])?;
                 }
                 self.text.push("]")
             }

@@ -3,16 +3,16 @@
 use restride::Layout;
 use restride::internal::AxisNeed;
 
-use super::block::until_zero;
 use super::chunk_index::{ChunkIndex, Extent};
 use super::dataspace::bytes_of;
-use super::datatype::{Class, Datatype};
+use super::datatype::Datatype;
 use super::file::{File, RECENT_BYTES, Reader};
 use super::global_heap::GlobalHeap;
+use super::text::Strings;
 use crate::boxes::{Chunks, Source, combinations, copy, window};
 use crate::codec::hdf5_filter::Filter;
 use crate::codec::{Workspace, bound};
-use crate::error::{Error, Result, ensure, fault};
+use crate::error::{Error, Result, ensure};
 use crate::format::chunked::{Chunked, Tiling, read_selection};
 use crate::progress::Watch;
 use crate::text::{quote, tuple};
@@ -24,6 +24,8 @@ pub(super) struct StoredChunks {
     pub(super) file: File,
     pub(super) name: String,
     pub(super) datatype: Datatype,
+    /// The type of the array's items, if they hold text of any length.
+    pub(super) wide: Option<Datatype>,
     /// The shape that is stored, which the array's may pass. It ends with an array type's axes.
     pub(super) extent: Vec<usize>,
     /// How many axes the dataset itself has.
@@ -34,7 +36,7 @@ pub(super) struct StoredChunks {
     pub(super) has_plain_edges: bool,
     /// What to put where a chunk reaches past the extent, as it would be stored, if it may be read.
     pub(super) blank: Option<Vec<u8>>,
-    /// An item of the array where no chunk is stored. For text of any length, it is one of `<U`.
+    /// An item of the array where no chunk is stored.
     pub(super) fill: Vec<u8>,
 }
 
@@ -44,45 +46,15 @@ pub(super) struct Cursor {
     heap: GlobalHeap,
 }
 
-impl Cursor {
-    pub(super) fn new(file: &File) -> Result<Self> {
-        Ok(Self { reader: file.reader_of_items()?, heap: GlobalHeap::default() })
-    }
-
-    pub(super) fn string(&mut self, handle: &[u8]) -> Result<&str> {
-        let bytes = until_zero(self.heap.items(&self.reader, handle, 1)?);
-        str::from_utf8(bytes).map_err(|_| fault!(Format, "text that is not UTF-8 is not supported"))
-    }
-
-    /// The memory that the largest collection of strings has taken.
-    pub(super) fn heap_bytes(&self) -> usize {
-        self.heap.largest
-    }
-}
-
-/// Makes `item` the one of `<U` that holds `text`.
-pub(super) fn put_text(text: &str, item: &mut [u8]) -> Result<()> {
-    let mut letters = text.chars();
-    for code in item.as_chunks_mut().0 {
-        *code = letters.next().map_or(0, u32::from).to_le_bytes();
-    }
-    ensure!(letters.next().is_none(), Format, "a string has grown since the file was opened");
-    Ok(())
-}
-
 impl StoredChunks {
     pub(super) fn chunk_bytes(&self) -> usize {
         bytes_of(self.chunk.shape(), self.datatype.size)
     }
 
-    fn is_text(&self) -> bool {
-        matches!(self.datatype.class, Class::Text)
-    }
-
     pub(super) fn costs(&self) -> Chunks {
         let size = self.chunk_bytes();
         let unfiltered = if self.filters.is_empty() { 0 } else { bound(size) };
-        let text = if self.is_text() { bytes_of(self.chunk.shape(), self.fill.len()) } else { 0 };
+        let text = self.wide.as_ref().map_or(0, |wide| bytes_of(self.chunk.shape(), wide.size));
         let decoders = self.filters.iter().map(|filter| filter.decoder_bytes(size));
         // Filters make the buffers change places, so either may come to hold the text.
         let second = unfiltered.max(text);
@@ -90,10 +62,16 @@ impl StoredChunks {
             shape: self.chunk.shape().to_vec(),
             weight: if second == 0 { 1 } else { 4 },
             buffer_bytes: [bound(size).max(second), second],
-            context_bytes: RECENT_BYTES * (1 + usize::from(self.is_text()))
+            context_bytes: RECENT_BYTES * (1 + usize::from(self.wide.is_some()))
                 + decoders.max().unwrap_or(0),
             ..Chunks::default()
         }
+    }
+
+    /// How many chunks the extent has room for.
+    fn count(&self) -> u64 {
+        let along = self.extent.iter().zip(self.chunk.shape());
+        along.map(|(size, &chunk)| size.div_ceil(chunk) as u64).fold(1, u64::saturating_mul)
     }
 
     /// The place of each chunk within the extent.
@@ -144,21 +122,24 @@ impl StoredChunks {
         Ok(true)
     }
 
-    /// Visits each string of a dataset of text.
-    pub(super) fn for_each_string(
+    /// Visits the letters of each string in the chunks.
+    pub(super) fn measure_text(
         &self,
-        cursor: &mut Cursor,
-        mut visit: impl FnMut(&str) -> Result<()>,
+        strings: Strings<'_, '_>,
+        visit: &mut dyn FnMut(usize) -> Result<()>,
     ) -> Result<()> {
+        if self.index.is_empty() {
+            return Ok(());
+        }
+        // Each place is looked up, which must not take much longer than reading the file.
+        let most = self.file.length.max(1 << 16);
+        ensure!(self.count() <= most, Limit, "its text has more chunks than the limit of {most}");
         let mut workspace = Workspace::default();
-        for place in self.places().take_while(|_| !self.index.is_empty()) {
+        for place in self.places() {
             let blame = |error| self.blame(error, &place);
-            if self.load(&place, &cursor.reader, &mut workspace).map_err(blame)? {
-                for handle in
-                    workspace.buffers[0].sized(self.chunk_bytes())?.chunks(self.datatype.size)
-                {
-                    visit(cursor.string(handle).map_err(blame)?)?;
-                }
+            if self.load(&place, strings.0, &mut workspace).map_err(blame)? {
+                let items = workspace.buffers[0].sized(self.chunk_bytes())?;
+                self.datatype.measure(items, strings, visit).map_err(blame)?;
             }
         }
         Ok(())
@@ -175,18 +156,12 @@ impl StoredChunks {
         }
         let [stored, text] = &mut workspace.buffers;
         let stored = stored.sized(self.chunk_bytes())?;
-        if !self.is_text() {
-            if self.datatype.needs_cleaning() {
-                self.datatype.clean(stored);
-            }
-            return Ok(Some(stored));
+        if self.datatype.needs_cleaning() {
+            self.datatype.clean(stored);
         }
-        let text = text.sized(bytes_of(self.chunk.shape(), self.fill.len()))?;
-        for (handle, item) in
-            stored.chunks(self.datatype.size).zip(text.chunks_mut(self.fill.len()))
-        {
-            put_text(cursor.string(handle)?, item)?;
-        }
+        let Some(wide) = &self.wide else { return Ok(Some(stored)) };
+        let text = text.sized(bytes_of(self.chunk.shape(), wide.size))?;
+        self.datatype.widen(stored, (wide, text), &mut (&cursor.reader, &mut cursor.heap))?;
         Ok(Some(text))
     }
 }
@@ -195,7 +170,7 @@ impl Chunked for StoredChunks {
     type Cursor = Cursor;
 
     fn cursor(&self) -> Result<Cursor> {
-        Cursor::new(&self.file)
+        Ok(Cursor { reader: self.file.reader_of_items()?, heap: GlobalHeap::default() })
     }
 
     fn decode<'a>(
@@ -229,11 +204,11 @@ impl Source for StoredChunks {
         if self.index.is_empty() {
             return Ok(Some(0));
         }
-        let along = self.extent.iter().zip(self.chunk.shape());
-        let count =
-            along.map(|(size, &chunk)| size.div_ceil(chunk) as u64).fold(1, u64::saturating_mul);
         // Strings lie in a heap that all datasets share.
-        if self.is_text() || self.index.is_run() || count > MAX_MEASURED.min(self.file.length) {
+        if self.wide.is_some()
+            || self.index.is_run()
+            || self.count() > MAX_MEASURED.min(self.file.length)
+        {
             return Ok(None);
         }
         let reader = self.file.reader_of_items()?;

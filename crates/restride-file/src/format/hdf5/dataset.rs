@@ -6,10 +6,11 @@ use restride::{Layout, Order};
 
 use super::block::Block;
 use super::chunk_index::ChunkIndex;
-use super::chunks::{Cursor, StoredChunks, put_text};
+use super::chunks::StoredChunks;
 use super::dataspace::{Dataspace, bytes_of};
 use super::datatype::{Class, Datatype};
 use super::file::Reader;
+use super::global_heap::GlobalHeap;
 use super::header::{Header, Kind};
 use super::layout::Placement;
 use super::pipeline::filters;
@@ -104,9 +105,10 @@ impl<'a> Dataset<'a> {
         let is_text = matches!(self.datatype.class, Class::Text);
         let is_enumeration = matches!(self.datatype.class, Class::Enumeration(_));
         let mut fill = self.stated_fill()?;
+        fill.iter_mut().for_each(|fill| self.datatype.clean(fill));
         let missing;
         let is_padded = !shape.starts_with(&self.space.shape);
-        let mut array = if is_text {
+        let mut array = if self.datatype.holds_text() {
             let letters = marker_letters(attributes.as_deref());
             let (stored, item_type, heap_bytes) =
                 self.text(name, &placement, &shape, (fill, letters))?;
@@ -115,7 +117,6 @@ impl<'a> Dataset<'a> {
             chunked(describe(item_type, 0)?, stored, &placement, heap_bytes)
         } else {
             let item_type = self.datatype.item_type()?;
-            fill.iter_mut().for_each(|fill| self.datatype.clean(fill));
             missing = take_marker(&mut attributes, &item_type)?;
             if is_padded {
                 fill = fill.or(missing.clone()).or_else(|| default_fill(item_type.scalar()?));
@@ -211,6 +212,7 @@ impl<'a> Dataset<'a> {
         Ok(StoredChunks {
             file: reader.file.clone(),
             name: name.to_owned(),
+            wide: None,
             extent: self.extent(),
             rank,
             chunk: Layout::c_order(chunk)?,
@@ -234,35 +236,36 @@ impl<'a> Dataset<'a> {
     ) -> Result<(StoredChunks, ItemType, usize)> {
         let (room, run) = (self.reader.file.room, self.run(placement)?);
         let mut stored = self.chunks(name, placement, fill)?;
-        let afford_chunk = |bytes: usize| {
-            room.check((bytes as u64).saturating_mul(TEXT_CHUNKS), "a chunk of its text")
-        };
-        let afford = |letters: usize| room.check(bytes_of(shape, 4 * letters) as u64, "its text");
         let is_chunked = matches!(placement, Placement::Chunks(_));
+        let afford = |letters: usize| {
+            let size = stored.datatype.widened(letters).size;
+            let chunk = if is_chunked { stored.chunk_bytes() as u64 } else { 0 };
+            let all = bytes_of(shape, size.max(stored.datatype.size)).max(size) as u64;
+            room.check(all.max(chunk.saturating_mul(TEXT_CHUNKS)), "its text")
+        };
         afford(1)?;
-        afford_chunk(if is_chunked { stored.chunk_bytes() } else { 0 })?;
-        let mut cursor = Cursor::new(&stored.file)?;
-        let fill = cursor.string(&stored.fill)?.to_owned();
-        letters = letters.max(fill.chars().count()).max(1);
+        let (reader, mut heap) = (stored.file.reader_of_items()?, GlobalHeap::default());
+        let (strings, mut total) = (&mut (&reader, &mut heap), 0_u64);
         // A damaged file may hold one long string many times over, so the sum is limited too.
-        let mut total = 0_u64;
-        stored.for_each_string(&mut cursor, |text| {
-            let count = text.chars().count();
+        let mut visit = |count: usize| {
             (letters, total) = (letters.max(count), total + count as u64);
-            room.check(total, "its text").or_else(|_| afford(letters))
-        })?;
-        afford(letters)?;
-        stored.fill = vec![0; 4 * letters];
-        put_text(&fill, &mut stored.fill)?;
+            room.check(total, "its text").or_else(|error| afford(letters).and(Err(error)))
+        };
+        stored.datatype.measure(&stored.fill, strings, &mut visit)?;
+        stored.measure_text(strings, &mut visit)?;
+        afford(letters.max(1))?;
+        let wide = stored.datatype.widened(letters.max(1));
+        let (item_type, mut fill) = (wide.item_type()?, vec![0; wide.size]);
+        stored.datatype.widen(&stored.fill, (&wide, &mut fill), strings)?;
         if !is_chunked {
             let ((outer, inner), size) =
                 (stored.extent.split_at(stored.rank), stored.datatype.size);
-            let chunk = piece(outer, inner, size.max(4 * letters));
+            let chunk = piece(outer, inner, size.max(wide.size));
             stored.index =
                 ChunkIndex::of_run(run, outer, &chunk[..outer.len()], bytes_of(inner, size));
             stored.chunk = Layout::c_order(chunk)?;
         }
-        Ok((stored, format!("<U{letters}").parse()?, cursor.heap_bytes()))
+        Ok((StoredChunks { wide: Some(wide), fill, ..stored }, item_type, heap.largest))
     }
 }
 
@@ -278,7 +281,7 @@ fn chunked(
         description.chunks = Some(costs.shape.clone());
         description.codecs = stored.filters.iter().map(|filter| filter.name().to_owned()).collect();
     }
-    if matches!(stored.datatype.class, Class::Text) {
+    if stored.wide.is_some() {
         description.codecs.insert(0, Codec::Strings(0).name().to_owned());
     }
     Array::new(description, Data::Chunked(costs, Arc::new(stored)))

@@ -1,5 +1,7 @@
 //! The types of items, and the NumPy types that h5py gives them.
 
+use std::ops::Range;
+
 use super::block::{Block, until_zero, width_for};
 use super::dataspace::{MAX_RANK, bytes_of};
 use super::global_heap::handle_bytes;
@@ -9,12 +11,14 @@ use crate::text::tuple;
 
 const MAX_DEPTH: usize = 16;
 
+#[derive(Clone)]
 pub(super) struct Datatype {
     /// Never 0.
     pub(super) size: usize,
     pub(super) class: Class,
 }
 
+#[derive(Clone)]
 pub(super) enum Class {
     /// A number, a truth value, a date or plain bytes.
     Scalar(Scalar),
@@ -42,13 +46,21 @@ pub(super) enum Padding {
     Spaces,
 }
 
+#[derive(Clone)]
 pub(super) struct Field {
-    name: String,
+    pub(super) name: String,
     pub(super) offset: usize,
     pub(super) datatype: Datatype,
 }
 
-fn scalar(kind: char, size: usize, big_endian: bool) -> Scalar {
+impl Field {
+    /// Its part of a record.
+    pub(super) fn bytes(&self) -> Range<usize> {
+        self.offset..self.offset + self.datatype.size
+    }
+}
+
+pub(super) fn scalar(kind: char, size: usize, big_endian: bool) -> Scalar {
     Scalar { kind, size, big_endian: big_endian && size > 1, tick: None, small_number: None }
 }
 
@@ -112,7 +124,7 @@ impl Datatype {
         Ok(Self { size, class })
     }
 
-    fn repeated(self, shape: Vec<usize>) -> Self {
+    pub(super) fn repeated(self, shape: Vec<usize>) -> Self {
         Self { size: bytes_of(&shape, self.size), class: Class::Array(self.into(), shape) }
     }
 
@@ -140,8 +152,8 @@ impl Datatype {
             }
             Class::Array(item, shape) => Ok(format!("({}, {})", item.literal()?, tuple(shape))),
             Class::Record(fields) => record_literal(fields, self.size),
-            Class::Text => refuse("records with text of any length"),
-            Class::Sequence(_) => refuse("sequences of any length"),
+            // Text has been widened by now.
+            Class::Text | Class::Sequence(_) => refuse("sequences of any length"),
             Class::Reference => refuse("references"),
             Class::Unsupported(items) => refuse(items),
         }
@@ -167,9 +179,7 @@ impl Datatype {
                     item[length..].fill(0);
                 }
                 Class::Record(fields) => {
-                    for Field { offset, datatype, .. } in fields {
-                        datatype.clean(&mut item[*offset..][..datatype.size]);
-                    }
+                    fields.iter().for_each(|field| field.datatype.clean(&mut item[field.bytes()]));
                 }
                 Class::Array(inner, _) => inner.clean(item),
                 _ => return,
@@ -274,6 +284,7 @@ fn record(
         field.offset.checked_add(field.datatype.size).filter(|_| field.offset >= end)
     });
     body.require(end.is_some_and(|end| end <= size), "the fields of a record overlap")?;
+    body.require(count > 0, "a record has no fields")?;
     // That is how h5py stores complex numbers.
     if let [real, imaginary] = &fields[..]
         && (&*real.name, &*imaginary.name) == ("r", "i")

@@ -29,6 +29,7 @@ mod links;
 mod pipeline;
 #[cfg(test)]
 mod tests;
+mod text;
 mod tree;
 
 pub(super) use container::Hdf5;
