@@ -12,6 +12,7 @@ import h5py
 import netCDF4
 import numpy as np
 import pytest
+import xarray
 from against_peers import RESTRIDE, folder, restride, run  # noqa: F401
 
 pytestmark = pytest.mark.filterwarnings("ignore")
@@ -73,13 +74,14 @@ def as_json(value):
 
 def documents(path):
     """The attributes, as JSON, and the dimension names of each node, once the file is a store."""
-    options = ["--each", "*", "--unscaled", "--zarr-version", 3, "--overwrite"]
-    succeed("convert", path, "all.zarr", *options)
+    succeed("convert", path, "all.zarr", "--each", "*", "--zarr-version", 2, "--overwrite")
     found = {}
-    for file in Path("all.zarr").rglob("zarr.json"):
-        node = json.loads(file.read_text())
-        attributes = {key: json.dumps(it) for key, it in node.get("attributes", {}).items()}
-        found[str(file.parent.relative_to("all.zarr"))] = attributes, node.get("dimension_names")
+    for node in Path("all.zarr").rglob(".z[ag][r]*"):
+        file = node.with_name(".zattrs")
+        attributes = json.loads(file.read_text()) if file.exists() else {}
+        names = attributes.pop("_ARRAY_DIMENSIONS", None)
+        attributes = {key: json.dumps(value) for key, value in attributes.items()}
+        found[str(node.parent.relative_to("all.zarr"))] = attributes, names
     return found
 
 
@@ -171,15 +173,67 @@ def check_against_netcdf4(path, written=()):
             assert tuple(nodes[name][1] or ()) == variable.dimensions, name
         for name, node in [*variables.items(), *groups_of(file)]:
             expected = {key: as_json(node.getncattr(key)) for key in node.ncattrs()}
-            found = nodes[name][0]
-            # A store spells the marker of gaps in its own way, which xarray is asked about below.
-            assert ("_FillValue" in found) == ("_FillValue" in expected), name
-            assert found | {"_FillValue": 0} == expected | {"_FillValue": 0}, name
+            # A store has its own place for the marker of gaps, where xarray is asked about it.
+            expected.pop("_FillValue", None)
+            assert nodes[name][0] == expected, name
 
 
 @pytest.mark.parametrize("path", NETCDF_FILES)
 def test_other_projects_netcdf_files_agree_with_netcdf4(path):
     check_against_netcdf4(SCIENCE / path)
+
+
+def attributes_of(node):
+    # In a store, xarray hides those that may be NCZarr's.
+    kept = {key: it for key, it in node.attrs.items() if not key.lower().startswith("_nc")}
+    return {key: as_json(value) for key, value in kept.items()}
+
+
+def check_against_xarray(path, *options):
+    succeed("convert", path, "whole.zarr", "--overwrite", *options)
+    with netCDF4.Dataset(path) as file:
+        groups = [name.strip(".") or None for name, _ in groups_of(file)]
+    for group in groups:
+        # The times of some files cannot be decoded, but their units are compared.
+        settings = {"group": group, "decode_times": False, "decode_timedelta": False}
+        with xarray.open_dataset(path, engine="netcdf4", **settings) as expected:
+            found = xarray.open_dataset("whole.zarr", engine="zarr", **settings)
+            assert set(found.coords) == set(expected.coords)
+            assert set(found.variables) == set(expected.variables)
+            for name, ours, theirs in [
+                (".", found, expected),
+                *((name, found.variables[name], it) for name, it in expected.variables.items()),
+            ]:
+                assert attributes_of(ours) == attributes_of(theirs), name
+            for name, theirs in expected.variables.items():
+                ours = found.variables[name]
+                assert ours.dims == theirs.dims, name
+                if "scale_factor" in theirs.encoding or "add_offset" in theirs.encoding:
+                    # JSON has no float32, so xarray unpacks a store with more digits.
+                    reach = np.nanmax(np.abs(theirs.values), initial=0)
+                    np.testing.assert_allclose(ours, theirs, 0, reach * 1e-6, err_msg=name)
+                else:
+                    assert ours.equals(theirs), name
+
+
+@pytest.mark.parametrize("options", [[], ["--zarr-version", 2]], ids=["default", "2"])
+@pytest.mark.parametrize("path", NETCDF_FILES)
+def test_xarray_finds_the_same_dataset_in_the_store(path, options):
+    check_against_xarray(SCIENCE / path, *options)
+
+
+@pytest.mark.parametrize("marker", [None, b" "])
+@pytest.mark.parametrize("kind", ["NETCDF3_CLASSIC", "NETCDF4"])
+def test_xarray_finds_the_same_characters(kind, marker):
+    with netCDF4.Dataset("in.nc", "w", format=kind) as file:
+        axes = [file.createDimension("station"), file.createDimension("letters", 6)]
+        for name in ("station", "raw", "decoded"):
+            variable = file.createVariable(name, "S1", axes, fill_value=marker)
+            variable[:] = np.array([b"Oslo", b"", "Köln".encode()], "S6").view("S1").reshape(3, 6)
+        file["decoded"].setncattr("_Encoding", "utf-8")
+        file.createVariable("flag", "S1", axes[:1], fill_value=marker)[:2] = [b"1", b"4"]
+        file.createVariable("height", "f4", axes[:1])[:] = [1, 2, 3]
+    check_against_xarray("in.nc")
 
 
 def fill_netcdf(rng, group, dimensions, types, depth):

@@ -13,7 +13,9 @@ use crate::boxes::{Shifted, Writer, whole};
 use crate::dataset::{Dataset, Fate, Variable, scopes};
 use crate::description::{Annotation, Description};
 use crate::error::{Error, Result};
-use crate::format::zarr::{Design, NewArray, Store, check_names, consolidate, write_group};
+use crate::format::zarr::{
+    Design, NewArray, Store, check_names, consolidate, needs_version_2, write_group,
+};
 use crate::format::{Contents, Opened, Outline};
 use crate::format_name::Format;
 use crate::hint::Setting;
@@ -55,6 +57,15 @@ struct Copied {
 pub(super) fn version(settings: &Settings, source: &Opened, folder: Option<&Path>) -> u8 {
     let of_source = || match &source.contents {
         Contents::Nameless(arrays) => arrays.first()?.notes.version,
+        // These have no version of their own, and must convert whole without being told one.
+        Contents::Named(_) if matches!(source.format, Format::Netcdf | Format::Hdf5) => {
+            let names =
+                settings.array.clone().map_or_else(|| source.names().ok(), |it| Some(vec![it]))?;
+            let mut arrays = names.iter().filter_map(|name| source.named(name).ok());
+            arrays
+                .any(|it| needs_version_2(it.description.item_type(), it.notes.missing.as_deref()))
+                .then_some(2)
+        }
         Contents::Named(container) => container.zarr_version(),
     };
     let asked = settings.zarr_version.or(settings.shards.as_ref().map(|_| 3));

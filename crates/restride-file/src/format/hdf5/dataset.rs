@@ -22,7 +22,7 @@ use crate::format::attributes::{marker_letters, take_marker};
 use crate::format::netcdf::default_fill;
 use crate::format_name::Format;
 use crate::item_type::ItemType;
-use crate::text::tuple;
+use crate::text::{quote, tuple};
 
 /// The size of the chunks that we cut a run into, where it cannot be read as it lies.
 const PIECE_BYTES: usize = 256 << 10;
@@ -132,8 +132,9 @@ impl<'a> Dataset<'a> {
                 }
             }
         };
-        let unnamed = "its items are an enumeration, of which only the numbers are kept";
-        array.description.warnings.extend(is_enumeration.then(|| unnamed.to_owned()));
+        let unnamed =
+            || format!("{} is an enumeration, of which only the numbers are kept", quote(name));
+        array.description.warnings.extend(is_enumeration.then(unnamed));
         array.notes = Notes {
             attributes,
             fill,

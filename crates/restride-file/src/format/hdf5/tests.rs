@@ -4,7 +4,7 @@ use super::checksum::IS_WAIVED;
 use crate::format::samples::{
     count_refused_mutants, items, names, open, read_all, sample, scratch,
 };
-use crate::{Error, ErrorKind, Format};
+use crate::{Conversion, Error, ErrorKind, Format};
 
 const SAMPLES: [&str; 2] = ["run.h5", "run_earliest.h5"];
 
@@ -74,6 +74,15 @@ fn text_and_records_have_numpys_types() {
         assert_eq!(events.description.item_type().literal(), record);
         assert_eq!(items(&path, "events").unwrap(), b"\x01\x3f\0\0\0on\0\x09\x40\0\0\0off");
     }
+}
+
+#[test]
+fn a_store_has_version_2_only_if_an_array_needs_it() {
+    let folder = scratch();
+    let [whole, frames] = ["whole.zarr", "frames.zarr"].map(|name| folder.path().join(name));
+    Conversion::new(sample("run.h5"), &whole).run().unwrap();
+    Conversion::new(sample("run.h5"), &frames).array("frames").run().unwrap();
+    assert!(whole.join("events/.zarray").exists() && frames.join("zarr.json").exists());
 }
 
 #[test]

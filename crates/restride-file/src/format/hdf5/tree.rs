@@ -19,6 +19,7 @@ use crate::format::room::Pay;
 
 /// The library follows no more soft links in one path.
 const MAX_SOFT_LINKS: usize = 16;
+const MAX_SOFT_BYTES: usize = 4096;
 /// The limit on all paths together.
 const MAX_PATH_BYTES: usize = 64 << 20;
 
@@ -42,6 +43,13 @@ pub(super) enum Body {
     NamedType,
     /// It is refused only if it is needed.
     Unreadable(ErrorKind, String),
+}
+
+/// The soft links that have been followed for one path, and the length of their text.
+#[derive(Default)]
+struct Trail {
+    links: usize,
+    bytes: usize,
 }
 
 fn join(group: &str, name: &str) -> String {
@@ -135,7 +143,7 @@ impl Tree {
         for group in &self.objects {
             let Body::Group(links) = &group.body else { continue };
             for link in as_created(links) {
-                let found = self.follow(group, link, &mut 0);
+                let found = self.follow(group, link, &mut Trail::default());
                 if found.map_or(true, |found| found.is_some_and(|it| it.axes().is_some())) {
                     let renamed =
                         link.name.strip_prefix(NOT_A_COORDINATE).filter(|_| self.is_netcdf);
@@ -151,7 +159,7 @@ impl Tree {
         let (group, last) = name.rsplit_once('/').unwrap_or(("", name));
         let renamed = self.is_netcdf.then(|| format!("{group}/{NOT_A_COORDINATE}{last}"));
         for path in renamed.as_deref().into_iter().chain([name]) {
-            if let Some(object) = self.find(&self.objects[0], path, &mut 0)? {
+            if let Some(object) = self.find(&self.objects[0], path, &mut Trail::default())? {
                 return Ok(object.axes().map(|axes| (object.address, axes)));
             }
         }
@@ -162,7 +170,7 @@ impl Tree {
         &'a self,
         group: &'a Object,
         path: &str,
-        soft_links: &mut usize,
+        trail: &mut Trail,
     ) -> Result<Option<&'a Object>> {
         let mut object = if path.starts_with('/') { &self.objects[0] } else { group };
         for name in path.split('/').filter(|name| !matches!(*name, "" | ".")) {
@@ -170,7 +178,7 @@ impl Tree {
             let Ok(nth) = links.binary_search_by(|link| (*link.name).cmp(name)) else {
                 return Ok(None);
             };
-            let Some(member) = self.follow(object, &links[nth], soft_links)? else {
+            let Some(member) = self.follow(object, &links[nth], trail)? else {
                 return Ok(None);
             };
             object = member;
@@ -183,7 +191,7 @@ impl Tree {
         &'a self,
         group: &'a Object,
         link: &Link,
-        soft_links: &mut usize,
+        trail: &mut Trail,
     ) -> Result<Option<&'a Object>> {
         match &link.target {
             Target::Object(address) => match self.at(*address) {
@@ -192,10 +200,12 @@ impl Tree {
                 }
                 object => Ok(object),
             },
-            Target::Path(_) if *soft_links == MAX_SOFT_LINKS => Ok(None),
+            Target::Path(_) if trail.links == MAX_SOFT_LINKS => Ok(None),
             Target::Path(path) => {
-                *soft_links += 1;
-                self.find(group, path, soft_links)
+                const MAX: usize = MAX_SOFT_BYTES;
+                *trail = Trail { links: trail.links + 1, bytes: trail.bytes + path.len() };
+                ensure!(trail.bytes <= MAX, Limit, "its soft links pass the limit of {MAX} bytes");
+                self.find(group, path, trail)
             }
             Target::Elsewhere(what) => Err(fault!(Format, "{what} is not supported")),
         }

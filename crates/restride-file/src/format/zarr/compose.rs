@@ -198,3 +198,9 @@ pub(crate) fn check_names<'a>(
         None => Ok(()),
     }
 }
+
+/// Whether version 3 lacks the type of these items, or a way to say that `missing` marks a gap.
+pub(crate) fn needs_version_2(item_type: &ItemType, missing: Option<&[u8]>) -> bool {
+    item_type.structure().and_then(|structure| type_text(&structure, 3)).is_err()
+        || missing.is_some_and(|item| missing_text(item, item_type, 3).is_err())
+}

@@ -20,7 +20,7 @@ mod summary;
 mod transfer;
 mod write;
 
-pub(crate) use compose::{Design, check_names, write_group};
+pub(crate) use compose::{Design, check_names, needs_version_2, write_group};
 pub(super) use keys::Keys;
 pub(super) use read::StoredArray;
 pub(crate) use storage::Storage;
