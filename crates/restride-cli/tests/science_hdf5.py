@@ -4,6 +4,7 @@ import ctypes
 import hashlib
 import json
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -611,3 +612,13 @@ def test_a_million_chunks_keep_the_budget(version):
             dataset[row] = values[row]
     assert peak_mebibytes("convert", "in.h5", "out.npy", "--memory", "16M") < 16 + 32
     assert_equal(np.load("out.npy"), values)
+
+
+@pytest.mark.parametrize("kind", ["NETCDF3_CLASSIC", "NETCDF4"])
+def test_attributes_are_paid_from_the_budget(kind):
+    with netCDF4.Dataset("in.nc", "w", format=kind) as file:
+        for nth in range(30):
+            file.createVariable(f"v{nth}", "i4").setncattr("history", "x" * 200_000)
+    refusal = run("convert", "in.nc", "out.zarr", "--memory", "16M").stderr
+    enough = int(re.search(r"--memory (\d+)M would do", refusal)[1])
+    assert peak_mebibytes("convert", "in.nc", "out.zarr", "--memory", f"{enough}M") < enough + 32

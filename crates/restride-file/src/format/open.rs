@@ -13,7 +13,7 @@ use super::npz::Npz;
 use super::packed::Packed;
 use super::pipe::{Pipe, drain, explain_by, more_follows};
 use super::raw::{RawFormat, with_rest};
-use super::room::Room;
+use super::room::{Payer, Room};
 use super::safetensors::{self, Safetensors};
 use super::zarr::{Keys, Store};
 use super::zip::{self, Zip};
@@ -279,20 +279,17 @@ impl Opener<'_> {
         first: &[u8],
         (region, length): (&Region, u64),
     ) -> Result<Option<Opened>> {
-        const NAME_COPIES: usize = 8;
         let (file, room) = ((region.clone(), length), Room(self.memory));
-        let pay = &|arrays, text_bytes: usize| {
-            self.pay(|| Ok(Listing { held_bytes: text_bytes.saturating_mul(NAME_COPIES), arrays }))
-        };
+        let payer = Payer { budget: self.budget, wanted: self.wanted };
         let is_netcdf = netcdf::is_start(first) && !safetensors::is_start(first);
         let (format, container): (_, Box<dyn Container>) = if is_netcdf {
-            (Format::Netcdf, Box::new(Netcdf::open(file, room, pay)?))
+            (Format::Netcdf, Box::new(Netcdf::open(file, room, payer)?))
         } else {
             // Any bytes may come before HDF5, but a file of another format may also hold one.
             let is_other = check_known(first).is_ok() && !first.starts_with(hdf5::MAGIC);
             let found = if is_other { None } else { hdf5::find_superblock(region, length)? };
             let Some(superblock) = found else { return Ok(None) };
-            let file = Hdf5::open(file, superblock, room, pay)?;
+            let file = Hdf5::open(file, superblock, room, payer)?;
             (file.format(), Box::new(file))
         };
         let opened = Opened::new(&region.path, format, Contents::Named(container));

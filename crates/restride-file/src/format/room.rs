@@ -2,6 +2,8 @@
 
 use std::fmt::Display;
 
+use super::listing::{Listing, Wanted};
+use crate::budget::Budget;
 use crate::error::{Result, ensure, fault};
 use crate::hint::Setting;
 
@@ -11,13 +13,37 @@ const MAX_METADATA_BYTES: usize = 64 << 20;
 const FREE_BYTES: usize = 1 << 20;
 /// The budget holds a larger piece this many times, as it is parsed and passed on.
 const COPIES: u64 = 8;
+/// Attributes are held as JSON, in which numbers are longer, for the source and for the target.
+const ATTRIBUTE_COPIES: usize = 5;
 
 /// The memory budget.
 #[derive(Clone, Copy)]
 pub(super) struct Room(pub(super) u64);
 
-/// Pays from the budget for so many more names of arrays, and so many bytes of text.
-pub(super) type Pay<'a> = &'a dyn Fn(usize, usize) -> Result<()>;
+/// What pays for the contents of a file, if anything does.
+#[derive(Clone, Copy)]
+pub(super) struct Payer<'a> {
+    pub(super) budget: Option<&'a Budget>,
+    pub(super) wanted: Wanted<'a>,
+}
+
+impl Payer<'_> {
+    /// Pays for a part of the reader's own list of contents, as that grows.
+    pub(super) fn pay_for_list(self, held_bytes: usize) -> Result<()> {
+        self.pay(Listing { held_bytes, arrays: 0 })
+    }
+
+    /// Pays for what a conversion makes of the arrays, and of attributes that take so many bytes
+    /// in the file. It is done at once, so that a refusal names a budget that would do.
+    pub(super) fn pay_for_arrays(self, arrays: usize, attribute_bytes: usize) -> Result<()> {
+        let copies = if matches!(self.wanted, Wanted::All) { ATTRIBUTE_COPIES } else { 0 };
+        self.pay(Listing { held_bytes: attribute_bytes.saturating_mul(copies), arrays })
+    }
+
+    fn pay(self, listing: Listing) -> Result<()> {
+        self.budget.map_or(Ok(()), |budget| listing.pay(budget, self.wanted))
+    }
+}
 
 impl Room {
     pub(super) fn check(self, bytes: u64, what: impl Display) -> Result<()> {

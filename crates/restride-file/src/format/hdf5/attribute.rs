@@ -83,6 +83,16 @@ impl Attribute {
         })
     }
 
+    /// About what it takes in the file, with its strings in the heap.
+    pub(super) fn bytes(&self, reader: &Reader) -> usize {
+        let text = self.value(reader).ok().filter(|it| matches!(it.datatype.class, Class::Text));
+        let lengths = text.iter().flat_map(Value::items).map(|handle| number(&handle[..4]));
+        let stored = (self.name.len() + self.items.left()) as u64;
+        // A damaged length is found out when the string is read.
+        usize::try_from(lengths.fold(stored, u64::saturating_add).min(reader.file.length))
+            .unwrap_or(usize::MAX)
+    }
+
     pub(super) fn value(&self, reader: &Reader) -> Result<Value> {
         let part = |block: &Block, flag: u8, kind: Kind| match self.flags & flag {
             0 => Ok(block.clone()),

@@ -10,7 +10,7 @@ use super::tree::Tree;
 use crate::error::Result;
 use crate::format::array::{Array, Container, Outline};
 use crate::format::attributes::AttributeText;
-use crate::format::room::{Pay, Room};
+use crate::format::room::{Payer, Room};
 use crate::format_name::Format;
 use crate::io::Region;
 use crate::text::quote;
@@ -25,10 +25,10 @@ impl Hdf5 {
         (region, length): (Region, u64),
         superblock: u64,
         room: Room,
-        pay: Pay<'_>,
+        payer: Payer<'_>,
     ) -> Result<Self> {
         let file = File::open(region, length, superblock, room)?;
-        Ok(Self { tree: Tree::read(&file.reader()?, pay)?, file })
+        Ok(Self { tree: Tree::read(&file.reader()?, payer)?, file })
     }
 
     pub(in crate::format) fn format(&self) -> Format {

@@ -15,11 +15,13 @@ use super::header::{Header, Kind};
 use super::links::{Link, Target, is_group, links};
 use crate::error::{Error, ErrorKind, Result, ensure, fault};
 use crate::format::listing::check_count;
-use crate::format::room::Pay;
+use crate::format::room::Payer;
 
 /// The library follows no more soft links in one path.
 const MAX_SOFT_LINKS: usize = 16;
 const MAX_SOFT_BYTES: usize = 4096;
+/// What a link and its object take in the tree, beside their text.
+const ENTRY_BYTES: usize = 256;
 /// The limit on all paths together.
 const MAX_PATH_BYTES: usize = 64 << 20;
 
@@ -63,24 +65,27 @@ fn as_created(links: &[Link]) -> Vec<&Link> {
 }
 
 impl Tree {
-    pub(super) fn read(reader: &Reader, pay: Pay<'_>) -> Result<Self> {
+    pub(super) fn read(reader: &Reader, payer: Payer<'_>) -> Result<Self> {
         let (mut heap, mut is_netcdf, root) = (GlobalHeap::default(), false, reader.file.root);
+        let mut attribute_bytes = 0;
         let mut read = |address: u64| -> Result<Body> {
             let header = Header::read(reader, address)?;
+            let attributes = attributes(reader, &header);
+            // Damage to a group's attributes is reported when they are needed.
+            let readable = attributes.as_deref().unwrap_or_default();
+            let sizes = readable.iter().map(|attribute| attribute.bytes(reader));
+            attribute_bytes = sizes.fold(attribute_bytes, usize::saturating_add);
+            is_netcdf |=
+                readable.iter().any(is_of_netcdf) && (address == root || !is_group(&header));
             if is_group(&header) {
-                // Damage to the attributes is reported when they are needed.
-                let marks =
-                    || attributes(reader, &header).is_ok_and(|it| it.iter().any(is_of_netcdf));
-                is_netcdf |= address == root && marks();
                 return links(reader, &header).map(Body::Group);
             } else if !is_dataset(&header) {
                 ensure!(header.has(Kind::Datatype), Format, "it is no group, dataset or type");
                 return Ok(Body::NamedType);
             }
             let space = Dataspace::parse(required(reader, &header, Kind::Dataspace)?)?;
-            let attributes = attributes(reader, &header)?;
-            let axes = Axes::read((reader, &mut heap), &space, &attributes)?;
-            is_netcdf |= axes.is_bare || attributes.iter().any(is_of_netcdf);
+            let axes = Axes::read((reader, &mut heap), &space, &attributes?)?;
+            is_netcdf |= axes.is_bare;
             Ok(Body::Dataset(axes))
         };
         let mut objects =
@@ -97,7 +102,7 @@ impl Tree {
             match &body {
                 Body::Group(links) => {
                     let path = object.path.clone();
-                    let bytes = links.iter().map(|link| path.len() + 1 + link.bytes()).sum();
+                    let bytes: usize = links.iter().map(|link| path.len() + 1 + link.bytes()).sum();
                     (names, path_bytes) = (names + links.len(), path_bytes + bytes);
                     check_count(names)?;
                     ensure!(
@@ -105,7 +110,7 @@ impl Tree {
                         Limit,
                         "its paths are longer than the limit of {MAX_PATH_BYTES} bytes in all"
                     );
-                    pay(links.len(), bytes)?;
+                    payer.pay_for_list(links.len() * ENTRY_BYTES + 4 * bytes)?;
                     for link in as_created(links) {
                         let Target::Object(address) = link.target else { continue };
                         if *by_address.entry(address).or_insert(objects.len()) == objects.len() {
@@ -115,12 +120,13 @@ impl Tree {
                     }
                 }
                 _ if next == 0 => return Err(fault!(Format, "its root is no group")),
-                Body::Dataset(axes) => pay(0, axes.bytes() / 4)?,
+                Body::Dataset(axes) => payer.pay_for_list(axes.bytes())?,
                 _ => {}
             }
             objects[next].body = body;
             next += 1;
         }
+        payer.pay_for_arrays(names, attribute_bytes)?;
         let datasets = objects.iter_mut().filter_map(|Object { address, path, body }| match body {
             Body::Dataset(axes) => Some((*address, path.rsplit('/').next()?, axes)),
             _ => None,

@@ -9,7 +9,7 @@ use crate::description::Description;
 use crate::error::{Result, ensure};
 use crate::format::array::{Array, Container, Data, Notes, Outline};
 use crate::format::attributes::take_marker;
-use crate::format::room::{Pay, Room};
+use crate::format::room::{Payer, Room};
 use crate::format_name::Format;
 use crate::io::Region;
 use crate::text::quote;
@@ -34,9 +34,9 @@ impl Netcdf {
     pub(in crate::format) fn open(
         (region, length): (Region, u64),
         room: Room,
-        pay: Pay<'_>,
+        payer: Payer<'_>,
     ) -> Result<Self> {
-        let header = Header::read((&region, length), room, pay)?;
+        let header = Header::read((&region, length), room, payer)?;
         let mut by_name = HashMap::new();
         for (nth, Variable { name, .. }) in header.variables.iter().enumerate() {
             let is_new = by_name.insert(name.clone(), nth).is_none();

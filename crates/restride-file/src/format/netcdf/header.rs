@@ -6,7 +6,7 @@ use super::types::scalar_of;
 use crate::error::{Error, Result, ensure, fault};
 use crate::format::attributes::AttributeText;
 use crate::format::listing::check_count;
-use crate::format::room::{Pay, Room};
+use crate::format::room::{Payer, Room};
 use crate::io::Region;
 use crate::item_type::Scalar;
 
@@ -180,7 +180,7 @@ impl Parser {
 }
 
 impl Header {
-    pub(super) fn read(file: (&Region, u64), room: Room, pay: Pay<'_>) -> Result<Self> {
+    pub(super) fn read(file: (&Region, u64), room: Room, payer: Payer<'_>) -> Result<Self> {
         let mut parser = Parser::new(file, 0, 0, room)?;
         let version = parser.bytes(4)?[3];
         parser.version = version;
@@ -191,16 +191,18 @@ impl Header {
         check_count(count)?;
         for _ in 0..count {
             let dimension = (parser.name()?, parser.count()?);
-            pay(0, dimension.0.len() + 8)?;
+            payer.pay_for_list(dimension.0.len() + size_of_val(&dimension))?;
             dimensions.push(dimension);
         }
         let (attributes, count) = (parser.skip_attributes()?, parser.list(VARIABLES)?);
-        check_count(count).and_then(|()| pay(count, 0))?;
+        check_count(count)?;
         for _ in 0..count {
             let variable = parser.variable(&dimensions)?;
-            pay(0, variable.name.len() + variable.dimensions.len())?;
+            payer.pay_for_list(2 * variable.name.len() + size_of_val(&variable.dimensions[..]))?;
             variables.push(variable);
         }
+        // Most of a header is attributes.
+        payer.pay_for_arrays(count, parser.position as usize)?;
         if variables.iter().any(|variable| variable.start < parser.position) {
             return Err(parser.damaged("a variable begins within it"));
         }
