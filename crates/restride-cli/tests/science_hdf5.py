@@ -77,7 +77,7 @@ def documents(path):
     """The attributes, as JSON, and the dimension names of each node, once the file is a store."""
     succeed("convert", path, "all.zarr", "--each", "*", "--zarr-version", 2, "--overwrite")
     found = {}
-    for node in Path("all.zarr").rglob(".z[ag][r]*"):
+    for node in [*Path("all.zarr").rglob(".zarray"), *Path("all.zarr").rglob(".zgroup")]:
         file = node.with_name(".zattrs")
         attributes = json.loads(file.read_text()) if file.exists() else {}
         names = attributes.pop("_ARRAY_DIMENSIONS", None)
