@@ -15,6 +15,7 @@ from . import _native
 # The keywords of `convert` that a worker needs, in the order in which they come from there.
 KEYWORDS = (
     *("array", "unscaled", "dtype", "shape", "offset", "input_order", "ignore_rest"),
+    *("each", "keep", "drop", "rename", "dims"),
     *("order", "chunks", "shards", "compress", "zarr_version"),
     *("memory", "threads"),
 )

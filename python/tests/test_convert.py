@@ -52,7 +52,7 @@ def assert_untouched(folder):
             [("pad", [(0, 0), (1, 0), (2, 3)], {"constant_values": 7})],
             np.pad(VOLUME, [(0, 0), (1, 0), (2, 3)], constant_values=7),
         ),
-        ([("roll", (1, 0, -2))], np.roll(VOLUME, (1, -2), (0, 2))),
+        ([("roll", (1, -2), (0, 2))], np.roll(VOLUME, (1, -2), (0, 2))),
         ([("roll", 7), ("roll", 1, -1)], np.roll(np.roll(VOLUME, 7), 1, -1)),
         ([("take", np.array([2, 0], "u8"), 1)], VOLUME[:, [2, 0]]),
         ([("take", [-1, 9])], VOLUME.take([-1, 9])),
@@ -117,6 +117,7 @@ def test_explain_writes_nothing(folder):
         ([("turn", 1)], {}, ValueError, "slice, permute, .* not .turn."),
         ([(2, 0, 1)], {}, TypeError, "a pair such as"),
         ([("flip", 0, 1)], {}, TypeError, "flip takes axis"),
+        ([("roll", (1, 2))], {}, ValueError, "several shifts need their axes"),
         ([("pad", -1)], {}, ValueError, "negative"),
         ([("pad", 1, "constant", 0.5)], {}, TypeError, "`0.5` is not a value of >u2"),
         ([("take", [4], 0)], {}, IndexError, "take: "),
@@ -127,7 +128,7 @@ def test_explain_writes_nothing(folder):
         ([], {"chunks": 4}, ValueError, "only for Zarr"),
         ([], {"memory": 1000}, ValueError, "below the least"),
         ([("stretch", [2])], {}, ValueError, "a factor for each"),
-        ([("flip", (0, 1))], {}, TypeError, "flip: the axis must be an integer, not tuple"),
+        ([("flip", 0.5)], {}, TypeError, "flip: an axis .* must be an integer, not float"),
         ([], {"dtype": "u8", "shape": -1}, TypeError, "uint8 for one byte or uint64"),
         ([], {"memory": 1e9}, TypeError, "memory must be an integer, not float"),
         ([], {"memory": -1}, ValueError, "negative"),
@@ -153,7 +154,7 @@ def test_files_that_hold_no_plain_array():
     np.savez("several.npz", VOLUME, VOLUME)
     with pytest.raises(TypeError, match="objects"):
         restride.convert("objects.npy", "out.npy")
-    with pytest.raises(ValueError, match="`arr_0`, `arr_1`.*array=.*each="):
+    with pytest.raises(ValueError, match="`arr_0`, `arr_1`.*array=.*to='zarr'"):
         restride.convert("several.npz", "out.npy")
 
 
@@ -236,7 +237,7 @@ def test_a_list_of_sources_is_joined():
 
 def test_nothing_is_lost_in_silence(folder):
     (folder / "two.npy").write_bytes((folder / "in.npy").read_bytes() * 2)
-    with pytest.raises(ValueError, match=r"several arrays.*convert\(\[source\].*ignore_rest=True"):
+    with pytest.raises(ValueError, match=r'several arrays.*\("stack", axis\).*ignore_rest=True'):
         restride.convert("two.npy", "out.npy")
     assert restride.convert("two.npy", "out.npy", ignore_rest=True) == VOLUME.shape
     assert restride.convert(["two.npy"], "out.npy") == (2, *VOLUME.shape)
@@ -360,8 +361,6 @@ def test_an_object_that_does_not_fit_or_fails_is_reported(folder):
         with pytest.raises(error, match=cause):
             restride.convert(source, target)
     assert_untouched(folder)
-    with pytest.warns(RuntimeWarning, match="mask"):
-        restride.convert(np.ma.masked_less(VOLUME, 5), "out.npy")
 
 
 def test_a_hint_is_worded_for_python_and_leaves_names_alone(folder):

@@ -5,10 +5,12 @@ use std::sync::Arc;
 
 use crate::conversion::Conversion;
 use crate::error::{Result, fault};
+pub use crate::format::collection::{Collection, Member};
 use crate::format::foreign::Foreign;
-pub use crate::format::foreign::Sliceable;
+pub use crate::format::foreign::{Incoming, Sliceable, Traits};
+use crate::format_name::Format;
 pub use crate::job::{Executor, Outcome};
-use crate::job::{Job, Place, check_places, run_ticket};
+use crate::job::{Job, Place, check_places, find_target, run_ticket};
 use crate::progress::{Progress, Watch};
 
 pub mod parse {
@@ -19,13 +21,19 @@ pub mod parse {
 
 /// The methods of a [`Conversion`] for a front end.
 pub trait FrontEnd {
-    /// Puts `array` in place of the source of this number.
+    /// Puts `objects` in place of the source of this number.
     #[must_use]
-    fn sliceable_source(self, number: usize, array: Arc<dyn Sliceable>) -> Self;
+    fn object_source(self, number: usize, objects: Collection) -> Self;
 
     /// Puts `array` in place of the target. If it may overlap a source, all is read first.
     #[must_use]
     fn sliceable_target(self, array: Arc<dyn Sliceable>, may_overlap: bool) -> Self;
+
+    /// The target's format, unless that is to be the source's.
+    fn target_format(&self) -> Result<Option<Format>>;
+
+    /// The budget, in bytes.
+    fn budget(&self) -> u64;
 
     /// Describes every array that was changed. With an `executor`, its workers write the chunks. Each
     /// must be given an equal conversion, whose number of threads is set.
@@ -44,12 +52,20 @@ pub trait FrontEnd {
 }
 
 impl FrontEnd for Conversion {
-    fn sliceable_source(self, number: usize, array: Arc<dyn Sliceable>) -> Self {
-        self.with(|it| it.sources[number] = Place::Foreign(Foreign(array)))
+    fn object_source(self, number: usize, objects: Collection) -> Self {
+        self.with(|it| it.sources[number] = Place::Objects(objects.into()))
     }
 
     fn sliceable_target(self, array: Arc<dyn Sliceable>, may_overlap: bool) -> Self {
         self.with(|it| (it.target, it.may_overlap) = (Place::Foreign(Foreign(array)), may_overlap))
+    }
+
+    fn target_format(&self) -> Result<Option<Format>> {
+        Ok(find_target(&self.settings)?.1)
+    }
+
+    fn budget(&self) -> u64 {
+        self.settings.memory
     }
 
     fn run_each(

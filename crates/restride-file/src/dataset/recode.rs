@@ -18,6 +18,8 @@ enum Gaps {
     Marked(Vec<u8>),
     /// The result has no way to show one.
     Refused,
+    /// As `Refused`, but the items are not asked to change.
+    Masked,
 }
 
 impl Dataset {
@@ -29,6 +31,15 @@ impl Dataset {
                 && (it.meaning.packing.is_some() || it.scalar().is_some_and(Scalar::is_float))
         };
         self.variables.iter_mut().filter(is_needed).try_for_each(|it| it.unpack(planning))
+    }
+
+    /// Has the conversion fail if it meets a gap among integers, whose marker would pass for a value.
+    pub(crate) fn refuse_marked_gaps(&mut self, planning: &Planning<'_, '_>) -> Result<()> {
+        let is_marked = |it: &&mut Variable| it.fate == Fate::Written && it.has_markers();
+        self.variables.iter_mut().filter(is_marked).try_for_each(|variable| {
+            let own = variable.task()?.item_type.clone();
+            variable.recode(&own, Astype::new(own.dtype()), Gaps::Masked, planning)
+        })
     }
 }
 
@@ -229,6 +240,16 @@ impl Variable {
                     }
                     false => fault!(ItemType, "{cause}").hint(Setting::Saturate, "makes it 0"),
                 });
+            }
+            Gaps::Masked => {
+                care.markers = self.meaning.markers.clone();
+                let error =
+                    fault!(ItemType, "it has masked items, which {to} can show only in Zarr");
+                care.on_gap = alarm(
+                    error
+                        .hint(Setting::Unpack, "gives floats with NaN for them")
+                        .hint(Setting::Unscaled, "gives the numbers under the mask"),
+                );
             }
             Gaps::Marked(marker) => {
                 if let Some(number) = Label::of_item(&marker, new).filter(|it| !it.is_gap()) {

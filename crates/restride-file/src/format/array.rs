@@ -119,6 +119,11 @@ pub(crate) trait Container {
         None
     }
 
+    /// Whether its arrays lie in files that we can reach.
+    fn has_files(&self) -> bool {
+        true
+    }
+
     /// The groups that have consolidated metadata, parents first.
     fn consolidated_groups(&self) -> Result<Vec<String>> {
         Ok(Vec::new())

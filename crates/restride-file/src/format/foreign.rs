@@ -7,7 +7,7 @@ use std::sync::Arc;
 use restride::internal::AxisNeed;
 use restride::{Layout, Order};
 
-use super::array::{Array, Data};
+use super::array::{Array, Data, Notes};
 use crate::boxes::{Chunks, Sink, Source, combinations, window};
 use crate::codec::Workspace;
 use crate::description::Description;
@@ -21,6 +21,54 @@ use crate::text::tuple;
 /// What a slice of an array with no chunks is taken to cost at least.
 const PAGE_BYTES: usize = 32 << 10;
 
+/// What an array says about itself beside its items.
+#[derive(Debug, Default)]
+pub struct Traits {
+    /// The shape of the boxes that it is best sliced in.
+    pub chunks: Option<Vec<usize>>,
+    /// The shape of the boxes of chunks that it stores together.
+    pub shards: Option<Vec<usize>>,
+    /// The names of its axes.
+    pub dimensions: Option<Vec<Option<String>>>,
+    /// A JSON object, without the marker.
+    pub attributes: Option<String>,
+    /// The item that a chunk which is not stored consists of.
+    pub fill: Option<Vec<u8>>,
+    /// The item that stands for a gap.
+    pub marker: Option<Vec<u8>>,
+    /// Whether its user sees a mask, and never the marker.
+    pub has_mask: bool,
+    /// Whether its items stand for strings of any length, which have been read into memory.
+    pub is_text: bool,
+    /// The memory that its items were read into.
+    pub loaded_bytes: usize,
+    /// The version of Zarr that it is stored in, if it is.
+    pub zarr_version: Option<u8>,
+    /// Whether, as a target, it packs real numbers of any type.
+    pub packs: bool,
+}
+
+impl Traits {
+    pub(super) fn held_bytes(&self) -> usize {
+        const ATTRIBUTE_COPIES: usize = 4;
+        self.loaded_bytes + ATTRIBUTE_COPIES * self.attributes.as_ref().map_or(0, String::len)
+    }
+}
+
+/// What the items that a target is about to get stand for.
+pub struct Incoming<'a> {
+    /// Their type.
+    pub item_type: &'a ItemType,
+    /// The names of their axes.
+    pub dimensions: Vec<Option<String>>,
+    /// The items that stand for gaps.
+    pub markers: &'a [Vec<u8>],
+    /// Such as `days since 2000-01-01`.
+    pub units: Option<&'a str>,
+    /// Such as `noleap`.
+    pub calendar: Option<&'a str>,
+}
+
 /// An array of Python's. It is called only on the thread that runs the conversion. A method that
 /// returns `None` cancels that, and its owner reports why.
 pub trait Sliceable: Debug + Send + Sync {
@@ -30,11 +78,14 @@ pub trait Sliceable: Debug + Send + Sync {
     /// What its slices hold.
     fn item_type(&self) -> &ItemType;
 
-    /// The shape of the boxes that it is best sliced in.
-    fn chunks(&self) -> Option<&[usize]>;
+    /// Its chunks, names and attributes.
+    fn traits(&self) -> &Traits;
 
     /// Copies the slice, a range and a step for each axis, to the layout `to`, which counts items.
     fn read(&self, slice: &[(Range<usize>, usize)], buffer: &mut [u8], to: &Layout) -> Option<()>;
+
+    /// Tells a target what it will get, which it may refuse.
+    fn expect(&self, incoming: &Incoming<'_>) -> Option<()>;
 
     /// Stores a box whose items are in C order.
     fn write(&self, ranges: &[Range<usize>], items: &[u8]) -> Option<()>;
@@ -47,8 +98,9 @@ impl Foreign {
     pub(crate) fn description(&self) -> Result<Description> {
         let (item_type, shape) = (self.0.item_type().clone(), self.0.shape());
         let mut description = Description::new(Format::Npy, item_type, shape, Order::C, 0)?;
-        let fits = |chunks: &&[usize]| chunks.len() == shape.len() && !chunks.contains(&0);
-        description.chunks = self.0.chunks().filter(fits).map(<[_]>::to_vec);
+        let fits = |sizes: &Vec<usize>| sizes.len() == shape.len() && !sizes.contains(&0);
+        description.chunks = self.0.traits().chunks.clone().filter(fits);
+        description.shards = self.0.traits().shards.clone().filter(fits);
         Ok(description)
     }
 
@@ -81,7 +133,10 @@ impl Foreign {
         let (ours, theirs) = (tuple(self.0.shape()), tuple(result.shape()));
         ensure!(ours == theirs, Format, "the target has shape {ours}, but the result has {theirs}");
         let (ours, theirs) = (self.0.item_type(), result.item_type());
-        if ours.swaps(theirs).is_none_or(|words| !words.is_empty()) {
+        let is_real =
+            theirs.scalar().is_some_and(|it| "iuf".contains(it.kind) && it.small_number.is_none());
+        let is_packed = is_real && self.0.traits().packs;
+        if !is_packed && ours.swaps(theirs).is_none_or(|words| !words.is_empty()) {
             let (ours, theirs) = (ours.briefly(), theirs.briefly());
             return Err(fault!(ItemType, "the target holds {ours}, but the result {theirs}")
                 .hint_with(Setting::Astype, ours, "converts it"));
@@ -90,10 +145,20 @@ impl Foreign {
     }
 
     pub(crate) fn array(&self, memory: usize) -> Result<Array> {
-        Ok(Array::new(
-            self.description()?,
-            Data::Chunked(self.chunks(memory)?, Arc::new(self.clone())),
-        ))
+        let data = Data::Chunked(self.chunks(memory)?, Arc::new(self.clone()));
+        let (mut array, traits) = (Array::new(self.description()?, data), self.0.traits());
+        let is_item = |item: &Vec<u8>| item.len() == self.0.item_type().size();
+        let rank = self.0.shape().len();
+        array.notes = Notes {
+            version: traits.zarr_version,
+            attributes: traits.attributes.clone(),
+            fill: traits.fill.clone().filter(is_item),
+            missing: traits.marker.clone().filter(is_item),
+            dimension_names: traits.dimensions.clone().filter(|names| names.len() == rank),
+            is_text_of_any_length: traits.is_text,
+            ..Notes::default()
+        };
+        Ok(array)
     }
 }
 

@@ -3,6 +3,7 @@
 mod array;
 mod attributes;
 mod chunked;
+pub(crate) mod collection;
 pub(crate) mod foreign;
 mod gzip;
 mod hdf5;

@@ -381,7 +381,7 @@ fn blame(error: Error, path: &Path) -> Error {
 }
 
 impl Opened {
-    fn new(path: &Path, format: Format, contents: Contents) -> Self {
+    pub(super) fn new(path: &Path, format: Format, contents: Contents) -> Self {
         Self { path: path.to_owned(), format, contents, file: None, unread: None, rest: None }
     }
 
@@ -460,7 +460,9 @@ impl Opened {
             let (name, names) = (quote(name), some_of(&self.some_names()?));
             return Err(fault!(Format, "it has no array {name}, only {names}").in_file(&self.path));
         };
-        array.description.name.get_or_insert_with(|| name.to_owned());
+        // An object's own array has no name among its coordinates.
+        array.description.name =
+            array.description.name.or((!name.is_empty()).then(|| name.to_owned()));
         Ok(array)
     }
 }

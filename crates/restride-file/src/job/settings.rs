@@ -1,6 +1,7 @@
 //! All that was asked of a conversion.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
 use restride::{Options, Order};
@@ -9,6 +10,7 @@ use crate::codec::Compression;
 use crate::dataset::{Choice, Joining, Rule};
 use crate::error::{Result, ensure, fault};
 use crate::format::RawFormat;
+use crate::format::collection::Collection;
 use crate::format::foreign::Foreign;
 use crate::format_name::Format;
 use crate::hint::Setting;
@@ -20,7 +22,10 @@ use crate::step::PerAxis;
 #[derive(Clone, Debug)]
 pub(crate) enum Place {
     Path(PathBuf),
+    /// Only a target.
     Foreign(Foreign),
+    /// Only a source.
+    Objects(Arc<Collection>),
 }
 
 #[derive(Clone, Debug)]

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use super::objects;
 use super::settings::{Place, Settings};
 use crate::budget::{Budget, PART_BYTES};
 use crate::convention;
@@ -47,10 +48,10 @@ pub(super) fn open(
             // Another program may be meant to read the rest of standard input.
             if is_standard(path) { Ok(opened) } else { opened.check_is_whole().map(|()| opened) }
         }
-        Place::Foreign(foreign) => {
-            let array = foreign.array(settings.memory as usize)?;
-            Ok(Opened::of_one(format!("source {number}").as_ref(), array))
+        Place::Objects(objects) => {
+            objects.open(format!("source {number}").as_ref(), settings.memory as usize, budget)
         }
+        Place::Foreign(_) => unreachable!("only a target is one"),
     };
     settings.sources.iter().enumerate().map(open).collect()
 }
@@ -73,6 +74,7 @@ pub(super) fn dataset(
     let (rules, mut inputs) = (settings.rules()?, None::<Inputs>);
     let has_globs = rules.iter().any(|rule| !rule.globs.is_empty());
     let has_names = sources[0].container().is_some();
+    let is_one_array = only_array(&settings.sources[0]).is_some();
     ensure!(
         has_names
             || sources[0].has_coordinates()
@@ -84,7 +86,8 @@ pub(super) fn dataset(
     let globs = settings.choice.keep.iter().chain(&settings.choice.drop);
     let globs = Vec::from_iter(globs.filter(|_| focus.is_none()));
     let (mut outcomes, mut dataset) = (vec![None; globs.len()], None);
-    for source in sources {
+    for (source, place) in sources.iter_mut().zip(&settings.sources) {
+        let only = only_array(place).or(settings.array.as_deref());
         let mut add = |mut next: Dataset, takes_first: bool, planning: &mut Planning<'_, '_>| {
             planning.watch.advance(0)?;
             for (glob, outcome) in globs.iter().zip(&mut outcomes) {
@@ -115,7 +118,7 @@ pub(super) fn dataset(
             continue;
         }
         let independent = focus.filter(|it| it.is_independent).map(|it| it.name);
-        let around = settings.array.as_deref().or(independent.filter(|name| !name.is_empty()));
+        let around = only.or(independent.filter(|name| !name.is_empty()));
         let mut next = Dataset::of_several(source, around, &settings.dims, planning)?;
         // The only array of a file is taken by itself, unless it would lose its place in a dataset.
         let is_bare = matches!(source.format, Format::Npz | Format::Safetensors)
@@ -123,7 +126,7 @@ pub(super) fn dataset(
         if next.variables.len() == 1 && is_bare && !has_globs {
             next.groups.clear();
         }
-        add(next, settings.array.is_some(), planning)?;
+        add(next, only.is_some(), planning)?;
     }
     outcomes.into_iter().flatten().collect::<Result<()>>()?;
     let mut dataset = match inputs.zip(settings.join.as_ref()) {
@@ -135,7 +138,7 @@ pub(super) fn dataset(
         number.iter().for_each(|&it| dataset.variables[it].told.extend(focus.findings));
     }
     for mut rule in rules {
-        if !has_names {
+        if !has_names || is_one_array {
             rule = Rule { globs: Vec::new(), ..rule };
         }
         dataset.apply(&rule, planning)?;
@@ -143,6 +146,12 @@ pub(super) fn dataset(
     dataset.rename(&settings.renames, focus.is_none())?;
     if !planning.keeps_attributes {
         dataset.shed_meaning(planning)?;
+        objects::guard_gaps(settings, &mut dataset, planning)?;
     }
     Ok(dataset)
+}
+
+/// The name of the array that a source stands for, if its others only label that.
+fn only_array(source: &Place) -> Option<&str> {
+    if let Place::Objects(objects) = source { objects.only() } else { None }
 }

@@ -81,7 +81,8 @@ impl NewStore {
     ) -> Result<(Self, Vec<Output>)> {
         chunking::check(settings, &dataset)?;
         let is_group = !dataset.groups.is_empty();
-        let old_version = source.container().and_then(|it| it.zarr_version()).filter(|_| is_group);
+        let files = source.container().filter(|it| is_group && it.has_files());
+        let old_version = files.and_then(|it| it.zarr_version());
         let (mut arrays, mut copied, mut made) = (Vec::new(), Vec::new(), Vec::new());
         for number in 0..dataset.variables.len() {
             let variable = &dataset.variables[number];

@@ -10,7 +10,7 @@ use crate::format_name::{Format, WRITTEN};
 use crate::io::Target;
 
 /// The target, and its format unless that is to be the source's.
-pub(super) fn find_target(settings: &Settings) -> Result<(Target, Option<Format>)> {
+pub(crate) fn find_target(settings: &Settings) -> Result<(Target, Option<Format>)> {
     let Place::Path(named) = &settings.target else {
         return Ok((Target::Stream, Some(Format::Npy)));
     };
@@ -18,8 +18,8 @@ pub(super) fn find_target(settings: &Settings) -> Result<(Target, Option<Format>
         settings.format.map_or_else(|| Format::of_extension(named), |it| Ok(Some(it)))?;
     format = format.or_else(|| Store::may_be_in(named).then_some(Format::Zarr));
     let is_folder = |source: &Place| matches!(source, Place::Path(path) if path.is_dir());
-    let may_be_folder =
-        format.map_or_else(|| is_folder(&settings.sources[0]), |it| it == Format::Zarr);
+    let may_be_folder = format
+        .map_or_else(|| settings.sources.first().is_some_and(is_folder), |it| it == Format::Zarr);
     Ok((Target::find(named, may_be_folder)?, format))
 }
 

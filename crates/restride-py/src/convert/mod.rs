@@ -4,47 +4,58 @@ mod executor;
 mod hints;
 mod inspect;
 mod operations;
+mod places;
 mod sliceable;
 mod values;
 
 use std::ops::ControlFlow;
-use std::path::PathBuf;
 
 use pyo3::IntoPyObjectExt;
+use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
-use pyo3::types::{PyBytes, PyDict, PyList, PyString, PyTuple};
+use pyo3::types::{PyDict, PyString, PyTuple};
 use restride_file::internal::Executor;
 use restride_file::internal::FrontEnd;
-use restride_file::{Compression, Conversion};
+use restride_file::{Compression, Conversion, PerAxis};
 
 use crate::arguments::{self, Integers};
+use crate::errors::ensure;
 use crate::python::function;
 use executor::Submitter;
 pub use inspect::{info, show};
 use operations::Call;
-use sliceable::{Raised, Sliced};
-use values::{NAME, bytes, exception, path, raw_format, warn};
+use places::Places;
+use sliceable::Raised;
+use values::{NAME, by_axis, bytes, exception, path, raw_format, strings, warn};
 
 /// Rearrange an array of any size from one file into another, or into itself, in bounded memory.
 ///
-/// `source` is a `.npy`, `.npz`, safetensors, NIfTI or raw file, a Zarr store, or any object with
-/// `shape`, `dtype` and slicing, such as a dataset of h5py. A list of them stands for their stack.
-/// `target` is a file, a store, or such an object of the result's shape and dtype.
+/// `source` is a `.npy`, `.npz`, safetensors, netCDF, HDF5, NIfTI or raw file, or a Zarr store. It
+/// may also be a dataset or a group of xarray, zarr-python, h5py or netCDF4, or any object with
+/// `shape`, `dtype` and slicing. A list of sources stands for their stack. `target` is a file, a
+/// store, or an array of the result's shape and dtype. It returns the shape of the result, or a dict
+/// of shapes for a source of several arrays.
 ///
 /// The operations apply from left to right. Each is a pattern, as `rearrange` takes, or a tuple:
 /// ("slice", np.s_[...]), ("permute", axes), ("flip", axis), ("reshape", shape), ("tile", counts),
 /// ("stretch", factors), ("rebin", shape), ("pad", widths, mode, constant), ("roll", shift, axis),
 /// ("take", indices, axis) or ("astype", dtype, {"scale": ..., "bias": ..., "saturate": ...}). The
-/// first may be ("stack", axis) or ("concatenate", axis), to say how a list is joined. It returns the
-/// shape of the result.
+/// first may be ("stack", axis) or ("concatenate", axis), to say how a list is joined.
 ///
-/// `array` names one array of a file that has several. `each` is a glob, or a list of them: the
-/// arrays that match are changed, the others are carried over, and a dict of shapes is returned. A
-/// glob that starts with "!" leaves out the arrays that it matches.
+/// An axis may be the name of a dimension, and a value for each axis may be a dict, as in
+/// ("slice", {"time": slice(0, 24)}). Coordinates follow the data. ("select", {"lat": slice(20, 80)}),
+/// ("sort", "lat") and ("wrap", {"lon": -180}) go by their values. "unpack" turns packed numbers into
+/// floats, with NaN for gaps. `dims` names the axes of a source that has no names for them.
+///
+/// `array` takes one array out of a source that has several. `keep` and `drop` choose the arrays of
+/// the result, by a glob or a list of them. `rename` is a dict from old names to new ones. With
+/// `each`, only the arrays that match are changed, and the others are carried over. ("each", globs)
+/// does the same for the operations after it. A glob that starts with "!" leaves arrays out.
+///
 /// `dtype` and `shape`, in which one size may be -1, say that the source is raw, and `offset` and
 /// `input_order` go with them. `ignore_rest` ignores what follows the items, such as more arrays in a
-/// `.npy` file. `unscaled` reads a NIfTI file's stored values. `as_listed` joins a list of names even
-/// in the order z1, z10, z2.
+/// `.npy` file. `unscaled` keeps the stored numbers where they would be unpacked. `as_listed` joins
+/// a list of names even in the order z1, z10, z2.
 ///
 /// `to` is "npy", "raw", "npz", "safetensors" or "zarr"; by default it follows the target's
 /// extension, or else the source. `order` is the result's, "C" or "F". `chunks`, `shards` and
@@ -67,17 +78,18 @@ use values::{NAME, bytes, exception, path, raw_format, warn};
 /// (3, 1080, 1920)
 #[pyfunction]
 #[pyo3(signature = (
-    source, target, *operations, order="C", to=None, memory=None, threads=None, temp_dir=None,
+    source, target, *operations, order=None, to=None, memory=None, threads=None, temp_dir=None,
     array=None, unscaled=false, dtype=None, shape=None, offset=None, input_order=None,
-    ignore_rest=false, each=None, chunks=None, shards=None, compress=None, zarr_version=None,
-    overwrite=false, as_listed=false, executor=None, progress=None, explain=false,
+    ignore_rest=false, dims=None, each=None, keep=None, drop=None, rename=None, chunks=None,
+    shards=None, compress=None, zarr_version=None, overwrite=false, as_listed=false, executor=None,
+    progress=None, explain=false,
 ))]
 #[expect(clippy::too_many_arguments, reason = "they are Python's keywords")]
 pub fn convert<'py>(
     source: &Bound<'py, PyAny>,
     target: &Bound<'py, PyAny>,
     operations: &Bound<'py, PyTuple>,
-    order: &str,
+    order: Option<&str>,
     to: Option<&str>,
     memory: Option<&Bound<'py, PyAny>>,
     threads: Option<isize>,
@@ -89,9 +101,13 @@ pub fn convert<'py>(
     offset: Option<&Bound<'py, PyAny>>,
     input_order: Option<&str>,
     ignore_rest: bool,
+    dims: Option<&Bound<'py, PyAny>>,
     each: Option<&Bound<'py, PyAny>>,
-    chunks: Option<Integers>,
-    shards: Option<Integers>,
+    keep: Option<&Bound<'py, PyAny>>,
+    drop: Option<&Bound<'py, PyAny>>,
+    rename: Option<&Bound<'py, PyDict>>,
+    chunks: Option<&Bound<'py, PyAny>>,
+    shards: Option<&Bound<'py, PyAny>>,
     compress: Option<&Bound<'py, PyAny>>,
     zarr_version: Option<u8>,
     overwrite: bool,
@@ -103,26 +119,43 @@ pub fn convert<'py>(
     let (py, raised) = (source.py(), Raised::default());
     // A plan depends on its threads, so they cannot be left to each worker's machine.
     let threads = threads.or(executor.map(|_| 1));
-    let values = |sizes: &Option<Integers>| sizes.as_ref().map(|it| it.values().to_vec());
-    // All that a worker needs, by the names in `_executor.KEYWORDS`.
-    let of_source =
-        (array.clone(), unscaled, dtype, values(&shape), offset, input_order, ignore_rest);
-    let of_target = (order, values(&chunks), values(&shards), compress, zarr_version);
-    let keywords = (of_source, of_target, (memory, threads));
     let operations = &match executor {
         Some(_) => function!(py, "_executor", "reusable")?.call1((operations,))?.cast_into()?,
         None => operations.clone(),
     };
+    let (globs, dims) = (strings(each)?, strings(dims)?);
+    let (kept, dropped) = (strings(keep)?, strings(drop)?);
+    ensure!(keep.is_none() || !kept.is_empty(), PyValueError, "{NAME}: keep lists no array");
+    let renames: Vec<(String, String)> =
+        rename.map_or(Ok(Vec::new()), |it| it.items().extract())?;
+    let chunks = chunks.map(|it| Cut::read("chunks", it)).transpose()?;
+    let shards = shards.map(|it| Cut::read("shards", it)).transpose()?;
+    // All that a worker needs, by the names in `_executor.KEYWORDS`.
+    let sizes = shape.as_ref().map(|it| it.values().to_vec());
+    let of_source = (array.clone(), unscaled, dtype, sizes, offset, input_order, ignore_rest);
+    let of_arrays = (&globs, keep.map(|_| &kept), &dropped, rename, &dims);
+    let cuts = [&chunks, &shards].map(|cut| cut.as_ref().map(|it| &it.given));
+    let of_target = (order, cuts[0], cuts[1], compress, zarr_version);
+    let keywords = (of_source, of_arrays, of_target, (memory, threads));
+
     let calls = operations.iter().map(|entry| Call::read(&entry)).collect::<PyResult<Vec<_>>>()?;
-    let mut it = between(source, target, &calls, &raised)?.order(arguments::order(NAME, order)?);
+    let places = Places::new(source, target)?;
+    let (mut it, steps) = places.conversion(&calls)?;
+    // The keyword is for the operations before any that starts a rule of its own.
+    it = steps
+        .iter()
+        .try_fold(globs.iter().fold(it, Conversion::each), |it, call| call.add_to(it))?;
+    let order = order.map(|order| arguments::order(NAME, order)).transpose()?;
+    it = order.into_iter().fold(it, Conversion::order);
     it = raw_format(dtype, shape, offset, input_order)?.into_iter().fold(it, Conversion::raw);
-    it = array.into_iter().fold(it, Conversion::array).unscaled(unscaled).overwrite(overwrite);
-    it = it.ignore_rest(ignore_rest).as_listed(as_listed);
-    it = each.map_or(Ok(Vec::new()), globs)?.into_iter().fold(it, Conversion::each);
+    it = array.iter().fold(it, Conversion::array).unscaled(unscaled).overwrite(overwrite);
+    it = it.ignore_rest(ignore_rest).as_listed(as_listed).dims(&dims);
+    it = dropped.iter().fold(kept.iter().fold(it, Conversion::keep), Conversion::drop);
+    it = renames.into_iter().fold(it, |it, (old, new)| it.rename(old, new));
     it =
         to.map(str::parse).transpose().map_err(exception)?.into_iter().fold(it, Conversion::format);
-    it = chunks.iter().map(Integers::values).fold(it, Conversion::chunks);
-    it = shards.iter().map(Integers::values).fold(it, Conversion::shards);
+    it = chunks.iter().map(|cut| cut.sizes.clone()).fold(it, Conversion::chunks);
+    it = shards.iter().map(|cut| cut.sizes.clone()).fold(it, Conversion::shards);
     it = compress.map(compression).transpose()?.into_iter().fold(it, Conversion::compress);
     it = zarr_version.into_iter().fold(it, Conversion::zarr_version);
     it = memory
@@ -132,9 +165,10 @@ pub fn convert<'py>(
         .fold(it, Conversion::memory);
     it = arguments::threads(NAME, threads)?.into_iter().fold(it, Conversion::threads);
     it = temp_dir.map(path).transpose()?.into_iter().fold(it, Conversion::temp_dir);
+    let (it, objects) = places.attach(it, (array.as_deref(), unscaled, temp_dir), &raised)?;
 
     if explain {
-        let text = py.detach(|| it.explain()).map_err(exception)?;
+        let text = py.detach(|| it.explain()).map_err(|error| raised.or(error))?;
         return Ok(PyString::new(py, &text).into_any());
     }
     let mut submitter = None;
@@ -169,8 +203,12 @@ pub fn convert<'py>(
     let results =
         py.detach(|| it.run_each(submitter.as_ref().map(|it| it as &dyn Executor), tell, report));
     submitter.map(|it| it.object.call_method0(py, "cancel")).transpose()?;
-    let results = results.map_err(|error| raised.take().unwrap_or_else(|| exception(error)))?;
-    if each.is_none() && !results.is_of_several {
+    objects.target.map(|it| it.call_method1("finish", (results.is_ok(),))).transpose()?;
+    let results = results.map_err(|error| raised.or(error))?;
+    let has_globs = !globs.is_empty() || steps.iter().any(|call| call.name == "each");
+    let is_of_several = results.is_of_several
+        || objects.is_dataset && array.is_none() && results.arrays[0].name().is_some();
+    if !has_globs && (objects.is_array || !is_of_several) {
         return Ok(PyTuple::new(py, results.arrays[0].shape())?.into_any());
     }
     let shapes = PyDict::new(py);
@@ -180,50 +218,21 @@ pub fn convert<'py>(
     Ok(shapes.into_any())
 }
 
-fn is_path(place: &Bound<'_, PyAny>) -> PyResult<bool> {
-    let is_text = place.is_instance_of::<PyString>() || place.is_instance_of::<PyBytes>();
-    Ok(is_text || place.hasattr("__fspath__")?)
+/// The shape of chunks or of shards.
+struct Cut<'py> {
+    sizes: PerAxis<isize>,
+    /// The same for a worker, since the argument may have been an iterator.
+    given: Bound<'py, PyAny>,
 }
 
-/// The conversion from `source` to `target` through `calls`, the first of which may be a join.
-fn between(
-    source: &Bound<'_, PyAny>,
-    target: &Bound<'_, PyAny>,
-    calls: &[Call<'_>],
-    raised: &Raised,
-) -> PyResult<Conversion> {
-    let is_list = source.is_instance_of::<PyList>() || source.is_instance_of::<PyTuple>();
-    let sources: Vec<Bound<'_, PyAny>> =
-        if is_list { source.extract()? } else { vec![source.clone()] };
-    // An object takes the place of an empty path below.
-    let named =
-        |place: &Bound<'_, PyAny>| if is_path(place)? { path(place) } else { Ok(PathBuf::new()) };
-    let paths = sources.iter().map(named).collect::<PyResult<Vec<_>>>()?;
-    let join = calls.first().filter(|call| matches!(call.name, "stack" | "concatenate"));
-    let axis = join.map_or(Ok(0), |call| arguments::integer(call.name, "the axis", &call.first))?;
-    let mut conversion = match join.map(|call| call.name) {
-        None if !is_list => Conversion::new(&paths[0], named(target)?),
-        Some("concatenate") => Conversion::concatenate(paths, named(target)?, axis),
-        _ => Conversion::stack(paths, named(target)?, axis),
-    };
-    for (number, source) in sources.iter().enumerate() {
-        if !is_path(source)? {
-            conversion = conversion.sliceable_source(number, Sliced::new(source, raised)?);
+impl<'py> Cut<'py> {
+    fn read(noun: &str, given: &Bound<'py, PyAny>) -> PyResult<Self> {
+        if let Some(named) = by_axis(noun, given, |it| arguments::integer(noun, "a size", it))? {
+            return Ok(Self { sizes: PerAxis::Named(named), given: given.clone() });
         }
+        let sizes = given.extract::<Integers>()?.values().to_vec();
+        Ok(Self { given: (&sizes).into_bound_py_any(given.py())?, sizes: sizes.into() })
     }
-    if !is_path(target)? {
-        let sliced = Sliced::new(target, raised)?;
-        function!(target.py(), "_files", "check_target")?.call1((target,))?;
-        let may_overlap =
-            function!(target.py(), "_files", "may_overlap")?.call1((sources, target))?;
-        conversion = conversion.sliceable_target(sliced, may_overlap.extract()?);
-    }
-    let steps = &calls[usize::from(join.is_some())..];
-    steps.iter().try_fold(conversion, |conversion, call| Ok(conversion.then(call.step()?)))
-}
-
-fn globs(each: &Bound<'_, PyAny>) -> PyResult<Vec<String>> {
-    if each.is_instance_of::<PyString>() { Ok(vec![each.extract()?]) } else { each.extract() }
 }
 
 fn compression(asked: &Bound<'_, PyAny>) -> PyResult<Compression> {

@@ -3,11 +3,11 @@
 use numpy::{PyArrayDyn, PyArrayMethods, PyUntypedArrayMethods};
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyList, PyString, PyTuple};
+use pyo3::types::{PyDict, PyEllipsis, PyList, PyString, PyTuple};
 use restride::{Astype, Factor, Number, Operation};
-use restride_file::{PerAxis, Step};
+use restride_file::{Axis, Conversion, PerAxis, Selection, Step};
 
-use super::values::{NAME, item_type};
+use super::values::{NAME, axis, by_axis, item_type, key, strings};
 use crate::arguments::{self, Integers};
 use crate::array::to_dense;
 use crate::errors::{During, ensure};
@@ -15,7 +15,7 @@ use crate::pattern::{self, Pattern};
 use crate::python::function;
 
 /// Each operation and its parameters, of which only the first is required.
-const PARAMETERS: [(&str, &[&str]); 14] = [
+const PARAMETERS: [(&str, &[&str]); 19] = [
     ("slice", &["key"]),
     ("permute", &["axes"]),
     ("flip", &["axis"]),
@@ -24,10 +24,15 @@ const PARAMETERS: [(&str, &[&str]); 14] = [
     ("stretch", &["factors"]),
     ("rebin", &["shape"]),
     ("pattern", &["pattern"]),
-    ("astype", &["dtype", "scale", "bias", "saturate"]),
+    ("astype", &["dtype", "scale", "bias", "saturate", "axis"]),
     ("pad", &["pad_width", "mode", "constant_values"]),
     ("roll", &["shift", "axis"]),
     ("take", &["indices", "axis"]),
+    ("select", &["values"]),
+    ("sort", &["axis"]),
+    ("wrap", &["starts"]),
+    ("unpack", &[]),
+    ("each", &["globs"]),
     ("stack", &["axis"]),
     ("concatenate", &["axis"]),
 ];
@@ -43,25 +48,32 @@ impl<'py> Call<'py> {
     /// A pattern, or a name, its arguments in order, and perhaps a dict of more by name.
     pub(super) fn read(entry: &Bound<'py, PyAny>) -> PyResult<Self> {
         if entry.is_instance_of::<PyString>() || entry.is_instance_of::<Pattern>() {
-            return Ok(Self { name: "pattern", first: entry.clone(), others: Vec::new() });
+            let is_word = entry.extract::<&str>().is_ok_and(|text| text == "unpack");
+            let name = if is_word { "unpack" } else { "pattern" };
+            return Ok(Self { name, first: entry.clone(), others: Vec::new() });
         }
         let is_sequence = entry.is_instance_of::<PyTuple>() || entry.is_instance_of::<PyList>();
         ensure!(
-            is_sequence && entry.len()? >= 2 && entry.get_item(0)?.is_instance_of::<PyString>(),
+            is_sequence && entry.len()? >= 1 && entry.get_item(0)?.is_instance_of::<PyString>(),
             PyTypeError,
             "{NAME}: an operation is a pattern, or a pair such as ('permute', (2, 0, 1)), not {}",
             entry.repr()?
         );
         let mut given: Vec<Bound<'py, PyAny>> = entry.extract()?;
-        let (asked, first): (String, _) = (given.remove(0).extract()?, given.remove(0));
+        let asked: String = given.remove(0).extract()?;
         let Some(&(name, parameters)) = PARAMETERS.iter().find(|known| known.0 == asked) else {
             let known = PARAMETERS.map(|known| known.0).join(", ");
             return Err(PyValueError::new_err(format!(
                 "{NAME}: an operation is one of {known}, not {asked:?}"
             )));
         };
+        if parameters.is_empty() {
+            ensure!(given.is_empty(), PyTypeError, "{NAME}: {name} takes no argument");
+            return Ok(Self { name, first: entry.clone(), others: Vec::new() });
+        }
         let misfit =
             || PyTypeError::new_err(format!("{NAME}: {name} takes {}", parameters.join(", ")));
+        let first = (!given.is_empty()).then(|| given.remove(0)).ok_or_else(misfit)?;
         let keywords = given.pop_if(|last| last.is_instance_of::<PyDict>());
         (given.len() < parameters.len()).then_some(()).ok_or_else(misfit)?;
         let mut others: Vec<_> = given.into_iter().map(Some).collect();
@@ -76,75 +88,176 @@ impl<'py> Call<'py> {
         Ok(Self { name, first, others })
     }
 
-    fn integer(&self, place: usize) -> PyResult<Option<isize>> {
-        self.others[place]
-            .as_ref()
-            .map(|axis| arguments::integer(self.name, "the axis", axis))
-            .transpose()
+    /// Adds it to a conversion, unless it is a join.
+    pub(super) fn add_to(&self, conversion: Conversion) -> PyResult<Conversion> {
+        if self.name != "each" {
+            return Ok(self.steps()?.into_iter().fold(conversion, Conversion::then));
+        }
+        let globs = strings(Some(&self.first))?;
+        ensure!(!globs.is_empty(), PyValueError, "each: the list of globs is empty");
+        Ok(globs.into_iter().fold(conversion, Conversion::each))
     }
 
-    pub(super) fn step(&self) -> PyResult<Step> {
-        let Self { name, first, others } = self;
-        let integers =
-            |value: &Bound<'_, PyAny>| PyResult::Ok(value.extract::<Integers>()?.values().to_vec());
-        let sizes = |noun| PyResult::Ok(first.extract::<Integers>()?.sizes(name, noun)?.to_vec());
-        let scalar = || PyResult::Ok(first.extract::<Integers>()?.scalar());
-        Ok(Step::Operation(match *name {
-            "slice" => Operation::Slice(arguments::subscript(first)?),
-            "permute" => Operation::Permute(integers(first)?),
-            "flip" => Operation::Flip(arguments::integer(name, "the axis", first)?),
-            "reshape" => Operation::Reshape(integers(first)?),
-            "tile" => Operation::Tile(sizes("count")?),
-            "stretch" => match scalar()? {
-                Some(factor) => {
-                    return Ok(Step::Stretch(PerAxis::Every(arguments::size(
-                        name, "factor", factor,
-                    )?)));
-                }
-                None => Operation::Stretch(sizes("factor")?),
-            },
-            "rebin" => Operation::Rebin(sizes("size")?),
-            "pattern" => Operation::Pattern(pattern::resolve(NAME, first, None, None)?),
-            "roll" if others[0].is_none() && scalar()?.is_none() => {
-                let cause = "several shifts need their axes, as in ('roll', (1, 2), (0, 1))";
-                return Err(PyValueError::new_err(format!("roll: {cause}")));
+    fn steps(&self) -> PyResult<Vec<Step>> {
+        let Self { name, first, .. } = self;
+        let misfit = |example: &str| {
+            PyTypeError::new_err(format!("{name}: write a dict, as in ('{name}', {example})"))
+        };
+        Ok(match *name {
+            "flip" => self.axes(first)?.into_iter().map(Step::Flip).collect(),
+            "sort" => self.axes(first)?.into_iter().map(Step::Sort).collect(),
+            "select" => {
+                let all = by_axis(name, first, selection)?;
+                let all = all.ok_or_else(|| misfit("{'lat': slice(20, 80)}"))?;
+                all.into_iter().map(|(axis, it)| Step::Select(axis, it)).collect()
             }
-            "roll" => Operation::Roll {
-                shifts: integers(first)?,
-                axes: others[0].as_ref().map(integers).transpose()?,
-            },
-            "take" => {
-                let indices = function!(first.py(), "_files", "indices")?.call1((first,))?;
-                Operation::Take {
-                    indices: indices.extract::<Vec<isize>>()?.into(),
-                    axis: self.integer(0)?,
-                }
+            "wrap" => {
+                let all = by_axis(name, first, |start| start.extract())?;
+                let all = all.ok_or_else(|| misfit("{'lon': -180}"))?;
+                all.into_iter().map(|(axis, start)| Step::Wrap(axis, start)).collect()
             }
-            "pad" => return self.pad(),
-            "astype" => return self.astype(),
+            _ => vec![self.step()?],
+        })
+    }
+
+    /// One axis, or a list in which `...` may stand for the others.
+    fn axes(&self, given: &Bound<'_, PyAny>) -> PyResult<Vec<Axis>> {
+        let one = |entry: &Bound<'_, PyAny>| match entry.is_exact_instance_of::<PyEllipsis>() {
+            true => Ok("...".into()),
+            false => axis(self.name, entry),
+        };
+        match given.try_iter() {
+            Ok(all) if !given.is_instance_of::<PyString>() => all.map(|it| one(&it?)).collect(),
+            _ => Ok(vec![one(given)?]),
+        }
+    }
+
+    /// A `noun` for each axis, or a dict of them. A lone one is for all axes if `is_for_all`.
+    fn sizes(&self, noun: &str, is_for_all: bool) -> PyResult<PerAxis<usize>> {
+        let Self { name, first, .. } = self;
+        let size = |value: isize| arguments::size(name, noun, value);
+        let read =
+            |it: &Bound<'_, PyAny>| size(arguments::integer(name, format_args!("a {noun}"), it)?);
+        if let Some(named) = by_axis(name, first, read)? {
+            return Ok(PerAxis::Named(named));
+        }
+        let all = first.extract::<Integers>()?;
+        Ok(match all.scalar().filter(|_| is_for_all) {
+            Some(only) => PerAxis::Every(size(only)?),
+            None => all.sizes(name, noun)?.to_vec().into(),
+        })
+    }
+
+    fn step(&self) -> PyResult<Step> {
+        let Self { name, first, .. } = self;
+        Ok(match *name {
+            "slice" => Step::Slice(key(first)?),
+            "permute" => Step::Permute(self.axes(first)?),
+            "reshape" => Operation::Reshape(first.extract::<Integers>()?.values().to_vec()).into(),
+            "tile" => Step::Tile(self.sizes("count", false)?),
+            "stretch" => Step::Stretch(self.sizes("factor", true)?),
+            "rebin" => Step::Rebin(self.sizes("size", false)?),
+            "pattern" => Operation::Pattern(pattern::resolve(NAME, first, None, None)?).into(),
+            "roll" => self.roll()?,
+            "take" => self.take()?,
+            "pad" => self.pad()?,
+            "astype" => self.astype()?,
+            "unpack" => Step::Unpack,
             _ => {
                 return Err(PyValueError::new_err(format!(
                     "{NAME}: {name} comes first, and joins a list of sources"
                 )));
             }
-        }))
+        })
+    }
+
+    fn roll(&self) -> PyResult<Step> {
+        let shift = |it: &Bound<'_, PyAny>| arguments::integer("roll", "a shift", it);
+        let axes = self.others[0].as_ref().map(|it| self.axes(it)).transpose()?;
+        if let Some(named) = by_axis("roll", &self.first, shift)? {
+            ensure!(axes.is_none(), PyTypeError, "roll: a dict of shifts takes no axis");
+            return Ok(Step::Roll(PerAxis::Named(named)));
+        }
+        let given = self.first.extract::<Integers>()?;
+        let shifts = given.values().to_vec();
+        let Some(axes) = axes else {
+            ensure!(
+                given.scalar().is_some(),
+                PyValueError,
+                "roll: several shifts need their axes, as in ('roll', (1, 2), (0, 1))"
+            );
+            return Ok(Operation::Roll { shifts, axes: None }.into());
+        };
+        let number = |it: &Axis| if let Axis::Number(number) = *it { Some(number) } else { None };
+        if let axes @ Some(_) = axes.iter().map(number).collect() {
+            return Ok(Operation::Roll { shifts, axes }.into());
+        }
+        let (count, wanted) = (shifts.len(), axes.len());
+        ensure!(
+            count == 1 || count == wanted,
+            PyValueError,
+            "roll: {count} shifts do not fit {wanted} axes"
+        );
+        Ok(Step::Roll(PerAxis::Named(axes.into_iter().zip(shifts.into_iter().cycle()).collect())))
+    }
+
+    fn take(&self) -> PyResult<Step> {
+        let read = function!(self.first.py(), "_convert.arguments", "indices")?;
+        let indices: Vec<isize> = read.call1((&self.first,))?.extract()?;
+        let axis = match self.others[0].as_ref().map(|it| axis("take", it)).transpose()? {
+            Some(name @ Axis::Name(_)) => return Ok(Step::Take(name, indices)),
+            Some(Axis::Number(number)) => Some(number),
+            None => None,
+        };
+        Ok(Operation::Take { indices: indices.into(), axis }.into())
     }
 
     fn pad(&self) -> PyResult<Step> {
+        let py = self.first.py();
         let mode = self.others[0].as_ref().map_or(Ok("constant"), |mode| mode.extract())?;
-        let arguments = (&self.first, mode, &self.others[1]);
-        let (widths, value): (Vec<_>, _) =
-            function!(self.first.py(), "_files", "border")?.call1(arguments)?.extract()?;
-        Ok(Step::Pad { widths: widths.into(), mode: mode.parse().during(self.name)?, value })
+        let pairs = |given: &Bound<'_, PyAny>| -> PyResult<Vec<(usize, usize)>> {
+            function!(py, "_convert.arguments", "widths")?.call1((given,))?.extract()
+        };
+        let pair = |given: &Bound<'_, PyAny>| match pairs(given)?[..] {
+            [only] => Ok(only),
+            _ => Err(PyTypeError::new_err("pad: a dimension takes a width or a pair of them")),
+        };
+        let widths = match by_axis("pad", &self.first, pair)? {
+            Some(named) => PerAxis::Named(named),
+            None => pairs(&self.first)?.into(),
+        };
+        let constant = function!(py, "_convert.arguments", "constant")?;
+        let value = constant.call1((mode, &self.others[1]))?.extract()?;
+        Ok(Step::Pad { widths, mode: mode.parse().during(self.name)?, value })
     }
 
     fn astype(&self) -> PyResult<Step> {
         let saturate = self.others[2].as_ref().map_or(Ok(false), |flag| flag.is_truthy())?;
-        let mut factors = Astype::new(Number::F64).saturate(saturate);
+        let mut how = Astype::new(Number::F64).saturate(saturate);
         let factor = |place: usize| self.others[place].as_ref().map(factor).transpose();
-        (factors.scale, factors.bias) = (factor(0)?, factor(1)?);
-        Ok(Step::Astype { to: item_type(&self.first)?, how: factors, channels: None })
+        (how.scale, how.bias) = (factor(0)?, factor(1)?);
+        let channels = self.others[3].as_ref().map(|it| axis("astype", it)).transpose()?;
+        ensure!(
+            channels.is_none() || how.scale.is_some() || how.bias.is_some(),
+            PyTypeError,
+            "astype: an axis needs a scale or a bias that runs along it"
+        );
+        Ok(Step::Astype { to: item_type(&self.first)?, how, channels })
     }
+}
+
+/// A slice of values, a list of them, or one.
+fn selection(given: &Bound<'_, PyAny>) -> PyResult<Selection> {
+    let read = function!(given.py(), "_convert.arguments", "selection")?;
+    let labels = read.call1((given,))?;
+    Ok(if labels.is_instance_of::<PyTuple>() {
+        let (first, last) = labels.extract()?;
+        Selection::Between(first, last)
+    } else if labels.is_instance_of::<PyList>() {
+        Selection::Several(labels.extract()?)
+    } else {
+        Selection::One(labels.extract()?)
+    })
 }
 
 /// A number, or an array that varies along one axis and broadcasts against the items.

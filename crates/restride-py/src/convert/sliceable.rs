@@ -7,11 +7,10 @@ use numpy::{PyArray1, PyReadonlyArray1};
 use pyo3::prelude::*;
 use restride::{Layout, Options, Plan};
 use restride_file::ItemType;
-use restride_file::internal::Sliceable;
+use restride_file::internal::{Incoming, Sliceable, Traits};
 
-use super::values::{NAME, item_type};
+use super::values::{NAME, exception, item_type};
 use crate::errors::During;
-use crate::python::function;
 
 /// The exception that has cancelled a conversion, to be raised once that has cleaned up.
 #[derive(Clone, Debug, Default)]
@@ -25,31 +24,53 @@ impl Raised {
         Python::attach(call).map_err(keep).ok()
     }
 
-    pub(super) fn take(&self) -> Option<PyErr> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner).take()
+    /// The exception behind an `error` of the conversion, or else one for the error itself.
+    pub(super) fn or(&self, error: restride_file::Error) -> PyErr {
+        let raised = self.0.lock().unwrap_or_else(PoisonError::into_inner).take();
+        raised.unwrap_or_else(|| exception(error))
     }
 }
 
 #[derive(Debug)]
 pub(super) struct Sliced {
-    /// A `_files.Sliced`.
+    /// A `Source` or a `Target` of the package `_convert`.
     object: Py<PyAny>,
     shape: Vec<usize>,
     item_type: ItemType,
-    chunks: Option<Vec<usize>>,
+    traits: Traits,
     raised: Raised,
 }
 
 impl Sliced {
-    pub(super) fn new(array: &Bound<'_, PyAny>, raised: &Raised) -> PyResult<Arc<Self>> {
-        let object = function!(array.py(), "_files", "Sliced")?.call1((array,))?;
+    fn new(object: &Bound<'_, PyAny>, traits: Traits, raised: &Raised) -> PyResult<Arc<Self>> {
         Ok(Arc::new(Self {
             shape: object.getattr("shape")?.extract()?,
             item_type: item_type(&object.getattr("dtype")?)?,
-            chunks: object.getattr("chunks")?.extract()?,
-            object: object.unbind(),
+            traits: Traits { chunks: object.getattr("chunks")?.extract()?, ..traits },
+            object: object.clone().unbind(),
             raised: raised.clone(),
         }))
+    }
+
+    pub(super) fn source(object: &Bound<'_, PyAny>, raised: &Raised) -> PyResult<Arc<Self>> {
+        let traits = Traits {
+            shards: object.getattr("shards")?.extract()?,
+            dimensions: object.getattr("dimensions")?.extract()?,
+            attributes: object.getattr("attribute_text")?.extract()?,
+            fill: object.getattr("fill_bytes")?.extract()?,
+            marker: object.getattr("marker_bytes")?.extract()?,
+            has_mask: object.getattr("has_mask")?.extract()?,
+            is_text: object.getattr("is_text")?.extract()?,
+            loaded_bytes: object.getattr("loaded_bytes")?.extract()?,
+            zarr_version: object.getattr("zarr_version")?.extract()?,
+            ..Traits::default()
+        };
+        Self::new(object, traits, raised)
+    }
+
+    pub(super) fn target(object: &Bound<'_, PyAny>, raised: &Raised) -> PyResult<Arc<Self>> {
+        let packs = object.getattr("packs")?.extract()?;
+        Self::new(object, Traits { packs, ..Traits::default() }, raised)
     }
 }
 
@@ -62,8 +83,8 @@ impl Sliceable for Sliced {
         &self.item_type
     }
 
-    fn chunks(&self) -> Option<&[usize]> {
-        self.chunks.as_deref()
+    fn traits(&self) -> &Traits {
+        &self.traits
     }
 
     fn read(&self, slice: &[(Range<usize>, usize)], buffer: &mut [u8], to: &Layout) -> Option<()> {
@@ -77,6 +98,12 @@ impl Sliceable for Sliced {
                 .during(NAME)?;
             plan.run_bytes(items.as_slice()?, buffer).during(NAME)
         })
+    }
+
+    fn expect(&self, incoming: &Incoming<'_>) -> Option<()> {
+        let Incoming { item_type, dimensions, markers, units, calendar } = incoming;
+        let told = (item_type.to_string(), dimensions, *markers, units, calendar);
+        self.raised.catch(|py| self.object.call_method1(py, "expect", told).map(drop))
     }
 
     fn write(&self, ranges: &[Range<usize>], items: &[u8]) -> Option<()> {

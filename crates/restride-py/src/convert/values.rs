@@ -6,9 +6,10 @@ use std::path::PathBuf;
 use numpy::{PyArrayDescr, PyArrayDescrMethods};
 use pyo3::exceptions::{PyOSError, PyRuntimeWarning, PyTypeError, PyValueError};
 use pyo3::prelude::*;
-use pyo3::types::PyString;
+use pyo3::types::{PyDict, PyString};
+use restride::Slice;
 use restride_file::internal::parse;
-use restride_file::{ErrorKind, ItemType, RawFormat};
+use restride_file::{Axis, ErrorKind, ItemType, PerAxis, RawFormat};
 
 use super::hints;
 use crate::arguments::{self, Integers};
@@ -21,6 +22,46 @@ pub(super) const NAME: &str = "convert";
 /// Whatever `open` takes for a name.
 pub(super) fn path(name: &Bound<'_, PyAny>) -> PyResult<PathBuf> {
     name.py().import("os")?.call_method1("fsdecode", (name,))?.extract()
+}
+
+/// One string, or a list of them.
+pub(super) fn strings(given: Option<&Bound<'_, PyAny>>) -> PyResult<Vec<String>> {
+    match given {
+        None => Ok(Vec::new()),
+        Some(one) if one.is_instance_of::<PyString>() => Ok(vec![one.extract()?]),
+        Some(all) => all.try_iter()?.map(|it| it?.extract()).collect(),
+    }
+}
+
+/// A number, or the name of a dimension.
+pub(super) fn axis(function: &str, given: &Bound<'_, PyAny>) -> PyResult<Axis> {
+    match given.cast::<PyString>() {
+        Ok(name) => Ok(name.to_str()?.into()),
+        Err(_) => arguments::integer(function, "an axis that is no name", given).map(Axis::Number),
+    }
+}
+
+/// Each axis of a dict, with what `read` makes of its value. `None` if `given` is no dict.
+pub(super) fn by_axis<'py, T>(
+    function: &str,
+    given: &Bound<'py, PyAny>,
+    read: impl Fn(&Bound<'py, PyAny>) -> PyResult<T>,
+) -> PyResult<Option<Vec<(Axis, T)>>> {
+    let entry = |(key, value)| Ok((axis(function, &key)?, read(&value)?));
+    // Reading a value runs Python code, which may change the caller's dict.
+    given.cast::<PyDict>().ok().map(|dict| dict.copy()?.iter().map(entry).collect()).transpose()
+}
+
+/// A subscript, or a dict with a range or an index for some dimensions.
+pub(super) fn key(given: &Bound<'_, PyAny>) -> PyResult<PerAxis<Slice>> {
+    let one = |entry: &Bound<'_, PyAny>| match arguments::subscript(entry)?[..] {
+        [only] => Ok(only),
+        _ => Err(PyTypeError::new_err("slice: a dimension takes one range or one index")),
+    };
+    match by_axis("slice", given, one)? {
+        Some(named) => Ok(PerAxis::Named(named)),
+        None => Ok(arguments::subscript(given)?.into()),
+    }
 }
 
 pub(super) fn bytes(noun: &str, amount: &Bound<'_, PyAny>) -> PyResult<u64> {
@@ -59,7 +100,7 @@ pub(super) fn item_type(dtype: &Bound<'_, PyAny>) -> PyResult<ItemType> {
         PyTypeError,
         "{NAME}: dtype {dtype} has axes of its own; put them in the shape"
     );
-    let text = function!(dtype.py(), "_files", "type_text")?.call1((dtype,))?;
+    let text = function!(dtype.py(), "_convert.arguments", "type_text")?.call1((dtype,))?;
     text.extract::<&str>()?.parse().map_err(exception)
 }
 
