@@ -158,7 +158,7 @@ def test_a_worker_without_the_shared_storage_is_an_error():
             return super().submit(function, call, ticket.replace(b".restride-", b"missing"))
 
     with Elsewhere(1) as executor, pytest.raises(OSError, match="cannot see.*shared storage"):
-        restride.convert("maps.zarr", "out.zarr", executor=executor)
+        restride.convert("maps.zarr", "out.zarr", ("flip", 1), executor=executor)
     assert os.listdir() == ["maps.zarr"]
 
 
@@ -191,5 +191,5 @@ def test_a_store_that_loses_a_chunk_meanwhile_is_an_error():
             return super().submit(*arguments)
 
     with Deleting(1) as executor, pytest.raises(OSError, match="maps.zarr: it was changed"):
-        restride.convert("maps.zarr", "new.zarr", executor=executor)
+        restride.convert("maps.zarr", "new.zarr", ("flip", 1), executor=executor)
     assert not os.path.exists("new.zarr")
