@@ -238,6 +238,15 @@ def test_a_join_compares_the_grids():
     assert wide.x.values.tolist() == (10.5 + np.arange(8)).tolist()
 
 
+@pytest.mark.parametrize("codes", [{3072: 32634}, {3072: 32767, 3074: 16034}])
+def test_maps_in_different_projections_are_not_stacked(codes):
+    data, place = np.ones((3, 4), "u1"), {33550: (1, 1, 0), 33922: (0, 0, 0, 10, 50, 0)}
+    write_map("a.tif", data, place, {1024: 1, **codes})
+    write_map("b.tif", data, place, {1024: 1, **codes, max(codes): codes[max(codes)] + 1})
+    assert "spatial_ref" in refusal("stack", "a.tif", "b.tif", "--output", "out.zarr")
+    restride("stack a.tif a.tif --output out.zarr")
+
+
 @pytest.mark.parametrize("metadata", [None, {}, {"PhysicalSizeX": 2.0}])
 def test_several_series_without_their_levels(metadata):
     rng, is_ome = np.random.default_rng(0), bool(metadata)

@@ -184,10 +184,15 @@ impl Joined<'_, '_, '_> {
         }
         // A coordinate of one value that differs between the inputs labels the new axis.
         let mut labels = BTreeSet::new();
+        let companions = self.dataset.variables.iter().flat_map(|it| &it.meaning.companions);
+        let companions = BTreeSet::from_iter(companions);
+        let is_companion = |variable: &Variable| companions.contains(&variable.name);
         for (number, variable) in self.dataset.variables.iter().enumerate() {
             if variable.dimensions.is_empty()
                 && variable.fate != Fate::Dropped
                 && !data.contains(&number)
+                // Maps in different projections have no grid in common.
+                && !(variable.is_coordinate && is_companion(variable))
             {
                 let is_index = name.is_some_and(|name| name == base_name(&variable.name));
                 if is_index || first_to_differ(&mut all[number].clone(), self.planning).is_err() {

@@ -77,7 +77,7 @@ pub(super) fn dataset(
     let is_one_array = only_array(&settings.sources[0]).is_some();
     ensure!(
         has_names
-            || sources[0].has_coordinates()
+            || sources.iter().any(Opened::has_coordinates)
             || settings.choice.keep.is_empty() && settings.choice.drop.is_empty(),
         Format,
         "there are no arrays to keep or to drop, since the source is one array with no name"

@@ -47,14 +47,19 @@ fn find_series(file: &File, pages: &[Page]) -> Result<Vec<Result<Series>>> {
         return found(all);
     }
     let directory = file.directory(pages[0].directory)?;
-    let (descriptions, mut doubt) = (directory.descriptions()?, None);
+    let descriptions = directory.descriptions()?;
+    let is_shaped = descriptions.iter().any(|it| shaped::is_description(it));
+    let mut doubt = is_shaped.then_some("the shape that it notes does not fit its pages");
     if let Some(text) = descriptions.iter().find(|it| ome_xml::is_description(it)) {
         let document = Document::parse(text).map_err(|error| error.within("its OME-XML"))?;
         let all = ome::series(&document, pages, &file.region.path);
-        if !all.is_empty() {
+        if document.is_binary_only {
+            doubt = Some("its OME-XML lies in another file");
+        } else if all.iter().all(Result::is_err) && ome::is_stale(&document, &pages[0]) {
+            doubt = Some("its OME-XML does not fit its pages");
+        } else if !all.is_empty() {
             return Ok(all);
         }
-        doubt = document.is_binary_only.then_some("its OME-XML lies in another file");
     }
     if let Some(text) = descriptions.iter().find(|it| imagej::is_description(it)) {
         match imagej::series(text, &directory, pages)? {

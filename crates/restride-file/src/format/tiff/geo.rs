@@ -64,7 +64,9 @@ impl<'a> Geo<'a> {
             return Ok(None);
         }
         let numbers = directory.integers(KEYS, 4 + 4 * MAX_KEYS)?;
-        Ok(Some(Self { directory, keys: numbers.as_chunks().0.iter().skip(1).copied().collect() }))
+        let mut rows = numbers.as_chunks::<4>().0.iter().copied();
+        let count = rows.next().map_or(0, |header| header[3]);
+        Ok(Some(Self { directory, keys: rows.take(count as usize).collect() }))
     }
 
     fn key(&self, number: u64) -> Option<u64> {
@@ -128,7 +130,8 @@ impl<'a> Geo<'a> {
         Labels::Even(steps, attributes)
     }
 
-    /// CF's variable for the projection. Its value is the EPSG code, or 0, so that joins compare it.
+    /// CF's variable for the projection. So that joins compare it, its value is the EPSG code, or
+    /// else a negative checksum of its keys.
     pub(super) fn projection(&self) -> Result<Option<Array>> {
         if !self.is_projected() && !self.is_geographic() {
             return Ok(None);
@@ -147,8 +150,11 @@ impl<'a> Geo<'a> {
         }
         let description =
             Description::new(Format::Tiff, little_endian('i', 4).into(), &[], Order::C, 0)?;
-        let mut array = Array::held(description, (code.unwrap_or(0) as i32).to_le_bytes().into());
-        (array.notes.attributes, array.notes.dimension_names) = (text.finish(), Some(Vec::new()));
+        let text = text.finish();
+        let checksum = || crc32c::crc32c(text.as_deref().unwrap_or_default().as_bytes());
+        let value = code.map_or_else(|| checksum() as i32 | i32::MIN, |code| code as i32);
+        let mut array = Array::held(description, value.to_le_bytes().into());
+        (array.notes.attributes, array.notes.dimension_names) = (text, Some(Vec::new()));
         Ok(Some(array))
     }
 

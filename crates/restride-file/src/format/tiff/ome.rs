@@ -13,9 +13,19 @@ use crate::text::quote;
 const MAX_USES: usize = 4;
 const LETTERS: [char; 3] = ['Z', 'C', 'T'];
 
+/// Whether no image has the size of the first page, as when another program has cropped that.
+pub(super) fn is_stale(document: &Document, first: &Page) -> bool {
+    let stored = [ROWS, COLUMNS].map(|axis| Some(first.form.shape[axis]));
+    let stated = |image: &Image| ["SizeY", "SizeX"].map(|it| image.pixels.count(it).ok().flatten());
+    !document.images.is_empty() && document.images.iter().all(|image| stated(image) != stored)
+}
+
 /// One for each image that has pages, or the reason why it cannot be read.
 pub(super) fn series(document: &Document, pages: &[Page], path: &Path) -> Vec<Result<Series>> {
-    let mut file = Images { document, pages, path, uses_left: pages.len() * MAX_USES };
+    let mut files = document.images.iter().flat_map(|it| &it.runs).map(|run| &run.file);
+    let names_one_file = files.next().is_some_and(|first| files.all(|other| other == first));
+    let uses_left = pages.len() * MAX_USES;
+    let mut file = Images { document, pages, path, names_one_file, uses_left };
     let stored = document.images.iter().filter(|image| !image.runs.is_empty());
     stored.map(|image| file.series(image).map_err(|error| error.within("its OME-XML"))).collect()
 }
@@ -24,19 +34,20 @@ struct Images<'a> {
     document: &'a Document,
     pages: &'a [Page],
     path: &'a Path,
+    /// That must then be this one, even if it has been renamed.
+    names_one_file: bool,
     uses_left: usize,
 }
 
 impl Images<'_> {
     fn check_is_here(&self, run: &Run) -> Result<()> {
         let Some((uuid, name)) = &run.file else { return Ok(()) };
-        let is_here = match &self.document.uuid {
-            Some(own) if !uuid.is_empty() => own == uuid,
-            _ => {
-                name.is_empty()
-                    || self.path.file_name().is_some_and(|it| it.eq_ignore_ascii_case(name))
-            }
-        };
+        let has_name = self.path.file_name().is_some_and(|it| it.eq_ignore_ascii_case(name));
+        let is_here = has_name
+            || match &self.document.uuid {
+                Some(own) if !uuid.is_empty() => own == uuid,
+                _ => self.names_one_file,
+            };
         ensure!(
             is_here,
             Format,

@@ -16,6 +16,10 @@ struct Stated {
     is_truncated: bool,
 }
 
+pub(super) fn is_description(text: &str) -> bool {
+    parse(text).is_some()
+}
+
 fn parse(description: &str) -> Option<Stated> {
     if let Some(old) = description.strip_prefix("shape=(") {
         let sizes = old.strip_suffix(')')?.split(',').map(str::trim).filter(|it| !it.is_empty());

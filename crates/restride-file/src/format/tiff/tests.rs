@@ -201,6 +201,18 @@ fn ome_says_which_page_is_which_plane() {
 }
 
 #[test]
+fn a_description_that_another_program_has_left_behind_gives_a_warning() {
+    let pixels = r#"DimensionOrder="XYZCT" SizeX="9" SizeY="9" SizeZ="3" SizeC="1" SizeT="1""#;
+    let ome = format!("<OME><Image><Pixels {pixels}><TiffData/></Pixels></Image></OME>");
+    for description in [&*ome, r#"{"shape": [3, 9, 9]}"#] {
+        let bytes = tiff(&[(&grey(2, 1), description, b"ab")]);
+        let described = with_file(&bytes, |path| Inspection::new(path).describe().unwrap());
+        assert_eq!(described.shape(), [1, 2]);
+        assert!(described.warnings()[0].contains("does not fit"));
+    }
+}
+
+#[test]
 fn what_is_not_supported_is_named() {
     let with = |more| [(WIDTH, 1), (HEIGHT, 1), (BITS, 8), more];
     assert_refused(&[(&with((COMPRESSION, 7)), "", b"a")], "JPEG");
