@@ -1,10 +1,11 @@
 //! What the Climate and Forecast conventions say of one array's numbers, as xarray and netCDF read it.
 
 use super::attributes::{Attributes, Edits, list, number};
-use crate::dataset::{Fate, Meaning, Packing, Variable};
+use crate::dataset::{Fate, Meaning, Packing, Variable, counts_time};
 use crate::item_type::Scalar;
 
-const KEYS: [&str; 13] = [
+const KEYS: [&str; 14] = [
+    "dtype",
     "scale_factor",
     "add_offset",
     "missing_value",
@@ -38,6 +39,9 @@ pub(super) fn read(variable: &mut Variable, decodes: bool) {
         .map(|it| it.split_whitespace().collect())
         .reduce(|all: String, it| all + &it);
     let mut meaning = Meaning { units, calendar, categories, ..Meaning::default() };
+    // xarray notes here the types that it stores as integers.
+    meaning.stands_for_other_type =
+        attributes.text("dtype").is_some_and(|it| it == "bool" || it.starts_with("timedelta64"));
     let is_real = |it: &Scalar| it.is_float() || "iu".contains(it.kind);
     let (Ok(task), Some(stored)) = (
         &variable.task,
@@ -95,6 +99,14 @@ pub(super) fn read(variable: &mut Variable, decodes: bool) {
         variable.task = task.reinterpreted(scalar.into());
     }
     variable.meaning = meaning;
+}
+
+/// xarray stores a missing time as NumPy does, with no attribute to say so.
+pub(super) fn imply_marker(variable: &mut Variable) {
+    let is_time = variable.meaning.units.as_deref().is_some_and(counts_time);
+    let nat = variable.scalar().filter(|it| is_time && (it.kind, it.size) == ('i', 8));
+    let markers = &mut variable.meaning.markers;
+    markers.extend(nat.map(Scalar::spare_marker).filter(|it| !markers.contains(it)));
 }
 
 pub(super) fn write(variable: &mut Variable) {

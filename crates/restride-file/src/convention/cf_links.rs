@@ -1,5 +1,7 @@
 //! The attributes by which, in the Climate and Forecast conventions, one array refers to others.
 
+use std::collections::HashSet;
+
 use super::attributes::{Attributes, Edits};
 use crate::dataset::{Dataset, Fate, Variable, base_name, group_of, scopes};
 
@@ -49,8 +51,13 @@ pub(super) fn read(dataset: &mut Dataset) {
         let find = |key: &str| all_referred(dataset, group_of(name), &attributes, key);
         let (coordinates, bounds) = (find(COORDINATES), BOUNDS.map(find).concat());
         let (projections, terms) = (find(PROJECTION), find(FORMULA));
+        // The other terms of a formula, such as the pressure at the surface, are data as well.
+        let own = &dataset.variables[number].dimensions;
+        let is_constant =
+            |&it: &usize| dataset.variables[it].dimensions.iter().all(|it| own.contains(it));
+        let constants = Vec::from_iter(terms.iter().copied().filter(is_constant));
         labels.extend(
-            [&coordinates[..], &bounds, &projections]
+            [&coordinates[..], &bounds, &projections, &constants]
                 .concat()
                 .into_iter()
                 .filter(|&it| it != number),
@@ -129,6 +136,9 @@ pub(super) fn write(dataset: &mut Dataset) {
             }
             edits
         };
+    let dropped = dataset.variables.iter().filter(|it| it.fate == Fate::Dropped);
+    let orphaned_bounds =
+        HashSet::<&str>::from_iter(dropped.filter_map(|it| it.meaning.bounds.as_deref()));
     let of_variable = |it: &Variable| {
         let listed = it.meaning.coordinates.iter().filter_map(|name| dataset.number(name));
         let listed =
@@ -137,12 +147,26 @@ pub(super) fn write(dataset: &mut Dataset) {
             .then(|| listed.map(|other| reference(it.final_name(), other)).collect());
         let mut edits = edits((&it.name, it.final_name()), it.notes.attributes.as_deref(), listed);
         drop_stale_grid(dataset, it, &mut edits);
+        if orphaned_bounds.contains(&*it.name) {
+            edits.set_text("units", it.meaning.units.as_deref());
+            edits.set_text("calendar", it.meaning.calendar.as_deref());
+        }
         edits
     };
     let of_variables = Vec::from_iter(dataset.variables.iter().map(of_variable));
+    let unlisted = unlisted_coordinates(dataset);
     let of_groups = Vec::from_iter(dataset.groups.iter().map(|(name, group)| {
         let [old, new] = [name, group.new_name.as_ref().unwrap_or(name)].map(|it| format!("{it}/"));
-        edits((&old, &new), group.attributes.as_deref(), None)
+        let more = Vec::from_iter(unlisted.iter().filter(|it| group_of(&it.name) == name));
+        let listed = (!more.is_empty()).then(|| {
+            let text = Attributes::read(group.attributes.as_deref(), &KEYS).text(COORDINATES);
+            let mut words = relinked(dataset, (&old, &new), COORDINATES, &text.unwrap_or_default());
+            for word in more.iter().map(|it| reference(&new, it)) {
+                words.extend(Some(word).filter(|it| !words.contains(it)));
+            }
+            words
+        });
+        edits((&old, &new), group.attributes.as_deref(), listed)
     }));
     for (variable, edits) in dataset.variables.iter_mut().zip(of_variables) {
         variable.has_new_attributes |= edits.apply(&mut variable.notes.attributes);
@@ -152,6 +176,21 @@ pub(super) fn write(dataset: &mut Dataset) {
         .values_mut()
         .zip(of_groups)
         .for_each(|(it, edits)| _ = edits.apply(&mut it.attributes));
+}
+
+/// The coordinates that a reader would no longer know for such, unless their group lists them.
+fn unlisted_coordinates(dataset: &Dataset) -> Vec<&Variable> {
+    let were = HashSet::<&String>::from_iter(
+        dataset.variables.iter().flat_map(|it| &it.declared.coordinates),
+    );
+    let are =
+        HashSet::<&String>::from_iter(dataset.written().flat_map(|it| &it.meaning.coordinates));
+    let is_unlisted = |it: &&Variable| {
+        let own = [Some(base_name(&it.name).to_owned())];
+        let was_index = it.notes.dimension_names.as_deref() == Some(&own);
+        (were.contains(&it.name) || was_index) && !are.contains(&it.name) && !dataset.is_index(it)
+    };
+    dataset.written().filter(is_unlisted).collect()
 }
 
 /// GDAL repeats a map's origin and steps in its projection, and goes by the coordinates without that.

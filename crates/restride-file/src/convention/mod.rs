@@ -18,6 +18,7 @@ pub(crate) use ome::describes_images;
 pub(crate) fn read(dataset: &mut Dataset, decodes: bool) {
     dataset.variables.iter_mut().for_each(|variable| cf::read(variable, decodes));
     cf_links::read(dataset);
+    dataset.variables.iter_mut().filter(|_| decodes).for_each(cf::imply_marker);
     dataset.variables.iter_mut().for_each(|it| it.declared = it.meaning.clone());
 }
 

@@ -4,7 +4,6 @@ use restride::{Astype, Factor, Operation, PadMode, Slice};
 
 use super::along::{Along, Parts, parts_of};
 use super::border::Constant;
-use super::calendar::split_units;
 use super::dimensions::{Agreement, Changes};
 use super::glob::Matches;
 use super::model::Dataset;
@@ -253,7 +252,7 @@ impl Applying<'_, '_, '_> {
         let asked = to.cloned().map_or_else(|| ItemType::of_dtype(how.dtype), Ok)?;
         let channels =
             channels.map(|it| self.dataset.resolve(("astype", it), self.scope(it), self.planning));
-        let (channels, converted) = (channels.transpose()?, self.converted(&asked));
+        let (channels, converted) = (channels.transpose()?, self.converted(&asked, how));
         for &number in &self.matches.all {
             let variable = &mut self.dataset.variables[number];
             if !variable.find_out(|_| Ok(converted[number]))? {
@@ -275,21 +274,28 @@ impl Applying<'_, '_, '_> {
 
     /// For each variable, whether a conversion is meant for it. A wildcard is meant for the data
     /// and not its labels, for what can be converted, and for floats if it narrows floats.
-    fn converted(&self, to: &ItemType) -> Vec<bool> {
+    fn converted(&self, to: &ItemType, how: &Astype) -> Vec<bool> {
+        let is_scaled = how.scale.is_some() || how.bias.is_some();
         let is_float = |it: &ItemType| it.scalar().is_some_and(|it| it.is_float());
         let is_real =
             |it: &ItemType| is_float(it) || it.scalar().is_some_and(|it| "biu".contains(it.kind));
         let test = |variable: &Variable, test: &dyn Fn(&ItemType) -> bool| {
             variable.task.as_ref().map_or(true, |task| test(&task.item_type))
         };
-        let filters: [&dyn Fn(&Variable) -> bool; 3] = [
+        let filters: [&dyn Fn(&Variable) -> bool; 4] = [
             &|it| !it.is_label(),
             &|it| {
                 test(it, &|own| {
                     is_real(own) && to.dtype().number().is_some() || own.swaps(to).is_some()
                 })
             },
-            &|it| !is_float(to) || it.meaning.packing.is_some() || test(it, &is_float),
+            &|it| !is_scaled || it.scalar().is_none_or(|it| it.kind != 'b'),
+            // Readers give floats for integers with gaps, whose type may stay if their values do.
+            &|it| {
+                let is_seen_as_float =
+                    it.meaning.packing.is_some() || is_scaled && it.has_markers();
+                !is_float(to) || is_seen_as_float || test(it, &is_float)
+            },
         ];
         let mut converted = vec![false; self.dataset.variables.len()];
         for set in &self.matches.sets {
@@ -321,7 +327,10 @@ impl Dataset {
 impl Variable {
     /// Whether its numbers say where or when, so that they must keep every digit.
     fn is_label(&self) -> bool {
-        self.is_coordinate || self.meaning.units.as_deref().and_then(split_units).is_some()
+        self.is_coordinate
+            || self.is_pulled_in
+            || self.meaning.stands_for_other_type
+            || self.holds_dates()
     }
 }
 

@@ -10,7 +10,7 @@ use crate::text::quote;
 
 #[derive(Clone, Copy)]
 pub(super) enum Constant<'a> {
-    /// Zeros, or gaps in packed data, where a stored 0 is some arbitrary value.
+    /// Zeros, or gaps in packed data and dates, where a stored 0 is some arbitrary value.
     Usual,
     /// As a reader would see it.
     Typed(&'a str),
@@ -26,7 +26,9 @@ impl Variable {
     ) -> Result<Vec<u8>> {
         let packing = self.meaning.packing;
         let text = match constant {
-            Constant::Usual if packing.is_some() => return self.gap_item(planning),
+            Constant::Usual if packing.is_some() || self.holds_dates() => {
+                return self.gap_item(planning);
+            }
             Constant::Usual => return Ok(Vec::new()),
             Constant::Stored(item) => return Ok(item.to_vec()),
             Constant::Typed(text) => text,
@@ -38,7 +40,8 @@ impl Variable {
         let number = match &*plain {
             "0" | "false" if packing.is_none() => return Ok(Vec::new()),
             "true" => Label::Integer(1),
-            "nat" => Label::Integer(i64::MIN.into()),
+            "nat" if is_time => Label::Integer(i64::MIN.into()),
+            "nat" => Label::GAP,
             _ => match Label::number(&plain) {
                 Some(number) => number,
                 None if is_time => {
@@ -48,7 +51,9 @@ impl Variable {
             },
         };
         let scalar = scalar.ok_or_else(misfit)?;
-        if number.is_gap() && (packing.is_some() || !self.meaning.markers.is_empty()) {
+        if number.is_gap()
+            && (packing.is_some() || !self.meaning.markers.is_empty() || self.holds_dates())
+        {
             return self.gap_item(planning);
         }
         let Some(packing) = packing else { return number.item(scalar).ok_or_else(misfit) };

@@ -31,6 +31,17 @@ pub(super) fn unit(name: &str) -> Option<i128> {
     UNITS.iter().find(|unit| is_it(unit.1)).map(|unit| unit.0)
 }
 
+/// The nanoseconds of the units of a duration. They are spelled out, since `m` may be a metre.
+pub(super) fn duration(units: &str) -> Option<i128> {
+    let singular = units.trim().trim_end_matches('s');
+    UNITS.iter().find(|unit| unit.1[0] == singular).map(|unit| unit.0)
+}
+
+/// Whether these are the units of dates or of durations.
+pub(crate) fn counts_time(units: &str) -> bool {
+    split_units(units).is_some() || duration(units).is_some()
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Calendar {
     /// Julian up to 4 October 1582, and Gregorian from the next day, which is 15 October.
@@ -58,6 +69,14 @@ impl Calendar {
                 return Err(fault!(Format, "the calendar {} is none of {known}", quote(other)));
             }
         })
+    }
+
+    /// The instant from which this calendar and `other` give each day one name, if there is one.
+    pub(super) fn agrees_from(self, other: Self) -> Option<i128> {
+        let is_gregorian = |it| matches!(it, Self::Standard | Self::ProlepticGregorian);
+        let reform =
+            (is_gregorian(self) && is_gregorian(other)).then(|| self.days(FIRST_GREGORIAN) * DAY);
+        if self == other { Some(i128::MIN) } else { reform }
     }
 
     /// The days from the start of year 0. The Julian ones count on into the Gregorian.

@@ -25,7 +25,11 @@ impl Dataset {
         let all = Vec::from_iter(0..self.variables.len());
         let mut is_kept = vec![true; all.len()];
         if !choice.keep.is_empty() {
-            is_kept = self.with_labels(self.matches(&choice.keep, &all, false)?.all);
+            let chosen = self.matches(&choice.keep, &all, false)?.all;
+            for (number, variable) in self.variables.iter_mut().enumerate() {
+                variable.is_pulled_in = chosen.binary_search(&number).is_err();
+            }
+            is_kept = self.with_labels(chosen);
         }
         if !choice.drop.is_empty() {
             self.matches(&choice.drop, &all, false)?.all.iter().for_each(|&it| is_kept[it] = false);

@@ -2,6 +2,7 @@
 
 use restride::{IndexList, Operation};
 
+use super::calendar::counts_time;
 use super::labels::Label;
 use super::model::Dataset;
 use super::planning::Planning;
@@ -13,8 +14,13 @@ impl Dataset {
     /// The names of a variable's dimensions, and what its numbers stand for.
     pub(crate) fn annotation(&self, variable: &Variable) -> Annotation {
         let (meaning, names) = (&variable.meaning, self.final_names(variable, false));
-        let marker =
-            |item: &Vec<u8>| Label::of_item(item, variable.scalar()?).filter(|it| !it.is_gap());
+        let is_nat = |it: &Label| {
+            *it == Label::Integer(i64::MIN.into())
+                && meaning.units.as_deref().is_some_and(counts_time)
+        };
+        let marker = |item: &Vec<u8>| {
+            Label::of_item(item, variable.scalar()?).filter(|it| !it.is_gap() && !is_nat(it))
+        };
         Annotation {
             dimensions: if names.iter().any(Option::is_some) { names } else { Vec::new() },
             packing: meaning.packing.map(|it| [it.scale, it.offset].map(f64::to_bits)),

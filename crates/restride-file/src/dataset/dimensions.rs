@@ -10,7 +10,7 @@ use super::border::Constant;
 use super::model::{Dataset, base_name, group_of, scopes};
 use super::planning::Planning;
 use super::variable::{Fate, Variable};
-use crate::error::{Error, Result, ensure, fault};
+use crate::error::{Error, ErrorKind, Result, ensure, fault};
 use crate::hint::Setting;
 use crate::step::Axis;
 use crate::text::{quote, some_of};
@@ -136,12 +136,20 @@ impl Dataset {
                 continue;
             }
             let labels_data = variable.is_coordinate
-                && its.iter().any(|it| labelled.contains(&variable.dimensions[it.0]));
+                && (!self.groups.is_empty()
+                    || its.iter().any(|it| labelled.contains(&variable.dimensions[it.0])));
             let constant =
                 if matched.binary_search(&number).is_ok() { constant } else { Constant::Usual };
             let variable = &mut self.variables[number];
             match variable.follow((&shape, &its), constant, labels_data, planning) {
-                Err(error) if variable.fate == Fate::Written => return Err(error),
+                Err(error) if variable.fate == Fate::Written => {
+                    let is_misfit = error.kind() == ErrorKind::ItemType && matched.len() > 1;
+                    return Err(if is_misfit {
+                        error.hint(Setting::Each, "can give the value to some arrays only")
+                    } else {
+                        error
+                    });
+                }
                 Err(error) => variable.task = Err(error),
                 Ok(()) => {}
             }

@@ -25,7 +25,14 @@ impl Dataset {
     ) -> Result<Matches> {
         let (mut sets, mut named) = (Vec::new(), Vec::new());
         let mut is_left_out = vec![false; self.variables.len()];
-        for whole in globs {
+        // Commas part globs, unless the names here have some.
+        let has_commas = self.variables.iter().any(|it| it.name.contains(','));
+        let is_list = |glob: &str| !has_commas && !glob.contains('[') && glob.contains(',');
+        let parts = globs.iter().flat_map(|glob| match is_list(glob) {
+            true => glob.split(',').map(str::trim).collect(),
+            false => vec![&**glob],
+        });
+        for whole in parts {
             let excluded = whole.strip_prefix('!').filter(|_| self.number(whole).is_none());
             let text = excluded.unwrap_or(whole);
             // `info` and netCDF's tools may show a name with slashes around it.

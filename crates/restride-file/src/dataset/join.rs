@@ -244,7 +244,12 @@ impl Joined<'_, '_, '_> {
         let variable = &self.dataset.variables[number];
         let is_alone = variable.fate == Fate::Written && self.dataset.written().nth(1).is_none();
         let error = variable.blame(error).in_file(&self.paths[nth]);
-        if is_alone { error } else { variable.advise_dropping(error) }
+        // Without their index, inputs that do not line up would be joined as if they did.
+        if is_alone || self.dataset.is_index(variable) {
+            error
+        } else {
+            variable.advise_dropping(error)
+        }
     }
 
     /// An array that lacks the joined dimension is written once.

@@ -5,7 +5,7 @@ use std::fmt;
 
 use restride::Number;
 
-use super::calendar::Epoch;
+use super::calendar::{Epoch, split_units};
 use super::planning::Planning;
 use super::variable::Variable;
 use crate::error::{Result, fault};
@@ -112,7 +112,12 @@ impl fmt::Display for Label {
 pub(super) fn tolerance(scalar: Scalar, labels: &[Label]) -> f64 {
     let sizes = labels.iter().map(|it| it.real().abs()).filter(|it| it.is_finite());
     // Doubles are often made from singles, or by adding a step over and over.
-    let is_single = scalar.size <= 4 && scalar.is_float();
+    let reals = || labels.iter().map(Label::real).filter(|it| it.is_finite());
+    let was_single = || {
+        reals().all(|it| f64::from(it as f32) == it)
+            && reals().take(64).any(|it| (it as f32).to_string().parse() != Ok(it))
+    };
+    let is_single = scalar.is_float() && (scalar.size <= 4 || was_single());
     sizes.fold(0.0, f64::max) * if is_single { 2.0 * f64::from(f32::EPSILON) } else { 1e-13 }
 }
 
@@ -134,6 +139,11 @@ impl Variable {
             })
         };
         (0..count).map(|nth| label(&items[nth * scalar.size..][..scalar.size])).collect()
+    }
+
+    /// Whether its numbers count time from some date.
+    pub(super) fn holds_dates(&self) -> bool {
+        self.meaning.units.as_deref().and_then(split_units).is_some()
     }
 
     /// How its numbers stand for dates, if they do.

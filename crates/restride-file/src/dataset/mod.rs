@@ -17,6 +17,7 @@ mod along;
 mod apply;
 mod border;
 mod calendar;
+mod characters;
 mod choose;
 mod describe;
 mod dimensions;
@@ -34,6 +35,7 @@ mod select;
 mod variable;
 
 pub(crate) use apply::Rule;
+pub(crate) use calendar::counts_time;
 pub(crate) use choose::Choice;
 pub(crate) use join::{Inputs, Joining};
 pub(crate) use model::{Dataset, base_name, group_of, scopes, within};

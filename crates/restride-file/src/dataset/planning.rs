@@ -35,7 +35,9 @@ impl<'hook> Planning<'_, 'hook> {
     /// Refuses to look at more labels at once than the budget holds.
     pub(super) fn check_labels(&self, count: usize, item_size: usize) -> Result<()> {
         // Each is read, decoded, and perhaps sorted or written anew.
-        self.budget.clone().spend(count.saturating_mul(96 + 4 * item_size), "a coordinate's values")
+        self.budget
+            .clone()
+            .spend(count.saturating_mul(96 + 4 * item_size), "its values, which must be in memory,")
     }
 
     /// Pays for bytes that stay in memory until the end.

@@ -2,7 +2,7 @@
 
 use restride::Number;
 
-use super::calendar::{Calendar, Epoch, UNITS, split_units};
+use super::calendar::{Calendar, Epoch, UNITS, duration, split_units};
 use super::labels::Label;
 use super::planning::Planning;
 use super::variable::Variable;
@@ -87,7 +87,7 @@ fn differ<T: PartialEq>(parts: &[Variable], key: impl Fn(&Variable) -> T) -> boo
     parts[1..].iter().any(|part| key(part) != first)
 }
 
-/// Refuses parts whose values are of different kinds. Says whether dates count from different epochs.
+/// Refuses parts whose values are of different kinds. Says whether they count time in different ways.
 fn check_kinds(parts: &[Variable]) -> Result<bool, (usize, Error)> {
     let placed = parts.iter().enumerate().filter_map(|(nth, it)| Some((nth, it.notes.affine?)));
     let mut first_place = None;
@@ -117,11 +117,17 @@ fn check_kinds(parts: &[Variable]) -> Result<bool, (usize, Error)> {
             Calendar::named(it.calendar.as_deref())
                 .map_err(|_| it.calendar.as_deref().map(str::to_lowercase))
         });
-        if ours != theirs {
+        is_retimed |= ours != theirs;
+        if ours != theirs
+            && ours.ok().zip(theirs.ok()).and_then(|(a, b)| a.agrees_from(b)).is_none()
+        {
             return misfit("calendar is", both.map(|it| &it.calendar));
         }
         let [ours, theirs] = both.map(|it| it.units.as_deref().map(str::trim));
-        if ours != theirs && ours.and_then(split_units).and(theirs.and_then(split_units)).is_none()
+        let are_dates = ours.and_then(split_units).and(theirs.and_then(split_units)).is_some();
+        if ours != theirs
+            && !are_dates
+            && ours.and_then(duration).and(theirs.and_then(duration)).is_none()
         {
             return misfit("units are", both.map(|it| &it.units));
         }
@@ -136,7 +142,7 @@ fn check_kinds(parts: &[Variable]) -> Result<bool, (usize, Error)> {
     Ok(is_retimed)
 }
 
-/// Counts every part's dates from the first one's epoch, in steps that are fine enough for all.
+/// Counts every part's times from the first one's epoch, in steps that are fine enough for all.
 fn retime(parts: &mut [Variable], planning: &mut Planning<'_, '_>) -> Outcome {
     let unknown = || {
         fault!(
@@ -145,10 +151,12 @@ fn retime(parts: &mut [Variable], planning: &mut Planning<'_, '_>) -> Outcome {
         )
     };
     let epoch = |(nth, part): (usize, &Variable)| {
-        part.epoch().and_then(|it| it.ok_or_else(unknown)).map_err(|it| (nth, it))
+        let tick = part.meaning.units.as_deref().and_then(duration);
+        let from_zero = tick.map(|tick| Epoch { calendar: Calendar::Standard, origin: 0, tick });
+        part.epoch().and_then(|it| it.or(from_zero).ok_or_else(unknown)).map_err(|it| (nth, it))
     };
     let epochs = parts.iter().enumerate().map(epoch).collect::<Result<Vec<Epoch>, _>>()?;
-    let Epoch { origin, tick: first_tick, .. } = epochs[0];
+    let Epoch { origin, tick: first_tick, calendar } = epochs[0];
     // The choice goes by the units alone, so that a coordinate and its bounds come to the same one.
     let divides = |tick: i128| {
         epochs.iter().all(|it| it.tick % tick == 0 && (it.origin - origin) % tick == 0)
@@ -157,11 +165,14 @@ fn retime(parts: &mut [Variable], planning: &mut Planning<'_, '_>) -> Outcome {
     if let Some((finer, names)) =
         UNITS[1..].iter().find(|unit| divides(unit.0)).filter(|_| !divides(tick))
     {
-        (units, tick) =
-            (format!("{}s since {}", names[0], split_units(&units).unwrap_or_default().1), *finer);
+        let since = split_units(&units).map_or(String::new(), |it| format!(" since {}", it.1));
+        (units, tick) = (format!("{}s{since}", names[0]), *finer);
     }
+    let counts =
+        parts.iter().flat_map(|it| &it.task).map(|it| it.shape().iter().product::<usize>());
+    planning.check_labels(counts.fold(0, usize::saturating_add), 8).map_err(|it| (0, it))?;
     let mut all = Vec::new();
-    for (nth, (part, epoch)) in parts.iter().zip(epochs).enumerate() {
+    for (nth, (part, epoch)) in parts.iter().zip(&epochs).enumerate() {
         let (ratio, shift) = (epoch.tick / tick, (epoch.origin - origin) / tick);
         let moved = |label| match label {
             Label::Integer(count) => {
@@ -170,7 +181,12 @@ fn retime(parts: &mut [Variable], planning: &mut Planning<'_, '_>) -> Outcome {
             _ => Label::Real(label.real() * ratio as f64 + shift as f64),
         };
         let labels = part.labels(planning).map_err(|it| (nth, it))?;
-        planning.pay_for_labels(size_of_val(&labels[..])).map_err(|it| (nth, it))?;
+        let agreed = epoch.calendar.agrees_from(calendar).unwrap_or(i128::MAX) as f64;
+        if labels.iter().any(|it| it.real() * (epoch.tick as f64) + (epoch.origin as f64) < agreed)
+        {
+            let cause = "its calendar and the first input's differ in its dates before 1582-10-15";
+            return Err((nth, fault!(Format, "{cause}")));
+        }
         all.push(Vec::from_iter(labels.into_iter().map(moved)));
     }
     let mut to = parts[0].type_for(all.iter().flatten());
@@ -179,13 +195,16 @@ fn retime(parts: &mut [Variable], planning: &mut Planning<'_, '_>) -> Outcome {
     if to.is_float() && !all.iter().flatten().all(is_exact) {
         to = Scalar::of_number(Number::F64);
     }
-    let mut all = all.into_iter();
+    let mut all =
+        all.into_iter().zip(epochs.iter().map(|it| (it.origin, it.tick) == (origin, tick)));
     each(parts, |part| {
-        let (labels, shape) = (all.next().unwrap_or_default(), part.task()?.shape().to_vec());
-        if part.meaning.units.as_ref() == Some(&units) && part.scalar() == Some(to) {
+        let ((labels, is_same), shape) =
+            (all.next().unwrap_or_default(), part.task()?.shape().to_vec());
+        part.meaning.units = Some(units.clone());
+        if is_same && part.scalar() == Some(to) {
             return Ok(());
         }
-        (part.meaning.units, part.meaning.valid) = (Some(units.clone()), [None; 2]);
+        part.meaning.valid = [None; 2];
         part.relabel(&shape, &labels, Some(to), planning)
     })
 }

@@ -2,8 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::model::within;
-use super::model::{Dataset, base_name, group_of};
+use super::model::{Dataset, base_name, group_of, scopes, within};
 use super::open::stopgap_name;
 use super::variable::Variable;
 use crate::error::{Result, ensure, fault};
@@ -114,6 +113,55 @@ impl Dataset {
                         [theirs, ours].map(|it| it.name.as_deref().unwrap_or_default());
                     return clash("dimensions", one, other, name);
                 }
+            }
+        }
+        let is_new = |&(number, has_moved): &(usize, bool)| {
+            has_moved || self.dimensions[number].new_name.is_some()
+        };
+        // A group sees the dimensions of those around it.
+        for (&(group, name), inner) in &dimensions {
+            let mut outer = scopes(group).skip(1).filter_map(|it| dimensions.get(&(it, name)));
+            if let Some(outer) = outer.find(|it| it.0 != inner.0 && (is_new(it) || is_new(inner))) {
+                let [one, other] = [outer, inner]
+                    .map(|it| self.dimensions[it.0].name.as_deref().unwrap_or_default());
+                return clash("dimensions", one, other, name);
+            }
+        }
+        for variable in self.written().filter(|it| it.dimensions.is_empty()) {
+            let new = variable.final_name();
+            let dimension = dimensions.get(&(group_of(new), base_name(new)));
+            if let Some(dimension) =
+                dimension.filter(|it| variable.new_name.is_some() || is_new(it))
+            {
+                let name = self.dimensions[dimension.0].name.as_deref().unwrap_or_default();
+                return clash("single value and the dimension,", &variable.name, name, new);
+            }
+        }
+        self.check_indexes_stay_near()
+    }
+
+    /// Refuses to move an array to where a reader would no longer find its labels.
+    fn check_indexes_stay_near(&self) -> Result<()> {
+        let sees =
+            |array: &str, index: &str| scopes(group_of(array)).any(|it| it == group_of(index));
+        let indexes = Vec::from_iter(self.written().filter(|it| self.is_index(it)));
+        let has_moved = |it: &Variable| group_of(it.final_name()) != group_of(&it.name);
+        if !self.written().any(has_moved) {
+            return Ok(());
+        }
+        for (array, dimension) in self
+            .written()
+            .flat_map(|it| it.dimensions.iter().map(move |&dimension| (it, dimension)))
+        {
+            let mut its = indexes.iter().filter(|it| it.dimensions == [dimension]);
+            let old = its.clone().find(|it| sees(&array.name, &it.name));
+            if let Some(old) =
+                old.filter(|_| !its.any(|it| sees(array.final_name(), it.final_name())))
+            {
+                let [array, index] = [&array.name, &old.name].map(|it| quote(it));
+                let error =
+                    fault!(Format, "rename: {array} would be parted from its coordinate {index}");
+                return Err(error.hint(Setting::Rename, "can move them together"));
             }
         }
         Ok(())

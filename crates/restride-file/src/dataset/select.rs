@@ -3,7 +3,7 @@
 use restride::Slice;
 
 use super::along::Along;
-use super::calendar::{DAY, Epoch, UNITS};
+use super::calendar::{DAY, Epoch, UNITS, duration, unit};
 use super::labels::{Label, tolerance};
 use super::model::{Dataset, base_name};
 use super::planning::Planning;
@@ -63,8 +63,9 @@ impl Dataset {
         let is_longitude = start.abs() <= 100.0 * TURN;
         ensure!(is_longitude, Argument, "wrap: {start} is no longitude");
         let lower = units.map(str::to_ascii_lowercase);
-        let is_angle =
-            lower.is_none_or(|it| it.contains("deg") && !it.ends_with("north") || it.contains('°'));
+        let is_angle = lower.is_none_or(|it| {
+            (it.contains("deg") || it.contains('°')) && !it.ends_with("north") && !it.ends_with('n')
+        });
         ensure!(
             is_angle,
             Format,
@@ -74,7 +75,9 @@ impl Dataset {
         let labels = coordinate.labels(planning)?;
         let is_number = |it: &Label| !matches!(it, Label::Text(_)) && !it.real().is_infinite();
         ensure!(labels.iter().all(is_number), Format, "wrap: {name} does not hold longitudes");
-        let turns = Vec::from_iter(labels.iter().map(|it| (it.real() - start).div_euclid(TURN)));
+        let slack = coordinate.scalar().map_or(0.0, |scalar| tolerance(scalar, &labels));
+        let turns =
+            Vec::from_iter(labels.iter().map(|it| (it.real() + slack - start).div_euclid(TURN)));
         if turns.iter().all(|&it| it == 0.0 || it.is_nan()) {
             return Ok(());
         }
@@ -132,7 +135,12 @@ impl Variable {
             Selection::Between(first, last) => scale.between(first.as_deref(), last.as_deref()),
             Selection::Several(all) => {
                 let each = all.iter().map(|text| scale.at(text)).collect::<Result<Vec<_>>>();
-                each.map(|each| each.concat())
+                // A label may have commas of its own.
+                let mut whole = [", ", ","].into_iter().map(|comma| all.join(comma));
+                match whole.find(|it| each.is_err() && scale.is_text() && scale.at(it).is_ok()) {
+                    Some(label) => return self.selecting(&Selection::One(label), planning),
+                    None => each.map(|each| each.concat()),
+                }
             }
             Selection::One(text) => match scale.ends_of(text) {
                 Some([first, last]) => scale.between(first, last),
@@ -192,6 +200,10 @@ impl<'a> Scale<'a> {
         epoch: Option<Epoch>,
     ) -> Self {
         let mut slack = coordinate.scalar().map_or(0.0, |scalar| tolerance(scalar, &labels));
+        if let Some(scalar) = coordinate.scalar().filter(|_| coordinate.is_longitude()) {
+            // One that was wrapped still has the rounding of its former size.
+            slack = slack.max(tolerance(scalar, &[Label::Real(TURN)]));
+        }
         if let Some(Epoch { origin, tick, .. }) = epoch {
             // A float cannot hold most times of day, so it stands for the roundest one near it.
             let precision =
@@ -251,10 +263,17 @@ impl<'a> Scale<'a> {
         }
         let label = match self.is_text() {
             true => Some(Label::Text(text.to_owned())),
-            false => Label::number(text).filter(|it| !it.is_gap()),
+            false => Label::number(text).filter(|it| !it.is_gap()).or_else(|| self.duration(text)),
         };
         let label = label.ok_or_else(|| fault!(Format, "{} is not a number", quote(text)))?;
         Ok([label.clone(), label])
+    }
+
+    /// The number for a duration such as `6h`.
+    fn duration(&self, text: &str) -> Option<Label> {
+        let tick = duration(self.coordinate.meaning.units.as_deref()?)?;
+        let (count, name) = text.split_at(text.find(char::is_alphabetic)?);
+        Some(Label::Real(Label::number(count)?.real() * unit(name.trim())? as f64 / tick as f64))
     }
 
     fn within(&self, low: Option<&Label>, high: Option<&Label>) -> impl Fn(&Label) -> bool {
@@ -360,7 +379,7 @@ impl<'a> Scale<'a> {
             reals().fold(f64::NAN, f64::max) - reals().fold(f64::NAN, f64::min) > TURN / 2.0;
         let start = match is_reversed && is_global && reals().is_sorted() {
             true => high,
-            false if high - low < TURN && self.labels.iter().any(is_missed) => low,
+            false if self.labels.iter().any(is_missed) => low,
             false => return Ok(()),
         };
         let [first, last] = self.ends().unwrap_or_default();

@@ -29,6 +29,8 @@ pub(crate) struct Variable {
     pub(crate) is_coordinate: bool,
     /// Whether it has named dimensions. Readers then take a NaN for a gap, and so must we.
     pub(crate) is_labelled: bool,
+    /// Whether it is written only because a chosen array needs it.
+    pub(crate) is_pulled_in: bool,
     /// Whether a rule is meant for it. Otherwise it only follows its dimensions.
     pub(crate) is_matched: bool,
     /// Whether its stored items differ from the source's.
@@ -37,6 +39,8 @@ pub(crate) struct Variable {
     pub(crate) is_rearranged: bool,
     pub(crate) is_scaled: bool,
     pub(crate) has_new_attributes: bool,
+    /// It as it is stored, while its letters are taken for strings.
+    pub(super) in_letters: Option<Box<Self>>,
     /// What was found out about it in ways that an executor's worker could not afford to repeat.
     pub(crate) findings: Vec<bool>,
     /// In a worker, the caller's findings that are still to come.
@@ -57,6 +61,8 @@ pub(crate) struct Meaning {
     pub(crate) packing: Option<Packing>,
     /// The items that stand for gaps.
     pub(crate) markers: Vec<Vec<u8>>,
+    /// Whether readers give its numbers another type, that of durations or of booleans.
+    pub(crate) stands_for_other_type: bool,
     /// Whether the file calls the integers signed though they are not, or the reverse.
     pub(crate) has_other_sign: bool,
     /// The least and the greatest number that counts as a value.
@@ -98,6 +104,8 @@ impl Variable {
             declared: Meaning::default(),
             is_coordinate: false,
             is_labelled: false,
+            is_pulled_in: false,
+            in_letters: None,
             is_matched: false,
             is_changed: false,
             is_rearranged: false,

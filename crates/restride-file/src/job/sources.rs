@@ -73,6 +73,7 @@ pub(super) fn dataset(
 ) -> Result<Dataset> {
     let (rules, mut inputs) = (settings.rules()?, None::<Inputs>);
     let has_globs = rules.iter().any(|rule| !rule.globs.is_empty());
+    let changes_items = settings.join.is_some() || rules.iter().any(|rule| !rule.steps.is_empty());
     let has_names = sources[0].container().is_some();
     let is_one_array = only_array(&settings.sources[0]).is_some();
     ensure!(
@@ -99,6 +100,10 @@ pub(super) fn dataset(
             next.choose(&settings.choice)?;
             if takes_first {
                 next.take_out(0)?;
+            }
+            if changes_items {
+                let alone = next.groups.is_empty().then_some(0);
+                next.join_letters(alone, planning)?;
             }
             match (&mut inputs, &settings.join) {
                 (Some(inputs), _) => inputs.add(next)?,
@@ -144,6 +149,7 @@ pub(super) fn dataset(
         dataset.apply(&rule, planning)?;
     }
     dataset.rename(&settings.renames, focus.is_none())?;
+    dataset.split_letters(planning)?;
     if !planning.keeps_attributes {
         dataset.shed_meaning(planning)?;
         objects::guard_gaps(settings, &mut dataset, planning)?;

@@ -108,7 +108,8 @@ impl Task {
                 usize::MAX
             }))
         };
-        description.chunks = self.axes.iter().zip(shape).map(size).collect();
+        let axes = self.axes.iter().chain(std::iter::repeat(&None));
+        description.chunks = axes.zip(shape).map(size).collect();
         description.name.clone_from(&old.name);
         Self::new(Array::held(description, items))
     }
