@@ -418,3 +418,22 @@ def test_a_target_with_its_dimensions_in_another_order_is_refused():
         restride.convert(source, target)
     restride.convert(source, target, ("permute", target.dims))
     xarray.testing.assert_identical(target, source.T)
+
+
+def test_a_group_is_no_target():
+    with pytest.raises(TypeError, match="a path, or one array .* not a Group"):
+        restride.convert(weather(), zarr.group())
+
+
+def test_scalars_text_and_booleans_are_kept():
+    arrays = {
+        "is_dry": ("site", [True, False]),
+        "code": ("site", np.array([b"ab", b"c"])),
+        "owner": "nobody",
+        "founded": np.datetime64("2020-01-01", "ns"),
+        "closed": ("site", np.array(["2021-05-01", "NaT"], "M8[ns]")),
+        "nothing": ("empty", np.zeros(0)),
+    }
+    data = xarray.Dataset(arrays, {"site": pandas.Index(["p", "qq"])})
+    restride.convert(data, "out.zarr", ("select", {"site": ["qq", "p"]}))
+    xarray.testing.assert_identical(result(), data.sel(site=["qq", "p"]))

@@ -154,8 +154,11 @@ class Target:
 
 
 def _outline(array: Any) -> Source:
-    if not hasattr(array, "shape"):
-        return of_any.outline(array)
+    if not hasattr(array, "dtype"):
+        raise TypeError(
+            "convert: the target is a path, or one array with shape, dtype and slicing, not a "
+            f"{type(array).__name__}"
+        )
     match library(array):
         case "h5py":
             return of_h5py.outline(array)
