@@ -7,7 +7,7 @@ use super::model::within;
 use super::model::{Dataset, Dimension, Group, base_name, group_of, scopes};
 use super::planning::Planning;
 use super::variable::{Fate, Variable};
-use crate::budget::{ARRAY_BYTES, NAME_BYTES, PART_BYTES};
+use crate::budget::{ARRAY_BYTES, NAME_BYTES};
 use crate::error::{Result, ensure, fault};
 use crate::format::{Array, Coordinate, Notes, Opened};
 use crate::hint::Setting;
@@ -95,7 +95,6 @@ impl Dataset {
         let coordinates = std::mem::take(&mut array.coordinates);
         let mut all = vec![Loose::new(name.to_owned(), array)?];
         name_axes(&mut all, dims).map_err(|error| error.in_file(path))?;
-        planning.pay_for_labels(coordinates.len() * PART_BYTES)?;
         for coordinate in coordinates {
             let loose = all[0].label_with(coordinate)?;
             if all.iter().any(|it| it.variable.name == loose.variable.name) {

@@ -405,10 +405,10 @@ impl Opened {
         if let Contents::Named(container) = &self.contents { Some(&**container) } else { None }
     }
 
-    /// Whether it is a nameless array that comes with coordinates.
-    pub(crate) fn has_coordinates(&self) -> bool {
-        let Contents::Nameless(arrays) = &self.contents else { return false };
-        arrays.iter().any(|array| !array.coordinates.is_empty())
+    /// How many coordinates come with its nameless arrays.
+    pub(crate) fn coordinate_count(&self) -> usize {
+        let Contents::Nameless(arrays) = &self.contents else { return 0 };
+        arrays.iter().map(|array| array.coordinates.len()).sum()
     }
 
     /// Whether a target that asks for no format needs one that holds several arrays.

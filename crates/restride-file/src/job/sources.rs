@@ -75,10 +75,14 @@ pub(super) fn dataset(
     let has_globs = rules.iter().any(|rule| !rule.globs.is_empty());
     let changes_items = settings.join.is_some() || rules.iter().any(|rule| !rule.steps.is_empty());
     let has_names = sources[0].container().is_some();
+    let coordinates: usize = sources.iter().map(Opened::coordinate_count).sum();
+    if coordinates > 0 && !planning.is_worker {
+        planning.budget.spend(coordinates * PART_BYTES, "the coordinates of the inputs")?;
+    }
     let is_one_array = only_array(&settings.sources[0]).is_some();
     ensure!(
         has_names
-            || sources.iter().any(Opened::has_coordinates)
+            || coordinates > 0
             || settings.choice.keep.is_empty() && settings.choice.drop.is_empty(),
         Format,
         "there are no arrays to keep or to drop, since the source is one array with no name"

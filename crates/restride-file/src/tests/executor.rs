@@ -131,3 +131,17 @@ fn a_worker_that_is_called_off_midway_makes_no_folder_again() {
     assert!(draft.append("c/0/0", b"late").is_err());
     assert!(names_in(folder.path()).is_empty());
 }
+
+#[test]
+fn workers_write_an_image_and_its_coordinates() {
+    let folder = scratch();
+    let source = concat!(env!("CARGO_MANIFEST_DIR"), "/../../samples/cells.ome.tif");
+    let [alone, shared] = ["alone.zarr", "shared.zarr"].map(|name| folder.path().join(name));
+    let flipped = |target| Conversion::new(source, target).then(Operation::Flip(3)).chunks([2]);
+    flipped(&alone).run().unwrap();
+    assert!(run_unruly(&flipped(&shared), |_| ControlFlow::Continue(())).unwrap().1 > 0);
+    for name in ["image", "c", "x"] {
+        let [one, other] = [&alone, &shared].map(|it| items_of(it, |it| it.array(name)).unwrap());
+        assert_eq!(one, other, "{name}");
+    }
+}

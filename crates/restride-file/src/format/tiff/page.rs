@@ -137,7 +137,8 @@ pub(super) fn read_pages(
     pay: &dyn Fn(usize) -> Result<()>,
 ) -> Result<Vec<Page>> {
     let (mut pages, mut position) = (Vec::<Page>::new(), first);
-    let (mut owed, mut bytes_read, mut landmark) = (0, 0, 0);
+    let (mut count, mut bytes_read, mut landmark) = (0_usize, 0, 0);
+    let (mut owed, mut is_refused) = (0, false);
     while position != 0 {
         // A loop soon passes a landmark that moves ever more seldom.
         ensure!(
@@ -145,16 +146,21 @@ pub(super) fn read_pages(
             Format,
             "the directory at byte {position} is part of a loop, or overlaps another"
         );
-        if (pages.len() + 1).is_power_of_two() {
+        count += 1;
+        if count.is_power_of_two() {
             landmark = position;
         }
-        ensure!(pages.len() < MAX_PAGES, Limit, "it has more pages than the limit of {MAX_PAGES}");
+        ensure!(count <= MAX_PAGES, Limit, "it has more pages than the limit of {MAX_PAGES}");
         let directory = file.directory(position)?;
         let form = Form::read(&directory)?;
         let same = pages.last().map(|last| last.form.clone()).filter(|last| **last == form);
         owed += PAGE_BYTES + if same.is_some() { 0 } else { FORM_BYTES };
         if owed >= PAYMENT_BYTES {
-            pay(std::mem::take(&mut owed))?;
+            is_refused |= pay(std::mem::take(&mut owed)).is_err();
+        }
+        // The rest are only counted, so that the refusal names a budget for them all.
+        if is_refused {
+            pages.clear();
         }
         // Some writers list tiles under the tags of strips.
         let either = |tiles, strips| {
@@ -174,5 +180,9 @@ pub(super) fn read_pages(
         });
         (position, bytes_read) = (directory.next, bytes_read + directory.size());
     }
-    pay(owed).map(|()| pages)
+    // What each input of a join is charged covers its first page.
+    if count > 1 {
+        pay(owed)?;
+    }
+    Ok(pages)
 }

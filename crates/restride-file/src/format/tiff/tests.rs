@@ -221,6 +221,18 @@ fn what_is_not_supported_is_named() {
 }
 
 #[test]
+fn a_refusal_names_a_budget_for_all_the_pages() {
+    let tags = grey(1, 1);
+    with_file(&tiff(&vec![(&tags[..], "", &b"a"[..]); 100_000]), |path| {
+        let explain =
+            |memory| Conversion::new(path, path.with_extension("raw")).memory(memory).explain();
+        let error = explain(1 << 20).unwrap_err();
+        let enough: u64 = error.hints()[0].value().unwrap().trim_end_matches('M').parse().unwrap();
+        assert!(explain(enough << 20).is_ok(), "{error}");
+    });
+}
+
+#[test]
 fn loops_and_absurd_sizes_are_refused() {
     let mut bytes = tiff(&[(&grey(1, 1), "", b"a")]);
     bytes[8 + 2 + 6 * 12] = 8;
