@@ -1,5 +1,5 @@
 # The command's own tests are Cargo's, so `make test` has them already.
-.PHONY: bench-datasets bench-files bench-stack bench-zarr test-formats
+.PHONY: bench-datasets bench-files bench-science bench-stack bench-zarr test-formats
 
 FILES_TARGET := $(or $(CARGO_TARGET_DIR),target)
 # The libraries of every format, which the benchmarks and test-formats share.
@@ -13,9 +13,10 @@ $(FILES_VENV)/.ready: benches/files/requirements.txt
 # Try ARGS=--help.
 bench-datasets: SCRIPT := datasets
 bench-files: SCRIPT := reverse
+bench-science: SCRIPT := science
 bench-stack: SCRIPT := stack
 bench-zarr: SCRIPT := rechunk
-bench-datasets bench-files bench-stack bench-zarr: $(FILES_VENV)/.ready
+bench-datasets bench-files bench-science bench-stack bench-zarr: $(FILES_VENV)/.ready
 	$(CARGO) build --release --locked --package restride-cli
 	$(FILES_VENV)/bin/python benches/files/$(SCRIPT).py $(FILES_TARGET)/release/restride \
 		--folder $(FILES_TARGET) $(ARGS)
@@ -28,4 +29,5 @@ test-formats: $(FILES_VENV)/.ready python
 	    crates/restride-cli/tests/dataset_meaning.py crates/restride-cli/tests/dataset_chains.py \
 	    crates/restride-cli/tests/dataset_objects.py \
 	    crates/restride-cli/tests/sliceable_peers.py crates/restride-cli/tests/zarr_peers.py \
-	    crates/restride-cli/tests/science_hdf5.py crates/restride-cli/tests/science_tiff.py
+	    crates/restride-cli/tests/science_hdf5.py crates/restride-cli/tests/science_tiff.py \
+	    crates/restride-cli/tests/science_images.py crates/restride-cli/tests/science_scans.py

@@ -16,7 +16,7 @@ from . import _native
 KEYWORDS = (
     *("array", "unscaled", "dtype", "shape", "offset", "input_order", "ignore_rest"),
     *("each", "keep", "drop", "rename", "dims"),
-    *("order", "chunks", "shards", "compress", "zarr_version"),
+    *("order", "chunks", "shards", "compress", "zarr_version", "spacing", "pyramid"),
     *("memory", "threads"),
 )
 

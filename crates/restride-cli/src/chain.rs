@@ -17,7 +17,7 @@ struct Flag {
     parse: fn(&str) -> Parsed<Vec<Step>>,
 }
 
-const FLAGS: [Flag; 16] = [
+const FLAGS: [Flag; 17] = [
     Flag {
         name: "slice",
         value: "SLICES",
@@ -63,6 +63,12 @@ const FLAGS: [Flag; 16] = [
         value: "AXIS",
         help: "Reverse an axis, given by number or by name. -1 is the last",
         parse: |text| Ok(parse::axes(text)?.into_iter().map(Step::Flip).collect()),
+    },
+    Flag {
+        name: "orient",
+        value: "LETTERS",
+        help: "Turn and flip a scan, so that its axes point these ways: RAS, LPS",
+        parse: |text| Ok(vec![Step::Orient(text.to_owned())]),
     },
     Flag {
         name: "reshape",

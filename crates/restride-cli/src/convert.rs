@@ -94,7 +94,7 @@ struct Options {
     order: Option<Order>,
 
     /// The format of OUT [default: by its extension, or else as IN]
-    #[arg(long, value_name = "npy|raw|npz|safetensors|zarr")]
+    #[arg(long, value_name = "npy|raw|npz|safetensors|zarr|nifti")]
     to: Option<Format>,
 
     /// The shape of a Zarr chunk: -1,32,32 or time=-1,lat=32. -1 is a whole axis [default: as IN, or about 4 MiB]
@@ -113,6 +113,14 @@ struct Options {
     /// The version of a Zarr store [default: the source's, or else 3]
     #[arg(long, value_name = "2|3")]
     zarr_version: Option<u8>,
+
+    /// How far apart the items of IN lie, for OME-Zarr or NIfTI: z=2um,y=0.5um,x=0.5um
+    #[arg(long, value_name = "NAME=STEP", value_parser = parse::spacings)]
+    spacing: Vec<Vec<(String, f64, String)>>,
+
+    /// Give an OME-Zarr image coarser levels, each of half the size, until one fits a chunk
+    #[arg(long)]
+    pyramid: bool,
 
     /// Replace a Zarr store, an input of a join, or a file that holds more than the result
     #[arg(long)]
@@ -219,6 +227,11 @@ impl Options {
         it = self.zarr_version.into_iter().fold(it, Conversion::zarr_version);
         it = self.threads.map(NonZeroUsize::get).into_iter().fold(it, Conversion::threads);
         it = self.temp_dir.iter().fold(it, Conversion::temp_dir);
-        self.chain.add_to(it).overwrite(self.overwrite)
+        it = self
+            .spacing
+            .iter()
+            .flatten()
+            .fold(it, |it, (name, step, unit)| it.spacing(name, *step, unit));
+        self.chain.add_to(it).pyramid(self.pyramid).overwrite(self.overwrite)
     }
 }

@@ -6,7 +6,7 @@ use std::path::Path;
 use restride::Order;
 
 use crate::codec::Compression;
-use crate::dataset::{Joining, Rule};
+use crate::dataset::{Joining, Rule, Spacing};
 use crate::description::Description;
 use crate::error::Result;
 use crate::format::RawFormat;
@@ -265,6 +265,17 @@ impl Conversion {
     /// ```
     pub fn zarr_version(self, version: u8) -> Self {
         self.with(|it| it.zarr_version = Some(version))
+    }
+
+    /// Says how far apart the source's indices lie along a dimension, for an OME-Zarr or NIfTI target.
+    /// The `unit`, such as `um` or `second`, may be empty.
+    pub fn spacing(self, dimension: impl Into<String>, step: f64, unit: &str) -> Self {
+        self.with(|it| it.spacings.push((dimension.into(), Spacing::new(step, Some(unit)))))
+    }
+
+    /// Whether to give each image of an OME-Zarr target coarser levels, until one fits a chunk.
+    pub fn pyramid(self, makes_pyramid: bool) -> Self {
+        self.with(|it| it.makes_pyramid = makes_pyramid)
     }
 
     /// Whether to replace a Zarr store, or a file that would lose something by it: other arrays, or

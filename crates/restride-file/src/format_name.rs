@@ -28,7 +28,7 @@ pub enum Format {
     Safetensors,
     /// A folder of chunks, in version 2 or 3. It is also read zipped.
     Zarr,
-    /// A medical scan, in version 1 or 2, plain or gzipped. It is only read.
+    /// A medical scan, in version 1 or 2, plain or gzipped.
     Nifti,
     /// netCDF 3 in any of its variants, or netCDF-4. It is only read.
     Netcdf,
@@ -51,18 +51,26 @@ const NAMES: [(Format, &str); 9] = [
 ];
 
 /// The formats that can be written.
-pub(crate) const WRITTEN: &str = "zarr, npz, safetensors, npy or raw";
+pub(crate) const WRITTEN: &str = "zarr, npz, safetensors, nifti, npy or raw";
 
 /// Whoever meets a file of one of these names expects a format that we do not write.
 const OTHER_EXTENSIONS: &str = "7z arrow avi avif bmp bz2 cdf ckpt csv dcm exr feather fit fits flac \
     gguf gif grb grib grib2 gz h5 hdf hdf5 he5 heic ico jp2 jpeg jpg json jsonl jxl lz4 mat mgh mgz mha \
-    mkv mov mp3 mp4 mrc n5 nc nc4 nii nrrd ogg onnx parquet pbm pdf pgm pickle pkl png ppm pt pth rds \
+    mkv mov mp3 mp4 mrc n5 nc nc4 nrrd ogg onnx parquet pbm pdf pgm pickle pkl png ppm pt pth rds \
     svg tar tgz tif tiff tsv txt vtk wav webm webp xls xlsx xml xz yaml yml zip zst";
+
+/// Whether the last name in `path` has this ending, in any case.
+pub(crate) fn ends_with(path: &Path, ending: &str) -> bool {
+    path.file_name().unwrap_or_default().to_string_lossy().to_lowercase().ends_with(ending)
+}
 
 impl Format {
     /// The format that a target's name asks for, if it asks for any.
     pub(crate) fn of_extension(path: &Path) -> Result<Option<Self>> {
         let extension = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
+        if ends_with(path, ".nii") || ends_with(path, ".nii.gz") {
+            return Ok(Some(Self::Nifti));
+        }
         if OTHER_EXTENSIONS.split_whitespace().any(|other| other == extension) {
             let error = fault!(Argument, "a .{extension} file cannot be written, only {WRITTEN}")
                 .hint(Setting::To, "writes one of those under any name");

@@ -128,6 +128,7 @@ impl Inspection {
             temp_dir,
             watch,
             keeps_attributes: false,
+            keeps_packing: false,
             replaces_source: false,
             is_unscaled,
             is_worker: false,
@@ -143,7 +144,7 @@ impl Inspection {
                 Dataset::of_one(&opened.path, ("", all.swap_remove(0)), &self.dims, planning)?
             }
             None if name.is_none() && opened.names()?.is_empty() => Dataset::empty(&opened.path),
-            None => Dataset::of_several(&opened, name, &self.dims, planning)?,
+            None => Dataset::of_several(&opened, (name, false), &self.dims, planning)?,
         };
         convention::read(&mut dataset, !is_unscaled);
         if takes_first {

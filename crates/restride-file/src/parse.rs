@@ -177,6 +177,26 @@ pub fn per_axis<T, E: From<crate::Error>>(
     named(text)?.into_iter().map(one).collect::<Result<_, E>>().map(PerAxis::Named)
 }
 
+/// A step and any unit, as in `0.5um`.
+pub fn step(text: &str) -> Result<(f64, &str)> {
+    let text = unquoted(text);
+    let mut ends = (1..=text.len().min(64)).rev().filter_map(|at| text.split_at_checked(at));
+    let found = ends.find_map(|(number, unit)| Some((number.parse().ok()?, unit.trim())));
+    let is_unit = |it: &(f64, &str)| it.1.chars().all(char::is_alphabetic);
+    found
+        .filter(is_unit)
+        .ok_or_else(|| fault!(Argument, "{} is not a step such as 0.5um", quote(text)))
+}
+
+/// Steps by the names of their dimensions, as in `z=2um,y=0.5um`.
+pub fn spacings(text: &str) -> Result<Vec<(String, f64, String)>> {
+    let spacing = |(axis, values): (Axis, Vec<&str>)| match (&axis, &values[..]) {
+        (Axis::Name(name), [only]) => step(only).map(|it| (name.clone(), it.0, it.1.to_owned())),
+        _ => Err(fault!(Argument, "{axis} needs its name and one step, as in z=0.5um")),
+    };
+    named(text)?.into_iter().map(spacing).collect()
+}
+
 /// Values of coordinates, as in `lat=20:80,level=500,850`.
 pub fn selections(text: &str) -> Result<Vec<(Axis, Selection)>> {
     let selection = |(axis, mut values): (Axis, Vec<&str>)| {

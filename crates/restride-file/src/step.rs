@@ -178,6 +178,8 @@ pub enum Step {
     Sort(Axis),
     /// Brings longitudes within 360 degrees from this one, and sorts them.
     Wrap(Axis, f64),
+    /// Turns and flips the axes of a scan to point the ways that letters such as `RAS` spell.
+    Orient(String),
     /// Turns packed numbers into floats, with NaN for the gaps.
     Unpack,
 }

@@ -109,7 +109,7 @@ fn wrong_usage_has_status_2() {
         ("--chunks 2,2", &["only for Zarr", "npy"]),
         ("--compress lzma", &["lzma", "zstd"]),
         ("--to npz --compress zstd", &["only with gzip"]),
-        ("--to nifti", &["only read"]),
+        ("--to netcdf", &["only read"]),
         ("--to zarr --zarr-version 2 --shards 2,2", &["only Zarr 3"]),
         ("--size p=2", &["--pattern"]),
         ("--pattern 'h w -> w h' --size p", &["p=16"]),

@@ -126,7 +126,7 @@ fn input_is_left_after_the_last_byte_used() {
 #[test]
 fn the_name_of_another_format_is_refused_unless_a_format_is_given() {
     let folder = Folder::new();
-    for name in ["b.png", "b.CSV", "b.nii", "b.npy.gz", "b.tiff", "b.h5", "b.zarr.zip"] {
+    for name in ["b.png", "b.CSV", "b.npy.gz", "b.tiff", "b.h5", "b.zarr.zip"] {
         folder.assert_fails(
             &format!("restride convert in.npy {name}"),
             2,

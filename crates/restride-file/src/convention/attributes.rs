@@ -108,3 +108,10 @@ pub(super) fn number(value: f64, is_whole: bool) -> String {
 pub(super) fn list(items: impl IntoIterator<Item = String>) -> String {
     format!("[{}]", Vec::from_iter(items).join(", "))
 }
+
+/// `object`, with some of its entries changed.
+pub(super) fn edited(object: Option<Json<'_>>, edits: Edits) -> Option<String> {
+    let mut text = object.map(|it| it.text().to_owned());
+    edits.apply(&mut text);
+    text
+}

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use super::attributes::{Attributes, Edits, list};
+use super::attributes::{Attributes, Edits, edited, list};
 use crate::dataset::within;
 use crate::dataset::{Dataset, Variable, base_name, group_of};
-use crate::json::{self, Json};
+use crate::json;
 
 const ARRAY: &str = "_nczarr_array";
 const GROUP: &str = "_nczarr_group";
@@ -67,13 +67,6 @@ fn dimensions<'a>(
             if dimension.name.is_some() { &dimension.group } else { group_of(&variable.name) };
         (group, name, dimension.size)
     })
-}
-
-/// `object`, with some of its entries changed.
-fn edited(object: Option<Json<'_>>, edits: Edits) -> Option<String> {
-    let mut text = object.map(|it| it.text().to_owned());
-    edits.apply(&mut text);
-    text
 }
 
 fn of_array(dataset: &Dataset, variable: &Variable) -> Edits {

@@ -36,7 +36,11 @@ impl Dataset {
         let matches = matches.map_err(|error| error.in_file(&self.path))?;
         ensure!(!matches.all.is_empty() || !insists, Format, "the globs leave no array to change");
         matches.all.iter().for_each(|&it| self.variables[it].is_matched = true);
-        let counted = if rule.globs.is_empty() { self.data() } else { matches.all.clone() };
+        let mut counted = if rule.globs.is_empty() { self.data() } else { matches.all.clone() };
+        let leads = |&it: &usize| !self.variables[it].is_level(|it| it.follows);
+        if counted.iter().any(leads) {
+            counted.retain(leads);
+        }
         let mut applying = Applying { dataset: self, matches, counted, planning };
         rule.steps.iter().try_for_each(|step| applying.step(step))
     }
@@ -122,6 +126,13 @@ impl Applying<'_, '_, '_> {
                     it.selecting(selection, planning)
                 })
             }
+            Step::Orient(codes) => {
+                let mut changes = Changes::default();
+                for dimension in self.dataset.orient(codes, &self.counted)? {
+                    self.dataset.add_change(&mut changes, dimension, Along::FLIP)?;
+                }
+                self.dataset.change(&changes, (usual, &[]), self.planning)
+            }
             Step::Sort(axis) => self.by_value(("sort", axis), None, Variable::sorting),
             Step::Wrap(axis, start) => {
                 self.by_value(("wrap", axis), Some(*start), Variable::sorting)
@@ -201,6 +212,10 @@ impl Applying<'_, '_, '_> {
             }
         }
         if !mixed.is_empty() {
+            let follows = |it: &&usize| {
+                self.dataset.variables[**it].is_level(|it| it.follows) && !self.counted.contains(it)
+            };
+            mixed.extend(self.matches.all.iter().filter(follows));
             self.dataset.rearrange(&make(0)?, &mixed)?;
         }
         self.dataset.change(&changes, (constant, &self.matches.all), self.planning)
@@ -254,13 +269,16 @@ impl Applying<'_, '_, '_> {
             channels.map(|it| self.dataset.resolve(("astype", it), self.scope(it), self.planning));
         let (channels, converted) = (channels.transpose()?, self.converted(&asked, how));
         for &number in &self.matches.all {
+            let finest = Vec::from_iter(
+                self.dataset.variables[number].dimensions.iter().map(|&it| self.dataset.finest(it)),
+            );
             let variable = &mut self.dataset.variables[number];
             if !variable.find_out(|_| Ok(converted[number]))? {
                 continue;
             }
             let (mut how, own) = (how.clone(), variable.task()?.item_type.clone());
             if let Some(channels) = &channels {
-                let place = variable.dimensions.iter().position(|it| channels.contains(it));
+                let place = finest.iter().position(|it| channels.contains(it));
                 let lacks =
                     || variable.blame(fault!(Format, "astype: it lacks the axis of the channels"));
                 how = along_axis(how, place.ok_or_else(lacks)?);
@@ -331,6 +349,7 @@ impl Variable {
             || self.is_pulled_in
             || self.meaning.stands_for_other_type
             || self.holds_dates()
+            || self.is_level(|it| it.is_categorical)
     }
 }
 

@@ -24,8 +24,15 @@ impl Variable {
         constant: Constant<'_>,
         planning: &mut Planning<'_, '_>,
     ) -> Result<Vec<u8>> {
+        // A scan has no gaps but NaNs, which few of its readers expect, so its border is of zeros.
+        let is_scan = self.meaning.position.is_some() && !planning.keeps_attributes;
+        let has_offset = self.meaning.packing.is_some_and(|it| it.offset != 0.0);
+        if is_scan && (has_offset || matches!(constant, Constant::Typed(_))) {
+            self.unpack(planning)?;
+        }
         let packing = self.meaning.packing;
         let text = match constant {
+            Constant::Usual if is_scan => return Ok(Vec::new()),
             Constant::Usual if packing.is_some() || self.holds_dates() => {
                 return self.gap_item(planning);
             }

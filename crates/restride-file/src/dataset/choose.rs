@@ -16,6 +16,9 @@ pub(crate) struct Choice {
 impl Dataset {
     /// Refuses a glob that matches none of its arrays.
     pub(crate) fn check_glob(&self, glob: &String) -> Result<()> {
+        if self.groups.contains_key(glob.trim_matches('/')) {
+            return Ok(());
+        }
         self.matches(std::slice::from_ref(glob), &[], true)
             .map(drop)
             .map_err(|it| it.in_file(&self.path))
@@ -49,7 +52,10 @@ impl Dataset {
         }
         for (name, group) in &mut self.groups {
             let is_emptied = scopes(name).any(|it| emptied.contains(it) && !used.contains(it));
-            group.is_dropped = !used.contains(name) && (is_emptied || !choice.keep.is_empty());
+            let is_named =
+                scopes(name).any(|it| choice.drop.iter().any(|glob| glob.trim_matches('/') == it));
+            group.is_dropped =
+                !used.contains(name) && (is_emptied || is_named || !choice.keep.is_empty());
         }
         if self.written().next().is_none() {
             choice.keep.iter().try_for_each(|glob| self.check_glob(glob))?;

@@ -69,12 +69,15 @@ impl Dataset {
                 let dimension = |variable: &Variable| {
                     let axis = resolve_axis(*number, variable.dimensions.len())
                         .map_err(|error| variable.blame(Error::during(step, error)))?;
-                    agreement.add(self, variable, &[axis]).map(|()| variable.dimensions[axis])
+                    agreement
+                        .add(self, variable, &[axis])
+                        .map(|()| self.finest(variable.dimensions[axis]))
                 };
                 return variables.map(dimension).collect();
             }
         };
-        let all = BTreeSet::from_iter(variables.flat_map(|it| it.dimensions.iter().copied()));
+        let all =
+            BTreeSet::from_iter(variables.flat_map(|it| &it.dimensions).map(|&it| self.finest(it)));
         let named = |&it: &usize| self.dimensions[it].name.as_ref();
         let found = BTreeSet::from_iter(all.iter().copied().filter(|it| named(it) == Some(name)));
         if !found.is_empty() || planning.is_worker {
@@ -99,6 +102,7 @@ impl Dataset {
         number: usize,
         along: Along,
     ) -> Result<()> {
+        let number = self.finest(number);
         let dimension = &self.dimensions[number];
         if !along.is_nothing(dimension.size) {
             let name = dimension.name.as_deref().map_or("an axis".to_owned(), quote);
@@ -121,7 +125,18 @@ impl Dataset {
                 dimension.name.iter().fold(error, |error, name| error.within(quote(name)))
             })
         };
-        let sizes: BTreeMap<_, _> = changes.iter().map(resized).collect::<Result<_>>()?;
+        let mut sizes: BTreeMap<_, _> = changes.iter().map(resized).collect::<Result<_>>()?;
+        let mut changes = changes.clone();
+        for (number, dimension) in self.dimensions.iter().enumerate() {
+            let Some((finest, factor)) = dimension.finest.filter(|it| changes.contains_key(&it.0))
+            else {
+                continue;
+            };
+            let along = changes[&finest]
+                .coarsened([self.dimensions[finest].size, dimension.size], factor)?;
+            sizes.extend([resized((&number, &along))?]);
+            changes.insert(number, along);
+        }
         let is_removed = |number: &usize| sizes.get(number) == Some(&None);
         let left_over =
             self.variables.iter().filter(|it| self.is_index(it) && is_removed(&it.dimensions[0]));
@@ -138,8 +153,13 @@ impl Dataset {
             let labels_data = variable.is_coordinate
                 && (!self.groups.is_empty()
                     || its.iter().any(|it| labelled.contains(&variable.dimensions[it.0])));
-            let constant =
-                if matched.binary_search(&number).is_ok() { constant } else { Constant::Usual };
+            let constant = if matched.binary_search(&number).is_ok()
+                && !variable.is_level(|it| it.is_categorical)
+            {
+                constant
+            } else {
+                Constant::Usual
+            };
             let variable = &mut self.variables[number];
             match variable.follow((&shape, &its), constant, labels_data, planning) {
                 Err(error) if variable.fate == Fate::Written => {
@@ -157,7 +177,11 @@ impl Dataset {
             for (dimension, index) in &left_over {
                 let is_seen = scopes(group_of(&variable.name)).any(|it| it == group_of(index));
                 let is_other = base_name(index) != base_name(&variable.name);
-                if is_seen && is_other && variable.dimensions.contains(dimension) {
+                if is_seen
+                    && is_other
+                    && variable.dimensions.contains(dimension)
+                    && variable.level.is_none()
+                {
                     variable.meaning.coordinates.push(index.clone());
                 }
             }
@@ -165,6 +189,8 @@ impl Dataset {
         }
         for (number, size) in sizes {
             let dimension = &mut self.dimensions[number];
+            let map = changes[&number].index_map(dimension.size)?;
+            dimension.map = dimension.map.zip(map).map(|(old, next)| old.then(next));
             (dimension.size, dimension.is_changed) = (size.unwrap_or(1), true);
         }
         Ok(())

@@ -159,10 +159,14 @@ impl Joined<'_, '_, '_> {
         for (number, parts) in all {
             let variable = &self.dataset.variables[number];
             let mut axes = (0..variable.dimensions.len())
-                .filter(|&it| along.contains(&variable.dimensions[it]));
+                .filter(|&it| along.contains(&self.dataset.finest(variable.dimensions[it])));
             match (axes.next(), axes.next()) {
                 _ if variable.fate == Fate::Dropped => {}
                 (None, _) => self.keep_one(number, parts)?,
+                (Some(place), None) if !along.contains(&variable.dimensions[place]) => {
+                    let error = fault!(Format, "a coarser level cannot be joined along {axis}");
+                    return Err(variable.advise_dropping(variable.blame(error)));
+                }
                 (Some(place), None) => self.join(number, parts, place, false)?,
                 _ => {
                     return Err(variable
@@ -254,7 +258,7 @@ impl Joined<'_, '_, '_> {
 
     /// An array that lacks the joined dimension is written once.
     fn keep_one(&mut self, number: usize, mut parts: Vec<Variable>) -> Result<()> {
-        if self.planning.is_worker {
+        if self.planning.is_worker || parts[0].is_incidental {
             return Ok(());
         }
         first_to_differ(&mut parts, self.planning).map_err(|fault| self.blame(number, fault))

@@ -141,6 +141,10 @@ impl Variable {
         (0..count).map(|nth| label(&items[nth * scalar.size..][..scalar.size])).collect()
     }
 
+    pub(crate) fn texts(&self, planning: &mut Planning<'_, '_>) -> Result<Vec<String>> {
+        Ok(self.labels(planning)?.iter().map(Label::to_string).collect())
+    }
+
     /// Whether its numbers count time from some date.
     pub(super) fn holds_dates(&self) -> bool {
         self.meaning.units.as_deref().and_then(split_units).is_some()

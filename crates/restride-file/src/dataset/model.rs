@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 use std::path::PathBuf;
 
+use super::spacing::{IndexMap, Spacing};
 use super::variable::{Fate, Variable};
 
 pub(crate) struct Dataset {
@@ -16,7 +17,7 @@ pub(crate) struct Dataset {
     pub(super) numbers: HashMap<String, usize>,
 }
 
-#[derive(Clone, Default)]
+#[derive(Clone)]
 pub(crate) struct Dimension {
     /// As the source has it.
     pub(crate) name: Option<String>,
@@ -26,9 +27,33 @@ pub(crate) struct Dimension {
     pub(crate) size: usize,
     /// Whether an index now stands for another place than in the source.
     pub(crate) is_changed: bool,
+    /// Unless its indices no longer lie evenly among the source's.
+    pub(crate) map: Option<IndexMap>,
+    /// In a coarser level of an image, the dimension that it follows, and how many indices of that
+    /// one of its own covers.
+    pub(crate) finest: Option<(usize, f64)>,
+    /// That of the source's indices, if the user gave it.
+    pub(crate) spacing: Option<Spacing>,
+    /// The first value and the step of its index, for a target that keeps only those.
+    pub(super) measured: Option<(f64, Spacing)>,
 }
 
 impl Dimension {
+    pub(super) fn new(name: Option<String>, group: String, size: usize) -> Self {
+        let (new_name, is_changed, finest, spacing, measured) = Default::default();
+        Self {
+            name,
+            new_name,
+            group,
+            size,
+            is_changed,
+            map: Some(IndexMap::SAME),
+            finest,
+            spacing,
+            measured,
+        }
+    }
+
     pub(crate) fn final_name(&self) -> Option<&str> {
         self.new_name.as_deref().or(self.name.as_deref())
     }
@@ -105,14 +130,20 @@ impl Dataset {
     }
 
     /// The numbers of the variables that are the index of `dimension`. Each group may have one.
-    pub(super) fn indexes(&self, dimension: usize) -> Vec<usize> {
+    pub(crate) fn indexes(&self, dimension: usize) -> Vec<usize> {
         let is_one = |it: &Variable| it.dimensions == [dimension] && self.is_index(it);
         (0..self.variables.len()).filter(|&it| is_one(&self.variables[it])).collect()
     }
 
+    /// The dimension by whose indices steps along this one go.
+    pub(crate) fn finest(&self, dimension: usize) -> usize {
+        self.dimensions[dimension].finest.map_or(dimension, |it| it.0)
+    }
+
     /// A dimension with no name yet, and no other array.
-    pub(super) fn add_dimension(&mut self, size: usize) -> usize {
-        self.dimensions.push(Dimension { size, is_changed: true, ..Dimension::default() });
+    pub(crate) fn add_dimension(&mut self, size: usize) -> usize {
+        self.dimensions
+            .push(Dimension { is_changed: true, ..Dimension::new(None, String::new(), size) });
         self.dimensions.len() - 1
     }
 }

@@ -1,6 +1,6 @@
 //! From the arrays of a file to a dataset: finding which of their axes are one dimension.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::Path;
 
 use super::model::within;
@@ -10,6 +10,7 @@ use super::variable::{Fate, Variable};
 use crate::budget::{ARRAY_BYTES, NAME_BYTES};
 use crate::error::{Result, ensure, fault};
 use crate::format::{Array, Coordinate, Notes, Opened};
+use crate::format_name::Format;
 use crate::hint::Setting;
 use crate::task::Task;
 use crate::text::{quote, some_of, tuple};
@@ -108,10 +109,10 @@ impl Dataset {
     }
 
     /// With a name to be `around`, that array comes first, and has the others with it only if they
-    /// may share its dimensions.
+    /// may share its dimensions, or if the caller `needs_groups`.
     pub(crate) fn of_several(
         source: &Opened,
-        around: Option<&str>,
+        (around, needs_groups): (Option<&str>, bool),
         dims: &[String],
         planning: &mut Planning<'_, '_>,
     ) -> Result<Self> {
@@ -121,7 +122,7 @@ impl Dataset {
             all.push(Loose::new(array.description.name().unwrap_or(name).into(), array)?);
         }
         let mut groups = BTreeMap::new();
-        if all.first().is_none_or(|only| only.has_names() || !dims.is_empty()) {
+        if all.first().is_none_or(|only| only.has_names() || !dims.is_empty() || needs_groups) {
             let names = source.some_names()?;
             // The file was opened for one array, so the others have not been paid for.
             let pay =
@@ -140,7 +141,28 @@ impl Dataset {
                 groups.entry(name).or_insert(Group { attributes, ..Group::default() });
             }
         }
-        Self::new(&source.path, all, groups, dims, planning)
+        let mut dataset = Self::new(&source.path, all, groups, dims, planning)?;
+        if source.format == Format::Hdf5 {
+            dataset.share_far_indexes();
+        }
+        Ok(dataset)
+    }
+
+    /// HDF5 may attach a scale from any group, so a dimension with no index is that of the only
+    /// index of its name and size.
+    fn share_far_indexes(&mut self) {
+        let key = |it: usize| (self.dimensions[it].name.clone(), self.dimensions[it].size);
+        let mut indexed = HashMap::<_, HashSet<usize>>::new();
+        for index in self.variables.iter().filter(|it| self.is_index(it)) {
+            indexed.entry(key(index.dimensions[0])).or_default().insert(index.dimensions[0]);
+        }
+        let only =
+            |it: usize| indexed.get(&key(it)).filter(|all| all.len() == 1)?.iter().next().copied();
+        let shared = Vec::from_iter((0..self.dimensions.len()).map(|it| only(it).unwrap_or(it)));
+        self.variables
+            .iter_mut()
+            .flat_map(|it| &mut it.dimensions)
+            .for_each(|it| *it = shared[*it]);
     }
 
     fn new(
@@ -202,7 +224,7 @@ impl Dataset {
                 }
                 let number = shared.unwrap_or_else(|| {
                     let (name, group) = (name.map(str::to_owned), group.to_owned());
-                    self.dimensions.push(Dimension { name, group, size, ..Dimension::default() });
+                    self.dimensions.push(Dimension::new(name, group, size));
                     self.dimensions.len() - 1
                 });
                 known.extend(name.map(|name| ((group, name, size), number)));

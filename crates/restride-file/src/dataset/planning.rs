@@ -15,6 +15,8 @@ pub(crate) struct Planning<'a, 'hook> {
     pub(crate) watch: &'a mut Watch<'hook>,
     /// Whether the target can say what its numbers mean.
     pub(crate) keeps_attributes: bool,
+    /// Whether it can at least say how they are packed.
+    pub(crate) keeps_packing: bool,
     /// Whether the target takes a source's place, so that a lost value is lost for good.
     pub(crate) replaces_source: bool,
     pub(crate) is_unscaled: bool,

@@ -43,8 +43,10 @@ impl Dataset {
             ensure!(is_new, Format, "permute: {axis} is given twice");
         }
         for &number in moved {
+            let old =
+                Vec::from_iter(self.variables[number].dimensions.iter().map(|&it| self.finest(it)));
             let variable = &mut self.variables[number];
-            let old = variable.dimensions.clone();
+            variable.is_permuted = true;
             let place = |axis: usize| places.get(&Some(old[axis])).or(places.get(&None));
             let mut listed = Vec::from_iter((0..old.len()).filter(|&axis| place(axis).is_some()));
             listed.sort_by_key(|&axis| place(axis));
@@ -101,10 +103,12 @@ impl Dataset {
                 return Err(cannot_follow(operation, &[variable]));
             }
             variable.rearrange(operation.clone())?;
-            variable.dimensions = new;
+            (variable.dimensions, variable.is_permuted) = (new, true);
             lost.extend(gone.into_iter().filter(|_| !variable.is_coordinate));
         }
-        lost.iter().for_each(|&it| self.dimensions[it].is_changed = true);
+        for &it in &lost {
+            (self.dimensions[it].is_changed, self.dimensions[it].map) = (true, None);
+        }
         let is_stranded = |it: &&Variable| {
             it.fate == Fate::Written
                 && it.is_coordinate

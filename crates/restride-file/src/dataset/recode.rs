@@ -26,8 +26,18 @@ impl Dataset {
     /// Readies it for a target that cannot say what its numbers mean. Integers that are not packed
     /// stay as they are, since many have a marker only because their format has one by default.
     pub(crate) fn shed_meaning(&mut self, planning: &mut Planning<'_, '_>) -> Result<()> {
+        let keeps_packing = planning.keeps_packing;
+        // NIfTI has no marker, and in its first version only factors of 32 bits.
+        let stays_packed = |it: &Variable| {
+            let is_short =
+                |it: Packing| [it.scale, it.offset].iter().all(|&it| f64::from(it as f32) == it);
+            keeps_packing
+                && !it.has_markers()
+                && (it.meaning.position.is_some() || it.meaning.packing.is_some_and(is_short))
+        };
         let is_needed = |it: &&mut Variable| {
             it.fate == Fate::Written
+                && !stays_packed(it)
                 && (it.meaning.packing.is_some() || it.scalar().is_some_and(Scalar::is_float))
         };
         self.variables.iter_mut().filter(is_needed).try_for_each(|it| it.unpack(planning))
@@ -68,7 +78,7 @@ impl Variable {
             self.meaning.has_other_sign = false;
             return self.task.as_mut().map(|it| it.item_type = to.clone()).map_err(|it| it.clone());
         }
-        let stays_packed = "iu".contains(new.kind) && planning.keeps_attributes;
+        let stays_packed = "iu".contains(new.kind) && planning.keeps_packing;
         if self.meaning.packing.is_some() && !stays_packed || new.kind == 'c' && self.has_markers()
         {
             self.unpack(planning)?;

@@ -89,7 +89,10 @@ fn differ<T: PartialEq>(parts: &[Variable], key: impl Fn(&Variable) -> T) -> boo
 
 /// Refuses parts whose values are of different kinds. Says whether they count time in different ways.
 fn check_kinds(parts: &[Variable]) -> Result<bool, (usize, Error)> {
-    let placed = parts.iter().enumerate().filter_map(|(nth, it)| Some((nth, it.notes.affine?)));
+    let placed = parts
+        .iter()
+        .enumerate()
+        .filter_map(|(nth, it)| Some((nth, &it.meaning.position.as_ref()?.forms[0])));
     let mut first_place = None;
     for (nth, affine) in placed {
         let first: &[[f64; 4]; 3] = first_place.get_or_insert(affine);
@@ -98,7 +101,11 @@ fn check_kinds(parts: &[Variable]) -> Result<bool, (usize, Error)> {
             let cause = "its voxels lie elsewhere in space than those of the first input";
             return Err((
                 nth,
-                fault!(Format, "{cause}: to join the bare numbers, convert it to .npy first"),
+                fault!(Format, "{cause}").hint_with(
+                    Setting::Drop,
+                    "affine",
+                    "joins the bare numbers",
+                ),
             ));
         }
     }

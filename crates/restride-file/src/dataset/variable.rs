@@ -37,10 +37,16 @@ pub(crate) struct Variable {
     pub(crate) is_changed: bool,
     /// Whether an axis has moved, or changed its indices.
     pub(crate) is_rearranged: bool,
+    /// Whether a step has set the order of its axes.
+    pub(crate) is_permuted: bool,
     pub(crate) is_scaled: bool,
+    /// Whether its inputs may differ in a join that it has no part in.
+    pub(crate) is_incidental: bool,
+    /// Its place in an image, if it has one.
+    pub(crate) level: Option<Box<Level>>,
     pub(crate) has_new_attributes: bool,
     /// It as it is stored, while its letters are taken for strings.
-    pub(super) in_letters: Option<Box<Self>>,
+    pub(crate) in_letters: Option<Box<Self>>,
     /// What was found out about it in ways that an executor's worker could not afford to repeat.
     pub(crate) findings: Vec<bool>,
     /// In a worker, the caller's findings that are still to come.
@@ -82,6 +88,33 @@ pub(crate) struct Meaning {
     pub(crate) bounds: Option<String>,
     /// The other variables that it takes to place its values, such as a map's projection.
     pub(crate) companions: Vec<String>,
+    pub(crate) position: Option<Box<Position>>,
+}
+
+/// Where the items of a scan lie, as the source has it.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Position {
+    /// Each takes three indices and a 1 to a place in some space. The first is the one that counts.
+    pub(crate) forms: Vec<[[f64; 4]; 3]>,
+    /// The dimension of each of those indices.
+    pub(crate) axes: [usize; 3],
+    /// Each other dimension, with the step along it.
+    pub(crate) steps: Vec<(usize, f64)>,
+}
+
+/// An array that is an image at one resolution.
+#[derive(Clone, Default)]
+pub(crate) struct Level {
+    /// Its dimensions as the image's attributes list them.
+    pub(crate) axes: Vec<usize>,
+    /// Whether it is a coarser level or a label, in which no axis is counted.
+    pub(crate) follows: bool,
+    /// Whether its numbers name things, and measure nothing.
+    pub(crate) is_categorical: bool,
+    /// Whether the source was no image.
+    pub(crate) is_new: bool,
+    /// The names of the levels that are to be made from it.
+    pub(crate) coarser: Vec<String>,
 }
 
 /// A value is the stored number times `scale`, plus `offset`.
@@ -109,7 +142,10 @@ impl Variable {
             is_matched: false,
             is_changed: false,
             is_rearranged: false,
+            is_permuted: false,
             is_scaled: false,
+            is_incidental: false,
+            level: None,
             has_new_attributes: false,
             findings: Vec::new(),
             told: VecDeque::new(),
@@ -127,6 +163,25 @@ impl Variable {
     /// The type of its items, unless they are records or cannot be had.
     pub(crate) fn scalar(&self) -> Option<Scalar> {
         self.task.as_ref().ok()?.item_type.scalar()
+    }
+
+    /// Whether it is a level of an image for which `test` holds.
+    pub(crate) fn is_level(&self, test: impl FnOnce(&Level) -> bool) -> bool {
+        self.level.as_deref().is_some_and(test)
+    }
+
+    /// The place among its image's axes that `dimension` had.
+    pub(crate) fn place_in_image(&self, dimension: usize) -> Option<usize> {
+        self.level.as_ref()?.axes.iter().position(|&it| it == dimension)
+    }
+
+    /// Whether a mean of its items would mean nothing.
+    pub(crate) fn is_sampled(&self) -> bool {
+        let is_real =
+            |it: Scalar| it.number().is_some() && (it.is_float() || "iu".contains(it.kind));
+        self.is_level(|it| it.is_categorical)
+            || self.has_markers()
+            || !self.scalar().is_some_and(is_real)
     }
 
     /// Whether its last two axes, which make a map, are no longer the source's last two.

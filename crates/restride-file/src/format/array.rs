@@ -65,8 +65,6 @@ pub(crate) struct Notes {
     /// The item that xarray takes for a gap in the data.
     pub(crate) missing: Option<Vec<u8>>,
     pub(crate) dimension_names: Option<Vec<Option<String>>>,
-    /// For a NIfTI scan, the matrix that takes the indices `(i, j, k, 1)` to a place in space.
-    pub(crate) affine: Option<[[f64; 4]; 3]>,
     pub(crate) storage: Option<Storage>,
     /// Whether its items of `<U` stand for strings that are each stored with their own length.
     pub(crate) is_text_of_any_length: bool,

@@ -3,24 +3,18 @@
 use std::collections::HashMap;
 use std::path::Path;
 
-use flate2::{Compress, Crc, FlushCompress};
-
 use super::array::{Array, Container, Data};
+use super::deflate::seal;
 use super::npy;
 use super::zip::{self, NewMember, Zip};
 use crate::boxes::{Fill, Writer};
-use crate::codec::{Method, bound};
+use crate::codec::Method;
 use crate::description::Description;
-use crate::error::{Result, ensure, fault};
+use crate::error::{Result, ensure};
 use crate::format_name::Format;
 use crate::io::Region;
 use crate::progress::Watch;
 use crate::text::quote;
-
-/// A member is deflated in pieces of this size, each by itself, so that threads can share them.
-const PIECE_BYTES: usize = 256 << 10;
-/// What a thread holds for that: two pieces, and the compressor.
-pub(crate) const THREAD_BYTES: usize = 1 << 20;
 
 pub(super) struct Npz(pub(super) Zip);
 
@@ -97,51 +91,13 @@ pub(crate) fn write(
         let plain = if member.is_deflated { Region::temporary(temp_dir)? } else { stored.clone() };
         plain.write(0, &header)?;
         fill(number, Writer::Flat(&plain.at(header.len() as u64)), watch)?;
-        seal(&mut member, (&plain, &stored), method, threads, watch)?;
+        let (crc, deflated) = seal((&plain, member.length), &stored, (method, threads), watch)?;
+        (member.crc, member.stored_bytes) =
+            (crc, if member.is_deflated { deflated } else { member.length });
         file.write(length, &member.header())?;
         directory.extend(member.entry());
         length = start + member.stored_bytes;
     }
     let end = zip::end(length, directory.len() as u64, arrays.len() as u64);
     file.write(length, &[directory, end].concat())
-}
-
-/// Reads a member back for its checksum, and deflates it into `stored` if it is to be.
-fn seal(
-    member: &mut NewMember,
-    (plain, stored): (&Region, &Region),
-    method: Method,
-    threads: usize,
-    watch: &mut Watch<'_>,
-) -> Result<()> {
-    let (length, mut crc) = (member.length, Crc::new());
-    let mut starts = (0..length).step_by(PIECE_BYTES).peekable();
-    member.stored_bytes = if member.is_deflated { 0 } else { length };
-    while starts.peek().is_some() {
-        let mut pieces: Vec<_> =
-            starts.by_ref().take(threads).map(|start| (start, Crc::new(), Vec::new())).collect();
-        let mut states = vec![(); pieces.len()];
-        watch.share(pieces.iter_mut(), &mut states, |(), (start, crc, deflated), watch| {
-            let piece = plain.bytes(*start, (length - *start).min(PIECE_BYTES as u64) as usize)?;
-            crc.update(&piece);
-            if let Method::Gzip(level) = method {
-                // All but the last end on a whole byte, where the next can simply go on.
-                let is_last = *start + piece.len() as u64 == length;
-                let flush = if is_last { FlushCompress::Finish } else { FlushCompress::Sync };
-                deflated.reserve_exact(bound(piece.len()));
-                Compress::new(flate2::Compression::new(level as u32), false)
-                    .compress_vec(&piece, deflated, flush)
-                    .map_err(|cause| fault!(Format, "cannot deflate: {cause}"))?;
-                watch.advance(piece.len())?;
-            }
-            Ok(())
-        })?;
-        for (_, of_piece, deflated) in pieces {
-            crc.combine(&of_piece);
-            stored.write(member.stored_bytes, &deflated)?;
-            member.stored_bytes += deflated.len() as u64;
-        }
-    }
-    member.crc = crc.sum();
-    Ok(())
 }

@@ -65,6 +65,8 @@ pub(crate) fn holds_datasets(path: &Path) -> bool {
 pub(crate) struct Opener<'a> {
     pub(crate) raw: Option<&'a RawFormat>,
     pub(crate) is_unscaled: bool,
+    /// The format that the arrays are to be written in, if that is known.
+    pub(crate) target: Option<Format>,
     /// Whether anything may follow the items.
     pub(crate) ignores_rest: bool,
     /// What pays for the metadata, if anything does.
@@ -105,6 +107,7 @@ impl<'a> Opener<'a> {
     pub(crate) fn new(temp_dir: &'a Path) -> Self {
         Self {
             raw: None,
+            target: None,
             is_unscaled: false,
             ignores_rest: false,
             budget: None,
@@ -354,8 +357,12 @@ impl Opener<'_> {
     }
 
     fn open_nifti(self, first: &[u8], file: Packed) -> Result<Option<Opened>> {
-        let (path, unread) = (file.region.path.clone(), Some("its NIfTI header".to_owned()));
-        let array = nifti::open(first, file, self.is_unscaled)?;
+        let (path, unread) = (file.region.path.clone(), "its NIfTI header".to_owned());
+        let unread = Some(unread).filter(|_| self.target != Some(Format::Nifti));
+        let array = nifti::open(first, file, (self.is_unscaled, self.target), Room(self.memory))?;
+        if let (Some(budget), Some(array)) = (self.budget, &array) {
+            budget.spend(array.notes.attributes.as_ref().map_or(0, String::len), "its metadata")?;
+        }
         Ok(array.map(|array| Opened { unread, ..Opened::of_one(&path, array) }))
     }
 }

@@ -13,6 +13,9 @@ use crate::text::{some_of, tuple};
 /// Large enough that the cost of a file does not show, and small enough to look at one place quickly.
 const USUAL_CHUNK_BYTES: usize = 4 << 20;
 
+/// The side of a chunk in a new image, whose viewers fetch a piece of one plane at a time.
+const TILE: usize = 1024;
+
 /// The size that is asked for on each axis, if any. It may be far more than the axis has.
 type Asked = Vec<Option<usize>>;
 
@@ -146,7 +149,10 @@ pub(super) fn cut(
     );
     let kept = followed(task, source.chunks(), chunks.is_some())
         .filter(|_| chunks.is_some() || shards.is_none());
-    if let (None, None, Some(kept)) = (&chunks, &shards, &kept) {
+    let is_new_image = variable.is_level(|it| it.is_new);
+    let tile = |axis: usize| if axis + 2 < whole.len() { 1 } else { TILE };
+    let kept = if is_new_image { Some((0..whole.len()).map(tile).collect()) } else { kept };
+    if let (None, None, Some(kept), false) = (&chunks, &shards, &kept, is_new_image) {
         return Ok(match followed(task, source.shards(), false) {
             Some(shards) => (kept.clone(), Some(shards)),
             None => (cropped(task, kept), None),

@@ -83,7 +83,8 @@ pub(super) fn write_chunks(
         };
         let mut rounds = Rounds { executor, ticket, unfinished: 0 };
         rounds.begin()?;
-        for (output, StoreArray { name, array, .. }) in outputs.iter().zip(&store.arrays) {
+        let arrays = outputs.iter().zip(&store.arrays).filter(|it| it.1.halved.is_none());
+        for (output, StoreArray { name, array, .. }) in arrays {
             rounds.ticket.name = if name.is_empty() { String::new() } else { output.name.clone() };
             rounds.ticket.findings.clone_from(&output.findings);
             for (piece, task) in output.tasks().enumerate() {

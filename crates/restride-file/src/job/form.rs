@@ -11,7 +11,7 @@ use crate::codec::Method;
 use crate::dataset::{Dataset, Fate, Variable};
 use crate::description::Description;
 use crate::error::{Error, Result, fault};
-use crate::format::{Opened, npy, npz, safetensors};
+use crate::format::{Opened, nifti, npy, npz, safetensors};
 use crate::format_name::Format;
 use crate::hint::Setting;
 use crate::item_type::Scalar;
@@ -24,6 +24,8 @@ const NO_NAME: &str = "arr_0";
 pub(super) enum Form {
     /// End to end, after this header.
     Flat(Vec<u8>),
+    /// The same, in a gzip file.
+    Gzip(Vec<u8>, Method),
     Npz(Method),
     Zarr(NewStore),
     Foreign,
@@ -49,8 +51,9 @@ pub(super) fn lay_out(
         let error = variable.task.as_ref().err().cloned();
         error
             .map_or(Ok(()), |it| Err(if is_several { variable.advise_dropping(it) } else { it }))?;
-        if let Some(scalar) =
-            variable.scalar().filter(|it| it.big_endian && format == Format::Safetensors)
+        if let Some(scalar) = variable
+            .scalar()
+            .filter(|it| it.big_endian && matches!(format, Format::Safetensors | Format::Nifti))
         {
             variable.swap_bytes(&Scalar { big_endian: false, ..scalar }.into())?;
         }
@@ -62,6 +65,7 @@ pub(super) fn lay_out(
         let task = variable.task()?;
         let order = match format == Format::Npz && !variable.is_matched {
             true => task.sources[0].description.order(),
+            false if format == Format::Nifti => Order::Fortran,
             false => settings.order.unwrap_or(Order::C),
         };
         let own = Some(variable.final_name()).filter(|name| !name.is_empty());
@@ -71,6 +75,7 @@ pub(super) fn lay_out(
         Ok(result)
     };
     let mut results = variables.iter().map(describe).collect::<Result<Vec<_>>>()?;
+    let attributes = variables.first_mut().and_then(|it| it.notes.attributes.take());
     let outputs = variables.into_iter().map(Output::new).collect::<Result<_>>()?;
     let npy_header = |result: &mut Description| {
         npy::check_item_type(result.item_type())?;
@@ -84,6 +89,17 @@ pub(super) fn lay_out(
             Form::Foreign
         }
         (Format::Npy, _) => Form::Flat(npy_header(&mut results[0])?),
+        (Format::Nifti, _) => {
+            let header = nifti::header(&results[0], attributes.as_deref())?;
+            results[0].offset = header.len() as u64;
+            match settings.method_of_scan() {
+                Method::None => Form::Flat(header),
+                method => {
+                    results[0].codecs.push("gzip".to_owned());
+                    Form::Gzip(header, method)
+                }
+            }
+        }
         (Format::Npz, _) => {
             let method =
                 settings.compression.map_or(Method::None, |it| it.0.unwrap_or(Method::GZIP));

@@ -8,6 +8,7 @@ mod numbered;
 mod objects;
 mod output;
 mod planned;
+mod pyramid;
 mod settings;
 mod side_by_side;
 mod sources;

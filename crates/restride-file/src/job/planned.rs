@@ -58,7 +58,8 @@ impl<'a> Job<'a> {
             false => Stamps::default(),
         };
         let budget = Budget::new(limits.memory);
-        let mut sources = sources::open(settings, Some(&budget), &temp_dir, will_run, watch)?;
+        let mut sources =
+            sources::open((settings, asked), Some(&budget), &temp_dir, will_run, watch)?;
         let format = asked.unwrap_or(match (sources[0].format, &target) {
             (Format::Nifti, _) | (Format::Npz | Format::Zarr, Target::Stream) => Format::Npy,
             (Format::Netcdf | Format::Hdf5 | Format::Tiff, Target::File { .. })
@@ -79,21 +80,27 @@ impl<'a> Job<'a> {
             temp_dir: &temp_dir,
             watch,
             keeps_attributes: zarr_version.is_some(),
+            keeps_packing: matches!(format, Format::Zarr | Format::Nifti),
             replaces_source: replaced.is_some() || settings.may_overlap,
             is_unscaled: settings.is_unscaled,
             is_worker: false,
         };
         let mut dataset = sources::dataset(settings, &mut sources, None, planning)?;
         let is_of_several = !dataset.groups.is_empty() && dataset.variables.len() > 1;
-        let are_independent =
-            dataset.variables.iter().all(|it| !it.is_labelled && !it.is_coordinate);
+        let are_independent = dataset
+            .variables
+            .iter()
+            .all(|it| !it.is_labelled && !it.is_coordinate && it.level.is_none());
         // An array that was dropped or renamed by name is not lost by mistake.
         let dealt_with =
             dataset.variables.iter().filter(|_| replaced.is_some() && !dataset.groups.is_empty());
         let dealt_with = Vec::from_iter(dealt_with.map(|it| it.name.clone()));
+        if format == Format::Nifti {
+            convention::write_scan(&mut dataset, planning)?;
+        }
         let (form, outputs, results) = match (zarr_version, &target) {
             (Some(version), Target::File { path, .. }) => {
-                convention::write(&mut dataset, version)?;
+                store::describe(settings, version, &mut dataset, planning)?;
                 surroundings::check(path, &dataset, &temp_dir)?;
                 let folder = target.folder().unwrap_or(path);
                 Store::check_surroundings(folder, version).map_err(|it| it.within("the target"))?;

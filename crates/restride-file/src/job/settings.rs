@@ -6,13 +6,13 @@ use std::time::Duration;
 
 use restride::{Options, Order};
 
-use crate::codec::Compression;
-use crate::dataset::{Choice, Joining, Rule};
+use crate::codec::{Compression, Method};
+use crate::dataset::{Choice, Joining, Rule, Spacing};
 use crate::error::{Result, ensure, fault};
 use crate::format::RawFormat;
 use crate::format::collection::Collection;
 use crate::format::foreign::Foreign;
-use crate::format_name::Format;
+use crate::format_name::{Format, ends_with};
 use crate::hint::Setting;
 use crate::plan::{Limits, Rates};
 use crate::progress::INTERVAL;
@@ -52,6 +52,9 @@ pub(crate) struct Settings {
     pub(crate) shards: Option<PerAxis<isize>>,
     pub(crate) compression: Option<Compression>,
     pub(crate) zarr_version: Option<u8>,
+    /// By the names of the source's dimensions.
+    pub(crate) spacings: Vec<(String, Spacing)>,
+    pub(crate) makes_pyramid: bool,
     pub(crate) overwrites: bool,
     pub(crate) memory: u64,
     pub(crate) options: Options,
@@ -90,6 +93,8 @@ impl Settings {
             shards: None,
             compression: None,
             zarr_version: None,
+            spacings: Vec::new(),
+            makes_pyramid: false,
             overwrites: false,
             memory: 256 << 20,
             options: Options::new(),
@@ -122,6 +127,22 @@ impl Settings {
             rules.pop();
         }
         Ok(rules)
+    }
+
+    /// Whether the target's name has this ending.
+    pub(super) fn target_ends_with(&self, ending: &str) -> bool {
+        matches!(&self.target, Place::Path(path) if ends_with(path, ending))
+    }
+
+    /// Whether a Zarr target is to be an OME-Zarr image.
+    pub(super) fn names_image(&self) -> bool {
+        self.target_ends_with(".ome.zarr")
+    }
+
+    /// The codec of a NIfTI target.
+    pub(super) fn method_of_scan(&self) -> Method {
+        let usual = if self.target_ends_with(".gz") { Method::GZIP } else { Method::None };
+        self.compression.map_or(usual, |it| it.0.unwrap_or(Method::GZIP))
     }
 
     /// Whether a glob is just this name.

@@ -5,7 +5,7 @@ use std::path::Path;
 use super::objects;
 use super::settings::{Place, Settings};
 use crate::budget::{Budget, PART_BYTES};
-use crate::convention;
+use crate::convention::{self, AFFINE, Placing};
 use crate::dataset::{Dataset, Inputs, Planning, Rule};
 use crate::error::{Result, ensure};
 use crate::format::{Opened, Opener, Wanted};
@@ -20,7 +20,7 @@ const IMAGE: &str = "image";
 
 /// A worker has no `budget`, since its caller has paid.
 pub(super) fn open(
-    settings: &Settings,
+    (settings, target): (&Settings, Option<Format>),
     budget: Option<&Budget>,
     temp_dir: &Path,
     will_read: bool,
@@ -31,6 +31,7 @@ pub(super) fn open(
     }
     let opener = Opener {
         budget,
+        target,
         wanted: settings.array.as_deref().map_or(Wanted::All, |name| Wanted::One(Some(name))),
         ignores_rest: settings.ignores_rest,
         raw: settings.raw.as_ref(),
@@ -74,6 +75,9 @@ pub(super) fn dataset(
     let (rules, mut inputs) = (settings.rules()?, None::<Inputs>);
     let has_globs = rules.iter().any(|rule| !rule.globs.is_empty());
     let changes_items = settings.join.is_some() || rules.iter().any(|rule| !rule.steps.is_empty());
+    let keeps_grid =
+        planning.keeps_packing && (!planning.keeps_attributes || settings.names_image());
+    let drops_position = settings.choice.drop.iter().any(|it| it == AFFINE);
     let has_names = sources[0].container().is_some();
     let coordinates: usize = sources.iter().map(Opened::coordinate_count).sum();
     if coordinates > 0 && !planning.is_worker {
@@ -83,7 +87,8 @@ pub(super) fn dataset(
     ensure!(
         has_names
             || coordinates > 0
-            || settings.choice.keep.is_empty() && settings.choice.drop.is_empty(),
+            || settings.choice.keep.is_empty()
+                && settings.choice.drop.iter().all(|it| it == AFFINE),
         Format,
         "there are no arrays to keep or to drop, since the source is one array with no name"
     );
@@ -95,12 +100,19 @@ pub(super) fn dataset(
         let only = only_array(place).or(settings.array.as_deref());
         let mut add = |mut next: Dataset, takes_first: bool, planning: &mut Planning<'_, '_>| {
             planning.watch.advance(0)?;
+            convention::read(&mut next, planning.keeps_attributes || !settings.is_unscaled);
+            let placing =
+                Placing { takes_first, needs_labels: changes_items || keeps_grid, drops_position };
+            let is_scan = convention::read_places(&mut next, placing, planning)?;
             for (glob, outcome) in globs.iter().zip(&mut outcomes) {
                 if outcome.as_ref().is_none_or(Result::is_err) {
-                    *outcome = Some(next.check_glob(glob));
+                    *outcome = Some(if is_scan && *glob == AFFINE {
+                        Ok(())
+                    } else {
+                        next.check_glob(glob)
+                    });
                 }
             }
-            convention::read(&mut next, planning.keeps_attributes || !settings.is_unscaled);
             next.choose(&settings.choice)?;
             if takes_first {
                 next.take_out(0)?;
@@ -128,7 +140,7 @@ pub(super) fn dataset(
         }
         let independent = focus.filter(|it| it.is_independent).map(|it| it.name);
         let around = only.or(independent.filter(|name| !name.is_empty()));
-        let mut next = Dataset::of_several(source, around, &settings.dims, planning)?;
+        let mut next = Dataset::of_several(source, (around, keeps_grid), &settings.dims, planning)?;
         // The only array of a file is taken by itself, unless it would lose its place in a dataset.
         let is_bare = matches!(source.format, Format::Npz | Format::Safetensors)
             || !next.variables[0].is_labelled && next.groups.values().all(|it| it.is_empty());
@@ -152,6 +164,7 @@ pub(super) fn dataset(
         }
         dataset.apply(&rule, planning)?;
     }
+    settings.spacings.iter().try_for_each(|(name, spacing)| dataset.set_spacing(name, spacing))?;
     dataset.rename(&settings.renames, focus.is_none())?;
     dataset.split_letters(planning)?;
     if !planning.keeps_attributes {

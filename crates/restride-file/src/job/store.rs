@@ -3,14 +3,17 @@
 use std::collections::{BTreeMap, HashSet};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use restride::Order;
 
 use super::chunking;
 use super::output::Output;
+use super::pyramid::{Halved, add_level};
 use super::settings::Settings;
 use crate::boxes::{Shifted, Writer, whole};
-use crate::dataset::{Dataset, Fate, Variable, scopes};
+use crate::convention::{self, Pyramid};
+use crate::dataset::{Dataset, Fate, Planning, Variable, scopes};
 use crate::description::{Annotation, Description};
 use crate::error::{Error, Result};
 use crate::format::zarr::{
@@ -30,8 +33,10 @@ pub(super) struct NewStore {
     /// One for each output.
     pub(super) arrays: Vec<StoreArray>,
     copied: Vec<Copied>,
-    /// The names of all the source's arrays, whose files are not among its other files.
-    source_arrays: Vec<String>,
+    /// The source's arrays and dropped groups, whose files are not among its other files. There is
+    /// no list if the store has nothing but one array from the source.
+    source_arrays: Option<Vec<String>>,
+    memory: u64,
     /// The source that the store replaces. Its files may be linked, since they are about to go.
     replaced: Option<PathBuf>,
 }
@@ -42,6 +47,8 @@ pub(super) struct StoreArray {
     pub(super) array: NewArray,
     /// The files that it takes over from its sources.
     pub(super) unmoved: Vec<Unmoved>,
+    /// If it is made from a finer level, once that has been written.
+    pub(super) halved: Option<Arc<Halved>>,
     annotation: Annotation,
 }
 
@@ -70,6 +77,19 @@ pub(super) fn version(settings: &Settings, source: &Opened, folder: Option<&Path
     };
     let asked = settings.zarr_version.or(settings.shards.as_ref().map(|_| 3));
     asked.or_else(|| Store::version_in(folder?)).or_else(of_source).unwrap_or(3)
+}
+
+/// Makes the attributes true for a store of this `version`.
+pub(super) fn describe(
+    settings: &Settings,
+    version: u8,
+    dataset: &mut Dataset,
+    planning: &mut Planning<'_, '_>,
+) -> Result<()> {
+    let chunks =
+        |dataset: &Dataset, level: &Variable| Ok(chunking::cut(settings, dataset, level)?.0);
+    let pyramid: Pyramid<'_> = if settings.makes_pyramid { Some(&chunks) } else { None };
+    convention::write(dataset, (version, settings.names_image()), pyramid, planning)
 }
 
 impl NewStore {
@@ -103,6 +123,24 @@ impl NewStore {
             arrays.push(StoreArray::new((settings, version, is_group), &mut dataset, number)?);
             made.push(number);
         }
+        for first in 0..made.len() {
+            let (level, mut finer) = (dataset.variables[made[first]].level.clone(), first);
+            for name in level.into_iter().flat_map(|it| it.coarser) {
+                let halved =
+                    Some(add_level(&mut dataset, made[finer], &arrays[finer].array, name)?);
+                let number = dataset.variables.len() - 1;
+                finer = made.len();
+                arrays.push(StoreArray {
+                    halved,
+                    ..StoreArray::new((settings, version, true), &mut dataset, number)?
+                });
+                made.push(number);
+            }
+        }
+        let dropped = dataset.groups.iter().filter(|it| it.1.is_dropped).map(|it| it.0);
+        let source_arrays = dataset.variables.iter().map(|it| &it.name).chain(dropped).cloned();
+        let is_new_image = dataset.written().any(|it| it.is_level(|it| it.is_new));
+        let source_arrays = (is_group && !is_new_image).then(|| source_arrays.collect());
         if let (true, Some(Err(error))) =
             (arrays.is_empty(), dataset.written().map(|it| &it.task).find(|it| it.is_err()))
         {
@@ -127,7 +165,6 @@ impl NewStore {
             check_names(&names, groups.keys().map(String::as_str))
                 .map_err(|it| it.in_file(&source.path))?;
         }
-        let source_arrays = dataset.variables.iter().map(|it| it.name.clone()).collect();
         let variables = dataset
             .variables
             .into_iter()
@@ -137,7 +174,18 @@ impl NewStore {
             arrays.iter_mut().zip(variables).map(|(array, (_, variable))| array.output(variable));
         let (outputs, replaced) =
             (outputs.collect::<Result<_>>()?, replaced.map(|it| it.path.clone()));
-        Ok((Self { version, groups, arrays, copied, source_arrays, replaced }, outputs))
+        Ok((
+            Self {
+                version,
+                groups,
+                arrays,
+                copied,
+                source_arrays,
+                memory: settings.memory,
+                replaced,
+            },
+            outputs,
+        ))
     }
 
     pub(super) fn replaces_source(&self) -> bool {
@@ -165,7 +213,7 @@ impl NewStore {
         temp_dir: &Path,
         watch: &mut Watch<'_>,
     ) -> Result<()> {
-        for (array, output) in self.arrays.iter().zip(outputs) {
+        for (array, output) in self.arrays.iter().zip(outputs).filter(|it| it.0.halved.is_none()) {
             for (corner, task) in &mut output.pieces {
                 array.write(
                     folder,
@@ -179,15 +227,30 @@ impl NewStore {
         Ok(())
     }
 
-    /// Writes all that is not a new chunk: the metadata, and what is taken over from the sources.
+    /// Writes the rest: the metadata, what is taken over from the sources, and any coarser levels.
     pub(super) fn finish(
         &self,
         folder: &NewFolder<'_>,
         (outputs, source): (&[Output], &Opened),
+        temp_dir: &Path,
         watch: &mut Watch<'_>,
     ) -> Result<()> {
         let links = |path: Option<&Path>| path.is_some() && path == self.replaced.as_deref();
-        for (StoreArray { name, array, unmoved, .. }, output) in self.arrays.iter().zip(outputs) {
+        for (stored @ StoreArray { name, array, unmoved, .. }, output) in
+            self.arrays.iter().zip(outputs)
+        {
+            if let Some(halved) = &stored.halved {
+                let finer = Store::items_in(&folder.path().join(&halved.finer_name), self.memory)?;
+                halved.finer.get_or_init(|| finer);
+                let (corner, mut task) = output.pieces[0].clone();
+                stored.write(
+                    folder,
+                    (&corner, &whole(task.shape())),
+                    temp_dir,
+                    watch,
+                    |writer, watch| task.run(writer, temp_dir, watch),
+                )?;
+            }
             for Unmoved { source, from, to } in unmoved {
                 let source = &output.sources[*source];
                 let to = Vec::from_iter(
@@ -210,8 +273,10 @@ impl NewStore {
                 write_group(folder, name, self.version, attributes.as_deref())
             })
         };
-        let container = source.container().filter(|_| !self.groups.is_empty());
-        let Some(container) = container else { return write_groups() };
+        let Some((container, source_arrays)) = source.container().zip(self.source_arrays.as_ref())
+        else {
+            return write_groups();
+        };
         for Copied { name, new_name, changes } in &self.copied {
             container.copy_array(
                 name,
@@ -224,7 +289,7 @@ impl NewStore {
         }
         // A store may hold other files, such as a README or the XML of OME.
         container.copy_other_files(
-            &HashSet::from_iter(self.source_arrays.iter().map(|it| &**it)),
+            &HashSet::from_iter(source_arrays.iter().map(|it| &**it)),
             folder,
             watch,
         )?;
@@ -262,6 +327,11 @@ impl StoreArray {
         let has_names = variable.notes.dimension_names.is_some()
             || dataset.names_of(variable).iter().any(Option::is_some)
             || is_group && (variable.notes.version.is_none() || variable.dimensions.is_empty());
+        // An image's attributes name its axes, and Zarr 3 repeats that.
+        let has_names = has_names
+            && (variable.level.is_none()
+                || version == 3
+                || variable.notes.version == Some(2) && variable.notes.dimension_names.is_some());
         let names = has_names.then(|| dataset.final_names(variable, is_group || version == 2));
         dataset.variables[number].notes.dimension_names = names;
         let (variable, name) = (&dataset.variables[number], dataset.variables[number].final_name());
@@ -288,6 +358,7 @@ impl StoreArray {
             name: if is_group { name.to_owned() } else { String::new() },
             array,
             unmoved: Vec::new(),
+            halved: None,
             annotation: dataset.annotation(variable),
         })
     }

@@ -25,10 +25,10 @@ pub(crate) fn find_target(settings: &Settings) -> Result<(Target, Option<Format>
 
 /// Refuses options that the target has no use for.
 pub(super) fn check_options(settings: &Settings, format: Format, target: &Target) -> Result<()> {
-    ensure!(format != Format::Nifti, Argument, "NIfTI is only read: the target may be {WRITTEN}");
     let is_only_read = matches!(format, Format::Netcdf | Format::Hdf5 | Format::Tiff);
     ensure!(!is_only_read, Argument, "{format} is only read: the target may be {WRITTEN}");
-    let needs_file = matches!(format, Format::Npz | Format::Zarr);
+    let is_gzipped = format == Format::Nifti && settings.method_of_scan() != Method::None;
+    let needs_file = matches!(format, Format::Npz | Format::Zarr) || is_gzipped;
     ensure!(
         !needs_file || target.folder().is_some(),
         Argument,
@@ -38,17 +38,40 @@ pub(super) fn check_options(settings: &Settings, format: Format, target: &Target
         settings.chunks.is_some() || settings.shards.is_some() || settings.zarr_version.is_some();
     let only = "chunks, shards and a Zarr version are only for Zarr";
     ensure!(format == Format::Zarr || !zarr_only, Argument, "{only}, and the target is {format}");
+    ensure!(
+        format == Format::Zarr || !settings.makes_pyramid,
+        Argument,
+        "a pyramid is only for OME-Zarr, and the target is {format}"
+    );
+    let is_placed = matches!(format, Format::Zarr | Format::Nifti);
+    ensure!(
+        is_placed || settings.spacings.is_empty(),
+        Argument,
+        "a spacing is only for OME-Zarr and NIfTI, and the target is {format}"
+    );
+    // Readers of NIfTI go by the name.
+    let is_misnamed = settings.target_ends_with(if is_gzipped { ".nii" } else { ".gz" });
+    ensure!(
+        format != Format::Nifti || !is_misnamed,
+        Argument,
+        "a NIfTI file is compressed if, and only if, its name ends in .nii.gz"
+    );
+    ensure!(
+        format != Format::Nifti || settings.order != Some(Order::C),
+        Argument,
+        "NIfTI has only Fortran order"
+    );
     match (format, settings.compression.map(|it| it.0)) {
         (Format::Zarr, _)
         | (_, None | Some(Some(Method::None)))
-        | (Format::Npz, Some(None | Some(Method::Gzip(_)))) => {}
-        (Format::Npz, _) => {
-            return Err(fault!(Argument, "a .npz file is compressed only with gzip"));
+        | (Format::Npz | Format::Nifti, Some(None | Some(Method::Gzip(_)))) => {}
+        (Format::Npz | Format::Nifti, _) => {
+            return Err(fault!(Argument, "a .npz or NIfTI file is compressed only with gzip"));
         }
         _ => {
             return Err(fault!(
                 Argument,
-                "only Zarr and .npz are compressed, and the target is {format}"
+                "only Zarr, NIfTI and .npz are compressed, and the target is {format}"
             ));
         }
     }

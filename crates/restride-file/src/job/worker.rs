@@ -12,9 +12,9 @@ use super::store::{self, StoreArray};
 use super::ticket::{Ticket, fingerprint, parts};
 use crate::boxes::{BlockFiles, Cells, Reader, Storage, Writer};
 use crate::budget::Budget;
-use crate::convention;
 use crate::dataset::Planning;
 use crate::error::{Result, fault};
+use crate::format_name::Format;
 use crate::io::{LENT, NewFolder};
 use crate::plan::{Detour, Goal, Limits};
 use crate::progress::Watch;
@@ -39,7 +39,8 @@ pub(crate) fn run_ticket(settings: &Settings, ticket: &[u8]) -> Result<bool> {
 fn write(settings: &Settings, ticket: &Ticket, watch: &mut Watch<'_>) -> Result<()> {
     let Place::Path(target) = &settings.target else { unreachable!("the caller refuses objects") };
     let draft = NewFolder::inside(&ticket.drafts(), target)?;
-    let mut opened = sources::open(settings, None, draft.path(), true, watch)?;
+    let mut opened =
+        sources::open((settings, Some(Format::Zarr)), None, draft.path(), true, watch)?;
     let version = store::version(settings, &opened[0], ticket.shared.parent());
     let limits = Limits { memory: ticket.memory, threads: ticket.threads, ..settings.limits()? };
     let planning = &mut Planning {
@@ -48,6 +49,7 @@ fn write(settings: &Settings, ticket: &Ticket, watch: &mut Watch<'_>) -> Result<
         temp_dir: draft.path(),
         watch,
         keeps_attributes: true,
+        keeps_packing: true,
         replaces_source: ticket.replaces_source,
         is_unscaled: settings.is_unscaled,
         is_worker: true,
@@ -55,13 +57,14 @@ fn write(settings: &Settings, ticket: &Ticket, watch: &mut Watch<'_>) -> Result<
     let Ticket { name, is_independent, findings, .. } = ticket;
     let focus = Focus { name, is_independent: *is_independent, findings };
     let mut dataset = sources::dataset(settings, &mut opened, Some(&focus), planning)?;
-    convention::write(&mut dataset, version)?;
+    store::describe(settings, version, &mut dataset, planning)?;
     let differs = || {
         let cause = "the source has changed, or the worker has another version of restride";
         fault!(Format, "a worker came to another plan than its caller: {cause}")
     };
     let number = if name.is_empty() { 0 } else { dataset.number(name).ok_or_else(differs)? };
-    let mut stored = StoreArray::new((settings, version, !name.is_empty()), &mut dataset, number)?;
+    let is_group = !name.is_empty() || dataset.variables[number].is_level(|it| it.is_new);
+    let mut stored = StoreArray::new((settings, version, is_group), &mut dataset, number)?;
     let pieces = stored.output(dataset.variables.swap_remove(number))?.pieces;
     let (array, (corner, mut task)) =
         (&stored.array, pieces.into_iter().nth(ticket.piece).ok_or_else(differs)?);

@@ -11,9 +11,9 @@ use crate::boxes::{Fill, Writer};
 use crate::codec::Method;
 use crate::description::Description;
 use crate::error::{Result, fault};
-use crate::format::npz;
 use crate::format::zarr::Store;
-use crate::io::{NewFolder, Replacement, Room, Stream, Target, check_space};
+use crate::format::{deflate, npz};
+use crate::io::{NewFolder, Region, Replacement, Room, Stream, Target, check_space};
 use crate::plan::Pass;
 use crate::progress::Watch;
 use crate::task::Task;
@@ -76,7 +76,7 @@ impl Job<'_> {
             (self.settings, &self.limits),
             watch,
         )?;
-        store.finish(&folder, (&self.outputs, &self.sources[0]), watch)?;
+        store.finish(&folder, (&self.outputs, &self.sources[0]), &self.temp_dir, watch)?;
         self.stamps.check(watch)?;
         commit_store(folder, self.settings, watch)
     }
@@ -100,15 +100,25 @@ impl Job<'_> {
             (Form::Zarr(store), Target::File { path, old }, _) => {
                 let folder = NewFolder::new(path, old.as_deref())?;
                 store.write_chunks(&folder, outputs, temp_dir, watch)?;
-                store.finish(&folder, (outputs, &self.sources[0]), watch)?;
+                store.finish(&folder, (outputs, &self.sources[0]), temp_dir, watch)?;
                 after_reading(outputs, watch)?;
                 commit_store(folder, settings, watch)
             }
             (form, Target::File { path, old }, _) => {
                 let new = Replacement::new(path, old.as_deref(), settings.tuning.allow_nameless)?;
-                if let Form::Npz(method) = form {
-                    let threads =
-                        self.limits.threads.min(self.limits.memory / npz::THREAD_BYTES).max(1);
+                let threads =
+                    self.limits.threads.min(self.limits.memory / deflate::THREAD_BYTES).max(1);
+                if let Form::Gzip(header, method) = form {
+                    let plain = Region::temporary(temp_dir)?;
+                    plain.write(0, header)?;
+                    fill(0, Writer::Flat(&plain.at(results[0].offset)), watch)?;
+                    deflate::gzip(
+                        (&plain, results[0].end()),
+                        &new.region,
+                        (*method, threads),
+                        watch,
+                    )?;
+                } else if let Form::Npz(method) = form {
                     npz::write(&new.region, results, (*method, threads, temp_dir), fill, watch)?;
                 } else if let Form::Flat(header) = form {
                     new.region.write(0, header)?;
@@ -158,7 +168,7 @@ impl Job<'_> {
                     .map(|it| it.unmoved_files().saturating_mul(it.array.file_bytes()));
                 bytes.fold(0, usize::saturating_add) as u64
             }
-            Form::Npz(Method::Gzip(_)) => {
+            Form::Npz(Method::Gzip(_)) | Form::Gzip(..) => {
                 self.results.iter().map(Description::end).fold(0, u64::saturating_add)
             }
             _ => 0,
@@ -183,8 +193,8 @@ impl Job<'_> {
             |(task, result)| {
                 let detours =
                     task.passes.iter().filter(|pass| pass.detour.is_some()).map(Pass::output_bytes);
-                let deflated =
-                    matches!(self.form, Form::Npz(Method::Gzip(_))).then(|| result.end());
+                let deflated = matches!(self.form, Form::Npz(Method::Gzip(_)) | Form::Gzip(..))
+                    .then(|| result.end());
                 let lengths = [task.bytes_to_spool()].into_iter().chain(detours).chain(deflated);
                 let room = |length| Room { folder: &self.temp_dir, length, is_temporary: true };
                 let files: Vec<_> =

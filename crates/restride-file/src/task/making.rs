@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use restride::internal::{Alarm, OperationExt, resolve_axis};
-use restride::{Chain, Operation, Order};
+use restride::{Chain, Dtype, Operation, Order};
 
 use super::axes::continued;
 use crate::boxes::{Reader, Writer};
@@ -116,6 +116,10 @@ impl Task {
 
     pub(crate) fn shape(&self) -> &[usize] {
         self.chain.shape()
+    }
+
+    pub(crate) fn dtype(&self) -> Dtype {
+        self.chain.dtype()
     }
 
     /// Checks an operation, and adds nothing.

@@ -124,7 +124,11 @@ fn the_affine_is_the_sform_or_the_qform_or_centres_the_scan() {
         ([1, 0, 0, 0], [[0.0, 0.0, -4.0, 7.0], [2.0, 0.0, 0.0, 8.0], [0.0, 3.0, 0.0, 9.0]]),
         ([0; 4], [[-2.0, 0.0, 0.0, 1.0], [0.0, 3.0, 0.0, -3.0], [0.0, 0.0, 1.0, 0.0]]),
     ] {
-        let affine = opened(&with(file.clone(), &[(252, &codes)])).unwrap().notes.affine;
-        assert_eq!(affine, Some(expected.map(|row| row.map(f64::from))));
+        let affine = opened(&with(file.clone(), &[(252, &codes)])).unwrap().notes.attributes;
+        let rows =
+            crate::json::Json::parse(affine.as_ref().unwrap().as_bytes()).unwrap().get("affine");
+        let entries = rows.unwrap().items().unwrap().take(3).flat_map(|row| row.items().unwrap());
+        let entries = Vec::from_iter(entries.map(|it| it.text().parse::<f32>().unwrap()));
+        assert_eq!(entries, expected.as_flattened());
     }
 }

@@ -57,10 +57,13 @@ use values::{NAME, by_axis, bytes, exception, path, raw_format, strings, warn};
 /// `.npy` file. `unscaled` keeps the stored numbers where they would be unpacked. `as_listed` joins
 /// a list of names even in the order z1, z10, z2.
 ///
-/// `to` is "npy", "raw", "npz", "safetensors" or "zarr"; by default it follows the target's
+/// `to` is "npy", "raw", "npz", "safetensors", "zarr" or "nifti"; by default it follows the target's
 /// extension, or else the source. `order` is the result's, "C" or "F". `chunks`, `shards` and
 /// `zarr_version` shape a Zarr store. `compress` is "zstd", "blosc", "gzip", "zstd:9" and so on, or
 /// a bool. `overwrite` allows replacing a store, or a file that holds more than the result.
+///
+/// A target whose name ends in ".ome.zarr" is an image, and `pyramid` gives it coarser levels. For that
+/// or NIfTI, `spacing` is a dict such as {"z": "2um"}. ("orient", "RAS") turns a scan.
 ///
 /// `memory` is the budget for all buffers, in bytes or as text such as "1.5GiB"; the default is
 /// 256 MiB. `temp_dir` takes any temporary files. `progress` is called with the bytes written and
@@ -81,8 +84,8 @@ use values::{NAME, by_axis, bytes, exception, path, raw_format, strings, warn};
     source, target, *operations, order=None, to=None, memory=None, threads=None, temp_dir=None,
     array=None, unscaled=false, dtype=None, shape=None, offset=None, input_order=None,
     ignore_rest=false, dims=None, each=None, keep=None, drop=None, rename=None, chunks=None,
-    shards=None, compress=None, zarr_version=None, overwrite=false, as_listed=false, executor=None,
-    progress=None, explain=false,
+    shards=None, compress=None, zarr_version=None, spacing=None, pyramid=false, overwrite=false,
+    as_listed=false, executor=None, progress=None, explain=false,
 ))]
 #[expect(clippy::too_many_arguments, reason = "they are Python's keywords")]
 pub fn convert<'py>(
@@ -110,6 +113,8 @@ pub fn convert<'py>(
     shards: Option<&Bound<'py, PyAny>>,
     compress: Option<&Bound<'py, PyAny>>,
     zarr_version: Option<u8>,
+    spacing: Option<&Bound<'py, PyDict>>,
+    pyramid: bool,
     overwrite: bool,
     as_listed: bool,
     executor: Option<&Bound<'py, PyAny>>,
@@ -135,7 +140,7 @@ pub fn convert<'py>(
     let of_source = (array.clone(), unscaled, dtype, sizes, offset, input_order, ignore_rest);
     let of_arrays = (&globs, keep.map(|_| &kept), &dropped, rename, &dims);
     let cuts = [&chunks, &shards].map(|cut| cut.as_ref().map(|it| &it.given));
-    let of_target = (order, cuts[0], cuts[1], compress, zarr_version);
+    let of_target = (order, cuts[0], cuts[1], compress, zarr_version, spacing, pyramid);
     let keywords = (of_source, of_arrays, of_target, (memory, threads));
 
     let calls = operations.iter().map(|entry| Call::read(&entry)).collect::<PyResult<Vec<_>>>()?;
@@ -157,7 +162,12 @@ pub fn convert<'py>(
     it = chunks.iter().map(|cut| cut.sizes.clone()).fold(it, Conversion::chunks);
     it = shards.iter().map(|cut| cut.sizes.clone()).fold(it, Conversion::shards);
     it = compress.map(compression).transpose()?.into_iter().fold(it, Conversion::compress);
-    it = zarr_version.into_iter().fold(it, Conversion::zarr_version);
+    it = zarr_version.into_iter().fold(it, Conversion::zarr_version).pyramid(pyramid);
+    for (name, step) in spacing.into_iter().flatten() {
+        let text = step.str()?.to_string();
+        let (step, unit) = restride_file::internal::parse::step(&text).map_err(exception)?;
+        it = it.spacing(name.extract::<String>()?, step, unit);
+    }
     it = memory
         .map(|budget| bytes("memory", budget))
         .transpose()?

@@ -15,7 +15,7 @@ use crate::pattern::{self, Pattern};
 use crate::python::function;
 
 /// Each operation and its parameters, of which only the first is required.
-const PARAMETERS: [(&str, &[&str]); 19] = [
+const PARAMETERS: [(&str, &[&str]); 20] = [
     ("slice", &["key"]),
     ("permute", &["axes"]),
     ("flip", &["axis"]),
@@ -31,6 +31,7 @@ const PARAMETERS: [(&str, &[&str]); 19] = [
     ("select", &["values"]),
     ("sort", &["axis"]),
     ("wrap", &["starts"]),
+    ("orient", &["letters"]),
     ("unpack", &[]),
     ("each", &["globs"]),
     ("stack", &["axis"]),
@@ -162,6 +163,7 @@ impl<'py> Call<'py> {
             "take" => self.take()?,
             "pad" => self.pad()?,
             "astype" => self.astype()?,
+            "orient" => Step::Orient(first.extract()?),
             "unpack" => Step::Unpack,
             _ => {
                 return Err(PyValueError::new_err(format!(

@@ -10,6 +10,7 @@ use super::metadata::Sharding;
 use super::node::{ATTRIBUTES, Node, write_node};
 use super::read::StoredArray;
 use super::transfer::Transfer;
+use crate::boxes::Source;
 use crate::error::{Error, Result, ensure, fault};
 use crate::format::array::{Array, Container, Contents, Data, Outline};
 use crate::hint::Setting;
@@ -44,6 +45,15 @@ impl Store {
     /// The version of the array or group in `folder`, if there is one.
     pub(crate) fn version_in(folder: &Path) -> Option<u8> {
         Some(Self::in_folder(folder).ok()??.version)
+    }
+
+    /// The items of the array in `folder`.
+    pub(crate) fn items_in(folder: &Path, memory: u64) -> Result<Arc<dyn Source>> {
+        let store = Self::open(Keys::Folder(folder.into()), memory)?;
+        match store.map(|it| it.array_at("")).transpose()?.flatten().map(|it| it.data) {
+            Some(Data::Chunked(_, items)) => Ok(items),
+            _ => Err(fault!(Format, "it is no Zarr array").in_file(folder)),
+        }
     }
 
     /// Whether it has a node's document, which is not read.
