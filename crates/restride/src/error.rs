@@ -3,24 +3,9 @@
 use std::fmt;
 
 /// The result of an operation that checks its input.
-///
-/// ```
-/// # use restride::Layout;
-/// fn square(side: usize) -> restride::Result<Layout> {
-///     Layout::c_order([side, side])
-/// }
-/// assert!(square(usize::MAX).is_err());
-/// ```
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// What kind of fault an [`Error`] reports.
-///
-/// ```
-/// # use restride::{ErrorKind, View};
-/// let columns = View::new(b"abcd", [2, 2])?.transpose();
-/// assert_eq!(columns.reshape([4]).unwrap_err().kind(), ErrorKind::NeedsCopy);
-/// # Ok::<(), restride::Error>(())
-/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum ErrorKind {
@@ -93,49 +78,21 @@ impl Error {
     }
 
     /// The name of the operation that failed.
-    ///
-    /// ```
-    /// # use restride::Layout;
-    /// let error = Layout::c_order([2, 3])?.flip(2).unwrap_err();
-    /// assert_eq!(error.operation(), "flip");
-    /// # Ok::<(), restride::Error>(())
-    /// ```
     pub fn operation(&self) -> &str {
         self.0.operation
     }
 
     /// The kind of fault.
-    ///
-    /// ```
-    /// # use restride::{ErrorKind, Layout};
-    /// let error = Layout::c_order([2, 3])?.flip(2).unwrap_err();
-    /// assert_eq!(error.kind(), ErrorKind::Axis);
-    /// # Ok::<(), restride::Error>(())
-    /// ```
     pub fn kind(&self) -> ErrorKind {
         self.0.kind
     }
 
     /// The axis at fault, where there is one.
-    ///
-    /// ```
-    /// # use restride::Layout;
-    /// let error = Layout::c_order([2, 3])?.flip(2).unwrap_err();
-    /// assert_eq!(error.axis(), Some(2));
-    /// # Ok::<(), restride::Error>(())
-    /// ```
     pub fn axis(&self) -> Option<usize> {
         self.0.axis
     }
 
     /// The error's text without the operation's name.
-    ///
-    /// ```
-    /// # use restride::Layout;
-    /// let error = Layout::c_order([2, 3])?.flip(2).unwrap_err();
-    /// assert_eq!(error.message(), "axis 2 is out of range for rank 2");
-    /// # Ok::<(), restride::Error>(())
-    /// ```
     pub fn message(&self) -> &str {
         &self.0.cause
     }

@@ -16,7 +16,7 @@ pub use crate::in_place::transpose_in_place_raw;
 pub use crate::item::{Alarm, Care};
 pub use crate::layout::{resolve_axis, resolve_shape};
 pub use crate::pattern::{Recipe, RecipeFactor};
-pub use crate::run::copy_if_tiny;
+pub use crate::run::{copy_if_tiny, repeat_if_plain};
 pub use crate::table::ForeignTable;
 pub use crate::trace::{AxisNeed, Need};
 
@@ -55,6 +55,7 @@ expose!(ChainExt for Chain {
 
 expose!(IndexListExt for IndexList {
     fn reading(len: usize, read: impl Fn(usize, &mut [isize]) + Send + Sync + 'static) -> Self;
+    fn borrowing(values: impl AsRef<[isize]> + Send + Sync + 'static) -> Self;
     fn copied(self: &Self) -> Result<Self>;
 });
 

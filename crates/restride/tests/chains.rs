@@ -513,3 +513,56 @@ fn views_of_the_parts_of_a_stack_are_joined_again() -> Result<()> {
     }
     Ok(())
 }
+
+#[test]
+fn a_long_list_takes_short_items_of_any_layout() -> Result<()> {
+    let numbers = Vec::from_iter(0..3 * 1000 * 2_u32);
+    let indices = Vec::from_iter(shuffled(2000).into_iter().map(|nth| nth as isize - 1000));
+    let wide = IndexList::from(indices.clone());
+    let cube = Layout::c_order([3, 1000, 2])?;
+    let read = IndexList::reading(2000, move |start, block| {
+        block.copy_from_slice(&indices[start..][..block.len()])
+    });
+    for (list, layout) in
+        [(wide.copied()?, cube.flip(1)?), (wide, cube.crop(2, 1, 1)?), (read, cube.flip(0)?)]
+    {
+        let take = Operation::Take { indices: list.clone(), axis: Some(1) };
+        let chain = Chain::new(layout.in_bytes(4)?, Number::U32)?.then(take)?;
+        let mut result = vec![0_u32; chain.shape().iter().product()];
+        chain.plan(Options::new())?.run_lists(&[&numbers], &mut [&mut result])?;
+        let mut expected = Vec::new();
+        for (row, index) in (0..3).flat_map(|row| list.iter().map(move |index| (row, index))) {
+            expected
+                .extend(layout.select([0, 1], [row, index.rem_euclid(1000) as usize])?.positions());
+        }
+        assert!(result.into_iter().eq(expected.into_iter().map(|position| position as u32)));
+    }
+    Ok(())
+}
+
+#[test]
+fn a_long_list_that_changes_cannot_lead_out_of_bounds() -> Result<()> {
+    let value = Arc::new(AtomicIsize::new(1));
+    let shared = Arc::clone(&value);
+    let indices =
+        IndexList::reading(999, move |_, block| block.fill(shared.load(Ordering::Relaxed)));
+    let take = Chain::dense([3], Number::U8)?.then(Operation::Take { indices, axis: None })?;
+    let plan = take.plan(Options::new())?;
+    for changed in [3, -4, isize::MIN, isize::MAX] {
+        value.store(changed, Ordering::Relaxed);
+        let error = plan.run_bytes(b"abc", &mut [0; 999]).unwrap_err();
+        assert!(error.to_string().contains("changed while they were in use"));
+    }
+    Ok(())
+}
+
+#[test]
+fn threads_share_a_long_take() -> Result<()> {
+    let numbers = Vec::from_iter(0..1_200_003_u64);
+    let indices = Vec::from_iter((0..numbers.len()).map(|nth| nth * 7919 % numbers.len()));
+    let taken = row(&numbers).take(&indices, 0)?;
+    assert_eq!(taken.chain().plan(Options::new().threads(2))?.threads(), 2);
+    let result = taken.to_array_with(Order::C, Options::new().threads(2))?;
+    assert!(result.as_slice().iter().map(|&it| it as usize).eq(indices));
+    Ok(())
+}

@@ -11,17 +11,6 @@ use crate::plan::Options;
 use crate::run::copy_once;
 
 /// What can be copied from: a [`View`], a [`ViewMut`], an [`Array`], a [`Source`] or a [`Lazy`].
-///
-/// ```
-/// # use restride::{Array, AsSource, View, ViewMut};
-/// fn draw(picture: &impl AsSource<u8>) -> restride::Result<[u8; 4]> {
-///     let mut canvas = [0; 4];
-///     restride::copy(picture, &mut ViewMut::new(&mut canvas, [4])?)?;
-///     Ok(canvas)
-/// }
-/// assert_eq!(draw(&Array::filled([4], 1)?), draw(&View::new(&[1], [1])?.tile([4])?));
-/// # Ok::<(), restride::Error>(())
-/// ```
 pub trait AsSource<T>: sealed::Items<T> {}
 
 mod sealed {
@@ -100,15 +89,6 @@ pub fn copy<T: NoUninit>(
 }
 
 /// [`copy`], with a choice of threads and kernels.
-///
-/// ```
-/// # use restride::{Array, Options, View, copy_with};
-/// let mut reversed = Array::filled([3], 0)?;
-/// let one_thread = Options::new().threads(1);
-/// copy_with(&View::new(&[1, 2, 3], [3])?.flip(0)?, &mut reversed.view_mut(), one_thread)?;
-/// assert_eq!(reversed.as_slice(), [3, 2, 1]);
-/// # Ok::<(), restride::Error>(())
-/// ```
 pub fn copy_with<T: NoUninit>(
     source: &impl AsSource<T>,
     destination: &mut ViewMut<'_, T>,

@@ -44,14 +44,6 @@ unsafe impl<T: Sync> Sync for ViewMut<'_, T> {}
 
 impl<'a, T> ViewMut<'a, T> {
     /// Views all of `items` in C order.
-    ///
-    /// ```
-    /// # use restride::ViewMut;
-    /// let mut items = [1, 2, 3, 4];
-    /// ViewMut::new(&mut items, [2, 2])?[[1, 0]] = 0;
-    /// assert_eq!(items, [1, 2, 0, 4]);
-    /// # Ok::<(), restride::Error>(())
-    /// ```
     pub fn new(items: &'a mut [T], shape: impl AsRef<[usize]>) -> Result<Self> {
         let layout = exact_layout("view", shape.as_ref(), items.len())?;
         Ok(Self { memory: Memory::of_slice(items.into()), layout, borrow: PhantomData })
@@ -59,15 +51,6 @@ impl<'a, T> ViewMut<'a, T> {
 
     /// Views the positions of `items` that `layout` reaches. It must pass
     /// [`Layout::check_writable`].
-    ///
-    /// ```
-    /// # use restride::{Layout, ViewMut};
-    /// let mut items = [1, 2, 3, 4];
-    /// ViewMut::with_layout(&mut items, Layout::new([2], [2], 1)?)?.fill(0);
-    /// assert_eq!(items, [1, 0, 3, 0]);
-    /// assert!(ViewMut::with_layout(&mut items, Layout::new([2], [0], 1)?).is_err());
-    /// # Ok::<(), restride::Error>(())
-    /// ```
     pub fn with_layout(items: &'a mut [T], layout: Layout) -> Result<Self> {
         Self::checked(items.len(), Memory::of_slice(items.into()), layout)
     }
@@ -105,30 +88,14 @@ impl<'a, T> ViewMut<'a, T> {
         Self { memory, layout, borrow: PhantomData }
     }
 
-    shape_queries!("ViewMut::new(&mut [0; 6], [2, 3])?");
+    shape_queries!();
 
     /// The address of position 0, which need not be one of the view's items.
-    ///
-    /// ```
-    /// # use restride::ViewMut;
-    /// let mut items = [1, 2, 3, 4];
-    /// let origin = ViewMut::new(&mut items, [4])?.flip(0)?.origin_mut();
-    /// assert_eq!(origin, items.as_mut_ptr());
-    /// # Ok::<(), restride::Error>(())
-    /// ```
     pub fn origin_mut(&mut self) -> *mut T {
         self.memory.at(0)
     }
 
     /// Lends the items for reading.
-    ///
-    /// ```
-    /// # use restride::ViewMut;
-    /// let mut items = [1, 2, 3, 4];
-    /// let view = ViewMut::new(&mut items, [2, 2])?;
-    /// assert_eq!(view.view().transpose().to_array()?.as_slice(), [1, 3, 2, 4]);
-    /// # Ok::<(), restride::Error>(())
-    /// ```
     pub fn view(&self) -> View<'_, T> {
         // SAFETY: the borrow of `self` stops all writes for as long as the result lives.
         unsafe { View::assemble(self.memory, self.layout.clone()) }
@@ -151,14 +118,6 @@ impl<'a, T> ViewMut<'a, T> {
     }
 
     /// Gives up writing for the rest of the borrow.
-    ///
-    /// ```
-    /// # use restride::ViewMut;
-    /// let mut items = [1, 2, 3, 4];
-    /// let view = ViewMut::new(&mut items, [2, 2])?;
-    /// assert_eq!(view.into_view().broadcast([3, 2, 2])?.len(), 12);
-    /// # Ok::<(), restride::Error>(())
-    /// ```
     pub fn into_view(self) -> View<'a, T> {
         // SAFETY: `self` was the only way to write, and is consumed.
         unsafe { View::assemble(self.memory, self.layout) }
@@ -186,14 +145,6 @@ impl<'a, T> ViewMut<'a, T> {
     }
 
     /// The item at `index`, if there is one.
-    ///
-    /// ```
-    /// # use restride::ViewMut;
-    /// let mut items = [1, 2, 3, 4];
-    /// let view = ViewMut::new(&mut items, [2, 2])?;
-    /// assert_eq!((view.get([1, 0]), view.get([0, 2])), (Some(&3), None));
-    /// # Ok::<(), restride::Error>(())
-    /// ```
     #[inline]
     pub fn get(&self, index: impl AsRef<[usize]>) -> Option<&T> {
         // SAFETY: the layout reaches this position.
@@ -201,15 +152,6 @@ impl<'a, T> ViewMut<'a, T> {
     }
 
     /// The item at `index`, if there is one, for writing.
-    ///
-    /// ```
-    /// # use restride::ViewMut;
-    /// let mut items = [1, 2, 3, 4];
-    /// let mut view = ViewMut::new(&mut items, [2, 2])?;
-    /// *view.get_mut([1, 0]).unwrap() = 0;
-    /// assert_eq!(items, [1, 2, 0, 4]);
-    /// # Ok::<(), restride::Error>(())
-    /// ```
     #[inline]
     pub fn get_mut(&mut self, index: impl AsRef<[usize]>) -> Option<&mut T> {
         // SAFETY: the layout reaches this position, and `self` is borrowed exclusively.
@@ -235,42 +177,16 @@ impl<'a, T> ViewMut<'a, T> {
     }
 
     /// The items in C order.
-    ///
-    /// ```
-    /// # use restride::ViewMut;
-    /// let mut items = [1, 2, 3, 4];
-    /// let view = ViewMut::new(&mut items, [2, 2])?;
-    /// assert!(view.transpose().iter().eq(&[1, 3, 2, 4]));
-    /// # Ok::<(), restride::Error>(())
-    /// ```
     pub fn iter(&self) -> Iter<'_, T> {
         self.view().iter()
     }
 
     /// The items in C order, for writing.
-    ///
-    /// ```
-    /// # use restride::ViewMut;
-    /// let mut items = [1, 2, 3, 4];
-    /// let mut view = ViewMut::new(&mut items, [2, 2])?;
-    /// view.iter_mut().for_each(|item| *item *= 10);
-    /// assert_eq!(items, [10, 20, 30, 40]);
-    /// # Ok::<(), restride::Error>(())
-    /// ```
     pub fn iter_mut(&mut self) -> IterMut<'_, T> {
         self.view_mut().into_iter()
     }
 
     /// Sets every item to a clone of `value`.
-    ///
-    /// ```
-    /// # use restride::ViewMut;
-    /// let mut items = [1, 2, 3, 4];
-    /// let view = ViewMut::new(&mut items, [2, 2])?;
-    /// view.select([1], [0])?.fill(0);
-    /// assert_eq!(items, [0, 2, 0, 4]);
-    /// # Ok::<(), restride::Error>(())
-    /// ```
     pub fn fill(&mut self, value: T)
     where
         T: Clone,

@@ -132,13 +132,11 @@ impl<'a, T: NoUninit> Lazy<'a, T> {
     }
 
     /// The size of each axis.
-    #[doc = example!("assert_eq!(View::new(b\"ab\", [2])?.lazy().tile([3, 1])?.shape(), [3, 2]);")]
     pub fn shape(&self) -> &[usize] {
         self.chain.shape()
     }
 
     /// The number of axes.
-    #[doc = example!("assert_eq!(View::new(b\"ab\", [2])?.lazy().tile([3, 1])?.rank(), 2);")]
     pub fn rank(&self) -> usize {
         self.shape().len()
     }

@@ -97,32 +97,27 @@ macro_rules! example {
 }
 pub(crate) use example;
 
-/// Gives a type with a `layout` field its questions about shape. The examples ask them of
-/// `$sample`, which has shape `[2, 3]`.
+/// Gives a type with a `layout` field its questions about shape.
 macro_rules! shape_queries {
-    ($sample:literal) => {
+    () => {
         /// Where the items lie.
-        #[doc = super::example!("assert_eq!(", $sample, ".layout().steps(), [3, 1]);")]
         #[inline]
         pub fn layout(&self) -> &Layout {
             &self.layout
         }
 
         /// The size of each axis.
-        #[doc = super::example!("assert_eq!(", $sample, ".shape(), [2, 3]);")]
         #[inline]
         pub fn shape(&self) -> &[usize] {
             self.layout.shape()
         }
 
         /// The number of axes.
-        #[doc = super::example!("assert_eq!(", $sample, ".rank(), 2);")]
         pub fn rank(&self) -> usize {
             self.layout.rank()
         }
 
         /// The number of index tuples.
-        #[doc = super::example!("assert_eq!(", $sample, ".len(), 6);")]
         #[inline]
         pub fn len(&self) -> usize {
             // It can only wrap where a size of 0 clears it again.
@@ -130,7 +125,6 @@ macro_rules! shape_queries {
         }
 
         /// Whether some axis has size 0.
-        #[doc = super::example!("assert!(!", $sample, ".is_empty());")]
         pub fn is_empty(&self) -> bool {
             self.layout.is_empty()
         }

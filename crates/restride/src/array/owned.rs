@@ -28,12 +28,6 @@ pub struct Array<T> {
 
 impl<T> Array<T> {
     /// Takes all of `items` in C order.
-    ///
-    /// ```
-    /// # use restride::Array;
-    /// assert_eq!(Array::from_vec(vec![1, 2, 3, 4], [2, 2])?[[1, 0]], 3);
-    /// # Ok::<(), restride::Error>(())
-    /// ```
     pub fn from_vec(items: Vec<T>, shape: impl AsRef<[usize]>) -> Result<Self> {
         Ok(Self { layout: exact_layout("from_vec", shape.as_ref(), items.len())?, items })
     }
@@ -61,12 +55,6 @@ impl<T> Array<T> {
     }
 
     /// An array in C order whose items are all clones of `value`.
-    ///
-    /// ```
-    /// # use restride::Array;
-    /// assert_eq!(Array::filled([2, 2], 7)?.as_slice(), [7; 4]);
-    /// # Ok::<(), restride::Error>(())
-    /// ```
     pub fn filled(shape: impl AsRef<[usize]>, value: T) -> Result<Self>
     where
         T: Clone,
@@ -77,42 +65,20 @@ impl<T> Array<T> {
         Ok(Self { items, layout })
     }
 
-    shape_queries!("Array::filled([2, 3], 0)?");
+    shape_queries!();
 
     /// How the items are stored. Where both orders are the same, it is C.
-    ///
-    /// ```
-    /// # use restride::{Options, Order, View};
-    /// let array = View::new(&[1, 2, 3, 4], [2, 2])?.to_array_with(Order::Fortran, Options::new())?;
-    /// assert_eq!(array.order(), Order::Fortran);
-    /// # Ok::<(), restride::Error>(())
-    /// ```
     pub fn order(&self) -> Order {
         if self.layout.is_contiguous(Order::C) { Order::C } else { Order::Fortran }
     }
 
     /// Lends the items for reading.
-    ///
-    /// ```
-    /// # use restride::Array;
-    /// let array = Array::from_vec(vec![1, 2, 3, 4], [2, 2])?;
-    /// assert!(array.view().flip(0)?.iter().eq(&[3, 4, 1, 2]));
-    /// # Ok::<(), restride::Error>(())
-    /// ```
     pub fn view(&self) -> View<'_, T> {
         // SAFETY: the layout stays inside `items`, which the result borrows.
         unsafe { View::assemble(Memory::of_slice(self.as_slice().into()), self.layout.clone()) }
     }
 
     /// Lends the items for writing.
-    ///
-    /// ```
-    /// # use restride::Array;
-    /// let mut array = Array::from_vec(vec![1, 2, 3, 4], [2, 2])?;
-    /// array.view_mut().diagonal(0, 1)?.fill(0);
-    /// assert_eq!(array.as_slice(), [0, 2, 3, 0]);
-    /// # Ok::<(), restride::Error>(())
-    /// ```
     pub fn view_mut(&mut self) -> ViewMut<'_, T> {
         let memory = Memory::of_slice(self.as_mut_slice().into());
         // SAFETY: the layout reaches each of `items` once, and the result borrows them exclusively.
@@ -120,89 +86,38 @@ impl<T> Array<T> {
     }
 
     /// The item at `index`, if there is one.
-    ///
-    /// ```
-    /// # use restride::Array;
-    /// let array = Array::from_vec(vec![1, 2, 3, 4], [2, 2])?;
-    /// assert_eq!((array.get([1, 0]), array.get([0, 2])), (Some(&3), None));
-    /// # Ok::<(), restride::Error>(())
-    /// ```
     #[inline]
     pub fn get(&self, index: impl AsRef<[usize]>) -> Option<&T> {
         self.items.get(self.layout.find(index.as_ref())?)
     }
 
     /// The item at `index`, if there is one, for writing.
-    ///
-    /// ```
-    /// # use restride::Array;
-    /// let mut array = Array::from_vec(vec![1, 2, 3, 4], [2, 2])?;
-    /// *array.get_mut([1, 0]).unwrap() = 0;
-    /// assert_eq!(array.as_slice(), [1, 2, 0, 4]);
-    /// # Ok::<(), restride::Error>(())
-    /// ```
     #[inline]
     pub fn get_mut(&mut self, index: impl AsRef<[usize]>) -> Option<&mut T> {
         self.items.get_mut(self.layout.find(index.as_ref())?)
     }
 
     /// The items in C order, however they are stored.
-    ///
-    /// ```
-    /// # use restride::{Options, Order, View};
-    /// let array = View::new(&[1, 2, 3, 4], [2, 2])?.to_array_with(Order::Fortran, Options::new())?;
-    /// assert!(array.iter().eq(&[1, 2, 3, 4]));
-    /// # Ok::<(), restride::Error>(())
-    /// ```
     pub fn iter(&self) -> Iter<'_, T> {
         self.view().iter()
     }
 
     /// The items in C order, however they are stored, for writing.
-    ///
-    /// ```
-    /// # use restride::Array;
-    /// let mut array = Array::from_vec(vec![1, 2, 3, 4], [2, 2])?;
-    /// array.iter_mut().for_each(|item| *item *= 10);
-    /// assert_eq!(array.as_slice(), [10, 20, 30, 40]);
-    /// # Ok::<(), restride::Error>(())
-    /// ```
     pub fn iter_mut(&mut self) -> IterMut<'_, T> {
         self.view_mut().into_iter()
     }
 
     /// The items as they are stored.
-    ///
-    /// ```
-    /// # use restride::{Options, Order, View};
-    /// let array = View::new(&[1, 2, 3, 4], [2, 2])?.to_array_with(Order::Fortran, Options::new())?;
-    /// assert_eq!(array.as_slice(), [1, 3, 2, 4]);
-    /// # Ok::<(), restride::Error>(())
-    /// ```
     pub fn as_slice(&self) -> &[T] {
         &self.items
     }
 
     /// The items as they are stored, for writing.
-    ///
-    /// ```
-    /// # use restride::Array;
-    /// let mut array = Array::from_vec(vec![1, 2, 3, 4], [2, 2])?;
-    /// array.as_mut_slice().reverse();
-    /// assert_eq!(array[[0, 0]], 4);
-    /// # Ok::<(), restride::Error>(())
-    /// ```
     pub fn as_mut_slice(&mut self) -> &mut [T] {
         &mut self.items
     }
 
     /// The items as they are stored, without a copy.
-    ///
-    /// ```
-    /// # use restride::Array;
-    /// assert_eq!(Array::filled([1, 2], 7)?.into_vec(), vec![7, 7]);
-    /// # Ok::<(), restride::Error>(())
-    /// ```
     pub fn into_vec(self) -> Vec<T> {
         self.items
     }

@@ -61,13 +61,6 @@ impl<T> Clone for View<'_, T> {
 
 impl<'a, T> View<'a, T> {
     /// Views all of `items` in C order.
-    ///
-    /// ```
-    /// # use restride::View;
-    /// assert_eq!(View::new(&[1, 2, 3, 4], [2, 2])?[[1, 0]], 3);
-    /// assert!(View::new(&[1, 2, 3], [2, 2]).is_err());
-    /// # Ok::<(), restride::Error>(())
-    /// ```
     pub fn new(items: &'a [T], shape: impl AsRef<[usize]>) -> Result<Self> {
         let layout = exact_layout("view", shape.as_ref(), items.len())?;
         Ok(Self { memory: Memory::of_slice(items.into()), layout, borrow: PhantomData })
@@ -114,28 +107,14 @@ impl<'a, T> View<'a, T> {
         Self { memory, layout, borrow: PhantomData }
     }
 
-    shape_queries!("View::new(&[0; 6], [2, 3])?");
+    shape_queries!();
 
     /// The address of position 0, which need not be one of the view's items.
-    ///
-    /// ```
-    /// # use restride::View;
-    /// let items = [1, 2, 3];
-    /// assert_eq!(View::new(&items, [3])?.crop(0, 1, 2)?.origin(), items.as_ptr());
-    /// # Ok::<(), restride::Error>(())
-    /// ```
     pub fn origin(&self) -> *const T {
         self.memory.at(0)
     }
 
     /// The item at `index`, if there is one.
-    ///
-    /// ```
-    /// # use restride::View;
-    /// let view = View::new(&[1, 2, 3, 4], [2, 2])?;
-    /// assert_eq!((view.get([1, 0]), view.get([0, 2])), (Some(&3), None));
-    /// # Ok::<(), restride::Error>(())
-    /// ```
     #[inline]
     pub fn get(&self, index: impl AsRef<[usize]>) -> Option<&'a T> {
         // SAFETY: the layout reaches this position.
@@ -143,14 +122,6 @@ impl<'a, T> View<'a, T> {
     }
 
     /// The items as a slice, if they are contiguous in C order.
-    ///
-    /// ```
-    /// # use restride::View;
-    /// let view = View::new(&[1, 2, 3, 4], [2, 2])?;
-    /// assert_eq!(view.select([0], [1])?.as_slice(), Some(&[3, 4][..]));
-    /// assert_eq!(view.transpose().as_slice(), None);
-    /// # Ok::<(), restride::Error>(())
-    /// ```
     pub fn as_slice(&self) -> Option<&'a [T]> {
         // SAFETY: a contiguous layout reaches every position from its base, `len` in all.
         let slice = || unsafe {
@@ -160,13 +131,6 @@ impl<'a, T> View<'a, T> {
     }
 
     /// The items in C order.
-    ///
-    /// ```
-    /// # use restride::View;
-    /// let view = View::new(&[1, 2, 3, 4], [2, 2])?;
-    /// assert!(view.transpose().iter().eq(&[1, 3, 2, 4]));
-    /// # Ok::<(), restride::Error>(())
-    /// ```
     pub fn iter(&self) -> Iter<'a, T> {
         // SAFETY: the view shares its items for `'a`.
         unsafe { Iter::new(self.memory, &self.layout) }

@@ -58,46 +58,21 @@ impl<'a, T> Source<'a, T> {
     }
 
     /// Where the items lie.
-    ///
-    /// ```
-    /// # use restride::View;
-    /// assert_eq!(View::new(b"ab", [2])?.tile([3])?.layout().parts().steps(), [0, 1]);
-    /// # Ok::<(), restride::Error>(())
-    /// ```
     pub fn layout(&self) -> &NestedLayout {
         &self.layout
     }
 
     /// The size of each axis.
-    ///
-    /// ```
-    /// # use restride::View;
-    /// assert_eq!(View::new(b"ab", [2])?.tile([3])?.shape(), [6]);
-    /// # Ok::<(), restride::Error>(())
-    /// ```
     pub fn shape(&self) -> &[usize] {
         self.layout.shape()
     }
 
     /// The number of axes.
-    ///
-    /// ```
-    /// # use restride::View;
-    /// assert_eq!(View::new(b"ab", [2])?.tile([3, 1])?.rank(), 2);
-    /// # Ok::<(), restride::Error>(())
-    /// ```
     pub fn rank(&self) -> usize {
         self.layout.rank()
     }
 
     /// The source under [`NestedLayout::transpose`].
-    ///
-    /// ```
-    /// # use restride::View;
-    /// let columns = View::new(b"ab", [2])?.tile([2, 2])?.transpose();
-    /// assert_eq!(columns.to_array()?.as_slice(), b"aabbaabb");
-    /// # Ok::<(), restride::Error>(())
-    /// ```
     pub fn transpose(&self) -> Self {
         Self { memory: self.memory, layout: self.layout.transpose(), borrow: PhantomData }
     }

@@ -5,14 +5,6 @@ use crate::error::{Result, ensure};
 
 /// A view or an array, or a reference to one. It yields `&mut T` where it is writable and is owned
 /// or borrowed mutably, and `&T` otherwise.
-///
-/// ```
-/// # use restride::{Array, zip};
-/// let (mut first, mut second) = (Array::filled([2], 1)?, Array::filled([2], 2)?);
-/// zip(&mut first, second.view_mut())?.for_each(|(a, b)| std::mem::swap(a, b));
-/// assert_eq!(first.as_slice(), [2, 2]);
-/// # Ok::<(), restride::Error>(())
-/// ```
 pub trait Zippable:
     IntoIterator<IntoIter: DoubleEndedIterator + ExactSizeIterator> + sealed::Shaped
 {

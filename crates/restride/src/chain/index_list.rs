@@ -2,10 +2,12 @@
 
 use std::convert::Infallible;
 use std::fmt;
+use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 use crate::allocate::{filled, reserve};
 use crate::error::Result;
+use crate::kernel::Indices;
 
 /// The values read at a time. They stay in the first-level cache.
 pub(crate) const BLOCK: usize = 256;
@@ -27,7 +29,8 @@ struct List {
 }
 
 enum Values {
-    Owned(Vec<isize>),
+    /// With whether they lie in memory that is only lent for one call.
+    Wide(Box<dyn AsRef<[isize]> + Send + Sync>, bool),
     /// Half as much to write, and to read again.
     Narrow(Vec<i32>),
     /// Nothing may rely on two reads giving the same value.
@@ -56,6 +59,11 @@ impl IndexList {
         read: impl Fn(usize, &mut [isize]) + Send + Sync + 'static,
     ) -> Self {
         Self::new(len, Values::Read(Box::new(read)))
+    }
+
+    /// As [`reading`](Self::reading), for values that lie as a slice.
+    pub(crate) fn borrowing(values: impl AsRef<[isize]> + Send + Sync + 'static) -> Self {
+        Self::new(values.as_ref().len(), Values::Wide(Box::new(values), true))
     }
 
     /// A list that holds the values which this one has now.
@@ -99,13 +107,15 @@ impl IndexList {
     }
 
     pub(crate) fn is_read_in_place(&self) -> bool {
-        matches!(self.0.values, Values::Read(_))
+        matches!(self.0.values, Values::Read(_) | Values::Wide(_, true))
     }
 
     /// Fills `block` with the values from `start` on, all of which exist.
     pub(crate) fn read(&self, start: usize, block: &mut [isize]) {
         match &self.0.values {
-            Values::Owned(values) => block.copy_from_slice(&values[start..][..block.len()]),
+            Values::Wide(values, _) => {
+                block.copy_from_slice(&(**values).as_ref()[start..][..block.len()])
+            }
             Values::Narrow(values) => {
                 let values = &values[start..][..block.len()];
                 block.iter_mut().zip(values).for_each(|(to, &value)| *to = value as isize);
@@ -117,7 +127,10 @@ impl IndexList {
     /// Replaces each place in the list by the value there.
     pub(crate) fn look_up(&self, places: &mut [isize]) {
         match &self.0.values {
-            Values::Owned(values) => places.iter_mut().for_each(|at| *at = values[*at as usize]),
+            Values::Wide(values, _) => {
+                let values = (**values).as_ref();
+                places.iter_mut().for_each(|at| *at = values[*at as usize]);
+            }
             Values::Narrow(values) => {
                 places.iter_mut().for_each(|at| *at = values[*at as usize] as isize)
             }
@@ -134,7 +147,9 @@ impl IndexList {
         let blocks = (first..self.len()).step_by(BLOCK);
         let mut blocks = blocks.map(|start| (start, BLOCK.min(self.len() - start)));
         match &self.0.values {
-            Values::Owned(all) => blocks.try_for_each(|(at, len)| visit(at, &all[at..][..len])),
+            Values::Wide(all, _) => {
+                blocks.try_for_each(|(at, len)| visit(at, &(**all).as_ref()[at..][..len]))
+            }
             _ => {
                 let mut block = [0; BLOCK];
                 blocks.try_for_each(|(start, len)| {
@@ -143,6 +158,43 @@ impl IndexList {
                 })
             }
         }
+    }
+
+    /// Shows the values in `range` in as few slices as it can, each with the index at which it starts.
+    pub(crate) fn try_for_slices<E>(
+        &self,
+        range: Range<usize>,
+        mut visit: impl FnMut(usize, Indices<'_>) -> Result<(), E>,
+    ) -> Result<(), E> {
+        match &self.0.values {
+            Values::Wide(all, _) => visit(range.start, Indices::Wide(&(**all).as_ref()[range])),
+            Values::Narrow(all) => visit(range.start, Indices::Narrow(&all[range])),
+            Values::Read(read) => range.clone().step_by(BLOCK).try_for_each(|start| {
+                let block = &mut [0; BLOCK][..BLOCK.min(range.end - start)];
+                read(start, block);
+                visit(start, Indices::Wide(block))
+            }),
+        }
+    }
+
+    /// The first value that is no index of an axis of `size`, counted from either end.
+    pub(crate) fn first_outside(&self, size: usize) -> Option<isize> {
+        // A margin is negative for such a value, and signs can be gathered in vectors.
+        let size = size as isize;
+        let margin = |index: isize| index.wrapping_add(size) | (size - 1).wrapping_sub(index);
+        let all_inside = self.try_for_slices(0..self.len(), |_, indices| {
+            let signs = match (indices, i32::try_from(size)) {
+                (Indices::Wide(all), _) => {
+                    all.iter().fold(0, |signs, &index| signs | margin(index))
+                }
+                (Indices::Narrow(_), Err(_)) => 0,
+                (Indices::Narrow(all), Ok(size)) => -isize::from(
+                    all.iter().fold(false, |any, &it| any | (it < -size) | (it >= size)),
+                ),
+            };
+            if signs >= 0 { Ok(()) } else { Err(()) }
+        });
+        all_inside.err().and_then(|()| self.iter().find(|&index| margin(index) < 0))
     }
 
     /// The sums of the values as counts. They are worked out once.
@@ -185,7 +237,7 @@ fn sum_of_counts(counts: &[isize]) -> usize {
 
 impl From<Vec<isize>> for IndexList {
     fn from(values: Vec<isize>) -> Self {
-        Self::new(values.len(), Values::Owned(values))
+        Self::new(values.len(), Values::Wide(Box::new(values), false))
     }
 }
 

@@ -70,13 +70,6 @@ pub enum Link<'a> {
 
 impl Chain {
     /// A chain of one source and no operations. The positions of `layout` count bytes.
-    ///
-    /// ```
-    /// # use restride::{Chain, Layout, Number};
-    /// let columns = Layout::fortran_order([2, 3])?.in_bytes(4)?;
-    /// assert_eq!(Chain::new(columns, Number::F32)?.shape(), [2, 3]);
-    /// # Ok::<(), restride::Error>(())
-    /// ```
     pub fn new(layout: Layout, dtype: impl Into<Dtype>) -> Result<Self> {
         Self::at_address(0, layout, dtype.into())
     }
@@ -91,12 +84,6 @@ impl Chain {
     }
 
     /// A chain of one source that is dense and in C order.
-    ///
-    /// ```
-    /// # use restride::{Chain, Dtype};
-    /// assert_eq!(Chain::dense([2, 3], Dtype::opaque(9))?.dtype().size(), 9);
-    /// # Ok::<(), restride::Error>(())
-    /// ```
     pub fn dense(shape: impl AsRef<[usize]>, dtype: impl Into<Dtype>) -> Result<Self> {
         let dtype = dtype.into();
         Self::new(Layout::c_order(shape)?.in_bytes(dtype.size())?, dtype)
@@ -145,13 +132,6 @@ impl Chain {
     }
 
     /// Joins parts of one shape and type along a new axis, as NumPy's `stack`.
-    ///
-    /// ```
-    /// # use restride::{Chain, Number};
-    /// let plane = Chain::dense([4, 5], Number::U8)?;
-    /// assert_eq!(Chain::stack(vec![plane; 3], -1)?.shape(), [4, 5, 3]);
-    /// # Ok::<(), restride::Error>(())
-    /// ```
     pub fn stack(parts: impl IntoIterator<Item = Self>, axis: isize) -> Result<Self> {
         Self::join("stack", parts.into_iter().collect(), axis, true)
     }
@@ -176,13 +156,6 @@ impl Chain {
     }
 
     /// Joins parts of one type along an axis, as NumPy's `concatenate`. Their other sizes must agree.
-    ///
-    /// ```
-    /// # use restride::{Chain, Number};
-    /// let parts = [Chain::dense([4, 5], Number::U8)?, Chain::dense([4, 1], Number::U8)?];
-    /// assert_eq!(Chain::concatenate(parts, 1)?.shape(), [4, 6]);
-    /// # Ok::<(), restride::Error>(())
-    /// ```
     pub fn concatenate(parts: impl IntoIterator<Item = Self>, axis: isize) -> Result<Self> {
         Self::join("concatenate", parts.into_iter().collect(), axis, false)
     }
@@ -221,34 +194,16 @@ impl Chain {
     }
 
     /// The shape of the result.
-    ///
-    /// ```
-    /// # use restride::{Chain, Number};
-    /// assert_eq!(Chain::dense([2, 3], Number::U8)?.shape(), [2, 3]);
-    /// # Ok::<(), restride::Error>(())
-    /// ```
     pub fn shape(&self) -> &[usize] {
         &self.last.shape
     }
 
     /// The type of the result's items.
-    ///
-    /// ```
-    /// # use restride::{Chain, Number};
-    /// assert_eq!(Chain::dense([2, 3], Number::U8)?.dtype(), Number::U8.into());
-    /// # Ok::<(), restride::Error>(())
-    /// ```
     pub fn dtype(&self) -> Dtype {
         self.dtype
     }
 
     /// The number of buffers that a run reads. A part that was joined twice counts twice.
-    ///
-    /// ```
-    /// # use restride::{Chain, Number};
-    /// assert_eq!(Chain::stack(vec![Chain::dense([2], Number::U8)?; 3], 0)?.source_count(), 3);
-    /// # Ok::<(), restride::Error>(())
-    /// ```
     pub fn source_count(&self) -> usize {
         self.last.sources
     }

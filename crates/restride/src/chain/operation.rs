@@ -10,7 +10,8 @@ use super::index_list::IndexList;
 use crate::error::{Error, Result, ensure, fault};
 use crate::item::{Astype, Dtype};
 use crate::layout::{
-    Layout, PerAxis, Slice, check_shape, count_items, resolve_axis, resolve_shape,
+    Layout, PerAxis, Pick, Slice, check_shape, count_items, resolve_axis, resolve_shape,
+    resolve_slices,
 };
 use crate::nested::NestedLayout;
 use crate::pattern::Pattern;
@@ -207,6 +208,17 @@ impl Operation {
             Self::Pad { widths, mode, value } => return padded(shape, dtype, widths, *mode, value),
             Self::Take { indices, axis } => return taken(shape, indices, *axis),
             Self::Repeat { counts, axis } => return repeated(shape, counts, *axis),
+            // Batches have many of these two, whose shapes are found sooner without a layout.
+            Self::Slice(slices) => {
+                let picks = resolve_slices(slices, shape)?;
+                let size = |pick: &Pick| match *pick {
+                    Pick::Range { count, .. } => Some(count),
+                    Pick::NewAxis => Some(1),
+                    Pick::Index { .. } => None,
+                };
+                return Ok(picks.iter().filter_map(size).collect());
+            }
+            Self::Flip(axis) => _ = resolve_axis(*axis, shape.len())?,
             Self::Roll { shifts, axes } => drop(roll_shifts(shape, shifts, axes.as_deref())?),
             Self::Astype(astype) => astype.check(shape, dtype)?,
             Self::SwapBytes(ranges) => check_ranges(ranges, dtype.size())?,
@@ -328,16 +340,12 @@ pub(crate) fn roll_shifts(
 
 fn taken(shape: &[usize], indices: &IndexList, axis: Option<isize>) -> Result<Shape> {
     let (mut shape, axis) = shape_and_axis(shape, axis)?;
-    let size = shape[axis] as isize;
-    // The sign of this is negative for an index out of range. Signs can be gathered in vectors.
-    let margin = |index: isize| index.wrapping_add(size) | (size - 1).wrapping_sub(index);
-    indices.try_for_blocks(0, |_, block| {
-        if block.iter().fold(0, |signs, &index| signs | margin(index)) >= 0 {
-            return Ok(());
-        }
-        let index = block.iter().find(|&&index| margin(index) < 0).expect("one was negative");
-        Err(fault!("take", Index on axis, "index {index} is out of range for axis {axis} of size {size}"))
-    })?;
+    let size = shape[axis];
+    if let Some(index) = indices.first_outside(size) {
+        return Err(
+            fault!("take", Index on axis, "index {index} is out of range for axis {axis} of size {size}"),
+        );
+    }
     shape[axis] = indices.len();
     Ok(shape)
 }

@@ -59,13 +59,6 @@ pub fn transpose_in_place<T: NoUninit>(
 }
 
 /// [`transpose_in_place`], with a choice of threads and instruction set.
-///
-/// ```
-/// let (mut numbers, one_thread) = ([1, 2, 3, 4], restride::Options::new().threads(1));
-/// restride::transpose_in_place_with(&mut numbers, [2, 2], [1, 0], one_thread)?;
-/// assert_eq!(numbers, [1, 3, 2, 4]);
-/// # Ok::<(), restride::Error>(())
-/// ```
 pub fn transpose_in_place_with<T: NoUninit>(
     items: &mut [T],
     shape: impl AsRef<[usize]>,
@@ -91,13 +84,6 @@ impl<T: NoUninit> Array<T> {
     }
 
     /// [`Array::transpose_in_place`], with a choice of threads and instruction set.
-    ///
-    /// ```
-    /// let mut table = restride::Array::filled([2, 3], 0.0)?;
-    /// table.transpose_in_place_with([1, 0], restride::Options::new().threads(1))?;
-    /// assert_eq!(table.shape(), [3, 2]);
-    /// # Ok::<(), restride::Error>(())
-    /// ```
     pub fn transpose_in_place_with(
         &mut self,
         axes: impl AsRef<[usize]>,

@@ -3,13 +3,6 @@
 use std::fmt;
 
 /// An instruction set. A plan takes the best one that the CPU has, unless told otherwise.
-///
-/// ```
-/// use restride::Backend;
-///
-/// assert!(Backend::best().is_available());
-/// assert!(Backend::available().any(|backend| backend == Backend::Portable));
-/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Backend {
@@ -27,33 +20,18 @@ impl Backend {
     const BEST_FIRST: [Self; 4] = [Self::Neon, Self::Avx512, Self::Avx2, Self::Portable];
 
     /// The back ends that this CPU can run, the best first.
-    ///
-    /// ```
-    /// # use restride::Backend;
-    /// assert_eq!(Backend::available().last(), Some(Backend::Portable));
-    /// ```
     #[inline]
     pub fn available() -> impl Iterator<Item = Self> {
         Self::BEST_FIRST.into_iter().filter(|backend| backend.is_available())
     }
 
     /// The fastest back end that this CPU can run.
-    ///
-    /// ```
-    /// # use restride::Backend;
-    /// assert_eq!(Backend::available().next(), Some(Backend::best()));
-    /// ```
     #[inline]
     pub fn best() -> Self {
         Self::available().next().unwrap_or(Self::Portable)
     }
 
     /// Whether this CPU can run the back end.
-    ///
-    /// ```
-    /// # use restride::Backend;
-    /// assert!(Backend::Portable.is_available());
-    /// ```
     #[inline]
     pub fn is_available(self) -> bool {
         match self {

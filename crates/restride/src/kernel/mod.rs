@@ -6,8 +6,9 @@
 //! [`stage`], from which whole lines are [`stream`]ed. A copy too small to repay a schedule takes the
 //! plain loops of [`small`].
 //!
-//! A program also has [`gather`] for a take, and streams through an [`outlet`]. A repeat has
-//! [`expand`](mod@expand). Whatever needs vectors is written once, over the [`vector`] trait.
+//! A program also has [`gather`] for a take, and streams through an [`outlet`]. A repeat by
+//! itself has [`expand`](mod@expand), and a take [`take`].
+//! Whatever needs vectors is written once, over the [`vector`] trait.
 
 #![allow(unsafe_code)]
 
@@ -32,6 +33,7 @@ mod shuffle;
 mod small;
 mod stage;
 mod stream;
+mod take;
 mod tile;
 mod transpose;
 mod units;
@@ -52,4 +54,5 @@ pub(crate) use schedule::{
     Schedule, Shuffle, Side, Spread, Staging, Stores, Tables, Transpose, Trim, Units,
 };
 pub(crate) use small::{move_in_order, run_loops};
+pub(crate) use take::{Indices, Take};
 pub(crate) use walk::Shares;

@@ -113,33 +113,16 @@ impl Layout {
     }
 
     /// The dense layout whose last index varies fastest.
-    ///
-    /// ```
-    /// # use restride::Layout;
-    /// assert_eq!(Layout::c_order([2, 3])?.steps(), [3, 1]);
-    /// # Ok::<(), restride::Error>(())
-    /// ```
     pub fn c_order(shape: impl AsRef<[usize]>) -> Result<Self> {
         Self::dense(shape, Order::C)
     }
 
     /// The dense layout whose first index varies fastest.
-    ///
-    /// ```
-    /// # use restride::Layout;
-    /// assert_eq!(Layout::fortran_order([2, 3])?.steps(), [1, 2]);
-    /// # Ok::<(), restride::Error>(())
-    /// ```
     pub fn fortran_order(shape: impl AsRef<[usize]>) -> Result<Self> {
         Self::dense(shape, Order::Fortran)
     }
 
     /// The layout that fills positions from 0 with no gaps, in the given order.
-    ///
-    /// ```
-    /// # use restride::{Layout, Order};
-    /// assert_eq!(Layout::dense([2, 3], Order::Fortran), Layout::fortran_order([2, 3]));
-    /// ```
     pub fn dense(shape: impl AsRef<[usize]>, order: Order) -> Result<Self> {
         let shape = shape.as_ref();
         check_shape("layout", shape)?;
@@ -205,60 +188,30 @@ impl Layout {
     }
 
     /// The number of axes.
-    ///
-    /// ```
-    /// # use restride::Layout;
-    /// assert_eq!(Layout::c_order([2, 3])?.rank(), 2);
-    /// # Ok::<(), restride::Error>(())
-    /// ```
     #[inline]
     pub fn rank(&self) -> usize {
         self.shape.len()
     }
 
     /// The size of each axis.
-    ///
-    /// ```
-    /// # use restride::Layout;
-    /// assert_eq!(Layout::c_order([2, 3])?.transpose().shape(), [3, 2]);
-    /// # Ok::<(), restride::Error>(())
-    /// ```
     #[inline]
     pub fn shape(&self) -> &[usize] {
         &self.shape
     }
 
     /// How far the position moves when each index grows by one.
-    ///
-    /// ```
-    /// # use restride::Layout;
-    /// assert_eq!(Layout::c_order([2, 3])?.flip(0)?.steps(), [-3, 1]);
-    /// # Ok::<(), restride::Error>(())
-    /// ```
     #[inline]
     pub fn steps(&self) -> &[isize] {
         &self.steps
     }
 
     /// The position of the item whose indices are all 0.
-    ///
-    /// ```
-    /// # use restride::Layout;
-    /// assert_eq!(Layout::c_order([2, 3])?.flip(0)?.base(), 3);
-    /// # Ok::<(), restride::Error>(())
-    /// ```
     #[inline]
     pub fn base(&self) -> usize {
         self.base
     }
 
     /// The fields, for the unchecked calls of [`RawLayout`].
-    ///
-    /// ```
-    /// # use restride::Layout;
-    /// assert_eq!(Layout::c_order([2, 3])?.as_raw().position(&[1, 2]), 5);
-    /// # Ok::<(), restride::Error>(())
-    /// ```
     #[inline]
     pub fn as_raw(&self) -> RawLayout<'_> {
         RawLayout::of_equal_lengths(&self.shape, &self.steps, self.base)

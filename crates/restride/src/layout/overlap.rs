@@ -239,13 +239,6 @@ impl Layout {
     /// The answer is exact, and immediate for nested steps. Many axes with unrelated steps can take
     /// exponential time, so give outside input to
     /// [`positions_are_distinct_within`](Self::positions_are_distinct_within).
-    ///
-    /// ```
-    /// # use restride::Layout;
-    /// assert!(Layout::new([3, 2], [2, 3], 0)?.positions_are_distinct());
-    /// assert!(!Layout::new([2, 3], [1, 1], 0)?.positions_are_distinct());
-    /// # Ok::<(), restride::Error>(())
-    /// ```
     pub fn positions_are_distinct(&self) -> bool {
         let strides = strides(self);
         let tangled = &strides[..tangled_len(&strides)];

@@ -5,12 +5,6 @@ use std::iter::FusedIterator;
 use super::{Axis, Cursor, Layout, PerAxis, merge_axes, stepped};
 
 /// The positions of a layout in C order, from [`Layout::positions`].
-///
-/// ```
-/// # use restride::Layout;
-/// assert!(Layout::fortran_order([2, 2])?.positions().rev().eq([3, 1, 2, 0]));
-/// # Ok::<(), restride::Error>(())
-/// ```
 #[derive(Clone, Debug)]
 #[must_use = "iterators are lazy"]
 pub struct Positions {

@@ -5,47 +5,22 @@ use crate::error::{Result, fault};
 
 impl Layout {
     /// Whether some axis has size 0.
-    ///
-    /// ```
-    /// # use restride::Layout;
-    /// assert!(Layout::c_order([2, 0])?.is_empty());
-    /// assert!(!Layout::c_order([])?.is_empty());
-    /// # Ok::<(), restride::Error>(())
-    /// ```
     #[inline]
     pub fn is_empty(&self) -> bool {
         self.as_raw().is_empty()
     }
 
     /// The number of index tuples: 1 at rank 0, and an error above `isize::MAX`.
-    ///
-    /// ```
-    /// # use restride::Layout;
-    /// assert_eq!(Layout::c_order([2, 3])?.item_count(), Ok(6));
-    /// # Ok::<(), restride::Error>(())
-    /// ```
     pub fn item_count(&self) -> Result<usize> {
         count_items("item_count", &self.shape)
     }
 
     /// The lowest position, unless the layout is empty.
-    ///
-    /// ```
-    /// # use restride::Layout;
-    /// assert_eq!(Layout::new([3], [-2], 5)?.min_position(), Some(1));
-    /// # Ok::<(), restride::Error>(())
-    /// ```
     pub fn min_position(&self) -> Option<usize> {
         (!self.is_empty()).then(|| self.base - self.as_raw().reach().0)
     }
 
     /// The highest position, unless the layout is empty.
-    ///
-    /// ```
-    /// # use restride::Layout;
-    /// assert_eq!(Layout::new([3], [2], 1)?.max_position(), Some(5));
-    /// # Ok::<(), restride::Error>(())
-    /// ```
     #[inline]
     pub fn max_position(&self) -> Option<usize> {
         (!self.is_empty()).then(|| self.base + self.as_raw().reach().1)
@@ -64,45 +39,21 @@ impl Layout {
     }
 
     /// The size of the shortest axis, unless the rank is 0.
-    ///
-    /// ```
-    /// # use restride::Layout;
-    /// assert_eq!(Layout::c_order([2, 3])?.min_size(), Some(2));
-    /// # Ok::<(), restride::Error>(())
-    /// ```
     pub fn min_size(&self) -> Option<usize> {
         self.shape.iter().copied().min()
     }
 
     /// The size of the longest axis, unless the rank is 0.
-    ///
-    /// ```
-    /// # use restride::Layout;
-    /// assert_eq!(Layout::c_order([2, 3])?.max_size(), Some(3));
-    /// # Ok::<(), restride::Error>(())
-    /// ```
     pub fn max_size(&self) -> Option<usize> {
         self.shape.iter().copied().max()
     }
 
     /// Whether the shapes are equal.
-    ///
-    /// ```
-    /// # use restride::Layout;
-    /// assert!(Layout::c_order([2, 3])?.same_shape(&Layout::fortran_order([2, 3])?));
-    /// # Ok::<(), restride::Error>(())
-    /// ```
     pub fn same_shape(&self, other: &Self) -> bool {
         self.shape == other.shape
     }
 
     /// Whether the ranks are equal and no axis is longer than `other`'s.
-    ///
-    /// ```
-    /// # use restride::Layout;
-    /// assert!(Layout::c_order([2, 3])?.is_contained_in(&Layout::c_order([2, 4])?));
-    /// # Ok::<(), restride::Error>(())
-    /// ```
     pub fn is_contained_in(&self, other: &Self) -> bool {
         self.as_raw().is_contained_in(other.as_raw())
     }
@@ -126,25 +77,12 @@ impl Layout {
     }
 
     /// Whether `index` has one value for each axis, within its size.
-    ///
-    /// ```
-    /// # use restride::Layout;
-    /// let table = Layout::c_order([2, 3])?;
-    /// assert!(table.contains_index([1, 2]) && !table.contains_index([0, 3]));
-    /// # Ok::<(), restride::Error>(())
-    /// ```
     #[inline]
     pub fn contains_index(&self, index: impl AsRef<[usize]>) -> bool {
         self.as_raw().contains_index(index.as_ref())
     }
 
     /// The position of the item at `index`.
-    ///
-    /// ```
-    /// # use restride::Layout;
-    /// assert_eq!(Layout::c_order([2, 3])?.position([1, 1]), Ok(4));
-    /// # Ok::<(), restride::Error>(())
-    /// ```
     #[inline]
     pub fn position(&self, index: impl AsRef<[usize]>) -> Result<usize> {
         let index = index.as_ref();

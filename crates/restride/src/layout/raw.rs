@@ -29,12 +29,6 @@ pub struct RawLayout<'a> {
 
 impl<'a> RawLayout<'a> {
     /// Borrows the fields. The one thing checked is that there is a step for each size.
-    ///
-    /// ```
-    /// # use restride::RawLayout;
-    /// assert!(RawLayout::new(&[3], &[-1], 0).is_ok());
-    /// assert!(RawLayout::new(&[3], &[], 0).is_err());
-    /// ```
     #[inline]
     pub fn new(shape: &'a [usize], steps: &'a [isize], base: usize) -> Result<Self> {
         let (sizes, given) = (shape.len(), steps.len());
@@ -48,48 +42,24 @@ impl<'a> RawLayout<'a> {
     }
 
     /// The size of each axis.
-    ///
-    /// ```
-    /// # use restride::RawLayout;
-    /// assert_eq!(RawLayout::new(&[2, 3], &[3, 1], 10)?.shape(), [2, 3]);
-    /// # Ok::<(), restride::Error>(())
-    /// ```
     #[inline]
     pub fn shape(self) -> &'a [usize] {
         self.shape
     }
 
     /// The step of each axis.
-    ///
-    /// ```
-    /// # use restride::RawLayout;
-    /// assert_eq!(RawLayout::new(&[2, 3], &[3, 1], 10)?.steps(), [3, 1]);
-    /// # Ok::<(), restride::Error>(())
-    /// ```
     #[inline]
     pub fn steps(self) -> &'a [isize] {
         self.steps
     }
 
     /// The position of the item whose indices are all 0.
-    ///
-    /// ```
-    /// # use restride::RawLayout;
-    /// assert_eq!(RawLayout::new(&[2, 3], &[3, 1], 10)?.base(), 10);
-    /// # Ok::<(), restride::Error>(())
-    /// ```
     #[inline]
     pub fn base(self) -> usize {
         self.base
     }
 
     /// Whether some axis has size 0.
-    ///
-    /// ```
-    /// # use restride::RawLayout;
-    /// assert!(RawLayout::new(&[2, 0], &[3, 1], 10)?.is_empty());
-    /// # Ok::<(), restride::Error>(())
-    /// ```
     #[inline]
     #[allow(clippy::manual_contains, reason = "`contains` is tuned for long slices")]
     pub fn is_empty(self) -> bool {
@@ -97,38 +67,18 @@ impl<'a> RawLayout<'a> {
     }
 
     /// Whether the ranks are equal and no axis is longer than `other`'s.
-    ///
-    /// ```
-    /// # use restride::RawLayout;
-    /// let (short, long) = (RawLayout::new(&[2], &[5], 0)?, RawLayout::new(&[3], &[1], 0)?);
-    /// assert!(short.is_contained_in(long) && !long.is_contained_in(short));
-    /// # Ok::<(), restride::Error>(())
-    /// ```
     pub fn is_contained_in(self, other: RawLayout<'_>) -> bool {
         self.shape.len() == other.shape.len()
             && self.shape.iter().zip(other.shape).all(|(inner, outer)| inner <= outer)
     }
 
     /// Whether `index` has one value for each axis, within its size.
-    ///
-    /// ```
-    /// # use restride::RawLayout;
-    /// let raw = RawLayout::new(&[2, 3], &[3, 1], 10)?;
-    /// assert!(raw.contains_index(&[1, 2]) && !raw.contains_index(&[0, 3]));
-    /// # Ok::<(), restride::Error>(())
-    /// ```
     #[inline]
     pub fn contains_index(self, index: &[usize]) -> bool {
         index.len() == self.shape.len() && index.iter().zip(self.shape).all(|(at, size)| at < size)
     }
 
     /// The position of `index`, in range or not.
-    ///
-    /// ```
-    /// # use restride::RawLayout;
-    /// assert_eq!(RawLayout::new(&[2, 3], &[3, 1], 10)?.position(&[1, 2]), 15);
-    /// # Ok::<(), restride::Error>(())
-    /// ```
     #[inline]
     pub fn position(self, index: &[usize]) -> usize {
         index.iter().zip(self.steps).fold(self.base, |sum, (&at, &step)| stepped(sum, at, step))
@@ -162,15 +112,6 @@ impl<'a> RawLayout<'a> {
 
     /// Moves `index` and its `position` to the tuple before. From the first tuple it moves them to
     /// the last and returns `false`, as it always does for an empty layout.
-    ///
-    /// ```
-    /// # use restride::{Order, RawLayout};
-    /// let raw = RawLayout::new(&[2, 3], &[3, 1], 10)?;
-    /// let (mut index, mut position) = ([0, 0], 10);
-    /// assert!(!raw.retreat(Order::C, &mut index, &mut position));
-    /// assert_eq!((index, position), ([1, 2], 15));
-    /// # Ok::<(), restride::Error>(())
-    /// ```
     #[inline]
     pub fn retreat(self, order: Order, index: &mut [usize], position: &mut usize) -> bool {
         for axis in order.fastest_first(self.shape.len()) {

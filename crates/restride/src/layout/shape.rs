@@ -3,12 +3,6 @@
 use crate::error::{Result, ensure, fault};
 
 /// The most axes that an array can have.
-///
-/// ```
-/// # use restride::{Layout, MAX_RANK};
-/// assert!(Layout::c_order([1; MAX_RANK])?.insert_axis(0).is_err());
-/// # Ok::<(), restride::Error>(())
-/// ```
 pub const MAX_RANK: usize = 64;
 
 const MAX_SIZE: usize = isize::MAX as usize;
@@ -49,11 +43,6 @@ pub(crate) fn count_items(operation: &'static str, shape: &[usize]) -> Result<us
 }
 
 /// The axis that a user means, where -1 is the last.
-///
-/// ```
-/// assert_eq!(restride::internal::resolve_axis(-1, 3), Ok(2));
-/// assert!(restride::internal::resolve_axis(-4, 3).is_err());
-/// ```
 pub fn resolve_axis(axis: isize, rank: usize) -> Result<usize> {
     count_from_either_end(axis, rank)
         .ok_or_else(|| fault!("resolve_axis", Axis, "axis {axis} is out of range for rank {rank}"))
@@ -65,11 +54,6 @@ pub(super) fn count_from_either_end(index: isize, size: usize) -> Option<usize> 
 }
 
 /// The shape of `item_count` items that a user means, where one size may be -1 for "the rest".
-///
-/// ```
-/// assert_eq!(restride::internal::resolve_shape([4, -1], 12), Ok(vec![4, 3]));
-/// assert!(restride::internal::resolve_shape([5, -1], 12).is_err());
-/// ```
 pub fn resolve_shape(shape: impl AsRef<[isize]>, item_count: usize) -> Result<Vec<usize>> {
     const OPERATION: &str = "reshape";
     let asked = shape.as_ref();

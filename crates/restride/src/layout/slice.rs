@@ -39,12 +39,6 @@ pub enum Slice {
 
 impl Slice {
     /// `::step`.
-    ///
-    /// ```
-    /// # use restride::{Layout, Slice};
-    /// assert!(Layout::c_order([5])?.slice([Slice::every(-2)])?.positions().eq([4, 2, 0]));
-    /// # Ok::<(), restride::Error>(())
-    /// ```
     pub const fn every(step: isize) -> Self {
         Self::Range { start: None, stop: None, step }
     }

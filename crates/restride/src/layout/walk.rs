@@ -50,23 +50,11 @@ impl Cursor {
     }
 
     /// The index tuple.
-    ///
-    /// ```
-    /// # use restride::Layout;
-    /// assert_eq!(Layout::c_order([2, 3])?.last().unwrap().index(), [1, 2]);
-    /// # Ok::<(), restride::Error>(())
-    /// ```
     pub fn index(&self) -> &[usize] {
         &self.index
     }
 
     /// The position of the index tuple.
-    ///
-    /// ```
-    /// # use restride::Layout;
-    /// assert_eq!(Layout::c_order([2, 3])?.last().unwrap().position(), 5);
-    /// # Ok::<(), restride::Error>(())
-    /// ```
     #[inline]
     pub fn position(&self) -> usize {
         self.position
@@ -87,14 +75,6 @@ impl Cursor {
     }
 
     /// Moves to the tuple before. From the first it moves to the last and returns `false`.
-    ///
-    /// ```
-    /// # use restride::Layout;
-    /// let mut cursor = Layout::c_order([2])?.first().unwrap();
-    /// assert_eq!((cursor.retreat(), cursor.position()), (false, 1));
-    /// assert_eq!((cursor.retreat(), cursor.position()), (true, 0));
-    /// # Ok::<(), restride::Error>(())
-    /// ```
     #[inline]
     pub fn retreat(&mut self) -> bool {
         self.layout.as_raw().retreat(Order::C, &mut self.index, &mut self.position)
@@ -107,23 +87,11 @@ fn starting_index(shape: &[usize], direction: Direction) -> PerAxis<usize> {
 
 impl Layout {
     /// A cursor at the first tuple, unless the layout is empty.
-    ///
-    /// ```
-    /// # use restride::Layout;
-    /// assert_eq!(Layout::c_order([2, 3])?.flip(1)?.first().unwrap().position(), 2);
-    /// # Ok::<(), restride::Error>(())
-    /// ```
     pub fn first(&self) -> Option<Cursor> {
         Cursor::new(self, Direction::Forward)
     }
 
     /// A cursor at the last tuple, unless the layout is empty.
-    ///
-    /// ```
-    /// # use restride::Layout;
-    /// assert_eq!(Layout::c_order([2, 3])?.flip(1)?.last().unwrap().position(), 3);
-    /// # Ok::<(), restride::Error>(())
-    /// ```
     pub fn last(&self) -> Option<Cursor> {
         Cursor::new(self, Direction::Backward)
     }

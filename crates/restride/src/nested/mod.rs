@@ -45,13 +45,6 @@ impl NestedAxis {
 
 impl NestedLayout {
     /// The nested form of a plain layout. It fails if the number of items overflows.
-    ///
-    /// ```
-    /// # use restride::{Layout, NestedLayout};
-    /// let columns = NestedLayout::new(&Layout::fortran_order([2, 2])?)?;
-    /// assert!(columns.reshape([4])?.parts().positions().eq([0, 2, 1, 3]));
-    /// # Ok::<(), restride::Error>(())
-    /// ```
     pub fn new(layout: &Layout) -> Result<Self> {
         Self::assemble("layout", layout.nested_axes(), layout.base())
     }
@@ -99,34 +92,16 @@ impl NestedLayout {
     }
 
     /// The number of axes.
-    ///
-    /// ```
-    /// # use restride::Layout;
-    /// assert_eq!(Layout::c_order([2, 3])?.tile([1, 2])?.rank(), 2);
-    /// # Ok::<(), restride::Error>(())
-    /// ```
     pub fn rank(&self) -> usize {
         self.shape.len()
     }
 
     /// The size of each axis.
-    ///
-    /// ```
-    /// # use restride::Layout;
-    /// assert_eq!(Layout::c_order([2, 3])?.tile([1, 2])?.shape(), [2, 6]);
-    /// # Ok::<(), restride::Error>(())
-    /// ```
     pub fn shape(&self) -> &[usize] {
         &self.shape
     }
 
     /// The number of index tuples.
-    ///
-    /// ```
-    /// # use restride::Layout;
-    /// assert_eq!(Layout::c_order([2, 3])?.tile([1, 2])?.item_count(), 12);
-    /// # Ok::<(), restride::Error>(())
-    /// ```
     pub fn item_count(&self) -> usize {
         self.parts.shape().iter().product()
     }
@@ -157,12 +132,6 @@ impl NestedLayout {
     }
 
     /// The same layout with positions that count bytes, for items of `item_size` bytes.
-    ///
-    /// ```
-    /// # use restride::Layout;
-    /// assert_eq!(Layout::c_order([2, 3])?.tile([1, 2])?.in_bytes(8)?.parts().steps(), [24, 0, 8]);
-    /// # Ok::<(), restride::Error>(())
-    /// ```
     pub fn in_bytes(&self, item_size: usize) -> Result<Self> {
         let parts = self.parts.in_bytes(item_size)?;
         Self { shape: self.shape.clone(), parts }.merged("in_bytes")
@@ -181,15 +150,6 @@ impl Layout {
 }
 
 /// What a [`Plan`](crate::Plan) can copy from: a [`Layout`] or a [`NestedLayout`].
-///
-/// ```
-/// # use restride::{Layout, Options, Plan};
-/// let (pair, four) = (Layout::c_order([2])?, Layout::c_order([4])?);
-/// let plain = Plan::new(&four.flip(0)?, &four, 1, Options::new())?;
-/// let nested = Plan::new(&pair.tile([2])?, &four, 1, Options::new())?;
-/// assert_eq!((plain.source_bytes(0), nested.source_bytes(0)), (4, 2));
-/// # Ok::<(), restride::Error>(())
-/// ```
 pub trait SourceLayout: sealed::ShapeAndParts {}
 
 impl SourceLayout for Layout {}

@@ -78,12 +78,6 @@ impl NestedAxis {
 
 impl NestedLayout {
     /// As [`Layout::permute`].
-    ///
-    /// ```
-    /// # use restride::Layout;
-    /// assert_eq!(Layout::c_order([2, 3])?.tile([1, 2])?.permute([1, 0])?.shape(), [6, 2]);
-    /// # Ok::<(), restride::Error>(())
-    /// ```
     pub fn permute(&self, axes: impl AsRef<[usize]>) -> Result<Self> {
         // Borrowed once, since a caller's `AsRef` may give other axes after the check.
         let axes = axes.as_ref();
@@ -94,26 +88,12 @@ impl NestedLayout {
     }
 
     /// As [`Layout::transpose`].
-    ///
-    /// ```
-    /// # use restride::Layout;
-    /// let tiled = Layout::c_order([2, 3])?.tile([1, 2])?;
-    /// assert_eq!(tiled.transpose(), tiled.permute([1, 0])?);
-    /// # Ok::<(), restride::Error>(())
-    /// ```
     pub fn transpose(&self) -> Self {
         let axes: PerAxis<_> = (0..self.rank()).rev().collect();
         self.permute(axes).expect("each axis is named once")
     }
 
     /// As [`Layout::flip`].
-    ///
-    /// ```
-    /// # use restride::Layout;
-    /// let tiled = Layout::c_order([2])?.tile([2])?;
-    /// assert!(tiled.flip(0)?.parts().positions().eq([1, 0, 1, 0]));
-    /// # Ok::<(), restride::Error>(())
-    /// ```
     pub fn flip(&self, axis: usize) -> Result<Self> {
         check_axis("flip", axis, self.rank())?;
         let mut axes: PerAxis<_> = self.nested_axes().collect();

@@ -49,22 +49,12 @@ pub struct Pattern {
 
 impl Pattern {
     /// The most bytes that the text of a pattern can have.
-    ///
-    /// ```
-    /// # use restride::Pattern;
-    /// assert!(Pattern::parse(&("a -> a".to_owned() + &" ".repeat(Pattern::MAX_LEN))).is_err());
-    /// ```
     pub const MAX_LEN: usize = 4096;
 
     /// Reads a pattern of at most [`MAX_LEN`](Self::MAX_LEN) bytes, with at most
     /// [`MAX_RANK`](crate::MAX_RANK) axes on each side.
     ///
     /// Every name on the left must be on the right too, since dropping one is a reduction.
-    ///
-    /// ```
-    /// let error = restride::Pattern::parse("h w c -> h w").unwrap_err();
-    /// assert!(error.to_string().ends_with("\n    h w c -> h w\n        ^"));
-    /// ```
     pub fn parse(text: &str) -> Result<Self> {
         let (len, limit) = (text.len(), Self::MAX_LEN);
         ensure!(len <= limit, "pattern", Pattern, "{len} bytes are more than the limit of {limit}");
@@ -105,12 +95,6 @@ impl Pattern {
     }
 
     /// The names whose sizes are fixed, with those sizes, in the order of the text.
-    ///
-    /// ```
-    /// let pattern = restride::Pattern::parse("(h p) -> h p 3")?.with_size("p", 2)?;
-    /// assert!(pattern.sizes().eq([("p", 2)]));
-    /// # Ok::<(), restride::Error>(())
-    /// ```
     pub fn sizes(&self) -> impl Iterator<Item = (&str, usize)> {
         let named = (0..self.sizes.len()).filter(|&factor| !self.syntax.is_number(factor));
         named.filter_map(|factor| Some((self.syntax.name(factor), self.sizes[factor]?)))

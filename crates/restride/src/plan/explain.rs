@@ -35,6 +35,7 @@ fn describe_pass(nodes: &[Node], pass: &Pass, f: &mut fmt::Formatter<'_>) -> fmt
                 repeat.source.width, repeat.threads
             )
         }
+        Pass::Take(take) => write!(f, "kernel: take ({})\nthreads: {}", take.backend, take.threads),
         Pass::Batch(batch) => {
             write!(
                 f,

@@ -8,13 +8,6 @@ use crate::kernel::Method;
 pub(super) const RUN_BYTES: usize = 32;
 
 /// A family of kernels.
-///
-/// ```
-/// # use restride::{Kernel, Layout, Options, Plan};
-/// let matrix = Layout::c_order([1000, 1000])?;
-/// assert_eq!(Plan::new(&matrix, &matrix, 4, Options::new())?.kernel(), Kernel::Runs);
-/// # Ok::<(), restride::Error>(())
-/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Kernel {

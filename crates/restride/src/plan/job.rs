@@ -8,6 +8,7 @@ use super::copy::{CopyPass, Nest, distance_between_channels};
 use super::options::Options;
 use super::program::ProgramPass;
 use super::repeat::RepeatPass;
+use super::take::TakePass;
 use crate::chain::{Chain, Link, Survey, buffer_bytes};
 use crate::error::{Result, ensure};
 use crate::kernel::{self, Side};
@@ -57,6 +58,7 @@ pub(crate) enum Pass {
     Copy(usize, CopyPass),
     Programs(ProgramPass),
     Repeat(RepeatPass),
+    Take(TakePass),
     Batch(BatchPass),
 }
 
@@ -203,7 +205,11 @@ impl Job {
             return Ok(Vec::new());
         }
         let free_pieces = if self.is_for_one_call { FREE_PIECES_FOR_ONE_CALL } else { FREE_PIECES };
-        nodes_to_store(nodes, whole, Budget { free_pieces, piece_bytes: PIECE_BYTES })
+        nodes_to_store(
+            nodes,
+            whole,
+            Budget { free_pieces, piece_bytes: PIECE_BYTES, isolates_takes: self.is_for_one_call },
+        )
     }
 
     fn passes(&self, mut lowering: Lowering, stored: &[Stored], whole: Request) -> Result<Passes> {
@@ -264,6 +270,11 @@ impl Job {
                 && (self.is_for_one_call || repeat.counts.len() > MAX_KEPT_COUNTS)
             {
                 return Ok(Pass::Repeat(repeat));
+            }
+            if self.region.is_none()
+                && let Some(take) = TakePass::of(nodes, root, layout, self.options)
+            {
+                return Ok(Pass::Take(take));
             }
         }
         let mut pass =
@@ -329,6 +340,7 @@ impl Pass {
             Self::Copy(_, CopyPass { threads, .. })
             | Self::Programs(ProgramPass { threads, .. })
             | Self::Repeat(RepeatPass { threads, .. })
+            | Self::Take(TakePass { threads, .. })
             | Self::Batch(BatchPass { threads, .. }) => *threads,
         }
     }

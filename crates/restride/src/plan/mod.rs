@@ -2,7 +2,8 @@
 //!
 //! A [`job`] is a chain and the layouts of its buffers. It becomes one *pass* over the data, or a few
 //! with temporary arrays between them. A pass is a [`copy`] between two layouts, some [`program`]s of
-//! copies and conversions, a [`repeat`] by counts, or a [`batch`] of small copies.
+//! copies and conversions, a [`repeat`] by counts, a [`take`] of short items, or
+//! a [`batch`] of small copies.
 
 mod batch;
 mod bounds;
@@ -13,6 +14,7 @@ mod job;
 mod options;
 mod program;
 mod repeat;
+mod take;
 mod threads;
 
 pub(crate) use batch::BatchPass;
@@ -24,5 +26,6 @@ pub use options::Options;
 #[cfg(test)]
 pub(crate) use options::Stress;
 pub(crate) use program::{Action, Origin, Program, ProgramPass, Row, Step, Target, Walk};
-pub(crate) use repeat::RepeatPass;
+pub(crate) use repeat::{RepeatPass, Slabs};
+pub(crate) use take::TakePass;
 pub(crate) use threads::{SHARES_PER_THREAD, thread_count};

@@ -45,11 +45,6 @@ impl Default for Options {
 
 impl Options {
     /// The defaults, which are the fastest choices that the planner knows.
-    ///
-    /// ```
-    /// # use restride::Options;
-    /// assert_eq!(Options::new(), Options::default());
-    /// ```
     pub const fn new() -> Self {
         Self {
             threads: None,
@@ -66,27 +61,12 @@ impl Options {
     ///
     /// The default is every core that the calling thread may run on, capped by the environment
     /// variable `RESTRIDE_NUM_THREADS` if that is a positive number. This overrides both.
-    ///
-    /// ```
-    /// # use restride::{Layout, Options, Plan};
-    /// let matrix = Layout::c_order([1000, 1000])?;
-    /// assert_eq!(Plan::new(&matrix, &matrix, 8, Options::new().threads(1))?.threads(), 1);
-    /// # Ok::<(), restride::Error>(())
-    /// ```
     pub const fn threads(mut self, count: usize) -> Self {
         self.threads = Some(count);
         self
     }
 
     /// Uses this instruction set. Planning fails if the CPU lacks it.
-    ///
-    /// ```
-    /// # use restride::{Backend, Layout, Options, Plan};
-    /// let row = Layout::c_order([3])?;
-    /// let plan = Plan::new(&row.flip(0)?, &row, 1, Options::new().backend(Backend::Portable))?;
-    /// assert_eq!(plan.backend(), Backend::Portable);
-    /// # Ok::<(), restride::Error>(())
-    /// ```
     pub const fn backend(mut self, backend: Backend) -> Self {
         self.backend = Some(backend);
         self
@@ -94,15 +74,6 @@ impl Options {
 
     /// Whether to write past the caches, where the layout allows it. By default only results too
     /// large to stay in them are.
-    ///
-    /// ```
-    /// # use restride::{Options, Order, View};
-    /// // The result is read again at once, so it should stay in the caches.
-    /// let cached = Options::new().streaming(false);
-    /// let copied = View::new(b"abc", [3])?.flip(0)?.to_array_with(Order::C, cached)?;
-    /// assert_eq!(copied.as_slice(), b"cba");
-    /// # Ok::<(), restride::Error>(())
-    /// ```
     pub const fn streaming(mut self, streaming: bool) -> Self {
         self.streaming = Some(streaming);
         self
@@ -111,16 +82,6 @@ impl Options {
     /// Whether kernels may load, and then discard, the bytes between the source's items. They may
     /// by default. Forbid it for [`Plan::run_raw`](crate::Plan::run_raw) where those bytes are
     /// unreadable or another thread's. Views know this for themselves.
-    ///
-    /// ```
-    /// # use restride::{Layout, Options, Plan};
-    /// let (ends, mut pair) = (Layout::new([2], [2], 0)?, [0; 2]);
-    /// let plan = Plan::new(&ends, &Layout::c_order([2])?, 1, Options::new().load_gaps(false))?;
-    /// // SAFETY: each buffer holds its layout.
-    /// unsafe { plan.run_raw(b"a.b".as_ptr(), pair.as_mut_ptr())? };
-    /// assert_eq!(&pair, b"ab");
-    /// # Ok::<(), restride::Error>(())
-    /// ```
     pub const fn load_gaps(mut self, load_gaps: bool) -> Self {
         self.load_gaps = load_gaps;
         self

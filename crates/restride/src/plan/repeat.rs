@@ -45,12 +45,18 @@ impl RepeatPass {
         let Kind::Source(items) = &nodes[*input].kind else { return None };
         let (buffer, base) = items.starts[0];
         let source = Slabs::new(items.digits.clone(), base, axis.inner, *item_size)?;
-        let result = Slabs::new(
-            merge_axes(destination.axes()),
-            destination.base() as isize,
-            axis.inner,
-            *item_size,
-        )?;
+        Self::new(counts, (buffer, source), destination, options)
+    }
+
+    /// The pass that repeats `source`, which is in the buffer with that number, under `destination`.
+    pub fn new(
+        counts: &IndexList,
+        (buffer, source): (usize, Slabs),
+        destination: &Layout,
+        options: Options,
+    ) -> Option<Self> {
+        let (items, base) = (source.width / source.item_size, destination.base() as isize);
+        let result = Slabs::new(merge_axes(destination.axes()), base, items, source.item_size)?;
         // Of a dense source, only the slabs that are wanted are read, but every count is.
         let read = source.count().saturating_mul(if source.is_dense() {
             size_of::<usize>()
@@ -76,7 +82,12 @@ pub(crate) struct Slabs {
 
 impl Slabs {
     /// The items along some axes, as narrow slabs of `items` each.
-    fn new(mut outer: PerAxis<Axis>, base: isize, items: usize, item_size: usize) -> Option<Self> {
+    pub fn new(
+        mut outer: PerAxis<Axis>,
+        base: isize,
+        items: usize,
+        item_size: usize,
+    ) -> Option<Self> {
         let (mut inner, width) = (PerAxis::new(), items.saturating_mul(item_size));
         let fits =
             width < WIDE_BYTES && take_innermost(&mut outer, items, |axis| inner.insert(0, axis));

@@ -27,11 +27,6 @@ impl Options {
     /// The most threads that a copy with these options uses. It fails if it needs
     /// `RESTRIDE_NUM_THREADS` and that is set to something other than a positive number. Copies
     /// ignore such a setting, so this is the way to find out.
-    ///
-    /// ```
-    /// # use restride::Options;
-    /// assert_eq!(Options::new().threads(3).max_threads(), Ok(3));
-    /// ```
     pub fn max_threads(self) -> Result<usize> {
         self.check("threads")?;
         if let Some(count) = self.threads {

@@ -11,7 +11,7 @@ use super::overlap::{run_chain, run_copy};
 use super::plan::{Plan, Work};
 use super::workspace::Workspace;
 use crate::allocate::grow;
-use crate::error::{Result, ensure, fault};
+use crate::error::{Error, Result, ensure, fault};
 use crate::kernel::{Address, Shares, Side};
 use crate::plan::{CopyPass, Options};
 
@@ -177,6 +177,7 @@ impl Plan {
     /// be read, and so can the bytes between them unless [`Options::load_gaps`] forbade that. Each
     /// side lies in one allocation, and nothing else writes those bytes or reads the destination's
     /// during the call.
+    #[inline]
     pub unsafe fn run_raw(&self, source: *const u8, destination: *mut u8) -> Result<()> {
         match &self.0 {
             // SAFETY: both sides are as `CopyPass::run` needs them, and their spans are apart.
@@ -389,33 +390,27 @@ impl Plan {
         destinations: impl IntoIterator<Item = usize>,
     ) -> Result<()> {
         for (nth, given) in sources.into_iter().enumerate() {
-            check_length(("source", nth, self.source_count()), self.source_bytes(nth), given)?;
+            if given < self.source_bytes(nth) {
+                return Err(too_short(
+                    ("source", nth, self.source_count()),
+                    self.source_bytes(nth),
+                    given,
+                ));
+            }
         }
-        for (nth, given) in destinations.into_iter().enumerate() {
-            check_length(
-                ("destination", nth, self.destination_count()),
-                self.destination_bytes(),
-                given,
-            )?;
+        let needed = self.destination_bytes();
+        if let Some((nth, given)) =
+            destinations.into_iter().enumerate().find(|&(_, given)| given < needed)
+        {
+            return Err(too_short(("destination", nth, self.destination_count()), needed, given));
         }
         Ok(())
     }
 }
 
-/// Checks buffer number `nth` of the `count` that a side has.
-#[inline]
-fn check_length(
-    (side, nth, count): (&str, usize, usize),
-    needed: usize,
-    given: usize,
-) -> Result<()> {
-    let name = || if count == 1 { format!("the {side}") } else { format!("{side} {nth}") };
-    ensure!(
-        needed <= given,
-        "run",
-        OutOfBounds,
-        "{} needs {needed} bytes, but its buffer has {given}",
-        name()
-    );
-    Ok(())
+/// The error for buffer number `nth` of the `count` that a side has.
+#[cold]
+fn too_short((side, nth, count): (&str, usize, usize), needed: usize, given: usize) -> Error {
+    let name = if count == 1 { format!("the {side}") } else { format!("{side} {nth}") };
+    fault!("run", OutOfBounds, "{name} needs {needed} bytes, but its buffer has {given}")
 }

@@ -1,6 +1,6 @@
 //! Where a program reads and writes, from tile to tile.
 
-use crate::plan::{Origin, Program, Walk};
+use crate::plan::{Origin, Program, Target, Walk};
 use crate::trace::{FROM, Kind, Lists, Loop, Map, Node, PART, Point};
 
 /// The addresses of position 0 of the buffers of one run.
@@ -13,6 +13,15 @@ pub(super) struct Buffers<'a> {
 }
 
 impl Buffers<'_> {
+    /// The address of a position in the destinations, or in the stages at `scratch`.
+    #[inline]
+    pub fn target(&self, target: Target, position: isize, scratch: *mut u8) -> *mut u8 {
+        match target {
+            Target::Scratch => scratch.wrapping_offset(position),
+            Target::Destination => self.destination(position),
+        }
+    }
+
     /// The address of a position in the destinations.
     #[inline]
     pub fn destination(&self, position: isize) -> *mut u8 {

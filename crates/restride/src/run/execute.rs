@@ -6,12 +6,12 @@
 
 use super::cursor::{Buffers, Cursor, Place, Tiles};
 use super::memory::{CopyMemory, ProgramMemory, StepState};
-use super::rows::{Streamer, convert_row};
+use super::rows::{Streamer, convert_evenly, convert_row};
 use crate::error::Result;
 use crate::item::Chunks;
 use crate::kernel::{self, Address, Backend, Gather};
-use crate::plan::{Action, Origin, Program, Step, Target};
-use crate::trace::{FROM, Kind, Lists, Loop, Node, PART, Point, for_each_point};
+use crate::plan::{Action, Origin, Program, Row, Step, Target};
+use crate::trace::{Conversion, FROM, Kind, Lists, Loop, Node, PART, Point, for_each_point};
 
 /// A tile's source is fetched about this many lines of the result before it is needed.
 const AHEAD_LINES: usize = 256;
@@ -46,6 +46,49 @@ impl Executor<'_> {
     /// of it while the executor lives.
     #[inline]
     pub unsafe fn run(&mut self, program: &Program) -> Result<()> {
+        // SAFETY: the conditions are the same.
+        unsafe {
+            if program.points.is_empty() {
+                self.run_tiles(program)
+            } else {
+                self.run_points(program)
+            }
+        }
+    }
+
+    /// # Safety
+    ///
+    /// As [`run`](Self::run), for a program whose points are listed.
+    #[inline]
+    unsafe fn run_points(&mut self, program: &Program) -> Result<()> {
+        let (scratch, chunks) = (self.memory.fit_stages(program)?, &mut Chunks::new());
+        for (nth, point) in &program.points {
+            let step = &program.steps[*nth];
+            let from = Place::new(self.nodes, self.buffers, step.from, scratch).at(point);
+            let to = self.buffers.target(step.to, point.to, scratch);
+            // SAFETY: this is a point of the step's walk, which the check covers. In this order each
+            // stage is written before it is read. The row has no period.
+            unsafe {
+                match &step.action {
+                    Action::Copy(pass) => pass.run(from, to, self.copies)?,
+                    Action::Convert(row) => convert_evenly(
+                        (row, conversion_of(self.nodes, row)),
+                        (from, to),
+                        point,
+                        chunks,
+                    ),
+                    _ => unreachable!("no other step has its points listed"),
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// # Safety
+    ///
+    /// As [`run`](Self::run).
+    #[inline(never)]
+    unsafe fn run_tiles(&mut self, program: &Program) -> Result<()> {
         self.memory.fit(program)?;
         let ProgramMemory {
             scratch, steps, reads, firsts: [firsts, later_firsts], streamer, ..
@@ -140,22 +183,16 @@ impl<'a> Run<'a> {
         Place::new(self.nodes, self.buffers, origin, self.scratch)
     }
 
-    #[inline]
-    fn target(&self, target: Target, position: isize) -> *mut u8 {
-        match target {
-            Target::Scratch => self.scratch.wrapping_offset(position),
-            Target::Destination => self.buffers.destination(position),
-        }
-    }
-
     /// # Safety
     ///
     /// As [`Executor::run`], for a step of the present tile, with its own state. Any stage that it
     /// reads has been written.
     #[inline(always)]
     unsafe fn step(&mut self, step: &Step, state: &mut StepState, tiles: &Tiles<'_>) -> Result<()> {
-        let point =
-            state.cursor.only_point(tiles).map(|(from, to)| (from, self.target(step.to, to)));
+        let point = state
+            .cursor
+            .only_point(tiles)
+            .map(|(from, to)| (from, self.buffers.target(step.to, to, self.scratch)));
         // SAFETY: the point is the walk's only one, so the check covers what is done there. A stage
         // has a spare line at each end, and tiles that overlap agree on the items that they share.
         unsafe {
@@ -182,10 +219,7 @@ impl<'a> Run<'a> {
         let (loops, lists) =
             (&step.walk.loops[..], Lists { picks: self.picks, firsts: tiles.firsts });
         let (buffers, scratch) = (self.buffers, self.scratch);
-        let to = |point: &Point| match step.to {
-            Target::Scratch => scratch.wrapping_offset(point.to),
-            Target::Destination => buffers.destination(point.to),
-        };
+        let to = |point: &Point| buffers.target(step.to, point.to, scratch);
         let (copies, chunks, mut outcome) = (&mut *self.copies, &mut *self.chunks, Ok(()));
         let mut note = |ran: Result<()>| ran.unwrap_or_else(|error| outcome = Err(error));
         match &step.action {
@@ -235,9 +269,7 @@ impl<'a> Run<'a> {
                 });
             }
             Action::Convert(row) => {
-                let Kind::Convert { conversion, .. } = &self.nodes[row.node].kind else {
-                    unreachable!("a row names only a node that converts");
-                };
+                let conversion = conversion_of(self.nodes, row);
                 let mut staged = from.at(&start);
                 let mut streamer = self.streamer.as_deref_mut().filter(|_| row.streams);
                 for_each_point(start, loops, lists, &mut |point| {
@@ -276,6 +308,14 @@ impl<'a> Run<'a> {
         }
         outcome
     }
+}
+
+#[inline]
+fn conversion_of<'a>(nodes: &'a [Node], row: &Row) -> &'a Conversion {
+    let Kind::Convert { conversion, .. } = &nodes[row.node].kind else {
+        unreachable!("a row names only a node that converts");
+    };
+    conversion
 }
 
 /// Adds the lines of the sources that the present one of `tiles` reads.

@@ -69,7 +69,14 @@ impl ProgramMemory {
         }
         grow(&mut self.reads, program.reads.len(), Cursor::default())?;
         self.firsts.iter_mut().try_for_each(|it| grow(it, program.tile_shape.len(), 0))?;
-        grow(&mut self.scratch, program.scratch_bytes / LINE, Line::ZERO)
+        self.fit_stages(program).map(drop)
+    }
+
+    /// Makes room for the stages alone, and gives its address.
+    #[inline]
+    pub fn fit_stages(&mut self, program: &Program) -> Result<*mut u8> {
+        grow(&mut self.scratch, program.scratch_bytes / LINE, Line::ZERO)?;
+        Ok(self.scratch.as_mut_ptr().cast())
     }
 
     /// Also grows what the steps would grow as they ran, so that the program allocates nothing.

@@ -29,8 +29,8 @@ mod threads;
 mod workspace;
 
 pub use buffers::Part;
-pub use once::copy_if_tiny;
 pub(crate) use once::copy_once;
+pub use once::{copy_if_tiny, repeat_if_plain};
 pub use plan::Plan;
 pub(crate) use threads::share_out;
 pub use workspace::Workspace;

@@ -1,10 +1,12 @@
-//! Copies that are planned and run in one call.
+//! Small jobs that are planned and run in one call, with no chain.
 
 use super::checks::check_request;
+use super::overlap::spans_meet;
+use crate::chain::IndexList;
 use crate::error::Result;
 use crate::kernel::Loop;
-use crate::layout::Layout;
-use crate::plan::{CopyPass, Nest, Options};
+use crate::layout::{Layout, merge_axes};
+use crate::plan::{CopyPass, Nest, Options, RepeatPass, Slabs};
 
 const MAX_ITEMS: usize = 1024;
 const MAX_ITEM_SIZE: usize = 256;
@@ -70,6 +72,50 @@ pub unsafe fn copy_if_tiny(
     // SAFETY: the loops visit the items of `source` and the first `written` bytes of `to`. Both
     // buffers hold those, and are apart.
     pass.plan(options).and_then(|()| unsafe { pass.run_once(from, to) }).is_ok()
+}
+
+/// Repeats one source by `counts` along `axis`, and says whether it did. Building a chain would take
+/// longer than a small repeat. It declines, writing nothing, whatever is at all unusual, such as two
+/// sides in the same memory. Each side is an address of position 0 and a layout in bytes.
+///
+/// # Safety
+///
+/// As [`Plan::run_raw`](crate::Plan::run_raw).
+pub unsafe fn repeat_if_plain(
+    (from, source): (*const u8, &Layout),
+    (counts, axis): (&IndexList, Option<usize>),
+    (to, destination): (*mut u8, &Layout),
+    item_size: usize,
+    options: Options,
+) -> Result<bool> {
+    let (items, written) = (source.item_count()?, destination.item_count()?);
+    let Some(inner) = axis.map_or(Some(&[][..]), |axis| source.shape().get(axis + 1..)) else {
+        return Ok(false);
+    };
+    let size = axis.map_or(items, |axis| source.shape()[axis]);
+    let is_plain = [items, written, item_size].iter().all(|&count| count > 0)
+        && counts.len() == size
+        && (items / size).checked_mul(counts.sums().total) == Some(written)
+        && destination.check_writable(item_size).is_ok()
+        && options.check("repeat").is_ok()
+        && !spans_meet((from, source, item_size), (to, destination, item_size));
+    let slabs = || {
+        Slabs::new(
+            merge_axes(source.axes()),
+            source.base() as isize,
+            inner.iter().product(),
+            item_size,
+        )
+    };
+    match is_plain
+        .then(slabs)
+        .flatten()
+        .and_then(|it| RepeatPass::new(counts, (0, it), destination, options))
+    {
+        // SAFETY: the slabs are the items of the two layouts, which are apart.
+        Some(pass) => unsafe { pass.run(from, to) }.map(|()| true),
+        None => Ok(false),
+    }
 }
 
 #[cfg(test)]

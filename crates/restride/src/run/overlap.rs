@@ -19,7 +19,7 @@ pub(super) type Items<'a> = (*const u8, &'a Layout, usize);
 type Bytes<Axes> = (Address, Axes);
 
 /// Whether each array has an item that starts before the other's last one ends.
-fn spans_meet(one: Items<'_>, other: Items<'_>) -> bool {
+pub(super) fn spans_meet(one: Items<'_>, other: Items<'_>) -> bool {
     let span = |(origin, layout, size): Items<'_>| {
         let (low, high) = layout.min_position().zip(layout.max_position())?;
         Some(origin.addr().wrapping_add(low)..origin.addr().wrapping_add(high + size))

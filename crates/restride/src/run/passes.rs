@@ -6,8 +6,11 @@ use super::memory::{ChainMemory, CopyMemory, ProgramMemory};
 use super::threads::try_share_out;
 use crate::allocate::{reserve, will_be_cleared_into_cache};
 use crate::error::{Result, ensure};
-use crate::plan::{BatchPass, ONE_BUFFER, Pass, Passes, ProgramPass, SHARES_PER_THREAD, Temporary};
-use crate::trace::{Node, Request};
+use crate::kernel::{Address, Take};
+use crate::plan::{
+    BatchPass, ONE_BUFFER, Pass, Passes, ProgramPass, SHARES_PER_THREAD, TakePass, Temporary,
+};
+use crate::trace::{Node, Request, list_changed};
 
 /// The memory in which one thread runs passes.
 pub(super) type Memory<'a> = (&'a mut ProgramMemory, &'a mut CopyMemory);
@@ -24,7 +27,7 @@ impl Passes {
         );
         let is_planned_ahead = match &self.last {
             _ if !self.temporaries.is_empty() => false,
-            Pass::Nothing => true,
+            Pass::Nothing | Pass::Take(_) => true,
             Pass::Copy(_, pass) => pass.prepare(copies).map(|()| true)?,
             Pass::Programs(ProgramPass { kept, streams, .. }) => {
                 kept.iter().try_for_each(|program| programs.prepare(program, *streams, copies))?;
@@ -95,17 +98,49 @@ impl Pass {
     #[inline]
     unsafe fn run(&self, nodes: &[Node], buffers: Buffers<'_>, memory: Memory<'_>) -> Result<()> {
         let Buffers { sources, destinations, .. } = buffers;
-        // SAFETY: a copy, a batch and each program were checked against the buffers' lengths. The
-        // slabs of a repeat are the items of a source node, which were, and of the destination.
+        // SAFETY: a copy, a batch and each program were checked against the buffers' lengths. A
+        // repeat and a take loop over the items of a source node, which were, and of the destination.
         unsafe {
             match self {
                 Self::Nothing => Ok(()),
                 Self::Copy(buffer, pass) => pass.run(sources[*buffer], destinations[0], memory.1),
                 Self::Programs(pass) => pass.run(nodes, buffers, memory),
                 Self::Repeat(pass) => pass.run(sources[pass.buffer], destinations[0]),
+                Self::Take(pass) => {
+                    pass.run(Address::of(sources[pass.buffer]), Address::of(destinations[0]))
+                }
                 Self::Batch(pass) => pass.run(buffers, memory.1),
             }
         }
+    }
+}
+
+impl TakePass {
+    /// # Safety
+    ///
+    /// As [`Pass::run`], for these addresses of position 0.
+    unsafe fn run(&self, from: Address, to: Address) -> Result<()> {
+        let Self { ref indices, starts, along, across, unit, threads, backend, .. } = *self;
+        let shares = if threads == 1 { 1 } else { threads * SHARES_PER_THREAD };
+        let run_share = |(): &mut (), share: usize| {
+            let [start, end] =
+                [share, share + 1].map(|it| indices.len().min(it * indices.len().div_ceil(shares)));
+            (0..across.len as isize).try_for_each(|row| {
+                indices.try_for_slices(start..end, |first, indices| {
+                    let from = (from + starts.0 + row * across.source, along.source);
+                    let to = to
+                        + starts.1
+                        + row * across.destination
+                        + first as isize * along.destination;
+                    let take =
+                        Take { indices, size: along.len, unit, from, to: (to, along.destination) };
+                    // SAFETY: this is one row of the source, and the places of these indices in
+                    // that row of the result. No other thread has them.
+                    if unsafe { take.run_on(backend) } { Ok(()) } else { Err(list_changed("take")) }
+                })
+            })
+        };
+        if shares == 1 { run_share(&mut (), 0) } else { try_share_out(threads, shares, run_share) }
     }
 }
 

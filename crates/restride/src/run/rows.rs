@@ -87,6 +87,44 @@ fn period_of(row: &Row) -> usize {
     row.period.iter().map(|along| along.len).product()
 }
 
+/// [`convert_row`] for a row with one scale and one bias that is not streamed. A short one takes a
+/// single call.
+///
+/// # Safety
+///
+/// As [`convert_row`].
+#[inline(always)]
+pub(super) unsafe fn convert_evenly(
+    (row, conversion): (&Row, &Conversion),
+    (from, to): (*const u8, *mut u8),
+    point: &Point,
+    chunks: &mut Chunks,
+) {
+    if let Conversion::Numbers { converter, .. } = conversion
+        && row.items < ALIGNED_ROW_ITEMS.min(converter.capacity())
+    {
+        let factor = |nth: usize| {
+            converter.factors[nth]
+                .as_ptr()
+                .wrapping_add(point.slots[FACTORS[nth]] as usize * converter.factor_size)
+        };
+        let factors = Factors { scale: factor(0), bias: factor(1), vary: false };
+        // SAFETY: the row fits the converter, and the check of its program covers these factors.
+        return unsafe { converter.run(from, to, row.items, factors, chunks) };
+    }
+    let tables = &mut Tables::default();
+    // SAFETY: the conditions are the same. A row with no period needs no picks, and no tables.
+    unsafe {
+        convert_row(
+            (row, conversion),
+            (from, to),
+            (point, Lists::default()),
+            (tables, chunks),
+            None,
+        )
+    }
+}
+
 /// # Safety
 ///
 /// The row can be read from `from` and written to `to`, which are apart. `conversion` is its own,

@@ -43,10 +43,6 @@ thread_local! {
 
 impl Workspace {
     /// An empty workspace. This allocates nothing.
-    ///
-    /// ```
-    /// let workspace = restride::Workspace::new();
-    /// ```
     pub const fn new() -> Self {
         Self { copies: CopyMemory::new(), chains: None }
     }

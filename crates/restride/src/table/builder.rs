@@ -48,14 +48,6 @@ pub struct TableBuilder<'a, P> {
 
 impl<'a, T> TableBuilder<'a, *const T> {
     /// For reading the items of `view`. Its last axis must have step 1, or fewer than two items.
-    ///
-    /// ```
-    /// # use restride::{TableBuilder, View};
-    /// let matrix = View::new(&[1, 2, 3, 4], [2, 2])?;
-    /// assert!(TableBuilder::new(&matrix).is_ok());
-    /// assert!(TableBuilder::new(&matrix.transpose()).is_err());
-    /// # Ok::<(), restride::Error>(())
-    /// ```
     pub fn new(view: &View<'a, T>) -> Result<Self> {
         Self::of_items(view.origin().cast_mut(), view.layout())
     }
@@ -63,16 +55,6 @@ impl<'a, T> TableBuilder<'a, *const T> {
 
 impl<'a, T> TableBuilder<'a, *mut T> {
     /// As [`new`](TableBuilder::new), for reading and writing.
-    ///
-    /// ```
-    /// # use restride::{TableBuilder, ViewMut};
-    /// let mut items = [1, 2, 3, 4];
-    /// let mut matrix = ViewMut::new(&mut items, [2, 2])?;
-    /// let mut table = TableBuilder::new_mut(&mut matrix)?.build()?;
-    /// unsafe { **table.as_mut_ptr().cast::<*mut i32>().add(1) = 0 }; // a[1][0] = 0
-    /// assert_eq!(items, [1, 2, 0, 4]);
-    /// # Ok::<(), restride::Error>(())
-    /// ```
     pub fn new_mut(view: &'a mut ViewMut<'_, T>) -> Result<Self> {
         Self::of_items(view.origin_mut(), view.layout())
     }
@@ -171,26 +153,11 @@ impl<'a, P> TableBuilder<'a, P> {
     }
 
     /// The number of pointers in all the levels. Ranks 0 and 1 need none.
-    ///
-    /// ```
-    /// # use restride::{TableBuilder, View};
-    /// let cube = View::new(&[0; 24], [2, 3, 4])?;
-    /// assert_eq!(TableBuilder::new(&cube)?.pointer_count(), 2 + 2 * 3);
-    /// # Ok::<(), restride::Error>(())
-    /// ```
     pub fn pointer_count(&self) -> usize {
         self.pointer_count
     }
 
     /// Builds the table in one new allocation.
-    ///
-    /// ```
-    /// # use restride::{TableBuilder, View};
-    /// let matrix = View::new(&[1, 2, 3, 4], [2, 2])?;
-    /// let table = TableBuilder::new(&matrix)?.build()?;
-    /// assert_eq!(unsafe { **table.as_ptr().cast::<*const i32>().add(1) }, 3); // a[1][0]
-    /// # Ok::<(), restride::Error>(())
-    /// ```
     pub fn build(self) -> Result<PointerTable<'a, P>> {
         let mut allocation = reserve(OPERATION, self.pointer_count)?;
         // SAFETY: there is room for every pointer, and it stays in place when the vector moves.

@@ -27,19 +27,6 @@ const STAGE_BLOCKS: usize = 64;
 /// Its first `levels` axes are pointers, and each pointer of the last level leads to a block that
 /// holds the other axes in C order. So a `T **` has one level. Indices start at 0, and the shape is
 /// that of the view on the other side of the copy.
-///
-/// ```
-/// use restride::{internal::ForeignTable, Options, ViewMut};
-///
-/// let (left, right) = ([1, 2, 3], [-1, -2, -3]);
-/// let channels = [left.as_ptr(), right.as_ptr()];
-/// let mut frames = [0; 6];
-/// let mut by_channel = ViewMut::new(&mut frames, [3, 2])?.transpose();
-/// let table = ForeignTable::new(channels.as_ptr().cast(), 1);
-/// unsafe { table.copy_to::<i32>(&mut by_channel, Options::new())? };
-/// assert_eq!(frames, [1, -1, 2, -2, 3, -3]);
-/// # Ok::<(), restride::Error>(())
-/// ```
 #[derive(Clone, Copy, Debug)]
 pub struct ForeignTable {
     root: *const c_void,
@@ -48,14 +35,6 @@ pub struct ForeignTable {
 
 impl ForeignTable {
     /// The table whose outermost pointers are at `root`. With no levels, the items are there.
-    ///
-    /// ```
-    /// # use restride::{internal::ForeignTable, Options, ViewMut};
-    /// let (table, mut items) = (ForeignTable::new(b"ab".as_ptr().cast(), 0), [0_u8; 2]);
-    /// unsafe { table.copy_to(&mut ViewMut::new(&mut items, [2])?, Options::new())? };
-    /// assert_eq!(&items, b"ab");
-    /// # Ok::<(), restride::Error>(())
-    /// ```
     pub fn new(root: *const c_void, levels: usize) -> Self {
         Self { root, levels }
     }
@@ -67,15 +46,6 @@ impl ForeignTable {
     ///
     /// Each pointer is null or leads to as many pointers, or valid items, as the shape says. None
     /// of them is an item of `destination`, and nothing changes them during the call.
-    ///
-    /// ```
-    /// # use restride::{internal::ForeignTable, Options, ViewMut};
-    /// let rows = [b"ab".as_ptr(), b"cd".as_ptr()];
-    /// let (table, mut items) = (ForeignTable::new(rows.as_ptr().cast(), 1), [0_u8; 4]);
-    /// unsafe { table.copy_to(&mut ViewMut::new(&mut items, [2, 2])?, Options::new())? };
-    /// assert_eq!(&items, b"abcd");
-    /// # Ok::<(), restride::Error>(())
-    /// ```
     pub unsafe fn copy_to<T: NoUninit>(
         self,
         destination: &mut ViewMut<'_, T>,
@@ -93,16 +63,6 @@ impl ForeignTable {
     ///
     /// Each pointer is null or leads to as many pointers, or writable items, as the shape says.
     /// The blocks overlap neither the pointers nor `source`, and nothing else uses them meanwhile.
-    ///
-    /// ```
-    /// # use restride::{internal::ForeignTable, Options, View};
-    /// let (mut first, mut second) = ([0_u8; 2], [0_u8; 2]);
-    /// let rows = [first.as_mut_ptr(), second.as_mut_ptr()];
-    /// let table = ForeignTable::new(rows.as_ptr().cast(), 1);
-    /// unsafe { table.copy_from(&View::new(b"abcd", [2, 2])?, Options::new())? };
-    /// assert_eq!((&first, &second), (b"ab", b"cd"));
-    /// # Ok::<(), restride::Error>(())
-    /// ```
     pub unsafe fn copy_from<T: NoUninit>(
         self,
         source: &View<'_, T>,

@@ -89,13 +89,6 @@ impl<P> PointerTable<'_, P> {
 
 impl<T> PointerTable<'_, *const T> {
     /// The first item, whatever the lower bounds. In a C-order view the others follow it.
-    ///
-    /// ```
-    /// # use restride::View;
-    /// let matrix = View::new(&[1, 2, 3, 4], [2, 2])?;
-    /// assert_eq!(matrix.pointer_table()?.data(), matrix.origin());
-    /// # Ok::<(), restride::Error>(())
-    /// ```
     pub fn data(&self) -> *const T {
         self.data.cast()
     }

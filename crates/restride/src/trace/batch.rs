@@ -4,14 +4,14 @@
 //! borders and rolls each work along one axis, so such a part is known by a few *runs* of indices
 //! for each axis. One run from each axis makes a box, and a box is a plain copy.
 
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 use super::graph::{Input, last_operation};
 use crate::chain::{Chain, Link, Numbers, Operation, PadMode, Shape, Survey, roll_shifts};
 use crate::error::Result;
 use crate::item::{Dtype, Factor};
 use crate::kernel::Loop;
-use crate::layout::{Axis, Layout, PerAxis, resolve_axis};
+use crate::layout::{Axis, Layout, PerAxis, Pick, resolve_axis, resolve_slices};
 
 /// With fewer parts, or larger ones, tracing each costs less than a temporary array would.
 const MIN_PARTS: usize = 16;
@@ -32,6 +32,14 @@ struct Run {
 
 type Runs = SmallVec<[Run; 3]>;
 
+impl Run {
+    /// The runs of an axis that is one run, or is empty.
+    fn alone(len: usize, start: Option<isize>, step: isize) -> Runs {
+        Runs::from_slice(&[Self { len, start, step }][..len.min(1)])
+    }
+}
+
+#[derive(Default)]
 struct Part {
     buffer: usize,
     base: isize,
@@ -92,81 +100,22 @@ impl Batch {
                 Link::Then(input, _) if conversion.is_some() => input,
                 _ => chain,
             };
-            let part = batch.part(chain, (survey, inputs), MAX_PART_STEPS)?;
+            batch.parts.push(Part::default());
+            let part = batch.parts.last_mut()?;
+            Tracer { survey, inputs, constant: &mut batch.constant }.trace(
+                chain,
+                part,
+                MAX_PART_STEPS,
+            )?;
             let boxes =
                 part.axes.iter().fold(1_usize, |boxes, runs| boxes.saturating_mul(runs.len()));
-            batch.parts.push((boxes <= MAX_PART_BOXES).then_some(part)?);
+            (boxes <= MAX_PART_BOXES).then_some(())?;
             if batch.parts.len() == COMPARED_PARTS {
                 let unlike = batch.parts.iter().any(|part| !part.is_like(&batch.parts[0]));
                 unlike.then(|| batch.parts.reserve_exact(chains.len() - COMPARED_PARTS))?;
             }
         }
         Some(batch)
-    }
-
-    /// The runs of a chain that takes at most so many `steps` from a source.
-    fn part(
-        &mut self,
-        chain: &Chain,
-        sources: (&Survey<'_>, &[Input]),
-        steps: usize,
-    ) -> Option<Part> {
-        let ((survey, inputs), steps) = (sources, steps.checked_sub(1)?);
-        let Link::Then(input, operation) = chain.link() else {
-            let buffer =
-                survey.buffer_of(chain).filter(|_| matches!(chain.link(), Link::Source(_)))?;
-            let layout = &inputs[buffer].layout;
-            let whole =
-                |(len, step)| smallvec![Run { len, start: Some(0), step }; usize::from(len > 0)];
-            return Some(Part {
-                buffer,
-                base: layout.base() as isize,
-                axes: layout.axes().map(whole).collect(),
-                is_in_stack: false,
-            });
-        };
-        let shape = input.shape();
-        if let (Link::Stack(parts, axis), Some(numbers)) =
-            (input.link(), numbers_of(operation, shape, chain))
-        {
-            // A view that stays within one part of a stack is a view of that part.
-            let stride = shape[axis + 1..].iter().product::<usize>();
-            let crosses = |(len, step): Axis| {
-                len > 1 && (stride..stride * parts.len()).contains(&step.unsigned_abs())
-            };
-            let mut part =
-                self.part(&parts[numbers.base() / stride % parts.len()], sources, steps)?;
-            part.axes.insert(axis, smallvec![Run { len: parts.len(), start: Some(0), step: 0 }]);
-            part.is_in_stack = true;
-            return (!numbers.axes().any(crosses))
-                .then(|| part.view(shape, &numbers))?
-                .map(|()| part);
-        }
-        let mut part = self.part(input, sources, steps)?;
-        match operation {
-            Operation::Pad { widths, mode, value } => {
-                if *mode == PadMode::Constant
-                    && self.constant.get_or_insert_with(|| value.clone()) != value
-                {
-                    return None;
-                }
-                for ((runs, &size), &widths) in
-                    part.axes.iter_mut().zip(shape).zip(widths.iter().cycle())
-                {
-                    pad(runs, size, widths, *mode)?;
-                }
-            }
-            Operation::Roll { shifts, axes: Some(axes) } => {
-                let shifts = roll_shifts(shape, shifts, Some(axes)).ok()?.1;
-                for ((runs, &size), shift) in part.axes.iter_mut().zip(shape).zip(shifts) {
-                    let mut rolled = picked(runs, size - shift, shift, 1);
-                    rolled.extend(picked(runs, 0, size - shift, 1));
-                    *runs = rolled;
-                }
-            }
-            _ => part.view(shape, &numbers_of(operation, shape, chain)?)?,
-        }
-        Some(part)
     }
 
     pub fn part_count(&self) -> usize {
@@ -210,6 +159,74 @@ impl Batch {
     }
 }
 
+/// What all the parts of a batch are traced with.
+struct Tracer<'a> {
+    survey: &'a Survey<'a>,
+    inputs: &'a [Input],
+    constant: &'a mut Option<Vec<u8>>,
+}
+
+impl Tracer<'_> {
+    /// Fills a new `part` with the runs of a chain that takes at most so many `steps` from a source.
+    fn trace(&mut self, chain: &Chain, part: &mut Part, steps: usize) -> Option<()> {
+        let (input, operation) = match chain.link() {
+            Link::Then(input, operation) => (input, operation),
+            Link::Stack(..) | Link::Concatenate(..) => return None,
+            Link::Source(_) => {
+                part.buffer = self.survey.buffer_of(chain)?;
+                let layout = &self.inputs[part.buffer].layout;
+                part.base = layout.base() as isize;
+                part.axes.extend(layout.axes().map(|(len, step)| Run::alone(len, Some(0), step)));
+                return Some(());
+            }
+        };
+        let (shape, steps) = (input.shape(), steps.checked_sub(1)?);
+        if let Link::Stack(parts, axis) = input.link() {
+            // A view that stays within one part of a stack is a view of that part.
+            let (numbers, stride) =
+                (numbers_of(operation, shape, chain)?, shape[axis + 1..].iter().product::<usize>());
+            let crosses = |(len, step): Axis| {
+                len > 1 && (stride..stride * parts.len()).contains(&step.unsigned_abs())
+            };
+            (!numbers.axes().any(crosses)).then_some(())?;
+            self.trace(&parts[numbers.base() / stride % parts.len()], part, steps)?;
+            part.axes.insert(axis, Run::alone(parts.len(), Some(0), 0));
+            part.is_in_stack = true;
+            return part.view(shape, &numbers);
+        }
+        self.trace(input, part, steps)?;
+        match operation {
+            Operation::Pad { widths, mode, value } => {
+                if *mode == PadMode::Constant
+                    && self.constant.get_or_insert_with(|| value.clone()) != value
+                {
+                    return None;
+                }
+                for ((runs, &size), &widths) in
+                    part.axes.iter_mut().zip(shape).zip(widths.iter().cycle())
+                {
+                    pad(runs, size, widths, *mode)?;
+                }
+            }
+            Operation::Roll { shifts, axes: Some(axes) } => {
+                let shifts = roll_shifts(shape, shifts, Some(axes)).ok()?.1;
+                for ((runs, &size), shift) in part.axes.iter_mut().zip(shape).zip(shifts) {
+                    let mut rolled = picked(runs, size - shift, shift, 1);
+                    rolled.extend(picked(runs, 0, size - shift, 1));
+                    *runs = rolled;
+                }
+            }
+            Operation::Flip(axis) => {
+                let axis = resolve_axis(*axis, shape.len()).ok()?;
+                part.axes[axis] = picked(&part.axes[axis], shape[axis].max(1) - 1, shape[axis], -1);
+            }
+            Operation::Slice(slices) => part.slice(&resolve_slices(slices, shape).ok()?)?,
+            _ => part.view(shape, &numbers_of(operation, shape, chain)?)?,
+        }
+        Some(())
+    }
+}
+
 /// The numbers of the items that an operation of a layout keeps of an array of `shape`, if there are any.
 fn numbers_of(operation: &Operation, shape: &[usize], result: &Chain) -> Option<Layout> {
     use Operation::{Flip, Pattern, Permute, Slice, View};
@@ -238,6 +255,25 @@ impl Part {
             && self.axes.iter().flatten().map(outline).eq(other.axes.iter().flatten().map(outline))
     }
 
+    /// Keeps what a subscript picks. It declines a single index in a constant border.
+    fn slice(&mut self, picks: &[Pick]) -> Option<()> {
+        let mut axis = 0;
+        for pick in picks {
+            match *pick {
+                Pick::Range { start, count, stride, .. } => {
+                    self.axes[axis] = picked(&self.axes[axis], start, count, stride)
+                }
+                Pick::NewAxis => self.axes.insert(axis, Run::alone(1, Some(0), 0)),
+                Pick::Index { index, .. } => {
+                    self.base += picked(&self.axes.remove(axis), index, 1, 0)[0].start?;
+                    continue;
+                }
+            }
+            axis += 1;
+        }
+        Some(())
+    }
+
     /// Keeps the items with these C-order `numbers`, if each of their axes runs along one of `shape`.
     fn view(&mut self, shape: &[usize], numbers: &Layout) -> Option<()> {
         let mut places = PerAxis::<(usize, usize)>::from_elem((0, 0), shape.len());
@@ -248,7 +284,7 @@ impl Part {
         let mut axes = SmallVec::new();
         for (len, step) in numbers.axes() {
             if len == 1 || step == 0 {
-                axes.push(smallvec![Run { len, start: Some(0), step: 0 }]);
+                axes.push(Run::alone(len, Some(0), 0));
                 continue;
             }
             let axis = places.iter().position(|&(_, stride)| stride <= step.unsigned_abs())?;
@@ -281,7 +317,11 @@ fn picked(runs: &[Run], mut first: usize, mut len: usize, by: isize) -> Runs {
         }
         let Run { len: size, start, step } = runs[nth];
         let room = if by > 0 { size - 1 - index } else { index };
-        let taken = room.checked_div(by.unsigned_abs()).map_or(len, |more| len.min(more + 1));
+        let taken = match by.unsigned_abs() {
+            0 => len,
+            1 => len.min(room + 1),
+            by => len.min(room / by + 1),
+        };
         let start = start.map(|start| start + index as isize * step);
         picked.push(Run { len: taken, start, step: if taken > 1 { step * by } else { 0 } });
         (first, len) = (first.wrapping_add_signed(by.wrapping_mul(taken as isize)), len - taken);
@@ -291,7 +331,7 @@ fn picked(runs: &[Run], mut first: usize, mut len: usize, by: isize) -> Runs {
 
 /// Adds a border to an axis of `size` indices. It declines one that would go round the axis twice.
 fn pad(runs: &mut Runs, size: usize, (before, after): (usize, usize), mode: PadMode) -> Option<()> {
-    let constant = |len| smallvec![Run { len, start: None, step: 0 }; usize::from(len > 0)];
+    let constant = |len| Run::alone(len, None, 0);
     let (front, back): (Runs, Runs) = match mode {
         _ if before + after == 0 => return Some(()),
         PadMode::Constant => (constant(before), constant(after)),

@@ -11,6 +11,7 @@ use smallvec::SmallVec;
 use super::along::Map;
 use crate::chain::{Chain, Link, Operation, Shape};
 use crate::item::{Converter, Dtype};
+use crate::kernel::LINE;
 use crate::layout::{Axis, Layout, PerAxis};
 
 /// A buffer that a run reads.
@@ -149,6 +150,17 @@ impl Conversion {
 }
 
 impl Node {
+    /// Whether it is a take by a long list, of which each index moves too little to repay a pick.
+    pub fn is_thin_take(&self) -> bool {
+        const MIN_INDICES: usize = 256;
+        const MAX_ROWS: usize = 8;
+        let Kind::Along { axis, map: Map::Take(_), .. } = self.kind else { return false };
+        let rows = self.shape.iter().product::<usize>() / axis.size / axis.inner;
+        axis.size > MIN_INDICES
+            && rows <= MAX_ROWS
+            && axis.inner.saturating_mul(self.item_size) < LINE
+    }
+
     /// Each input, with the number of alike parts that it stands for here.
     pub fn inputs(&self) -> impl Iterator<Item = (NodeId, usize)> {
         let (one, groups) = match self.kind {

@@ -37,6 +37,8 @@ pub(crate) struct Budget {
     pub free_pieces: usize,
     /// One more for every so many bytes.
     pub piece_bytes: usize,
+    /// Whether a [thin take](Node::is_thin_take) is worth temporary arrays, to have a pass of its own.
+    pub isolates_takes: bool,
 }
 
 /// A box of a node's items that is to be written to a temporary array.
@@ -58,6 +60,8 @@ struct Demand {
     /// Whether other items are asked for too, which the sketch did not follow.
     is_sample: bool,
     last_reader: NodeId,
+    /// Whether a thin take that is a pass of its own reads much of the node.
+    is_taken: bool,
     /// How many alike parts the node stands for. It is 0 if nothing reads the node.
     parts: usize,
 }
@@ -73,6 +77,7 @@ pub(crate) fn nodes_to_store(
     demands.push(Demand {
         requests: vec![whole.clone()],
         is_sample: false,
+        is_taken: false,
         last_reader: NodeId::MAX,
         parts: 1,
     });
@@ -83,7 +88,16 @@ pub(crate) fn nodes_to_store(
         if demand.parts == 0 {
             continue;
         }
-        if !sketch.follow(node, &demand.requests)? {
+        let is_modest = count_of(node).saturating_mul(node.item_size) <= MODEST_BYTES;
+        let may_isolate = budget.isolates_takes && is_modest && demand.parts == 1;
+        let is_take = may_isolate
+            && node.is_thin_take()
+            && items_of(&demand.requests) > count_of(node) / 4 * 3;
+        let is_isolated = match node.kind {
+            Kind::Source(_) => false,
+            _ => may_isolate && demand.is_taken || is_take && id + 1 < nodes.len(),
+        };
+        if is_isolated || !sketch.follow(node, &demand.requests)? {
             if let Some(store) = sketch.box_to_store(id, node, &demand, whole.item_count())
                 && sketch.follow(node, &[store.request(node.item_size)?])?
             {
@@ -99,6 +113,7 @@ pub(crate) fn nodes_to_store(
             let below = &mut demands[input];
             below.is_sample |= demand.is_sample || sketch.pieces.is_sample;
             below.last_reader = below.last_reader.max(demand.last_reader);
+            below.is_taken |= is_take && count_of(&nodes[input]) / 2 <= count_of(node);
             below.parts = demand.parts * parts;
         }
         for (input, request) in sketch.asked.drain(..) {
@@ -114,6 +129,10 @@ struct Sketch {
     budget: Budget,
     /// What the node that was followed last asks of its inputs.
     asked: Vec<(NodeId, Request)>,
+}
+
+fn count_of(node: &Node) -> usize {
+    node.shape.iter().product()
 }
 
 fn items_of(requests: &[Request]) -> usize {
@@ -171,7 +190,7 @@ impl Sketch {
         demand: &Demand,
         result_items: usize,
     ) -> Option<Stored> {
-        let (count, requests) = (node.shape.iter().product::<usize>(), &demand.requests[..]);
+        let (count, requests) = (count_of(node), &demand.requests[..]);
         let items = |ranges: &[Range<usize>]| ranges.iter().map(Range::len).product::<usize>();
         let mut best = (node.shape.clone(), Vec::from_iter(node.shape.iter().map(|&size| 0..size)));
         for shape in [Shape::from_slice(&[count]), node.shape.clone()] {

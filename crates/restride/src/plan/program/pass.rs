@@ -188,6 +188,7 @@ impl ProgramPass {
             if size > MAX_KEPT_STEPS {
                 return Ok(());
             }
+            program.list_points();
             kept.push(program);
         }
         self.kept = kept;

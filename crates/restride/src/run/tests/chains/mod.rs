@@ -96,15 +96,16 @@ fn small_chains_agree_with_the_model() {
 
 #[test]
 fn large_chains_agree_with_the_model() {
-    let (mut temporaries, mut repeats, mut shared) = (0, 0, 0);
+    let (mut temporaries, mut repeats, mut takes, mut shared) = (0, 0, 0, 0);
     for (mut random, case) in cases(2, 250, 30_000) {
         for plan in check_everywhere(&mut random, &case) {
             temporaries += plan.passes() - 1;
             repeats += usize::from(has_pass(&plan, |pass| matches!(pass, Pass::Repeat(_))));
+            takes += usize::from(has_pass(&plan, |pass| matches!(pass, Pass::Take(_))));
             shared += usize::from(plan.source_count() < case.chain.source_count());
         }
     }
-    assert!(temporaries > 0 && repeats > 0 && shared > 0, "{temporaries}, {repeats}, {shared}");
+    assert!(![temporaries, repeats, takes, shared].contains(&0), "some path was never taken");
 }
 
 #[test]
