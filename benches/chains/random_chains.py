@@ -125,6 +125,6 @@ def compare(seed: int, count: int, rounds: int) -> None:
     lead, over = 1 / geometric_mean(ratios), sum(ratio > WORST_RATIO for ratio in ratios)
     print(
         f"  {'met' if lead >= MEAN_LEAD and not over else 'MISSED':<7}{count} random chains: a "
-        f"mean lead of {lead:.2f}, target {MEAN_LEAD}; {over} take over {WORST_RATIO} times NumPy's "
-        f"time, target 0; the worst takes {max(ratios):.1f} times"
+        f"mean lead of {lead:.2f}, target {MEAN_LEAD}; {over} take over {WORST_RATIO} times "
+        f"NumPy's time, target 0; the worst takes {max(ratios):.1f} times"
     )

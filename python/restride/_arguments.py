@@ -118,6 +118,40 @@ def pad_constants(values: Any, dtype: Dtype, rank: int) -> list[bytes]:
     return [item.tobytes() for item in items]
 
 
+def one_constant(function: str, value: Any, dtype: Dtype) -> bytes:
+    """The item that pads the parts of a stack. No bytes stand for zeros."""
+    value = argument(function, value)
+    if np.ndim(value):
+        raise ValueError(f"{function}: pad must be one value, not of shape {list(np.shape(value))}")
+    return b"".join(pad_constants(value, dtype, 1)[:1])
+
+
+def pad_with_channels(z: _native.Lazy, widths: list[tuple[int, int]], fill: Any) -> _native.Lazy:
+    """`z` joined to borders that have a constant for each index of one axis."""
+    fill = np.asarray(argument("pad", fill))
+    shape = [size + sum(pair) for size, pair in zip(z.shape, widths, strict=True)]
+    varying = [axis - fill.ndim for axis, size in enumerate(fill.shape) if size != 1]
+    if fill.ndim > z.ndim or len(varying) > 1 or any(fill.size != shape[it] for it in varying):
+        raise ValueError(
+            f"pad: a fill of shape {list(fill.shape)} does not fit shape {shape}; it must "
+            "broadcast against it, and vary along one axis at most"
+        )
+    if not varying or 0 in shape:
+        return z.pad(widths, constant_values=fill.flat[0] if fill.size else 0)
+    # The constants are borders of an empty slice, so they are of the same kind of array as `z`.
+    nothing = z[(slice(0),) * z.ndim]
+    items = [nothing.pad((0, 1), constant_values=value) for value in fill.flat]
+    rest, borders = _native.Lazy.concatenate(items, varying[0]).broadcast(*shape), []
+    for axis, (size, (before, after)) in enumerate(zip(z.shape, widths, strict=True)):
+        if before or after:
+            ends = rest.crop(axis, 0, before), rest.crop(axis, before + size, after)
+            rest = rest.crop(axis, before, size)
+            borders.append((axis, *ends))
+    for axis, front, back in reversed(borders):
+        z = _native.Lazy.concatenate([front, z, back], axis, dtype=z.dtype)
+    return z
+
+
 def _has_wrapped(value: Any, item: Any) -> bool:
     """Whether a date or a duration overflowed in a finer unit, of which NumPy may say nothing."""
     if not isinstance(value, np.datetime64 | np.timedelta64) or np.isnat(value):

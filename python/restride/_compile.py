@@ -55,10 +55,16 @@ def _node(name: str, is_method: bool, *arguments: Any, **keywords: Any) -> Any:
         if any(isinstance(size, torch.SymInt) for size in sizes.values()):
             x = _native.stack(arguments[0]) if isinstance(arguments[0], list) else arguments[0]
             return rearrange_with_symbols(name, x, arguments[1], sizes)
-    for key in keywords.keys() & {"scale", "bias", "constant_values"}:
+    for key in keywords.keys() & {"scale", "bias", "constant_values", "fill", "pad"}:
         # The core needs their values, so numbers that the compiler made symbols become constants.
         keywords[key] = tree_map_only(torch.SymFloat, float, keywords[key])
         keywords[key] = tree_map_only(torch.SymInt, int, keywords[key])
+    # These two work out widths from the sizes, which must therefore be fixed.
+    if name == "stack" and keywords.get("pad") is not None:
+        keywords.pop("threads", None)
+        return _native.copy(_native.Lazy.stack(*arguments[:2], **keywords))
+    if name == "pad" and keywords.get("fill") is not None:
+        return _native.pad(_native.lazy(arguments[0]), *arguments[1:], **keywords)
     if not is_method:
         return _FUNCTIONS[name](*arguments, **keywords)
     z = _tensor.as_lazy(name, arguments[0], hides_shape=True)

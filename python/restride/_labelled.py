@@ -206,14 +206,17 @@ class LabelledLazy:
         *,
         constant_values: Any = _NO_CONSTANT,
         reflect_type: Any = "even",
+        fill: Any = None,
     ) -> Self:
         """A constant border continues the coordinates. Any other repeats them with the items."""
         if isinstance(pad_width, Mapping):
             pad_width = {self._axis("pad", axis): pair for axis, pair in pad_width.items()}
         if constant_values is _NO_CONSTANT:
-            constant_values = _packing.default_border(self.attrs) if mode == "constant" else 0
+            constant_values = (
+                _packing.default_border(self.attrs) if mode == "constant" and fill is None else 0
+            )
         values = self._values.pad(
-            pad_width, mode, constant_values=constant_values, reflect_type=reflect_type
+            pad_width, mode, constant_values=constant_values, reflect_type=reflect_type, fill=fill
         )
         widths = self._values.pad(pad_width)._link[1]
         if mode == "constant":

@@ -237,6 +237,7 @@ def pad(
     *,
     constant_values: ArrayLike = 0,
     reflect_type: Literal["even"] = "even",
+    fill: ArrayLike | None = None,
     out: None = None,
     threads: int | None = None,
 ) -> NDArray[_Item]: ...
@@ -248,6 +249,7 @@ def pad(
     *,
     constant_values: ArrayLike = 0,
     reflect_type: Literal["even"] = "even",
+    fill: ArrayLike | None = None,
     out: None = None,
     threads: int | None = None,
 ) -> Any: ...
@@ -259,6 +261,7 @@ def pad(
     *,
     constant_values: ArrayLike = 0,
     reflect_type: Literal["even"] = "even",
+    fill: ArrayLike | None = None,
     out: _Out,
     threads: int | None = None,
 ) -> _Out: ...
@@ -317,6 +320,7 @@ def stack(
     *,
     dtype: None = None,
     casting: _Casting = "same_kind",
+    pad: object = None,
     threads: int | None = None,
 ) -> NDArray[_Item]: ...
 @overload
@@ -327,6 +331,7 @@ def stack(
     *,
     dtype: object = None,
     casting: _Casting = "same_kind",
+    pad: object = None,
     threads: int | None = None,
 ) -> Any: ...
 @overload
@@ -578,6 +583,7 @@ class Lazy(_Rearranged):
         *,
         constant_values: ArrayLike = 0,
         reflect_type: Literal["even"] = "even",
+        fill: ArrayLike | None = None,
     ) -> Lazy: ...
     def roll(self, shift: _PerAxis, axis: _Axis | Iterable[_Axis] | None = None) -> Lazy: ...
     def take(
@@ -590,6 +596,7 @@ class Lazy(_Rearranged):
         *,
         dtype: object = None,
         casting: _Casting = "same_kind",
+        pad: object = None,
     ) -> Lazy: ...
     @staticmethod
     def concatenate(
@@ -647,6 +654,7 @@ def from_storage(
     steps: _Integers,
     dtype: np.dtype[Any],
 ) -> NDArray[Any]: ...
+def know_plain_tensors(torch: object, /) -> None: ...
 def know_tensors(class_: type, /) -> None: ...
 def new_source(
     function: str,

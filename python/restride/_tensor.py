@@ -4,6 +4,7 @@ import math
 import re
 import sys
 from functools import cache
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -34,6 +35,28 @@ def numpy_dtype(dtype: Any) -> np.dtype[Any]:
     name = str(dtype).removeprefix("torch.")
     # PyTorch keeps each integer of under 8 bits in a byte of its own.
     return from_name(re.sub(r"int[1-7]$", "int8", name), dtype.itemsize)
+
+
+_COMMON_DTYPES = """
+    float32 int64 uint8 float16 bfloat16 float64 int32 int16 int8 bool complex64 complex128
+""".split()
+
+_native.know_plain_tensors(
+    SimpleNamespace(
+        tensor=Tensor,
+        strided=torch.strided,
+        cpu=_CPU,
+        empty=torch._C._VariableFunctions.empty,
+        dtypes=[(getattr(torch, it), numpy_dtype(getattr(torch, it))) for it in _COMMON_DTYPES],
+        watchers=[
+            torch._C._is_tracing,
+            torch._C._len_torch_dispatch_stack,
+            torch._C._len_torch_function_stack,
+            torch._C._are_functorch_transforms_active,
+        ],
+        forward_ad=forward_ad,
+    )
+)
 
 
 def torch_dtype(function: str, dtype: np.dtype[Any]) -> Any:

@@ -209,3 +209,68 @@ def test_a_bad_argument_is_named_and_out_is_untouched(call, error, cause):
     with pytest.raises(error, match=cause):
         call(out=out)
     assert (out == -1).all()
+
+
+@given(
+    st.lists(st.tuples(st.integers(0, 4), st.integers(0, 3)), min_size=1, max_size=40), st.data()
+)
+def test_a_stack_pads_its_parts_to_the_longest(sizes, data):
+    parts = [np.arange(rows * columns).reshape(columns, rows).T for rows, columns in sizes]
+    axis, longest = data.draw(st.integers(-3, 2)), np.max(sizes, axis=0)
+    padded = [
+        np.pad(it, [(0, more) for more in longest - it.shape], constant_values=-1) for it in parts
+    ]
+    assert_same(restride.stack(parts, axis, pad=-1), np.stack(padded, axis))
+
+
+def test_the_padding_of_a_stack_has_the_common_type():
+    assert restride.stack([[1, 2], [0.5]], pad=0.25).tolist() == [[1, 2], [0.5, 0.25]]
+    assert restride.copy(restride.Lazy.stack([["a"], ["b", "c"]], pad="?")).tolist() == [
+        ["a", "?"],
+        ["b", "c"],
+    ]
+    with pytest.raises(ValueError, match="part 1 has 2 axes, but part 0 has 1"):
+        restride.stack([[1], [[1]]], pad=0)
+    with pytest.raises(ValueError, match="pad must be one value"):
+        restride.stack([[1], [1, 2]], pad=[0, 1])
+
+
+@given(shapes(min_rank=1, max_rank=3), st.sampled_from(["u1", ">i2", "f4"]), st.data())
+def test_each_channel_may_have_its_own_constant(shape, dtype, data):
+    x = np.arange(np.prod(shape)).reshape(shape).astype(dtype)
+    widths = [data.draw(st.tuples(st.integers(0, 2), st.integers(0, 2))) for _ in shape]
+    expected, axis = np.pad(x, widths), data.draw(st.integers(0, x.ndim - 1))
+    fill = 100 + np.arange(expected.shape[axis]).reshape(-1, *[1] * (x.ndim - 1 - axis))
+    np.copyto(
+        expected, fill, "unsafe", where=np.pad(np.zeros(shape, bool), widths, constant_values=True)
+    )
+    assert_same(restride.pad(x, widths, fill=fill), expected)
+
+
+def test_a_fill_that_does_not_fit_is_refused():
+    with pytest.raises(ValueError, match=r"fill of shape \[3\] does not fit shape \[4, 5\]"):
+        restride.pad(MATRIX, 1, fill=[1, 2, 3])
+    with pytest.raises(ValueError, match="fill goes with the mode 'constant'"):
+        restride.pad(MATRIX, 1, "edge", fill=1)
+
+
+@pytest.mark.parametrize("dtype", ["i8", "i4", "u8"])
+def test_a_lazy_keeps_a_long_list_as_it_was(dtype):
+    x, indices = np.arange(3000.0), np.arange(3000, dtype=dtype)[::-1].copy()
+    taken, repeated = restride.lazy(x).take(indices), restride.lazy(x).repeat(indices)
+    expected = x[indices], x.repeat(indices.astype(int))
+    indices[:] = 0
+    assert_same(restride.copy(taken), expected[0])
+    assert_same(restride.copy(repeated), expected[1])
+
+
+def test_a_part_that_is_used_many_times_is_read_as_one_source():
+    y = restride.lazy(MATRIX)
+    for _ in range(20):
+        y = restride.Lazy.concatenate([y[:, 1:], y[:, :1]], 1)
+    mixed = restride.stack([y, np.ma.masked_less(MATRIX, 2), y[::-1]])
+    assert mixed.tolist() == [
+        [[2, 0, 1], [5, 3, 4]],
+        [[None, None, 2], [3, 4, 5]],
+        [[5, 3, 4], [2, 0, 1]],
+    ]

@@ -397,3 +397,42 @@ def test_a_view_goes_to_pytorch_through_dlpack(torch, name):
     assert (shared.data_ptr(), shared.dtype, shared.stride()) == (x.data_ptr(), x.dtype, (1, 3))
     flipped = torch.from_dlpack(restride.view(x).flip(1))
     assert flipped.float().tolist() == x.float().flip(1).tolist()
+
+
+@pytest.mark.parametrize("requires_grad", [False, True])
+def test_tensors_are_padded_into_a_batch_and_by_channel(torch, requires_grad):
+    parts = [torch.arange(1.0, 2 + size % 7, requires_grad=requires_grad) for size in range(20)]
+    expected = torch.nn.utils.rnn.pad_sequence(parts, batch_first=True, padding_value=-1)
+    batch = restride.stack(parts, pad=-1)
+    assert torch.equal(batch, expected) and batch.requires_grad == requires_grad
+    framed = restride.pad(batch[:2, :2], ((1, 0), (0, 0)), fill=[8, 9])
+    assert framed.tolist() == [[8, 9], [1, -1], [1, 2]] and framed.requires_grad == requires_grad
+
+
+def test_padding_by_sizes_follows_them_under_the_compiler(torch):
+    def prepare(one, other):
+        return restride.pad(restride.stack([one, other], pad=0), ((0, 0), (1, 0)), fill=[[8], [9]])
+
+    compiled = torch.compile(prepare, backend="eager", dynamic=True, fullgraph=True)
+    for sizes in [(3, 5), (7, 4)]:
+        parts = [torch.ones(size) for size in sizes]
+        assert torch.equal(compiled(*parts), prepare(*parts))
+
+
+def test_a_chain_reads_only_what_a_tensor_still_has(torch):
+    restride.copy(torch.ones(2))
+    reshaped, freed = torch.arange(6.0).reshape(2, 3), torch.arange(6.0)[2:]
+    z = restride.lazy(reshaped).roll(1)
+    reshaped.t_()
+    with pytest.raises(ValueError, match="has changed its shape"):
+        restride.copy(z)
+    freed.untyped_storage().resize_(20)
+    for call in (lambda: restride.roll(freed, 1), lambda: restride.stack([freed, freed])):
+        with pytest.raises(BufferError, match="no memory that holds its values"):
+            call()
+
+
+def test_a_chain_reads_the_values_of_a_lazy_negation_or_conjugate(torch):
+    numbers = torch.tensor([1 + 2j, 3 - 4j]).conj()
+    for tensor in (numbers, numbers.imag):
+        assert torch.equal(restride.roll(tensor, 1), tensor.roll(1))

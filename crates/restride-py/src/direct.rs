@@ -18,6 +18,7 @@ use crate::errors::{During, ensure};
 use crate::gil::detach_if_large;
 use crate::job::Job;
 use crate::memo::{Checked, Key};
+use crate::plain_tensor;
 use crate::python::function;
 use crate::records::Fields;
 use crate::tensor::{is_tensor, tracks_gradients};
@@ -50,7 +51,12 @@ impl<'a, 'py> Direct<'a, 'py> {
         } else if let Ok(view) = x.cast_exact::<View>() {
             (view.get().plain_array(x.py()), None)
         } else if out.is_none() && is_tensor(x) && !tracks_gradients(x)? {
-            (function!(x.py(), "_tensor", "plain_memory")?.call1((x,))?.extract()?, Some(x))
+            match plain_tensor::array(x)? {
+                None => {
+                    (function!(x.py(), "_tensor", "plain_memory")?.call1((x,))?.extract()?, Some(x))
+                }
+                array => (array, Some(x)),
+            }
         } else {
             (None, None)
         };
@@ -119,10 +125,19 @@ impl<'a, 'py> Direct<'a, 'py> {
             (_, None) => allocate(self.job.name, dtype, shape, self.job.order),
             (_, Some(tensor)) => {
                 let (py, is_fortran) = (dtype.py(), self.job.order == Order::Fortran);
-                let sizes = PyTuple::new(py, shape)?;
-                let arguments = (tensor.getattr(intern!(py, "dtype"))?, is_fortran, sizes);
-                let result = function!(py, "_tensor", "allocate")?.call1(arguments)?;
-                let result: NdArray<'py> = result.cast_into()?;
+                let kind = tensor.getattr(intern!(py, "dtype"))?;
+                let is_plain = !is_fortran && plain_tensor::is_unwatched(py);
+                let result = match is_plain
+                    .then(|| plain_tensor::allocate(&kind, shape))
+                    .transpose()?
+                    .flatten()
+                {
+                    Some(result) => result,
+                    None => {
+                        let arguments = (kind, is_fortran, PyTuple::new(py, shape)?);
+                        function!(py, "_tensor", "allocate")?.call1(arguments)?.cast_into()?
+                    }
+                };
                 // A remembered plan checks nothing, so what Python code gave must be checked here.
                 let is_dense = if is_fortran {
                     result.is_fortran_contiguous()

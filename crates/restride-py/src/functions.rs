@@ -15,7 +15,7 @@ use crate::labelled::{has_labels, try_with_labels};
 use crate::lazy::Lazy;
 use crate::pattern;
 use crate::python::function;
-use crate::repeat::by_one_count;
+use crate::repeat::{by_counts, by_one_count};
 use crate::steps::{Cast, Join};
 use crate::tensor::{holds_tensor, is_tensor};
 
@@ -216,6 +216,7 @@ pub fn repeat<'py>(
         try_directly!(job, x, out, |direct| by_one_count(direct, repeats.extract()?, axis));
     }
     let counts = count_array(&repeats)?;
+    try_directly!(job, x, out, |direct| by_counts(direct, &counts, axis));
     run_step(job, (x, out), |x| Lazy::repeated(x, &counts, axis, Reading::DuringCall(out)))
 }
 
@@ -335,30 +336,43 @@ pub fn astype<'py>(
 /// `constant_values` broadcasts as the widths do. `reflect_type` can only be "even". `out` and
 /// `threads` are as for `copy`.
 ///
+/// `fill` gives each channel a constant of its own, in place of `constant_values`. It broadcasts
+/// against the result, and may vary along one axis.
+///
+/// >>> restride.pad([[1, 2]], ((1, 0), (0, 0)), fill=[8, 9])
+/// array([[8, 9],
+///        [1, 2]])
 /// >>> restride.pad([1, 2, 3], (1, 4), "reflect")
 /// array([2, 1, 2, 3, 2, 1, 2, 3])
 #[pyfunction]
 #[pyo3(
-    signature = (x, pad_width, mode="constant", *, constant_values=Given(None), reflect_type="even", out=None, threads=None),
-    text_signature = "(x, pad_width, mode='constant', *, constant_values=0, reflect_type='even', out=None, threads=None)"
+    signature = (x, pad_width, mode="constant", *, constant_values=Given(None), reflect_type="even", fill=None, out=None, threads=None),
+    text_signature = "(x, pad_width, mode='constant', *, constant_values=0, reflect_type='even', fill=None, out=None, threads=None)"
 )]
+#[allow(clippy::too_many_arguments, reason = "they are Python's keywords")]
 pub fn pad<'py>(
     x: &Bound<'py, PyAny>,
     pad_width: &Bound<'py, PyAny>,
     mode: &str,
     constant_values: Given<'py>,
     reflect_type: &str,
+    fill: Option<&Bound<'py, PyAny>>,
     out: Option<&Bound<'py, PyAny>>,
     threads: Option<isize>,
 ) -> PyResult<Bound<'py, PyAny>> {
     let job = Job::new("pad", threads)?;
     match &constant_values.0 {
         Some(constant_values) => {
-            try_with_labels!(job, x, out, pad(pad_width, mode, constant_values, reflect_type));
+            try_with_labels!(
+                job,
+                x,
+                out,
+                pad(pad_width, mode, constant_values, reflect_type, fill)
+            );
         }
-        None => try_with_labels!(job, x, out, pad(pad_width, mode, reflect_type)),
+        None => try_with_labels!(job, x, out, pad(pad_width, mode, reflect_type, fill)),
     }
-    run_step(job, (x, out), |x| Lazy::pad(x, pad_width, mode, constant_values, reflect_type))
+    run_step(job, (x, out), |x| Lazy::pad(x, pad_width, mode, constant_values, reflect_type, fill))
 }
 
 /// Copy `x` with its items shifted along axes, and brought round at the ends, as `numpy.roll` does.
@@ -414,13 +428,19 @@ pub fn take<'py>(
 /// The parts are converted to `dtype`, or else to NumPy's common type, if the rule `casting` allows
 /// that. `out`, which may overlap any part, and `threads` are as for `copy`.
 ///
+/// With a constant as `pad`, the parts need only have one number of axes. Each is padded at its
+/// ends to the longest size along each axis.
+///
+/// >>> restride.stack([[1, 2], [3]], pad=0)
+/// array([[1, 2],
+///        [3, 0]])
 /// >>> restride.stack([[1, 2], [3, 4]], axis=-1)
 /// array([[1, 3],
 ///        [2, 4]])
 #[pyfunction]
 #[pyo3(
-    signature = (arrays, axis=Given(None), out=None, *, dtype=None, casting="same_kind", threads=None),
-    text_signature = "(arrays, axis=0, out=None, *, dtype=None, casting='same_kind', threads=None)"
+    signature = (arrays, axis=Given(None), out=None, *, dtype=None, casting="same_kind", pad=None, threads=None),
+    text_signature = "(arrays, axis=0, out=None, *, dtype=None, casting='same_kind', pad=None, threads=None)"
 )]
 pub fn stack<'py>(
     arrays: &Bound<'py, PyAny>,
@@ -428,10 +448,11 @@ pub fn stack<'py>(
     out: Option<&Bound<'py, PyAny>>,
     dtype: Option<&Bound<'py, PyAny>>,
     casting: &str,
+    pad: Option<&Bound<'py, PyAny>>,
     threads: Option<isize>,
 ) -> PyResult<Bound<'py, PyAny>> {
     let (job, cast) = (Job::new("stack", threads)?, Cast { dtype, casting });
-    finish_join(job, &Join::Stack.of(job.name, arrays, axis, cast)?, out)
+    finish_join(job, &Join::Stack { pad }.of(job.name, arrays, axis, cast)?, out)
 }
 
 /// Join arrays along an `axis` that they have, as `numpy.concatenate` does.

@@ -9,11 +9,13 @@ use restride::IndexList;
 use restride::internal::IndexListExt;
 
 use crate::array::{Address, NdArray, Strided, first_item, to_dense};
-use crate::errors::{self, ensure};
+use crate::errors::{self, During, ensure};
 use crate::operand::{Operand, readable};
+use crate::plain_tensor;
 
 /// A longer list is read where it lies. A shorter one is quicker to copy.
 const IN_PLACE_FROM: usize = 1024;
+const WORD: usize = size_of::<isize>();
 
 /// When the integers of an array are read.
 #[derive(Clone, Copy)]
@@ -59,7 +61,10 @@ pub fn integer_array<'py>(
     function: &str,
     integers: &Bound<'py, PyAny>,
 ) -> PyResult<(NdArray<'py>, Operand)> {
-    let (integers, operand) = readable(function, integers)?;
+    let (integers, operand) = match plain_tensor::integers(integers)? {
+        Some(array) => (array.into_any(), None),
+        None => readable(function, integers)?,
+    };
     if let Ok(array) = integers.cast_exact::<PyUntypedArray>()
         && let dtype = array.dtype()
         && matches!((dtype.kind(), dtype.itemsize()), (b'b', 1) | (b'i' | b'u', 1 | 2 | 4 | 8))
@@ -97,15 +102,24 @@ pub fn index_list<'py>(
             Err(_) => true,
         },
     };
-    let flat: NdArray<'_> = match (may_change, array.ndim()) {
-        (false, 1) => array.clone(),
-        (false, _) => array.call_method0("ravel")?.cast_into()?,
-        (true, _) => array.call_method0("flatten")?.cast_into()?,
+    let flat: NdArray<'_> = match array.ndim() {
+        1 => array.clone(),
+        _ => array.call_method0("ravel")?.cast_into()?,
     };
-    let (dtype, list) = (flat.dtype(), for_its_type!(&flat, |widen| read(flat.clone(), widen)));
+    let (dtype, first) = (flat.dtype(), Address(first_item(&flat)));
+    let is_slice = (dtype.kind(), dtype.itemsize(), flat.strides()[0])
+        == (b'i', WORD, WORD as isize)
+        && first.get().cast::<isize>().is_aligned();
+    let mut list = match is_slice && flat.len() >= IN_PLACE_FROM {
+        true => IndexList::borrowing(Words { len: flat.len(), first, _owner: flat.unbind() }),
+        false => for_its_type!(&flat, |widen| read(flat.clone(), widen)),
+    };
+    if may_change {
+        list = list.copied().during(function)?;
+    }
     // An unsigned value that is too large for an `isize` would pass for a negative one.
     if dtype.kind() == b'u'
-        && dtype.itemsize() == size_of::<isize>()
+        && dtype.itemsize() == WORD
         && let Some(value) = list.iter().find(|&value| value < 0)
     {
         return Err(match function {
@@ -114,6 +128,21 @@ pub fn index_list<'py>(
         });
     }
     Ok(list)
+}
+
+/// An array of `len` aligned integers of the size of a word, which follow one another from `first`.
+struct Words {
+    _owner: Py<PyUntypedArray>,
+    first: Address,
+    len: usize,
+}
+
+impl AsRef<[isize]> for Words {
+    fn as_ref(&self) -> &[isize] {
+        // SAFETY: the owner keeps them alive, and the call that reads them does not write them. As
+        // with the items of any array, other threads must leave them alone.
+        unsafe { std::slice::from_raw_parts(self.first.get().cast(), self.len) }
+    }
 }
 
 /// `flat` has one axis, and `T` is an integer of the size of its items.

@@ -4,6 +4,7 @@
 
 use numpy::{PyArrayDescrMethods, PyUntypedArray};
 use pyo3::exceptions::PyValueError;
+use pyo3::intern;
 use pyo3::prelude::*;
 use restride::internal::{ChainExt, Link, PlanExt};
 use restride::{Chain, Layout, Operation, Options, Order, Plan, Slice};
@@ -14,6 +15,7 @@ use crate::dtype::are_same;
 use crate::errors::{During, ensure};
 use crate::gil::detach_if_large;
 use crate::lazy::Lazy;
+use crate::plain_tensor;
 use crate::python::function;
 use crate::records::Fields;
 
@@ -54,8 +56,53 @@ impl Job {
             Ok(out) if *is_plain && !has_operands && items.tensor.is_none() => {
                 self.run(lazy, None, out).map(Bound::into_any)
             }
-            _ => function!(lazy.py(), "_dispatch", "finish")?.call1((*self, lazy, out)),
+            out_array => {
+                if matches!(out_array, Ok(None))
+                    && !has_operands
+                    && let Some(result) = self.on_plain_tensors(lazy)?
+                {
+                    return Ok(result);
+                }
+                function!(lazy.py(), "_dispatch", "finish")?.call1((*self, lazy, out))
+            }
         }
+    }
+
+    /// Makes a new tensor, if that is the result and all the sources are plain tensors.
+    fn on_plain_tensors<'py>(
+        &self,
+        lazy: &Bound<'py, Lazy>,
+    ) -> PyResult<Option<Bound<'py, PyAny>>> {
+        let (py, Lazy { chain, items, .. }) = (lazy.py(), lazy.get());
+        let (Some(dtype), Order::C) = (&items.tensor, self.order) else { return Ok(None) };
+        if !plain_tensor::is_unwatched(py) {
+            return Ok(None);
+        }
+        let sources = Lazy::sources(lazy)?;
+        // No code of the user's runs from here on, so nothing can move the memory that is found.
+        let (mut origins, mut storages) = (Vec::with_capacity(sources.len()), Vec::new());
+        for source in sources.iter().map(Bound::get) {
+            let (tensor, dtype) = (source.array(py)?, source.numpy_dtype(py));
+            let Link::Source(layout) = source.chain.link() else { unreachable!("it is a source") };
+            let is_unchanged = || {
+                plain_tensor::describe(&tensor)
+                    .is_some_and(|(now, lies)| now.numpy.is(dtype) && lies == *layout)
+            };
+            let is_plain = plain_tensor::holds_its_values(&tensor, dtype)
+                && (source.is_for_one_call || is_unchanged());
+            let Some((origin, storage)) =
+                is_plain.then(|| plain_tensor::memory(&tensor, layout, dtype.itemsize())).flatten()
+            else {
+                return Ok(None);
+            };
+            origins.push(origin);
+            storages.push(storage);
+        }
+        let Some(result) = plain_tensor::allocate(dtype.bind(py), chain.shape())? else {
+            return Ok(None);
+        };
+        self.write(chain, &origins, &Strided::of(self.name, &result)?)?;
+        result.getattr(intern!(py, "base")).map(Some)
     }
 
     /// The items of `array`, which must still lie as they did when `source` was made of it.

@@ -12,6 +12,7 @@ use restride::{Chain, Layout, Operation};
 use crate::arguments::Integers;
 use crate::dtype::{self, Dtype, Items, check_plain, name_of};
 use crate::errors::During;
+use crate::plain_tensor;
 use crate::python::function;
 
 /// An array that is described but not yet made, from `restride.lazy`.
@@ -36,6 +37,8 @@ pub struct Lazy {
     pub operands: Option<Py<PyAny>>,
     /// Whether every source is a NumPy array of no subclass.
     pub is_plain: bool,
+    /// Whether it is a source that the call at hand made, so that its tensor cannot have changed since.
+    pub is_for_one_call: bool,
     /// Whether any step has operands.
     #[pyo3(get, name = "_has_operands")]
     pub has_operands: bool,
@@ -99,6 +102,14 @@ impl Lazy {
             return Ok(lazy.clone());
         }
         let Ok(array) = x.cast_exact::<PyUntypedArray>() else {
+            if let Some((items, layout)) = plain_tensor::describe(x) {
+                let is_for_one_call =
+                    !matches!(function, "lazy" | "Lazy.stack" | "Lazy.concatenate");
+                return Bound::new(
+                    py,
+                    Self { is_for_one_call, ..Self::source(function, x, layout, items)? },
+                );
+            }
             let made = function!(py, "_sources", "as_source")?.call1((function, x))?;
             return Self::of(function, &made);
         };
@@ -120,6 +131,7 @@ impl Lazy {
             inputs: Inputs::new(PyTuple::new(array.py(), [array])?),
             operands: None,
             is_plain: array.is_exact_instance_of::<PyUntypedArray>(),
+            is_for_one_call: false,
             has_operands: false,
         })
     }
@@ -133,6 +145,7 @@ impl Lazy {
             inputs: Inputs::new(PyTuple::new(py, [input])?),
             operands: None,
             is_plain: earlier.is_plain,
+            is_for_one_call: false,
             has_operands: earlier.has_operands,
         })
     }

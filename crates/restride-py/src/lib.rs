@@ -24,6 +24,7 @@ mod lazy;
 mod memo;
 mod operand;
 mod pattern;
+mod plain_tensor;
 mod python;
 mod records;
 mod repeat;
@@ -54,6 +55,8 @@ mod _native {
         tensor::{from_new_tensor, from_storage, know_tensors},
         view::{View, new_view, viewed_tensor},
     };
+    #[pymodule_export]
+    use crate::plain_tensor::know_plain_tensors;
 
     use pyo3::exceptions::PyRuntimeWarning;
     use pyo3::prelude::*;

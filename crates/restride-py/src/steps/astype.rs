@@ -16,6 +16,7 @@ use crate::dtype::{self, Items, name_of};
 use crate::errors::ensure;
 use crate::lazy::Lazy;
 use crate::operand::{Operand, readable};
+use crate::plain_tensor;
 use crate::python::function;
 
 const NAME: &str = "astype";
@@ -37,8 +38,11 @@ impl Lazy {
     ) -> PyResult<Self> {
         let (py, lazy) = (slf.py(), slf.get());
         let is_tensor = lazy.items.tensor.is_some();
-        let items = match (!is_tensor && !dtype.is_none()).then(|| PyArrayDescr::new(py, dtype)) {
-            Some(Ok(dtype)) => Items::of_array(dtype),
+        let of_numpy =
+            || (!is_tensor && !dtype.is_none()).then(|| PyArrayDescr::new(py, dtype).ok())?;
+        let items = match plain_tensor::items_of(dtype).or_else(|| of_numpy().map(Items::of_array))
+        {
+            Some(items) => items,
             _ => {
                 let resolve = function!(py, "_arguments", "result_type")?;
                 resolve.call1((NAME, dtype, is_tensor))?.extract()?
@@ -105,14 +109,10 @@ fn read_without_numpy(factor: &Bound<'_, PyAny>) -> Option<(PerAxis<usize>, Vec<
         return Some((smallvec![values.len()], values));
     };
     let values = match array.is_c_contiguous().then(|| array.dtype().itemsize())? {
-        4 => array
-            .cast::<PyArrayDyn<f32>>()
-            .ok()?
-            .to_vec()
-            .ok()?
-            .into_iter()
-            .map(f64::from)
-            .collect(),
+        4 => {
+            let floats = array.cast::<PyArrayDyn<f32>>().ok()?.try_readonly().ok()?;
+            floats.as_slice().ok()?.iter().copied().map(f64::from).collect()
+        }
         _ => array.cast::<PyArrayDyn<f64>>().ok()?.to_vec().ok()?,
     };
     Some((PerAxis::from_slice(array.shape()), values))

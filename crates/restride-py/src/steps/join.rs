@@ -1,13 +1,15 @@
 //! Stacking and concatenating, with the parts converted to their common type.
 
 use numpy::PyArrayDescrMethods;
+use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::{PyInt, PyList, PyTuple};
 use restride::{Astype, Chain, Operation};
 
+use super::pad::pad_to_longest;
 use crate::arguments::{self, Given};
 use crate::dtype::{self, Items, are_same};
-use crate::errors::During;
+use crate::errors::{During, ensure};
 use crate::labelled::has_labels;
 use crate::lazy::{Inputs, Lazy};
 use crate::python::function;
@@ -29,16 +31,17 @@ impl Lazy {
     /// array([1, 3, 2, 4])
     #[staticmethod]
     #[pyo3(
-        signature = (arrays, axis=Given(None), *, dtype=None, casting="same_kind"),
-        text_signature = "(arrays, axis=0, *, dtype=None, casting='same_kind')"
+        signature = (arrays, axis=Given(None), *, dtype=None, casting="same_kind", pad=None),
+        text_signature = "(arrays, axis=0, *, dtype=None, casting='same_kind', pad=None)"
     )]
     fn stack<'py>(
         arrays: &Bound<'py, PyAny>,
         axis: Given<'py>,
         dtype: Option<&Bound<'py, PyAny>>,
         casting: &str,
+        pad: Option<&Bound<'py, PyAny>>,
     ) -> PyResult<Bound<'py, PyAny>> {
-        Join::Stack.of("Lazy.stack", arrays, axis, Cast { dtype, casting })
+        Join::Stack { pad }.of("Lazy.stack", arrays, axis, Cast { dtype, casting })
     }
 
     /// As `restride.concatenate`, but nothing moves yet.
@@ -60,15 +63,18 @@ impl Lazy {
     }
 }
 
-#[derive(Clone, Copy, PartialEq)]
-pub enum Join {
-    Stack,
+#[derive(Clone, Copy)]
+pub enum Join<'a, 'py> {
+    /// With the constant that pads the parts to one shape, if they may differ.
+    Stack {
+        pad: Option<&'a Bound<'py, PyAny>>,
+    },
     Concatenate,
 }
 
-impl Join {
+impl<'py> Join<'_, 'py> {
     /// A `Lazy`, or a `LabelledLazy` if the parts have labels.
-    pub fn of<'py>(
+    pub fn of(
         self,
         name: &str,
         arrays: &Bound<'py, PyAny>,
@@ -83,11 +89,19 @@ impl Join {
             false => py.get_type::<PyList>().call1((arrays,))?,
         };
         if has_labels(arrays)? {
-            let arguments = (name, arrays, axis, self == Self::Stack, cast.dtype, cast.casting);
+            ensure!(
+                !matches!(self, Self::Stack { pad: Some(_) }),
+                PyTypeError,
+                "{name}: parts with labels cannot be padded, since their coordinates would differ; align them first"
+            );
+            let arguments =
+                (name, arrays, axis, matches!(self, Self::Stack { .. }), cast.dtype, cast.casting);
             return function!(py, "_xarray", "join")?.call1(arguments);
         }
         let joined = match self {
-            Self::Stack => Lazy::stacked(name, arrays, arguments::axis(name, &axis)?, cast)?,
+            Self::Stack { pad } => {
+                Lazy::stacked(name, arrays, arguments::axis(name, &axis)?, cast, pad)?
+            }
             Self::Concatenate => {
                 let axis = (!axis.is_none()).then(|| arguments::axis(name, &axis)).transpose()?;
                 Lazy::concatenated(name, arrays, axis, cast)?
@@ -103,8 +117,12 @@ impl Lazy {
         arrays: &Bound<'py, PyAny>,
         axis: isize,
         cast: Cast<'_, 'py>,
+        pad: Option<&Bound<'py, PyAny>>,
     ) -> PyResult<Self> {
-        let (parts, items) = unified(name, parts_of(name, arrays)?, cast)?;
+        let (mut parts, items) = unified(name, parts_of(name, arrays)?, cast)?;
+        if let Some(constant) = pad {
+            pad_to_longest(name, &mut parts, constant)?;
+        }
         joined(arrays.py(), parts, items, |chains| Chain::stack(chains, axis).during(name))
     }
 
@@ -208,6 +226,7 @@ fn joined(
         items: items.expect("the core refuses a join of no parts"),
         operands: None,
         is_plain: parts.iter().all(|part| part.get().is_plain),
+        is_for_one_call: false,
         has_operands: parts.iter().any(|part| part.get().has_operands),
         inputs: Inputs::new(PyTuple::new(py, parts)?),
     })

@@ -3,7 +3,7 @@
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyFloat, PyInt, PyList, PyTuple};
-use restride::internal::{AstypeExt, resolve_axis};
+use restride::internal::{AstypeExt, paddings_to_longest, resolve_axis};
 use restride::{Astype, Number, Operation, PadMode};
 
 use crate::arguments::{self, Given};
@@ -23,8 +23,8 @@ impl Lazy {
     /// >>> restride.copy(restride.lazy([1, 2, 3]).pad((2, 0), "reflect")[:4])
     /// array([3, 2, 1, 2])
     #[pyo3(
-        signature = (pad_width, mode="constant", *, constant_values=Given(None), reflect_type="even"),
-        text_signature = "($self, pad_width, mode='constant', *, constant_values=0, reflect_type='even')"
+        signature = (pad_width, mode="constant", *, constant_values=Given(None), reflect_type="even", fill=None),
+        text_signature = "($self, pad_width, mode='constant', *, constant_values=0, reflect_type='even', fill=None)"
     )]
     pub fn pad(
         slf: &Bound<'_, Self>,
@@ -32,6 +32,7 @@ impl Lazy {
         mode: &str,
         constant_values: Given<'_>,
         reflect_type: &str,
+        fill: Option<&Bound<'_, PyAny>>,
     ) -> PyResult<Self> {
         let (py, lazy, constant_values) = (slf.py(), slf.get(), constant_values.0.as_ref());
         ensure!(
@@ -42,6 +43,17 @@ impl Lazy {
         );
         let mode: PadMode = mode.parse().during(NAME)?;
         let widths = read_widths(pad_width, lazy.ndim())?;
+        if let Some(fill) = fill {
+            ensure!(
+                mode == PadMode::Constant
+                    && constant_values.is_none_or(|value| value.eq(0).unwrap_or(false)),
+                PyValueError,
+                "{NAME}: fill goes with the mode 'constant', in place of constant_values"
+            );
+            let padded =
+                function!(py, "_arguments", "pad_with_channels")?.call1((slf, widths, fill))?;
+            return Self::then(padded.cast_exact()?, NAME, Operation::Slice(Vec::new()));
+        }
         if mode != PadMode::Constant {
             ensure!(
                 constant_values.is_none_or(|value| value.eq(0).unwrap_or(false)),
@@ -74,6 +86,30 @@ impl Lazy {
         }
         Ok(padded.expect("two of the values differ"))
     }
+}
+
+/// Pads each axis of each part at its end, to the longest size among them. They have one type.
+pub(super) fn pad_to_longest<'py>(
+    name: &str,
+    parts: &mut [Bound<'py, Lazy>],
+    constant: &Bound<'py, PyAny>,
+) -> PyResult<()> {
+    let (py, Some(first)) = (constant.py(), parts.first().map(Bound::get)) else { return Ok(()) };
+    let value = match plain_constant(first.chain.dtype(), Some(constant)) {
+        Some(value) => value,
+        None => function!(py, "_arguments", "one_constant")?
+            .call1((name, constant, first.numpy_dtype(py)))?
+            .extract()?,
+    };
+    let paddings =
+        paddings_to_longest("stack", parts.iter().map(|it| it.get().chain.shape())).during(name)?;
+    for (part, widths) in parts.iter_mut().zip(paddings) {
+        if widths.iter().any(|&(_, after)| after > 0) {
+            let pad = Operation::Pad { widths, mode: PadMode::Constant, value: value.clone() };
+            *part = Bound::new(py, Lazy::then(part, name, pad)?)?;
+        }
+    }
+    Ok(())
 }
 
 /// The bytes of the constant, if it is one Python number that the core converts just as NumPy does.
