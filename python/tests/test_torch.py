@@ -150,7 +150,8 @@ def test_a_wrapper_of_empty_is_not_trusted(torch, monkeypatch, change):
 
 
 def test_a_new_tensor_without_its_memory_is_refused(torch, monkeypatch):
-    x, empty = torch.ones(100), torch.empty
+    # The result of a plain tensor never comes from `torch.empty`, but a parameter's does.
+    x, empty = torch.nn.Parameter(torch.ones(100), requires_grad=False), torch.empty
     monkeypatch.setattr(torch, "empty", lambda *given, **named: shrunk(empty(*given, **named)))
     with pytest.raises(BufferError, match="8 bytes"):
         restride.copy(x)

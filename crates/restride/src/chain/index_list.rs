@@ -11,6 +11,8 @@ use crate::kernel::Indices;
 
 /// The values read at a time. They stay in the first-level cache.
 pub(crate) const BLOCK: usize = 256;
+/// Reading a list that is longer than this takes longer than planning an operation.
+pub(crate) const LONG_LIST: usize = 256;
 /// The most running sums that are kept of a list of counts.
 const MAX_SUMS: usize = 16 << 10;
 
@@ -70,13 +72,12 @@ impl IndexList {
     pub(crate) fn copied(&self) -> Result<Self> {
         let mut narrow = reserve::<i32>("take", self.len())?;
         let fits = self.try_for_blocks(0, |_, block| {
-            narrow.extend(block.iter().map(|&value| value as i32));
-            let excess = |&value: &isize| (value as i64).wrapping_sub(i32::MIN.into()) >> i32::BITS;
-            if block.iter().map(excess).fold(0, |bits, more| bits | more) == 0 {
-                Ok(())
-            } else {
-                Err(())
-            }
+            let mut excess = 0;
+            narrow.extend(block.iter().map(|&value| {
+                excess |= (value as i64).wrapping_sub(i32::MIN.into());
+                value as i32
+            }));
+            if excess >> i32::BITS == 0 { Ok(()) } else { Err(()) }
         });
         if fits.is_ok() {
             return Ok(Self::new(self.len(), Values::Narrow(narrow)));

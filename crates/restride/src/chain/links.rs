@@ -3,6 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
+use super::index_list::LONG_LIST;
 use super::operation::{Operation, PadMode, Shape};
 use crate::error::{Result, ensure};
 use crate::item::Dtype;
@@ -42,6 +43,8 @@ struct Last {
     shape: Shape,
     sources: usize,
     links: usize,
+    /// Whether it, or any link before it, has a long list of indices or counts.
+    has_long_list: bool,
 }
 
 enum Kind {
@@ -79,7 +82,13 @@ impl Chain {
         let shape = Shape::from_slice(layout.shape());
         count_items("chain", &shape)?;
         buffer_bytes("chain", &layout, dtype.size())?;
-        let last = Last { kind: Kind::Source(layout, address), shape, sources: 1, links: 1 };
+        let last = Last {
+            kind: Kind::Source(layout, address),
+            shape,
+            sources: 1,
+            links: 1,
+            has_long_list: false,
+        };
         Ok(Self { last: Arc::new(last), dtype })
     }
 
@@ -105,9 +114,12 @@ impl Chain {
     }
 
     fn with_link(&self, operation: Operation, shape: Shape, dtype: Dtype) -> Self {
+        let has_long_list = self.last.has_long_list
+            || matches!(&operation, Operation::Take { indices: list, .. } | Operation::Repeat { counts: list, .. } if list.len() > LONG_LIST);
         let (kind, Last { sources, links, .. }) =
             (Kind::Then(self.clone(), operation), &*self.last);
-        Self { last: Arc::new(Last { kind, shape, sources: *sources, links: links + 1 }), dtype }
+        let last = Last { kind, shape, sources: *sources, links: links + 1, has_long_list };
+        Self { last: Arc::new(last), dtype }
     }
 
     /// Reverses the order of the axes. It cannot fail, so the limit on links is left to the next
@@ -189,8 +201,9 @@ impl Chain {
         shape[axis] = size;
         check_shape(name, &shape)?;
         count_items(name, &shape)?;
+        let has_long_list = parts.iter().any(|part| part.last.has_long_list);
         let kind = Kind::Join { parts, axis, is_stack };
-        Ok(Self { last: Arc::new(Last { kind, shape, sources, links }), dtype })
+        Ok(Self { last: Arc::new(Last { kind, shape, sources, links, has_long_list }), dtype })
     }
 
     /// The shape of the result.
@@ -236,8 +249,13 @@ impl Chain {
     }
 
     /// The number of sources, operations and joins.
-    pub(crate) fn link_count(&self) -> usize {
+    pub(super) fn link_count(&self) -> usize {
         self.last.links
+    }
+
+    /// Whether working through it takes longer than so many plain links would.
+    pub(super) fn costs_more_than(&self, links: usize) -> bool {
+        self.last.links > links || self.last.has_long_list
     }
 }
 

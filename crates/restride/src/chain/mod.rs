@@ -6,7 +6,7 @@ mod operation;
 mod survey;
 
 pub use index_list::IndexList;
-pub(crate) use index_list::{BLOCK, Sums};
+pub(crate) use index_list::{BLOCK, LONG_LIST, Sums};
 pub(crate) use links::buffer_bytes;
 pub use links::{Chain, Link, paddings_to_longest};
 pub(crate) use operation::{Numbers, roll_shifts, shape_and_axis};

@@ -61,7 +61,7 @@ pub(crate) struct Survey<'a> {
 impl Chain {
     /// Whether a plan for one call takes one buffer for all the uses of a source.
     pub(crate) fn shares_sources(&self) -> bool {
-        self.link_count() > SHORT_LINKS
+        self.costs_more_than(SHORT_LINKS)
     }
 
     /// The source that each buffer of a plan for one call is for.
@@ -107,7 +107,7 @@ impl<'a> Survey<'a> {
 
     /// Whether the link is used several times, and too long to be worked through at each use.
     pub fn is_shared(&self, chain: &Chain) -> bool {
-        chain.link_count() > SHORT_LINKS / 4
+        chain.costs_more_than(SHORT_LINKS / 4)
             && self.uses.get(&chain.identity()).is_some_and(|uses| uses.count > 1)
     }
 }

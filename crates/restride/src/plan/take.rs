@@ -32,7 +32,7 @@ impl TakePass {
         destination: &Layout,
         options: Options,
     ) -> Option<Self> {
-        let node = Some(&nodes[root]).filter(|node| node.is_thin_take())?;
+        let node = Some(&nodes[root]).filter(|node| node.is_thin_list())?;
         let Kind::Along { input, axis, input_size, map: Map::Take(indices) } = &node.kind else {
             return None;
         };

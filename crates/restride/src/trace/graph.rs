@@ -9,7 +9,7 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 
 use super::along::Map;
-use crate::chain::{Chain, Link, Operation, Shape};
+use crate::chain::{Chain, LONG_LIST, Link, Operation, Shape};
 use crate::item::{Converter, Dtype};
 use crate::kernel::LINE;
 use crate::layout::{Axis, Layout, PerAxis};
@@ -150,13 +150,15 @@ impl Conversion {
 }
 
 impl Node {
-    /// Whether it is a take by a long list, of which each index moves too little to repay a pick.
-    pub fn is_thin_take(&self) -> bool {
-        const MIN_INDICES: usize = 256;
+    /// Whether it is a take or a repeat by a long list, of which each entry moves too little to
+    /// repay a pick.
+    pub fn is_thin_list(&self) -> bool {
         const MAX_ROWS: usize = 8;
-        let Kind::Along { axis, map: Map::Take(_), .. } = self.kind else { return false };
+        let Kind::Along { axis, map: Map::Take(_) | Map::Repeat(_), .. } = self.kind else {
+            return false;
+        };
         let rows = self.shape.iter().product::<usize>() / axis.size / axis.inner;
-        axis.size > MIN_INDICES
+        axis.size > LONG_LIST
             && rows <= MAX_ROWS
             && axis.inner.saturating_mul(self.item_size) < LINE
     }

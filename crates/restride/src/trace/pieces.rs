@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::request::{DIGIT, FROM, Flow, Loop, NUMBER, Picks, Point, Request, Slots, Stop, Tiled};
+use crate::chain::LONG_LIST;
 use crate::error::Error;
 use crate::layout::Axis;
 
@@ -10,8 +11,6 @@ use crate::layout::Axis;
 pub(crate) const MAX_PIECES: usize = 256;
 /// The most entries in the lists of picks of one request.
 const MAX_PICKS: usize = 32 << 10;
-/// A sketch reads no list that is longer than this.
-const MAX_SKETCHED_PICKS: usize = 256;
 /// A tile can be cut into this many thin pieces without losing its use of whole lines.
 const MAX_THIN_PIECES: usize = 32;
 
@@ -208,7 +207,7 @@ impl Pieces {
 
     /// Whether this is a sketch, and does not read the list that `along` would need.
     pub fn skips_list_of(&self, along: &Loop) -> bool {
-        let is_long = along.len > MAX_SKETCHED_PICKS || self.picks.len() + along.len > MAX_PICKS;
+        let is_long = along.len > LONG_LIST || self.picks.len() + along.len > MAX_PICKS;
         self.sketched_bytes.is_some() && (is_long || along.has_unread_picks())
     }
 

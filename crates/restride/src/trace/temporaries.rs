@@ -37,8 +37,8 @@ pub(crate) struct Budget {
     pub free_pieces: usize,
     /// One more for every so many bytes.
     pub piece_bytes: usize,
-    /// Whether a [thin take](Node::is_thin_take) is worth temporary arrays, to have a pass of its own.
-    pub isolates_takes: bool,
+    /// Whether a [thin list](Node::is_thin_list) is worth temporary arrays, to have a pass of its own.
+    pub isolates_lists: bool,
 }
 
 /// A box of a node's items that is to be written to a temporary array.
@@ -60,8 +60,8 @@ struct Demand {
     /// Whether other items are asked for too, which the sketch did not follow.
     is_sample: bool,
     last_reader: NodeId,
-    /// Whether a thin take that is a pass of its own reads much of the node.
-    is_taken: bool,
+    /// Whether a thin list that is a pass of its own reads much of the node.
+    is_under_list: bool,
     /// How many alike parts the node stands for. It is 0 if nothing reads the node.
     parts: usize,
 }
@@ -77,7 +77,7 @@ pub(crate) fn nodes_to_store(
     demands.push(Demand {
         requests: vec![whole.clone()],
         is_sample: false,
-        is_taken: false,
+        is_under_list: false,
         last_reader: NodeId::MAX,
         parts: 1,
     });
@@ -89,14 +89,16 @@ pub(crate) fn nodes_to_store(
             continue;
         }
         let is_modest = count_of(node).saturating_mul(node.item_size) <= MODEST_BYTES;
-        let may_isolate = budget.isolates_takes && is_modest && demand.parts == 1;
-        let is_take = may_isolate
-            && node.is_thin_take()
-            && items_of(&demand.requests) > count_of(node) / 4 * 3;
+        let may_isolate = budget.isolates_lists && is_modest && demand.parts == 1;
+        let is_list = may_isolate
+            && node.is_thin_list()
+            && items_of(&demand.requests) > count_of(node) / 5 * 2;
         let is_isolated = match node.kind {
             Kind::Source(_) => false,
-            _ => may_isolate && demand.is_taken || is_take && id + 1 < nodes.len(),
+            _ => may_isolate && demand.is_under_list || is_list && id + 1 < nodes.len(),
         };
+        // Such a pass works only on a whole node.
+        demand.is_sample |= is_isolated;
         if is_isolated || !sketch.follow(node, &demand.requests)? {
             if let Some(store) = sketch.box_to_store(id, node, &demand, whole.item_count())
                 && sketch.follow(node, &[store.request(node.item_size)?])?
@@ -113,7 +115,7 @@ pub(crate) fn nodes_to_store(
             let below = &mut demands[input];
             below.is_sample |= demand.is_sample || sketch.pieces.is_sample;
             below.last_reader = below.last_reader.max(demand.last_reader);
-            below.is_taken |= is_take && count_of(&nodes[input]) / 2 <= count_of(node);
+            below.is_under_list |= is_list && count_of(&nodes[input]) / 2 <= count_of(node);
             below.parts = demand.parts * parts;
         }
         for (input, request) in sketch.asked.drain(..) {
