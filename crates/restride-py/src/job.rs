@@ -240,6 +240,6 @@ impl Job {
                 Layout::dense(shape, self.order).and_then(|it| it.in_bytes(size)).during(name)?
             }
         };
-        Ok(chain.plan_into(&target, self.options()).during(name)?.to_string())
+        Ok(Plan::for_one_call(chain, &target, self.options()).during(name)?.to_string())
     }
 }

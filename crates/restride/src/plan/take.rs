@@ -25,7 +25,7 @@ pub(crate) struct TakePass {
 
 impl TakePass {
     /// The pass that writes all of `root` under `destination`, if that is such a take and each of
-    /// its indices moves one unit in each of a few rows.
+    /// its indices moves one unit in each row.
     pub fn of(
         nodes: &[Node],
         root: NodeId,
@@ -41,7 +41,9 @@ impl TakePass {
         let (from, (rows, from_row)) = steps(source.digits.clone(), unit, *input_size)?;
         let (to, (_, to_row)) = steps(merge_axes(destination.axes()), unit, axis.size)?;
         let ((buffer, base), unit) = (source.starts[0], axis.inner * node.item_size);
-        Some(Self {
+        // Rows are taken one after another, which wastes the lines that they share.
+        let are_apart = |along: isize, row: isize| rows == 1 || row == 0 || row.abs() > along.abs();
+        (are_apart(from, from_row) && are_apart(to, to_row)).then(|| Self {
             indices: indices.clone(),
             buffer,
             starts: (base, destination.base() as isize),

@@ -9,6 +9,7 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 
 use super::along::Map;
+use super::pieces::MAX_PICKS;
 use crate::chain::{Chain, LONG_LIST, Link, Operation, Shape};
 use crate::item::{Converter, Dtype};
 use crate::kernel::LINE;
@@ -153,13 +154,14 @@ impl Node {
     /// Whether it is a take or a repeat by a long list, of which each entry moves too little to
     /// repay a pick.
     pub fn is_thin_list(&self) -> bool {
+        // More rows share the cost of each pick, unless the list is too long to pick in one go.
         const MAX_ROWS: usize = 8;
         let Kind::Along { axis, map: Map::Take(_) | Map::Repeat(_), .. } = self.kind else {
             return false;
         };
         let rows = self.shape.iter().product::<usize>() / axis.size / axis.inner;
         axis.size > LONG_LIST
-            && rows <= MAX_ROWS
+            && (rows <= MAX_ROWS || axis.size > MAX_PICKS)
             && axis.inner.saturating_mul(self.item_size) < LINE
     }
 

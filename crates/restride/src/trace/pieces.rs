@@ -10,7 +10,7 @@ use crate::layout::Axis;
 /// The most pieces that one request is cut into, which bounds the memory that they take.
 pub(crate) const MAX_PIECES: usize = 256;
 /// The most entries in the lists of picks of one request.
-const MAX_PICKS: usize = 32 << 10;
+pub(super) const MAX_PICKS: usize = 32 << 10;
 /// A tile can be cut into this many thin pieces without losing its use of whole lines.
 const MAX_THIN_PIECES: usize = 32;
 
