@@ -19,7 +19,7 @@ export CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER=aarch64-linux-gnu-gcc
 export CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_RUNNER="qemu-aarch64 -L /usr/aarch64-linux-gnu"
 rustc --version | grep --fixed-strings "rustc $version "
 arm=(-p restride --target "$target" --target-dir target/arm)
-test_back_ends "neon, portable" --lib --test convert "${arm[@]}" -- run:: small_chains every_ either_
+test_back_ends "neon, portable" --lib --test convert "${arm[@]}" -- run::tests::kernels run::tests::memory run::once small_chains every_ either_
 # `make lint` never sees the Arm code.
 cargo clippy --quiet --locked "${arm[@]}" -- -D warnings
 

@@ -1,6 +1,5 @@
 //! A chain of operations from some sources, in the form that is best cut into blocks.
 
-use std::collections::HashSet;
 use std::sync::Arc;
 
 use restride::internal::ChainExt;
@@ -9,8 +8,11 @@ use restride::{Chain, Dtype, Factor, Layout, Operation};
 use crate::boxes::{Chunks, Grain};
 use crate::error::Result;
 
-/// Each padded axis triples the pieces of a block, and each rolled axis doubles them.
-const MAX_BROKEN_AXES: usize = 6;
+/// A join of more parts is judged as if it were one array, since following each takes memory.
+const MAX_FOLLOWED_PARTS: usize = 256;
+/// A temporary file that spares a pass its pieces has at most this many times the items of the
+/// sources or of the result.
+const MAX_GROWTH: usize = 4;
 
 #[derive(Clone)]
 pub(crate) struct Origin {
@@ -91,24 +93,40 @@ impl Route {
         Ok(self.operations.iter().cloned().try_fold(joined, |chain, next| chain.then(next))?)
     }
 
-    /// If it pads or rolls too many axes for one pass: the part that one can take, and the rest.
+    /// If one pass would break into too many pieces: the part that one can take, and the rest.
     pub(super) fn split_if_too_many_pieces(&self) -> Result<Option<(Self, Vec<Operation>)>> {
+        if self.operations.is_empty() {
+            return Ok(None);
+        }
         let mut head = Self { operations: Vec::new(), ..self.clone() };
-        let (mut chain, mut broken) = (head.chain()?, HashSet::new());
+        let mut chain = head.chain()?;
+        if self.origins.len() > MAX_FOLLOWED_PARTS {
+            chain = Chain::dense(chain.shape(), chain.dtype())?;
+        }
+        let whole =
+            self.operations.iter().cloned().try_fold(chain.clone(), |it, next| it.then(next))?;
+        if !whole.shatters()? {
+            return Ok(None);
+        }
+        let items = |chain: &Chain| chain.shape().iter().product::<usize>();
+        let most_items = items(&chain).max(items(&whole)).saturating_mul(MAX_GROWTH);
         for (done, operation) in (1..).zip(&self.operations) {
             let mut singles = on_single_axes(operation, chain.shape().len()).into_iter();
-            while let Some((axis, single)) = singles.next() {
-                broken.extend(axis);
-                if broken.len() > MAX_BROKEN_AXES {
-                    let rest = [single].into_iter().chain(singles.map(|(_, single)| single));
+            while let Some(single) = singles.next() {
+                let (longer, does_work) = (
+                    chain.then(single.clone())?,
+                    head.join.is_some() || !head.operations.is_empty(),
+                );
+                if does_work && items(&chain) <= most_items && longer.shatters()? {
+                    let rest = [single].into_iter().chain(singles);
                     return Ok(Some((
                         head,
                         rest.chain(self.operations[done..].to_vec()).collect(),
                     )));
                 }
                 head.operations.push(single);
+                chain = longer;
             }
-            chain = chain.then(operation.clone())?;
         }
         Ok(None)
     }
@@ -181,26 +199,26 @@ impl Route {
     }
 }
 
-/// A pad or a roll as one for each axis that it changes. Any other operation is itself, with no axis.
-fn on_single_axes(operation: &Operation, rank: usize) -> Vec<(Option<usize>, Operation)> {
+/// A pad or a roll as one for each axis that it changes. Any other operation is itself.
+fn on_single_axes(operation: &Operation, rank: usize) -> Vec<Operation> {
     match operation {
         Operation::Pad { widths, mode, value } => {
             let single = |(axis, &width): (usize, &(usize, usize))| {
                 let widths = (0..rank).map(|at| if at == axis { width } else { (0, 0) }).collect();
-                (Some(axis), Operation::Pad { widths, mode: *mode, value: value.clone() })
+                Operation::Pad { widths, mode: *mode, value: value.clone() }
             };
             let all = widths.iter().cycle().take(rank).enumerate();
             all.filter(|(_, width)| **width != (0, 0)).map(single).collect()
         }
         Operation::Roll { shifts, axes: Some(axes) } => {
-            let single = |(&shift, &axis): (&isize, &isize)| {
-                let roll = Operation::Roll { shifts: vec![shift], axes: Some(vec![axis]) };
-                (restride::internal::resolve_axis(axis, rank).ok(), roll)
+            let single = |(&shift, &axis): (&isize, &isize)| Operation::Roll {
+                shifts: vec![shift],
+                axes: Some(vec![axis]),
             };
             let all =
                 shifts.iter().cycle().zip(axes.iter().cycle()).take(shifts.len().max(axes.len()));
             all.filter(|(shift, _)| **shift != 0).map(single).collect()
         }
-        _ => vec![(None, operation.clone())],
+        _ => vec![operation.clone()],
     }
 }

@@ -186,3 +186,17 @@ fn a_chunk_that_cannot_fit_is_refused_with_a_budget_that_does() {
     assert!(planned(&route, &goal, budget * MIB).is_ok(), "{message}");
     assert!(planned(&route, &goal, (budget - 4) * MIB).is_err(), "{message}");
 }
+
+#[test]
+fn a_roll_on_each_side_of_a_reshape_takes_one_pass_at_any_size() {
+    let roll = |shifts, axes| Roll { shifts, axes };
+    let chain = [roll(vec![1], None), Reshape(vec![-1, 4]), roll(vec![1], Some(vec![1]))];
+    assert_eq!(flat(&[1 << 36], 2, &chain, MIB).len(), 1);
+}
+
+#[test]
+fn transposes_that_would_shatter_go_through_temporary_files() {
+    let turns = vec![[Reshape(vec![625, 1600]), Permute(vec![1, 0])]; 10].concat();
+    let passes = flat(&[1000, 1000], 4, &turns, 256 * MIB);
+    assert!((2..=10).contains(&passes.len()), "{} passes", passes.len());
+}
