@@ -274,3 +274,16 @@ def test_a_part_that_is_used_many_times_is_read_as_one_source():
         [[None, None, 2], [3, 4, 5]],
         [[5, 3, 4], [2, 0, 1]],
     ]
+
+
+@pytest.mark.parametrize("flips", range(26, 32))
+def test_records_with_gaps_may_share_a_part(flips):
+    table = np.zeros(70_000, "i4,i4,i4")
+    table["f0"] = np.arange(len(table))
+    part = restride.lazy(table[["f0", "f2"]])
+    chain = restride.Lazy.concatenate([part, part], dtype=part.dtype)
+    for _ in range(flips):
+        chain = chain.flip(0)
+    out = np.ones(2 * len(table), table.dtype)
+    restride.copy(chain, out=out[["f0", "f2"]])
+    assert (out["f0"] == np.tile(table["f0"], 2)[:: (-1) ** flips]).all() and out["f1"].all()

@@ -6,8 +6,9 @@ use numpy::{PyArrayDescrMethods, PyUntypedArray};
 use pyo3::exceptions::PyValueError;
 use pyo3::intern;
 use pyo3::prelude::*;
-use restride::internal::{ChainExt, Link, PlanExt};
+use restride::internal::{ByIdentity, ChainExt, Link, PlanExt};
 use restride::{Chain, Layout, Operation, Options, Order, Plan, Slice};
+use smallvec::SmallVec;
 
 use crate::arguments;
 use crate::array::{Address, NdArray, Strided, allocate};
@@ -21,6 +22,9 @@ use crate::records::Fields;
 
 /// Records with gaps are made this many bytes at a time, and their fields then copied to `out`.
 const BAND_BYTES: usize = 1 << 20;
+
+/// The identity of a source, and the address of its position 0.
+type Origin = (usize, Address);
 
 /// A call of one of the copying functions, apart from its arrays and its operation.
 #[derive(Clone, Copy)]
@@ -95,7 +99,7 @@ impl Job {
             else {
                 return Ok(None);
             };
-            origins.push(origin);
+            origins.push((source.chain.identity(), origin));
             storages.push(storage);
         }
         let Some(result) = plain_tensor::allocate(dtype.bind(py), chain.shape())? else {
@@ -125,13 +129,20 @@ impl Job {
         Ok(items)
     }
 
-    /// Writes the result of `chain` to `target`. `origins` has the address of position 0 of each
+    /// Writes the result of `chain` to `target`. `origins` has an entry for each
     /// source, and the caller keeps the sources alive.
-    fn write(&self, chain: &Chain, origins: &[Address], target: &Strided<'_, '_>) -> PyResult<()> {
+    fn write(&self, chain: &Chain, origins: &[Origin], target: &Strided<'_, '_>) -> PyResult<()> {
         let plan = Plan::for_one_call(chain, &target.layout, self.options()).during(self.name)?;
         let to = target.origin;
         let run = || {
-            let from: Vec<_> = origins.iter().map(|origin| origin.get().cast_const()).collect();
+            // A band of a chain has more links than the whole, and so may be the first to share them.
+            let (has_repeats, mut seen) =
+                (plan.source_count() < origins.len(), ByIdentity::default());
+            let distinct = origins
+                .iter()
+                .filter(|(source, _)| !has_repeats || seen.insert(*source, ()).is_none());
+            let from: SmallVec<[_; 8]> =
+                distinct.map(|(_, origin)| origin.get().cast_const()).collect();
             // SAFETY: each source has the layout that the chain has for it, and the plan reads no
             // other page. The target may be written, and other threads must leave them alone.
             unsafe { plan.run_raw_lists(&from, &[to.get()]) }
@@ -144,7 +155,7 @@ impl Job {
     /// copied from there. `layout` is the part of the target to write.
     fn write_fields(
         &self,
-        (chain, origins): (&Chain, &[Address]),
+        (chain, origins): (&Chain, &[Origin]),
         (target, layout): (&Strided<'_, '_>, &Layout),
         fields: &Fields,
         most_bytes: usize,
@@ -208,7 +219,7 @@ impl Job {
                 None => source.array(py)?.cast_into_exact()?,
             };
             let items = self.unchanged(source, &array)?;
-            origins.push(items.origin);
+            origins.push((source.chain.identity(), items.origin));
             overlaps |= fields.is_some() && items.may_overlap(&target);
         }
         match &fields {

@@ -35,7 +35,9 @@ fn are_same(one: &Chain, other: &Chain) -> bool {
                 ),
                 _,
             ) if list.len() > MAX_INDICES || list.is_read_in_place() => false,
-            (Link::Then(_, operation), Link::Then(_, other)) => operation == other,
+            (Link::Then(input, operation), Link::Then(other_input, other)) => {
+                input.dtype() == other_input.dtype() && operation == other
+            }
             (Link::Stack(parts, axis), Link::Stack(others, other_axis))
             | (Link::Concatenate(parts, axis), Link::Concatenate(others, other_axis)) => {
                 (axis, parts.len()) == (other_axis, others.len())
