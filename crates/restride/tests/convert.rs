@@ -324,11 +324,7 @@ fn check_care(from: Dtype, to: Dtype, choices: Choices, [marker, gap]: [u64; 2],
         let chain = Chain::dense([values.len()], from).unwrap().then(astype).unwrap();
         let (bytes, mut got) =
             (to_bytes(values, from.size(), from.byte_order()), vec![0; values.len() * to.size()]);
-        chain
-            .plan(Options::new().backend(backend))
-            .unwrap()
-            .run_bytes(&[&bytes], &mut got)
-            .unwrap();
+        chain.plan(Options::new().backend(backend)).unwrap().run_bytes(&bytes, &mut got).unwrap();
         let case = || format!("{from} {:x?} to {to}, {choices:?}, {backend}", values.first());
         assert!(got == to_bytes(&expected, to.size(), to.byte_order()), "{}", case());
         assert_eq!(alarms.map(|it| it.is_raised()), raised, "{}", case());
