@@ -418,7 +418,7 @@ fn twelve_padded_and_rolled_axes_go_through_stages() {
     let roll = Operation::Roll { shifts: vec![1], axes: Some((0..12).collect()) };
     let conversion = Conversion::new(&source, &target).raw(RawFormat::new(item_type(1), [2; 12]));
     let conversion = conversion.then(roll.clone()).then(pad.clone());
-    assert!(conversion.explain().unwrap().contains("passes: 4"));
+    assert!(conversion.explain().unwrap().contains("pass 2: to a temporary file"));
     conversion.run().unwrap();
     let chain = Chain::dense([2; 12], Number::U8).unwrap().then(roll).unwrap().then(pad).unwrap();
     assert!(std::fs::read(&target).unwrap() == made(&chain, &[&items]).1);

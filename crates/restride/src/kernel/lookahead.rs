@@ -20,12 +20,12 @@ impl<'a> Lookahead<'a> {
         Self { tile, lines: lines.iter() }
     }
 
-    /// Fetches the next line.
+    /// Fetches the next line, and says whether there was one.
     #[inline(always)]
-    pub fn step(&mut self) {
-        if let Some(&line) = self.lines.next() {
-            prefetch((self.tile + line).pointer());
-        }
+    pub fn step(&mut self) -> bool {
+        let Some(&line) = self.lines.next() else { return false };
+        prefetch((self.tile + line).pointer());
+        true
     }
 
     /// How many lines are left.

@@ -163,10 +163,7 @@ impl Outlet {
         let (to, carry) =
             (std::mem::replace(end, end.plus(len)), (Address::of(line.0.as_mut_ptr()), line_end));
         let (mut lookahead, per_line) = (Lookahead::new(Address(0), &ahead[*fetched..]), *per_line);
-        let fetch = || {
-            lookahead.step();
-            (1..per_line).for_each(|_| lookahead.step());
-        };
+        let fetch = || lookahead.step() && (1..per_line).all(|_| lookahead.step());
         // SAFETY: the conditions are the same, and only `stream_row` has written the carry.
         unsafe {
             match is_cached {

@@ -11,6 +11,7 @@ use super::address::Address;
 use super::cache::LINE;
 use super::fragments::Fragments;
 use super::lookahead::Lookahead;
+use super::register::LANE;
 use super::vector::Vector;
 
 /// # Safety
@@ -69,7 +70,7 @@ pub(super) unsafe fn continue_row<V: Vector>(
 }
 
 /// Streams the lines that these `len` bytes finish, and carries the rest. It calls `fetch` once
-/// for each line. Unless it `STREAMS`, the lines get ordinary stores.
+/// for each line, until that has nothing left to fetch. Unless it `STREAMS`, the lines get ordinary stores.
 ///
 /// # Safety
 ///
@@ -83,7 +84,7 @@ pub(super) unsafe fn stream_row<V: Vector, const STREAMS: bool>(
     len: usize,
     (carry, carry_end): (Address, &mut Address),
     fragments: &mut Fragments,
-    mut fetch: impl FnMut(),
+    mut fetch: impl FnMut() -> bool,
 ) {
     let before = to.0 % LINE;
     // From here on, offsets count from the start of the first line.
@@ -118,11 +119,12 @@ pub(super) unsafe fn stream_row<V: Vector, const STREAMS: bool>(
             }
             at = LINE;
         }
+        while at + LINE <= end && fetch() {
+            put_line::<V, STREAMS>(from.plus(at), line.plus(at));
+            at += LINE;
+        }
         while at + LINE <= end {
-            fetch();
-            for start in vectors() {
-                put::<V, STREAMS>(V::load(from.plus(at + start)), line.plus(at + start));
-            }
+            put_line::<V, STREAMS>(from.plus(at), line.plus(at));
             at += LINE;
         }
         if at < end {
@@ -140,4 +142,24 @@ pub(super) unsafe fn stream_row<V: Vector, const STREAMS: bool>(
 unsafe fn put<V: Vector, const STREAMS: bool>(vector: V, to: Address) {
     // SAFETY: those are the conditions of both stores.
     unsafe { if STREAMS { vector.stream(to) } else { vector.store(to) } }
+}
+
+/// Loads the whole line first, so that its stores follow one another closely.
+///
+/// # Safety
+///
+/// The CPU has `V`. A line can be read at `from`, and `to` is a line that can be written.
+#[inline(always)]
+unsafe fn put_line<V: Vector, const STREAMS: bool>(from: Address, to: Address) {
+    // SAFETY: each vector lies within the line on both sides.
+    unsafe {
+        let mut vectors = [V::load(from); LINE / LANE];
+        let vectors = &mut vectors[..LINE / V::BYTES];
+        for (nth, vector) in vectors.iter_mut().enumerate().skip(1) {
+            *vector = V::load(from.plus(nth * V::BYTES));
+        }
+        for (nth, &vector) in vectors.iter().enumerate() {
+            put::<V, STREAMS>(vector, to.plus(nth * V::BYTES));
+        }
+    }
 }

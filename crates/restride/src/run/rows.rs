@@ -180,19 +180,25 @@ pub(super) unsafe fn convert_row(
         }
         return;
     }
+    // The converter copies this with wide loads. If it were put together anew for each chunk, those
+    // would wait until the last chunk's streaming stores had reached memory.
+    let mut factors = Factors { scale, bias, vary };
+    let factors = std::hint::black_box(&mut factors);
     while done < row.items {
         count = count.min(row.items - done);
-        let phase = if vary { done % period_of(row) * size } else { 0 };
+        if vary {
+            let phase = done % period_of(row) * size;
+            (factors.scale, factors.bias) = (scale.wrapping_add(phase), bias.wrapping_add(phase));
+        }
         // SAFETY: the chunk lies within the row, and fits the converter and the streamer. The
         // tables hold a chunk past any phase, or the whole row. The first chunk has a line or more.
         unsafe {
-            let factors = Factors { scale: scale.add(phase), bias: bias.add(phase), vary };
             let (from, to) = (from.add(done * row.from_size), to.add(done * row.to_size));
             match &mut streamer {
-                None => converter.run(from, to, count, factors, chunks),
+                None => converter.run(from, to, count, *factors, chunks),
                 Some(Streamer { outlet, chunk }) => {
                     let converted = chunk.as_mut_ptr().add(1).cast();
-                    converter.run(from, converted, count, factors, chunks);
+                    converter.run(from, converted, count, *factors, chunks);
                     outlet.write::<true>((converted, count * row.to_size), to, &[0]);
                 }
             }
