@@ -33,6 +33,7 @@ __all__ = [
     "from_new_tensor",
     "from_storage",
     "info",
+    "know_plain_tensors",
     "know_tensors",
     "lazy",
     "new_source",
