@@ -141,7 +141,10 @@ def test_a_wrapper_of_empty_is_not_trusted(torch, monkeypatch, change):
     x, empty = torch.arange(60_000.0).reshape(200, 300), torch.empty
     monkeypatch.setattr(torch, "empty", lambda *given, **named: change(empty(*given, **named)))
     for _ in range(3):  # The third call takes a remembered plan.
+        with torch.device("cpu"):
+            under_a_mode = restride.transpose(x)
         for result, expected in [
+            (under_a_mode, x.T),
             (restride.transpose(x), x.T),
             (restride.roll(x, 1, 0), x.roll(1, 0)),
             (restride.copy(restride.view(x), order="F"), x),
@@ -150,10 +153,11 @@ def test_a_wrapper_of_empty_is_not_trusted(torch, monkeypatch, change):
 
 
 def test_a_new_tensor_without_its_memory_is_refused(torch, monkeypatch):
-    # The result of a plain tensor never comes from `torch.empty`, but a parameter's does.
-    x, empty = torch.nn.Parameter(torch.ones(100), requires_grad=False), torch.empty
+    x, empty = torch.ones(100), torch.empty
     monkeypatch.setattr(torch, "empty", lambda *given, **named: shrunk(empty(*given, **named)))
-    with pytest.raises(BufferError, match="8 bytes"):
+    assert torch.equal(restride.copy(x), x)
+    # Only under a mode, such as a default device, does a result come from `torch.empty`.
+    with torch.device("cpu"), pytest.raises(BufferError, match="8 bytes"):
         restride.copy(x)
 
 
