@@ -59,7 +59,8 @@ def append(arguments: argparse.Namespace, folder: Path) -> None:
             sys.exit("the result of restride is wrong")
         subprocess.run([restride, *shorten], check=True)
     contest.print_table("Adding a month to ten years", arguments, runs, digits=3)
-    contest.print_targets(arguments, runs, ["the month alone"], 2)
+    for rival in list(commands)[1:]:
+        contest.print_targets(arguments, runs, [rival], 2)
 
 
 def main() -> None:

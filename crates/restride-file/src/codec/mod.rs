@@ -13,6 +13,7 @@ mod strings;
 use std::io::{self, Read};
 
 use flate2::bufread::{GzEncoder, MultiGzDecoder, ZlibDecoder, ZlibEncoder};
+use zstd::zstd_safe::CParameter;
 
 use crate::error::{Result, ensure, fault};
 use crate::io::Buffer;
@@ -63,6 +64,18 @@ pub(crate) fn bound(size: usize) -> usize {
 pub(crate) fn room_for(codecs: &[Codec], size: usize) -> usize {
     // A string's length takes no more than its item, and nor does its UTF-8.
     bound(if let [Codec::Strings(_), ..] = codecs { size.saturating_mul(2) } else { size })
+}
+
+/// zstd's usual level is set for text. In arrays, tables of half the size stay in the cache and find
+/// nearly as much, and a match of five bytes among wide items is chance. A setting of 0 is zstd's own.
+fn zstd_tuning(level: i32, item_size: usize) -> [CParameter; 3] {
+    let usual = |setting: u32| if matches!(level, 0 | 3) { setting } else { 0 };
+    let shortest = if item_size >= 4 { 6 } else { 0 };
+    [
+        CParameter::HashLog(usual(16)),
+        CParameter::ChainLog(usual(15)),
+        CParameter::MinMatch(usual(shortest)),
+    ]
 }
 
 /// What zstd allocates to compress. Its tables grow with the level, but never far past the input.
@@ -219,11 +232,16 @@ impl Workspace {
     }
 
     /// Applies `codecs` to the first `size` bytes of the first buffer, which has [`room_for`] them.
-    pub(crate) fn encode(&mut self, codecs: &[Codec], size: usize) -> Result<&[u8]> {
+    pub(crate) fn encode(
+        &mut self,
+        codecs: &[Codec],
+        size: usize,
+        item_size: usize,
+    ) -> Result<&[u8]> {
         let (mut length, room) = (size, room_for(codecs, size));
         for &codec in codecs {
             self.buffers[1].sized(room)?;
-            length = self.apply(codec, length, room).map_err(|cause| {
+            length = self.apply(codec, length, room, item_size).map_err(|cause| {
                 fault!(Format, "{} cannot encode a chunk: {cause}", codec.name())
             })?;
             self.buffers.swap(0, 1);
@@ -231,7 +249,13 @@ impl Workspace {
         Ok(self.buffers[0].sized(length)?)
     }
 
-    fn apply(&mut self, codec: Codec, length: usize, room: usize) -> io::Result<usize> {
+    fn apply(
+        &mut self,
+        codec: Codec,
+        length: usize,
+        room: usize,
+        item_size: usize,
+    ) -> io::Result<usize> {
         let [input, output] = &mut self.buffers;
         let input = &*input.sized(length).map_err(io::Error::other)?;
         let output = output.sized(room).map_err(io::Error::other)?;
@@ -255,6 +279,9 @@ impl Workspace {
             Codec::Zstd { level, has_checksum } => {
                 let encoder = self.zstd_encoder.get_or_insert_default();
                 encoder.set_compression_level(level)?;
+                for parameter in zstd_tuning(level, item_size) {
+                    encoder.set_parameter(parameter)?;
+                }
                 encoder.include_checksum(has_checksum.unwrap_or(true))?;
                 encoder.compress_to_buffer(input, output)
             }

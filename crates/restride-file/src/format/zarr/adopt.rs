@@ -94,6 +94,12 @@ impl NewArray {
         item.resize(metadata.description.item_type().size(), 0);
         let items = &mut workspace.buffers[0].sized(metadata.room())?[..metadata.chunk_bytes];
         items.chunks_mut(item.len()).for_each(|place| place.copy_from_slice(&item));
-        workspace.encode(&metadata.storage.codecs, metadata.chunk_bytes).map(<[u8]>::to_vec)
+        workspace
+            .encode(
+                &metadata.storage.codecs,
+                metadata.chunk_bytes,
+                metadata.description.item_type().size(),
+            )
+            .map(<[u8]>::to_vec)
     }
 }

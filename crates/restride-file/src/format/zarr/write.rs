@@ -244,7 +244,7 @@ impl Sink for Filling<'_> {
             {
                 return Ok(());
             }
-            self.store(&place, workspace.encode(&storage.codecs, *chunk_bytes)?)
+            self.store(&place, workspace.encode(&storage.codecs, *chunk_bytes, item_size)?)
         })
     }
 }
