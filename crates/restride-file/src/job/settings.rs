@@ -1,5 +1,6 @@
 //! All that was asked of a conversion.
 
+use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
@@ -27,6 +28,10 @@ pub(crate) enum Place {
     /// Only a source.
     Objects(Arc<Collection>),
 }
+
+// Only our own front end gives objects, and it passes a panic on.
+impl UnwindSafe for Place {}
+impl RefUnwindSafe for Place {}
 
 #[derive(Clone, Debug)]
 pub(crate) struct Settings {

@@ -3,6 +3,7 @@
 use std::convert::Infallible;
 use std::fmt;
 use std::ops::Range;
+use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::sync::{Arc, OnceLock};
 
 use crate::allocate::{filled, reserve};
@@ -23,6 +24,10 @@ type Reader = dyn Fn(usize, &mut [isize]) + Send + Sync;
 /// [`Repeat`](crate::Operation::Repeat). Collect one, or convert a `Vec`. Clones share the values.
 #[derive(Clone)]
 pub struct IndexList(Arc<List>);
+
+// Its values never change, so a panic cannot leave them half made.
+impl UnwindSafe for IndexList {}
+impl RefUnwindSafe for IndexList {}
 
 struct List {
     len: usize,
