@@ -14,14 +14,15 @@ pub fn scratch() -> tempfile::TempDir {
 
 /// Each array that can be read must come unchanged through a target of this extension.
 pub fn check(source: &Path, folder: &Path, extension: &str) {
-    let Ok(arrays) = Inspection::new(source).arrays() else { return };
+    let Ok(arrays) = Inspection::new(source).unscaled(true).arrays() else { return };
     let (copy, raw) = (folder.join("copy").with_extension(extension), folder.join("items.raw"));
     for array in arrays.into_iter().flat_map(|(_, array)| array).take(3) {
         if array.data_bytes() > MAX_BYTES {
             continue;
         }
         let from_source = |target: &Path| {
-            let conversion = Conversion::new(source, target).memory(16 << 20).threads(1);
+            let conversion =
+                Conversion::new(source, target).unscaled(true).memory(16 << 20).threads(1);
             array.name().into_iter().fold(conversion, Conversion::array).overwrite(true).run()
         };
         let Ok(read) = from_source(&raw) else { continue };
@@ -29,7 +30,9 @@ pub fn check(source: &Path, folder: &Path, extension: &str) {
         let items = std::fs::read(&raw).unwrap();
         assert_eq!(items.len() as u64, array.data_bytes());
         match from_source(&copy) {
-            Ok(_) => Conversion::new(&copy, &raw).threads(1).run().map(drop).unwrap(),
+            Ok(_) => {
+                Conversion::new(&copy, &raw).unscaled(true).threads(1).run().map(drop).unwrap()
+            }
             // A format may lack the type, or refuse the name.
             Err(error) => assert_ne!(error.kind(), ErrorKind::Layout, "{error}"),
         }

@@ -287,3 +287,10 @@ def test_processes_add_a_month_onto_the_store_itself():
         restride.convert(["in.zarr", "month.zarr"], "in.zarr", join, **options)
     assert files("in.zarr") == files("alone.zarr")
     assert np.array_equal(values("in.zarr", "rain"), np.r_[RAIN, RAIN], equal_nan=True)
+
+
+def test_a_scan_is_turned():
+    items = np.arange(24, dtype="i2").reshape(2, 3, 4)
+    restride.convert(items, "scan.nii", dims=["x", "y", "z"], spacing={"z": "2mm"})
+    restride.convert("scan.nii", "out.npy", ("orient", "SAL"))
+    assert np.array_equal(np.load("out.npy"), items[::-1].T)

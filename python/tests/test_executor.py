@@ -193,3 +193,17 @@ def test_a_store_that_loses_a_chunk_meanwhile_is_an_error():
     with Deleting(1) as executor, pytest.raises(OSError, match="maps.zarr: it was changed"):
         restride.convert("maps.zarr", "new.zarr", ("flip", 1), executor=executor)
     assert not os.path.exists("new.zarr")
+
+
+def test_workers_write_the_finest_level_of_an_image():
+    items = np.random.default_rng(0).integers(200, size=(40, 2, 30), dtype="u1")
+    np.save("in.npy", items)
+    options = {"dims": ["y", "c", "x"], "spacing": {"y": "2um", "x": 3}, "pyramid": True}
+    options["chunks"] = {"y": 16, "x": 16}
+    restride.convert("in.npy", "alone.ome.zarr", **options)
+    with ThreadPoolExecutor(2) as executor:
+        restride.convert("in.npy", "shared.ome.zarr", executor=executor, **options)
+    for level, shape in enumerate([(2, 40, 30), (2, 20, 15), (2, 10, 8)]):
+        assert_same(load(f"shared.ome.zarr/{level}"), load(f"alone.ome.zarr/{level}"))
+        assert load(f"shared.ome.zarr/{level}").shape == shape
+    assert_same(load("shared.ome.zarr/0"), items.swapaxes(0, 1))

@@ -222,6 +222,45 @@ def test_a_level_and_a_scan_keep_their_grids(version):
     assert_array_equal(nibabel.load("back.nii").affine, scan.affine)
 
 
+def test_a_grid_outlasts_its_coordinates():
+    metadata = {"axes": "ZYX", "spacing": 3, "unit": "um"}
+    tifffile.imwrite("in.tif", PIXELS[0], imagej=True, resolution=(4, 2), metadata=metadata)
+    restride("convert in.tif out.ome.zarr --slice z=1:2 --stretch y=2 --pad x=2 --pad-mode edge")
+    assert_array_equal(Image().grids[0], [[3, 0.25, 0.25], [3, -0.125, -0.5]])
+
+
+def test_a_spacing_keeps_a_coarse_label_on_its_image():
+    image(3)
+    cells = zarr.open_group("in.ome.zarr/labels/cells", mode="w")
+    sampled(cells, PIXELS[0], "zyx", 4, 3, **{"image-label": {}})
+    [scales] = cells.attrs["ome"]["multiscales"]
+    scales["datasets"].pop(0)
+    describe(cells, 3, multiscales=[scales], **{"image-label": {}})
+    del cells["0"]
+    restride("convert in.ome.zarr coarse.ome.zarr --drop 2 --slice x=4:")
+    restride("convert coarse.ome.zarr out.ome.zarr --spacing x=0.25um")
+    for path in ["", "/labels/cells"]:
+        assert_array_equal(
+            Image(f"out.ome.zarr{path}").grids, Image(f"coarse.ome.zarr{path}").grids
+        )
+
+
+def test_parts_join_only_on_one_grid():
+    image(3)
+    for name, part in {"a": ":8", "b": "8:", "late": "20:", "sparse": "8::2"}.items():
+        restride(f"convert in.ome.zarr {name}.zarr --keep 0 --slice x={part}")
+    restride("concatenate a.zarr b.zarr --output out.ome.zarr --axis x")
+    assert_array_equal(Image().arrays[0], PIXELS + 1)
+    for other in ["late", "sparse"]:
+        refused(f"concatenate a.zarr {other}.zarr --output new.zarr --axis x", "do not go on")
+
+
+def test_the_numbers_of_a_palette_are_not_averaged():
+    tifffile.imwrite("in.tif", PIXELS[0, 0].astype("u1"), colormap=np.zeros((3, 256), "u2"))
+    restride("convert in.tif out.ome.zarr --pyramid --chunks 32")
+    assert_array_equal(Image().arrays[1], PIXELS[0, 0, ::2, ::2].astype("u1"))
+
+
 def test_an_array_needs_names_to_be_an_image():
     np.save("in.npy", PIXELS)
     refused("convert in.npy out.ome.zarr", "--dims")

@@ -147,6 +147,17 @@ def test_a_stack_of_planes_becomes_a_scan():
         assert new.header.get_xyzt_units()[0] == "micron"
 
 
+def test_time_is_the_fourth_axis():
+    np.save("in.npy", np.zeros((4, 5, 6), "u1"))
+    restride("convert in.npy a.nii --dims t,y,x --spacing t=2s,y=1mm,x=1mm")
+    restride("stack a.nii a.nii --output out.nii --axis u --spacing t=2000ms --slice t=1:")
+    header = nibabel.load("out.nii").header
+    assert header.get_data_shape() == (6, 5, 1, 3, 2)
+    assert (header["pixdim"][4], header["toffset"]) == (2000, 2000)
+    restride("convert a.nii b.nii --spacing t=3s")
+    refused("concatenate a.nii b.nii --output new.nii --axis t", "step in time")
+
+
 @pytest.mark.parametrize(
     "options, words",
     [

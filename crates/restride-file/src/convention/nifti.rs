@@ -121,18 +121,26 @@ pub(super) fn prepare(dataset: &mut Dataset, planning: &mut Planning<'_, '_>) ->
     let Some(nth) = dataset.variables.iter().position(|it| it.fate == Fate::Written) else {
         return Ok(());
     };
-    let axes = dataset.variables[nth].meaning.position.as_ref().map(|it| it.axes);
-    let named = |dataset: &Dataset, it: usize| {
-        ["x", "y", "z", "t"]
-            .iter()
-            .position(|&name| dataset.dimensions[it].final_name() == Some(name))
+    let position = dataset.variables[nth].meaning.position.clone();
+    // Space, time, the scan's other axes, and then new ones.
+    let rank = |dataset: &Dataset, it: usize| {
+        let name = dataset.dimensions[it].final_name();
+        let named = ["x", "y", "z", "t"].iter().position(|&usual| name == Some(usual));
+        match position.as_deref() {
+            Some(own) if own.axes.contains(&it) => named.unwrap_or(0).min(2),
+            Some(own) if own.steps.iter().any(|step| step.0 == it) => named.unwrap_or(4).max(3),
+            _ => named.unwrap_or(5),
+        }
     };
-    match axes {
-        Some(axes) => dataset.sort_axes(nth, |_, it| !axes.contains(&it))?,
-        None => dataset.sort_axes(nth, |dataset, it| named(dataset, it).unwrap_or(4))?,
+    dataset.sort_axes(nth, rank)?;
+    // What follows a plane must not be taken for its depth.
+    let dimensions = &dataset.variables[nth].dimensions;
+    let ranks = Vec::from_iter(dimensions.iter().map(|&it| rank(dataset, it)));
+    if let [0..3, 0..3, 3..=5, ..] = ranks[..] {
+        dataset.insert_axes(nth, &[2])?;
     }
     let variable = &dataset.variables[nth];
-    let Some(axes) = axes else { return place_anew(dataset, nth, planning) };
+    let Some(axes) = position.map(|it| it.axes) else { return place_anew(dataset, nth, planning) };
     // A new axis of one item may stand in for one that is gone.
     let gone = axes.iter().filter(|it| !variable.dimensions.contains(it)).count();
     let strays = Vec::from_iter(variable.dimensions.iter().take(3).filter(|it| !axes.contains(it)));
@@ -224,10 +232,6 @@ fn rewritten(dataset: &Dataset, variable: &Variable, position: &Position) -> Res
             "the extension of a CIFTI file describes its axes, and would no longer fit them",
         ));
     }
-    let is_spaced = |&it: &usize| dataset.dimensions[it].spacing.is_some();
-    if position.axes.iter().any(is_spaced) {
-        return Err(lost("the scan has a spacing of its own, in its affine"));
-    }
     // The columns come in the order of the axes. One that is gone takes a place that is left.
     let place = |it: usize| variable.dimensions.iter().position(|&own| own == it);
     let (mut kept, gone): (Vec<_>, Vec<_>) =
@@ -259,6 +263,12 @@ fn rewritten(dataset: &Dataset, variable: &Variable, position: &Position) -> Res
     }
     let is_in_space =
         |axis: usize, it: &usize| position.axes.contains(it) || is_in_front && axis < 3;
+    let is_spaced = |(axis, it): (usize, &usize)| {
+        is_in_space(axis, it) && dataset.dimensions[*it].spacing.is_some()
+    };
+    if variable.dimensions.iter().enumerate().any(is_spaced) {
+        return Err(lost("the scan has a spacing of its own, in its affine"));
+    }
     let others = Vec::from_iter(
         variable
             .dimensions
@@ -284,11 +294,15 @@ fn rewritten(dataset: &Dataset, variable: &Variable, position: &Position) -> Res
         let own = position.steps.iter().find(|step| step.0 == it).map_or(1.0, |step| step.1);
         given(it).map_or(own, |it| it.step)
     };
+    let (space, mut toffset) = (field("xyzt_units") % 8.0, field("toffset"));
     if let Some(unit) = others.first().and_then(|&it| given(it)?.unit.as_deref()) {
-        header.set(
-            "xyzt_units",
-            Some(number(field("xyzt_units") % 8.0 + unit_code(unit, true)?, true)),
-        );
+        let (old, new) = (field("xyzt_units") - space, unit_code(unit, true)?);
+        header.set("xyzt_units", Some(number(space + new, true)));
+        // Each code is of a unit a thousandth of the one before.
+        let ratio =
+            if (8.0..=24.0).contains(&old) { 1000_f64.powf((new - old) / 8.0) } else { 1.0 };
+        header.set("slice_duration", Some(number(field("slice_duration") * ratio, false)));
+        toffset *= ratio;
     }
     header.set(
         "pixdim",
@@ -298,10 +312,12 @@ fn rewritten(dataset: &Dataset, variable: &Variable, position: &Position) -> Res
                 .map(|&it| number(map(it).map_or(0.0, |map| old_step(it) * map.step), false)),
         )),
     );
-    if let Some((map, step)) = position.steps.first().and_then(|&(it, step)| Some((map(it)?, step)))
-    {
-        header.set("toffset", Some(number(field("toffset") + map.origin * step, false)));
-    }
+    toffset += position
+        .steps
+        .first()
+        .and_then(|it| Some(map(it.0)?.origin * old_step(it.0)))
+        .unwrap_or(0.0);
+    header.set("toffset", Some(number(toffset, false)));
     // The axes of frequency, phase and slices, in two bits each.
     let roles = [0, 2, 4].map(|shift| (field("dim_info") as usize >> shift & 3).checked_sub(1));
     let moved =

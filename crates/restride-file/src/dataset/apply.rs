@@ -331,7 +331,7 @@ impl Applying<'_, '_, '_> {
 
 impl Dataset {
     /// Gives a variable axes of size 1, at these `places` of the result.
-    fn insert_axes(&mut self, number: usize, places: &[usize]) -> Result<()> {
+    pub(crate) fn insert_axes(&mut self, number: usize, places: &[usize]) -> Result<()> {
         let Some(&last) = places.last() else { return Ok(()) };
         for &place in places {
             let dimension = self.add_dimension(1);

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use restride::internal::{AstypeExt, Care, resolve_axis};
 use restride::{Astype, Operation};
 
+use super::measure::check_grids;
 use super::model::{Dataset, base_name};
 use super::planning::Planning;
 use super::reconcile::{Outcome, reconcile};
@@ -165,7 +166,13 @@ impl Joined<'_, '_, '_> {
                 (None, _) => self.keep_one(number, parts)?,
                 (Some(place), None) if !along.contains(&variable.dimensions[place]) => {
                     let error = fault!(Format, "a coarser level cannot be joined along {axis}");
-                    return Err(variable.advise_dropping(variable.blame(error)));
+                    let is_label = variable.is_level(|it| it.is_categorical);
+                    let all = if is_label { "*labels/*" } else { "[1-9]*" };
+                    return Err(variable.blame(error).hint_with(
+                        Setting::Drop,
+                        format_args!("'{all}'"),
+                        "leaves such arrays out",
+                    ));
                 }
                 (Some(place), None) => self.join(number, parts, place, false)?,
                 _ => {
@@ -272,6 +279,7 @@ impl Joined<'_, '_, '_> {
         is_new: bool,
     ) -> Result<()> {
         check_shapes(&parts, (!is_new).then_some(axis))
+            .and_then(|()| check_grids(&parts))
             .and_then(|()| reconcile(&mut parts, self.planning))
             .map_err(|fault| self.blame(number, fault))?;
         let Self { dataset, .. } = self;

@@ -36,11 +36,13 @@ pub(crate) struct Dimension {
     pub(crate) spacing: Option<Spacing>,
     /// The first value and the step of its index, for a target that keeps only those.
     pub(super) measured: Option<(f64, Spacing)>,
+    /// The same before any step.
+    pub(crate) source_grid: Option<(f64, Spacing)>,
 }
 
 impl Dimension {
     pub(super) fn new(name: Option<String>, group: String, size: usize) -> Self {
-        let (new_name, is_changed, finest, spacing, measured) = Default::default();
+        let (new_name, is_changed, finest, spacing, measured, source_grid) = Default::default();
         Self {
             name,
             new_name,
@@ -51,6 +53,7 @@ impl Dimension {
             finest,
             spacing,
             measured,
+            source_grid,
         }
     }
 

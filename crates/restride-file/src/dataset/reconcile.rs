@@ -22,6 +22,7 @@ fn each(parts: &mut [Variable], mut change: impl FnMut(&mut Variable) -> Result<
 pub(super) fn reconcile(parts: &mut [Variable], planning: &mut Planning<'_, '_>) -> Outcome {
     each(parts, |part| part.task().map(drop))?;
     let may_widen = parts.iter().any(Variable::may_widen);
+    agree_on_position(parts)?;
     let is_retimed = check_kinds(parts)?;
     if is_retimed
         || differ(parts, Variable::scalar)
@@ -87,28 +88,38 @@ fn differ<T: PartialEq>(parts: &[Variable], key: impl Fn(&Variable) -> T) -> boo
     parts[1..].iter().any(|part| key(part) != first)
 }
 
+/// Refuses scans that differ in their affine or their step in time. A second form is kept if all have it.
+fn agree_on_position(parts: &mut [Variable]) -> Outcome {
+    let Some(mut first) = parts.iter().find_map(|it| it.meaning.position.clone()) else {
+        return Ok(());
+    };
+    let is_near = |one: &f64, other: &f64| (one - other).abs() <= 1e-5 * other.abs().max(1.0);
+    for (nth, part) in parts.iter().enumerate() {
+        let Some(position) = &part.meaning.position else { continue };
+        let is_same = |(one, other): &(&[[f64; 4]; 3], &[[f64; 4]; 3])| {
+            one == other
+                || one.as_flattened().iter().zip(other.as_flattened()).all(|it| is_near(it.0, it.1))
+        };
+        let agreed = position.forms.iter().zip(&first.forms).take_while(is_same).count();
+        let cause = match position.steps.first().zip(first.steps.first()) {
+            _ if agreed == 0 => "its voxels lie elsewhere in space than those of the first input",
+            Some((one, other)) if !is_near(&one.1, &other.1) => {
+                "its step in time is not that of the first input"
+            }
+            _ => {
+                first.forms.truncate(agreed);
+                continue;
+            }
+        };
+        let error = fault!(Format, "{cause}");
+        return Err((nth, error.hint_with(Setting::Drop, "affine", "joins the bare numbers")));
+    }
+    parts[0].meaning.position.iter_mut().for_each(|it| it.forms.truncate(first.forms.len()));
+    Ok(())
+}
+
 /// Refuses parts whose values are of different kinds. Says whether they count time in different ways.
 fn check_kinds(parts: &[Variable]) -> Result<bool, (usize, Error)> {
-    let placed = parts
-        .iter()
-        .enumerate()
-        .filter_map(|(nth, it)| Some((nth, &it.meaning.position.as_ref()?.forms[0])));
-    let mut first_place = None;
-    for (nth, affine) in placed {
-        let first: &[[f64; 4]; 3] = first_place.get_or_insert(affine);
-        let pairs = affine.as_flattened().iter().zip(first.as_flattened());
-        if pairs.into_iter().any(|(one, other)| (one - other).abs() > 1e-5 * other.abs().max(1.0)) {
-            let cause = "its voxels lie elsewhere in space than those of the first input";
-            return Err((
-                nth,
-                fault!(Format, "{cause}").hint_with(
-                    Setting::Drop,
-                    "affine",
-                    "joins the bare numbers",
-                ),
-            ));
-        }
-    }
     // A format with no attributes says nothing against any.
     let mut telling = parts.iter().enumerate().filter(|(_, it)| it.notes.can_have_attributes());
     let Some((_, first)) = telling.next() else { return Ok(false) };

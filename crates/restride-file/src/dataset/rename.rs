@@ -102,7 +102,7 @@ impl Dataset {
                 return clash("arrays", other, &variable.name, new);
             }
             let has_moved = group_of(new) != group_of(&variable.name);
-            for &number in &variable.dimensions {
+            for number in variable.dimensions.iter().map(|&it| self.finest(it)) {
                 let ours = &self.dimensions[number];
                 let Some(name) = ours.final_name() else { continue };
                 let (first, moved) =

@@ -90,7 +90,8 @@ impl Dataset {
         moved.extend(Vec::from_iter(bounds));
         moved.sort_unstable();
         moved.dedup();
-        self.dimensions[dimension].is_changed = true;
+        (self.dimensions[dimension].is_changed, self.dimensions[dimension].source_grid) =
+            (true, None);
         for number in moved {
             let (shape, variable) =
                 (self.shape_of(&self.variables[number]), &mut self.variables[number]);

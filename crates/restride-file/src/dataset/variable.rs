@@ -89,6 +89,8 @@ pub(crate) struct Meaning {
     /// The other variables that it takes to place its values, such as a map's projection.
     pub(crate) companions: Vec<String>,
     pub(crate) position: Option<Box<Position>>,
+    /// The first value and the step of an index that an image's attributes stand for.
+    pub(crate) grid: Option<(f64, f64)>,
 }
 
 /// Where the items of a scan lie, as the source has it.

@@ -68,6 +68,8 @@ pub(crate) struct Notes {
     pub(crate) storage: Option<Storage>,
     /// Whether its items of `<U` stand for strings that are each stored with their own length.
     pub(crate) is_text_of_any_length: bool,
+    /// Whether its numbers name things, as those of a palette do.
+    pub(crate) is_categorical: bool,
 }
 
 impl Notes {

@@ -147,13 +147,13 @@ pub(super) fn cut(
         items(USUAL_CHUNK_BYTES.min(settings.memory as usize / 32)),
         items(settings.memory as usize / 16),
     );
-    let kept = followed(task, source.chunks(), chunks.is_some())
+    let kept = followed(task, source.chunks(), chunks.is_some() || variable.level.is_some())
         .filter(|_| chunks.is_some() || shards.is_none());
     let is_new_image = variable.is_level(|it| it.is_new);
     let tile = |axis: usize| if axis + 2 < whole.len() { 1 } else { TILE };
     let kept = if is_new_image { Some((0..whole.len()).map(tile).collect()) } else { kept };
     if let (None, None, Some(kept), false) = (&chunks, &shards, &kept, is_new_image) {
-        return Ok(match followed(task, source.shards(), false) {
+        return Ok(match followed(task, source.shards(), variable.level.is_some()) {
             Some(shards) => (kept.clone(), Some(shards)),
             None => (cropped(task, kept), None),
         });

@@ -158,6 +158,9 @@ pub(super) fn dataset(
         let number = if focus.name.is_empty() { Some(0) } else { dataset.number(focus.name) };
         number.iter().for_each(|&it| dataset.variables[it].told.extend(focus.findings));
     }
+    if keeps_grid {
+        dataset.measure_source(planning)?;
+    }
     for mut rule in rules {
         if !has_names || is_one_array {
             rule = Rule { globs: Vec::new(), ..rule };

@@ -29,7 +29,11 @@ pub(in crate::convention) fn make_image(
     for (&it, usual) in dimensions.iter().zip(["y", "x"]).filter(|_| dimensions.len() == 2) {
         dataset.dimensions[it].name.get_or_insert(usual.to_owned());
     }
-    if dimensions.iter().any(|&it| dataset.dimensions[it].name.is_none()) {
+    // The pages of a plain TIFF file may be depths, times or channels.
+    if dimensions
+        .iter()
+        .any(|&it| dataset.dimensions[it].final_name().is_none_or(|it| it == "page"))
+    {
         let error = fault!(Format, "OME-Zarr needs a name for each axis, such as t, c, z, y and x");
         return Err(error.hint(Setting::Dims, "names those of the source"));
     }
@@ -113,8 +117,9 @@ pub(in crate::convention) fn make_image(
             Some(format!(r#"{{"channels": {}}}"#, list(labels.iter().zip(colours).map(channel)))),
         );
     }
-    let is_categorical =
-        variable.is_level(|it| it.is_categorical) || !variable.meaning.codes.is_empty();
+    let is_categorical = variable.is_level(|it| it.is_categorical)
+        || !variable.meaning.codes.is_empty()
+        || variable.notes.is_categorical;
     variable.level =
         Some(Level { axes: dimensions, is_categorical, is_new: true, ..Level::default() }.into());
     (variable.new_name, variable.is_matched, variable.meaning.position) =

@@ -6,7 +6,7 @@ use super::image::{
     Grid, Kind, Multiscale, attribute, channels_of, images, items, multiscales, name_of,
 };
 use crate::budget::ARRAY_BYTES;
-use crate::dataset::{Dataset, Level, Planning, group_of, scopes, within};
+use crate::dataset::{Dataset, Level, Planning, Spacing, group_of, scopes, within};
 use crate::error::Result;
 use crate::json::Json;
 
@@ -135,14 +135,15 @@ fn add_coordinates(
             (within(group, &name_of(axis).unwrap_or_default()), dataset.dimensions[dimension].size);
         let mut add = |name: String, code: &str, items: Vec<u8>, is_incidental: bool| {
             planning.budget.spend(ARRAY_BYTES + items.len(), "the coordinates")?;
-            if dataset.number(&name).is_none() {
+            let is_free = dataset.number(&name).is_none();
+            if is_free {
                 let variable = dataset.add_labels(name, dimension, code.parse()?, items)?;
                 (variable.meaning.units, variable.is_incidental) =
                     (axis.get("unit").and_then(|it| it.string().ok()), is_incidental);
                 // Inputs of a join must agree on the unit, too.
                 variable.notes.attributes = Some(String::new());
             }
-            Result::<()>::Ok(())
+            Result::<bool>::Ok(is_free)
         };
         if Kind::of_axis(axis) != Kind::Channel {
             let grid = image
@@ -153,7 +154,13 @@ fn add_coordinates(
             planning.budget.clone().spend(size.saturating_mul(8), "the coordinates")?;
             let places =
                 (0..size).flat_map(|index| (grid.origin + index as f64 * grid.step).to_le_bytes());
-            add(name, "<f8", places.collect(), false)?;
+            let is_ours = add(name.clone(), "<f8", places.collect(), false)?;
+            if let Some(index) = dataset.number(&name).filter(|_| is_ours) {
+                let meaning = &mut dataset.variables[index].meaning;
+                meaning.grid = Some((grid.origin, grid.step));
+                let spacing = Spacing::new(grid.step, meaning.units.as_deref());
+                dataset.dimensions[dimension].source_grid = Some((grid.origin, spacing));
+            }
         } else if let Some(channels) = channels.take().filter(|it| it.len() == size) {
             let labels = channels
                 .iter()

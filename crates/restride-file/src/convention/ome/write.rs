@@ -30,6 +30,7 @@ pub(in crate::convention) fn write(
     pyramid: Pyramid<'_>,
     planning: &mut Planning<'_, '_>,
 ) -> Result<()> {
+    drop_levels_together(dataset);
     check_others(dataset, version)?;
     // A label has as many levels as its image.
     let mut depths = HashMap::new();
@@ -45,10 +46,12 @@ pub(in crate::convention) fn write(
         let all = multiscales(attributes.as_deref(), &group, &find).unwrap_or_default();
         let levels =
             || all.iter().flat_map(|it| &it.levels).map(|it| &dataset.variables[it.variable]);
-        if dataset.groups[&group].is_dropped
-            || all.is_empty()
-            || levels().any(|it| it.level.is_none())
-        {
+        if dataset.groups[&group].is_dropped {
+            continue;
+        } else if all.is_empty() || levels().any(|it| it.level.is_none()) {
+            let cause =
+                "a pyramid needs the attributes of OME-Zarr 0.4 or 0.5, and this image has others";
+            ensure!(pyramid.is_none(), Format, "{cause}");
             continue;
         }
         let is_stale = |it: &Variable| {
@@ -88,6 +91,28 @@ pub(in crate::convention) fn write(
         dataset.groups.values_mut().for_each(|group| set_version(&mut group.attributes, version));
     }
     Ok(())
+}
+
+/// An image and its labels must have the same number of levels, so one that is dropped goes in all.
+fn drop_levels_together(dataset: &mut Dataset) {
+    let mut families = HashMap::<_, Vec<Vec<usize>>>::new();
+    for group in images(dataset).into_iter().filter(|it| !dataset.groups[it].is_dropped) {
+        let all = multiscales(dataset.groups[&group].attributes.as_deref(), &group, &|it| {
+            dataset.number(it)
+        });
+        let Some(first) = all.as_ref().and_then(|all| all.first()) else { continue };
+        let is_label = base_name(group_of(&group)) == "labels";
+        let image = if is_label { group_of(group_of(&group)) } else { &group };
+        let levels = Vec::from_iter(first.levels.iter().map(|it| it.variable));
+        families.entry((image.to_owned(), levels.len())).or_default().push(levels);
+    }
+    for ((_, depth), family) in families {
+        for nth in 0..depth {
+            if family.iter().any(|it| dataset.variables[it[nth]].fate == Fate::Dropped) {
+                family.iter().for_each(|it| dataset.variables[it[nth]].fate = Fate::Dropped);
+            }
+        }
+    }
 }
 
 /// Changes attributes of the convention, in either version.
@@ -211,8 +236,11 @@ impl Image<'_> {
             let names =
                 some_of(&Vec::from_iter(names.iter().map(|it| it.as_deref().unwrap_or("?"))));
             let rule = "OME-Zarr takes an axis of time, one of channels, and two or three in space, in that order and each with a name";
-            return Err(fault!(Format, "{rule}, and the result has {names}")
-                .hint(Setting::Array, "takes a level out as a bare array"));
+            let error = fault!(Format, "{rule}, and the result has {names}");
+            return Err(match finest.is_level(|it| it.is_new) {
+                true => error.hint(Setting::Rename, "can call them t, c, z, y and x"),
+                false => error.hint(Setting::Array, "takes a level out as a bare array"),
+            });
         }
         let mut outer =
             Vec::from_iter(places.iter().map(|place| {
@@ -229,8 +257,14 @@ impl Image<'_> {
             if let Some(spacing) = spacing {
                 spacing.unit.iter().for_each(|unit| edits.set_text("unit", Some(unit)));
                 // The levels keep their ratios.
-                let own = places[axis].map_or(1.0, |place| old.levels[0].grids[place].step);
-                outer[axis] = Grid { origin: 0.0, step: spacing.step / own };
+                let own = places[axis].map_or(1.0, |place| {
+                    let level = &dataset.variables[old.levels[0].variable].level;
+                    let finest =
+                        level.as_ref().and_then(|it| dataset.dimensions[it.axes[place]].finest);
+                    old.levels[0].grids[place].step / finest.map_or(1.0, |it| it.1)
+                });
+                let step = spacing.step / own;
+                outer[axis] = Grid { origin: outer[axis].origin * step / outer[axis].step, step };
             }
             axes.extend(edited(places[axis].map(|place| old.axes[place]), edits));
         }

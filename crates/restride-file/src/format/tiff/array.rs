@@ -17,6 +17,8 @@ use crate::format::array::{Array, Coordinate, Data};
 use crate::format_name::Format;
 use crate::text::escape;
 
+const PALETTE: u32 = 3;
+
 /// A compressed strip that takes more than one part in this many of the budget is not held whole.
 const STRIP_SHARE: u64 = 8;
 
@@ -58,6 +60,7 @@ pub(super) fn array(
         array.notes.attributes = Some(links);
     }
     array.notes.dimension_names = Some(names);
+    array.notes.is_categorical = form.photometric == PALETTE;
     (array.notes.fill, array.notes.missing) = (missing.clone(), missing);
     Ok(array)
 }

@@ -103,6 +103,7 @@ impl Node {
             missing: marking_fill.or(stated),
             dimension_names: names,
             storage: Some(Storage { has_marker_attribute, ..metadata.storage.clone() }),
+            is_categorical: false,
             is_text_of_any_length: metadata.is_text(),
         }
     }
