@@ -30,9 +30,13 @@ pub fn check(source: &Path, folder: &Path, extension: &str) {
         let items = std::fs::read(&raw).unwrap();
         assert_eq!(items.len() as u64, array.data_bytes());
         match from_source(&copy) {
-            Ok(_) => {
-                Conversion::new(&copy, &raw).unscaled(true).threads(1).run().map(drop).unwrap()
-            }
+            Ok(_) => Conversion::new(&copy, &raw)
+                .unscaled(true)
+                .overwrite(true)
+                .threads(1)
+                .run()
+                .map(drop)
+                .unwrap(),
             // A format may lack the type, or refuse the name.
             Err(error) => assert_ne!(error.kind(), ErrorKind::Layout, "{error}"),
         }
