@@ -215,8 +215,8 @@ def test_xarray_finds_the_same_dataset(source_version, version):
     expected = dataset.assign(heat=dataset.heat.transpose("x", "time", "y").astype("f4"))
     xarray.testing.assert_identical(xarray.open_zarr("out.zarr").load(), expected)
 
-    restride(f"{convert} --each heat --slice ::2 --pattern 't y x -> t (y x)'")
-    assert xarray.open_zarr("out.zarr").heat.dims == ("time_4", "dim_1_120")
+    restride(f"{convert} --drop x --each heat --slice ::2 --pattern 't y x -> t (y x)'")
+    assert xarray.open_zarr("out.zarr").heat.dims == ("time", "dim_1_120")
 
 
 def test_a_model_is_narrowed_and_keeps_its_metadata():

@@ -149,12 +149,18 @@ pub(super) fn cut(
     );
     let kept = followed(task, source.chunks(), chunks.is_some() || variable.level.is_some())
         .filter(|_| chunks.is_some() || shards.is_none());
+    let count =
+        |sizes: &[usize]| sizes.iter().fold(1_usize, |items, &size| items.saturating_mul(size));
     let is_new_image = variable.is_level(|it| it.is_new);
     let tile = |axis: usize| if axis + 2 < whole.len() { 1 } else { TILE };
     let kept = if is_new_image { Some((0..whole.len()).map(tile).collect()) } else { kept };
     if let (None, None, Some(kept), false) = (&chunks, &shards, &kept, is_new_image) {
         return Ok(match followed(task, source.shards(), variable.level.is_some()) {
             Some(shards) => (kept.clone(), Some(shards)),
+            // netCDF gives an array that may grow huge chunks, however small it is.
+            None if variable.notes.version.is_none() && count(kept) > usual => {
+                (kept.iter().zip(&whole).map(|(&chunk, &size)| chunk.min(size)).collect(), None)
+            }
             None => (cropped(task, kept), None),
         });
     }
@@ -170,8 +176,6 @@ pub(super) fn cut(
     };
     let mut sizes = Vec::from_iter((0..whole.len()).map(size));
     // The sizes that are left open give way, until the chunk is a box that is about as long on each.
-    let count =
-        |sizes: &[usize]| sizes.iter().fold(1_usize, |items, &size| items.saturating_mul(size));
     let limit = if kept.is_some() && count(&sizes) <= most { most } else { usual };
     while count(&sizes) > limit {
         let open = (0..sizes.len()).rev().filter(|&axis| chunks[axis].is_none() && sizes[axis] > 1);

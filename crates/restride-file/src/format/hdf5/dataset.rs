@@ -27,7 +27,7 @@ use crate::text::{quote, tuple};
 /// The size of the chunks that we cut a run into, where it cannot be read as it lies.
 const PIECE_BYTES: usize = 256 << 10;
 /// The budget holds this many of the largest chunk of text.
-const TEXT_CHUNKS: u64 = 16;
+const TEXT_CHUNKS: u64 = 8;
 
 pub(super) struct Dataset<'a> {
     reader: &'a Reader,
