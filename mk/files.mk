@@ -27,7 +27,9 @@ test-formats: $(FILES_VENV)/.ready python
 	RESTRIDE="$(abspath $(FILES_TARGET))/release/restride" PYTHONPATH="$(CURDIR)/python" \
 	    $(FILES_VENV)/bin/pytest --quiet crates/restride-cli/tests/against_peers.py \
 	    crates/restride-cli/tests/dataset_meaning.py crates/restride-cli/tests/dataset_chains.py \
-	    crates/restride-cli/tests/dataset_objects.py \
+	    crates/restride-cli/tests/dataset_objects.py crates/restride-cli/tests/dataset_dimensions.py \
+	    crates/restride-cli/tests/dataset_values.py crates/restride-cli/tests/dataset_joins.py \
 	    crates/restride-cli/tests/sliceable_peers.py crates/restride-cli/tests/zarr_peers.py \
 	    crates/restride-cli/tests/science_hdf5.py crates/restride-cli/tests/science_tiff.py \
-	    crates/restride-cli/tests/science_images.py crates/restride-cli/tests/science_scans.py
+	    crates/restride-cli/tests/science_images.py crates/restride-cli/tests/science_scans.py \
+	    crates/restride-cli/tests/science_netcdf.py

@@ -6,6 +6,7 @@ import subprocess
 from pathlib import Path
 
 import numpy as np
+import pytest
 import xarray
 import zarr
 
@@ -62,3 +63,18 @@ def weather(days=4, start="2023-01-01"):
 def save(dataset, path, version, **more):
     dataset.to_zarr(path, zarr_format=version, consolidated=False, **more)
     return dataset
+
+
+both_versions = pytest.mark.parametrize("version", [2, 3])
+PACKING = {"scale_factor": 0.01, "add_offset": 273.0, "_FillValue": -32767}
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def converted(version, items, attributes, options):
+    write("in.zarr", version, {"v": ("x", items, attributes)})
+    restride(f"convert in.zarr out.zarr {options}")
+    return opened().v
