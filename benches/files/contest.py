@@ -8,8 +8,10 @@ import os
 import shutil
 import statistics
 import sys
+import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
@@ -111,3 +113,13 @@ def print_targets(
     for name, limit, measured in targets:
         verdict = "yes" if measured <= limit else "no"
         print(f"| {name} | {limit:.3g} | {measured:.2f} | {verdict} |", flush=True)
+
+
+@contextmanager
+def workplace(arguments: argparse.Namespace, name: str) -> Iterator[Path]:
+    """A folder for sources and results, which stays for the next run with `--keep`."""
+    with tempfile.TemporaryDirectory(dir=arguments.folder) as scratch:
+        kept = Path(arguments.folder, f"{name}-{arguments.gigabytes}")
+        folder = kept if arguments.keep else Path(scratch)
+        folder.mkdir(exist_ok=True)
+        yield folder

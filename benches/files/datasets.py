@@ -4,7 +4,6 @@ import argparse
 import shutil
 import subprocess
 import sys
-import tempfile
 from pathlib import Path
 
 import contest
@@ -69,10 +68,7 @@ def main() -> None:
     parser.add_argument("--keep", action="store_true", help="keep the sources, for the next run")
     arguments = parser.parse_args()
     contest.check_room(arguments.folder, 5e9 * arguments.gigabytes)
-    with tempfile.TemporaryDirectory(dir=arguments.folder) as scratch:
-        kept = Path(arguments.folder, f"datasets-{arguments.gigabytes}")
-        folder = kept if arguments.keep else Path(scratch)
-        folder.mkdir(exist_ok=True)
+    with contest.workplace(arguments, "datasets") as folder:
         for job in arguments.jobs:
             if not (folder / SOURCES[job]).exists():
                 write = [*HELPER, "write", str(folder), job, str(arguments.gigabytes)]

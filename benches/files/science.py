@@ -2,7 +2,6 @@
 
 import subprocess
 import sys
-import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
@@ -60,10 +59,7 @@ def main() -> None:
     parser.add_argument("--alone", action="store_true", help="leave out the other tools")
     arguments = parser.parse_args()
     contest.check_room(arguments.folder, 3e9 * arguments.gigabytes)
-    with tempfile.TemporaryDirectory(dir=arguments.folder) as scratch:
-        kept = Path(arguments.folder, f"science-{arguments.gigabytes}")
-        folder = kept if arguments.keep else Path(scratch)
-        folder.mkdir(exist_ok=True)
+    with contest.workplace(arguments, "science") as folder:
         for name in arguments.jobs:
             job = JOBS[name]
             source, target = folder / job.source, folder / job.target
