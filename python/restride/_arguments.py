@@ -6,7 +6,7 @@ import numpy as np
 
 from . import _native
 from ._borrow import argument, borrow
-from ._dtypes import Dtype, is_stand_in, name_of
+from ._dtypes import SMALL_FLOATS, Dtype, from_name, is_small_float, is_stand_in, name_of
 from ._kinds import is_instance, is_tensor
 
 # The type of a result for NumPy, and for PyTorch if the result is a tensor.
@@ -22,19 +22,19 @@ def result_type(function: str, dtype: Any, gives_tensor: bool) -> Items:
         if items[1] != dtype:
             raise TypeError(f"{function}: no values convert to {dtype}")
         return items
-    if isinstance(dtype, str) and dtype == "bfloat16":
-        dtype = [("bfloat16", "V2")] if gives_tensor else _bfloat16_for_numpy(function)
+    if isinstance(dtype, str) and (size := SMALL_FLOATS.get(dtype)):
+        dtype = from_name(dtype, size) if gives_tensor else _of_ml_dtypes(function, dtype)
     return tensor_type(function, np.dtype(dtype)) if gives_tensor else (np.dtype(dtype), None)
 
 
-def _bfloat16_for_numpy(function: str) -> Any:
+def _of_ml_dtypes(function: str, name: str) -> Any:
     try:
-        from ml_dtypes import bfloat16
+        import ml_dtypes
     except ImportError:
         raise TypeError(
-            f"{function}: NumPy has no bfloat16; install ml_dtypes, or ask for torch.bfloat16"
+            f"{function}: NumPy has no {name}; install ml_dtypes, or ask for torch.{name}"
         ) from None
-    return bfloat16
+    return getattr(ml_dtypes, name)
 
 
 def tensor_type(function: str, dtype: Dtype) -> Items:
@@ -98,7 +98,7 @@ def pad_constants(values: Any, dtype: Dtype, rank: int) -> list[bytes]:
             f"pad: constant_values of shape {list(values.shape)} do not broadcast to a pair for "
             f"each of {rank} axes"
         ) from None
-    if name_of(dtype) == "bfloat16":
+    if is_small_float(dtype):
         return [_native.astype(value, dtype).tobytes() for value in sides.astype(np.float64)]
     if is_stand_in(dtype):
         if (sides != 0).any():

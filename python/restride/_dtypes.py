@@ -35,6 +35,9 @@ _FIELDS["bfloat16"] = "bfloat16"
 _NAMES = {field: name for name, field in _FIELDS.items()}
 _STAND_IN = re.compile(r"bfloat16|dlpack_(\d+)_(\d+)x(\d+)|torch\.\w+")
 
+# The floats that NumPy lacks and `astype` converts, with the bytes of each.
+SMALL_FLOATS = {"bfloat16": 2, "float8_e4m3fn": 1, "float8_e5m2": 1}
+
 
 def from_name(name: str, size: int) -> Dtype:
     """NumPy's own type of one of PyTorch's names, or else a stand-in."""
@@ -55,9 +58,13 @@ def name_of(dtype: Dtype) -> str:
     return str(dtype)
 
 
+def is_small_float(dtype: Dtype) -> bool:
+    return name_of(dtype) in SMALL_FLOATS
+
+
 def is_number(dtype: Dtype) -> bool:
     """Whether `astype` converts these items."""
-    return dtype.char in "?bBhHiIlLqQefdFD" and dtype.isbuiltin != 2 or name_of(dtype) == "bfloat16"
+    return dtype.char in "?bBhHiIlLqQefdFD" and dtype.isbuiltin != 2 or is_small_float(dtype)
 
 
 def dlpack_type(dtype: Dtype) -> tuple[int, ...] | None:
@@ -77,8 +84,8 @@ def swapped_bytes(function: str, old: Dtype, new: Dtype) -> list[tuple[int, int]
     if not differ_in_order_only(old, new):
         raise TypeError(
             f"{function}: {name_of(old)} cannot become {name_of(new)}; only bool, integers, "
-            "float16, bfloat16, float32, float64, complex64 and complex128 convert, and any other "
-            "type can change only its byte order"
+            "float8_e4m3fn, float8_e5m2, float16, bfloat16, float32, float64, complex64 and "
+            "complex128 convert, and any other type can change only its byte order"
         )
     if old == new:
         return []

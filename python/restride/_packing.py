@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from . import _native
-from ._dtypes import Array, is_number, name_of
+from ._dtypes import Array, is_number, is_small_float, name_of
 from ._kinds import is_dask
 from ._native import Lazy
 
@@ -128,7 +128,7 @@ def _marker(key: str, marker: Any, old: np.dtype[Any], conversion: Conversion) -
     """The marker as it is converted, unless some value could be converted to the same."""
     marker = np.asarray(marker).astype(old)
     new = _native.lazy(marker).astype(conversion.dtype)._numpy_dtype
-    is_float = new.kind in "fc" or name_of(new) == "bfloat16"
+    is_float = new.kind in "fc" or is_small_float(new)
     if is_float and old.kind == "f" and np.isnan(marker).all():
         return np.asarray(_native.astype(marker, new))[()]
     if conversion.varies:

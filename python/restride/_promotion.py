@@ -1,4 +1,4 @@
-"""The one type that the parts of a join get, by NumPy's rules. bfloat16 counts as a small float."""
+"""The one type that the parts of a join get, by NumPy's rules, also for floats that it lacks."""
 
 from functools import reduce
 from typing import Any
@@ -7,7 +7,7 @@ import numpy as np
 
 from . import _native
 from ._arguments import Items, result_type, tensor_type
-from ._dtypes import Dtype, differ_in_order_only, is_number, is_stand_in, name_of
+from ._dtypes import Dtype, differ_in_order_only, is_number, is_small_float, is_stand_in, name_of
 from ._native import Lazy
 
 _PYTHON_NUMBERS = (int, float, complex)
@@ -61,7 +61,7 @@ def with_typed_numbers(
         wanted, _ = result_type(function, dtype, _has_tensor(arrays))
 
     def typed(number: Any) -> Lazy:
-        if name_of(wanted) == "bfloat16":
+        if is_small_float(wanted):
             is_complex = isinstance(number, complex)
             return _native.lazy(number).astype(np.complex64 if is_complex else wanted)
         if wanted.kind not in "biufcm":
@@ -84,25 +84,25 @@ def _common(function: str, dtypes: list[Dtype]) -> Dtype:
     try:
         return np.result_type(*dtypes)
     except TypeError:
-        halves = [dtype for dtype in dtypes if name_of(dtype) == "bfloat16"]
-        if not halves or not all(map(is_number, dtypes)):
+        small = list(filter(is_small_float, dtypes))
+        if not small or not all(map(is_number, dtypes)):
             names = " and ".join(map(name_of, dtypes))
             raise TypeError(f"{function}: the dtypes {names} have no common type") from None
-    others = [dtype for dtype in dtypes if dtype not in halves]
-    if all(dtype.itemsize == 1 for dtype in others):
-        return min(halves, key=is_stand_in)
-    return np.result_type(np.float32, *others)
+    for candidate in sorted(small, key=is_stand_in):
+        if all(_can_cast(dtype, candidate, "safe") for dtype in dtypes):
+            return candidate
+    return np.result_type(np.float32, *[dtype for dtype in dtypes if not is_small_float(dtype)])
 
 
 def _can_cast(old: Dtype, new: Dtype, casting: Any) -> bool:
-    is_from, is_to = name_of(old) == "bfloat16", name_of(new) == "bfloat16"
-    if is_from == is_to:
+    is_from, is_to = is_small_float(old), is_small_float(new)
+    if not is_from and not is_to or name_of(old) == name_of(new):
         return np.can_cast(new if is_from else old, new, casting)
     if casting in ("no", "equiv"):
         return False
-    # bfloat16 fits where float32 does, and holds exactly only the types of one byte.
+    # Each fits where float32 does. bfloat16 holds every number of one byte, and the others do not.
     if is_to and casting == "safe":
-        return old.kind in "biu" and old.itemsize == 1
+        return old.kind == "b" or is_number(old) and old.itemsize < new.itemsize
     return np.can_cast("f4" if is_from else old, "f4" if is_to else new, casting)
 
 

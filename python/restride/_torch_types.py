@@ -14,9 +14,12 @@ def converted(x: Any, dtype: Any, scale: Any, bias: Any, saturate: bool) -> Any:
         x = x if bias is None else x + _factor(bias, x)
     if x.dtype == dtype or dtype == torch.bool:
         return x.to(dtype)
+    # PyTorch has next to no operations on floats of one byte.
+    x = x.float() if x.is_floating_point() and x.itemsize == 1 else x
     if dtype.is_floating_point or dtype.is_complex:
         x = _within_floats(x, dtype) if saturate else x
-        return (_rounded_to_odd(x) if dtype.itemsize == 2 and _is_wide(x.dtype) else x).to(dtype)
+        x = _rounded_to_odd(x) if dtype.itemsize <= 2 and _is_wide(x.dtype) else x
+        return (_within_e4m3fn(x, saturate) if dtype == torch.float8_e4m3fn else x).to(dtype)
     if x.is_floating_point():
         return _floats_to_integers(x.detach(), dtype, saturate)
     return (_clamped(x, dtype) if saturate else x).to(dtype)
@@ -34,7 +37,7 @@ def _factor(factor: Any, x: Any) -> Any:
 
 
 def _rounded_to_odd(x: Any) -> Any:
-    """A float32 that rounds to the same 16-bit float as `x` would directly.
+    """A float32 that rounds to the same shorter float as `x` would directly.
 
     Going through the nearest float32 rounds twice, which can break a tie the wrong way. So of the
     two neighbours of an inexact value, this takes the one whose last bit is set: it is never a tie.
@@ -55,6 +58,14 @@ def _within_floats(x: Any, dtype: Any) -> Any:
         return x
     x = x.double() if _is_wide(x.dtype) else x.float()
     return torch.where(x.isinf(), x, x.clamp(-most, most))
+
+
+def _within_e4m3fn(x: Any, saturate: bool) -> Any:
+    """`x` with no number that overflows, since some versions of PyTorch clamp and others do not."""
+    x = x.float()
+    if saturate:
+        return x.clamp(-448, 448)
+    return torch.where(x.abs() > 464, torch.full_like(x, torch.nan).copysign(x.detach()), x)
 
 
 def _floats_to_integers(x: Any, dtype: Any, rounds: bool) -> Any:

@@ -127,7 +127,7 @@ def test_bfloat16_needs_a_library_that_has_it(monkeypatch):
 
 @pytest.mark.producers
 def test_bfloat16_of_ml_dtypes():
-    from ml_dtypes import bfloat16, float8_e5m2
+    from ml_dtypes import bfloat16, float8_e5m2fnuz
 
     def rounded(x):
         return restride.astype(x, bfloat16).view("u2").tolist()
@@ -142,5 +142,5 @@ def test_bfloat16_of_ml_dtypes():
         restride.pad(x, 1, constant_values=(0.1, 2)), np.pad(x, 1, constant_values=(0.1, 2))
     )
     assert restride.stack([x, MATRIX.astype("f2")]).dtype == "f4"
-    with pytest.raises(TypeError, match="float8_e5m2 cannot become"):
-        restride.astype(MATRIX.astype(float8_e5m2), "f4")
+    with pytest.raises(TypeError, match="float8_e5m2fnuz cannot become"):
+        restride.astype(MATRIX.astype(float8_e5m2fnuz), "f4")

@@ -385,7 +385,7 @@ def test_no_error_shows_a_stand_in(torch, name):
         lambda: restride.copy(x, np.zeros(x.shape, "u4")),
         lambda: restride.copy(np.zeros(x.shape, "u4"), x),
         lambda: restride.stack([x, np.zeros(x.shape, "M8[s]")]),
-        lambda: restride.astype(restride.lazy(x), torch.float8_e5m2),
+        lambda: restride.astype(restride.lazy(x), torch.float8_e5m2fnuz),
         lambda: restride.stack([x], dtype="i4"),
     ]:
         with pytest.raises(TypeError) as caught:

@@ -188,3 +188,18 @@ def test_an_8_bit_float_keeps_tensorstores_fill_value(name, fill, version):
     restride(f"convert in.zarr out.zarr --zarr-version {5 - version} --compress none")
     found = in_tensorstore("out.zarr", 5 - version).read().result()
     assert found.tobytes() == source.read().result().tobytes()
+
+
+@pytest.mark.parametrize("name", ["float8_e4m3fn", "float8_e5m2"])
+def test_every_float16_narrows_to_8_bits_and_back(name):
+    halves = np.arange(1 << 16, dtype="u2").view("f2")
+    halves = halves[~np.isnan(halves)]
+    with np.errstate(all="ignore"):
+        expected = halves.astype(getattr(ml_dtypes, name))
+    np.save("in.npy", halves)
+    restride(f"convert in.npy out.zarr --astype {name}")
+    store = tensorstore.open({"driver": "zarr3", "kvstore": f"file://{Path('out.zarr').resolve()}"})
+    found = store.result().read().result()
+    assert (found.dtype, found.tobytes()) == (expected.dtype, expected.tobytes())
+    restride("convert out.zarr back.npy --astype float32")
+    np.testing.assert_array_equal(np.load("back.npy"), expected.astype("f4"))

@@ -36,7 +36,9 @@ impl Items {
 pub fn to_core(dtype: &Dtype<'_>) -> restride::Dtype {
     let is_numpys = dtype.num() < NPY_TYPES::NPY_USERDEF as i32;
     let number = match (dtype.kind(), dtype.itemsize()) {
-        (b'V', 2) if is_bfloat16(dtype) => Number::Bf16,
+        (b'V', 2) if is_small_float(dtype, "bfloat16", "bfloat16") => Number::Bf16,
+        (b'V', 1) if is_small_float(dtype, "float8_e4m3fn", "dlpack_10_8x1") => Number::F8E4m3fn,
+        (b'V' | b'f', 1) if is_small_float(dtype, "float8_e5m2", "dlpack_12_8x1") => Number::F8E5m2,
         (_, size) if !is_numpys => return restride::Dtype::opaque(size),
         (b'b', 1) => Number::Bool,
         (b'i', 1) => Number::I8,
@@ -61,16 +63,16 @@ pub fn to_core(dtype: &Dtype<'_>) -> restride::Dtype {
     }
 }
 
-/// Whether these are the items of ml_dtypes' bfloat16, or the record that stands in for PyTorch's.
-fn is_bfloat16(dtype: &Dtype<'_>) -> bool {
-    const NAME: &str = "bfloat16";
+/// Whether these are the items that ml_dtypes calls `name`, or the record with one `field` that
+/// stands in for PyTorch's.
+fn is_small_float(dtype: &Dtype<'_>, name: &str, field: &str) -> bool {
     match dtype.names() {
         Some(names) => {
-            names == [NAME] && dtype.get_field(NAME).is_ok_and(|(field, _)| field.kind() == b'V')
+            names == [field] && dtype.get_field(field).is_ok_and(|(it, _)| it.kind() == b'V')
         }
         None => {
             dtype.is_native_byteorder() != Some(false)
-                && dtype.typeobj().name().is_ok_and(|name| name == NAME)
+                && dtype.typeobj().name().is_ok_and(|it| it == name)
         }
     }
 }
@@ -78,9 +80,9 @@ fn is_bfloat16(dtype: &Dtype<'_>) -> bool {
 /// Whether the two mean the same bytes. PyTorch's bfloat16 and that of ml_dtypes do.
 #[inline]
 pub fn are_same(one: &Dtype<'_>, other: &Dtype<'_>) -> bool {
-    let are_bfloat16 = || to_core(one).number().is_some() && to_core(one) == to_core(other);
+    let are_one_number = || to_core(one).number().is_some() && to_core(one) == to_core(other);
     one.is(other)
-        || one.itemsize() == other.itemsize() && (one.is_equiv_to(other) || are_bfloat16())
+        || one.itemsize() == other.itemsize() && (one.is_equiv_to(other) || are_one_number())
 }
 
 /// The name that users know, also where a record stands for a type that NumPy lacks.

@@ -15,6 +15,8 @@ enum Value {
 /// The bits of the exponent and of the fraction.
 fn float_format(number: Number) -> Option<(u32, u32)> {
     match number {
+        Number::F8E4m3fn => Some((4, 3)),
+        Number::F8E5m2 => Some((5, 2)),
         Number::F16 => Some((5, 10)),
         Number::Bf16 => Some((8, 7)),
         Number::F32 => Some((8, 23)),
@@ -47,6 +49,15 @@ fn decode(bits: u64, number: Number) -> Value {
         Number::F64 => f64::from_bits(bits),
         Number::F32 => f32::from_bits(bits as u32).into(),
         Number::Bf16 => f32::from_bits((bits as u32) << 16).into(),
+        Number::F8E5m2 => return decode(bits << 8, Number::F16),
+        Number::F8E4m3fn => {
+            let size = match ((bits >> 3 & 15) as i32, bits & 7) {
+                (15, 7) => f64::NAN,
+                (0, fraction) => fraction as f64 * 2_f64.powi(-9),
+                (exponent, fraction) => (8 + fraction) as f64 * 2_f64.powi(exponent - 10),
+            };
+            if bits >> 7 == 1 { -size } else { size }
+        }
         Number::F16 => {
             let (exponent, fraction) = ((bits >> 10 & 31) as i32, (bits & 1023) as f64);
             let size = match exponent {
@@ -66,7 +77,9 @@ fn decode(bits: u64, number: Number) -> Value {
 
 /// Rounds once, to nearest even, by integer arithmetic alone.
 fn encode_float(value: Value, (exponent_bits, fraction_bits): (u32, u32)) -> u64 {
-    let infinity = ((1_u64 << exponent_bits) - 1) << fraction_bits;
+    // float8_e4m3fn has its only NaN in place of an infinity.
+    let infinity =
+        if exponent_bits == 4 { 0x7f } else { ((1_u64 << exponent_bits) - 1) << fraction_bits };
     // The value is `digits * 2^power`.
     let (is_negative, digits, power) = match value {
         Value::Integer(value) => (value < 0, value.unsigned_abs(), 0),
@@ -95,13 +108,20 @@ fn encode_float(value: Value, (exponent_bits, fraction_bits): (u32, u32)) -> u64
     sign | ((((exponent - least) as u128) << fraction_bits) + kept).min(infinity.into()) as u64
 }
 
+/// 0 for a finite number, 1 for an infinity and 2 for a NaN.
+fn kind(value: Value) -> u8 {
+    match value {
+        Value::Float(real) => u8::from(!real.is_finite()) + u8::from(real.is_nan()),
+        Value::Integer(_) => 0,
+    }
+}
+
 fn encode(value: Value, number: Number, saturate: bool) -> u64 {
     if let Some(format) = float_format(number) {
         let bits = encode_float(value, format);
-        let is_infinite = |value| matches!(value, Value::Float(it) if it.is_infinite());
-        // The largest float comes just before the infinity.
-        return bits
-            - u64::from(saturate && is_infinite(decode(bits, number)) && !is_infinite(value));
+        let result = decode(bits, number);
+        // The largest float comes just before what an overflow gives.
+        return bits - u64::from(saturate && kind(result) > kind(value));
     }
     let (low, high) = integer_range(number);
     let whole = match value {
@@ -155,9 +175,9 @@ fn samples(number: Number) -> Vec<u64> {
     let mut centres = vec![0];
     if float_format(number).is_some() {
         let powers = (-152..=-120).chain(-27..=66).chain(126..=129).map(|power| 2_f64.powi(power));
-        let ties = [8, 11, 24].map(|digits| 2_f64.powi(-digits));
+        let ties = [3, 4, 8, 11, 24].map(|digits| 2_f64.powi(-digits));
         let near = ties.iter().flat_map(|tie| [1.0 + tie, 1.0 + 3.0 * tie, 2.0 - tie]);
-        let near = Vec::from_iter(near.chain([1.0, 1.25, 1.5]));
+        let near = Vec::from_iter(near.chain([1.0, 1.25, 1.5, 1.75, 1.8125]));
         let halves =
             (0..=64).flat_map(|power| [-1.5, -1.0, -0.5, 0.5].map(|by| 2_f64.powi(power) + by));
         let values =
@@ -168,7 +188,7 @@ fn samples(number: Number) -> Vec<u64> {
         );
     } else {
         for power in 0..bits {
-            let ties = [8, 11, 24, 53].map(|digits| (1_u64 << power) >> digits);
+            let ties = [3, 4, 8, 11, 24, 53].map(|digits| (1_u64 << power) >> digits);
             let values =
                 ties.into_iter().flat_map(|tie| [0, tie, 3 * tie]).map(|by| (1 << power) + by);
             centres.extend(values.flat_map(|value: u64| [value, value.wrapping_neg()]));
@@ -276,12 +296,11 @@ fn either_side_may_have_either_byte_order_and_any_length() {
     });
 }
 
-/// Whether a value that is no gap wraps, is stopped at the end of a range, or becomes infinite.
+/// Whether a value that is no gap wraps, is stopped at the end of a range, or is no longer finite.
 fn overflows(bits: u64, from: Number, to: Number, choices: Choices) -> bool {
-    let is_infinite = |value| matches!(value, Value::Float(it) if it.is_infinite());
     if float_format(to).is_some() {
         let result = decode(model(bits, from, to, choices), to);
-        return is_infinite(result) && !is_infinite(decode(bits, from));
+        return kind(result) > kind(decode(bits, from));
     }
     let is_wide = |it: Number| it == Number::F64 || float_format(it).is_none() && it.size() >= 4;
     let work = if is_wide(from) || is_wide(to) { Number::F64 } else { Number::F32 };

@@ -24,6 +24,8 @@ pub const RESTRIDE_FLOAT32: c_int = 12;
 pub const RESTRIDE_FLOAT64: c_int = 13;
 pub const RESTRIDE_COMPLEX64: c_int = 14;
 pub const RESTRIDE_COMPLEX128: c_int = 15;
+pub const RESTRIDE_FLOAT8_E4M3FN: c_int = 16;
+pub const RESTRIDE_FLOAT8_E5M2: c_int = 17;
 pub const RESTRIDE_LITTLE_ENDIAN: c_int = 256;
 pub const RESTRIDE_BIG_ENDIAN: c_int = 512;
 
@@ -68,6 +70,8 @@ pub(super) fn dtype(name: &str, code: c_int) -> Result<Dtype> {
         RESTRIDE_UINT16 => Number::U16,
         RESTRIDE_UINT32 => Number::U32,
         RESTRIDE_UINT64 => Number::U64,
+        RESTRIDE_FLOAT8_E4M3FN => Number::F8E4m3fn,
+        RESTRIDE_FLOAT8_E5M2 => Number::F8E5m2,
         RESTRIDE_FLOAT16 => Number::F16,
         RESTRIDE_BFLOAT16 => Number::Bf16,
         RESTRIDE_FLOAT32 => Number::F32,

@@ -14,6 +14,7 @@ static void each_type(void) {
         {RESTRIDE_BFLOAT16, 2, {0x3F, 0x80}},  {RESTRIDE_FLOAT32, 4, {0x3F, 0x80}},
         {RESTRIDE_FLOAT64, 8, {0x3F, 0xF0}},   {RESTRIDE_COMPLEX64, 8, {0x3F, 0x80}},
         {RESTRIDE_COMPLEX128, 16, {0x3F, 0xF0}},
+        {RESTRIDE_FLOAT8_E4M3FN, 1, {0x38}},   {RESTRIDE_FLOAT8_E5M2, 1, {0x3C}},
     };
     restride_layout *single = dense(LIST(1));
     for (size_t nth = 0; nth < COUNT(types); nth++) {

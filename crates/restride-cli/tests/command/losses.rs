@@ -149,3 +149,19 @@ fn a_file_of_other_arrays_is_replaced_only_when_asked() {
         assert_eq!(folder.output(&format!("cat {name} | restride convert - - --to raw")), "abcdef");
     }
 }
+
+#[test]
+fn narrowing_the_only_copy_to_8_bit_floats_loses_no_value() {
+    let folder = Folder::new();
+    // The items are 97 to 102.
+    folder.output("restride convert in.npy w.safetensors --astype float32 --scale 1000");
+    for (dtype, most) in [("float8_e4m3fn", 0x7e), ("float8_e5m2", 0x7b)] {
+        let narrow = format!("restride convert w.safetensors w.safetensors --astype {dtype}");
+        folder.assert_fails(&narrow, 1, &["too large", "--saturate"]);
+        folder.output(&format!("restride convert w.safetensors w.raw --astype {dtype} --saturate"));
+        assert_eq!(folder.read("w.raw"), [most; 6]);
+    }
+    folder.output("restride convert w.safetensors w.safetensors --astype F8_E4M3 --scale 1/1000");
+    folder.output("restride convert w.safetensors w.raw --astype uint8");
+    assert_eq!(folder.read("w.raw"), [96, 96, 96, 96, 104, 104]);
+}

@@ -354,7 +354,8 @@ impl Variable {
     pub(crate) fn swap_bytes(&mut self, to: &ItemType) -> Result<()> {
         let task = self.task.as_mut().map_err(|error| error.clone())?;
         let (before, after) = (task.item_type.briefly(), to.briefly());
-        let only = "only a number of NumPy's, or bfloat16, can change more than its byte order";
+        let only = "only NumPy's numbers, bfloat16, float8_e4m3fn and float8_e5m2 can change more \
+                    than their byte order";
         let words = task.item_type.swaps(to);
         let words = words
             .ok_or_else(|| fault!(ItemType, "astype: {before} cannot become {after}: {only}"))?;

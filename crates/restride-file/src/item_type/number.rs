@@ -57,7 +57,9 @@ impl Scalar {
             ('S', 'S') | ('U', 'U') => self.size >= other.size,
             _ if self.number().is_none() || other.number().is_none() => false,
             _ if self.number() == other.number() => true,
-            ('i' | 'f', 'i' | 'u') | ('u', 'u') | ('c', 'c') | ('f', 'f' | 'V') => is_wider,
+            ('i' | 'f', 'i' | 'u') | ('u', 'u') | ('c', 'c') | ('f', 'f' | 'V') | ('V', 'V') => {
+                is_wider
+            }
             _ => false,
         }
     }
@@ -96,16 +98,12 @@ impl Scalar {
         })
     }
 
-    /// The float nearest to `value`. An 8-bit float must hold it exactly.
+    /// The float nearest to `value`. Of a type that we cannot convert, only 0 is known.
     pub(crate) fn item_of_real(self, value: f64) -> Option<Vec<u8>> {
         if self.number().is_some() {
             let astype = Astype::new(self.dtype());
             return astype.apply_to_item(Number::F64.into(), &value.to_ne_bytes()).ok();
         }
-        let is_it =
-            |real: f64| real.to_bits() == value.to_bits() || real.is_nan() && value.is_nan();
-        let mut bytes = (0..=u8::MAX).rev().filter(|_| self.size == 1).map(|byte| vec![byte]);
-        let zero = || (value.to_bits() == 0).then(|| vec![0; self.size]);
-        bytes.find(|item| self.real(item).is_some_and(is_it)).or_else(zero)
+        (value.to_bits() == 0).then(|| vec![0; self.size])
     }
 }

@@ -52,8 +52,8 @@ pub struct Care {
     pub on_gap: Option<Alarm>,
     /// Raised by a value that becomes [`gap`](Self::gap).
     pub on_collision: Option<Alarm>,
-    /// Raised by a value that wraps, stops at the end of a range, or becomes infinite. One that is
-    /// clamped since the conversion saturates does not count.
+    /// Raised by a value that wraps, stops at the end of a range, or becomes infinite or NaN. One
+    /// that is clamped since the conversion saturates does not count.
     pub on_overflow: Option<Alarm>,
 }
 

@@ -32,6 +32,11 @@ pub enum Number {
     U32,
     /// `u64`.
     U64,
+    /// A float of one byte, with 4 bits of exponent and 3 of fraction. It reaches 448, and has no
+    /// infinity.
+    F8E4m3fn,
+    /// A float of one byte, with 5 bits of exponent and 2 of fraction: the upper half of an `f16`.
+    F8E5m2,
     /// IEEE 754's binary16.
     F16,
     /// bfloat16, the upper half of an `f32`.
@@ -50,7 +55,10 @@ impl Number {
     /// Every type.
     pub const ALL: &[Self] = {
         use Number::*;
-        &[Bool, I8, I16, I32, I64, U8, U16, U32, U64, F16, Bf16, F32, F64, Complex64, Complex128]
+        &[
+            Bool, I8, I16, I32, I64, U8, U16, U32, U64, F8E4m3fn, F8E5m2, F16, Bf16, F32, F64,
+            Complex64, Complex128,
+        ]
     };
 
     /// The bytes of one item.
@@ -60,7 +68,7 @@ impl Number {
     /// ```
     pub const fn size(self) -> usize {
         match self {
-            Self::Bool | Self::I8 | Self::U8 => 1,
+            Self::Bool | Self::I8 | Self::U8 | Self::F8E4m3fn | Self::F8E5m2 => 1,
             Self::I16 | Self::U16 | Self::F16 | Self::Bf16 => 2,
             Self::I32 | Self::U32 | Self::F32 => 4,
             Self::I64 | Self::U64 | Self::F64 | Self::Complex64 => 8,
@@ -104,6 +112,8 @@ impl fmt::Display for Number {
             Self::U16 => "uint16",
             Self::U32 => "uint32",
             Self::U64 => "uint64",
+            Self::F8E4m3fn => "float8_e4m3fn",
+            Self::F8E5m2 => "float8_e5m2",
             Self::F16 => "float16",
             Self::Bf16 => "bfloat16",
             Self::F32 => "float32",

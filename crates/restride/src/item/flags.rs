@@ -15,6 +15,7 @@ pub(super) const COLLIDES: u8 = 2;
 /// The value lies outside the range of the integer that it is to become.
 pub(super) const OUTSIDE: u8 = 4;
 pub(super) const WAS_INFINITE: u8 = 8;
+/// Or the result is the NaN that a type without infinities gives in their place.
 pub(super) const IS_INFINITE: u8 = WAS_INFINITE << 1;
 
 /// Sets `FLAG` for each item whose bits exceed the first bound by at most the second, wrapping

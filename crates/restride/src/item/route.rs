@@ -5,7 +5,8 @@ use smallvec::SmallVec;
 use super::flags::{COLLIDES, Flag, GAP, IS_INFINITE, OUTSIDE, Patch, WAS_INFINITE};
 use super::loops::{Body, Loop, Scaled, compile, f16_loops, scaled_to_f16};
 use super::rules::{
-    Bounds, Cast, Clamp, Complex, FromBf16, Swap, ToBf16, ToInteger, ToOddF32, ToOddF64, Truth,
+    Bounds, Cast, Clamp, Complex, FromBf16, FromF8, Swap, ToBf16, ToF8, ToInteger, ToOddF32,
+    ToOddF64, Truth,
 };
 use super::{Astype, ByteOrder, Care, Dtype, Number};
 use crate::kernel::Backend;
@@ -64,15 +65,22 @@ fn sign(number: Number) -> u64 {
     1 << (8 * number.size() - 1)
 }
 
-/// The bits of a float's infinity. Those of a NaN are above them.
-fn infinity(number: Number) -> Option<u64> {
+/// The bits of a float's largest finite value. Next come those that an overflow gives: an infinity
+/// if the type has one, and otherwise a NaN. Any further ones are NaNs.
+fn largest(number: Number) -> Option<u64> {
     match number {
-        Number::F16 => Some(0x7c00),
-        Number::Bf16 => Some(0x7f80),
-        Number::F32 => Some(f32::INFINITY.to_bits().into()),
-        Number::F64 => Some(f64::INFINITY.to_bits()),
+        Number::F8E4m3fn => Some(0x7e),
+        Number::F8E5m2 => Some(0x7b),
+        Number::F16 => Some(0x7bff),
+        Number::Bf16 => Some(0x7f7f),
+        Number::F32 => Some(f32::MAX.to_bits().into()),
+        Number::F64 => Some(f64::MAX.to_bits()),
         _ => None,
     }
+}
+
+fn infinity(number: Number) -> Option<u64> {
+    largest(number).filter(|_| number != Number::F8E4m3fn).map(|bits| bits + 1)
 }
 
 fn bits(item: &[u8], byte_order: ByteOrder) -> u64 {
@@ -110,7 +118,7 @@ impl Route {
         let mut route = Self { steps: SmallVec::new(), backend, parts, flags_overflow };
         let (old, new) = (source.part(), result.part());
         route.swap_if_foreign(word(old), from.byte_order());
-        care.iter().for_each(|care| route.look_at_source(care, old, from.byte_order()));
+        care.iter().for_each(|care| route.look_at_source(care, (old, new), from.byte_order()));
         match astype.has_factors() {
             true => route.scale(old, working_type(old, new), new, astype.saturate),
             false => route.convert(old, new, astype.saturate),
@@ -148,25 +156,26 @@ impl Route {
 
     /// Flags the items that equal the one with these `bits`, as the two zeros of a float do.
     fn flag_equal<const FLAG: u8>(&mut self, of: Number, bits: u64) {
-        match infinity(of).is_some() && bits & !sign(of) == 0 {
+        match largest(of).is_some() && bits & !sign(of) == 0 {
             true => self.flag::<FLAG, true>(of, 0, 0),
             false => self.flag::<FLAG, false>(of, bits, bits),
         }
     }
 
-    fn look_at_source(&mut self, care: &Care, from: Number, byte_order: ByteOrder) {
+    fn look_at_source(&mut self, care: &Care, (from, to): (Number, Number), byte_order: ByteOrder) {
         care.markers.iter().for_each(|item| self.flag_equal::<GAP>(from, bits(item, byte_order)));
-        if let Some(infinity) = infinity(from) {
-            self.flag::<GAP, true>(from, infinity + 1, sign(from) - 1);
-            if self.flags_overflow {
-                self.flag::<WAS_INFINITE, true>(from, infinity, infinity);
-            }
+        if let Some(last_number) = infinity(from).or(largest(from)) {
+            self.flag::<GAP, true>(from, last_number + 1, sign(from) - 1);
+        }
+        // An infinity is lost in a type that has none.
+        if let Some(bits) = infinity(to).and(infinity(from)).filter(|_| self.flags_overflow) {
+            self.flag::<WAS_INFINITE, true>(from, bits, bits);
         }
     }
 
     fn mend_result(&mut self, care: &Care, to: Number, byte_order: ByteOrder) {
-        if let Some(infinity) = infinity(to).filter(|_| self.flags_overflow) {
-            self.flag::<IS_INFINITE, true>(to, infinity, infinity);
+        if let Some(largest) = largest(to).filter(|_| self.flags_overflow) {
+            self.flag::<IS_INFINITE, true>(to, largest + 1, largest + 1);
         }
         let Some(gap) = care.gap.as_ref().map(|item| bits(item, byte_order)) else { return };
         if care.on_collision.is_some() {
@@ -210,7 +219,7 @@ impl Route {
 
     /// Between any two real types.
     fn convert(&mut self, from: Number, to: Number, saturate: bool) {
-        use Number::{Bf16, Bool, F16, F32, F64, I64, U8, U64};
+        use Number::{Bf16, Bool, F8E4m3fn, F8E5m2, F16, F32, F64, I64, U8, U64};
         let is_integer = from.integer_range().is_some();
         match (from, to) {
             _ if from == to => {}
@@ -223,8 +232,10 @@ impl Route {
                 let run = with_type!(from, word T => compile::<Truth<T>>(self.backend));
                 self.push(run, [!sign, 0]);
             }
-            (F16 | Bf16, _) => {
+            (F8E4m3fn | F8E5m2 | F16 | Bf16, _) => {
                 match from {
+                    F8E4m3fn => self.add::<FromF8<3>>(),
+                    F8E5m2 => self.add::<FromF8<2>>(),
                     F16 => self.push(f16_loops(self.backend).0, [0; 2]),
                     _ => self.add::<FromBf16>(),
                 }
@@ -236,7 +247,13 @@ impl Route {
             }
             (F32, F16) => self.push(f16_loops(self.backend).1, [0; 2]),
             (F32, Bf16) => self.add::<ToBf16>(),
-            (_, F16 | Bf16) => {
+            (F32, F8E4m3fn) => {
+                self.push(compile::<ToF8<3>>(self.backend), [0x7f - u64::from(saturate); 2]);
+            }
+            (F32, F8E5m2) => {
+                self.push(compile::<ToF8<2>>(self.backend), [0x7c - u64::from(saturate), 0x7c]);
+            }
+            (_, F8E4m3fn | F8E5m2 | F16 | Bf16) => {
                 match from {
                     I64 => self.add::<ToOddF64<i64>>(),
                     U64 => self.add::<ToOddF64<u64>>(),

@@ -33,6 +33,10 @@ pub(super) struct FromF16;
 pub(super) struct ToF16;
 pub(super) struct FromBf16;
 pub(super) struct ToBf16;
+/// From the float of one byte that has this many bits of fraction.
+pub(super) struct FromF8<const FRACTION: u32>;
+/// To that float. The bounds are the codes for a finite number that is too large, and for infinity.
+pub(super) struct ToF8<const FRACTION: u32>;
 /// From `f64` to `f32`, truncated, with the last bit set if anything was lost. Rounding that again
 /// to a much shorter float gives what rounding once would have.
 pub(super) struct ToOddF32;
@@ -168,6 +172,44 @@ rule!(ToBf16, |item: f32| -> u16 {
     let rounded = bits.wrapping_add(0x7fff + (bits >> 16 & 1));
     ((if item.is_nan() { bits | 0x0040_0000 } else { rounded }) >> 16) as u16
 });
+
+/// `$top` is the least code that is no finite number, and `$nan` the code that any NaN gets.
+macro_rules! float8 {
+    ($fraction:literal, bias $bias:literal, top $top:literal, nan $nan:literal) => {
+        const _: () = {
+            const DROPPED: u32 = 23 - $fraction;
+            const REBIAS: u32 = (127 - $bias) << 23;
+            const MIN_NORMAL: u32 = REBIAS + (1 << 23);
+            /// Its last bit is worth the smallest subnormal, so adding it does the rounding.
+            const ROUNDER: u32 = MIN_NORMAL + (DROPPED << 23);
+
+            rule!(FromF8<$fraction>, |item: u8| -> f32 {
+                let (sign, code) = (u32::from(item & 0x80) << 24, i32::from(item & 0x7f));
+                let subnormal =
+                    code as f32 * (f32::from_bits(MIN_NORMAL) / (1 << $fraction) as f32);
+                let normal = ((code as u32) << DROPPED) + REBIAS;
+                let finite = if code < 1 << $fraction { subnormal.to_bits() } else { normal };
+                let is_infinite = ($top != $nan) & (code == $top);
+                let special = if is_infinite { F32_INFINITY } else { F32_INFINITY | 1 << 22 };
+                f32::from_bits(sign | if code < $top { finite } else { special })
+            });
+
+            rule!(ToF8<$fraction>, |item: f32, bounds| -> u8 {
+                let (sign, bits) = (item.to_bits() >> 24 & 0x80, item.abs().to_bits());
+                let subnormal =
+                    (item.abs() + f32::from_bits(ROUNDER)).to_bits().wrapping_sub(ROUNDER);
+                let rounded = bits + ((1 << (DROPPED - 1)) - 1) + (bits >> DROPPED & 1);
+                let normal = (rounded.wrapping_sub(REBIAS) >> DROPPED).min(bounds[0] as u32);
+                let finite = if bits < MIN_NORMAL { subnormal } else { normal };
+                let number = if bits == F32_INFINITY { bounds[1] as u32 } else { finite };
+                (sign | if bits > F32_INFINITY { $nan } else { number }) as u8
+            });
+        };
+    };
+}
+
+float8!(3, bias 7, top 0x7f, nan 0x7f);
+float8!(2, bias 15, top 0x7c, nan 0x7e);
 
 rule!(ToOddF32, |item: f64| -> f32 {
     let nearest = item as f32;
