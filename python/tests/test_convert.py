@@ -7,7 +7,6 @@ import signal
 import subprocess
 import sys
 import threading
-import warnings
 import zipfile
 
 import numpy as np
@@ -411,14 +410,27 @@ def test_a_join_refuses_what_a_glob_gets_wrong():
     assert np.load("all.npy").tolist() == [1, 10, 2]
 
 
-def test_a_warning_that_is_an_error_leaves_the_target(folder):
+def test_a_second_array_in_a_pipe_leaves_the_target(folder):
     reader, writer = os.pipe()
     os.write(writer, (folder / "in.npy").read_bytes() * 2)
-    with warnings.catch_warnings(action="error"), pytest.raises(RuntimeWarning, match="follows"):
+    with pytest.raises(ValueError, match="follows.*ignore_rest=True"):
         restride.convert(f"/dev/fd/{reader}", "out.npy")
     os.close(reader)
     os.close(writer)
     assert_untouched(folder)
+
+
+@pytest.mark.parametrize("wrap", [lambda x: x, np.asarray, lambda x: np.asarray(memoryview(x))[:]])
+def test_a_memory_map_of_the_target_is_its_only_copy(folder, wrap):
+    np.save("big.npy", np.float32([1, 1e5]))
+    mapped = wrap(np.load("big.npy", mmap_mode="r"))
+    with pytest.raises(ValueError, match="too large.*saturate"):
+        restride.convert(mapped, "big.npy", ("astype", "f2"))
+    assert np.load("big.npy").tolist() == [1, 1e5]
+    # Where the source lives on, the rules of types hold.
+    for source, target in [(mapped, "out.npy"), (np.array(mapped), "big.npy")]:
+        restride.convert(source, target, ("astype", "f2"))
+        assert np.load(target).tolist() == [1, np.inf]
 
 
 def test_names_in_code_page_437_stay_apart(folder):

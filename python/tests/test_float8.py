@@ -4,6 +4,7 @@ import itertools
 
 import numpy as np
 import pytest
+
 import restride
 
 both_types = pytest.mark.parametrize("name", ["float8_e4m3fn", "float8_e5m2"])

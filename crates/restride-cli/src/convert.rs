@@ -13,7 +13,7 @@ use restride_file::{Axis, Compression, Conversion, Format, PerAxis};
 
 use crate::chain::Chain;
 use crate::failure::Failure;
-use crate::output::{print, warn};
+use crate::output::print;
 use crate::progress::Bar;
 use crate::signals;
 use crate::source::{List, SourceOptions};
@@ -202,11 +202,7 @@ impl Options {
         }
         signals::defer_stops();
         let bar = Bar::new();
-        let tell = |warning: &str| {
-            warn(&[warning.to_owned()]);
-            ControlFlow::Continue(())
-        };
-        let outcome = conversion.run_each(None, tell, move |progress| {
+        let outcome = conversion.run_each(None, move |progress| {
             bar.show(progress);
             if signals::is_pending() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
         });

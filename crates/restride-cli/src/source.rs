@@ -43,7 +43,8 @@ pub(crate) struct SourceOptions {
     #[arg(long, value_name = "c|f", requires_all = ["dtype", "shape"], value_parser = parse::order)]
     input_order: Option<Order>,
 
-    /// Ignore what follows the items, such as more arrays, a trailer or a last, partial frame
+    /// Ignore what follows the items, such as more arrays, a trailer or a last, partial frame, or
+    /// what a TIFF file holds that does not fit its pages
     #[arg(long)]
     ignore_rest: bool,
 }

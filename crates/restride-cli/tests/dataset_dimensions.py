@@ -23,6 +23,8 @@ from dataset_tools import (
 from numpy.testing import assert_array_equal
 from xarray.testing import assert_identical
 
+from restride import convert
+
 pytestmark = pytest.mark.filterwarnings("ignore")
 
 
@@ -207,3 +209,23 @@ def test_text_follows_its_dimension_and_selects(version):
         restride(f"convert a.zarr out.zarr --overwrite --select c={label}")
         assert opened().v.values.tolist() == values
     refused("convert a.zarr new.zarr --select c=RFP", "`DAPI`, `a:b`, `GFP`")
+
+
+@both_versions
+def test_a_group_as_the_source_has_the_coordinates_around_it(version):
+    edges = [[0, 2], [2, 4], [4, 6]]
+    outer = {"x": ("x", [1, 3, 5], {"bounds": "edges"}), "edges": ("x side", edges)}
+    write("in.zarr", version, outer | {"other": ("x", [7, 8, 9])})
+    write("in.zarr/run", version, {"height": ("x", [4, 5, 6])})
+    write("in.zarr/run/a", version, {"v": ("x", [10, 30, 50], {"coordinates": "height"})})
+    restride("convert in.zarr/run/a same.zarr")
+    assert sorted(opened("same.zarr").variables) == ["edges", "height", "v", "x"]
+    restride("convert in.zarr/run/a file.zarr --select x=2:6 --flip x")
+    steps = ("select", {"x": slice(2, 6)}), ("flip", "x")
+    convert(zarr.open_group("in.zarr")["run/a"], "object.zarr", *steps)
+    for store in ("file.zarr", "object.zarr"):
+        found = {name: it.values.tolist() for name, it in opened(store).variables.items()}
+        assert found == {"v": [50, 30], "x": [5, 3], "height": [6, 5], "edges": edges[:0:-1]}
+    # Where it stays in their sight, it needs no copies of them.
+    restride("convert in.zarr/run/a in.zarr/run/a --chunks 1 --overwrite")
+    assert list(zarr.open_group("in.zarr/run/a")) == ["v"]

@@ -15,6 +15,8 @@ import numpy as np
 import pytest
 from against_peers import RESTRIDE, folder, restride, run  # noqa: F401
 
+from restride import convert
+
 pytestmark = pytest.mark.filterwarnings("ignore")
 SCIENCE = Path(os.environ["SHARED"], "data/science")
 MANIFEST = json.loads((SCIENCE / "manifest.json").read_text())
@@ -26,7 +28,7 @@ VERSIONS = ["earliest", "v108", "v110", "latest"]
 
 
 def succeed(*arguments):
-    """Unlike `restride`, this allows warnings."""
+    """Unlike `restride`, this allows the warnings of `info`."""
     result = run(*arguments)
     assert result.returncode == 0, result.stderr
     return result.stdout
@@ -344,6 +346,34 @@ def test_rarer_types_read_as_in_h5py(version):
     with h5py.File("in.h5") as file:
         for name, dataset in datasets_of(file).items():
             assert_equal(arrays[name], np.zeros(0, "f4") if name == "null" else dataset[...], name)
+
+
+def test_the_names_of_an_enumeration_are_kept():
+    words, phrases = {"blue": 7, "red": -1}, {"deep blue": 7, "red": -1}
+    with h5py.File("in.h5", "w") as file:
+        file["words"] = np.array([-1, 7], h5py.enum_dtype(words, ">i2"))
+        file["phrases"] = np.array([-1, 7], h5py.enum_dtype(phrases, "i1"))
+        file["records"] = np.zeros(2, [("size", "f4"), ("hue", h5py.enum_dtype(words, "i1"))])
+    restride("convert in.h5 file.zarr --zarr-version 2")
+    with h5py.File("in.h5") as file:
+        convert(file, "object.zarr", zarr_version=2)
+    for store in ("file.zarr", "object.zarr"):
+        found = {it: json.loads(Path(store, it, ".zattrs").read_text()) for it in described(store)}
+        flags = found["words"]["flag_meanings"].split(), found["words"]["flag_values"]
+        assert dict(zip(*flags, strict=True)) == words
+        assert found["phrases"]["enumeration"] == phrases
+        assert found["records"]["enumeration"] == {"hue": words}
+
+
+def test_a_scale_in_another_branch_follows_though_a_second_has_its_name():
+    with h5py.File("in.h5", "w") as file:
+        file["a/x"], file["b/x"], file["c/v"] = [0, 1, 2], [5, 6, 7], [50, 60, 70]
+        file["a/x"].make_scale()
+        file["b/x"].make_scale()
+        file["c/v"].dims[0].attach_scale(file["b/x"])
+    restride("convert in.h5 out.npz --each c/v --flip 0")
+    found = np.load("out.npz")
+    assert (found["b/x"].tolist(), found["c/v"].tolist()) == ([7, 6, 5], [70, 60, 50])
 
 
 @pytest.mark.parametrize("version", ["earliest", "latest"])

@@ -286,3 +286,12 @@ def test_a_valid_store_stays_valid(path, options, version):
     assert described
     for group in described:
         assert open_ome_zarr(group).ome_zarr_version == ["0.4", "0.5"][version - 2]
+
+
+@pytest.mark.parametrize("spacing", ["z=2s", "t=2um", "x=2uum"])
+def test_a_spacing_needs_a_unit_that_suits_its_axis(spacing):
+    np.save("in.npy", np.zeros((2, 2, 3, 4), "u1"))
+    restride("convert in.npy in.ome.zarr --dims t,z,y,x --spacing t=1day,z=1inch,y=2,x=3nm")
+    for source in ["in.npy --dims t,z,y,x", "in.ome.zarr"]:
+        refused(f"convert {source} out.ome.zarr --spacing {spacing}", "needs a unit of")
+    refused(f"convert in.npy out.nii --dims t,z,y,x --spacing {spacing}", "has the units")

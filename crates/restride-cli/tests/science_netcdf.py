@@ -49,6 +49,13 @@ def padded(variable, values):
     return whole
 
 
+def flags_of(members):
+    """The attributes that keep the names of an enumeration. HDF5 lists those by their letters."""
+    names = sorted(members or {})
+    flags = {"flag_values": [members[it] for it in names], "flag_meanings": " ".join(names)}
+    return {key: as_json(value) for key, value in flags.items() if names}
+
+
 def check_against_netcdf4(path, written=()):
     arrays, nodes = read_all(path), documents(path)
     assert {array["format"] for array in described(path).values()} == {"netcdf"}
@@ -65,6 +72,7 @@ def check_against_netcdf4(path, written=()):
             expected = {key: as_json(node.getncattr(key)) for key in node.ncattrs()}
             # A store has its own place for the marker of gaps, where xarray is asked about it.
             expected.pop("_FillValue", None)
+            expected |= flags_of(getattr(getattr(node, "datatype", None), "enum_dict", None))
             assert nodes[name][0] == expected, name
 
 
@@ -94,7 +102,9 @@ def check_against_xarray(path, *options):
                 (".", found, expected),
                 *((name, found.variables[name], it) for name, it in expected.variables.items()),
             ]:
-                assert attributes_of(ours) == attributes_of(theirs), name
+                noted = np.dtype(theirs.encoding.get("dtype")).metadata or {}
+                flags = flags_of(noted.get("enum"))
+                assert attributes_of(ours) == attributes_of(theirs) | flags, name
             for name, theirs in expected.variables.items():
                 ours = found.variables[name]
                 assert ours.dims == theirs.dims, name
@@ -208,3 +218,28 @@ def test_records_that_are_not_padded_or_not_counted(others):
     whole = Path("in.nc").read_bytes()
     Path("stream.nc").write_bytes(whole[:4] + b"\xff" * 4 + whole[8:])
     assert_equal(read("stream.nc", "v")[:7], values)
+
+
+@pytest.mark.parametrize("kind", ["NETCDF3_CLASSIC", "NETCDF4"])
+def test_what_was_never_written_is_a_gap_once_it_is_converted(kind):
+    with netCDF4.Dataset("in.nc", "w", format=kind) as file:
+        axes = [file.createDimension("x", 3)]
+        for name, dtype in {"floats": "f4", "shorts": "i2", "packed": "i2", "longs": "i4"}.items():
+            file.createVariable(name, dtype, axes)[:2] = [1, 2]
+        file["packed"].scale_factor = 1 / 2
+        file.createVariable("whole", "i2", axes)[:] = [1, 2, 3]
+
+    def converted(name, options):
+        restride(f"convert in.nc out.zarr --keep {name} {options} --overwrite")
+        return xarray.open_zarr("out.zarr", consolidated=False)[name].values
+
+    for name, scale in {"floats": 1, "shorts": 1, "packed": 1 / 2, "longs": 1}.items():
+        expected = np.array([1, 2, np.nan]) * scale
+        for options in ["--unpack", "--astype float64", "--astype float16", "--astype int8"]:
+            np.testing.assert_array_equal(converted(name, options), expected, f"{name} {options}")
+        if name in ("floats", "packed"):
+            restride(f"convert in.nc out.npy --array {name}")
+            np.testing.assert_array_equal(np.load("out.npy"), expected)
+    assert read("in.nc", "shorts").tolist() == [1, 2, -32767]
+    assert converted("whole", "--astype int32").dtype == "i4"
+    assert converted("whole", "--unpack").dtype == "i2"

@@ -258,9 +258,91 @@ def test_several_series_without_their_levels(metadata):
     assert [it["name"] for it in info("in.tif")["arrays"]] == ["series_0", "series_1"]
     assert_same(read("in.tif", "--array", "series_1"), second)
     restride("convert in.tif all.zarr")
-    assert_same(zarr.open("all.zarr")["series_0"][...], first)
+    assert_same(zarr.open("all.zarr")["series_0/image" if is_ome else "series_0"][...], first)
     if is_ome:
+        assert xarray.open_zarr("all.zarr", "series_1", consolidated=False).image.x[-1] == 12
         assert dataset("in.tif", "--array", "series_1").x.values[-1] == 12
+
+
+def test_a_page_of_half_the_size_is_a_series_of_its_own():
+    rng = np.random.default_rng(0)
+    pages = [items(rng, shape, "u1") for shape in [(8, 12), (4, 6)]]
+    for page in pages:
+        tifffile.imwrite("in.tif", page, append=True, metadata=None)
+    restride("convert in.tif all.npz")
+    for found, page in zip(np.load("all.npz").values(), pages, strict=True):
+        assert_same(found, page)
+
+
+def test_an_image_in_a_sub_directory_is_left_out_only_when_asked():
+    thumbnail = np.ones((2, 3), "u1")
+    with tifffile.TiffWriter("in.tif") as file:
+        file.write(thumbnail, subifds=1, subfiletype=1, metadata=None)
+        file.write(np.ones((20, 30), "u1"), metadata=None)
+    assert "sub-directories" in refusal("convert", "in.tif", "out.npy")
+    assert_same(read("in.tif", "--ignore-rest"), thumbnail)
+
+
+def test_palettes_and_orientations_are_kept_and_compared():
+    data = np.arange(12, dtype="u1").reshape(3, 4)
+    colours = np.arange(3 * 256, dtype="u2").reshape(3, 256)
+    tifffile.imwrite("a.tif", data, colormap=colours)
+    tifffile.imwrite("b.tif", data, colormap=colours[::-1])
+    tifffile.imwrite("c.tif", data, photometric="miniswhite", extratags=[(274, "H", 1, 4)])
+    tifffile.imwrite("d.tif", data, photometric="miniswhite")
+
+    def attributes(line):
+        restride(f"{line} out.zarr --overwrite")
+        return dict(zarr.open("out.zarr").attrs)
+
+    palette = {"tiff_photometric": 3, "tiff_colormap": colours.T.tolist()}
+    assert attributes("stack a.tif a.tif --output") == palette
+    assert attributes("convert --astype f4 --scale 0.5 a.tif") == {}
+    assert attributes("convert c.tif") == {"tiff_photometric": 0, "tiff_orientation": 4}
+    for pair, key in [("ab", "tiff_colormap"), ("cd", "tiff_orientation")]:
+        join = ["stack", *(f"{it}.tif" for it in pair), "--output", "out.npy"]
+        assert key in refusal(*join)
+        succeed(*join, "--unscaled")
+
+
+def test_gdals_scale_and_offset_are_a_packing():
+    def write(*scales):
+        item = '<Item name="{0}" sample="{1}" role="{0}">{2}</Item>'.format
+        bands = [
+            item("scale", nth, it) + item("offset", nth, -1) + item("unittype", nth, "K")
+            for nth, it in enumerate(scales)
+        ]
+        xml = f"<GDALMetadata>{''.join(bands)}</GDALMetadata>"
+        tags = [(42112, "s", 0, xml), (42113, "s", 0, "5")]
+        tifffile.imwrite("in.tif", data, planarconfig="contig", extratags=tags, metadata=None)
+
+    data = np.arange(24, dtype="i2").reshape(3, 4, 2)
+    values = np.where(data == 5, np.nan, data * 0.5 - 1)
+    write(0.5, "5e-1")
+    restride("convert in.tif out.npy")
+    np.testing.assert_array_equal(np.load("out.npy"), values)
+    restride("convert in.tif out.zarr")
+    kept = {"scale_factor": 0.5, "add_offset": -1, "units": "K", "_FillValue": 5}
+    assert dict(zarr.open("out.zarr").attrs) == kept
+    write(0.5, 2)
+    assert "--unscaled" in refusal("convert", "in.tif", "out.npy")
+    assert_same(read("in.tif"), data)
+
+
+def test_files_of_one_channel_keep_its_name_in_a_stack():
+    names = ["DAPI", "α-tubulin"]
+    for nth, name in enumerate(names):
+        metadata = {"axes": "YX", "Channel": {"Name": name}}
+        tifffile.imwrite(f"{nth}.ome.tif", np.full((3, 4), nth, "u1"), metadata=metadata)
+    join = "stack 0.ome.tif 1.ome.tif --axis c --output"
+    restride(f"{join} out.zarr")
+    assert xarray.open_zarr("out.zarr", consolidated=False).image.c.values.tolist() == names
+    restride(f"{join} out.ome.zarr")
+    channels = zarr.open("out.ome.zarr").attrs["ome"]["omero"]["channels"]
+    assert [it["label"] for it in channels] == names
+    restride(f"{join} out.npy --select c=α-tubulin")
+    assert_same(np.load("out.npy"), np.ones((3, 4), "u1"))
+    restride("stack 0.ome.tif 0.ome.tif --axis z --output planes.ome.zarr")
 
 
 def test_further_axes_of_ome():

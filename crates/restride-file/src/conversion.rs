@@ -513,7 +513,7 @@ impl Conversion {
     /// ```
     pub fn run_with(&self, hook: impl FnMut(Progress) -> ControlFlow<()>) -> Result<Description> {
         let watch = &mut Watch::new(hook, self.settings.tuning.report_interval);
-        let outcome = Job::new(&self.settings, true, watch)?.run(None, &mut |_| Ok(()), watch);
+        let outcome = Job::new(&self.settings, true, watch)?.run(None, watch);
         Ok(outcome?.arrays.swap_remove(0))
     }
 }

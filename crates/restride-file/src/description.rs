@@ -284,7 +284,8 @@ impl Description {
         self.meaning.as_ref().map_or(&[], |it| &it.coordinates)
     }
 
-    /// What a person should be told, such as that more data followed the array that was read.
+    /// What a person should be told, such as that more data follows the array. A conversion has no
+    /// warnings: it refuses instead.
     ///
     /// ```
     /// # use restride_file::{Conversion, RawFormat, Inspection};
@@ -295,7 +296,7 @@ impl Description {
     /// # let conversion = Conversion::new(&source, &target).raw(two_by_three);
     /// # conversion.run()?;
     /// std::fs::write(&target, std::fs::read(&target)?.repeat(2))?;
-    /// assert!(Inspection::new(&target).describe()?.warnings()[0].contains("only the first array"));
+    /// assert!(Inspection::new(&target).describe()?.warnings()[0].contains("several arrays"));
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn warnings(&self) -> &[String] {

@@ -186,7 +186,9 @@ impl Inspection {
                     Data::Pipe(pipe) => locked(pipe).pass_items(&description)?,
                     _ => {}
                 }
-                description.warnings.extend(array.late_warning());
+                description
+                    .warnings
+                    .extend(array.check_pipe().err().map(|it| it.message().to_owned()));
                 Ok(description)
             };
             if dataset.groups.is_empty() {
@@ -203,7 +205,9 @@ impl Inspection {
         planning: &mut Planning<'_, '_>,
     ) -> Result<Description> {
         let variable = &dataset.variables[number];
-        let mut description = variable.task()?.sources[0].description.clone();
+        let array = &variable.task()?.sources[0];
+        let mut description = array.description.clone();
+        description.warnings.extend(array.doubt.iter().map(|it| it.message().to_owned()));
         let mut annotation =
             Annotation { range: variable.ends(planning), ..dataset.annotation(variable) };
         // Coordinates that the file does not list are shown with their array.

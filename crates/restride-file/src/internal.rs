@@ -4,7 +4,7 @@ use std::ops::ControlFlow;
 use std::sync::Arc;
 
 use crate::conversion::Conversion;
-use crate::error::{Result, fault};
+use crate::error::Result;
 pub use crate::format::collection::{Collection, Member};
 use crate::format::foreign::Foreign;
 pub use crate::format::foreign::{Incoming, Sliceable, Traits};
@@ -29,6 +29,10 @@ pub trait FrontEnd {
     #[must_use]
     fn sliceable_target(self, array: Arc<dyn Sliceable>, may_overlap: bool) -> Self;
 
+    /// Says that an object among the sources may read the file or the store at the target's path.
+    #[must_use]
+    fn may_replace_object(self, may_replace: bool) -> Self;
+
     /// The target's format, unless that is to be the source's.
     fn target_format(&self) -> Result<Option<Format>>;
 
@@ -37,12 +41,9 @@ pub trait FrontEnd {
 
     /// Describes every array that was changed. With an `executor`, its workers write the chunks. Each
     /// must be given an equal conversion, whose number of threads is set.
-    ///
-    /// `warn` hears each warning before the target is replaced, and cancels as `hook` does.
     fn run_each(
         &self,
         executor: Option<&dyn Executor>,
-        warn: impl FnMut(&str) -> ControlFlow<()>,
         hook: impl FnMut(Progress) -> ControlFlow<()>,
     ) -> Result<Outcome>;
 
@@ -60,6 +61,10 @@ impl FrontEnd for Conversion {
         self.with(|it| (it.target, it.may_overlap) = (Place::Foreign(Foreign(array)), may_overlap))
     }
 
+    fn may_replace_object(self, may_replace: bool) -> Self {
+        self.with(|it| it.may_replace_object = may_replace)
+    }
+
     fn target_format(&self) -> Result<Option<Format>> {
         Ok(find_target(&self.settings)?.1)
     }
@@ -71,17 +76,13 @@ impl FrontEnd for Conversion {
     fn run_each(
         &self,
         executor: Option<&dyn Executor>,
-        mut warn: impl FnMut(&str) -> ControlFlow<()>,
         hook: impl FnMut(Progress) -> ControlFlow<()>,
     ) -> Result<Outcome> {
         if executor.is_some() {
             check_places(&self.settings)?;
         }
         let watch = &mut Watch::new(hook, self.settings.tuning.report_interval);
-        let mut warn = |warning: &str| {
-            warn(warning).continue_value().ok_or_else(|| fault!(Cancelled, "{warning}"))
-        };
-        Job::new(&self.settings, true, watch)?.run(executor, &mut warn, watch)
+        Job::new(&self.settings, true, watch)?.run(executor, watch)
     }
 
     fn run_ticket(&self, ticket: &[u8]) -> Result<bool> {

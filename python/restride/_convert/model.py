@@ -55,12 +55,22 @@ class Source:
 
     def __post_init__(self) -> None:
         self.shape = tuple(map(operator.index, self.shape))
+        if (names := _enumeration(self.dtype)) is not None:
+            self._add_names(names)
         if self.dtype.metadata and not self.dtype.fields:
             self.dtype = np.dtype(self.dtype.str)
         stated = item(self.attributes.get("_FillValue"), self.dtype)
         if stated is not None:
             del self.attributes["_FillValue"]
             self.marker = stated if self.marker is None else self.marker
+
+    def _add_names(self, names: dict[str, Any]) -> None:
+        """Keeps the names of an enumeration as a file's are kept: as CF's flags if those can."""
+        are_words = not self.dtype.fields and all(it.split() == [it] for it in names)
+        if are_words and not self.attributes.keys() & {"flag_values", "flag_meanings"}:
+            self.attributes |= {"flag_values": [*names.values()], "flag_meanings": " ".join(names)}
+        else:
+            self.attributes.setdefault("enumeration", names)
 
     @property
     def fill_bytes(self) -> bytes | None:
@@ -164,6 +174,16 @@ class Unreadable(TypeError):
     def __init__(self, cause: str) -> None:
         super().__init__(f"convert: {cause}")
         self.cause = cause
+
+
+def _enumeration(dtype: np.dtype[Any]) -> dict[str, Any] | None:
+    """Each name that h5py notes in a dtype with its number, or each field that has such names."""
+    dtype = dtype.base
+    if dtype.names:
+        fields = {name: _enumeration(dtype[name]) for name in dtype.names}
+        return {name: it for name, it in fields.items() if it} or None
+    members = (dtype.metadata or {}).get("enum")
+    return {name: int(number) for name, number in members.items()} if members else None
 
 
 def library(thing: Any) -> str:

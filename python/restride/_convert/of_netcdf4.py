@@ -54,10 +54,13 @@ def outline(variable: Any) -> Source:
     is_ragged = type(variable.datatype).__name__ == "VLType"
     if is_ragged and variable.dtype is not str:
         raise Unreadable("its items are lists of any length")
+    dtype = np.dtype(object if is_ragged else variable.dtype)
+    if hasattr(variable.datatype, "enum_dict"):
+        dtype = np.dtype(dtype, metadata={"enum": variable.datatype.enum_dict})
     source = Source(
         get,
         variable.shape,
-        np.dtype(object if is_ragged else variable.dtype),
+        dtype,
         chunks_of(variable),
         dimensions=variable.dimensions,
         attributes=_attributes(variable),

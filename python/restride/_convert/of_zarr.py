@@ -2,6 +2,8 @@
 
 import base64
 import struct
+import sys
+from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
@@ -61,4 +63,42 @@ def contents(node: Any, request: Request) -> Contents:
             found.add(name, _describe, member, request)
         else:
             found.add_group(name, dict(member.attrs), request)
+    outer = list(_groups_around(node))
+    pending = list(found.arrays) if outer else []
+    while pending:
+        name = pending.pop()
+        for label, size in _labels(found.arrays[name]):
+            scopes = [
+                "/".join([*name.split("/")[:nth], label]) for nth in range(name.count("/") + 1)
+            ]
+            if "/" in label or any(it in found.arrays for it in scopes):
+                continue
+            arrays = (it for it in (group.get(label) for group in outer) if hasattr(it, "shape"))
+            if (array := next((it for it in arrays if size in (None, it.shape)), None)) is not None:
+                found.add(label, _describe, array, request)
+                pending.append(label)
     return found
+
+
+def _groups_around(group: Any) -> Iterator[Any]:
+    """The nearest comes first. Their coordinates still label what is in this one."""
+    path, version = group.path, group.metadata.zarr_format
+    while path:
+        path = path.rpartition("/")[0]
+        try:
+            yield sys.modules["zarr"].open_group(
+                group.store, path=path, mode="r", zarr_format=version
+            )
+        except FileNotFoundError:
+            return
+
+
+def _labels(source: Source | str) -> Iterator[tuple[str, tuple[int] | None]]:
+    """The names of the arrays that would label it, each with its shape if it is an index."""
+    if isinstance(source, Source):
+        for name, size in zip(source.dimensions or (), source.shape, strict=False):
+            if name:
+                yield name, (size,)
+        for key in ("coordinates", "bounds", "climatology", "grid_mapping", "formula_terms"):
+            for word in str(source.attributes.get(key, "")).split():
+                yield word.rstrip(":"), None

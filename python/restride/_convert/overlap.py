@@ -1,5 +1,6 @@
 """Whether a target shares its items with a source."""
 
+import mmap
 import os
 from typing import Any
 
@@ -35,3 +36,33 @@ def may_overlap(sources: list[Any], target: Any) -> bool:
         return len(libraries & _INDEPENDENT) < 2 or libraries == {"h5py", "netCDF4"} or is_mapped
 
     return any(map(overlaps, sources))
+
+
+def may_replace(sources: list[Any], target: Any) -> bool:
+    """Whether an object among the sources might have its items at the path `target`."""
+    if not os.path.exists(target):
+        return False
+
+    def is_within(path: Any) -> bool:
+        if not isinstance(path, str | bytes | os.PathLike) or not os.path.exists(path):
+            return True
+        inner, outer = (os.path.realpath(os.fsdecode(it)) for it in (path, target))
+        return os.path.samefile(inner, outer) or inner.startswith(os.path.join(outer, ""))
+
+    def lies_there(source: Any) -> bool:
+        while isinstance(source, np.ndarray | memoryview):
+            if isinstance(source, np.memmap) and isinstance(source.base, mmap.mmap):
+                return is_within(source.filename)
+            source = source.base if isinstance(source, np.ndarray) else source.obj
+        # A path is compared later, and NumPy's own memory has no base.
+        if source is None or isinstance(source, str | bytes | bytearray | os.PathLike):
+            return False
+        match library(source):
+            case "h5py" if hasattr(source, "file"):
+                return is_within(source.file.filename)
+            case "zarr" if hasattr(source, "store_path"):
+                root = getattr(source.store, "root", None)
+                return is_within(root and os.path.join(root, source.path))
+        return True
+
+    return any(map(lies_there, sources))

@@ -1,4 +1,4 @@
-//! Whatever would be lost is refused, or at least told of.
+//! Whatever would be lost is refused.
 
 use crate::Folder;
 
@@ -71,8 +71,14 @@ fn a_file_that_goes_on_after_its_array_is_converted_only_on_request() {
         );
     }
     folder.assert_fails("restride stack in.npy long.npy -o out.raw", 1, &["6 more bytes"]);
-    let plan = folder.output("restride convert - out.raw --explain < two.npy");
-    assert!(plan.contains("warning: standard input: only the first array"), "{plan}");
+    for script in [
+        "restride convert - out.raw --explain < two.npy",
+        "restride convert - out.raw < <(cat two.npy)",
+        "restride convert - out.zarr < <(cat two.npy)",
+        "restride convert - - --to raw < <(cat two.npy)",
+    ] {
+        folder.assert_fails(script, 1, &["`restride stack`", "--ignore-rest"]);
+    }
 }
 
 #[test]
@@ -95,7 +101,6 @@ fn arrays_after_the_first_are_warned_of_where_nothing_loses_them() {
     for script in [
         "restride info two.npy",
         "restride show two.npy",
-        "restride convert - out.raw < <(cat two.npy)",
         "restride info - --json < <(cat two.npy)",
     ] {
         let warning = warnings(&folder, script);
@@ -104,7 +109,6 @@ fn arrays_after_the_first_are_warned_of_where_nothing_loses_them() {
             "{script}: {warning}"
         );
     }
-    assert_eq!(folder.read("out.raw"), b"abcdef");
     assert_eq!(warnings(&folder, "cat in.npy | restride convert - out.raw"), "");
 }
 
@@ -112,10 +116,10 @@ fn arrays_after_the_first_are_warned_of_where_nothing_loses_them() {
 fn input_is_left_after_the_last_byte_used() {
     let folder = Folder::new();
     folder.output("restride convert in.npy - --flip 0 | cat in.npy - in.raw > three");
-    let read = "restride convert - a.raw; restride convert - b.raw; \
+    let read = "restride convert - a.raw --ignore-rest; restride convert - b.raw --ignore-rest; \
                 restride convert - c.raw --dtype u1 --shape 2 --ignore-rest; cat > d.raw";
     for script in [format!("{{ {read}; }} < three"), format!("cat three | {{ {read}; }}")] {
-        warnings(&folder, &script);
+        assert_eq!(warnings(&folder, &script), "");
         assert_eq!(
             folder.output("for f in [a-d].raw; do cat $f; echo; done"),
             "abcdef\ndefabc\nab\ncdef\n"
@@ -163,5 +167,6 @@ fn narrowing_the_only_copy_to_8_bit_floats_loses_no_value() {
     }
     folder.output("restride convert w.safetensors w.safetensors --astype F8_E4M3 --scale 1/1000");
     folder.output("restride convert w.safetensors w.raw --astype uint8");
-    assert_eq!(folder.read("w.raw"), [96, 96, 96, 96, 104, 104]);
+    // As a float32, the scale is just above 1/1000, so 100 is no tie.
+    assert_eq!(folder.read("w.raw"), [96, 96, 96, 104, 104, 104]);
 }

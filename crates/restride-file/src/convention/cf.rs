@@ -1,10 +1,16 @@
 //! What the Climate and Forecast conventions say of one array's numbers, as xarray and netCDF read it.
 
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+
 use super::attributes::{Attributes, Edits, list, number};
 use crate::dataset::{Fate, Meaning, Packing, Variable, counts_time};
+use crate::format::default_fill;
+use crate::format_name::Format;
 use crate::item_type::Scalar;
 
-const KEYS: [&str; 14] = [
+/// Our own attributes for what CF has no word for. All but the last are about the stored numbers.
+const LEGEND: [&str; 4] = ["enumeration", "tiff_colormap", "tiff_photometric", "tiff_orientation"];
+const KEYS: [&str; 18] = [
     "dtype",
     "scale_factor",
     "add_offset",
@@ -19,6 +25,10 @@ const KEYS: [&str; 14] = [
     "flag_masks",
     "units",
     "calendar",
+    LEGEND[0],
+    LEGEND[1],
+    LEGEND[2],
+    LEGEND[3],
 ];
 /// Each marker is a loop over the items.
 const MAX_MARKERS: usize = 16;
@@ -38,7 +48,12 @@ pub(super) fn read(variable: &mut Variable, decodes: bool) {
         .flatten()
         .map(|it| it.split_whitespace().collect())
         .reduce(|all: String, it| all + &it);
-    let mut meaning = Meaning { units, calendar, categories, ..Meaning::default() };
+    let digest = |key: &'static str| {
+        let text: String = attributes.get(key)?.text().split_whitespace().collect();
+        Some((key, BuildHasherDefault::<DefaultHasher>::default().hash_one(text)))
+    };
+    let legend = LEGEND.into_iter().filter_map(digest).collect();
+    let mut meaning = Meaning { units, calendar, categories, legend, ..Meaning::default() };
     // xarray notes here the types that it stores as integers.
     meaning.stands_for_other_type =
         attributes.text("dtype").is_some_and(|it| it == "bool" || it.starts_with("timedelta64"));
@@ -71,6 +86,11 @@ pub(super) fn read(variable: &mut Variable, decodes: bool) {
         if !meaning.markers.contains(&marker) {
             meaning.markers.push(marker);
         }
+    }
+    // Bytes have no number to spare, and with another sign it would lie amid the values.
+    let has_spare = stored.size > 1 && !meaning.has_other_sign && variable.notes.missing.is_none();
+    if has_spare && task.sources[0].description.format() == Format::Netcdf {
+        meaning.unwritten = default_fill(stored).filter(|it| !meaning.markers.contains(it));
     }
     // A factor that is no single number is not understood, and so cannot be applied.
     let factor = |key: &str, usual: f64| match attributes.reals(key)[..] {
@@ -111,7 +131,9 @@ pub(super) fn imply_marker(variable: &mut Variable) {
 
 pub(super) fn write(variable: &mut Variable) {
     let (Some(scalar), Fate::Written) = (variable.scalar(), variable.fate) else { return };
-    let Variable { meaning, declared, notes, task: Ok(task), .. } = variable else { return };
+    let Variable { meaning, declared, notes, is_scaled, task: Ok(task), .. } = variable else {
+        return;
+    };
     let (old, mut edits) = (Attributes::read(notes.attributes.as_deref(), &KEYS), Edits::default());
     let has = |key: &str| old.get(key).is_some();
     let stored = if meaning.has_other_sign { with_other_sign(scalar) } else { scalar };
@@ -160,6 +182,7 @@ pub(super) fn write(variable: &mut Variable) {
     if meaning.codes != declared.codes {
         edits.set("flag_values", Some(list(meaning.codes.iter().map(|&it| number(it, is_whole)))));
     }
+    LEGEND[..3].iter().filter(|key| *is_scaled && has(key)).for_each(|key| edits.set(key, None));
     // Bounds may leave their units to their coordinate.
     if meaning.units != declared.units && has("units") {
         edits.set_text("units", meaning.units.as_deref());

@@ -38,6 +38,15 @@ fn all_referred(
     text.split_whitespace().filter_map(|word| referred(dataset, group, key, word)).collect()
 }
 
+/// The words by which an array's `attributes` name the arrays that label it.
+pub(crate) fn labels_named_in(attributes: Option<&str>) -> Vec<String> {
+    let attributes = Attributes::read(attributes, &KEYS);
+    let texts =
+        [COORDINATES, BOUNDS[0], BOUNDS[1], PROJECTION, FORMULA].map(|it| attributes.text(it));
+    let words = texts.iter().flatten().flat_map(|it| it.split_whitespace());
+    words.map(|it| it.trim_end_matches(':').to_owned()).collect()
+}
+
 pub(super) fn read(dataset: &mut Dataset) {
     let mut labels = Vec::new();
     // xarray lists here the coordinates that no array does.

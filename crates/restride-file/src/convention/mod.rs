@@ -13,6 +13,7 @@ mod ome;
 
 use crate::dataset::{Dataset, Planning};
 use crate::error::{Result, ensure};
+pub(crate) use cf_links::labels_named_in;
 pub(crate) use nifti::AFFINE;
 pub(crate) use ome::{Placing, Pyramid, describes_images};
 

@@ -1,6 +1,6 @@
 //! From the arrays of a file to a dataset: finding which of their axes are one dimension.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::path::Path;
 
 use super::model::within;
@@ -14,6 +14,9 @@ use crate::format_name::Format;
 use crate::hint::Setting;
 use crate::task::Task;
 use crate::text::{quote, some_of, tuple};
+
+/// What an array with no name is called beside its coordinates.
+pub(crate) const IMAGE: &str = "image";
 
 /// A variable whose axes are not yet dimensions.
 struct Loose {
@@ -40,16 +43,26 @@ impl Loose {
     }
 
     /// An array that cannot be read may still be carried over, if no step touches it.
-    fn read(source: &Opened, name: &str) -> Result<Self> {
+    /// One with coordinates of its own becomes a group with them, if the target `has_groups`.
+    fn read(source: &Opened, name: &str, has_groups: bool) -> Result<Vec<Self>> {
         let error = match source.named(name) {
-            Ok(array) => return Self::new(array.description.name().unwrap_or(name).into(), array),
+            Ok(mut array) if has_groups && !array.coordinates.is_empty() => {
+                let coordinates = std::mem::take(&mut array.coordinates);
+                return Self::new(within(name, IMAGE), array)?.with_labels(coordinates);
+            }
+            Ok(array) => {
+                return Ok(vec![Self::new(
+                    array.description.name().unwrap_or(name).into(),
+                    array,
+                )?]);
+            }
             Err(error) => error,
         };
         let outline = source.container().and_then(|container| container.outline(name).ok()?);
         let (shape, dimension_names, attributes) =
             outline.map(|it| (it.shape, it.dimension_names, it.attributes)).unwrap_or_default();
         let notes = Notes { dimension_names, attributes, ..Notes::default() };
-        Ok(Self::with(Variable::new(name.to_owned(), Err(error), notes), shape))
+        Ok(vec![Self::with(Variable::new(name.to_owned(), Err(error), notes), shape)])
     }
 
     /// The variable for one of its own coordinates, which is called as its axis now is.
@@ -62,6 +75,27 @@ impl Loose {
             Err(error) => Variable::new(name, Err(error), Notes::default()),
         };
         Ok(Self { variable, shape, names })
+    }
+
+    /// Itself, and then the variables of its `coordinates`, which lie in its group.
+    fn with_labels(self, coordinates: Vec<Coordinate>) -> Result<Vec<Self>> {
+        let mut all = vec![self];
+        for coordinate in coordinates {
+            // The user has given an axis its name.
+            if coordinate.axis.is_none()
+                && all[0].names.iter().flatten().any(|it| *it == coordinate.name)
+            {
+                continue;
+            }
+            let mut loose = all[0].label_with(coordinate)?;
+            loose.variable.name = within(group_of(&all[0].variable.name), &loose.variable.name);
+            if all.iter().any(|it| it.variable.name == loose.variable.name) {
+                let taken = quote(&loose.variable.name);
+                return Err(fault!(Argument, "{taken} is the name of one of its coordinates"));
+            }
+            all.push(loose);
+        }
+        Ok(all)
     }
 
     fn has_names(&self) -> bool {
@@ -96,14 +130,7 @@ impl Dataset {
         let coordinates = std::mem::take(&mut array.coordinates);
         let mut all = vec![Loose::new(name.to_owned(), array)?];
         name_axes(&mut all, dims).map_err(|error| error.in_file(path))?;
-        for coordinate in coordinates {
-            let loose = all[0].label_with(coordinate)?;
-            if all.iter().any(|it| it.variable.name == loose.variable.name) {
-                let taken = quote(&loose.variable.name);
-                return Err(fault!(Argument, "{taken} is the name of one of its coordinates"));
-            }
-            all.push(loose);
-        }
+        let all = all.remove(0).with_labels(coordinates)?;
         let root = (all.len() > 1).then(Default::default);
         Self::new(path, all, BTreeMap::from_iter(root), &[], planning)
     }
@@ -130,9 +157,13 @@ impl Dataset {
             pay(names.len() * (NAME_BYTES + ARRAY_BYTES))?;
             let first = all.first().map(|it| it.variable.name.clone());
             for name in names.iter().filter(|&name| Some(name) != first.as_ref()) {
-                let loose = Loose::read(source, name)?;
-                pay(loose.variable.notes.attributes.as_ref().map_or(0, String::len))?;
-                all.push(loose);
+                let found = Loose::read(source, name, planning.keeps_attributes)?;
+                pay(found[0].variable.notes.attributes.as_ref().map_or(0, String::len))?;
+                if found.len() > 1 {
+                    planning.budget.spend(found.len() * ARRAY_BYTES, "its coordinates")?;
+                    groups.insert(name.clone(), Group::default());
+                }
+                all.extend(found);
                 planning.watch.advance(0)?;
             }
             let found = source.container().map(|it| it.groups()).transpose()?;
@@ -148,17 +179,17 @@ impl Dataset {
         Ok(dataset)
     }
 
-    /// HDF5 may attach a scale from any group, so a dimension with no index is that of the only
-    /// index of its name and size.
+    /// HDF5 may attach a scale from any group, so a dimension with no index is that of the index of
+    /// its name and size. Where several have those, any may be meant, so they all change together.
     fn share_far_indexes(&mut self) {
-        let key = |it: usize| (self.dimensions[it].name.clone(), self.dimensions[it].size);
-        let mut indexed = HashMap::<_, HashSet<usize>>::new();
-        for index in self.variables.iter().filter(|it| self.is_index(it)) {
-            indexed.entry(key(index.dimensions[0])).or_default().insert(index.dimensions[0]);
-        }
-        let only =
-            |it: usize| indexed.get(&key(it)).filter(|all| all.len() == 1)?.iter().next().copied();
-        let shared = Vec::from_iter((0..self.dimensions.len()).map(|it| only(it).unwrap_or(it)));
+        let key = |it: usize| (&self.dimensions[it].name, self.dimensions[it].size);
+        let indexes = self.variables.iter().filter(|it| self.is_index(it));
+        let indexed = BTreeSet::from_iter(indexes.map(|it| it.dimensions[0]));
+        let all = || 0..self.dimensions.len();
+        let wanted = HashSet::<_>::from_iter(all().filter(|it| !indexed.contains(it)).map(key));
+        let shared = indexed.iter().map(|&it| (key(it), it)).filter(|it| wanted.contains(&it.0));
+        let shared = HashMap::<_, _>::from_iter(shared);
+        let shared = Vec::from_iter(all().map(|it| shared.get(&key(it)).copied().unwrap_or(it)));
         self.variables
             .iter_mut()
             .flat_map(|it| &mut it.dimensions)

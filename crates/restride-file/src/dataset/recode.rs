@@ -78,6 +78,7 @@ impl Variable {
             self.meaning.has_other_sign = false;
             return self.task.as_mut().map(|it| it.item_type = to.clone()).map_err(|it| it.clone());
         }
+        self.look_for_unwritten(new.is_float(), planning)?;
         let stays_packed = "iu".contains(new.kind) && planning.keeps_packing;
         if self.meaning.packing.is_some() && !stays_packed || new.kind == 'c' && self.has_markers()
         {
@@ -87,6 +88,29 @@ impl Variable {
         let gaps = self.gaps_in(old, new, &how, planning)?;
         self.is_scaled |= is_scaled;
         self.recode(to, how, gaps, planning)
+    }
+
+    /// Takes netCDF's items that were never written for gaps, since no reader would know them once
+    /// they are converted. Coordinates have no gaps.
+    pub(super) fn mark_unwritten(&mut self) {
+        let unwritten = self.meaning.unwritten.take().filter(|_| !self.is_coordinate);
+        self.meaning.markers.extend(unwritten);
+    }
+
+    /// A marker has readers take integers for floats, so unless the result `is_float` anyway, it
+    /// gets one only if there is such an item.
+    fn look_for_unwritten(
+        &mut self,
+        is_float: bool,
+        planning: &mut Planning<'_, '_>,
+    ) -> Result<()> {
+        let Some(item) = self.meaning.unwritten.clone().filter(|_| !self.is_coordinate) else {
+            return Ok(());
+        };
+        if is_float || self.find_out(|it| it.has_gap(vec![item], planning))? {
+            self.mark_unwritten();
+        }
+        Ok(())
     }
 
     /// Whether a gap is something other than a NaN.
@@ -125,7 +149,7 @@ impl Variable {
             }
             // Here values may well reach the end of the range, so that is taken only if it must be.
             _ if (how.saturate || new.size == 1)
-                && !self.find_out(|it| it.has_gap(planning))? =>
+                && !self.find_out(|it| it.has_gap(it.meaning.markers.clone(), planning))? =>
             {
                 Gaps::Ignored
             }
@@ -133,23 +157,24 @@ impl Variable {
         })
     }
 
-    /// Reads its items up to the first gap.
-    fn has_gap(&self, planning: &mut Planning<'_, '_>) -> Result<bool> {
+    /// Reads its items up to the first NaN or one of the `markers`.
+    fn has_gap(&self, markers: Vec<Vec<u8>>, planning: &mut Planning<'_, '_>) -> Result<bool> {
         if planning.is_worker {
             return Ok(true);
         }
         let (mut task, alarm) = (self.task()?.clone(), Alarm::new());
-        let care = Care {
-            markers: self.meaning.markers.clone(),
-            on_gap: Some(alarm.clone()),
-            ..Care::default()
-        };
+        let care = Care { markers, on_gap: Some(alarm.clone()), ..Care::default() };
         task.then(Operation::Astype(Astype::new(Number::Bool).with_care(care)))?;
         task.trips(&alarm, &mut planning.reading())
     }
 
     /// Gives it the values that a reader would decode, in the type that xarray would.
     pub(super) fn unpack(&mut self, planning: &mut Planning<'_, '_>) -> Result<()> {
+        let is_float = self.scalar().is_some_and(Scalar::is_float);
+        self.look_for_unwritten(
+            is_float || self.meaning.packing.is_some() || self.has_markers(),
+            planning,
+        )?;
         if self.meaning.packing.is_none() && !self.has_markers() {
             return Ok(());
         }
@@ -288,7 +313,8 @@ impl Variable {
         };
         self.convert_limits(old, new, &how);
         self.meaning.markers = Vec::from_iter(care.gap.clone());
-        (self.meaning.has_other_sign, self.is_changed) = (false, true);
+        (self.meaning.unwritten, self.meaning.has_other_sign, self.is_changed) =
+            (None, false, true);
         let task = self.task.as_mut().map_err(|error| error.clone())?;
         task.convert(Operation::Astype(how.with_care(care)), to.clone(), tripwires)
     }
@@ -369,6 +395,7 @@ impl Variable {
             .iter_mut()
             .chain(&mut self.notes.missing)
             .chain(&mut self.meaning.markers)
+            .chain(&mut self.meaning.unwritten)
         {
             words.iter().for_each(|word| item[word.clone()].reverse());
         }

@@ -24,6 +24,12 @@ pub(super) fn reconcile(parts: &mut [Variable], planning: &mut Planning<'_, '_>)
     let may_widen = parts.iter().any(Variable::may_widen);
     agree_on_position(parts)?;
     let is_retimed = check_kinds(parts)?;
+    if !planning.is_unscaled {
+        check_legends(parts)?;
+    }
+    if differ(parts, |it| it.scalar().map(Scalar::number)) {
+        parts.iter_mut().for_each(Variable::mark_unwritten);
+    }
     if is_retimed
         || differ(parts, Variable::scalar)
             && parts.iter().all(|it| {
@@ -158,6 +164,19 @@ fn check_kinds(parts: &[Variable]) -> Result<bool, (usize, Error)> {
         is_retimed |= ours != theirs;
     }
     Ok(is_retimed)
+}
+
+/// Refuses parts whose palettes, names of numbers or orientations differ.
+fn check_legends(parts: &[Variable]) -> Outcome {
+    let mut telling = parts.iter().enumerate().filter(|(_, it)| it.notes.can_have_attributes());
+    let Some((_, first)) = telling.next() else { return Ok(()) };
+    telling.try_for_each(|(nth, part)| {
+        let [ours, theirs] = [part, first].map(|it| &it.meaning.legend);
+        let odd = ours.iter().chain(theirs).find(|it| !ours.contains(it) || !theirs.contains(it));
+        let Some((key, _)) = odd else { return Ok(()) };
+        let error = fault!(Format, "its {key} is not that of the first input");
+        Err((nth, error.hint(Setting::Unscaled, "joins the stored numbers anyway")))
+    })
 }
 
 /// Counts every part's times from the first one's epoch, in steps that are fine enough for all.

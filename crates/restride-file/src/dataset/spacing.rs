@@ -1,5 +1,8 @@
 //! How far apart the indices of a dimension lie, and in which unit.
 
+use crate::error::{Result, ensure};
+use crate::text::quote;
+
 /// A new index `i` lies where the index `origin + i * step` of the source does.
 #[derive(Clone, Copy)]
 pub(crate) struct IndexMap {
@@ -23,7 +26,7 @@ pub(crate) struct Spacing {
 }
 
 /// The name of each unit, then its other spellings.
-const UNITS: [&[&str]; 14] = [
+const UNITS: [&[&str]; 15] = [
     &["angstrom", "Å", "\u{212b}"],
     &["picometer", "pm"],
     &["nanometer", "nm"],
@@ -38,9 +41,33 @@ const UNITS: [&[&str]; 14] = [
     &["second", "s", "sec"],
     &["minute", "min"],
     &["hour", "h", "hr"],
+    &["day", "d"],
 ];
 
+/// The prefixes that OME-Zarr allows before `meter` and `second`.
+const PREFIXES: &str = "yocto zepto atto femto pico nano micro milli centi deci hecto kilo mega giga tera peta exa zetta yotta";
+
 impl Spacing {
+    /// Refuses a unit that is no time for an axis that `is_time`, or no length for one in space.
+    pub(crate) fn check_unit(&self, axis: &str, is_time: bool) -> Result<()> {
+        let Some(unit) = &self.unit else { return Ok(()) };
+        let (kind, example, base, others) = match is_time {
+            true => ("time", "ms", "second", "minute hour day"),
+            false => ("length", "um", "meter", "angstrom inch foot yard mile parsec"),
+        };
+        let is_in = |list: &str, word: &str| list.split(' ').any(|it| it == word);
+        let is_metric =
+            unit.strip_suffix(base).is_some_and(|it| it.is_empty() || is_in(PREFIXES, it));
+        ensure!(
+            is_metric || is_in(others, unit),
+            Format,
+            "spacing: {} needs a unit of {kind}, such as {example}, or none, but has {}",
+            quote(axis),
+            quote(unit)
+        );
+        Ok(())
+    }
+
     pub(crate) fn new(step: f64, unit: Option<&str>) -> Self {
         let named = |unit: &str| {
             let word = unit.to_lowercase().replace("metre", "meter");

@@ -67,6 +67,8 @@ pub(crate) struct Meaning {
     pub(crate) packing: Option<Packing>,
     /// The items that stand for gaps.
     pub(crate) markers: Vec<Vec<u8>>,
+    /// The item that netCDF has where nothing was written, unless a marker takes its place.
+    pub(crate) unwritten: Option<Vec<u8>>,
     /// Whether readers give its numbers another type, that of durations or of booleans.
     pub(crate) stands_for_other_type: bool,
     /// Whether the file calls the integers signed though they are not, or the reverse.
@@ -80,6 +82,8 @@ pub(crate) struct Meaning {
     /// Numbers that stand for categories, and the text that names those.
     pub(crate) codes: Vec<f64>,
     pub(crate) categories: Option<String>,
+    /// The attributes that say how its items are to be shown or named, each with a digest of its value.
+    pub(crate) legend: Vec<(&'static str, u64)>,
     pub(crate) units: Option<String>,
     pub(crate) calendar: Option<String>,
     /// Its coordinates that are no index.

@@ -11,7 +11,7 @@ use super::pipe::{Pipe, locked};
 use super::zarr::{Storage, StoredArray};
 use crate::boxes::{Chunks, Grain, Reader, Source};
 use crate::description::Description;
-use crate::error::{Result, fault};
+use crate::error::{Error, Result, fault};
 use crate::io::{NewFolder, Region};
 use crate::item_type::ItemType;
 use crate::progress::Watch;
@@ -24,6 +24,8 @@ pub(crate) struct Array {
     pub(crate) coordinates: Vec<Coordinate>,
     /// Where the stored items are not yet the array's: their type, and what makes them so.
     pub(crate) scaling: Option<(ItemType, Operation)>,
+    /// Why a conversion of it might be wrong or incomplete, and is refused. It can still be looked at.
+    pub(crate) doubt: Option<Error>,
     /// Its files, if it is in a Zarr store.
     pub(in crate::format) stored: Option<Arc<StoredArray>>,
 }
@@ -178,7 +180,7 @@ impl<'a> Spool<'a> {
 impl Array {
     pub(crate) fn new(description: Description, data: Data) -> Self {
         let (notes, coordinates) = Default::default();
-        Self { description, data, notes, coordinates, scaling: None, stored: None }
+        Self { description, data, notes, coordinates, scaling: None, doubt: None, stored: None }
     }
 
     /// The path by which its Zarr store was opened.
@@ -223,7 +225,7 @@ impl Array {
         watch: &mut Watch<'_>,
     ) -> Result<Reader> {
         let (offset, bytes) = (self.description.offset(), self.stored_item_bytes());
-        let blame = |error: crate::Error| match self.description.name() {
+        let blame = |error: Error| match self.description.name() {
             Some(name) => error.within(format_args!("array {}", crate::text::quote(name))),
             None => error,
         };
@@ -261,8 +263,8 @@ impl Array {
         }))
     }
 
-    /// What can be known only once it has been read: that more follows it in a pipe.
-    pub(crate) fn late_warning(&self) -> Option<String> {
-        if let Data::Pipe(pipe) = &self.data { locked(pipe).warning() } else { None }
+    /// Refuses it if more follows it in a pipe, which can be known only once it has been read.
+    pub(crate) fn check_pipe(&self) -> Result<()> {
+        if let Data::Pipe(pipe) = &self.data { locked(pipe).check_is_whole() } else { Ok(()) }
     }
 }

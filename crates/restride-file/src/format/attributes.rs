@@ -31,6 +31,11 @@ impl AttributeText {
         self.push(&json::string(name)).and_then(|()| self.push(": "))
     }
 
+    /// A whole attribute whose value is text.
+    pub(super) fn text(&mut self, name: &str, value: &str) -> Result<()> {
+        self.key(name).and_then(|()| self.string(value.as_bytes()))
+    }
+
     /// Comes before entry `nth` of a list.
     pub(super) fn separate(&mut self, nth: usize) -> Result<()> {
         self.push(if nth == 0 { "" } else { ", " })
@@ -63,7 +68,6 @@ impl AttributeText {
             ('b', _) => self.push(if item[0] == 0 { "false" } else { "true" }),
             ('i' | 'u' | 'm' | 'M', _) => self.push(&scalar.integer(item).to_string()),
             ('c', _) => self.scalars(scalar.part(), item),
-            ('f', None) => self.push("null"),
             (_, Some(f64::INFINITY)) => self.push("Infinity"),
             (_, Some(f64::NEG_INFINITY)) => self.push("-Infinity"),
             // This always has a point or an exponent, unless it is `NaN`.

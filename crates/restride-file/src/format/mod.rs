@@ -26,8 +26,9 @@ mod tiff;
 pub(crate) mod zarr;
 mod zip;
 
-pub(crate) use array::{Array, Contents, Coordinate, Data, Notes, Outline, Spool};
+pub(crate) use array::{Array, Container, Contents, Coordinate, Data, Notes, Outline, Spool};
 pub(crate) use listing::Wanted;
+pub(crate) use netcdf::default_fill;
 pub(crate) use open::{Opened, Opener, holds_datasets};
 pub(crate) use pipe::locked;
 pub use raw::RawFormat;

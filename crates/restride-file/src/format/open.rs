@@ -11,7 +11,7 @@ use super::listing::{Listing, Wanted};
 use super::netcdf::{self, Netcdf};
 use super::npz::Npz;
 use super::packed::Packed;
-use super::pipe::{Pipe, drain, explain_by, more_follows};
+use super::pipe::{Pipe, drain, explain_by};
 use super::raw::{RawFormat, with_rest};
 use super::room::{Payer, Room};
 use super::safetensors::{self, Safetensors};
@@ -92,14 +92,6 @@ pub(crate) struct Opened {
     pub(crate) file: Option<Metadata>,
     /// What the file holds beside its arrays.
     pub(crate) unread: Option<String>,
-    /// What follows the arrays of a `.npy` file, unless that is to be ignored.
-    rest: Option<Rest>,
-}
-
-#[derive(Clone, Copy)]
-struct Rest {
-    bytes: u64,
-    is_an_array: bool,
 }
 
 impl<'a> Opener<'a> {
@@ -258,7 +250,9 @@ impl Opener<'_> {
             }
         } else if tiff::is_start(&first) && !safetensors::is_start(&first) {
             let pay = &|listing| self.pay(|| Ok(listing));
-            let contents = tiff::open((region, length), Room(self.memory), pay)?;
+            let asked =
+                tiff::Asked { is_unscaled: self.is_unscaled, ignores_rest: self.ignores_rest };
+            let contents = tiff::open((region, length), (Room(self.memory), asked), pay)?;
             let unread = Some("all that makes it a TIFF file".to_owned());
             Opened { unread, ..Opened::new(&path, Format::Tiff, contents) }
         } else if first.starts_with(GZIP) {
@@ -330,13 +324,18 @@ impl Opener<'_> {
             used += arrays[count].description.end();
         }
         let bytes = length - used;
-        let rest = (bytes > 0 && !self.ignores_rest)
-            .then_some(Rest { bytes, is_an_array: is_array_at(used)? });
-        let warning = |_| more_follows(&region.path, &format!("{bytes} more bytes follow"));
-        arrays[0].description.warnings.extend(rest.map(warning));
+        if bytes > 0 && !self.ignores_rest {
+            let doubt = match is_array_at(used)? {
+                true => fault!(Format, "it holds several arrays end to end")
+                    .hint(Setting::Stack, "joins them all")
+                    .hint(Setting::IgnoreRest, "takes only the first"),
+                false => with_rest(fault!(Format, "{bytes} more bytes follow its items")),
+            };
+            arrays[0].doubt = Some(doubt.in_file(&region.path));
+        }
         let unread = (bytes > 0).then(|| format!("the {bytes} bytes that follow the array"));
         let opened = Opened::new(&region.path, Format::Npy, Contents::Nameless(arrays));
-        Ok((Opened { unread, rest, ..opened }, used))
+        Ok((Opened { unread, ..opened }, used))
     }
 
     fn open_gzip(self, file: Packed) -> Result<Opened> {
@@ -389,19 +388,7 @@ fn blame(error: Error, path: &Path) -> Error {
 
 impl Opened {
     pub(super) fn new(path: &Path, format: Format, contents: Contents) -> Self {
-        Self { path: path.to_owned(), format, contents, file: None, unread: None, rest: None }
-    }
-
-    /// Refuses a `.npy` file that goes on after the arrays that were found in it.
-    pub(crate) fn check_is_whole(&self) -> Result<()> {
-        let Some(Rest { bytes, is_an_array }) = self.rest else { return Ok(()) };
-        let refusal = match is_an_array {
-            true => fault!(Format, "it holds several arrays end to end")
-                .hint(Setting::Stack, "joins them all")
-                .hint(Setting::IgnoreRest, "takes only the first"),
-            false => with_rest(fault!(Format, "{bytes} more bytes follow its items")),
-        };
-        Err(refusal.in_file(&self.path))
+        Self { path: path.to_owned(), format, contents, file: None, unread: None }
     }
 
     pub(crate) fn of_one(path: &Path, array: Array) -> Self {

@@ -1,14 +1,13 @@
 //! A `.npy` or raw array in a pipe, of which not a byte too many is read.
 
-use std::path::Path;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use super::raw::{RawFormat, with_rest};
 use crate::description::Description;
 use crate::error::{Error, ErrorKind, Result, fault};
+use crate::hint::Setting;
 use crate::io::{Region, Stream};
 use crate::progress::Watch;
-use crate::text::escape;
 
 /// Less than the smallest memory budget.
 pub(super) const BUFFER_BYTES: usize = 256 << 10;
@@ -62,17 +61,17 @@ impl Pipe {
         drain(&mut self.stream, count, None, &mut Watch::nobody()).map(drop)
     }
 
-    pub(super) fn warning(&self) -> Option<String> {
-        let is_cut_short = self.raw.is_none() && !self.ignores_rest && self.stream.has_more();
-        is_cut_short.then(|| more_follows(&self.stream.path, "more data follows"))
+    /// It does not wait, since the writer may be waiting for us. One that writes more later finds the
+    /// pipe closed, so only what has arrived could be lost unseen.
+    pub(super) fn check_is_whole(&self) -> Result<()> {
+        if self.raw.is_some() || self.ignores_rest || !self.stream.has_more() {
+            return Ok(());
+        }
+        Err(fault!(Format, "more data follows its first array")
+            .hint(Setting::Stack, "joins all its arrays")
+            .hint(Setting::IgnoreRest, "leaves the rest unread")
+            .in_file(&self.stream.path))
     }
-}
-
-pub(super) fn more_follows(path: &Path, what: &str) -> String {
-    let path = escape(&path.to_string_lossy());
-    format!(
-        "{path}: only the first array is read, but {what}. If the rest is more arrays, a stack of this one source joins them all"
-    )
 }
 
 /// Reads at most `limit` bytes, into `spool` if there is one, and counts them.

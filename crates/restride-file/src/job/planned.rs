@@ -81,7 +81,9 @@ impl<'a> Job<'a> {
             watch,
             keeps_attributes: zarr_version.is_some(),
             keeps_packing: matches!(format, Format::Zarr | Format::Nifti),
-            replaces_source: replaced.is_some() || settings.may_overlap,
+            replaces_source: replaced.is_some()
+                || settings.may_overlap
+                || settings.may_replace_object,
             is_unscaled: settings.is_unscaled,
             is_worker: false,
         };
@@ -112,6 +114,11 @@ impl<'a> Job<'a> {
             }
             _ => lay_out(settings, format, dataset, &sources[0])?,
         };
+        if let Some(doubt) =
+            outputs.iter().flat_map(|it| &it.sources).find_map(|it| it.doubt.clone())
+        {
+            return Err(doubt);
+        }
         let threads = budget.hire(limits.threads, outputs[0].sources.len());
         let limits =
             Limits { memory: budget.left(), set_aside: budget.set_aside(), threads, ..limits };
@@ -211,12 +218,6 @@ impl<'a> Job<'a> {
                 )?);
             }
         }
-        lines.extend(self.warnings().map(|warning| format!("warning: {warning}")));
         Ok(lines.join("\n"))
-    }
-
-    /// Those that planning has found.
-    pub(super) fn warnings(&self) -> impl Iterator<Item = &String> {
-        self.outputs.iter().flat_map(|it| &it.sources).flat_map(|it| &it.description.warnings)
     }
 }

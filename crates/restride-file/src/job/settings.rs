@@ -40,6 +40,8 @@ pub(crate) struct Settings {
     pub(crate) target: Place,
     /// Whether a foreign target may share its items with a source.
     pub(crate) may_overlap: bool,
+    /// Whether an object among the sources may have its items in the target's file or store.
+    pub(crate) may_replace_object: bool,
     pub(crate) raw: Option<RawFormat>,
     pub(crate) array: Option<String>,
     pub(crate) choice: Choice,
@@ -83,6 +85,7 @@ impl Settings {
             join,
             target,
             may_overlap: false,
+            may_replace_object: false,
             raw: None,
             array: None,
             choice: Choice::default(),

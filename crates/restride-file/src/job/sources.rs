@@ -2,21 +2,18 @@
 
 use std::path::Path;
 
-use super::objects;
 use super::settings::{Place, Settings};
+use super::{objects, outer};
 use crate::budget::{Budget, PART_BYTES};
 use crate::convention::{self, AFFINE, Placing};
-use crate::dataset::{Dataset, Inputs, Planning, Rule};
+use crate::dataset::{Dataset, IMAGE, Inputs, Planning, Rule};
 use crate::error::{Result, ensure};
 use crate::format::{Opened, Opener, Wanted};
 use crate::format_name::Format;
-use crate::io::is_standard;
 use crate::progress::Watch;
 
 /// With more sources than this, each is open only while it is read.
 const MAX_OPEN: usize = 8;
-/// What an array with no name is called beside its coordinates.
-const IMAGE: &str = "image";
 
 /// A worker has no `budget`, since its caller has paid.
 pub(super) fn open(
@@ -45,9 +42,9 @@ pub(super) fn open(
     let open = |(number, source): (usize, &Place)| match source {
         Place::Path(path) => {
             watch.advance(0)?;
-            let opened = opener.open(path, watch)?;
-            // Another program may be meant to read the rest of standard input.
-            if is_standard(path) { Ok(opened) } else { opened.check_is_whole().map(|()| opened) }
+            let mut opened = opener.open(path, watch)?;
+            outer::add_coordinates(&mut opened, settings, opener)?;
+            Ok(opened)
         }
         Place::Objects(objects) => {
             objects.open(format!("source {number}").as_ref(), settings.memory as usize, budget)

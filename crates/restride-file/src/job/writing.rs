@@ -18,14 +18,10 @@ use crate::plan::Pass;
 use crate::progress::Watch;
 use crate::task::Task;
 
-/// Hears each warning, while the target is still as it was. An error stops the conversion.
-pub(crate) type Warn<'a> = &'a mut dyn FnMut(&str) -> Result<()>;
-
 /// What a conversion has written.
 #[derive(Debug)]
 pub struct Outcome {
-    /// Each array that was not just carried over, with data before coordinates. The first has the
-    /// warnings.
+    /// Each array that was not just carried over, with data before coordinates.
     pub arrays: Vec<Description>,
     /// Whether the source was taken as a file of several arrays, however many are left.
     pub is_of_several: bool,
@@ -35,26 +31,18 @@ impl Job<'_> {
     pub(crate) fn run(
         mut self,
         executor: Option<&dyn Executor>,
-        warn: Warn<'_>,
         watch: &mut Watch<'_>,
     ) -> Result<Outcome> {
         self.check_space()?;
-        let mut warnings: Vec<_> = self.warnings().cloned().collect();
-        warnings.iter().try_for_each(|warning| warn(warning))?;
         watch.expect(self.bytes_to_write())?;
-        let warn_late: Warn<'_> = &mut |warning| {
-            warnings.push(warning.to_owned());
-            warn(warning)
-        };
         match executor {
             Some(executor) => self.write_through(executor, watch)?,
-            None => self.write(warn_late, watch)?,
+            None => self.write(watch)?,
         }
         let mut arrays = Vec::from_iter(self.results.into_iter().zip(&self.outputs));
         arrays.retain(|(_, output)| !output.is_carried);
         arrays.sort_by_key(|(_, output)| output.is_coordinate);
-        let mut arrays = Vec::from_iter(arrays.into_iter().map(|(result, _)| result));
-        arrays[0].warnings = warnings;
+        let arrays = Vec::from_iter(arrays.into_iter().map(|(result, _)| result));
         Ok(Outcome { arrays, is_of_several: self.is_of_several })
     }
 
@@ -81,18 +69,18 @@ impl Job<'_> {
         commit_store(folder, self.settings, watch)
     }
 
-    fn write(&mut self, warn: Warn<'_>, watch: &mut Watch<'_>) -> Result<()> {
+    fn write(&mut self, watch: &mut Watch<'_>) -> Result<()> {
         let Self { settings, temp_dir, outputs, results, form, stamps, .. } = self;
-        let mut warn_late = |outputs: &[Output]| {
-            let sources = outputs.iter().flat_map(|output| &output.sources);
-            sources.filter_map(|it| it.late_warning()).try_for_each(|warning| warn(&warning))
+        let check_pipes = |outputs: &[Output]| {
+            outputs.iter().flat_map(|it| &it.sources).try_for_each(|it| it.check_pipe())
         };
-        let mut after_reading = |outputs: &[Output], watch: &mut Watch<'_>| {
-            warn_late(outputs).and_then(|()| stamps.check(watch))
+        let after_reading = |outputs: &[Output], watch: &mut Watch<'_>| {
+            check_pipes(outputs).and_then(|()| stamps.check(watch))
         };
         if let Target::Stream = self.target {
             // A stream cannot be taken back, so a source that is cut short should fail first.
             outputs[0].task_mut().open(temp_dir, true, watch)?;
+            check_pipes(outputs)?;
         }
         let fill: Fill<'_> =
             &mut |number, writer, watch| outputs[number].task_mut().run(writer, temp_dir, watch);
@@ -145,7 +133,7 @@ impl Job<'_> {
             (_, _, Place::Foreign(foreign)) if settings.may_overlap => {
                 let sink = CheckedFirst { target: foreign, stamps, has_begun: false.into() };
                 fill(0, Writer::Chunks(&sink), watch)?;
-                warn_late(outputs)?;
+                check_pipes(outputs)?;
                 watch.report()
             }
             (_, _, Place::Foreign(foreign)) => {

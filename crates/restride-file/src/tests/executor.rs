@@ -49,8 +49,7 @@ pub(super) fn run_unruly(
 ) -> Result<(Description, usize)> {
     let (waiting, done) = Default::default();
     let executor = Unruly { worker: conversion, waiting, done };
-    let outcome =
-        conversion.run_each(Some(&executor), |_| std::ops::ControlFlow::Continue(()), hook);
+    let outcome = conversion.run_each(Some(&executor), hook);
     let done = executor.done.into_inner();
     assert!(done.iter().all(|ticket| !conversion.run_ticket(ticket).unwrap()));
     Ok((outcome?.arrays.swap_remove(0), done.len()))
@@ -114,11 +113,8 @@ fn a_worker_that_comes_to_another_plan_writes_nothing() {
 
     let (folder, conversion) = with_source(&[200, 200]);
     let executor = Differing(conversion.clone().chunks([10, 20]));
-    let outcome = conversion.chunks([20, 10]).run_each(
-        Some(&executor),
-        |_| std::ops::ControlFlow::Continue(()),
-        |_| ControlFlow::Continue(()),
-    );
+    let outcome =
+        conversion.chunks([20, 10]).run_each(Some(&executor), |_| ControlFlow::Continue(()));
     assert_eq!(outcome.unwrap_err().kind(), ErrorKind::Cancelled);
     assert_eq!(names_in(folder.path()), ["in.raw"]);
 }

@@ -26,7 +26,7 @@ pub use inspect::{info, show};
 use operations::Call;
 use places::Places;
 use sliceable::Raised;
-use values::{NAME, by_axis, bytes, exception, path, raw_format, strings, warn};
+use values::{NAME, by_axis, bytes, exception, path, raw_format, strings};
 
 /// Rearrange an array of any size from one file into another, or into itself, in bounded memory.
 ///
@@ -205,13 +205,8 @@ pub fn convert<'py>(
         });
         went_well.map_or(ControlFlow::Break(()), ControlFlow::Continue)
     };
-    // A filter may make a warning an exception, which must find the target as it was.
-    let tell = |warning: &str| {
-        let went_well = raised.catch(|py| warn(py, &[warning.to_owned()]));
-        went_well.map_or(ControlFlow::Break(()), ControlFlow::Continue)
-    };
     let results =
-        py.detach(|| it.run_each(submitter.as_ref().map(|it| it as &dyn Executor), tell, report));
+        py.detach(|| it.run_each(submitter.as_ref().map(|it| it as &dyn Executor), report));
     submitter.map(|it| it.object.call_method0(py, "cancel")).transpose()?;
     objects.target.map(|it| it.call_method1("finish", (results.is_ok(),))).transpose()?;
     let results = results.map_err(|error| raised.or(error))?;

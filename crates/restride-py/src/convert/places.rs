@@ -84,6 +84,10 @@ impl<'py> Places<'py> {
             conversion =
                 conversion.sliceable_target(Sliced::target(&made, raised)?, may_overlap.extract()?);
             objects.target = Some(made);
+        } else {
+            let may_replace = function!(py, "_convert.overlap", "may_replace")?;
+            let may_replace = may_replace.call1((&self.sources, &self.target))?.extract()?;
+            conversion = conversion.may_replace_object(may_replace);
         }
         let mut numbers = Vec::new();
         for (number, source) in self.sources.iter().enumerate() {

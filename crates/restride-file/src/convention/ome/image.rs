@@ -1,7 +1,8 @@
 //! The attributes of an image, as far as they concern its arrays.
 
 use crate::convention::attributes::Attributes;
-use crate::dataset::{Dataset, within};
+use crate::dataset::{Dataset, Dimension, within};
+use crate::error::Result;
 use crate::json::Json;
 
 /// In version 0.5, the one attribute that holds the others.
@@ -49,6 +50,13 @@ pub(super) enum Kind {
 }
 
 impl Kind {
+    /// Refuses a spacing that the user has given in a unit of another kind. Channels may have any.
+    pub(super) fn check_spacing(self, dimension: &Dimension) -> Result<()> {
+        let name = dimension.final_name().unwrap_or_default();
+        let given = dimension.spacing.as_ref().filter(|_| self != Self::Channel);
+        given.map_or(Ok(()), |it| it.check_unit(name, self == Self::Time))
+    }
+
     pub(super) fn of_axis(axis: Json<'_>) -> Self {
         match axis.get("type").and_then(|it| it.string().ok()).as_deref() {
             Some("time") => Self::Time,

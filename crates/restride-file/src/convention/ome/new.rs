@@ -74,6 +74,7 @@ pub(in crate::convention) fn make_image(
             .grid()
             .or_else(|| Some((0.0, nifti::spacing(dataset, &dataset.variables[nth], it)?)));
         let name = dataset.dimensions[it].final_name().unwrap_or_default();
+        kind_by_name(name).0.check_spacing(&dataset.dimensions[it])?;
         let kind = ["time", "channel", "space"][kind_by_name(name).0 as usize];
         let unit = grid.as_ref().and_then(|it| it.1.unit.as_deref());
         let unit =

@@ -254,6 +254,7 @@ impl Image<'_> {
             if places[axis].is_none() {
                 edits.set_text("type", Some(["time", "channel", "space"][kinds[axis] as usize]));
             }
+            kinds[axis].check_spacing(&dataset.dimensions[dimension])?;
             if let Some(spacing) = spacing {
                 spacing.unit.iter().for_each(|unit| edits.set_text("unit", Some(unit)));
                 // The levels keep their ratios.

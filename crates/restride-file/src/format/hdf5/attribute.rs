@@ -151,7 +151,9 @@ impl Writer<'_> {
 
     fn item(&mut self, datatype: &Datatype, item: &[u8]) -> Result<()> {
         match &datatype.class {
-            Class::Scalar(scalar) | Class::Enumeration(scalar) => self.text.scalar(*scalar, item),
+            Class::Scalar(scalar) | Class::Enumeration(scalar, _) => {
+                self.text.scalar(*scalar, item)
+            }
             Class::FixedText(padding) => self.text.string(padding.trim(item)),
             Class::Text => self.text.string(until_zero(self.heap.items(self.reader, item, 1)?)),
             Class::Sequence(inner) => {

@@ -9,6 +9,7 @@ use super::chunk_index::ChunkIndex;
 use super::chunks::StoredChunks;
 use super::dataspace::{Dataspace, bytes_of};
 use super::datatype::{Class, Datatype};
+use super::enumeration;
 use super::file::Reader;
 use super::global_heap::GlobalHeap;
 use super::header::{Header, Kind};
@@ -22,7 +23,7 @@ use crate::format::attributes::{marker_letters, take_marker};
 use crate::format::netcdf::default_fill;
 use crate::format_name::Format;
 use crate::item_type::ItemType;
-use crate::text::{quote, tuple};
+use crate::text::tuple;
 
 /// The size of the chunks that we cut a run into, where it cannot be read as it lies.
 const PIECE_BYTES: usize = 256 << 10;
@@ -103,7 +104,7 @@ impl<'a> Dataset<'a> {
         let describe =
             |item_type, offset| Description::new(format, item_type, &shape, Order::C, offset);
         let is_text = matches!(self.datatype.class, Class::Text);
-        let is_enumeration = matches!(self.datatype.class, Class::Enumeration(_));
+        enumeration::add_names(&self.datatype, &mut attributes)?;
         let mut fill = self.stated_fill()?;
         fill.iter_mut().for_each(|fill| self.datatype.clean(fill));
         let missing;
@@ -132,9 +133,6 @@ impl<'a> Dataset<'a> {
                 }
             }
         };
-        let unnamed =
-            || format!("{} is an enumeration, of which only the numbers are kept", quote(name));
-        array.description.warnings.extend(is_enumeration.then(unnamed));
         array.notes = Notes {
             attributes,
             fill,

@@ -23,7 +23,7 @@ pub(super) enum Class {
     /// A number, a truth value, a date or plain bytes.
     Scalar(Scalar),
     /// Integers whose values have names.
-    Enumeration(Scalar),
+    Enumeration(Scalar, Vec<(String, i128)>),
     FixedText(Padding),
     /// A handle of a string in the global heap.
     Text,
@@ -137,7 +137,7 @@ impl Datatype {
 
     pub(super) fn item_type(&self) -> Result<ItemType> {
         match self.class {
-            Class::Scalar(scalar) | Class::Enumeration(scalar) => Ok(scalar.into()),
+            Class::Scalar(scalar) | Class::Enumeration(scalar, _) => Ok(scalar.into()),
             Class::FixedText(_) => Ok(scalar('S', self.size, false).into()),
             _ => self.literal()?.parse(),
         }
@@ -147,7 +147,7 @@ impl Datatype {
     fn literal(&self) -> Result<String> {
         let refuse = |items: &str| Err(fault!(ItemType, "{items} are not supported"));
         match &self.class {
-            Class::Scalar(_) | Class::Enumeration(_) | Class::FixedText(_) => {
+            Class::Scalar(_) | Class::Enumeration(..) | Class::FixedText(_) => {
                 Ok(self.item_type()?.literal().to_owned())
             }
             Class::Array(item, shape) => Ok(format!("({}, {})", item.literal()?, tuple(shape))),
@@ -256,7 +256,10 @@ fn enumeration(
         Class::Scalar(_) if names == ["FALSE", "TRUE"] && values == [0, 1] => {
             Class::Scalar(scalar('b', 1, false))
         }
-        Class::Scalar(integer) => Class::Enumeration(integer),
+        Class::Scalar(integer) if "iu".contains(integer.kind) => {
+            let numbers = values.chunks(size).map(|it| integer.integer(it));
+            Class::Enumeration(integer, names.into_iter().zip(numbers).collect())
+        }
         other => other,
     })
 }

@@ -20,6 +20,7 @@ mod dataset;
 mod dataspace;
 mod datatype;
 mod dimensions;
+mod enumeration;
 mod file;
 mod fractal_heap;
 mod global_heap;

@@ -12,4 +12,4 @@ mod types;
 
 pub(super) use container::Netcdf;
 pub(super) use header::is_start;
-pub(super) use types::default_fill;
+pub(crate) use types::default_fill;

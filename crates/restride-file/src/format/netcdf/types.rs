@@ -23,7 +23,7 @@ pub(super) fn scalar_of(number: u64) -> Option<Scalar> {
 }
 
 /// The number that netCDF gives for what was never written, if a variable states none.
-pub(in crate::format) fn default_fill(scalar: Scalar) -> Option<Vec<u8>> {
+pub(crate) fn default_fill(scalar: Scalar) -> Option<Vec<u8>> {
     match (scalar.kind, scalar.size) {
         ('f', 4 | 8) => scalar.item_of_real(9.969_209_968_386_869e36),
         ('i', 8) => scalar.item_of_integer(i128::from(i64::MIN) + 2),

@@ -4,20 +4,29 @@ use std::sync::Arc;
 
 use restride::Order;
 
+use super::coordinates::Labels;
 use super::directory::{Directory, File};
 use super::encoding::Encoding;
+use super::gdal::Bands;
 use super::geo::{self, Geo, PROJECTION};
-use super::page::{COLUMNS, Page, ROWS};
+use super::legend;
+use super::page::{COLUMNS, Page, ROWS, product};
 use super::pieces::Pieces;
 use super::read::Tiled;
 use super::series::{Axis, Pages, Series};
 use crate::description::Description;
-use crate::error::{Result, ensure};
+use crate::error::{Error, Result, ensure, fault};
 use crate::format::array::{Array, Coordinate, Data};
+use crate::format::attributes::AttributeText;
 use crate::format_name::Format;
-use crate::text::escape;
+use crate::hint::Setting;
 
-const PALETTE: u32 = 3;
+/// What the user has allowed.
+#[derive(Clone, Copy)]
+pub(in crate::format) struct Asked {
+    pub(in crate::format) is_unscaled: bool,
+    pub(in crate::format) ignores_rest: bool,
+}
 
 /// A compressed strip that takes more than one part in this many of the budget is not held whole.
 const STRIP_SHARE: u64 = 8;
@@ -27,6 +36,7 @@ pub(super) fn array(
     series: &Series,
     pages: &Arc<Vec<Page>>,
     [file, open]: [&File; 2],
+    asked: Asked,
 ) -> Result<Array> {
     let first = &pages[series.first];
     let (form, directory) = (*first.form, open.directory(first.directory)?);
@@ -35,10 +45,13 @@ pub(super) fn array(
     let shape = Vec::from_iter(series.axes.iter().map(|axis| axis.size));
     let mut description =
         Description::new(Format::Tiff, encoding.item.into(), &shape, Order::C, 0)?;
-    let path = file.region.path.to_string_lossy();
-    let warn = |warning| format!("{}: {warning}", escape(&path));
-    description.warnings = series.warnings.iter().map(warn).collect();
+    let path = &file.region.path;
     let missing = geo::nodata(&directory, encoding.item)?;
+    let absent = absent_planes(series).filter(|_| missing.is_none());
+    let nan = (absent.is_some() && encoding.item.is_float()).then(|| encoding.item.spare_marker());
+    let on_absent_page =
+        absent.filter(|_| nan.is_none() && !asked.is_unscaled).map(|it| it.in_file(path));
+    description.warnings.extend(on_absent_page.iter().map(|it| it.message().to_owned()));
     let pieces = Pieces {
         file: file.clone(),
         pages: pages.clone(),
@@ -49,20 +62,56 @@ pub(super) fn array(
         page_count: series.page_count(),
         form,
         encoding,
-        fill: missing.clone().unwrap_or(vec![0; encoding.item.size]),
+        fill: missing.clone().or(nan).unwrap_or(vec![0; encoding.item.size]),
+        on_absent_page,
     };
     let data = data(series, pieces, open, &mut description)?;
     let mut array = Array::new(description, data);
     let names = unique_names(&series.axes);
     array.coordinates = coordinates(series, &names, &directory)?;
-    if array.coordinates.iter().any(|it| it.name == PROJECTION) {
-        let links = format!(r#"{{"grid_mapping": "{PROJECTION}", "coordinates": "{PROJECTION}"}}"#);
-        array.notes.attributes = Some(links);
+    let (mut attributes, bands) =
+        (AttributeText::new(file.room), Bands::read(&directory, form.samples())?);
+    let single = array.coordinates.iter().filter(|it| it.axis.is_none());
+    let single = Vec::from_iter(single.map(|it| &*it.name));
+    if single.contains(&PROJECTION) {
+        attributes.text("grid_mapping", PROJECTION)?;
     }
+    if !single.is_empty() {
+        attributes.text("coordinates", &single.join(" "))?;
+    }
+    legend::write(&directory, &form, &mut attributes)?;
+    bands.write(&mut attributes)?;
+    array.notes.attributes = attributes.finish();
+    let misfit = series.doubt.filter(|_| !asked.ignores_rest).map(|cause| {
+        fault!(Format, "{cause}").hint(Setting::IgnoreRest, "reads the pages without that")
+    });
+    array.doubt =
+        misfit.or(bands.doubt().filter(|_| !asked.is_unscaled)).map(|it| it.in_file(path));
     array.notes.dimension_names = Some(names);
-    array.notes.is_categorical = form.photometric == PALETTE;
+    array.notes.is_categorical = form.photometric == legend::PALETTE;
     (array.notes.fill, array.notes.missing) = (missing.clone(), missing);
     Ok(array)
+}
+
+/// The error for reading a plane that OME describes and no page holds, if there is such a plane.
+fn absent_planes(series: &Series) -> Option<Error> {
+    let Pages::Listed(listed) = &series.pages else { return None };
+    let count = series.page_count();
+    let absent = count.checked_sub(listed.len()).filter(|&it| it > 0)?;
+    let mut error =
+        fault!(Format, "it lacks {absent} of its {count} planes, and has no marker for gaps");
+    // A recording that was stopped early has its first planes.
+    let across = series.axes[1..].iter().filter(|it| it.within_page.is_none());
+    let step = product(&Vec::from_iter(across.map(|it| it.size)));
+    let whole = listed.iter().zip(0..).take_while(|(it, nth)| it.0 == *nth).count() / step;
+    if let (Some(name), 1..) = (&series.axes[0].name, whole) {
+        error = error.hint_with(
+            Setting::Slice,
+            format_args!("{name}=:{whole}"),
+            "takes a part that is whole",
+        );
+    }
+    Some(error.hint(Setting::Unscaled, "reads those planes as 0"))
 }
 
 fn data(
@@ -129,10 +178,14 @@ fn coordinates(
             _ => axis.labels.clone().map(Ok),
         };
         if let Some((name, labels)) = name.clone().zip(labels) {
-            let array = labels.and_then(|it| it.array(&name, axis.size, directory.file.room));
+            let array = labels.and_then(|it| it.array(&name, Some(axis.size), directory.file.room));
             let array = array.map_err(|error| error.in_file(&directory.file.region.path));
             all.push(Coordinate { name, axis: Some(nth), array });
         }
+    }
+    if let Some(channel) = &series.channel {
+        let array = Labels::Names(vec![channel.clone()]).array("c", None, directory.file.room);
+        all.push(Coordinate { name: "c".into(), axis: None, array });
     }
     let projection = geo.map(|geo| geo.projection()).transpose()?.flatten();
     all.extend(projection.map(|it| Coordinate {

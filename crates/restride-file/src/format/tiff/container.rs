@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::array::array;
+use super::array::{Asked, array};
 use super::directory::File;
 use super::ome_xml::Document;
 use super::page::{Page, read_pages};
@@ -18,6 +18,7 @@ const PREFIX: &str = "series_";
 
 struct Tiff {
     file: File,
+    asked: Asked,
     pages: Arc<Vec<Page>>,
     /// Each may be a reason why it cannot be read, which matters only if it is needed.
     series: Vec<Result<Series>>,
@@ -25,7 +26,7 @@ struct Tiff {
 
 pub(in crate::format) fn open(
     (region, length): (Region, u64),
-    room: Room,
+    (room, asked): (Room, Asked),
     pay: &dyn Fn(Listing) -> Result<()>,
 ) -> Result<Contents> {
     let (open, first) = File::open(region.opened()?, length, room)?;
@@ -34,15 +35,26 @@ pub(in crate::format) fn open(
     let mut series = find_series(&open, &pages)?;
     let (file, pages) = (File { region, ..open.clone() }, Arc::new(pages));
     if series.len() == 1 {
-        return Ok(Contents::Nameless(vec![array(&series.remove(0)?, &pages, [&file, &open])?]));
+        let array = array(&series.remove(0)?, &pages, [&file, &open], asked)?;
+        // A palette may be long, and a join holds one for each input.
+        let held_bytes = array.notes.attributes.as_ref().map_or(0, String::len);
+        pay(Listing { held_bytes, arrays: 0 })?;
+        return Ok(Contents::Nameless(vec![array]));
     }
     pay(Listing { held_bytes: 0, arrays: series.len() })?;
-    Ok(Contents::Named(Box::new(Tiff { file, pages, series })))
+    Ok(Contents::Named(Box::new(Tiff { file, asked, pages, series })))
 }
 
 /// The descriptions count in the order in which tifffile tries them.
 fn find_series(file: &File, pages: &[Page]) -> Result<Vec<Result<Series>>> {
-    let found = |all: Vec<Series>| Ok(all.into_iter().map(Ok).collect());
+    let found = |all: Vec<Series>| {
+        let checked = |mut series: Series| {
+            let hides = series.doubt.is_none() && pages[series.first].has_other_images(file)?;
+            series.doubt = series.doubt.or(hides.then_some("it has images in sub-directories"));
+            Ok(series)
+        };
+        Ok(all.into_iter().map(checked).collect())
+    };
     if let Some(all) = shaped::series(file, pages)? {
         return found(all);
     }
@@ -52,12 +64,16 @@ fn find_series(file: &File, pages: &[Page]) -> Result<Vec<Result<Series>>> {
     let mut doubt = is_shaped.then_some("the shape that it notes does not fit its pages");
     if let Some(text) = descriptions.iter().find(|it| ome_xml::is_description(it)) {
         let document = Document::parse(text).map_err(|error| error.within("its OME-XML"))?;
-        let all = ome::series(&document, pages, &file.region.path);
+        let mut all = ome::series(&document, pages, &file.region.path);
         if document.is_binary_only {
             doubt = Some("its OME-XML lies in another file");
         } else if all.iter().all(Result::is_err) && ome::is_stale(&document, &pages[0]) {
             doubt = Some("its OME-XML does not fit its pages");
         } else if !all.is_empty() {
+            // In OME-TIFF, sub-directories hold only the levels of a pyramid.
+            let doubt = ome::leaves_pages_out(&all, pages)
+                .then_some("it has pages that its OME-XML does not list");
+            all.iter_mut().flatten().for_each(|it| it.doubt = doubt);
             return Ok(all);
         }
     }
@@ -71,7 +87,7 @@ fn find_series(file: &File, pages: &[Page]) -> Result<Vec<Result<Series>>> {
         [only] => vec![Series::of_only(&directory, &only.form)],
         _ => plain::series(pages)?,
     };
-    all[0].warnings.extend(doubt.map(|it| format!("{it}, so the pages are read as they come")));
+    all.iter_mut().for_each(|it| it.doubt = doubt);
     found(all)
 }
 
@@ -85,6 +101,6 @@ impl Container for Tiff {
         let nth = nth.filter(|nth| name == format!("{PREFIX}{nth}"));
         let Some(series) = nth.and_then(|nth| self.series.get(nth)) else { return Ok(None) };
         let series = series.as_ref().map_err(Clone::clone)?;
-        array(series, &self.pages, [&self.file, &self.file.opened()?]).map(Some)
+        array(series, &self.pages, [&self.file, &self.file.opened()?], self.asked).map(Some)
     }
 }

@@ -53,8 +53,10 @@ impl Labels {
         }
     }
 
-    pub(super) fn array(&self, name: &str, size: usize, room: Room) -> Result<Array> {
-        let describe = |it: Scalar| Description::new(Format::Tiff, it.into(), &[size], Order::C, 0);
+    /// With no `size`, they are one value for the whole image.
+    pub(super) fn array(&self, name: &str, size: Option<usize>, room: Room) -> Result<Array> {
+        let (shape, size) = (size.as_slice(), size.unwrap_or(1));
+        let describe = |it: Scalar| Description::new(Format::Tiff, it.into(), shape, Order::C, 0);
         let mut array = match self {
             Self::Names(names) => {
                 let width = 4 * names.iter().map(|it| it.chars().count()).max().unwrap_or(1);
@@ -85,7 +87,7 @@ impl Labels {
                 array
             }
         };
-        array.notes.dimension_names = Some(vec![Some(name.to_owned())]);
+        array.notes.dimension_names = Some(vec![Some(name.to_owned()); shape.len()]);
         Ok(array)
     }
 }

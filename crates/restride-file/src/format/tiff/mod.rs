@@ -11,8 +11,10 @@ mod container;
 mod coordinates;
 mod directory;
 mod encoding;
+mod gdal;
 mod geo;
 mod imagej;
+mod legend;
 mod ome;
 mod ome_xml;
 mod page;
@@ -24,5 +26,6 @@ mod shaped;
 #[cfg(test)]
 mod tests;
 
+pub(super) use array::Asked;
 pub(super) use container::open;
 pub(super) use directory::is_start;

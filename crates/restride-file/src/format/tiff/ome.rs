@@ -20,6 +20,17 @@ pub(super) fn is_stale(document: &Document, first: &Page) -> bool {
     !document.images.is_empty() && document.images.iter().all(|image| stated(image) != stored)
 }
 
+/// Whether a page that is no smaller copy of another is in none of the images.
+pub(super) fn leaves_pages_out(all: &[Result<Series>], pages: &[Page]) -> bool {
+    let mut is_left = Vec::from_iter(pages.iter().map(|it| !it.is_reduced && !it.form.is_empty()));
+    for series in all {
+        // The pages of an image that cannot be read are not known.
+        let Ok(Series { pages: Pages::Listed(listed), .. }) = series else { return false };
+        listed.iter().for_each(|&(_, page)| is_left[page as usize] = false);
+    }
+    is_left.contains(&true)
+}
+
 /// One for each image that has pages, or the reason why it cannot be read.
 pub(super) fn series(document: &Document, pages: &[Page], path: &Path) -> Vec<Result<Series>> {
     let mut files = document.images.iter().flat_map(|it| &it.runs).map(|run| &run.file);
@@ -83,14 +94,9 @@ impl Images<'_> {
             quote(order)
         );
         let listed = self.listed(&image.runs, sizes, slowest_first)?;
-        let missing = count - listed.len();
         let axis = |axis: usize| Axis::across(["z", "c", "t"][axis], sizes[axis]);
         let across = slowest_first.map(axis).to_vec();
         let mut series = Series::new(across, (first, form), Pages::Listed(listed));
-        series.warnings.extend(
-            (missing > 0)
-                .then(|| format!("{missing} of its {count} planes are not stored, and read as 0")),
-        );
         for (name, key, usual) in [
             ("x", "PhysicalSizeX", "µm"),
             ("y", "PhysicalSizeY", "µm"),
@@ -101,6 +107,9 @@ impl Images<'_> {
             series.label(name, pixels.real(key).map(|step| Labels::spaced(step, 0.0, Some(units))));
         }
         series.label("c", Some(Labels::Names(image.channel_names.clone())));
+        if let ([name], 1) = (&image.channel_names[..], sizes[1]) {
+            series.channel = Some(name.clone()).filter(|it| !it.is_empty());
+        }
         let folded = image.annotations.iter().find_map(|id| self.document.folded.get(id));
         folded.into_iter().flatten().take(LETTERS.len()).for_each(|it| unfold(&mut series, it));
         Ok(series)

@@ -53,7 +53,7 @@ pub(super) fn is_description(text: &str) -> bool {
 }
 
 impl Element {
-    fn new(start: &BytesStart<'_>) -> quick_xml::Result<Self> {
+    pub(super) fn new(start: &BytesStart<'_>) -> quick_xml::Result<Self> {
         let mut all = Vec::new();
         // The check for repeated names takes quadratic time.
         for attribute in start.attributes().with_checks(false) {

@@ -109,7 +109,25 @@ impl Form {
     }
 }
 
+fn is_reduced(directory: &Directory<'_>) -> Result<bool> {
+    Ok(directory.integer(Tag(254, "NewSubfileType"))?.unwrap_or(0) & 1 == 1
+        || directory.integer(Tag(255, "SubfileType"))? == Some(2))
+}
+
 impl Page {
+    /// Whether one of its sub-directories has an image that is no smaller copy, as in a camera's raw
+    /// file, whose page is only the thumbnail.
+    pub(super) fn has_other_images(&self, file: &File) -> Result<bool> {
+        /// No pyramid has more levels.
+        const MOST: u64 = 64;
+        let positions = file.directory(self.directory)?.integers(Tag(330, "SubIFDs"), MOST)?;
+        let is_other = |position: u64| {
+            let directory = file.directory(position)?;
+            Result::<bool>::Ok(!is_reduced(&directory)? && !Form::read(&directory)?.is_empty())
+        };
+        Ok(positions.into_iter().any(|it| it != 0 && is_other(it).unwrap_or(true)))
+    }
+
     /// Whether the file goes on after its last piece, and not with its directory. That tells a stack
     /// with one directory from one page that was cut out of a stack, and kept the description.
     pub(super) fn is_followed_by_more(&self, file: &File) -> Result<bool> {
@@ -175,8 +193,7 @@ pub(super) fn read_pages(
             form: same.unwrap_or_else(|| form.into()),
             offsets: either(Tag(324, "TileOffsets"), Tag(273, "StripOffsets"))?,
             byte_counts: either(Tag(325, "TileByteCounts"), Tag(279, "StripByteCounts"))?,
-            is_reduced: directory.integer(Tag(254, "NewSubfileType"))?.unwrap_or(0) & 1 == 1
-                || directory.integer(Tag(255, "SubfileType"))? == Some(2),
+            is_reduced: is_reduced(&directory)?,
         });
         (position, bytes_read) = (directory.next, bytes_read + directory.size());
     }

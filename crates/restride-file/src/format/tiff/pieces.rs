@@ -27,6 +27,8 @@ pub(super) struct Pieces {
     pub(super) encoding: Encoding,
     /// The item that a piece which is not stored consists of.
     pub(super) fill: Vec<u8>,
+    /// The error for a place with no page, unless `fill` may stand for that too.
+    pub(super) on_absent_page: Option<Error>,
 }
 
 /// Where a piece is stored.
@@ -154,9 +156,12 @@ impl Pieces {
         Ok(sum)
     }
 
-    pub(super) fn page_at(&self, place: usize) -> Option<usize> {
+    pub(super) fn page_at(&self, place: usize) -> Result<Option<usize>> {
         let found = self.listed.binary_search_by_key(&place, |&(place, _)| place as usize);
-        found.ok().map(|nth| self.listed[nth].1 as usize)
+        match found {
+            Ok(nth) => Ok(Some(self.listed[nth].1 as usize)),
+            Err(_) => self.on_absent_page.clone().map_or(Ok(None), Err),
+        }
     }
 
     fn blank(&self, items: &mut [u8]) {
@@ -231,7 +236,7 @@ impl Sequence for Pieces {
                 _ => error,
             })
         };
-        (0..self.page_count).try_for_each(|place| match self.page_at(place) {
+        (0..self.page_count).try_for_each(|place| match self.page_at(place)? {
             Some(page) => self.each_piece(file, page, 0..self.per_page(), &mut unpack),
             None => (0..self.per_page()).try_for_each(|number| unpack(number, None)),
         })

@@ -90,7 +90,7 @@ impl Chunked for Tiled {
                 None => across = across * size + index,
             }
         }
-        let Some(page) = pieces.page_at(across) else { return Ok(None) };
+        let Some(page) = pieces.page_at(across)? else { return Ok(None) };
         let ([items, spare], Form { shape, piece, .. }) = (&mut workspace.buffers, pieces.form);
         let items = items.sized(self.chunk_bytes())?;
         let spare = spare.sized(pieces.encoding.spare_bytes())?;

@@ -12,7 +12,10 @@ pub(super) struct Series {
     /// The number of its first page, whose form all must have.
     pub(super) first: usize,
     pub(super) pages: Pages,
-    pub(super) warnings: Vec<String>,
+    /// The name of its only channel, which has no axis.
+    pub(super) channel: Option<String>,
+    /// What the file holds or says that is not in any series.
+    pub(super) doubt: Option<&'static str>,
 }
 
 pub(super) enum Pages {
@@ -54,7 +57,7 @@ impl Series {
             ..Axis::across(AXES[axis], form.shape[axis])
         };
         across.extend(form.axes().map(within));
-        Self { axes: across, first, pages, warnings: Vec::new() }
+        Self { axes: across, first, pages, channel: None, doubt: None }
     }
 
     /// That of a file's only directory, which in MetaMorph's stacks stands for many pages.

@@ -66,7 +66,8 @@ pub(super) fn series(file: &File, pages: &[Page]) -> Result<Option<Vec<Series>>>
         let Some((axes, stated)) = stated.and_then(|it| Some((axes(&it, &page.form)?, it))) else {
             return Ok(None);
         };
-        let mut series = Series { axes, first, pages: Pages::Following, warnings: Vec::new() };
+        let mut series =
+            Series { axes, first, pages: Pages::Following, channel: None, doubt: None };
         let (stated_count, left) = (series.page_count(), pages.len() - first);
         let count = if stated.is_truncated { 1 } else { stated_count };
         if count > left {

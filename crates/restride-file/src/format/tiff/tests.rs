@@ -2,8 +2,10 @@ use std::fs;
 use std::io::Read;
 use std::path::Path;
 
+use restride::Operation;
+
 use crate::format::samples::{count_refused_mutants, names, open, read_all, sample, scratch};
-use crate::{Conversion, ErrorKind, Format, Inspection, Result};
+use crate::{Conversion, ErrorKind, Format, Inspection, Result, Setting};
 
 const SAMPLES: [&str; 3] = ["cells.ome.tif", "stack.tif", "map.tif"];
 const WIDTH: u16 = 256;
@@ -161,8 +163,7 @@ fn pages_of_one_form_are_a_series() {
     let shapes = listed.into_iter().map(|(name, it)| (name.unwrap(), it.unwrap().shape().to_vec()));
     assert!(shapes.eq([("series_0".into(), vec![2, 2, 4]), ("series_1".into(), vec![1, 3])]));
     let pyramid = tiff(&[pages[0], (&grey(2, 1), "", b"ac")]);
-    let described = with_file(&pyramid, |path| Inspection::new(path).describe().unwrap());
-    assert!(described.warnings()[0].contains("reduced levels"));
+    assert_eq!(with_file(&pyramid, |path| Inspection::new(path).arrays().unwrap()).len(), 2);
 }
 
 #[test]
@@ -201,7 +202,7 @@ fn ome_says_which_page_is_which_plane() {
 }
 
 #[test]
-fn a_description_that_another_program_has_left_behind_gives_a_warning() {
+fn a_description_that_another_program_has_left_behind_is_ignored_only_when_asked() {
     let pixels = r#"DimensionOrder="XYZCT" SizeX="9" SizeY="9" SizeZ="3" SizeC="1" SizeT="1""#;
     let ome = format!("<OME><Image><Pixels {pixels}><TiffData/></Pixels></Image></OME>");
     for description in [&*ome, r#"{"shape": [3, 9, 9]}"#] {
@@ -209,7 +210,46 @@ fn a_description_that_another_program_has_left_behind_gives_a_warning() {
         let described = with_file(&bytes, |path| Inspection::new(path).describe().unwrap());
         assert_eq!(described.shape(), [1, 2]);
         assert!(described.warnings()[0].contains("does not fit"));
+        assert_needs_ignore_rest(&bytes, "does not fit", b"ab");
     }
+}
+
+fn assert_needs_ignore_rest(bytes: &[u8], words: &str, items: &[u8]) {
+    with_file(bytes, |path| {
+        let conversion = Conversion::new(path, path.with_extension("raw"));
+        let error = conversion.explain().unwrap_err();
+        assert!(error.message().contains(words), "{error}");
+        assert_eq!(error.hints()[0].setting(), Setting::IgnoreRest);
+        conversion.ignore_rest(true).run().unwrap();
+        assert_eq!(fs::read(path.with_extension("raw")).unwrap(), items);
+    });
+}
+
+#[test]
+fn a_page_that_ome_does_not_list_is_left_out_only_when_asked() {
+    let pixels = r#"DimensionOrder="XYZCT" SizeX="1" SizeY="1" SizeZ="1" SizeC="1" SizeT="1""#;
+    let ome = format!("<OME><Image><Pixels {pixels}><TiffData/></Pixels></Image></OME>");
+    let bytes = tiff(&[(&grey(1, 1), &ome, b"a"), (&grey(1, 1), "", b"b")]);
+    assert_needs_ignore_rest(&bytes, "does not list", b"a");
+}
+
+#[test]
+fn a_plane_that_is_not_stored_is_a_gap_or_is_refused() {
+    let pixels = r#"DimensionOrder="XYZCT" SizeX="1" SizeY="1" SizeZ="1" SizeC="1" SizeT="2""#;
+    let ome = format!("<OME><Image><Pixels {pixels}><TiffData/></Pixels></Image></OME>");
+    with_file(&tiff(&[(&grey(1, 1), &ome, b"a")]), |path| {
+        let target = path.with_extension("raw");
+        let error = Conversion::new(path, &target).run().unwrap_err();
+        assert!(error.message().contains("lacks 1 of its 2 planes") && !target.exists(), "{error}");
+        assert_eq!(error.hints()[0].value(), Some("t=:1"));
+        let first = Operation::Slice(vec![(0..1).into()]);
+        Conversion::new(path, &target).then(first).run().unwrap();
+        assert_eq!(fs::read(target).unwrap(), b"a");
+    });
+    let floats = [(WIDTH, 1), (HEIGHT, 1), (BITS, 32), (339, 3)];
+    let items = items(&[(&floats, &ome, &1.5_f32.to_le_bytes())]).unwrap();
+    let items = Vec::from_iter(items.as_chunks().0.iter().copied().map(f32::from_le_bytes));
+    assert!(items[0] == 1.5 && items[1].is_nan());
 }
 
 #[test]
