@@ -424,7 +424,7 @@ def test_a_second_array_in_a_pipe_leaves_the_target(folder):
 def test_a_memory_map_of_the_target_is_its_only_copy(folder, wrap):
     np.save("big.npy", np.float32([1, 1e5]))
     mapped = wrap(np.load("big.npy", mmap_mode="r"))
-    with pytest.raises(ValueError, match="too large.*saturate"):
+    with pytest.raises(TypeError, match="too large.*saturate"):
         restride.convert(mapped, "big.npy", ("astype", "f2"))
     assert np.load("big.npy").tolist() == [1, 1e5]
     # Where the source lives on, the rules of types hold.
