@@ -329,12 +329,15 @@ def test_gdals_scale_and_offset_are_a_packing():
     assert_same(read("in.tif"), data)
 
 
-def test_files_of_one_channel_keep_its_name_in_a_stack():
+@pytest.mark.parametrize("kind", ["imagej", "ome"])
+def test_files_of_one_channel_keep_its_name_in_a_stack(kind):
     names = ["DAPI", "α-tubulin"]
     for nth, name in enumerate(names):
-        metadata = {"axes": "YX", "Channel": {"Name": name}}
-        tifffile.imwrite(f"{nth}.ome.tif", np.full((3, 4), nth, "u1"), metadata=metadata)
-    join = "stack 0.ome.tif 1.ome.tif --axis c --output"
+        metadata = {"Channel": {"Name": name}} if kind == "ome" else {"Labels": [name]}
+        tifffile.imwrite(
+            f"{nth}.tif", np.full((3, 4), nth, "u1"), metadata=metadata, **{kind: True}
+        )
+    join = "stack 0.tif 1.tif --axis c --output"
     restride(f"{join} out.zarr")
     assert xarray.open_zarr("out.zarr", consolidated=False).image.c.values.tolist() == names
     restride(f"{join} out.ome.zarr")
@@ -342,7 +345,8 @@ def test_files_of_one_channel_keep_its_name_in_a_stack():
     assert [it["label"] for it in channels] == names
     restride(f"{join} out.npy --select c=α-tubulin")
     assert_same(np.load("out.npy"), np.ones((3, 4), "u1"))
-    restride("stack 0.ome.tif 0.ome.tif --axis z --output planes.ome.zarr")
+    # ImageJ's labels may as well number the planes.
+    restride(f"stack 0.tif {int(kind == 'imagej')}.tif --axis z --output planes.ome.zarr")
 
 
 def test_further_axes_of_ome():

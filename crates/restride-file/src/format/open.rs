@@ -78,6 +78,8 @@ pub(crate) struct Opener<'a> {
     pub(crate) will_read: bool,
     /// Whether this is one of the sources of a join, which takes every array of a `.npy` file.
     pub(crate) is_joining: bool,
+    /// Whether the sources are stacked along a new dimension `c`.
+    pub(crate) is_channel: bool,
     pub(crate) keeps_open: bool,
     /// The budget, in bytes.
     pub(crate) memory: u64,
@@ -107,6 +109,7 @@ impl<'a> Opener<'a> {
             temp_dir,
             will_read: false,
             is_joining: false,
+            is_channel: false,
             keeps_open: true,
             // Nothing is converted, so this only limits the text and the attributes of a Zarr array.
             memory: 256 << 20,
@@ -250,8 +253,8 @@ impl Opener<'_> {
             }
         } else if tiff::is_start(&first) && !safetensors::is_start(&first) {
             let pay = &|listing| self.pay(|| Ok(listing));
-            let asked =
-                tiff::Asked { is_unscaled: self.is_unscaled, ignores_rest: self.ignores_rest };
+            let Self { is_unscaled, ignores_rest, is_channel, .. } = self;
+            let asked = tiff::Asked { is_unscaled, ignores_rest, is_channel };
             let contents = tiff::open((region, length), (Room(self.memory), asked), pay)?;
             let unread = Some("all that makes it a TIFF file".to_owned());
             Opened { unread, ..Opened::new(&path, Format::Tiff, contents) }

@@ -6,11 +6,12 @@ use super::settings::{Place, Settings};
 use super::{objects, outer};
 use crate::budget::{Budget, PART_BYTES};
 use crate::convention::{self, AFFINE, Placing};
-use crate::dataset::{Dataset, IMAGE, Inputs, Planning, Rule};
+use crate::dataset::{Dataset, IMAGE, Inputs, Joining, Planning, Rule};
 use crate::error::{Result, ensure};
 use crate::format::{Opened, Opener, Wanted};
 use crate::format_name::Format;
 use crate::progress::Watch;
+use crate::step::Axis;
 
 /// With more sources than this, each is open only while it is read.
 const MAX_OPEN: usize = 8;
@@ -36,6 +37,7 @@ pub(super) fn open(
         temp_dir,
         will_read,
         is_joining: settings.join.is_some(),
+        is_channel: matches!(&settings.join, Some(Joining::Stack(Axis::Name(it))) if it == "c"),
         keeps_open: settings.sources.len() <= MAX_OPEN,
         memory: settings.memory,
     };

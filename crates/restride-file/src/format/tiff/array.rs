@@ -21,11 +21,12 @@ use crate::format::attributes::AttributeText;
 use crate::format_name::Format;
 use crate::hint::Setting;
 
-/// What the user has allowed.
+/// What the user has asked for, as in [`Opener`](crate::format::Opener).
 #[derive(Clone, Copy)]
 pub(in crate::format) struct Asked {
     pub(in crate::format) is_unscaled: bool,
     pub(in crate::format) ignores_rest: bool,
+    pub(in crate::format) is_channel: bool,
 }
 
 /// A compressed strip that takes more than one part in this many of the budget is not held whole.

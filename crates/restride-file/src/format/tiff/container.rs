@@ -32,7 +32,7 @@ pub(in crate::format) fn open(
     let (open, first) = File::open(region.opened()?, length, room)?;
     let pages = read_pages(&open, first, &|held_bytes| pay(Listing { held_bytes, arrays: 0 }))?;
     ensure!(pages.iter().any(|it| !it.form.is_empty()), Format, "this TIFF file holds no image");
-    let mut series = find_series(&open, &pages)?;
+    let mut series = find_series(&open, &pages, asked)?;
     let (file, pages) = (File { region, ..open.clone() }, Arc::new(pages));
     if series.len() == 1 {
         let array = array(&series.remove(0)?, &pages, [&file, &open], asked)?;
@@ -46,7 +46,7 @@ pub(in crate::format) fn open(
 }
 
 /// The descriptions count in the order in which tifffile tries them.
-fn find_series(file: &File, pages: &[Page]) -> Result<Vec<Result<Series>>> {
+fn find_series(file: &File, pages: &[Page], asked: Asked) -> Result<Vec<Result<Series>>> {
     let found = |all: Vec<Series>| {
         let checked = |mut series: Series| {
             let hides = series.doubt.is_none() && pages[series.first].has_other_images(file)?;
@@ -78,7 +78,7 @@ fn find_series(file: &File, pages: &[Page]) -> Result<Vec<Result<Series>>> {
         }
     }
     if let Some(text) = descriptions.iter().find(|it| imagej::is_description(it)) {
-        match imagej::series(text, &directory, pages)? {
+        match imagej::series(text, &directory, pages, asked.is_channel)? {
             Some(series) => return found(vec![series]),
             None => doubt = Some("its ImageJ description does not fit its pages"),
         }

@@ -41,11 +41,13 @@ impl Lines<'_> {
     }
 }
 
-/// `None` if the description does not fit the pages.
+/// `None` if the description does not fit the pages. A label that all of them share may be any
+/// note, so it names a channel only if the user says that the file `is_channel`.
 pub(super) fn series(
     description: &str,
     directory: &Directory<'_>,
     pages: &[Page],
+    is_channel: bool,
 ) -> Result<Option<Series>> {
     let (lines, form) = (Lines(description), &*pages[0].form);
     let [frames, slices, mut channels, images] =
@@ -82,7 +84,11 @@ pub(super) fn series(
         planes.for_each(|axis| axis.name = Some("c".to_owned()));
     }
     add_spacing(&mut series, &lines, directory)?;
-    let names = channel_names(&series, page_labels(directory)?);
+    let labels = page_labels(directory)?;
+    let shared =
+        labels.first().filter(|&first| !first.is_empty() && labels.iter().all(|it| it == first));
+    series.channel = shared.filter(|_| is_channel && channels == 1 && !has_channel_planes).cloned();
+    let names = channel_names(&series, labels);
     series.label("c", names.map(Labels::Names));
     Ok(Some(series))
 }
