@@ -182,7 +182,7 @@ def _enumeration(dtype: np.dtype[Any]) -> dict[str, Any] | None:
     if dtype.names:
         fields = {name: _enumeration(dtype[name]) for name in dtype.names}
         return {name: it for name, it in fields.items() if it} or None
-    members = (dtype.metadata or {}).get("enum")
+    members = dtype.metadata and dtype.metadata.get("enum")
     return {name: int(number) for name, number in members.items()} if members else None
 
 
