@@ -8,6 +8,8 @@ Each function takes NumPy arrays of any strides, tensors, Dask arrays, buffers, 
 """
 
 from . import _hook
+from ._dataset import Dataset
+from ._dataset import open as open
 from ._in_place import transpose_in_place
 from ._inspect import explain, pointer_table, view
 from ._native import (
@@ -39,7 +41,9 @@ del VERSION
 
 _hook.after_import("torch._dynamo", "restride._compile")
 
+# It leaves out `open`, which `from restride import *` would put in the place of Python's own.
 __all__ = [
+    "Dataset",
     "Lazy",
     "Pattern",
     "View",

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from . import _native
+from . import _files, _native
 from ._borrow import argument, borrow
 from ._dtypes import SMALL_FLOATS, Dtype, from_name, is_small_float, is_stand_in, name_of
 from ._kinds import is_instance, is_tensor
@@ -13,7 +13,7 @@ from ._kinds import is_instance, is_tensor
 Items = tuple[Dtype, Any]
 
 
-def result_type(function: str, dtype: Any, gives_tensor: bool) -> Items:
+def result_type(function: str, dtype: Any, gives_tensor: bool, z: object = None) -> Items:
     """The type that the caller asked for. One of PyTorch's makes the result a tensor."""
     if is_instance(dtype, "torch", "dtype"):
         from . import _tensor
@@ -23,7 +23,13 @@ def result_type(function: str, dtype: Any, gives_tensor: bool) -> Items:
             raise TypeError(f"{function}: no values convert to {dtype}")
         return items
     if isinstance(dtype, str) and (size := SMALL_FLOATS.get(dtype)):
-        dtype = from_name(dtype, size) if gives_tensor else _of_ml_dtypes(function, dtype)
+        if gives_tensor:
+            dtype = from_name(dtype, size)
+        elif _files.is_lazy_of_files(z):
+            # It may only be written to another file, for which NumPy need not know its type.
+            dtype = _files.dtype_of(dtype, "", size)
+        else:
+            dtype = _of_ml_dtypes(function, dtype)
     return tensor_type(function, np.dtype(dtype)) if gives_tensor else (np.dtype(dtype), None)
 
 

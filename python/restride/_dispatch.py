@@ -3,7 +3,7 @@
 import sys
 from typing import Any
 
-from . import _native
+from . import _files, _native
 from ._borrow import borrow, borrow_in_place, tensor_behind
 from ._kinds import is_dask, is_masked
 
@@ -11,6 +11,8 @@ from ._kinds import is_dask, is_masked
 def finish(job: _native.Job, z: _native.Lazy, out: Any) -> Any:
     """Makes the result of `z`: with our kernels, or else with the library that its arrays need."""
     sources = z._sources
+    if _files.are_among(sources):
+        return _files.read(job, z, sources, out)
     if _involves_torch(z, sources, out) and not any(map(is_dask, sources)):
         from . import _torch
 

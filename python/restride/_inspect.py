@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from . import _native
+from . import _files, _native
 from ._borrow import borrow, borrow_in_place
 from ._dispatch import other_library
 from ._kinds import is_tensor
@@ -42,6 +42,8 @@ def explain(
     True
     """
     job, z = _native.prepare(x, order, threads)
+    if _files.is_lazy_of_files(z):
+        return str(job.read_files(z, None))
     if library := other_library(z, out):
         return f"{library} would run each step with its own operations."
     return job.explain(z, None if out is None else borrow_in_place("explain", "out", out))

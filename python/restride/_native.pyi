@@ -20,8 +20,10 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 __all__ = [
     "IS_OPTIMISED",
     "VERSION",
+    "FileArray",
     "Job",
     "Lazy",
+    "OpenFile",
     "Pattern",
     "View",
     "astype",
@@ -623,6 +625,28 @@ class Lazy(_Rearranged):
     def _tensor_dtype(self) -> Any: ...
 
 @final
+class FileArray: ...
+
+@final
+class OpenFile:
+    def __new__(
+        cls,
+        file: _Path,
+        dims: _Names | None,
+        unscaled: bool,
+        dtype: DTypeLike | None,
+        shape: _Integers | None,
+        offset: SupportsIndex | str | None,
+        input_order: Literal["C", "F"] | None,
+        ignore_rest: bool,
+    ) -> Self: ...
+    @property
+    def names(self) -> list[str]: ...
+    @property
+    def attributes(self) -> str: ...
+    def array(self, name: str) -> Lazy: ...
+
+@final
 class Job:
     @property
     def name(self) -> str: ...
@@ -636,6 +660,7 @@ class Job:
         arrays: Sequence[NDArray[Any]] | None = None,
         out: NDArray[Any] | None = None,
     ) -> NDArray[Any]: ...
+    def read_files(self, lazy: Lazy, buffer: NDArray[np.uint8] | None) -> str | None: ...
     def explain(self, lazy: Lazy, out: NDArray[Any] | None = None) -> str: ...
 
 def build_table(x: NDArray[Any]) -> tuple[int, object]: ...

@@ -30,7 +30,7 @@ def run_doctest(text, names, where, line=0):
 
 def documented():
     yield "restride", restride
-    for name in restride.__all__:
+    for name in [*restride.__all__, "open"]:
         item = getattr(restride, name)
         yield name, item
         for member in vars(item) if isinstance(item, type) else ():

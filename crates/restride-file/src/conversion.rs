@@ -12,6 +12,7 @@ use crate::error::Result;
 use crate::format::RawFormat;
 use crate::format_name::Format;
 use crate::job::{Job, Place, Settings};
+use crate::lazy::{Dataset, Lazy, LazySource};
 use crate::progress::{Progress, Watch};
 use crate::step::{Axis, PerAxis, Step};
 
@@ -56,6 +57,19 @@ impl Conversion {
     /// ```
     pub fn new(source: impl AsRef<Path>, target: impl AsRef<Path>) -> Self {
         Self { settings: Settings::new(vec![place(source)], None, place(target)) }
+    }
+
+    /// Writes a [`Lazy`] array by itself. It is an error if a file has changed since it was opened.
+    pub fn from_lazy(source: &Lazy, target: impl AsRef<Path>) -> Self {
+        let source = Place::Lazy(LazySource::One(source.clone()).into());
+        Self { settings: Settings::new(vec![source], None, place(target)) }
+    }
+
+    /// Writes the arrays of a [`Dataset`], each as it is. Where the target says which arrays share a
+    /// dimension, those that no longer agree on it are refused.
+    pub fn from_dataset(source: &Dataset, target: impl AsRef<Path>) -> Self {
+        let source = Place::Lazy(LazySource::Several(source.clone()).into());
+        Self { settings: Settings::new(vec![source], None, place(target)) }
     }
 
     /// The arrays of `sources`, side by side along a new axis. There may be more of them than can be

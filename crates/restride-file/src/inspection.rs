@@ -4,20 +4,24 @@ use std::path::{Path, PathBuf};
 
 use restride::{Options, Slice};
 
-use crate::budget::Budget;
 use crate::convention;
 use crate::dataset::{Dataset, Planning, Rule};
 use crate::description::{Annotation, Description};
 use crate::error::Result;
-use crate::format::{Data, Opener, RawFormat, locked};
-use crate::plan::{Limits, Rates};
+use crate::format::{Data, Opened, Opener, RawFormat, locked};
+use crate::lazy::{self, File, Opening};
 use crate::progress::Watch;
 use crate::show::{picture, text};
 use crate::step::{PerAxis, Step};
 use crate::task::{Reading, Task};
 
-/// A plan takes only what pays, so this matters only to a store with huge chunks.
-const MEMORY: usize = 2 << 30;
+/// The arrays of a file or a folder of any format. Only headers are read.
+///
+/// An array that has no name is called `arr_0`, or `image` if it is one of TIFF or NIfTI.
+/// [`Inspection::open`] takes options. [`Dataset`](crate::Dataset) has an example.
+pub fn open(path: impl AsRef<Path>) -> Result<lazy::Dataset> {
+    Inspection::new(path).open()
+}
 
 /// A look at a file of any format.
 ///
@@ -39,11 +43,8 @@ const MEMORY: usize = 2 << 30;
 #[must_use = "an inspection does nothing until it is asked something"]
 pub struct Inspection {
     path: PathBuf,
-    raw: Option<RawFormat>,
     array: Option<String>,
-    dims: Vec<String>,
-    is_unscaled: bool,
-    ignores_rest: bool,
+    opening: Opening,
 }
 
 /// The name of an array, if it has one, and its description or the reason why it cannot be read.
@@ -52,14 +53,7 @@ type Listed = (Option<String>, Result<Description>);
 impl Inspection {
     /// Nothing is opened yet. The path `-` is standard input.
     pub fn new(path: impl AsRef<Path>) -> Self {
-        Self {
-            path: path.as_ref().to_owned(),
-            raw: None,
-            array: None,
-            dims: Vec::new(),
-            is_unscaled: false,
-            ignores_rest: false,
-        }
+        Self { path: path.as_ref().to_owned(), array: None, opening: Opening::default() }
     }
 
     /// As [`Conversion::raw`](crate::Conversion::raw).
@@ -74,7 +68,7 @@ impl Inspection {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn raw(self, raw: RawFormat) -> Self {
-        Self { raw: Some(raw), ..self }
+        Self { opening: Opening { raw: Some(raw), ..self.opening }, ..self }
     }
 
     /// As [`Conversion::array`](crate::Conversion::array).
@@ -96,17 +90,29 @@ impl Inspection {
 
     /// As [`Conversion::dims`](crate::Conversion::dims).
     pub fn dims(self, names: impl IntoIterator<Item: Into<String>>) -> Self {
-        Self { dims: names.into_iter().map(Into::into).collect(), ..self }
+        let dims = names.into_iter().map(Into::into).collect();
+        Self { opening: Opening { dims, ..self.opening }, ..self }
     }
 
     /// As [`Conversion::unscaled`](crate::Conversion::unscaled).
     pub fn unscaled(self, is_unscaled: bool) -> Self {
-        Self { is_unscaled, ..self }
+        Self { opening: Opening { is_unscaled, ..self.opening }, ..self }
     }
 
     /// As [`Conversion::ignore_rest`](crate::Conversion::ignore_rest).
     pub fn ignore_rest(self, ignores_rest: bool) -> Self {
-        Self { ignores_rest, ..self }
+        Self { opening: Opening { ignores_rest, ..self.opening }, ..self }
+    }
+
+    /// As [`open`], with these options. If an array is named, the dataset has only that.
+    pub fn open(&self) -> Result<lazy::Dataset> {
+        self.open_with(&mut Watch::nobody())
+    }
+
+    pub(crate) fn open_with(&self, watch: &mut Watch<'_>) -> Result<lazy::Dataset> {
+        let all = lazy::Dataset::of_file(File::open(&self.path, &self.opening, watch)?);
+        let Some(name) = &self.array else { return Ok(all) };
+        Ok([(name, all.get(name)?.clone())].into_iter().collect())
     }
 
     /// Gives `look` the file's dataset. If one array is named, or it `needs_one`, that comes first.
@@ -116,23 +122,20 @@ impl Inspection {
         needs_one: bool,
         look: impl FnOnce(Dataset, &mut Planning<'_, '_>) -> Result<T>,
     ) -> Result<T> {
-        let (raw, is_unscaled, temp_dir) =
-            (self.raw.as_ref(), self.is_unscaled, &std::env::temp_dir());
-        let (ignores_rest, watch) = (self.ignores_rest, &mut Watch::nobody());
-        let opener = Opener { raw, is_unscaled, ignores_rest, will_read, ..Opener::new(temp_dir) };
-        let mut opened = opener.open(&self.path, watch)?;
-        let threads = Options::new().max_threads().unwrap_or(1);
-        let planning = &mut Planning {
-            limits: Limits { memory: MEMORY, set_aside: 0, threads, rates: Rates::default() },
-            budget: &Budget::new(MEMORY),
-            temp_dir,
-            watch,
-            keeps_attributes: false,
-            keeps_packing: false,
-            replaces_source: false,
-            is_unscaled,
-            is_worker: false,
-        };
+        let (temp_dir, watch) = (&std::env::temp_dir(), &mut Watch::nobody());
+        let opener = Opener { will_read, ..self.opening.opener(temp_dir) };
+        let opened = opener.open(&self.path, watch)?;
+        self.opening.planning(Options::new(), watch, |planning| {
+            look(self.dataset(opened, needs_one, planning)?, planning)
+        })
+    }
+
+    fn dataset(
+        &self,
+        mut opened: Opened,
+        needs_one: bool,
+        planning: &mut Planning<'_, '_>,
+    ) -> Result<Dataset> {
         let name = self.array.as_deref();
         let lone = match opened.take_lone(name)? {
             None if name.is_none() && needs_one => Some(opened.take(None)?),
@@ -140,17 +143,20 @@ impl Inspection {
         };
         let takes_first = name.is_some() || lone.is_some();
         let mut dataset = match lone {
-            Some(mut all) => {
-                Dataset::of_one(&opened.path, ("", all.swap_remove(0)), &self.dims, planning)?
-            }
+            Some(mut all) => Dataset::of_one(
+                &opened.path,
+                ("", all.swap_remove(0)),
+                &self.opening.dims,
+                planning,
+            )?,
             None if name.is_none() && opened.names()?.is_empty() => Dataset::empty(&opened.path),
-            None => Dataset::of_several(&opened, (name, false), &self.dims, planning)?,
+            None => Dataset::of_several(&opened, (name, false), &self.opening.dims, planning)?,
         };
-        convention::read(&mut dataset, !is_unscaled);
+        convention::read(&mut dataset, !self.opening.is_unscaled);
         if takes_first {
             dataset.take_out(0)?;
         }
-        look(dataset, planning)
+        Ok(dataset)
     }
 
     /// The one array that is named, or that there is. No item is read, except from a pipe whose

@@ -3,15 +3,20 @@
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
+use restride::{Chain, Options};
+
 use crate::conversion::Conversion;
 use crate::error::Result;
 pub use crate::format::collection::{Collection, Member};
 use crate::format::foreign::Foreign;
 pub use crate::format::foreign::{Incoming, Sliceable, Traits};
 use crate::format_name::Format;
+use crate::inspection::Inspection;
+use crate::item_type::ItemType;
 pub use crate::job::{Executor, Outcome};
 use crate::job::{Job, Place, check_places, find_target, run_ticket};
-use crate::progress::{Progress, Watch};
+use crate::lazy::{Dataset, Lazy, LazySource};
+use crate::progress::{INTERVAL, Progress, Watch};
 
 pub mod parse {
     //! Arguments as people type them.
@@ -24,6 +29,14 @@ pub trait FrontEnd {
     /// Puts `objects` in place of the source of this number.
     #[must_use]
     fn object_source(self, number: usize, objects: Collection) -> Self;
+
+    /// Puts a lazy array in place of the source of this number.
+    #[must_use]
+    fn lazy_source(self, number: usize, array: Lazy) -> Self;
+
+    /// The same for a mapping of them.
+    #[must_use]
+    fn dataset_source(self, number: usize, arrays: Dataset) -> Self;
 
     /// Puts `array` in place of the target. If it may overlap a source, all is read first.
     #[must_use]
@@ -57,6 +70,14 @@ impl FrontEnd for Conversion {
         self.with(|it| it.sources[number] = Place::Objects(objects.into()))
     }
 
+    fn lazy_source(self, number: usize, array: Lazy) -> Self {
+        self.with(|it| it.sources[number] = Place::Lazy(LazySource::One(array).into()))
+    }
+
+    fn dataset_source(self, number: usize, arrays: Dataset) -> Self {
+        self.with(|it| it.sources[number] = Place::Lazy(LazySource::Several(arrays).into()))
+    }
+
     fn sliceable_target(self, array: Arc<dyn Sliceable>, may_overlap: bool) -> Self {
         self.with(|it| (it.target, it.may_overlap) = (Place::Foreign(Foreign(array)), may_overlap))
     }
@@ -87,5 +108,57 @@ impl FrontEnd for Conversion {
 
     fn run_ticket(&self, ticket: &[u8]) -> Result<bool> {
         run_ticket(&self.settings, ticket)
+    }
+}
+
+/// As [`Inspection::open`]. It stops if `hook` breaks.
+pub fn open_with(
+    file: &Inspection,
+    hook: impl FnMut(Progress) -> ControlFlow<()>,
+) -> Result<Dataset> {
+    file.open_with(&mut Watch::new(hook, INTERVAL))
+}
+
+/// The methods of a [`Lazy`] for a front end.
+pub trait LazyExt: Sized {
+    /// The first of the `objects`, for a conversion with this budget.
+    fn of_objects(objects: Collection, memory: u64) -> Result<Self>;
+
+    /// The result of `chain`. Each of its sources comes with the array that it stands for, which
+    /// has had no operation.
+    fn of_chain(chain: Chain, item_type: ItemType, sources: &[(&Chain, Self)]) -> Self;
+
+    /// As [`Lazy::read_into`]. It stops if `hook` breaks.
+    fn read_with(
+        &self,
+        buffer: &mut [u8],
+        options: Options,
+        hook: impl FnMut(Progress) -> ControlFlow<()>,
+    ) -> Result<()>;
+
+    /// What reading it would do.
+    fn explain(&self, options: Options) -> Result<String>;
+}
+
+impl LazyExt for Lazy {
+    fn of_objects(objects: Collection, memory: u64) -> Result<Self> {
+        Self::of_objects(objects, memory)
+    }
+
+    fn of_chain(chain: Chain, item_type: ItemType, sources: &[(&Chain, Self)]) -> Self {
+        Self::of_chain(chain, item_type, sources.iter().map(|(link, array)| (*link, array)))
+    }
+
+    fn read_with(
+        &self,
+        buffer: &mut [u8],
+        options: Options,
+        hook: impl FnMut(Progress) -> ControlFlow<()>,
+    ) -> Result<()> {
+        Self::read_with(self, buffer, options, &mut Watch::new(hook, INTERVAL))
+    }
+
+    fn explain(&self, options: Options) -> Result<String> {
+        Self::explain(self, options)
     }
 }

@@ -23,6 +23,7 @@
 //! | Go by the names of dimensions, or the values of coordinates | [`Step`] |
 //! | Read a file that has no header | [`RawFormat`] |
 //! | Join files | [`Conversion::stack`], [`Conversion::concatenate`] |
+//! | Split, fuse or read parts of arrays | [`open`], which gives a [`Dataset`] of [`Lazy`] arrays |
 //! | Look at a file | [`Inspection`] |
 //!
 //! The path `-` is standard input or output. The crate needs a Unix system.
@@ -45,6 +46,7 @@ mod io;
 mod item_type;
 mod job;
 mod json;
+mod lazy;
 mod literal;
 mod parse;
 mod plan;
@@ -64,8 +66,9 @@ pub use error::{Error, ErrorKind, Result};
 pub use format::RawFormat;
 pub use format_name::Format;
 pub use hint::{Hint, Setting};
-pub use inspection::Inspection;
+pub use inspection::{Inspection, open};
 pub use item_type::ItemType;
+pub use lazy::{Dataset, Lazy};
 pub use progress::Progress;
 pub use restride::Operation;
 pub use step::{Axis, PerAxis, Selection, Step};

@@ -117,7 +117,7 @@ impl Lazy {
         Bound::new(py, Self::source(function, x, layout, Items::of_array(array.dtype()))?)
     }
 
-    fn source(
+    pub fn source(
         function: &str,
         array: &Bound<'_, PyAny>,
         layout: Layout,

@@ -40,7 +40,7 @@ use pyo3::prelude::*;
 mod _native {
     #[pymodule_export]
     use super::{
-        convert::{convert, info, show},
+        convert::{FileArray, OpenFile, convert, info, show},
         dlpack::{from_capsule, relabel_capsule},
         functions::{
             astype, concatenate, copy, lazy, pad, prepare, rearrange, rebin, repeat, roll, stack,

@@ -40,14 +40,14 @@ impl Dataset {
         // For each group that has arrays in it, whether one of them stays.
         let (mut emptied, mut used) = (HashSet::new(), HashSet::from([String::new()]));
         for (variable, is_kept) in self.variables.iter_mut().zip(is_kept) {
-            let groups = scopes(group_of(&variable.name)).map(str::to_owned);
-            if is_kept {
-                used.extend(groups)
-            } else {
-                emptied.extend(groups)
-            }
             if !is_kept {
                 variable.fate = Fate::Dropped;
+            }
+            let groups = scopes(group_of(variable.given_name())).map(str::to_owned);
+            if variable.fate == Fate::Dropped {
+                emptied.extend(groups)
+            } else {
+                used.extend(groups)
             }
         }
         for (name, group) in &mut self.groups {

@@ -7,6 +7,7 @@ use restride::internal::resolve_axis;
 
 use super::along::{Along, operations};
 use super::border::Constant;
+use super::history::Event;
 use super::model::{Dataset, base_name, group_of, scopes};
 use super::planning::Planning;
 use super::variable::{Fate, Variable};
@@ -192,6 +193,7 @@ impl Dataset {
             let map = changes[&number].index_map(dimension.size)?;
             dimension.map = dimension.map.zip(map).map(|(old, next)| old.then(next));
             (dimension.size, dimension.is_changed) = (size.unwrap_or(1), true);
+            dimension.history.events.push(Event::Changed(changes[&number].clone()));
         }
         Ok(())
     }

@@ -42,19 +42,19 @@ impl Dataset {
                 None => Err(fault!(Argument, "the glob {}: {}", quote(whole), cause.msg)),
             })?;
             let fits = |name: &str| pattern.matches(name) || scopes(name).any(|it| it == text);
-            let names = || Vec::from_iter(self.variables.iter().map(|it| &it.name));
+            let names = || Vec::from_iter(self.variables.iter().map(|it| it.given_name()));
             ensure!(
-                !insists || self.variables.iter().any(|it| fits(&it.name)),
+                !insists || self.variables.iter().any(|it| fits(it.given_name())),
                 Format,
                 "no array matches {}: there are {}",
                 quote(text),
                 some_of(&names())
             );
-            let set = among.iter().copied().filter(|&it| fits(&self.variables[it].name));
+            let set = among.iter().copied().filter(|&it| fits(self.variables[it].given_name()));
             match excluded {
                 Some(_) => set.for_each(|it| is_left_out[it] = true),
                 None => {
-                    named.extend(self.number(text));
+                    named.extend(self.variables.iter().position(|it| it.given_name() == text));
                     sets.push(Vec::from_iter(set));
                 }
             }

@@ -153,16 +153,12 @@ impl Dataset {
     ) -> Result<&mut Variable> {
         let shape = [self.dimensions[dimension].size];
         let description = Description::new(Format::Zarr, item_type, &shape, Order::C, 0)?;
-        let mut variable = Variable::new(
-            name.clone(),
-            Task::new(Array::held(description, items)),
-            Notes::default(),
-        );
+        let mut variable =
+            Variable::new(name, Task::new(Array::held(description, items)), Notes::default());
         (variable.fate, variable.dimensions) = (Fate::Consulted, vec![dimension]);
         (variable.is_coordinate, variable.is_labelled) = (true, true);
-        self.numbers.insert(name, self.variables.len());
-        self.variables.push(variable);
-        Ok(self.variables.last_mut().expect("one was just added"))
+        let number = self.add_variable(variable);
+        Ok(&mut self.variables[number])
     }
 
     /// Puts a variable's axes in the order of `rank`, unless a step has set their order.

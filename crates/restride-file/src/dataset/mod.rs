@@ -15,6 +15,7 @@
 
 mod along;
 mod apply;
+mod assemble;
 mod border;
 mod calendar;
 mod characters;
@@ -23,6 +24,7 @@ mod describe;
 mod dimensions;
 mod glob;
 mod grid;
+mod history;
 mod join;
 mod labels;
 mod measure;
@@ -35,14 +37,19 @@ mod reconcile;
 mod rename;
 mod select;
 mod spacing;
+mod splice;
+mod strand;
 mod variable;
 
 pub(crate) use apply::Rule;
+pub(crate) use assemble::Member;
 pub(crate) use calendar::counts_time;
 pub(crate) use choose::Choice;
+pub(crate) use history::FileId;
 pub(crate) use join::{Inputs, Joining};
 pub(crate) use model::{Dataset, Dimension, base_name, group_of, scopes, within};
 pub(crate) use open::IMAGE;
 pub(crate) use planning::Planning;
 pub(crate) use spacing::{IndexMap, Spacing};
+pub(crate) use strand::Strand;
 pub(crate) use variable::{Fate, Level, Meaning, Packing, Position, Variable};

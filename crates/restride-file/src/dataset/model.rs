@@ -3,9 +3,11 @@
 use std::collections::{BTreeMap, HashMap};
 use std::path::PathBuf;
 
+use super::history::History;
 use super::spacing::{IndexMap, Spacing};
 use super::variable::{Fate, Variable};
 
+#[derive(Clone)]
 pub(crate) struct Dataset {
     /// The source's, for errors.
     pub(crate) path: PathBuf,
@@ -38,6 +40,7 @@ pub(crate) struct Dimension {
     pub(super) measured: Option<(f64, Spacing)>,
     /// The same before any step.
     pub(crate) source_grid: Option<(f64, Spacing)>,
+    pub(super) history: History,
 }
 
 impl Dimension {
@@ -54,6 +57,7 @@ impl Dimension {
             spacing,
             measured,
             source_grid,
+            history: History::default(),
         }
     }
 
@@ -141,6 +145,13 @@ impl Dataset {
     /// The dimension by whose indices steps along this one go.
     pub(crate) fn finest(&self, dimension: usize) -> usize {
         self.dimensions[dimension].finest.map_or(dimension, |it| it.0)
+    }
+
+    /// Returns its number.
+    pub(super) fn add_variable(&mut self, variable: Variable) -> usize {
+        self.numbers.insert(variable.name.clone(), self.variables.len());
+        self.variables.push(variable);
+        self.variables.len() - 1
     }
 
     /// A dimension with no name yet, and no other array.

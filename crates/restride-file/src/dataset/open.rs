@@ -119,6 +119,15 @@ impl Dataset {
         }
     }
 
+    /// The groups of a source that has no arrays.
+    pub(crate) fn of_groups(source: &Opened) -> Result<Self> {
+        let mut dataset = Self::empty(&source.path);
+        for (name, attributes) in source.container().map_or(Ok(Vec::new()), |it| it.groups())? {
+            dataset.groups.insert(name, Group { attributes, ..Group::default() });
+        }
+        Ok(dataset)
+    }
+
     /// `dims` names the axes, if it is not empty. An array that has coordinates comes first in a
     /// group with them, under this `name`.
     pub(crate) fn of_one(

@@ -1,5 +1,7 @@
 //! Converting a variable's items, so that a gap stays a gap and a value stays a value.
 
+use std::ops::Range;
+
 use restride::internal::{Alarm, AstypeExt, Care};
 use restride::{Astype, Factor, Number, Operation};
 
@@ -389,22 +391,27 @@ impl Variable {
             task.item_type = to.clone();
             return Ok(());
         }
-        for item in self
-            .notes
-            .fill
-            .iter_mut()
-            .chain(&mut self.notes.missing)
-            .chain(&mut self.meaning.markers)
-            .chain(&mut self.meaning.unwritten)
-        {
-            words.iter().for_each(|word| item[word.clone()].reverse());
-        }
-        self.is_changed = true;
+        self.swap_special_items(&words);
+        let task = self.task.as_mut().map_err(|error| error.clone())?;
         match to.number() {
             Some(_) => {
                 task.convert(Operation::Astype(Astype::new(to.dtype())), to.clone(), Vec::new())
             }
             None => task.convert(Operation::SwapBytes(words), to.clone(), Vec::new()),
         }
+    }
+
+    /// Reverses these bytes of each item, and leaves the name of its type to the caller.
+    pub(super) fn swap_words(&mut self, words: &[Range<usize>]) -> Result<()> {
+        self.swap_special_items(words);
+        self.task.as_mut().map_err(|it| it.clone())?.then(Operation::SwapBytes(words.to_vec()))
+    }
+
+    fn swap_special_items(&mut self, words: &[Range<usize>]) {
+        let of_notes = self.notes.fill.iter_mut().chain(&mut self.notes.missing);
+        for item in of_notes.chain(&mut self.meaning.markers) {
+            words.iter().for_each(|word| item[word.clone()].reverse());
+        }
+        self.is_changed = true;
     }
 }

@@ -125,7 +125,7 @@ fn agree_on_position(parts: &mut [Variable]) -> Outcome {
 }
 
 /// Refuses parts whose values are of different kinds. Says whether they count time in different ways.
-fn check_kinds(parts: &[Variable]) -> Result<bool, (usize, Error)> {
+pub(super) fn check_kinds(parts: &[Variable]) -> Result<bool, (usize, Error)> {
     // A format with no attributes says nothing against any.
     let mut telling = parts.iter().enumerate().filter(|(_, it)| it.notes.can_have_attributes());
     let Some((_, first)) = telling.next() else { return Ok(false) };

@@ -39,6 +39,9 @@ impl Dataset {
                 self.has_nothing_like(old)
             );
         }
+        for variable in &mut self.variables {
+            variable.new_name = variable.new_name.take().or_else(|| variable.alias.clone());
+        }
         for number in 0..self.variables.len() {
             let variable = &self.variables[number];
             if let (true, Some(new)) = (self.is_index(variable), &variable.new_name) {
@@ -68,7 +71,8 @@ impl Dataset {
         let moves_group = self.groups.contains_key(old) && !old.is_empty();
         let whole = [old, new].map(|name| format!("{name}{}", if moves_group { "/*" } else { "" }));
         for variable in self.variables.iter_mut().filter(|it| !it.name.is_empty()) {
-            give(&mut variable.new_name, substituted(&variable.name, &whole[0], &whole[1]));
+            let name = substituted(variable.given_name(), &whole[0], &whole[1]);
+            give(&mut variable.new_name, name);
         }
         for (name, group) in self.groups.iter_mut().filter(|it| !it.0.is_empty()) {
             let moved = substituted(&format!("{name}/"), &whole[0], &whole[1]);

@@ -15,6 +15,8 @@ use crate::text::quote;
 pub(crate) struct Variable {
     /// Its full name in the source, by which everything refers to it. A lone array's is empty.
     pub(crate) name: String,
+    /// What a mapping calls it, if that is another name. Globs and messages go by that.
+    pub(crate) alias: Option<String>,
     pub(crate) new_name: Option<String>,
     pub(crate) fate: Fate,
     /// For each axis, the number of its dimension in the dataset.
@@ -134,6 +136,7 @@ impl Variable {
     pub(super) fn new(name: String, task: Result<Task>, notes: Notes) -> Self {
         Self {
             name,
+            alias: None,
             new_name: None,
             fate: Fate::Written,
             dimensions: Vec::new(),
@@ -158,8 +161,12 @@ impl Variable {
         }
     }
 
+    pub(crate) fn given_name(&self) -> &str {
+        self.alias.as_deref().unwrap_or(&self.name)
+    }
+
     pub(crate) fn final_name(&self) -> &str {
-        self.new_name.as_deref().unwrap_or(&self.name)
+        self.new_name.as_deref().unwrap_or(self.given_name())
     }
 
     pub(crate) fn task(&self) -> Result<&Task> {
@@ -200,9 +207,9 @@ impl Variable {
 
     /// Names this variable as the one at fault.
     pub(crate) fn blame(&self, error: Error) -> Error {
-        match self.name.is_empty() || error.kind() == ErrorKind::Argument {
+        match self.given_name().is_empty() || error.kind() == ErrorKind::Argument {
             true => error,
-            false => error.within(format_args!("array {}", quote(&self.name))),
+            false => error.within(format_args!("array {}", quote(self.given_name()))),
         }
     }
 
@@ -210,7 +217,7 @@ impl Variable {
     pub(crate) fn advise_dropping(&self, error: Error) -> Error {
         match self.name.is_empty() {
             true => error,
-            false => error.hint_with(Setting::Drop, &self.name, "leaves it out"),
+            false => error.hint_with(Setting::Drop, self.given_name(), "leaves it out"),
         }
     }
 

@@ -1,9 +1,10 @@
 //! An array in any format, as the rest of the crate sees it.
 
 use std::collections::HashSet;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
+use restride::internal::AxisNeed;
 use restride::{Layout, Operation};
 
 use super::packed::Packed;
@@ -15,6 +16,9 @@ use crate::error::{Error, Result, fault};
 use crate::io::{NewFolder, Region};
 use crate::item_type::ItemType;
 use crate::progress::Watch;
+
+/// What NumPy calls an array that was saved with no name.
+pub(crate) const NO_NAME: &str = "arr_0";
 
 pub(crate) struct Array {
     pub(crate) description: Description,
@@ -94,11 +98,11 @@ pub(crate) struct Outline {
 pub(crate) enum Contents {
     /// One, unless they are to be joined.
     Nameless(Vec<Array>),
-    Named(Box<dyn Container>),
+    Named(Arc<dyn Container>),
 }
 
 /// A file or folder of named arrays.
-pub(crate) trait Container {
+pub(crate) trait Container: Send + Sync {
     fn names(&self) -> Result<Vec<String>>;
 
     fn array(&self, name: &str) -> Result<Option<Array>>;
@@ -186,6 +190,23 @@ impl Array {
     /// The path by which its Zarr store was opened.
     pub(crate) fn store_path(&self) -> Option<&Path> {
         self.stored.as_ref().map(|stored| stored.store_path())
+    }
+
+    /// The file that its items lie in, if they do so as one layout.
+    fn flat_file(&self) -> Option<&Path> {
+        let (Data::Flat(region) | Data::Strided(region, _)) = &self.data else { return None };
+        Some(&region.path)
+    }
+
+    /// That, or its folder in a Zarr store.
+    pub(crate) fn place(&self) -> Option<PathBuf> {
+        self.flat_file().map(Path::to_owned).or_else(|| self.stored.as_ref()?.folder())
+    }
+
+    /// The files of a folder on which these items depend, or would if they were there.
+    pub(crate) fn files(&self, selection: &[AxisNeed]) -> impl Iterator<Item = PathBuf> {
+        let of_store = self.stored.iter().flat_map(|stored| stored.files(selection));
+        of_store.chain(self.flat_file().map(Path::to_owned))
     }
 
     pub(crate) fn stored_type(&self) -> &ItemType {

@@ -56,7 +56,7 @@ impl Collection {
             return Ok(Opened::of_one(name, Foreign(only.clone()).array(memory)?));
         }
         let numbers = self.arrays.iter().zip(0..).map(|(it, nth)| (it.0.clone(), nth)).collect();
-        let members = Box::new(Members { collection: self.clone(), numbers, memory });
+        let members = Arc::new(Members { collection: self.clone(), numbers, memory });
         let format = if self.is_one_array { Format::Npy } else { Format::Zarr };
         Ok(Opened::new(name, format, Contents::Named(members)))
     }

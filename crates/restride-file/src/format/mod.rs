@@ -26,7 +26,9 @@ mod tiff;
 pub(crate) mod zarr;
 mod zip;
 
-pub(crate) use array::{Array, Container, Contents, Coordinate, Data, Notes, Outline, Spool};
+pub(crate) use array::{
+    Array, Container, Contents, Coordinate, Data, NO_NAME, Notes, Outline, Spool,
+};
 pub(crate) use listing::Wanted;
 pub(crate) use netcdf::default_fill;
 pub(crate) use open::{Opened, Opener, holds_datasets};

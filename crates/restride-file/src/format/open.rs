@@ -4,6 +4,7 @@ use std::fs::{File, Metadata};
 use std::io::{Read, Seek, SeekFrom};
 use std::os::unix::fs::FileTypeExt;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use super::array::{Array, Container, Contents, Data};
 use super::hdf5::{self, Hdf5};
@@ -248,7 +249,7 @@ impl Opener<'_> {
                 }
                 Err(zip) => {
                     self.pay(|| Ok(zip.listing()))?;
-                    Opened::new(&path, Format::Npz, Contents::Named(Box::new(Npz(zip))))
+                    Opened::new(&path, Format::Npz, Contents::Named(Arc::new(Npz(zip))))
                 }
             }
         } else if tiff::is_start(&first) && !safetensors::is_start(&first) {
@@ -267,7 +268,7 @@ impl Opener<'_> {
         } else {
             ensure!(safetensors::is_start(&first), Format, "{NO_SIGNATURE}");
             self.pay(|| safetensors::listing(&region, length))?;
-            let tensors = Box::new(Safetensors::open(region, length)?);
+            let tensors = Arc::new(Safetensors::open(region, length)?);
             Opened::new(&path, Format::Safetensors, Contents::Named(tensors))
         };
         Ok((opened, length))
@@ -282,15 +283,15 @@ impl Opener<'_> {
         let (file, room) = ((region.clone(), length), Room(self.memory));
         let payer = Payer { budget: self.budget, wanted: self.wanted };
         let is_netcdf = netcdf::is_start(first) && !safetensors::is_start(first);
-        let (format, container): (_, Box<dyn Container>) = if is_netcdf {
-            (Format::Netcdf, Box::new(Netcdf::open(file, room, payer)?))
+        let (format, container): (_, Arc<dyn Container>) = if is_netcdf {
+            (Format::Netcdf, Arc::new(Netcdf::open(file, room, payer)?))
         } else {
             // Any bytes may come before HDF5, but a file of another format may also hold one.
             let is_other = check_known(first).is_ok() && !first.starts_with(hdf5::MAGIC);
             let found = if is_other { None } else { hdf5::find_superblock(region, length)? };
             let Some(superblock) = found else { return Ok(None) };
             let file = Hdf5::open(file, superblock, room, payer)?;
-            (file.format(), Box::new(file))
+            (file.format(), Arc::new(file))
         };
         let opened = Opened::new(&region.path, format, Contents::Named(container));
         Ok(Some(Opened { unread: Some(format!("all that makes it a {format} file")), ..opened }))
@@ -396,6 +397,21 @@ impl Opened {
 
     pub(crate) fn of_one(path: &Path, array: Array) -> Self {
         Self::new(path, array.description.format(), Contents::Nameless(vec![array]))
+    }
+
+    /// A source that is no file, and holds nothing.
+    pub(crate) fn empty(format: Format) -> Self {
+        Self::new("".as_ref(), format, Contents::Nameless(Vec::new()))
+    }
+
+    /// The same file for another conversion. Any nameless arrays have been taken.
+    pub(crate) fn share(&self) -> Self {
+        let contents = match &self.contents {
+            Contents::Named(container) => Contents::Named(container.clone()),
+            Contents::Nameless(_) => Contents::Nameless(Vec::new()),
+        };
+        let (file, unread) = (self.file.clone(), self.unread.clone());
+        Self { file, unread, ..Self::new(&self.path, self.format, contents) }
     }
 
     pub(crate) fn container(&self) -> Option<&dyn Container> {

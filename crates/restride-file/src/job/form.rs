@@ -11,14 +11,11 @@ use crate::codec::Method;
 use crate::dataset::{Dataset, Fate, Variable};
 use crate::description::Description;
 use crate::error::{Error, Result, fault};
-use crate::format::{Opened, nifti, npy, npz, safetensors};
+use crate::format::{NO_NAME, Opened, nifti, npy, npz, safetensors};
 use crate::format_name::Format;
 use crate::hint::Setting;
 use crate::item_type::Scalar;
 use crate::text::some_of;
-
-/// What NumPy calls an array that was saved with no name.
-const NO_NAME: &str = "arr_0";
 
 /// How the target holds its arrays.
 pub(super) enum Form {
@@ -42,7 +39,7 @@ pub(super) fn lay_out(
     variables.retain(|it| it.fate == Fate::Written);
     let is_several = variables.len() > 1;
     if is_several && !format.holds_several() {
-        let names = some_of(&Vec::from_iter(variables.iter().map(|it| &it.name)));
+        let names = some_of(&Vec::from_iter(variables.iter().map(|it| it.given_name())));
         return Err(fault!(Format, "{format} holds one array, but there are {names}")
             .hint(Setting::Array, "takes one")
             .hint_with(Setting::To, "zarr", "holds them all, as do npz and safetensors"));

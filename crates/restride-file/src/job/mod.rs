@@ -6,7 +6,7 @@ mod form;
 mod loss;
 mod numbered;
 mod objects;
-mod outer;
+pub(crate) mod outer;
 mod output;
 mod planned;
 mod pyramid;

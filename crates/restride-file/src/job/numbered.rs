@@ -15,7 +15,7 @@ pub(super) fn check_order(settings: &Settings) -> Result<()> {
     }
     let paths = settings.sources.iter().filter_map(|place| match place {
         Place::Path(path) => Some(path.as_path()),
-        Place::Foreign(_) | Place::Objects(_) => None,
+        _ => None,
     });
     let paths: Vec<_> = paths.collect();
     for series in paths.chunk_by(|one, next| words(one).eq(words(next))) {

@@ -14,6 +14,7 @@ pub(super) fn guard_gaps(
     let Place::Foreign(target) = &settings.target else {
         let has_mask = |source: &Place| match source {
             Place::Objects(objects) => objects.readable().any(|it| it.traits().has_mask),
+            Place::Lazy(arrays) => arrays.has_mask(),
             _ => false,
         };
         let is_at_risk = settings.sources.iter().any(has_mask) && !settings.is_unscaled;

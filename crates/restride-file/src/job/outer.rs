@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, HashSet};
 use std::mem;
 use std::path::Path;
+use std::sync::Arc;
 
-use super::settings::{Place, Settings};
 use crate::budget::{ARRAY_BYTES, NAME_BYTES};
 use crate::convention::labels_named_in;
 use crate::dataset::{group_of, scopes, within};
@@ -16,15 +16,15 @@ use crate::progress::Watch;
 
 /// The borrowed arrays seem to lie in the group itself.
 struct Borrowing {
-    own: Box<dyn Container>,
-    outer: Vec<Box<dyn Container>>,
+    own: Arc<dyn Container>,
+    outer: Vec<Arc<dyn Container>>,
     /// Each with the number of the outer group that has it.
     borrowed: BTreeMap<String, usize>,
 }
 
-pub(super) fn add_coordinates(
+pub(crate) fn add_coordinates(
     source: &mut Opened,
-    settings: &Settings,
+    target: Option<&Path>,
     opener: Opener<'_>,
 ) -> Result<()> {
     let Some(own) = source.container().filter(|it| it.zarr_version().is_some()) else {
@@ -33,10 +33,7 @@ pub(super) fn add_coordinates(
     let place = source.path.canonicalize().unwrap_or_default();
     let around = place.ancestors().skip(1).take_while(|it| Store::is_in(it));
     // A target sees for itself the groups that are around it too.
-    let target = match &settings.target {
-        Place::Path(path) => std::path::absolute(path).ok(),
-        _ => None,
-    };
+    let target = target.and_then(|it| std::path::absolute(it).ok());
     let folder = target.as_deref().and_then(Path::parent).and_then(|it| it.canonicalize().ok());
     let mut outer = Vec::new();
     for group in around.take_while(|group| folder.as_ref().is_none_or(|it| !it.starts_with(group)))
@@ -53,7 +50,7 @@ pub(super) fn add_coordinates(
         budget.spend(borrowed.len() * (NAME_BYTES + ARRAY_BYTES), "its metadata")?;
     }
     source.contents = match mem::replace(&mut source.contents, Contents::Nameless(Vec::new())) {
-        Contents::Named(own) => Contents::Named(Box::new(Borrowing { own, outer, borrowed })),
+        Contents::Named(own) => Contents::Named(Arc::new(Borrowing { own, outer, borrowed })),
         other => other,
     };
     Ok(())
@@ -62,7 +59,7 @@ pub(super) fn add_coordinates(
 /// What labels an array of `own`, and is found only in one of the `outer` groups, nearest first.
 fn find_labels(
     own: &dyn Container,
-    outer: &[Box<dyn Container>],
+    outer: &[Arc<dyn Container>],
 ) -> Result<BTreeMap<String, usize>> {
     let mut pending = own.names()?;
     let (names, mut borrowed) =

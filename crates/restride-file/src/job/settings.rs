@@ -15,6 +15,7 @@ use crate::format::collection::Collection;
 use crate::format::foreign::Foreign;
 use crate::format_name::{Format, ends_with};
 use crate::hint::Setting;
+use crate::lazy::LazySource;
 use crate::plan::{Limits, Rates};
 use crate::progress::INTERVAL;
 use crate::step::PerAxis;
@@ -27,6 +28,19 @@ pub(crate) enum Place {
     Foreign(Foreign),
     /// Only a source.
     Objects(Arc<Collection>),
+    /// Only a source.
+    Lazy(Arc<LazySource>),
+}
+
+impl Place {
+    /// The files and folders that a source is read from.
+    pub(super) fn paths(&self) -> Vec<&PathBuf> {
+        match self {
+            Self::Path(path) => vec![path],
+            Self::Lazy(arrays) => arrays.paths(),
+            Self::Foreign(_) | Self::Objects(_) => Vec::new(),
+        }
+    }
 }
 
 // Only our own front end gives objects, and it passes a panic on.
@@ -167,6 +181,14 @@ impl Settings {
             "a memory budget of {memory} bytes is below the least, which is 1M"
         );
         ensure!(!self.sources.is_empty(), Argument, "there is no source to join");
+        let says_how =
+            self.raw.is_some() || self.is_unscaled || self.ignores_rest || !self.dims.is_empty();
+        ensure!(
+            !says_how || !self.sources.iter().any(|it| matches!(it, Place::Lazy(_))),
+            Argument,
+            "the source is open already: say how to read it (its dims, a raw format, unscaled) when \
+             opening it"
+        );
         let has_globs = self.given_rules.iter().any(|rule| !rule.globs.is_empty());
         if self.array.is_some() && (has_globs || !self.choice.keep.is_empty()) {
             return Err(fault!(Argument, "a glob does not go with one array's name")

@@ -10,13 +10,14 @@ use crate::dataset::{Dataset, IMAGE, Inputs, Joining, Planning, Rule};
 use crate::error::{Result, ensure};
 use crate::format::{Opened, Opener, Wanted};
 use crate::format_name::Format;
+use crate::lazy::LazySource;
 use crate::progress::Watch;
 use crate::step::Axis;
 
 /// With more sources than this, each is open only while it is read.
 const MAX_OPEN: usize = 8;
 
-/// A worker has no `budget`, since its caller has paid.
+/// One for each source, and then the other files that lazy arrays read. A worker has no `budget`, since its caller has paid.
 pub(super) fn open(
     (settings, target): (&Settings, Option<Format>),
     budget: Option<&Budget>,
@@ -41,19 +42,31 @@ pub(super) fn open(
         keeps_open: settings.sources.len() <= MAX_OPEN,
         memory: settings.memory,
     };
+    let mut others = Vec::new();
     let open = |(number, source): (usize, &Place)| match source {
         Place::Path(path) => {
             watch.advance(0)?;
             let mut opened = opener.open(path, watch)?;
-            outer::add_coordinates(&mut opened, settings, opener)?;
+            outer::add_coordinates(
+                &mut opened,
+                settings.target.paths().pop().map(|it| &**it),
+                opener,
+            )?;
             Ok(opened)
         }
         Place::Objects(objects) => {
             objects.open(format!("source {number}").as_ref(), settings.memory as usize, budget)
         }
+        Place::Lazy(arrays) => {
+            let mut all = arrays.opened(target, watch)?;
+            others.extend(all.drain(1..));
+            Ok(all.remove(0))
+        }
         Place::Foreign(_) => unreachable!("only a target is one"),
     };
-    settings.sources.iter().enumerate().map(open).collect()
+    let mut all = settings.sources.iter().enumerate().map(open).collect::<Result<Vec<_>>>()?;
+    all.append(&mut others);
+    Ok(all)
 }
 
 /// The one array that an executor's worker is to make.
@@ -77,7 +90,12 @@ pub(super) fn dataset(
     let keeps_grid =
         planning.keeps_packing && (!planning.keeps_attributes || settings.names_image());
     let drops_position = settings.choice.drop.iter().any(|it| it == AFFINE);
-    let has_names = sources[0].container().is_some();
+    let placing =
+        Placing { takes_first: false, needs_labels: changes_items || keeps_grid, drops_position };
+    let has_names = match &settings.sources[0] {
+        Place::Lazy(arrays) => matches!(**arrays, LazySource::Several(_)),
+        _ => sources[0].container().is_some(),
+    };
     let coordinates: usize = sources.iter().map(Opened::coordinate_count).sum();
     if coordinates > 0 && !planning.is_worker {
         planning.budget.spend(coordinates * PART_BYTES, "the coordinates of the inputs")?;
@@ -99,10 +117,12 @@ pub(super) fn dataset(
         let only = only_array(place).or(settings.array.as_deref());
         let mut add = |mut next: Dataset, takes_first: bool, planning: &mut Planning<'_, '_>| {
             planning.watch.advance(0)?;
-            convention::read(&mut next, planning.keeps_attributes || !settings.is_unscaled);
-            let placing =
-                Placing { takes_first, needs_labels: changes_items || keeps_grid, drops_position };
-            let is_scan = convention::read_places(&mut next, placing, planning)?;
+            let is_scan = if let Place::Lazy(_) = place {
+                drops_position
+            } else {
+                convention::read(&mut next, planning.keeps_attributes || !settings.is_unscaled);
+                convention::read_places(&mut next, Placing { takes_first, ..placing }, planning)?
+            };
             for (glob, outcome) in globs.iter().zip(&mut outcomes) {
                 if outcome.as_ref().is_none_or(Result::is_err) {
                     *outcome = Some(if is_scan && *glob == AFFINE {
@@ -127,6 +147,15 @@ pub(super) fn dataset(
             }
             Result::<()>::Ok(())
         };
+        if let Place::Lazy(arrays) = place {
+            let next = arrays.dataset(settings.array.as_deref(), placing, planning)?;
+            if settings.join.is_some() {
+                next.check_is_in_place()?;
+            }
+            let takes_first = next.groups.is_empty();
+            add(next, takes_first, planning)?;
+            continue;
+        }
         if let Some(arrays) = source.take_lone(settings.array.as_deref())? {
             for array in arrays {
                 // Coordinates are written only where attributes can say what they are.

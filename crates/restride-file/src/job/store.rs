@@ -10,7 +10,7 @@ use restride::Order;
 use super::chunking;
 use super::output::Output;
 use super::pyramid::{Halved, add_level};
-use super::settings::Settings;
+use super::settings::{Place, Settings};
 use crate::boxes::{Shifted, Writer, whole};
 use crate::convention::{self, Pyramid};
 use crate::dataset::{Dataset, Fate, Planning, Variable, scopes};
@@ -76,7 +76,9 @@ pub(super) fn version(settings: &Settings, source: &Opened, folder: Option<&Path
         Contents::Named(container) => container.zarr_version(),
     };
     let asked = settings.zarr_version.or(settings.shards.as_ref().map(|_| 3));
-    asked.or_else(|| Store::version_in(folder?)).or_else(of_source).unwrap_or(3)
+    let of_lazy =
+        || if let Place::Lazy(it) = &settings.sources[0] { it.zarr_version() } else { None };
+    asked.or_else(|| Store::version_in(folder?)).or_else(of_source).or_else(of_lazy).unwrap_or(3)
 }
 
 /// Makes the attributes true for a store of this `version`.

@@ -17,7 +17,7 @@ pub(crate) fn find_target(settings: &Settings) -> Result<(Target, Option<Format>
     let mut format =
         settings.format.map_or_else(|| Format::of_extension(named), |it| Ok(Some(it)))?;
     format = format.or_else(|| Store::may_be_in(named).then_some(Format::Zarr));
-    let is_folder = |source: &Place| matches!(source, Place::Path(path) if path.is_dir());
+    let is_folder = |source: &Place| source.paths().first().is_some_and(|it| it.is_dir());
     let may_be_folder = format
         .map_or_else(|| settings.sources.first().is_some_and(is_folder), |it| it == Format::Zarr);
     Ok((Target::find(named, may_be_folder)?, format))

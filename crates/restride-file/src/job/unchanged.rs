@@ -43,8 +43,7 @@ impl Stamps {
             _ => None,
         };
         let mut sources = Vec::with_capacity(settings.sources.len());
-        for source in &settings.sources {
-            let Place::Path(path) = source else { continue };
+        for path in settings.sources.iter().flat_map(Place::paths) {
             if appended.is_some() && appended == path.metadata().ok().map(|it| identity(&it)) {
                 continue;
             }

@@ -40,11 +40,13 @@ impl Origin {
     }
 }
 
-/// Along which axis several sources are joined.
-#[derive(Clone, Copy, Debug)]
+/// How several sources are joined.
+#[derive(Clone, Debug)]
 pub(crate) enum Join {
     Stack(isize),
     Concatenate(isize),
+    /// Joins of joins. The chain has every origin as a source, and all that is done to it first.
+    Nested(Chain),
 }
 
 /// What a pass writes.
@@ -70,6 +72,17 @@ impl Route {
     }
 
     pub(crate) fn chain(&self) -> Result<Chain> {
+        Ok(self
+            .operations
+            .iter()
+            .cloned()
+            .try_fold(self.joined()?, |chain, next| chain.then(next))?)
+    }
+
+    fn joined(&self) -> Result<Chain> {
+        if let Some(Join::Nested(chain)) = &self.join {
+            return Ok(chain.clone());
+        }
         let part = |origin: &Origin| {
             let stored = Chain::dense(&origin.shape, origin.dtype)?;
             origin.first.iter().cloned().try_fold(stored, |chain, next| chain.then(next))
@@ -85,12 +98,11 @@ impl Route {
                 None => part(origin)?,
             });
         }
-        let joined = match self.join {
-            None => parts.swap_remove(0),
+        Ok(match self.join {
             Some(Join::Stack(axis)) => Chain::stack(parts, axis)?,
             Some(Join::Concatenate(axis)) => Chain::concatenate(parts, axis)?,
-        };
-        Ok(self.operations.iter().cloned().try_fold(joined, |chain, next| chain.then(next))?)
+            _ => parts.swap_remove(0),
+        })
     }
 
     /// If one pass would break into too many pieces: the part that one can take, and the rest.
@@ -161,7 +173,7 @@ impl Route {
             route.operations.pop();
         }
         let (None, Origin { grain: Grain::Flat(layout), dtype, first, .. }) =
-            (self.join, &self.origins[0])
+            (&self.join, &self.origins[0])
         else {
             return Ok(route);
         };

@@ -61,18 +61,25 @@ impl Task {
         })
     }
 
-    /// The `parts` have one source each, and fit together.
+    /// The `parts` fit together.
     pub(crate) fn join(parts: Vec<Self>, join: Join) -> Result<Self> {
         let origin = |part: &Self| {
             let mut origin = part.route.origins[0].clone();
             origin.first.extend_from_slice(&part.route.operations);
             origin
         };
-        let route = Route {
-            origins: parts.iter().map(origin).collect(),
-            join: Some(join),
-            operations: Vec::new(),
+        let (origins, kept) = if parts.iter().all(|it| it.route.join.is_none()) {
+            (parts.iter().map(origin).collect(), join.clone())
+        } else {
+            let chains = parts.iter().map(|it| it.chain.clone());
+            let chain = match &join {
+                Join::Stack(axis) => Chain::stack(chains, *axis)?,
+                Join::Concatenate(axis) => Chain::concatenate(chains, *axis)?,
+                Join::Nested(chain) => chain.clone(),
+            };
+            (parts.iter().flat_map(|it| &*it.route.origins).cloned().collect(), Join::Nested(chain))
         };
+        let route = Route { origins, join: Some(kept), operations: Vec::new() };
         let mut parts = parts.into_iter();
         let mut whole = parts.next().expect("a join has an input");
         for Self { mut sources, mut tripwires, .. } in parts {

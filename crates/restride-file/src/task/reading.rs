@@ -5,11 +5,11 @@ use std::ops::{ControlFlow, Range};
 use std::path::Path;
 use std::sync::{Mutex, PoisonError};
 
-use restride::internal::Alarm;
+use restride::internal::{Alarm, ChainExt, Need};
 use restride::{Layout, Order};
 
 use super::making::Task;
-use crate::boxes::{Chunks, Sink, Writer, copy, shape_of, window};
+use crate::boxes::{Chunks, Sink, Writer, copy, shape_of, whole, window};
 use crate::codec::Workspace;
 use crate::error::{Result, fault};
 use crate::plan::{Goal, Limits};
@@ -40,16 +40,31 @@ impl<F: FnMut(&[Range<usize>], &[u8]) -> Result<()> + Send> Sink for Visitor<F> 
 }
 
 impl Task {
+    fn plan_reading(&mut self, goal: &Goal, reading: &Reading<'_, '_>) -> Result<()> {
+        let bytes =
+            self.shape().iter().fold(self.item_type.size(), |all, &it| all.saturating_mul(it));
+        let threads = if bytes < SHARED_BYTES { 1 } else { reading.limits.threads };
+        self.plan(goal, Order::C, false, &Limits { threads, ..reading.limits })
+    }
+
+    /// Plans as [`gather`](Self::gather) would.
+    pub(crate) fn plan_gathering(&mut self, reading: &Reading<'_, '_>) -> Result<()> {
+        self.plan_reading(&self.any_box(), reading)
+    }
+
+    /// What it reads of each source.
+    pub(crate) fn needs(&self) -> Result<Vec<Need>> {
+        let is_empty = self.shape().contains(&0);
+        Ok(if is_empty { Vec::new() } else { self.chain.needs(&whole(self.shape()))? })
+    }
+
     fn visit(
         mut self,
         (goal, verifies): (&Goal, bool),
         reading: &mut Reading<'_, '_>,
         visit: impl FnMut(&[Range<usize>], &[u8]) -> Result<()> + Send,
     ) -> Result<()> {
-        let bytes =
-            self.shape().iter().fold(self.item_type.size(), |all, &it| all.saturating_mul(it));
-        let threads = if bytes < SHARED_BYTES { 1 } else { reading.limits.threads };
-        self.plan(goal, Order::C, false, &Limits { threads, ..reading.limits })?;
+        self.plan_reading(goal, reading)?;
         // With a watch of its own, nothing counts as written, and a failure stops nothing else.
         let go_on =
             |_| reading.watch.advance(0).map_or(ControlFlow::Break(()), ControlFlow::Continue);
@@ -69,14 +84,23 @@ impl Task {
 
     /// The items in C order. A checksum that takes a reading of its own is checked if it `verifies`.
     pub(crate) fn gather(self, verifies: bool, reading: &mut Reading<'_, '_>) -> Result<Vec<u8>> {
+        let mut items =
+            vec![0; Layout::c_order(self.shape())?.buffer_len() * self.item_type.size()];
+        self.gather_into(&mut items, verifies, reading).map(|()| items)
+    }
+
+    pub(crate) fn gather_into(
+        self,
+        items: &mut [u8],
+        verifies: bool,
+        reading: &mut Reading<'_, '_>,
+    ) -> Result<()> {
         let (layout, item_size, goal) =
             (Layout::c_order(self.shape())?, self.item_type.size(), self.any_box());
-        let mut items = vec![0; layout.buffer_len() * item_size];
         self.visit((&goal, verifies), reading, |ranges, block| {
             let to = window(&layout, ranges.iter().map(|range| (range.start, range.len(), 1)))?;
-            copy((block, &Layout::c_order(shape_of(ranges))?), (&mut items, &to), item_size)
-        })?;
-        Ok(items)
+            copy((block, &Layout::c_order(shape_of(ranges))?), (items, &to), item_size)
+        })
     }
 
     /// A hash of the items in C order.

@@ -84,7 +84,7 @@ impl Task {
     /// The axes along which the items change their order, if nothing else is done but cropping.
     fn shuffled_axes(&self) -> Option<Vec<usize>> {
         let (rank, mut axes) = (self.route.origins[0].shape.len(), Vec::new());
-        (!matches!(self.route.join, Some(Join::Stack(_)))).then_some(())?;
+        (!matches!(self.route.join, Some(Join::Stack(_) | Join::Nested(_)))).then_some(())?;
         for operation in &self.route.operations {
             match operation {
                 Operation::Slice(slices) => {

@@ -3,6 +3,7 @@
 mod executor;
 mod hints;
 mod inspect;
+mod opened;
 mod operations;
 mod places;
 mod sliceable;
@@ -23,6 +24,7 @@ use crate::errors::ensure;
 use crate::python::function;
 use executor::Submitter;
 pub use inspect::{info, show};
+pub use opened::{FileArray, OpenFile};
 use operations::Call;
 use places::Places;
 use sliceable::Raised;

@@ -2,15 +2,16 @@
 
 use std::path::PathBuf;
 
-use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyList, PyString, PyTuple};
-use restride_file::internal::{Collection, FrontEnd, Member};
-use restride_file::{Axis, Conversion, Format};
+use restride_file::internal::FrontEnd;
+use restride_file::{Axis, Conversion, Dataset, Format};
+use std::collections::HashSet;
 
+use super::opened::{OpenFile, Translator};
 use super::operations::Call;
-use super::sliceable::{Raised, Sliced};
-use super::values::{axis, exception, path};
+use super::sliceable::{Raised, Sliced, collection};
+use super::values::{NAME, axis, exception, path};
 use crate::python::function;
 
 pub(super) struct Places<'py> {
@@ -86,18 +87,37 @@ impl<'py> Places<'py> {
             objects.target = Some(made);
         } else {
             let may_replace = function!(py, "_convert.overlap", "may_replace")?;
-            let may_replace = may_replace.call1((&self.sources, &self.target))?.extract()?;
+            let objects = function!(py, "_dataset", "objects_in")?.call1((&self.sources,))?;
+            let may_replace = may_replace.call1((objects, &self.target))?.extract()?;
             conversion = conversion.may_replace_object(may_replace);
         }
-        let mut numbers = Vec::new();
+        if self.sources.iter().all(|it| is_path(it).is_ok_and(|it| it)) {
+            return Ok((conversion, objects));
+        }
+        let is_zarr = conversion.target_format().map_err(exception)?.map(|it| it == Format::Zarr);
+        let (keeps_attributes, budget) = (is_zarr != Some(false), conversion.budget());
+        let translator = Translator { name: NAME, keeps_attributes, budget, raised };
+        // The objects of other libraries are described together. A path stands in for our own.
+        let (mut others, mut numbers) = (self.sources.clone(), Vec::new());
         for (number, source) in self.sources.iter().enumerate() {
-            numbers.extend((!is_path(source)?).then_some(number));
+            if is_path(source)? {
+                continue;
+            } else if let Some(arrays) = mapping(source, &translator)? {
+                conversion = conversion.dataset_source(number, arrays);
+                objects.is_dataset |= number == 0;
+            } else if function!(py, "_files", "is_lazy_of_files")?.call1((source,))?.is_truthy()? {
+                conversion = conversion.lazy_source(number, translator.any(source)?);
+                objects.is_array |= number == 0;
+            } else {
+                numbers.push(number);
+                continue;
+            }
+            others[number] = PyString::new(py, "").into_any();
         }
         if numbers.is_empty() {
             return Ok((conversion, objects));
         }
-        let is_zarr = conversion.target_format().map_err(exception)?.map(|it| it == Format::Zarr);
-        let asked = (&self.sources, array, is_zarr, is_unscaled, conversion.budget());
+        let asked = (others, array, is_zarr, is_unscaled, budget);
         let described = function!(py, "_convert.sources", "describe_all")?.call1(asked)?;
         for number in numbers {
             let contents = described.get_item(number)?;
@@ -111,32 +131,24 @@ impl<'py> Places<'py> {
     }
 }
 
-/// From a `_convert.model.Contents`.
-fn collection(contents: &Bound<'_, PyAny>, raised: &Raised) -> PyResult<Collection> {
-    let py = contents.py();
-    let is_one_array: bool = contents.getattr("is_taken_out")?.extract()?;
-    let mut arrays = Vec::<(String, Member)>::new();
-    for entry in contents.getattr("arrays")?.call_method0("items")?.try_iter()? {
-        let (name, array): (String, Bound<'_, PyAny>) = entry?.extract()?;
-        let is_needed = is_one_array && arrays.is_empty();
-        let member = match array.extract::<String>() {
-            Ok(cause) => Err(cause),
-            Err(_) => match Sliced::source(&array, raised) {
-                Ok(sliced) => Ok(sliced as _),
-                // An array of a type that we lack can still be dropped.
-                Err(error) if error.is_instance_of::<PyTypeError>(py) && !is_needed => {
-                    Err(error.value(py).to_string().trim_start_matches("convert: ").to_owned())
-                }
-                Err(error) => return Err(error),
-            },
-        };
-        arrays.push((name, member));
+/// The arrays of `source`, if it is a `Dataset` or a dict.
+fn mapping(source: &Bound<'_, PyAny>, translator: &Translator<'_>) -> PyResult<Option<Dataset>> {
+    type Arrays<'py> = Vec<(String, Option<Bound<'py, PyAny>>)>;
+    let contents = function!(source.py(), "_dataset", "contents")?.call1((source,))?;
+    let contents: Option<(Option<Bound<'_, OpenFile>>, Arrays<'_>, Option<String>)> =
+        contents.extract()?;
+    let Some((file, arrays, attributes)) = contents else { return Ok(None) };
+    let opened = file.as_ref().map(|it| &it.get().0);
+    let mut dataset = opened.cloned().unwrap_or_default();
+    let kept = HashSet::<&str>::from_iter(arrays.iter().map(|it| &*it.0));
+    for name in opened.into_iter().flat_map(Dataset::names).filter(|it| !kept.contains(it)) {
+        dataset.remove(name);
     }
-    Ok(Collection {
-        arrays,
-        groups: contents.getattr("groups")?.extract()?,
-        is_one_array,
-        zarr_version: contents.getattr("zarr_version")?.extract()?,
-        is_consolidated: contents.getattr("is_consolidated")?.extract()?,
-    })
+    for (name, array) in &arrays {
+        if let Some(array) = array {
+            dataset.insert(name, translator.any(array)?);
+        }
+    }
+    attributes.map(|text| dataset.set_attributes(text)).transpose().map_err(exception)?;
+    Ok(Some(dataset))
 }

@@ -1,15 +1,16 @@
 //! Any object that can be sliced, as a source or a target of `convert`.
 
-use std::ops::Range;
+use std::ops::{ControlFlow, Range};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use numpy::{PyArray1, PyReadonlyArray1};
+use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use restride::{Layout, Options, Plan};
 use restride_file::ItemType;
-use restride_file::internal::{Incoming, Sliceable, Traits};
+use restride_file::internal::{Collection, Incoming, Member, Sliceable, Traits};
 
-use super::values::{NAME, exception, item_type};
+use super::values::{NAME, exception_in, item_type};
 use crate::errors::During;
 
 /// The exception that has cancelled a conversion, to be raised once that has cleaned up.
@@ -24,10 +25,20 @@ impl Raised {
         Python::attach(call).map_err(keep).ok()
     }
 
+    /// Python handles a signal only when asked to.
+    pub(super) fn check_signals(&self) -> ControlFlow<()> {
+        self.catch(|py| py.check_signals()).map_or(ControlFlow::Break(()), ControlFlow::Continue)
+    }
+
     /// The exception behind an `error` of the conversion, or else one for the error itself.
     pub(super) fn or(&self, error: restride_file::Error) -> PyErr {
+        self.or_in(NAME, error)
+    }
+
+    /// The same for another `function` than `convert`.
+    pub(super) fn or_in(&self, function: &str, error: restride_file::Error) -> PyErr {
         let raised = self.0.lock().unwrap_or_else(PoisonError::into_inner).take();
-        raised.unwrap_or_else(|| exception(error))
+        raised.unwrap_or_else(|| exception_in(function, error))
     }
 }
 
@@ -116,4 +127,34 @@ impl Sliceable for Sliced {
                 .map(drop)
         })
     }
+}
+
+/// From a `_convert.model.Contents`.
+pub(super) fn collection(contents: &Bound<'_, PyAny>, raised: &Raised) -> PyResult<Collection> {
+    let py = contents.py();
+    let is_one_array: bool = contents.getattr("is_taken_out")?.extract()?;
+    let mut arrays = Vec::<(String, Member)>::new();
+    for entry in contents.getattr("arrays")?.call_method0("items")?.try_iter()? {
+        let (name, array): (String, Bound<'_, PyAny>) = entry?.extract()?;
+        let is_needed = is_one_array && arrays.is_empty();
+        let member = match array.extract::<String>() {
+            Ok(cause) => Err(cause),
+            Err(_) => match Sliced::source(&array, raised) {
+                Ok(sliced) => Ok(sliced as _),
+                // An array of a type that we lack can still be dropped.
+                Err(error) if error.is_instance_of::<PyTypeError>(py) && !is_needed => {
+                    Err(error.value(py).to_string().trim_start_matches("convert: ").to_owned())
+                }
+                Err(error) => return Err(error),
+            },
+        };
+        arrays.push((name, member));
+    }
+    Ok(Collection {
+        arrays,
+        groups: contents.getattr("groups")?.extract()?,
+        is_one_array,
+        zarr_version: contents.getattr("zarr_version")?.extract()?,
+        is_consolidated: contents.getattr("is_consolidated")?.extract()?,
+    })
 }

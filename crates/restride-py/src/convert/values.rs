@@ -13,7 +13,7 @@ use restride_file::{Axis, ErrorKind, ItemType, PerAxis, RawFormat};
 
 use super::hints;
 use crate::arguments::{self, Integers};
-use crate::dtype::check_plain;
+use crate::dtype::{check_plain, name_of};
 use crate::errors::{self, ensure};
 use crate::python::function;
 
@@ -95,6 +95,9 @@ pub(super) fn item_type(dtype: &Bound<'_, PyAny>) -> PyResult<ItemType> {
         Err(unknown) => return Err(unknown),
     };
     check_plain(NAME, &dtype)?;
+    if function!(dtype.py(), "_dtypes", "is_stand_in")?.call1((&dtype,))?.is_truthy()? {
+        return name_of(&dtype)?.parse().map_err(exception);
+    }
     ensure!(
         !dtype.has_subarray(),
         PyTypeError,
@@ -105,16 +108,21 @@ pub(super) fn item_type(dtype: &Bound<'_, PyAny>) -> PyResult<ItemType> {
 }
 
 pub(super) fn exception(error: restride_file::Error) -> PyErr {
+    exception_in(NAME, error)
+}
+
+/// The exception that `function` raises for an error.
+pub(super) fn exception_in(function: &str, error: restride_file::Error) -> PyErr {
     let text = hints::message(&error);
     let place = error.path().map(|path| format!("{}: ", path.to_string_lossy().escape_debug()));
-    let message = format!("{NAME}: {}{text}", place.unwrap_or_default());
+    let message = format!("{function}: {}{text}", place.unwrap_or_default());
     match (error.layout_error(), error.io_error()) {
         (Some(cause), _) => errors::exception(cause.kind(), message),
         (_, Some(cause)) => match cause.raw_os_error() {
             // From the number, Python picks the subclass. It prints both the number and the path.
             Some(number) => {
                 let path = error.path().map(|path| path.as_os_str().to_owned());
-                PyOSError::new_err((number, format!("{NAME}: {text}"), path))
+                PyOSError::new_err((number, format!("{function}: {text}"), path))
             }
             None => io::Error::new(cause.kind(), message).into(),
         },

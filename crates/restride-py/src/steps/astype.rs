@@ -45,7 +45,7 @@ impl Lazy {
             Some(items) => items,
             _ => {
                 let resolve = function!(py, "_arguments", "result_type")?;
-                resolve.call1((NAME, dtype, is_tensor))?.extract()?
+                resolve.call1((NAME, dtype, is_tensor, slf))?.extract()?
             }
         };
         let mut astype = Astype::new(dtype::to_core(items.numpy.bind(py))).saturate(saturate);

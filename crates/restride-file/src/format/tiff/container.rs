@@ -42,7 +42,7 @@ pub(in crate::format) fn open(
         return Ok(Contents::Nameless(vec![array]));
     }
     pay(Listing { held_bytes: 0, arrays: series.len() })?;
-    Ok(Contents::Named(Box::new(Tiff { file, asked, pages, series })))
+    Ok(Contents::Named(Arc::new(Tiff { file, asked, pages, series })))
 }
 
 /// The descriptions count in the order in which tifffile tries them.

@@ -1,12 +1,13 @@
 //! Reading a selection from the chunks of an array.
 
 use std::ops::Range;
+use std::path::PathBuf;
 
 use restride::internal::AxisNeed;
 
 use super::keys::{Keys, NODE_KEYS, join};
 use super::metadata::{ENTRY_BYTES, Metadata, Sharding};
-use crate::boxes::{Chunks, Grid, Source, combinations, whole};
+use crate::boxes::{Chunks, Grid, Source, combinations, segments, whole};
 use crate::codec::{Codec, Workspace, longest, without_checksum};
 use crate::error::{Error, Result, ensure, fault};
 use crate::format::chunked::{Chunked, Tiling, read_selection};
@@ -33,6 +34,31 @@ pub(in crate::format) struct OpenKey {
 impl StoredArray {
     pub(in crate::format) fn store_path(&self) -> &std::path::Path {
         self.keys.path()
+    }
+
+    pub(in crate::format) fn folder(&self) -> Option<PathBuf> {
+        matches!(self.keys, Keys::Folder(_)).then(|| self.keys.path().join(&self.node))
+    }
+
+    /// Its metadata and the chunks or shards of a selection, if the store is a folder.
+    pub(in crate::format) fn files(&self, selection: &[AxisNeed]) -> impl Iterator<Item = PathBuf> {
+        let sizes = self.metadata.chunk.shape().iter().zip(self.metadata.chunks_in_key());
+        let along = |(need, (size, count)): (&AxisNeed, (&usize, usize))| {
+            let mut all = Vec::from_iter(segments(need, size * count).iter().map(|it| it.chunk));
+            all.dedup();
+            all
+        };
+        let places = Vec::from_iter(selection.iter().zip(sizes).map(along));
+        let naming = self.metadata.storage.naming;
+        let chunks =
+            combinations(places.iter().map(|it| 0..it.len()).collect()).flat_map(move |at| {
+                let place = Vec::from_iter(places.iter().zip(at).map(|(all, at)| all[at]));
+                [naming, naming.with_other_separator()].map(|it| it.key(&place))
+            });
+        let keys =
+            [NODE_KEYS[0], NODE_KEYS[1], ".zattrs"].map(str::to_owned).into_iter().chain(chunks);
+        let folder = self.folder();
+        keys.map_while(move |key| Some(folder.as_ref()?.join(key)))
     }
 
     pub(super) fn chunks(&self) -> Chunks {

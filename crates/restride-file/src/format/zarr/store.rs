@@ -93,7 +93,7 @@ impl Store {
     pub(in crate::format) fn contents(self) -> Result<Contents> {
         Ok(match self.array_at("")? {
             Some(array) => Contents::Nameless(vec![array]),
-            None => Contents::Named(Box::new(self)),
+            None => Contents::Named(Arc::new(self)),
         })
     }
 

@@ -1,0 +1,94 @@
+"""Lazy arrays whose sources are files: their types, and reading them into memory."""
+
+import ast
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from . import _native
+from ._borrow import borrow, tensor_behind
+from ._dtypes import Array, Dtype, from_name, is_stand_in, name_of
+from ._kinds import is_masked, is_tensor
+
+
+def are_among(sources: list[Any]) -> bool:
+    """Whether any of the sources of a `Lazy` is in a file."""
+    return _native.FileArray in map(type, sources)
+
+
+def is_lazy_of_files(x: object) -> bool:
+    return isinstance(x, _native.Lazy) and are_among(x._sources)
+
+
+@lru_cache
+def dtype_of(name: str, literal: str, size: int) -> Dtype:
+    """The type that a file calls so. One that NumPy lacks is that of ml_dtypes, or a stand-in."""
+    if not name.startswith(("bfloat16", "float8_")):
+        return np.lib.format.descr_to_dtype(ast.literal_eval(literal))
+    try:
+        import ml_dtypes
+
+        return np.dtype(getattr(ml_dtypes, name))
+    except (ImportError, AttributeError):
+        return from_name(name, size)
+
+
+def describe(function: str, x: Any, keeps_attributes: bool, budget: int) -> Any:
+    """An array that is in no file of ours, as `convert` takes a source."""
+    from ._convert.sources import describe_all
+
+    if function == "convert" and is_tensor(x):
+        # A file has no gradients to lose.
+        x = x.detach()
+    is_sliceable = hasattr(x, "shape") and hasattr(x, "dtype") and not isinstance(x, np.generic)
+    is_bare = is_tensor(x) or isinstance(x, _native.View) or function != "convert" and is_masked(x)
+    if is_bare or not is_sliceable:
+        x = borrow(function, x)
+    return describe_all([x], None, keeps_attributes, False, budget)[0]
+
+
+def read(job: _native.Job, z: _native.Lazy, sources: list[Any], out: Any) -> Any:
+    """Makes the result of `z`, reading only what that needs."""
+    dtype, tensor_dtype = z._numpy_dtype, z._tensor_dtype
+    if out is not None and _can_fill(out, z, sources):
+        _fill(job, z, out)
+        return out
+    if tensor_dtype is not None:
+        from . import _tensor
+
+        result = _tensor.allocate(tensor_dtype, job.is_fortran, z.shape)
+    elif is_stand_in(dtype) and tensor_behind(out) is None:
+        name = name_of(dtype)
+        raise TypeError(
+            f"{job.name}: NumPy has no {name}; install ml_dtypes, or convert the items with astype, "
+            f"to float32 or to torch.{name}"
+        )
+    else:
+        result = np.empty(z.shape, dtype, "F" if job.is_fortran else "C")
+    if job.is_fortran:
+        _fill(job, z.transpose(), result.T)
+    else:
+        _fill(job, z, result)
+    if out is not None:
+        return _native.copy(result, out, threads=job.threads)
+    return result if tensor_dtype is None else result.base
+
+
+def _fill(job: _native.Job, z: _native.Lazy, dense: Array) -> None:
+    items = dense.reshape(-1).view(np.uint8) if dense.nbytes else np.empty(0, np.uint8)
+    job.read_files(z, items)
+
+
+def _can_fill(out: Any, z: _native.Lazy, sources: list[Any]) -> bool:
+    """Whether `out` is just the result's bytes in a row, and cannot be one of its sources."""
+    if (
+        type(out) is not np.ndarray
+        or out.dtype.names
+        or set(map(type, sources)) != {_native.FileArray}
+    ):
+        return False
+    owner = out if out.base is None else out.base
+    is_allocated = isinstance(owner, np.ndarray) and owner.flags.owndata
+    fits = (out.shape, out.dtype) == (z.shape, z._numpy_dtype)
+    return bool(is_allocated and fits and out.flags.c_contiguous and out.flags.writeable)
