@@ -18,6 +18,7 @@ use crate::progress::Bar;
 use crate::signals;
 use crate::source::{List, SourceOptions};
 use crate::values::renaming;
+use crate::wildcards::{expand, expand_one};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -174,18 +175,24 @@ fn thread_count(text: &str) -> Result<NonZeroUsize, &'static str> {
 
 impl Convert {
     pub(crate) fn run(self) -> Result<(), Failure> {
-        self.options.run(Conversion::new(&self.source, &self.target), &self.target)
+        self.options.run(Conversion::new(expand_one(&self.source)?, &self.target), &self.target)
     }
 }
 
 impl Join {
+    fn sources(&self) -> Result<Vec<PathBuf>, Failure> {
+        let mut sources = Vec::with_capacity(self.sources.len());
+        self.sources.iter().try_for_each(|name| expand(name).map(|it| sources.extend(it)))?;
+        Ok(sources)
+    }
+
     pub(crate) fn stack(self) -> Result<(), Failure> {
-        let stack = Conversion::stack(&self.sources, &self.output, self.axis);
+        let stack = Conversion::stack(self.sources()?, &self.output, self.axis);
         self.options.run(stack.as_listed(self.as_listed), &self.output)
     }
 
     pub(crate) fn concatenate(self) -> Result<(), Failure> {
-        let joined = Conversion::concatenate(&self.sources, &self.output, self.axis);
+        let joined = Conversion::concatenate(self.sources()?, &self.output, self.axis);
         self.options.run(joined.as_listed(self.as_listed), &self.output)
     }
 }

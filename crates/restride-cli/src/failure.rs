@@ -1,6 +1,7 @@
 //! How the command ends when something is wrong.
 
 use std::io::{self, Write};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use restride_file::ErrorKind;
@@ -9,6 +10,8 @@ pub(crate) enum Failure {
     /// The arguments are wrong, whatever the files hold.
     Usage(String),
     File(restride_file::Error),
+    /// The files that a name stands for cannot be found, for this reason.
+    Wildcard(PathBuf, String),
     /// Standard output did not take our text.
     Output(io::Error),
 }
@@ -24,9 +27,19 @@ impl From<restride_file::Error> for Failure {
 
 impl Failure {
     pub(crate) fn report(self) -> ExitCode {
+        let cause = match &self {
+            Self::File(error) => error.io_error(),
+            Self::Output(cause) => Some(cause),
+            _ => None,
+        };
+        // Windows has no signal to end us quietly when the reader has had enough.
+        if cause.is_some_and(|it| it.kind() == io::ErrorKind::BrokenPipe) {
+            return ExitCode::FAILURE;
+        }
         let (status, message) = match self {
             Self::Usage(message) => (2, message),
             Self::File(error) => (1, error.to_string()),
+            Self::Wildcard(name, cause) => (1, format!("{}: {cause}", name.display())),
             Self::Output(error) => (1, format!("standard output: cannot write: {error}")),
         };
         // If this fails too, only the status is left to tell.

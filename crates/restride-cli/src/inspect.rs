@@ -12,6 +12,7 @@ use serde_json::{Value, json};
 use crate::failure::Failure;
 use crate::output::{print, warn};
 use crate::source::SourceOptions;
+use crate::wildcards::expand_one;
 
 /// Print the shape, item type, order and size of each array in a file
 #[derive(Args)]
@@ -34,7 +35,7 @@ pub(crate) struct Info {
 
 impl Info {
     pub(crate) fn run(self) -> Result<(), Failure> {
-        let arrays = self.source.inspect(&self.file).arrays()?;
+        let arrays = self.source.inspect(&expand_one(&self.file)?).arrays()?;
         arrays.iter().flat_map(|(_, array)| array).for_each(|array| warn(array.warnings()));
         print(&match (&arrays[..], self.json) {
             ([(_, Ok(only))], false) => as_lines(only),
@@ -185,7 +186,7 @@ pub(crate) struct Show {
 impl Show {
     pub(crate) fn run(self) -> Result<(), Failure> {
         let (inspection, slices) =
-            (self.source.inspect(&self.file), self.slice.unwrap_or(Vec::new().into()));
+            (self.source.inspect(&expand_one(&self.file)?), self.slice.unwrap_or(Vec::new().into()));
         match self.picture {
             Some(target) => inspection.picture(slices, target)?,
             None => print(&inspection.show(slices)?)?,

@@ -10,6 +10,7 @@ mod signals;
 mod source;
 mod tips;
 mod values;
+mod wildcards;
 
 use std::process::ExitCode;
 

@@ -26,7 +26,7 @@
 //! | Split, fuse or read parts of arrays | [`open`], which gives a [`Dataset`] of [`Lazy`] arrays |
 //! | Look at a file | [`Inspection`] |
 //!
-//! The path `-` is standard input or output. The crate needs a Unix system.
+//! The path `-` is standard input or output.
 
 mod boxes;
 mod budget;
@@ -54,6 +54,7 @@ mod progress;
 mod run;
 mod show;
 mod step;
+mod sys;
 mod task;
 #[cfg(test)]
 mod tests;

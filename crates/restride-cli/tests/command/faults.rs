@@ -122,11 +122,35 @@ fn a_store_that_does_not_fit_leaves_the_old_one() {
         1,
         &["out.zarr/c/0/0", "File too large"],
     );
-    let output =
-        fail_at(&mut folder.shell(convert), libc::SYS_syncfs, libc::ENOSPC).output().unwrap();
-    assert_failed(&output, 1, &["No space left"]);
+    for (call, chunks) in [(libc::SYS_fsync, "2,3000"), (libc::SYS_syncfs, "1,30")] {
+        let mut shell = folder.shell(&format!("{convert} --chunks {chunks}"));
+        let output = fail_at(&mut shell, call, libc::ENOSPC).output().unwrap();
+        assert_failed(&output, 1, &["No space left"]);
+    }
     assert_eq!(folder.new_names(), ["out.zarr"]);
     assert_eq!(folder.output("restride convert out.zarr - --to raw"), "abcdef");
+}
+
+#[test]
+fn a_small_store_is_synced_without_its_whole_file_system() {
+    let folder = Folder::new();
+    let mut shell = folder.shell("restride convert in.npy out.zarr");
+    assert!(fail_at(&mut shell, libc::SYS_syncfs, libc::EIO).status().unwrap().success());
+}
+
+#[test]
+fn a_failure_after_the_renaming_says_what_is_where() {
+    // So many files are synced together, and then only the folder's sync is an `fsync`.
+    let convert = "restride convert in.npy out.zarr --overwrite --flip 0 --tile 1,30 --chunks 1,1";
+    for (call, words) in [(libc::SYS_fsync, "cannot sync"), (libc::SYS_unlinkat, "cannot delete")] {
+        let folder = Folder::new();
+        folder.output("restride convert in.npy out.zarr");
+        let output = fail_at(&mut folder.shell(convert), call, libc::EIO).output().unwrap();
+        let old = &folder.new_names()[0];
+        assert_failed(&output, 1, &["complete and in place", words, old, "Input/output error"]);
+        let read = |name| folder.output(&format!("restride convert {name} - --to raw --slice :,:3"));
+        assert_eq!([read("out.zarr"), read(old)], ["defabc", "abcdef"]);
+    }
 }
 
 #[test]
@@ -168,8 +192,8 @@ fn a_temporary_file_that_does_not_fit_is_named() {
 fn calls_that_a_network_file_system_lacks_are_done_without() {
     use libc::*;
     let folder = with_old_target();
-    let script =
-        "for out in out.raw out.zarr; do restride convert in.npy $out --flip 0 --overwrite; done";
+    let script = "restride convert in.npy out.zarr --tile 9,9 --chunks 1,1 --overwrite
+        for out in out.raw out.zarr; do restride convert in.npy $out --flip 0 --overwrite; done";
     let calls =
         [SYS_fsync, SYS_syncfs, SYS_fallocate, SYS_statfs, SYS_fchmod, SYS_fchown, SYS_linkat];
     for call in
@@ -301,12 +325,12 @@ fn a_signal_that_the_caller_ignores_stays_ignored() {
 #[test]
 fn a_failure_that_only_close_reports_leaves_the_old_target() {
     // Descriptor 3 is the source, and 4 the target or its folder. So 5 is a chunk's file, or the copy
-    // by which a file that stays open is checked.
+    // by which a file that stays open is checked. That is 6 if 5 has failed to close before.
     for (format, blamed) in [("raw", "out.raw: "), ("zarr", "out.raw/c/0/0: ")] {
         let folder = with_old_target();
         let mut command = Command::new(crate::RESTRIDE);
         command.args(["convert", "in.npy", "out.raw", "--overwrite", "--to", format]);
-        fail_on(command.current_dir(&folder.0), (libc::SYS_close, 5..=5), libc::EDQUOT);
+        fail_on(command.current_dir(&folder.0), (libc::SYS_close, 5..=6), libc::EDQUOT);
         assert_failed(&command.output().unwrap(), 1, &[blamed, "cannot write", "quota"]);
         assert_nothing_lost(&folder);
     }

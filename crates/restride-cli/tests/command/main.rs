@@ -1,4 +1,6 @@
-//! The command, run as its users run it.
+//! The command, run as its users run it from a Unix shell. `tests/windows.rs` has the rest.
+
+#![cfg(unix)]
 
 mod arguments;
 #[cfg(target_os = "linux")]
@@ -55,7 +57,9 @@ impl Folder {
 
     /// A shell script that runs here, with the command on its `PATH`.
     fn shell(&self, script: &str) -> Command {
-        let binaries = Path::new(RESTRIDE).parent().unwrap().display();
+        // CI names another folder, whose `restride` runs the Windows build under Wine.
+        let built = || Path::new(RESTRIDE).parent().unwrap().display().to_string();
+        let binaries = std::env::var("RESTRIDE_TEST_PATH").unwrap_or_else(|_| built());
         let mut shell = Command::new("bash");
         shell.args(["-e", "-o", "pipefail", "-c", script]).current_dir(&self.0);
         shell.env("PATH", format!("{binaries}:{}", std::env::var("PATH").unwrap()));

@@ -59,7 +59,9 @@ impl Container for Npz {
 
 /// Refuses a name that would lead out of the folder in which the archive is unzipped.
 pub(crate) fn check_name(name: &str) -> Result<()> {
+    let has_drive = matches!(name.as_bytes(), [b'A'..=b'Z' | b'a'..=b'z', b':', b'/', ..]);
     let is_safe = !name.starts_with('/')
+        && !has_drive
         && !name.contains(['\0', '\\'])
         && !name.split('/').any(|part| part == "..")
         && name.len() < 60_000;

@@ -1,8 +1,7 @@
 //! Opening a source, and finding out what it holds.
 
-use std::fs::{File, Metadata};
+use std::fs::File;
 use std::io::{Read, Seek, SeekFrom};
-use std::os::unix::fs::FileTypeExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -25,6 +24,7 @@ use crate::format_name::Format;
 use crate::hint::Setting;
 use crate::io::{Region, Stream, is_standard};
 use crate::progress::Watch;
+use crate::sys::{self, Kind, Status};
 use crate::text::{quote, some_of};
 
 const GZIP: &[u8] = b"\x1f\x8b\x08";
@@ -92,7 +92,7 @@ pub(crate) struct Opened {
     pub(crate) format: Format,
     pub(crate) contents: Contents,
     /// Unless it is a pipe.
-    pub(crate) file: Option<Metadata>,
+    pub(crate) file: Option<Status>,
     /// What the file holds beside its arrays.
     pub(crate) unread: Option<String>,
 }
@@ -142,7 +142,7 @@ impl Opener<'_> {
 
     fn recognise(self, mut stream: Stream, watch: &mut Watch<'_>) -> Result<Opened> {
         let path = stream.path.clone();
-        let file = stream.file.metadata().cannot("read", &path)?;
+        let file = Status::of_open(&stream.file).cannot("read", &path)?;
         if file.is_dir() {
             ensure!(self.raw.is_none(), Format, "this is a directory, which cannot be raw data");
             let store = self.open_store(Keys::Folder(path.as_path().into()))?;
@@ -155,14 +155,14 @@ impl Opener<'_> {
             let opened = Opened::new(&path, Format::Zarr, store.ok_or_else(none)?.contents()?);
             return Ok(Opened { file: Some(file), ..opened });
         }
-        if !file.is_file() && !file.file_type().is_block_device() {
+        if !matches!(file.kind, Kind::File | Kind::Disk) {
             return self.open_pipe(stream, watch);
         }
         let start = stream.file.stream_position().cannot("read", &path)?;
         let length =
             stream.file.seek(SeekFrom::End(0)).cannot("read", &path)?.saturating_sub(start);
         let mut position = stream.file.try_clone().cannot("read", &path)?;
-        let mut region = Region::new(stream.file, &path).at(start);
+        let mut region = Region::new(sys::unshared(stream.file), &path).at(start);
         if !self.keeps_open {
             region = region.closed(&file);
         }

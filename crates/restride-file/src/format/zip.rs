@@ -148,19 +148,38 @@ impl Zip {
         Ok(())
     }
 
-    /// The last member of this name, since an archive is updated by adding to it.
-    pub(super) fn member(&self, name: &str) -> Result<Option<Packed>> {
+    /// As [`for_each`](Self::for_each), but without the entries that a later one has replaced.
+    pub(super) fn for_each_current(
+        &self,
+        mut visit: impl FnMut(Entry<'_>) -> Result<()>,
+    ) -> Result<()> {
+        let mut next = 0;
+        self.for_each(|entry| {
+            let name = entry.name();
+            next += entry.0.len() as u32;
+            let is_replaced = self.last_entry(&name, next)?.is_some();
+            if is_replaced { Ok(()) } else { visit(entry) }
+        })
+    }
+
+    /// The last entry of this name that lies at `from` or later, and the open archive.
+    fn last_entry(&self, name: &str, from: u32) -> Result<Option<(Vec<u8>, Region)>> {
         let hash = crc32c::crc32c(name.as_bytes());
         let up_to = &self.index[..self.index.partition_point(|entry| entry.0 <= hash)];
-        for &(_, at) in up_to.iter().rev().take_while(|entry| entry.0 == hash) {
+        for &(_, at) in up_to.iter().rev().take_while(|entry| entry.0 == hash && entry.1 >= from) {
             let (region, at) = (self.region.opened()?, self.directory.0 + u64::from(at));
             let entry = region.bytes(at, Entry::length(&region.bytes(at, ENTRY_BYTES)?)?)?;
             if Entry(&entry).name() == name {
-                let member = self.locate(&Entry(&entry), &region);
-                return member.map(Some).map_err(|error| error.within(quote(name)));
+                return Ok(Some((entry, region)));
             }
         }
         Ok(None)
+    }
+
+    /// The last member of this name, since an archive is updated by adding to it.
+    pub(super) fn member(&self, name: &str) -> Result<Option<Packed>> {
+        let Some((entry, region)) = self.last_entry(name, 0)? else { return Ok(None) };
+        self.locate(&Entry(&entry), &region).map(Some).map_err(|error| error.within(quote(name)))
     }
 
     fn locate(&self, entry: &Entry<'_>, region: &Region) -> Result<Packed> {

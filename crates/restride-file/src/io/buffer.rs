@@ -18,8 +18,7 @@ impl Buffer {
             self.0 = None;
             let mapping = MmapMut::map_anon(length)
                 .map_err(|cause| Error::io(cause, format!("cannot allocate {length} bytes")))?;
-            #[cfg(target_os = "linux")]
-            let _ = mapping.advise(memmap2::Advice::HugePage);
+            crate::sys::prefer_huge_pages(&mapping);
             self.0 = Some(mapping);
         }
         Ok(self.0.as_mut().map_or(&mut [], |mapping| &mut mapping[..length]))

@@ -1,19 +1,16 @@
 //! Bytes in a file that can be read and written anywhere.
 
-use std::fs::{File, Metadata};
-use std::io::{self, Read};
-use std::os::unix::fs::{FileExt, MetadataExt};
+use std::fs::File;
+use std::io::{self, Read, Write};
+use std::ops::Deref;
 use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
-use rustix::io::Errno;
-
-use super::close::check_writes;
-use super::system::unless_unsupported;
 use crate::error::{Context, Error, Result};
 use crate::hint::Setting;
+use crate::sys::{self, Identity, Status, unless_unsupported};
 
 /// Adds what to do when a temporary file does not fit.
 pub(super) fn elsewhere(error: Error) -> Error {
@@ -38,11 +35,11 @@ enum Handle {
     Closed(Version),
 }
 
-/// A file's device, inode and time of change.
-type Version = (u64, u64, i64, i64);
+/// A file's identity and time of change.
+type Version = (Identity, i128);
 
-fn version(file: &Metadata) -> Version {
-    (file.dev(), file.ino(), file.mtime(), file.mtime_nsec())
+fn version(file: &Status) -> Version {
+    (file.identity, file.modified)
 }
 
 impl Region {
@@ -62,7 +59,7 @@ impl Region {
     }
 
     /// The same bytes, with no file held open, since a process may hold only so many.
-    pub(crate) fn closed(self, file: &Metadata) -> Self {
+    pub(crate) fn closed(self, file: &Status) -> Self {
         Self { handle: Handle::Closed(version(file)), ..self }
     }
 
@@ -77,7 +74,7 @@ impl Region {
             Handle::Closed(version) => *version,
         };
         let file = File::open(&self.path).cannot("open", &self.path)?;
-        if version(&self.blame("measure", file.metadata())?) != expected {
+        if version(&self.blame("measure", Status::of_open(&file))?) != expected {
             let message = "the file changed while it was being read".to_owned();
             return Err(Error::io(io::ErrorKind::InvalidData, message).in_file(&self.path));
         }
@@ -88,18 +85,16 @@ impl Region {
         if self.temporary.is_none() {
             return result.cannot(verb, &self.path);
         }
-        result.cannot(&format!("{verb} a temporary file"), &self.path).map_err(|error| match error
-            .io_error()
-            .and_then(Errno::from_io_error)
-        {
-            Some(Errno::NOSPC | Errno::DQUOT) => elsewhere(error),
-            _ => error,
-        })
+        use io::ErrorKind::{QuotaExceeded, StorageFull};
+        let is_full = result.as_ref().is_err_and(|it| matches!(it.kind(), StorageFull | QuotaExceeded));
+        let result = result.cannot(&format!("{verb} a temporary file"), &self.path);
+        result.map_err(|error| if is_full { elsewhere(error) } else { error })
     }
 
     /// Reports a write that the system accepted, and has since found that it cannot make.
     pub(crate) fn check_writes(&self) -> Result<()> {
-        self.blame("write", check_writes(&*self.file()?))
+        // Linux reports that at the close of each copy of a descriptor.
+        self.blame("write", self.file()?.try_clone().and_then(sys::close))
     }
 
     /// What a temporary file failed to store would read as zeros.
@@ -113,7 +108,7 @@ impl Region {
 
     pub(crate) fn read(&self, offset: u64, buffer: &mut [u8]) -> Result<()> {
         let (file, start) = (self.file_to_read()?, self.start.saturating_add(offset));
-        match file.read_exact_at(buffer, start) {
+        match (At { file: &*file, at: start }).read_exact(buffer) {
             Err(cause) if cause.kind() == io::ErrorKind::UnexpectedEof => {
                 let needed = start.saturating_add(buffer.len() as u64);
                 let length = self.blame("measure", file.metadata())?.len();
@@ -133,27 +128,20 @@ impl Region {
 
     /// The first `length` bytes, from start to end.
     pub(crate) fn reader(&self, length: u64) -> Result<impl io::BufRead + use<>> {
-        let reader = Reader { file: self.file_to_read()?, at: self.start };
+        let reader = At { file: self.file_to_read()?, at: self.start };
         Ok(io::BufReader::with_capacity(length.min(64 << 10) as usize, reader.take(length)))
     }
 
     /// Asks the system to start reading these bytes into its cache, and does not wait.
-    #[cfg_attr(not(target_os = "linux"), allow(unused_variables))]
     pub(crate) fn prefetch(&self, offset: u64, length: usize) {
-        #[cfg(target_os = "linux")]
+        // The read itself reports a file that does not open.
         if let Ok(file) = self.file() {
-            let length = std::num::NonZeroU64::new(length as u64);
-            let _ = rustix::fs::fadvise(
-                &file,
-                self.start + offset,
-                length,
-                rustix::fs::Advice::WillNeed,
-            );
+            sys::prefetch(&file, self.start + offset, length);
         }
     }
 
     pub(crate) fn write(&self, offset: u64, bytes: &[u8]) -> Result<()> {
-        let written = self.file()?.write_all_at(bytes, self.start + offset);
+        let written = At { file: self.file()?, at: self.start + offset }.write_all(bytes);
         self.temporary.iter().for_each(|is_fresh| is_fresh.store(true, Relaxed));
         written.or_else(|cause| self.blame("write", Err(cause)))
     }
@@ -161,23 +149,18 @@ impl Region {
     /// Has the disk start on bytes that are final.
     pub(crate) fn write_back(&self, offset: u64, length: usize) {
         if let (None, Ok(file)) = (&self.temporary, self.file()) {
-            super::system::start_writing_back(&file, self.start + offset, length);
+            sys::start_writing_back(&file, self.start + offset, length);
         }
     }
 
     /// Claims the space at once, where the system can. That keeps the file in one piece, whatever
     /// the order of writes.
-    #[cfg_attr(not(target_os = "linux"), allow(unused_variables))]
     pub(crate) fn reserve(&self, bytes: u64) -> Result<()> {
-        #[cfg(target_os = "linux")]
-        if bytes > 0 {
-            use rustix::fs::{FallocateFlags, fallocate};
-            let file = self.file()?;
-            let claim = || fallocate(&file, FallocateFlags::empty(), self.start, bytes);
-            let claimed = unless_unsupported(rustix::io::retry_on_intr(claim));
-            return self.blame("reserve space for", claimed);
+        if bytes == 0 {
+            return Ok(());
         }
-        Ok(())
+        let claimed = unless_unsupported(sys::reserve(&*self.file()?, self.start, bytes));
+        self.blame("reserve space for", claimed)
     }
 
     /// Makes the file `bytes` long. What was never written reads as zeros.
@@ -186,13 +169,24 @@ impl Region {
     }
 }
 
-struct Reader {
-    file: Arc<File>,
+/// A position of our own in a file that threads share.
+struct At<F> {
+    file: F,
     at: u64,
 }
 
-impl Read for Reader {
+impl<F: Deref<Target = File>> Read for At<F> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        self.file.read_at(buffer, self.at).inspect(|&count| self.at += count as u64)
+        sys::read_at(&self.file, buffer, self.at).inspect(|&count| self.at += count as u64)
+    }
+}
+
+impl<F: Deref<Target = File>> Write for At<F> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        sys::write_at(&self.file, bytes, self.at).inspect(|&count| self.at += count as u64)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
     }
 }

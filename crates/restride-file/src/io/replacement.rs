@@ -1,44 +1,54 @@
 //! A new file that takes the target's place whole, or not at all.
 
-use std::fs::{File, Metadata, OpenOptions};
+use std::fs::{self, OpenOptions};
 use std::io;
-use std::os::unix::fs::OpenOptionsExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use tempfile::{NamedTempFile, TempPath};
+use tempfile::TempPath;
 
-use super::close::check_writes;
+use super::hidden::under_new_name;
+use super::names::folder_of;
 use super::region::Region;
-use super::system::{UNFINISHED, folder_of, keep_access, sync_rename, unless_unsupported};
 use crate::error::{Context, Result};
 use crate::progress::Watch;
+use crate::sys::{self, Status};
+
+/// How each error begins that comes after the renaming, lest someone do the work a second time.
+pub(super) const IN_PLACE: &str = "the result is complete and in place, but a last step failed";
 
 /// Dropping it leaves nothing behind.
 pub(crate) struct Replacement<'a> {
     pub(crate) region: Region,
-    /// `None` while the file has no name, when not even `kill -9` leaves it behind.
-    name: Option<TempPath>,
+    name: Name,
     target: &'a Path,
-    old: Option<&'a Metadata>,
+    old: Option<&'a Status>,
+}
+
+enum Name {
+    Hidden(TempPath),
+    /// Only this process has a path to it, so not even `kill -9` leaves it behind.
+    None(PathBuf),
 }
 
 impl<'a> Replacement<'a> {
     /// Creates the file beside `target`, with no name if that is allowed and the system can.
     pub(crate) fn new(
         target: &'a Path,
-        old: Option<&'a Metadata>,
+        old: Option<&'a Status>,
         allow_nameless: bool,
     ) -> Result<Self> {
-        let folder = folder_of(target);
-        let mut options = OpenOptions::new();
-        // Until it has the old file's permissions, it is private. A new one follows the umask.
-        options.read(true).write(true).mode(if old.is_some() { 0o600 } else { 0o666 });
-        let (file, name) = match allow_nameless.then(|| nameless::create(folder, &options)) {
-            Some(Some(file)) => (file, None),
+        let (folder, mut options) = (folder_of(target), OpenOptions::new());
+        // Until it has the old file's permissions, it is private.
+        sys::set_privacy(options.read(true).write(true), old.is_some());
+        let (file, name) = match allow_nameless.then(|| sys::create_nameless(folder, &options)) {
+            Some(Some((file, path))) => (file, Name::None(path)),
             _ => {
                 let named = under_new_name(folder, |name| options.create_new(true).open(name));
                 let (file, name) = named.cannot("create", target)?.into_parts();
-                (file, Some(name))
+                if let Some(old) = old {
+                    sys::restrict(&name, (target, old)).cannot("keep the permissions", target)?;
+                }
+                (file, Name::Hidden(name))
             }
         };
         Ok(Self { region: Region::new(file, target), name, target, old })
@@ -47,18 +57,22 @@ impl<'a> Replacement<'a> {
     pub(crate) fn commit(self, watch: &mut Watch<'_>) -> Result<()> {
         let (file, target, folder) = (&*self.region.file()?, self.target, folder_of(self.target));
         if let Some(old) = self.old {
-            keep_access(file, target, old).cannot("keep the permissions", target)?;
+            let path = match &self.name {
+                Name::Hidden(name) => name,
+                Name::None(path) => path.as_path(),
+            };
+            sys::keep_access(path, (target, old)).cannot("keep the permissions", target)?;
         }
         watch.report()?;
-        unless_unsupported(file.sync_all())
-            .and_then(|()| check_writes(file))
-            .cannot("write", target)?;
+        sys::sync(file).cannot("write", target)?;
+        self.region.check_writes()?;
         watch.report()?;
-        let name = match self.name {
-            Some(name) => name,
-            None => match under_new_name(folder, |name| nameless::link(file, name)) {
+        let mut name = match self.name {
+            Name::Hidden(name) => name,
+            Name::None(path) => match under_new_name(folder, |name| sys::hard_link(&path, name)) {
                 Ok(named) => named.into_temp_path(),
-                // Some file systems make a file with no name, but cannot give it one.
+                // Some file systems make a file with no name, but cannot give it one. Any other
+                // cause stops the copy too.
                 Err(_) => {
                     let named = Self::new(target, self.old, false)?;
                     io::copy(&mut &*file, &mut &*named.region.file()?).cannot("write", target)?;
@@ -66,50 +80,14 @@ impl<'a> Replacement<'a> {
                 }
             },
         };
-        name.persist(target).cannot("replace", target)?;
-        sync_rename(folder);
-        Ok(())
+        fs::rename(&name, target).cannot("replace", target)?;
+        name.disable_cleanup(true);
+        sync_renaming(target)
     }
 }
 
-fn under_new_name<T>(
-    folder: &Path,
-    create: impl FnMut(&Path) -> io::Result<T>,
-) -> io::Result<NamedTempFile<T>> {
-    tempfile::Builder::new().prefix(UNFINISHED).make_in(folder, create)
-}
-
-#[cfg(target_os = "linux")]
-mod nameless {
-    use std::os::fd::AsRawFd;
-
-    use rustix::fs::{AtFlags, CWD, OFlags, linkat};
-
-    use super::*;
-
-    fn descriptor_path(file: &File) -> String {
-        format!("/proc/self/fd/{}", file.as_raw_fd())
-    }
-
-    pub(super) fn create(folder: &Path, options: &OpenOptions) -> Option<File> {
-        let file = options.clone().custom_flags(OFlags::TMPFILE.bits() as i32).open(folder).ok();
-        file.filter(|file| Path::new(&descriptor_path(file)).exists())
-    }
-
-    pub(super) fn link(file: &File, name: &Path) -> io::Result<()> {
-        Ok(linkat(CWD, descriptor_path(file), CWD, name, AtFlags::SYMLINK_FOLLOW)?)
-    }
-}
-
-#[cfg(not(target_os = "linux"))]
-mod nameless {
-    use super::*;
-
-    pub(super) fn create(_: &Path, _: &OpenOptions) -> Option<File> {
-        None
-    }
-
-    pub(super) fn link(_: &File, _: &Path) -> io::Result<()> {
-        Err(io::ErrorKind::Unsupported.into())
-    }
+/// Has the target's new name reach the disk.
+pub(super) fn sync_renaming(target: &Path) -> Result<()> {
+    let synced = sys::sync_folder(folder_of(target)).cannot("sync its folder", target);
+    synced.map_err(|error| error.within(IN_PLACE))
 }

@@ -1,14 +1,10 @@
 //! Refusing, before the work starts, what the disk or the process's limits cannot hold.
 
-use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
-use rustix::io::Errno;
-use rustix::process::{Resource, getrlimit};
-
 use super::region::elsewhere;
-use super::system::is_unsupported;
 use crate::error::{Context, Error, Result};
+use crate::sys::{Code, Status, file_size_limit, is_unsupported};
 use crate::text::bytes;
 
 /// The room that one file will take.
@@ -21,18 +17,18 @@ pub(crate) struct Room<'a> {
 
 /// Checks that these files can exist at the same time.
 pub(crate) fn check_space(files: &[Room<'_>]) -> Result<()> {
-    let device = |folder: &Path| folder.metadata().map(|found| found.dev()).ok();
+    let device = |folder: &Path| Status::of(folder).map(|found| found.identity.0).ok();
     for &Room { folder, length, .. } in files {
-        if let Some(limit) = getrlimit(Resource::Fsize).current.filter(|&limit| limit < length) {
+        if let Some(limit) = file_size_limit().filter(|&limit| limit < length) {
             let message =
                 format!("a file of {length} bytes is past the file-size limit of {limit}");
-            return Err(Error::io(Errno::FBIG, message).in_file(folder));
+            return Err(Error::io(Code::TooLarge, message).in_file(folder));
         }
-        let space = match rustix::fs::statvfs(folder) {
-            Err(cause) if is_unsupported(&cause.into()) => continue,
+        let space = match fs4::statvfs(folder) {
+            Err(cause) if is_unsupported(&cause) => continue,
             space => space.cannot("write in this folder", folder)?,
         };
-        let free = space.f_bavail.saturating_mul(space.f_frsize);
+        let free = space.available_space();
         let sum = |only_temporary: bool| {
             let here = files.iter().filter(|file| device(file.folder) == device(folder));
             let counted = here.filter(|file| file.is_temporary || !only_temporary);
@@ -40,7 +36,7 @@ pub(crate) fn check_space(files: &[Room<'_>]) -> Result<()> {
         };
         let (needed, temporary) = (sum(false), sum(true));
         // Some network file systems report no size at all.
-        if needed > free && space.f_blocks > 0 {
+        if needed > free && space.total_space() > 0 {
             let mut message = format!(
                 "not enough space: {needed} bytes ({}) are needed, and {free} ({}) are free",
                 bytes(needed),
@@ -49,7 +45,7 @@ pub(crate) fn check_space(files: &[Room<'_>]) -> Result<()> {
             if temporary > 0 {
                 message += &format!(". A temporary file takes {}", bytes(temporary));
             }
-            let error = Error::io(Errno::NOSPC, message).in_file(folder);
+            let error = Error::io(Code::NoSpace, message).in_file(folder);
             return Err(if temporary > 0 { elsewhere(error) } else { error });
         }
     }

@@ -1,24 +1,14 @@
 //! Telling whether a file or a tree of files has changed, without reading it.
 
 use std::collections::HashSet;
-use std::fs::Metadata;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io;
-use std::os::fd::AsFd;
-use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
-use super::system::{UNFINISHED, is_standard};
+use super::names::{UNFINISHED, is_standard};
 use crate::error::Result;
 use crate::progress::Watch;
-
-/// A file's device and inode.
-pub(crate) type Identity = (u64, u64);
-
-pub(crate) fn identity(file: &Metadata) -> Identity {
-    (file.dev(), file.ino())
-}
+use crate::sys::{self, Identity, Status};
 
 /// A digest that changes when a file is written, moved, deleted or replaced.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -30,22 +20,18 @@ fn digest(value: impl Hash) -> u64 {
     hasher.finish()
 }
 
-/// The time of the inode's last change counts too, since a program can set the other one back.
-fn version(file: &Metadata) -> u64 {
-    digest((file.len(), file.mtime(), file.mtime_nsec(), file.ctime(), file.ctime_nsec()))
+fn version(file: &Status) -> u64 {
+    digest((file.length, file.modified, file.changed))
 }
 
 impl Stamp {
     /// A pipe and a device always have the same stamp.
     pub(crate) fn of_file(path: &Path) -> Self {
         let found = match is_standard(path) {
-            true => io::stdin()
-                .as_fd()
-                .try_clone_to_owned()
-                .and_then(|it| std::fs::File::from(it).metadata()),
-            false => path.metadata(),
+            true => sys::standard(io::stdin()).and_then(|it| Status::of_open(&it)),
+            false => Status::of(path),
         };
-        let state = |file: Metadata| file.is_file().then(|| (identity(&file), version(&file)));
+        let state = |file: Status| file.is_file().then(|| (file.identity, version(&file)));
         Self(digest(found.map(state).map_err(|cause| cause.kind())))
     }
 
@@ -64,29 +50,29 @@ impl Stamp {
         };
         while let Some(folder) = pending.pop() {
             let state =
-                |it: Metadata| if ours.contains(&identity(&it)) { it.ino() } else { version(&it) };
-            add(&folder, folder.metadata().map(state));
+                |it: Status| if ours.contains(&it.identity) { it.identity.1 } else { version(&it) };
+            add(&folder, Status::of(&folder).map(state));
             let entries = folder.read_dir().map_err(|cause| add(&folder, Err(cause)));
             for entry in entries.into_iter().flatten() {
                 watch.advance(0)?;
                 let Ok(entry) = entry.map_err(|cause| add(&folder, Err(cause))) else { break };
                 // NFS gives the second kind of name to a file that is deleted while it is open.
                 let is_passing =
-                    |start: &&str| entry.file_name().as_bytes().starts_with(start.as_bytes());
+                    |start: &&str| entry.file_name().as_encoded_bytes().starts_with(start.as_bytes());
                 if [UNFINISHED, ".nfs"].iter().any(is_passing) {
                     continue;
                 }
                 let (path, is_link) =
                     (entry.path(), entry.file_type().is_ok_and(|it| it.is_symlink()));
-                match if is_link { path.metadata() } else { entry.metadata() } {
+                match if is_link { Status::of(&path) } else { Status::of_entry(&entry) } {
                     Ok(found) if found.is_dir() => {
                         pending
-                            .extend((!is_link || linked.insert(identity(&found))).then_some(path));
+                            .extend((!is_link || linked.insert(found.identity)).then_some(path));
                     }
                     Ok(file) if is_to_be_replaced => {
                         add(
                             &path,
-                            Ok(digest((file.ino(), file.len(), file.mtime(), file.mtime_nsec()))),
+                            Ok(digest((file.identity, file.length, file.modified))),
                         );
                     }
                     found => add(&path, found.map(|file| version(&file))),

@@ -3,19 +3,13 @@
 //! Every wait is short and followed by a report, so that a stalled pipe can be cancelled.
 
 use std::fs::{File, OpenOptions};
-use std::io::{self, Read, Write};
-use std::os::fd::{AsFd, BorrowedFd};
-use std::os::unix::fs::{FileTypeExt, OpenOptionsExt};
+use std::io;
 use std::path::{Path, PathBuf};
 
-use rustix::event::{PollFd, PollFlags, Timespec, poll};
-use rustix::fs::OFlags;
-use rustix::io::Errno;
-
-use super::close::close;
-use super::system::is_standard;
+use super::names::is_standard;
 use crate::error::{Context, Result};
 use crate::progress::{INTERVAL, Watch};
+use crate::sys::{self, Patience, Status};
 
 pub(crate) struct Stream {
     pub(crate) file: File,
@@ -25,78 +19,45 @@ pub(crate) struct Stream {
     unread: Vec<u8>,
 }
 
+/// Makes an `attempt` until it gets somewhere, and reports to `watch` while it waits.
+fn patiently<T>(
+    (verb, path): (&str, &Path),
+    watch: &mut Watch<'_>,
+    mut attempt: impl FnMut(Patience<'_>) -> io::Result<T>,
+) -> Result<T> {
+    use io::ErrorKind::{Interrupted, WouldBlock};
+    loop {
+        // A report that has failed once fails again, and the next gives its error.
+        match attempt((INTERVAL, &mut || watch.report().is_ok())) {
+            Err(cause) if matches!(cause.kind(), Interrupted | WouldBlock) => watch.report()?,
+            result => return result.cannot(verb, path),
+        }
+    }
+}
+
 impl Stream {
     pub(crate) fn for_reading(path: &Path, watch: &mut Watch<'_>) -> Result<Self> {
         if is_standard(path) {
-            return Self::standard(io::stdin().as_fd(), "standard input");
+            return Self::new(sys::standard(io::stdin()), "standard input".as_ref());
         }
-        Self::open(path, OpenOptions::new().read(true), false, watch)
+        Self::open(path, OpenOptions::new().read(true), watch)
     }
 
     pub(crate) fn for_writing(path: &Path, watch: &mut Watch<'_>) -> Result<Self> {
         if is_standard(path) {
-            return Self::standard(io::stdout().as_fd(), "standard output");
+            return Self::new(sys::standard(io::stdout()), "standard output".as_ref());
         }
-        let kind = path.metadata().cannot("open", path)?.file_type();
-        Self::open(
-            path,
-            OpenOptions::new().write(true).append(kind.is_file()),
-            kind.is_fifo(),
-            watch,
-        )
+        let is_file = Status::of(path).cannot("open", path)?.is_file();
+        Self::open(path, OpenOptions::new().write(true).append(is_file), watch)
     }
 
-    /// The system would wait for the other end of a named pipe, or for a lease to be given up.
-    fn open(
-        path: &Path,
-        options: &mut OpenOptions,
-        needs_reader: bool,
-        watch: &mut Watch<'_>,
-    ) -> Result<Self> {
-        let must_wait = |cause: &io::Error| match Errno::from_io_error(cause) {
-            Some(Errno::NXIO) => needs_reader,
-            other => other == Some(Errno::WOULDBLOCK),
-        };
-        loop {
-            match options.custom_flags(OFlags::NONBLOCK.bits() as i32).open(path) {
-                Err(cause) if must_wait(&cause) => {
-                    std::thread::sleep(INTERVAL);
-                    watch.report()?;
-                }
-                result => return Ok(Self::new(result.cannot("open", path)?, path)),
-            }
-        }
+    fn open(path: &Path, options: &mut OpenOptions, watch: &mut Watch<'_>) -> Result<Self> {
+        let open = |patience: Patience<'_>| sys::open_stream(path, options, patience);
+        Self::new(Ok(patiently(("open", path), watch, open)?), path)
     }
 
-    fn standard(descriptor: BorrowedFd<'_>, name: &str) -> Result<Self> {
-        let path = Path::new(name);
-        Ok(Self::new(descriptor.try_clone_to_owned().cannot("open", path)?.into(), path))
-    }
-
-    fn new(file: File, path: &Path) -> Self {
-        Self { file, path: path.to_owned(), unread: Vec::new() }
-    }
-
-    /// Waits until the file is `ready`, and makes one `attempt` that gets somewhere.
-    fn transfer(
-        &self,
-        (verb, ready): (&str, PollFlags),
-        watch: &mut Watch<'_>,
-        mut attempt: impl FnMut(&File) -> io::Result<usize>,
-    ) -> Result<usize> {
-        use io::ErrorKind::{Interrupted, WouldBlock};
-        let patience = Timespec { tv_sec: 0, tv_nsec: INTERVAL.subsec_nanos().into() };
-        loop {
-            let result = match poll(&mut [PollFd::new(&self.file, ready)], Some(&patience)) {
-                Ok(0) => Err(WouldBlock.into()),
-                Ok(_) => attempt(&self.file),
-                Err(cause) => Err(cause.into()),
-            };
-            match result {
-                Err(cause) if matches!(cause.kind(), Interrupted | WouldBlock) => watch.report()?,
-                result => return result.cannot(verb, &self.path),
-            }
-        }
+    fn new(file: io::Result<File>, path: &Path) -> Result<Self> {
+        Ok(Self { file: file.cannot("open", path)?, path: path.to_owned(), unread: Vec::new() })
     }
 
     /// Fills `buffer`, unless the stream ends first. Returns how many bytes there were.
@@ -104,8 +65,8 @@ impl Stream {
         let mut filled = self.unread.len().min(buffer.len());
         buffer[..filled].copy_from_slice(self.unread.drain(..filled).as_slice());
         while filled < buffer.len() {
-            let read = |mut file: &File| file.read(&mut buffer[filled..]);
-            match self.transfer(("read", PollFlags::IN), watch, read)? {
+            let read = |it: Patience<'_>| sys::read_stream(&self.file, &mut buffer[filled..], it);
+            match patiently(("read", &self.path), watch, read)? {
                 0 => break,
                 count => filled += count,
             }
@@ -131,21 +92,21 @@ impl Stream {
 
     /// Whether more has arrived already. It neither reads nor waits.
     pub(crate) fn has_more(&self) -> bool {
-        rustix::io::ioctl_fionread(&self.file).is_ok_and(|count| count > 0)
+        sys::has_more(&self.file)
     }
 
     /// Ends the writing, which a network file system may only now find to have failed.
     pub(crate) fn close(self) -> Result<()> {
-        close(self.file).cannot("write", &self.path)
+        sys::close(self.file).cannot("write", &self.path)
     }
 
     pub(crate) fn write(&self, mut bytes: &[u8], watch: &mut Watch<'_>) -> Result<()> {
         while !bytes.is_empty() {
-            let write = |mut file: &File| match file.write(bytes) {
+            let write = |it: Patience<'_>| match sys::write_stream(&self.file, bytes, it) {
                 Ok(0) => Err(io::ErrorKind::WriteZero.into()),
                 result => result,
             };
-            let count = self.transfer(("write", PollFlags::OUT), watch, write)?;
+            let count = patiently(("write", &self.path), watch, write)?;
             bytes = &bytes[count..];
             watch.advance(count)?;
             if !bytes.is_empty() {
@@ -154,5 +115,27 @@ impl Stream {
             }
         }
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::ops::ControlFlow;
+
+    use super::*;
+    use crate::ErrorKind;
+
+    #[test]
+    fn a_stalled_pipe_can_be_cancelled() {
+        let stream = |end| Stream::new(end, "pipe".as_ref()).unwrap();
+        let watch = || Watch::new(|_| ControlFlow::Break(()), INTERVAL);
+        let (reader, writer) = io::pipe().unwrap();
+        let (mut reader, writer) = (stream(sys::standard(reader)), stream(sys::standard(writer)));
+        assert_eq!(reader.take(1, &mut watch()).unwrap_err().kind(), ErrorKind::Cancelled);
+        // On Unix, a write that has begun is cut short only by a signal.
+        let piece = vec![0; if cfg!(unix) { 512 } else { 1 << 20 }];
+        let watch = &mut watch();
+        let error = std::iter::repeat_with(|| writer.write(&piece, watch)).find_map(Result::err);
+        assert_eq!(error.unwrap().kind(), ErrorKind::Cancelled);
     }
 }

@@ -1,18 +1,12 @@
 //! What a target's path stands for.
 
-use std::fs::{File, Metadata};
 use std::io::ErrorKind::NotFound;
-use std::io::Seek;
-use std::os::fd::AsFd;
-use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::FileTypeExt;
+use std::io::{self, Seek};
 use std::path::{Path, PathBuf};
 
-use rustix::fs::{Access, OFlags, access, fcntl_getfl};
-use rustix::io::Errno;
-
-use super::system::{folder_of, is_standard, unless_unsupported};
+use super::names::{folder_of, is_standard};
 use crate::error::{Context, Result};
+use crate::sys::{self, Code, Kind, Status};
 
 /// As many as Linux follows.
 const MAX_LINKS: usize = 40;
@@ -20,7 +14,7 @@ const MAX_LINKS: usize = 40;
 pub(crate) enum Target {
     /// A regular file, a folder, or nothing yet, at the end of any symbolic links. It is replaced
     /// whole.
-    File { path: PathBuf, old: Option<Box<Metadata>> },
+    File { path: PathBuf, old: Option<Box<Status>> },
     /// A pipe, a device or an open descriptor. It is written to.
     Stream,
 }
@@ -34,24 +28,26 @@ impl Target {
         let mut path: PathBuf =
             if may_be_folder { named.components().collect() } else { named.into() };
         for _ in 0..=MAX_LINKS {
-            let found = match path.symlink_metadata() {
+            let found = match Status::of_name(&path) {
                 Err(cause) if cause.kind() == NotFound && ends_in_a_name(&path) => {
                     return Ok(Self::File { path, old: None });
                 }
                 result => result.cannot("write", named)?,
             };
             if found.is_dir() && !may_be_folder {
-                return Err(Errno::ISDIR).cannot("write", named);
+                return Err(Code::IsFolder).cannot("write", named);
             }
-            // Such as /dev/stdout leads to. Whoever opened that file expects our bytes in it.
-            let folder = folder_of(&path).canonicalize().cannot("write", named)?;
-            let is_descriptor = folder.starts_with("/proc") || folder == Path::new("/dev/fd");
-            if is_descriptor || !(found.is_file() || found.is_dir() || found.is_symlink()) {
+            if !matches!(found.kind, Kind::File | Kind::Folder | Kind::Link) {
                 return Ok(Self::Stream);
             }
-            if !found.is_symlink() {
+            // Whoever opened such a file expects our bytes in it.
+            let folder = folder_of(&path).canonicalize().cannot("write", named)?;
+            if sys::lists_descriptors(&folder) {
+                return Ok(Self::Stream);
+            }
+            if found.kind != Kind::Link {
                 // A rename would get round the file's own protection.
-                unless_unsupported(access(&path, Access::WRITE_OK)).cannot("write", named)?;
+                sys::check_writable(&path).cannot("write", named)?;
                 if found.is_dir() {
                     path = path.canonicalize().cannot("write", named)?;
                 }
@@ -59,7 +55,7 @@ impl Target {
             }
             path = folder.join(path.read_link().cannot("write", named)?);
         }
-        Err(Errno::LOOP).cannot("write", named)
+        Err(Code::TooManyLinks).cannot("write", named)
     }
 
     /// The folder in which a file is replaced.
@@ -72,26 +68,28 @@ impl Target {
 }
 
 /// What the stream `named` leads to.
-pub(crate) fn stream_metadata(named: &Path) -> Option<Metadata> {
+pub(crate) fn stream_status(named: &Path) -> Result<Status> {
     match is_standard(named) {
-        true => File::from(std::io::stdout().as_fd().try_clone_to_owned().ok()?).metadata().ok(),
-        false => named.metadata().ok(),
+        true => sys::standard(io::stdout()).and_then(|output| Status::of_open(&output)),
+        false => Status::of(named),
     }
+    .cannot("write", named)
 }
 
 /// The file or disk whose bytes would be overwritten by writing to the stream `named`.
-pub(crate) fn overwritten_through(named: &Path) -> Option<Metadata> {
-    if !is_standard(named) {
-        // A file that is reached by a descriptor's name is appended to.
-        return named.metadata().ok().filter(|found| found.file_type().is_block_device());
-    }
-    let mut output = File::from(std::io::stdout().as_fd().try_clone_to_owned().ok()?);
-    let found = output.metadata().ok()?;
-    let appends = fcntl_getfl(&output).is_ok_and(|flags| flags.contains(OFlags::APPEND))
-        || output.stream_position().is_ok_and(|position| position >= found.len());
-    (found.file_type().is_block_device() || found.is_file() && !appends).then_some(found)
+pub(crate) fn overwritten_through(named: &Path) -> Result<Option<Status>> {
+    let found = stream_status(named)?;
+    let appends = || {
+        let mut output = sys::standard(io::stdout())?;
+        io::Result::Ok(sys::always_appends(&output)? || output.stream_position()? >= found.length)
+    };
+    // A file that is reached by a descriptor's name is appended to.
+    let overwrites = found.kind == Kind::Disk
+        || found.is_file() && is_standard(named) && !appends().cannot("write", named)?;
+    Ok(overwrites.then_some(found))
 }
 
 fn ends_in_a_name(path: &Path) -> bool {
-    path.file_name().is_some_and(|name| path.as_os_str().as_bytes().ends_with(name.as_bytes()))
+    let whole = path.as_os_str().as_encoded_bytes();
+    path.file_name().is_some_and(|name| whole.ends_with(name.as_encoded_bytes()))
 }

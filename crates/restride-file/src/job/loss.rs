@@ -1,8 +1,6 @@
 //! Refusing to write where that would destroy more than was asked.
 
 use std::collections::HashSet;
-use std::fs::Metadata;
-use std::os::unix::fs::{FileTypeExt, MetadataExt};
 use std::path::Path;
 
 use crate::budget::Budget;
@@ -14,27 +12,21 @@ use crate::format_name::Format;
 use crate::hint::Setting;
 use crate::io::{Target, is_empty_folder, overwritten_through};
 use crate::progress::Watch;
+use crate::sys::Status;
 use crate::text::{escape, some_of};
-
-fn is_same(one: &Metadata, other: &Metadata) -> bool {
-    match one.file_type().is_block_device() && other.file_type().is_block_device() {
-        true => one.rdev() == other.rdev(),
-        false => (one.dev(), one.ino()) == (other.dev(), other.ino()),
-    }
-}
 
 /// The number of the source whose place the target takes, if there is one.
 pub(super) fn replaced(target: &Target, sources: &[Opened]) -> Option<usize> {
     let Target::File { old: Some(old), .. } = target else { return None };
-    sources.iter().position(|source| source.file.as_ref().is_some_and(|file| is_same(file, old)))
+    sources.iter().position(|source| source.file.as_ref().is_some_and(|file| file.is(old)))
 }
 
 /// A stream is written while the sources are read, so it must not lead into one.
 pub(super) fn check_stream(named: &Path, sources: &[Opened]) -> Result<()> {
-    let Some(written) = overwritten_through(named) else { return Ok(()) };
+    let Some(written) = overwritten_through(named)? else { return Ok(()) };
     sources.iter().try_for_each(|source| {
         ensure!(
-            !source.file.as_ref().is_some_and(|file| is_same(file, &written)),
+            !source.file.as_ref().is_some_and(|file| file.is(&written)),
             Format,
             "it leads into {}, which would be overwritten while it is read: name that file as the target",
             escape(&source.path.to_string_lossy())
@@ -54,7 +46,7 @@ fn carry_or_drop(refusal: Error) -> Error {
 /// What is about to take the place of an `old` file or folder.
 pub(super) struct Replacing<'a> {
     pub(super) path: &'a Path,
-    pub(super) old: &'a Metadata,
+    pub(super) old: &'a Status,
     pub(super) is_by_store: bool,
     /// The names of the new arrays.
     pub(super) names: HashSet<&'a str>,
@@ -79,7 +71,7 @@ impl Replacing<'_> {
             return Err(fault!(Format, "it exists").hint(Setting::Overwrite, "replaces it"));
         }
         for source in sources {
-            let is_itself = source.file.as_ref().is_some_and(|file| is_same(file, self.old));
+            let is_itself = source.file.as_ref().is_some_and(|file| file.is(self.old));
             if self.old.is_dir() {
                 // Every store needs --overwrite, so that does not ask for these losses.
                 let is_inside =
@@ -99,7 +91,7 @@ impl Replacing<'_> {
                 // Under another of its hard links, the old file lives on.
                 let paths =
                     source.path.canonicalize().and_then(|it| Ok((it, self.path.canonicalize()?)));
-                let lives_on = self.old.nlink() > 1 && paths.is_ok_and(|(one, other)| one != other);
+                let lives_on = self.old.hard_links > 1 && paths.is_ok_and(|(one, other)| one != other);
                 if !lives_on {
                     return Err(anyway(fault!(Format, "replacing this file would lose {unread}")));
                 }
@@ -109,7 +101,7 @@ impl Replacing<'_> {
             return Ok(());
         }
         let is_itself =
-            |source: &&Opened| source.file.as_ref().is_some_and(|it| is_same(it, self.old));
+            |source: &&Opened| source.file.as_ref().is_some_and(|it| it.is(self.old));
         match sources.iter().find(is_itself) {
             // A second run of a command with a wildcard does that.
             Some(_) if sources.len() > 1 => {

@@ -1,6 +1,5 @@
 //! Refusing to join `z1`, `z10` and `z2` in that order, which is what a wildcard gives.
 
-use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
 use super::settings::{Place, Settings};
@@ -37,7 +36,7 @@ pub(super) fn check_order(settings: &Settings) -> Result<()> {
 }
 
 fn bytes(path: &Path) -> &[u8] {
-    path.as_os_str().as_bytes()
+    path.as_os_str().as_encoded_bytes()
 }
 
 fn letters(path: &Path) -> impl Iterator<Item = &u8> {

@@ -24,6 +24,7 @@ use crate::format_name::Format;
 use crate::hint::Setting;
 use crate::io::NewFolder;
 use crate::progress::Watch;
+use crate::sys::Status;
 use crate::task::Unmoved;
 
 pub(super) struct NewStore {
@@ -206,6 +207,17 @@ impl NewStore {
             result
         };
         self.arrays.iter().map(named).collect()
+    }
+
+    /// Starts the store, with a folder for each group and array.
+    pub(super) fn begin<'a>(
+        &self,
+        target: &'a Path,
+        old: Option<&'a Status>,
+    ) -> Result<NewFolder<'a>> {
+        let folder = NewFolder::new(target, old)?;
+        let mut nodes = self.groups.keys().map(String::as_str).chain(self.names());
+        nodes.try_for_each(|name| folder.claim(name)).map(|()| folder)
     }
 
     pub(super) fn write_chunks(

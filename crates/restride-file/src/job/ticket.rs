@@ -4,9 +4,7 @@
 //! the conversion's settings and a *ticket*, which names one box of one pass. No plan is sent, since
 //! the worker comes to the same one by itself.
 
-use std::ffi::OsStr;
 use std::ops::Range;
-use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 
 use super::settings::Settings;
@@ -14,6 +12,7 @@ use crate::boxes::Grid;
 use crate::format::Opened;
 use crate::format::zarr::NewArray;
 use crate::plan::Pass;
+use crate::sys::{path_from_bytes, path_to_bytes};
 use crate::task::Task;
 
 /// Enough work that starting it does not show, and little enough to occupy many workers.
@@ -66,19 +65,19 @@ impl Ticket {
         let flags =
             [self.is_independent, self.replaces_source].into_iter().chain(self.findings.clone());
         let flags = String::from_iter(flags.map(|flag| if flag { 'y' } else { 'n' }));
-        let texts =
-            [self.base.as_os_str(), self.shared.as_os_str(), self.name.as_ref(), flags.as_ref()];
-        texts.iter().map(|it| it.as_bytes().to_vec()).chain(numbers).collect::<Vec<_>>().join(&0)
+        let paths = [&self.base, &self.shared].map(|path| path_to_bytes(path));
+        let texts = [self.name.clone(), flags].map(String::into_bytes);
+        Vec::from_iter(paths.into_iter().chain(texts).chain(numbers)).join(&0)
     }
 
     pub(super) fn from_bytes(bytes: &[u8]) -> Option<Self> {
-        let mut fields = bytes.split(|&byte| byte == 0).map(OsStr::from_bytes);
-        let (base, shared) = (fields.next()?.into(), fields.next()?.into());
-        let name = fields.next()?.to_str()?.to_owned();
-        let mut flags = fields.next()?.as_bytes().iter().map(|&flag| flag == b'y');
+        let mut fields = bytes.split(|&byte| byte == 0);
+        let (base, shared) = (path_from_bytes(fields.next()?)?, path_from_bytes(fields.next()?)?);
+        let name = str::from_utf8(fields.next()?).ok()?.to_owned();
+        let mut flags = fields.next()?.iter().map(|&flag| flag == b'y');
         let (is_independent, replaces_source, findings) =
             (flags.next()?, flags.next()?, flags.collect());
-        let numbers = fields.map(|it| it.to_str()?.parse().ok()).collect::<Option<Vec<usize>>>()?;
+        let numbers = fields.map(|it| str::from_utf8(it).ok()?.parse().ok()).collect::<Option<Vec<usize>>>()?;
         let (&[piece, fingerprint, memory, threads, round, pass], ends) =
             numbers.split_first_chunk()?;
         let part = ends.as_chunks().0.iter().map(|&[start, end]| start..end).collect();
@@ -104,7 +103,7 @@ impl Ticket {
 pub(super) fn fingerprint(task: &Task, opened: &[Opened], array: &NewArray) -> usize {
     // Each worker opens the files anew. Their devices and inodes may differ between machines.
     let files = opened.iter().flat_map(|it| &it.file).filter(|file| file.is_file());
-    let files = Vec::from_iter(files.map(|file| (file.len(), file.modified().ok())));
+    let files = Vec::from_iter(files.map(|file| (file.length, file.modified)));
     let sources: Vec<_> = task.sources.iter().map(|it| it.description.to_string()).collect();
     let passes: Vec<_> = task.passes.iter().map(|pass| (&pass.grid, pass.detour)).collect();
     let work = (Vec::from_iter(task.operations()), array.encoding(), passes);

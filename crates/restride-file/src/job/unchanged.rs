@@ -11,8 +11,9 @@ use crate::boxes::Sink;
 use crate::codec::Workspace;
 use crate::error::{Error, Result};
 use crate::format::zarr::Store;
-use crate::io::{Identity, Stamp, Target, identity, stream_metadata};
+use crate::io::{Stamp, Target, stream_status};
 use crate::progress::Watch;
+use crate::sys::{Identity, Status};
 
 /// The sources as they were before any was opened.
 #[derive(Default)]
@@ -35,20 +36,21 @@ impl Stamps {
         (target, temp_dir): (&Target, &Path),
         watch: &mut Watch<'_>,
     ) -> Result<Self> {
-        let ours = target.folder().into_iter().chain([temp_dir]).flat_map(Path::metadata);
-        let ours: Vec<_> = ours.map(|folder| identity(&folder)).collect();
+        let ours = target.folder().into_iter().chain([temp_dir]).flat_map(Status::of);
+        let ours: Vec<_> = ours.map(|folder| folder.identity).collect();
         // Adding to the end of a source changes nothing that is read.
         let appended = match (target, &settings.target) {
-            (Target::Stream, Place::Path(named)) => stream_metadata(named).map(|it| identity(&it)),
+            (Target::Stream, Place::Path(named)) => Some(stream_status(named)?),
             _ => None,
         };
         let mut sources = Vec::with_capacity(settings.sources.len());
         for path in settings.sources.iter().flat_map(Place::paths) {
-            if appended.is_some() && appended == path.metadata().ok().map(|it| identity(&it)) {
+            let is_it = |other: &Status| Status::of(path).is_ok_and(|it| it.is(other));
+            if appended.as_ref().is_some_and(is_it) {
                 continue;
             }
             let is_store = Store::may_be_in(path);
-            let is_target = matches!(target, Target::File { old: Some(old), .. } if path.metadata().is_ok_and(|it| identity(&it) == identity(old)));
+            let is_target = matches!(target, Target::File { old: Some(old), .. } if is_it(old));
             // Other programs may be at work on the arrays of a group that are not read.
             let array = settings.array.as_ref().map(|name| path.join(name.trim_matches('/')));
             let path = array.filter(|it| is_store && Store::may_be_in(it)).unwrap_or(path.clone());

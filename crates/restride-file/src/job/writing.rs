@@ -12,7 +12,7 @@ use crate::codec::Method;
 use crate::description::Description;
 use crate::error::{Result, fault};
 use crate::format::zarr::Store;
-use crate::format::{deflate, npz};
+use crate::format::{Opened, deflate, npz};
 use crate::io::{NewFolder, Region, Replacement, Room, Stream, Target, check_space};
 use crate::plan::Pass;
 use crate::progress::Watch;
@@ -46,7 +46,7 @@ impl Job<'_> {
         Ok(Outcome { arrays, is_of_several: self.is_of_several })
     }
 
-    fn write_through(&self, executor: &dyn Executor, watch: &mut Watch<'_>) -> Result<()> {
+    fn write_through(&mut self, executor: &dyn Executor, watch: &mut Watch<'_>) -> Result<()> {
         let (Form::Zarr(store), Target::File { path, old }) = (&self.form, &self.target) else {
             let format = self.results[0].format();
             return Err(fault!(
@@ -55,7 +55,7 @@ impl Job<'_> {
                  worker to write, not {format}"
             ));
         };
-        let folder = NewFolder::new(path, old.as_deref())?;
+        let folder = store.begin(path, old.as_deref())?;
         let work = (&self.outputs[..], &self.sources[..], self.are_independent);
         delegate::write_chunks(
             executor,
@@ -66,6 +66,7 @@ impl Job<'_> {
         )?;
         store.finish(&folder, (&self.outputs, &self.sources[0]), &self.temp_dir, watch)?;
         self.stamps.check(watch)?;
+        close(&mut self.sources, &mut self.outputs);
         commit_store(folder, self.settings, watch)
     }
 
@@ -86,10 +87,11 @@ impl Job<'_> {
             &mut |number, writer, watch| outputs[number].task_mut().run(writer, temp_dir, watch);
         match (&*form, &self.target, &settings.target) {
             (Form::Zarr(store), Target::File { path, old }, _) => {
-                let folder = NewFolder::new(path, old.as_deref())?;
+                let folder = store.begin(path, old.as_deref())?;
                 store.write_chunks(&folder, outputs, temp_dir, watch)?;
                 store.finish(&folder, (outputs, &self.sources[0]), temp_dir, watch)?;
                 after_reading(outputs, watch)?;
+                close(&mut self.sources, outputs);
                 commit_store(folder, settings, watch)
             }
             (form, Target::File { path, old }, _) => {
@@ -120,6 +122,7 @@ impl Job<'_> {
                     )?;
                 }
                 after_reading(outputs, watch)?;
+                close(&mut self.sources, outputs);
                 new.commit(watch)
             }
             (Form::Flat(header), _, Place::Path(path)) => {
@@ -190,6 +193,14 @@ impl Job<'_> {
                 files.windows(files.len().clamp(1, 2)).try_for_each(check_space)
             },
         )
+    }
+}
+
+/// The target may be a source, and Windows does not always replace a file that is open.
+fn close(sources: &mut Vec<Opened>, outputs: &mut [Output]) {
+    sources.clear();
+    for output in outputs {
+        (output.sources, output.pieces) = Default::default();
     }
 }
 

@@ -1,6 +1,5 @@
 //! A plane of values as a PNG.
 
-use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use png::ColorType;
@@ -12,6 +11,7 @@ use crate::hint::Setting;
 use crate::io::{Replacement, Stream, Target};
 use crate::item_type::{Form, Scalar, Structure};
 use crate::progress::Watch;
+use crate::sys::Status;
 use crate::task::{Reading, Task};
 use crate::text::tuple;
 
@@ -117,11 +117,7 @@ fn save(file: &[u8], source: &Path, target: &Path) -> Result<()> {
         let stream = Stream::for_writing(target, watch)?;
         return stream.write(file, watch).and_then(|()| stream.close());
     };
-    let identity = |file: &std::fs::Metadata| (file.dev(), file.ino());
-    let is_source = old
-        .as_deref()
-        .zip(source.metadata().ok())
-        .is_some_and(|(old, it)| identity(old) == identity(&it));
+    let is_source = old.as_deref().zip(Status::of(source).ok()).is_some_and(|(old, it)| it.is(old));
     ensure!(!is_source, Argument, "the picture would replace the file that it shows");
     let new = Replacement::new(&path, old.as_deref(), true)?;
     new.region.write(0, file)?;

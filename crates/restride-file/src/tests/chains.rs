@@ -4,7 +4,6 @@ use std::cell::RefCell;
 use std::collections::BTreeSet;
 use std::io::{Read, Write};
 use std::ops::ControlFlow;
-use std::os::fd::AsRawFd;
 use std::path::PathBuf;
 
 use proptest::collection::vec;
@@ -45,6 +44,19 @@ enum Kind {
     Npz,
 }
 
+/// On Windows no path leads to a pipe that we hold, so there only the command's tests have pipes.
+const PIPE: Kind = if cfg!(unix) { Kind::Pipe } else { Kind::File };
+
+#[cfg(unix)]
+fn pipe(end: &dyn std::os::fd::AsRawFd) -> PathBuf {
+    format!("/dev/fd/{}", end.as_raw_fd()).into()
+}
+
+#[cfg(windows)]
+fn pipe<End>(_: &End) -> PathBuf {
+    unreachable!("no case has a pipe")
+}
+
 fn cases() -> impl Strategy<Value = Case> {
     let shape = prop_oneof![
         1 => vec(0..4_usize, 0..5),
@@ -54,7 +66,7 @@ fn cases() -> impl Strategy<Value = Case> {
     ];
     let item_size = prop_oneof![6 => 1..5_usize, 2 => 5..41_usize, 1 => 200..500_usize];
     let draws = vec(vec(0..5040_usize, 40), 0..5);
-    let kind = || prop_oneof![4 => Just(Kind::File), 2 => Just(Kind::Pipe), 4 => Just(Kind::Zarr), 1 => Just(Kind::Npz)];
+    let kind = || prop_oneof![4 => Just(Kind::File), 2 => Just(PIPE), 4 => Just(Kind::Zarr), 1 => Just(Kind::Npz)];
     let more =
         ([kind(), kind()], prop_oneof![3 => Just(1), 1 => 2..12_usize], vec(0..5040_usize, 40));
     let max_gap = prop_oneof![Just(0), Just(16), Just(1024)];
@@ -291,7 +303,6 @@ fn check(case: &Case, seen: &mut BTreeSet<String>) {
     };
     let ((source_end, mut feed), (mut drain, target_end)) =
         (std::io::pipe().unwrap(), std::io::pipe().unwrap());
-    let pipe = |end: &dyn AsRawFd| PathBuf::from(format!("/dev/fd/{}", end.as_raw_fd()));
     let target = if case.kinds[1] == Kind::Pipe {
         pipe(&target_end)
     } else {

@@ -5,6 +5,7 @@ use std::ops::ControlFlow;
 use std::path::Path;
 
 use super::{assert_says, items_of, names_in, noise, scratch, with_tiny_budget};
+use crate::sys::Status;
 use crate::{Conversion, Description, ErrorKind, RawFormat, Result};
 
 /// Writes 64 x 64 bytes, as a store of a chunk for each row if the name says so.
@@ -40,13 +41,12 @@ fn a_source_that_changes_leaves_the_old_target() {
     /// The same length, and the old time of modification.
     fn rewritten(file: &Path) {
         let (bytes, time) = (fs::read(file).unwrap(), file.metadata().unwrap().modified().unwrap());
-        let changed =
-            |it: &Path| std::os::unix::fs::MetadataExt::ctime_nsec(&it.metadata().unwrap());
+        let changed = |it: &Path| Status::of(it).unwrap().changed;
         let before = changed(file);
         // The file system's clock may not have moved on yet.
         while changed(file) == before {
             fs::write(file, &bytes).unwrap();
-            fs::File::open(file).unwrap().set_modified(time).unwrap();
+            fs::File::options().write(true).open(file).unwrap().set_modified(time).unwrap();
         }
     }
     type Change = fn(&Path);

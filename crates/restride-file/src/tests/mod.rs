@@ -8,6 +8,7 @@ mod containers;
 mod executor;
 mod faults;
 mod meaning;
+mod names;
 mod nifti;
 mod npy;
 mod plans;

@@ -1,7 +1,6 @@
 //! Arrays and chunks that reach a new store without being decoded, or from memory.
 
 use std::fs;
-use std::os::unix::fs::{MetadataExt, symlink};
 use std::path::Path;
 
 use restride::Order;
@@ -16,6 +15,7 @@ use crate::format::{Array, Data, Notes, Opened, Opener};
 use crate::io::{NewFolder, Region};
 use crate::plan::{Goal, Limits, Rates};
 use crate::progress::Watch;
+use crate::sys::{Identity, Status};
 use crate::task::Task;
 use crate::{Conversion, Description, Format};
 
@@ -45,15 +45,19 @@ fn adopt(array: &NewArray, source: &Array, target: &Path, links: bool) {
     folder.commit(|_| false, watch).unwrap();
 }
 
-fn inode(path: &Path) -> u64 {
-    path.symlink_metadata().unwrap().ino()
+fn inode(path: &Path) -> Identity {
+    Status::of_name(path).unwrap().identity
 }
 
 #[test]
 fn chunks_are_adopted_as_links_or_as_copies() {
     let array = version_3("[6]", "[2]", BYTES, r#", "fill_value": 9"#);
     let folder = store(&[("in/zarr.json", &array), ("in/c/0", &[1, 2]), ("real", &[3, 4])]);
-    symlink("../../real", folder.path().join("in/c/1")).unwrap();
+    #[cfg(unix)]
+    std::os::unix::fs::symlink("../../real", folder.path().join("in/c/1")).unwrap();
+    // There a symbolic link takes a privilege.
+    #[cfg(windows)]
+    fs::hard_link(folder.path().join("real"), folder.path().join("in/c/1")).unwrap();
     let source = array_in(&folder.path().join("in"));
     for links in [false, true] {
         let target = folder.path().join(links.to_string());

@@ -122,7 +122,12 @@ pub(super) fn exception_in(function: &str, error: restride_file::Error) -> PyErr
             // From the number, Python picks the subclass. It prints both the number and the path.
             Some(number) => {
                 let path = error.path().map(|path| path.as_os_str().to_owned());
-                PyOSError::new_err((number, format!("{function}: {text}"), path))
+                let text = format!("{function}: {text}");
+                match cfg!(windows) {
+                    // There the number is no errno, which Python derives from the last argument.
+                    true => PyOSError::new_err((0, text, path, number)),
+                    false => PyOSError::new_err((number, text, path)),
+                }
             }
             None => io::Error::new(cause.kind(), message).into(),
         },

@@ -6,7 +6,7 @@ use restride::Order;
 
 use super::codecs::{self, configured};
 use super::item::{item_text, type_text};
-use super::keys::{is_document, stays_inside};
+use super::keys::is_document;
 use super::marks::{DIMENSIONS, MISSING, missing_text, names_text};
 use super::node::write_node;
 use super::storage::{Index, Storage};
@@ -14,7 +14,7 @@ use crate::codec::{Codec, Method};
 use crate::description::Description;
 use crate::error::{Result, ensure};
 use crate::format::array::Notes;
-use crate::io::NewFolder;
+use crate::io::{NewFolder, leads_down, stays_inside};
 use crate::item_type::{ItemType, Scalar};
 use crate::json::Object;
 use crate::text::quote;
@@ -188,8 +188,9 @@ pub(crate) fn check_names<'a>(
 ) -> Result<()> {
     let (all, groups): (HashSet<_>, Vec<_>) = (arrays.iter().copied().collect(), groups.collect());
     for &name in arrays.iter().chain(groups.iter().filter(|name| !name.is_empty())) {
-        let is_safe = stays_inside(name) && !name.split('/').any(is_document);
+        let is_safe = leads_down(name) && !name.split('/').any(is_document);
         ensure!(is_safe, Format, "{} cannot be a name in a Zarr store", quote(name));
+        ensure!(stays_inside(name), Format, "{} cannot be a folder's name on this system", quote(name));
     }
     match groups.iter().find(|group| all.contains(*group)) {
         Some(name) => {

@@ -9,7 +9,7 @@ use crate::error::{Context, Result, ensure};
 use crate::format::listing::{Listing, Wanted, check_count};
 use crate::format::packed::Packed;
 use crate::format::zip::Zip;
-use crate::io::Region;
+use crate::io::{Region, leads_down, stays_inside};
 use crate::json::Json;
 use crate::text::quote;
 
@@ -36,11 +36,6 @@ pub(super) fn is_document(name: &str) -> bool {
 /// The key or node `name` within the node `folder`.
 pub(super) fn join(folder: &str, name: &str) -> String {
     if folder.is_empty() { name.to_owned() } else { format!("{folder}/{name}") }
-}
-
-/// Whether `name` stays inside the folder that it is joined to.
-pub(super) fn stays_inside(name: &str) -> bool {
-    name.split('/').all(|part| !matches!(part, "" | "." | "..") && !part.contains('\0'))
 }
 
 /// The folder of each node in `zip`, with a slash at its end unless it is the top.
@@ -71,6 +66,11 @@ impl Keys {
             Self::Folder(folder) => folder,
             Self::Zip(zip, _) => &zip.region.path,
         }
+    }
+
+    /// Whether `key` leads to a place of its own within the store.
+    pub(super) fn may_hold(&self, key: &str) -> bool {
+        if matches!(self, Self::Folder(_)) { stays_inside(key) } else { leads_down(key) }
     }
 
     pub(super) fn get(&self, key: &str) -> Result<Option<Packed>> {
@@ -151,7 +151,7 @@ impl Keys {
         match wanted {
             Wanted::One(Some(name)) => {
                 let name = name.trim_matches('/');
-                if measure("") && stays_inside(name) {
+                if measure("") && self.may_hold(name) {
                     measure(name);
                 }
             }
@@ -201,7 +201,7 @@ impl Keys {
             Self::Folder(root) => files(&root.join(node), "", visit),
             Self::Zip(zip, prefix) => {
                 let start = format!("{prefix}{}", join(node, ""));
-                zip.for_each(|entry| match entry.name().strip_prefix(&start) {
+                zip.for_each_current(|entry| match entry.name().strip_prefix(&start) {
                     Some(key) if !key.is_empty() && !key.ends_with('/') => {
                         visit(key, entry.numbers()[1])
                     }

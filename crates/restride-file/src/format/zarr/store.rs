@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::path::Path;
 use std::sync::Arc;
 
-use super::keys::{Keys, NODE_KEYS, is_document, join, stays_inside};
+use super::keys::{Keys, NODE_KEYS, is_document, join};
 use super::marks::{DIMENSIONS, MISSING, names_text};
 use super::metadata::Sharding;
 use super::node::{ATTRIBUTES, Node, write_node};
@@ -142,7 +142,7 @@ impl Store {
 
     /// The node of this name, if it is an array.
     fn array_node(&self, name: &str) -> Result<Option<Node>> {
-        ensure!(stays_inside(name), Format, "this name leads outside the store");
+        ensure!(self.keys.may_hold(name), Format, "this name leads outside the store");
         Ok(Node::read(&self.keys, name)?.filter(|node| node.is_array))
     }
 
@@ -162,7 +162,7 @@ impl Store {
         watch: &mut Watch<'_>,
     ) -> Result<()> {
         let mut put = || {
-            ensure!(stays_inside(from), Format, "this name leads outside the store");
+            ensure!(self.keys.may_hold(from), Format, "this name leads outside the store");
             ensure!(transfer.put(from, to, watch)?, Format, "it has vanished");
             Ok(())
         };
@@ -204,7 +204,7 @@ impl Container for Store {
 
     fn array(&self, name: &str) -> Result<Option<Array>> {
         let name = name.trim_matches('/');
-        ensure!(stays_inside(name), Format, "this name leads outside the store");
+        ensure!(self.keys.may_hold(name), Format, "this name leads outside the store");
         let mut array = self.array_at(name)?;
         array.iter_mut().for_each(|array| array.description.name = Some(name.to_owned()));
         Ok(array)
@@ -271,7 +271,15 @@ impl Container for Store {
             if is_made_anew || nodes.any(|node| arrays.contains(node)) {
                 return Ok(());
             }
-            self.put(&transfer, [key, key], watch)
+            // Under another spelling, it must neither join an array nor pass for a document.
+            let (parent, name) = key.rsplit_once('/').unwrap_or(("", key));
+            folder.claim(parent)?;
+            self.put(&transfer, [key, key], watch)?;
+            let name = name.to_lowercase();
+            match is_document(&name) && folder.has(&join(parent, &name))? {
+                true => Err(folder.clash(key)),
+                false => Ok(()),
+            }
         })
     }
 }

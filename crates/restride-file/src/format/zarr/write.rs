@@ -15,14 +15,14 @@ use super::compose::Design;
 use super::keys::join;
 use super::metadata::{ENTRY_BYTES, Metadata};
 use super::node::write_node;
-use super::transfer::write_from_start;
 use crate::boxes::{Chunks, Grid, Sink, Writer, combinations, copy, shape_of, window};
 use crate::codec::{Codec, Workspace};
 use crate::description::Description;
 use crate::error::{Result, ensure};
-use crate::io::{NewFolder, Region, start_writing_back};
+use crate::io::{NewFolder, Region};
 use crate::json::Json;
 use crate::progress::Watch;
+use crate::sys::start_writing_back;
 
 /// Smaller chunks are left to the last sync, which puts many in one write to the disk.
 const WRITTEN_BACK_BYTES: usize = 128 << 10;
@@ -184,7 +184,7 @@ impl Filling<'_> {
             if self.folder.has(&key)? {
                 let (mut file, mut sum) = (self.folder.open(&key)?, 0);
                 if form.is_first {
-                    self.folder.blame(&key, write_from_start(&file))?;
+                    self.folder.blame(&key, file.rewind())?;
                 }
                 for at in (0..*index_bytes).step_by(INDEX_PIECE_BYTES) {
                     let length = (index_bytes - at).min(INDEX_PIECE_BYTES as u64) as usize;

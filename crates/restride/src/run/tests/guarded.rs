@@ -2,9 +2,12 @@
 
 use std::ops::{Deref, DerefMut};
 
+use region::Protection;
+
 pub struct Guarded {
     mapping: *mut u8,
     mapped: usize,
+    _owner: region::Allocation,
     start: usize,
     len: usize,
 }
@@ -17,8 +20,7 @@ pub enum Place {
 }
 
 pub fn page_size() -> usize {
-    // SAFETY: the call has no conditions.
-    unsafe { libc::sysconf(libc::_SC_PAGESIZE) as usize }
+    region::page::size()
 }
 
 impl Guarded {
@@ -27,13 +29,9 @@ impl Guarded {
         let skipped = if let Place::AfterGuard(skipped) = place { skipped } else { 0 };
         let inner = (skipped + len).next_multiple_of(page);
         let mapped = inner + 2 * page;
-        let (access, kind) =
-            (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_PRIVATE | libc::MAP_ANON);
-        // SAFETY: a new anonymous mapping disturbs nothing.
-        let mapping = unsafe { libc::mmap(std::ptr::null_mut(), mapped, access, kind, -1, 0) };
-        assert_ne!(mapping, libc::MAP_FAILED);
+        let mut owner = region::alloc(mapped, Protection::READ_WRITE).unwrap();
         let start = page + if let Place::AgainstGuard = place { inner - len } else { skipped };
-        let mut buffer = Self { mapping: mapping.cast(), mapped, start, len };
+        let mut buffer = Self { mapping: owner.as_mut_ptr(), mapped, _owner: owner, start, len };
         buffer.copy_from_slice(contents);
         buffer.forbid_page(0);
         buffer.forbid_page(mapped / page - 1);
@@ -45,9 +43,7 @@ impl Guarded {
         let page = page_size();
         assert!(nth * page < self.mapped);
         // SAFETY: the page is part of our own mapping.
-        let status =
-            unsafe { libc::mprotect(self.mapping.add(nth * page).cast(), page, libc::PROT_NONE) };
-        assert_eq!(status, 0);
+        unsafe { region::protect(self.mapping.add(nth * page), page, Protection::NONE) }.unwrap();
     }
 
     /// Whether the bytes between the buffer and its guards are still 0.
@@ -76,12 +72,5 @@ impl DerefMut for Guarded {
     fn deref_mut(&mut self) -> &mut [u8] {
         // SAFETY: the buffer lies within the mapping, which only `self` reaches.
         unsafe { std::slice::from_raw_parts_mut(self.origin(), self.len) }
-    }
-}
-
-impl Drop for Guarded {
-    fn drop(&mut self) {
-        // SAFETY: the mapping is ours, and nothing borrows it any more.
-        unsafe { libc::munmap(self.mapping.cast(), self.mapped) };
     }
 }
