@@ -185,8 +185,10 @@ pub(crate) struct Show {
 
 impl Show {
     pub(crate) fn run(self) -> Result<(), Failure> {
-        let (inspection, slices) =
-            (self.source.inspect(&expand_one(&self.file)?), self.slice.unwrap_or(Vec::new().into()));
+        let (inspection, slices) = (
+            self.source.inspect(&expand_one(&self.file)?),
+            self.slice.unwrap_or(Vec::new().into()),
+        );
         match self.picture {
             Some(target) => inspection.picture(slices, target)?,
             None => print(&inspection.show(slices)?)?,

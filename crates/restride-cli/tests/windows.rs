@@ -63,7 +63,9 @@ const BYTES: &str = "--dtype u1 --shape -1";
 fn a_store_becomes_another_and_takes_its_own_place() {
     let folder = Folder::with(&[("in.raw", "abcdef")]);
     folder.output("convert in.raw a.zarr --dtype u1 --shape 2,3 --chunks 1,2");
-    folder.output(r"convert .\a.zarr\ b.zarr --permute 1,0 --chunks 1,1 --shards 3,1 --compress blosc");
+    folder.output(
+        r"convert .\a.zarr\ b.zarr --permute 1,0 --chunks 1,1 --shards 3,1 --compress blosc",
+    );
     assert_eq!(folder.output("convert b.zarr - --to raw"), b"adbecf");
     folder.output("concatenate a.zarr a.zarr --output A.ZARR --overwrite");
     assert_eq!(folder.output("convert a.zarr - --to raw"), b"abcdefabcdef");

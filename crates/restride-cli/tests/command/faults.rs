@@ -148,7 +148,8 @@ fn a_failure_after_the_renaming_says_what_is_where() {
         let output = fail_at(&mut folder.shell(convert), call, libc::EIO).output().unwrap();
         let old = &folder.new_names()[0];
         assert_failed(&output, 1, &["complete and in place", words, old, "Input/output error"]);
-        let read = |name| folder.output(&format!("restride convert {name} - --to raw --slice :,:3"));
+        let read =
+            |name| folder.output(&format!("restride convert {name} - --to raw --slice :,:3"));
         assert_eq!([read("out.zarr"), read(old)], ["defabc", "abcdef"]);
     }
 }

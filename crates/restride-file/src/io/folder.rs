@@ -149,7 +149,8 @@ impl<'a> NewFolder<'a> {
 
     /// The folder itself is never made again: if it has gone, the work was called off.
     fn make_parents(&self, key: &str) -> io::Result<()> {
-        key.match_indices('/').try_for_each(|(end, _)| ensure_folder(&self.path().join(&key[..end])))
+        key.match_indices('/')
+            .try_for_each(|(end, _)| ensure_folder(&self.path().join(&key[..end])))
     }
 
     /// Makes `key` another name of the file that `old` leads to. Returns false if that fails, as it

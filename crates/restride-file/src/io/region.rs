@@ -86,7 +86,8 @@ impl Region {
             return result.cannot(verb, &self.path);
         }
         use io::ErrorKind::{QuotaExceeded, StorageFull};
-        let is_full = result.as_ref().is_err_and(|it| matches!(it.kind(), StorageFull | QuotaExceeded));
+        let is_full =
+            result.as_ref().is_err_and(|it| matches!(it.kind(), StorageFull | QuotaExceeded));
         let result = result.cannot(&format!("{verb} a temporary file"), &self.path);
         result.map_err(|error| if is_full { elsewhere(error) } else { error })
     }

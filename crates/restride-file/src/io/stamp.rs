@@ -57,8 +57,9 @@ impl Stamp {
                 watch.advance(0)?;
                 let Ok(entry) = entry.map_err(|cause| add(&folder, Err(cause))) else { break };
                 // NFS gives the second kind of name to a file that is deleted while it is open.
-                let is_passing =
-                    |start: &&str| entry.file_name().as_encoded_bytes().starts_with(start.as_bytes());
+                let is_passing = |start: &&str| {
+                    entry.file_name().as_encoded_bytes().starts_with(start.as_bytes())
+                };
                 if [UNFINISHED, ".nfs"].iter().any(is_passing) {
                     continue;
                 }
@@ -66,14 +67,10 @@ impl Stamp {
                     (entry.path(), entry.file_type().is_ok_and(|it| it.is_symlink()));
                 match if is_link { Status::of(&path) } else { Status::of_entry(&entry) } {
                     Ok(found) if found.is_dir() => {
-                        pending
-                            .extend((!is_link || linked.insert(found.identity)).then_some(path));
+                        pending.extend((!is_link || linked.insert(found.identity)).then_some(path));
                     }
                     Ok(file) if is_to_be_replaced => {
-                        add(
-                            &path,
-                            Ok(digest((file.identity, file.length, file.modified))),
-                        );
+                        add(&path, Ok(digest((file.identity, file.length, file.modified))));
                     }
                     found => add(&path, found.map(|file| version(&file))),
                 }

@@ -91,7 +91,8 @@ impl Replacing<'_> {
                 // Under another of its hard links, the old file lives on.
                 let paths =
                     source.path.canonicalize().and_then(|it| Ok((it, self.path.canonicalize()?)));
-                let lives_on = self.old.hard_links > 1 && paths.is_ok_and(|(one, other)| one != other);
+                let lives_on =
+                    self.old.hard_links > 1 && paths.is_ok_and(|(one, other)| one != other);
                 if !lives_on {
                     return Err(anyway(fault!(Format, "replacing this file would lose {unread}")));
                 }
@@ -100,8 +101,7 @@ impl Replacing<'_> {
         if self.overwrites {
             return Ok(());
         }
-        let is_itself =
-            |source: &&Opened| source.file.as_ref().is_some_and(|it| it.is(self.old));
+        let is_itself = |source: &&Opened| source.file.as_ref().is_some_and(|it| it.is(self.old));
         match sources.iter().find(is_itself) {
             // A second run of a command with a wildcard does that.
             Some(_) if sources.len() > 1 => {

@@ -77,7 +77,9 @@ impl Ticket {
         let mut flags = fields.next()?.iter().map(|&flag| flag == b'y');
         let (is_independent, replaces_source, findings) =
             (flags.next()?, flags.next()?, flags.collect());
-        let numbers = fields.map(|it| str::from_utf8(it).ok()?.parse().ok()).collect::<Option<Vec<usize>>>()?;
+        let numbers = fields
+            .map(|it| str::from_utf8(it).ok()?.parse().ok())
+            .collect::<Option<Vec<usize>>>()?;
         let (&[piece, fingerprint, memory, threads, round, pass], ends) =
             numbers.split_first_chunk()?;
         let part = ends.as_chunks().0.iter().map(|&[start, end]| start..end).collect();

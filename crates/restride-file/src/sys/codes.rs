@@ -44,8 +44,9 @@ pub(crate) fn is_unsupported(cause: &io::Error) -> bool {
     let ways = [Errno::NOTSUP, Errno::NOSYS, Errno::INVAL, Errno::from_raw_os_error(524)]
         .map(Errno::raw_os_error);
     #[cfg(windows)]
-    let ways = [win::ERROR_NOT_SUPPORTED, win::ERROR_INVALID_FUNCTION, win::ERROR_INVALID_PARAMETER]
-        .map(|way| way as i32);
+    let ways =
+        [win::ERROR_NOT_SUPPORTED, win::ERROR_INVALID_FUNCTION, win::ERROR_INVALID_PARAMETER]
+            .map(|way| way as i32);
     cause.kind() == io::ErrorKind::Unsupported
         || cause.raw_os_error().is_some_and(|code| ways.contains(&code))
 }

@@ -291,7 +291,8 @@ fn patiently(
 pub(crate) fn has_more(file: &File) -> bool {
     let (mut count, none) = (0, null_mut());
     // SAFETY: the handle is open, and only the count is asked for. What is no open pipe fails.
-    let is_pipe = unsafe { PeekNamedPipe(file.as_raw_handle(), null_mut(), 0, none, &mut count, none) };
+    let is_pipe =
+        unsafe { PeekNamedPipe(file.as_raw_handle(), null_mut(), 0, none, &mut count, none) };
     is_pipe != 0 && count > 0
 }
 

@@ -78,7 +78,8 @@ fn only_the_store_that_is_replaced_shares_its_files() {
     let [years, month] = ["years.zarr", "month.zarr"].map(|it| folder.path().join(it));
     make(&years, [4, 3], 0, |it| it.chunks([2, 3]));
     make(&month, [2, 3], 12, |it| it.chunks([2, 3]));
-    let inode = |store: &Path, key: &str| crate::sys::Status::of(&store.join(key)).unwrap().identity;
+    let inode =
+        |store: &Path, key: &str| crate::sys::Status::of(&store.join(key)).unwrap().identity;
     let before = inode(&years, "c/1/0");
     Conversion::concatenate([&years, &month], &years, 0).overwrite(true).run().unwrap();
     assert_eq!(inode(&years, "c/1/0"), before);

@@ -171,8 +171,8 @@ fn a_lost_folder_of_chunks_never_reads_as_fill() {
         assert_eq!(items_of(folder.path(), |it| it).unwrap(), [0]);
         #[cfg(unix)]
         {
-        std::os::unix::fs::symlink("nowhere", folder.path().join(key)).unwrap();
-        assert_says(items_of(folder.path(), |it| it).unwrap_err(), ErrorKind::Format, &words);
+            std::os::unix::fs::symlink("nowhere", folder.path().join(key)).unwrap();
+            assert_says(items_of(folder.path(), |it| it).unwrap_err(), ErrorKind::Format, &words);
         }
     }
 }
@@ -209,8 +209,8 @@ fn a_damaged_chunk_is_named() {
         fs::remove_file(&key).unwrap();
         #[cfg(unix)]
         {
-        std::os::unix::fs::symlink("nowhere", &key).unwrap();
-        assert_says(items_of(&target, |it| it).unwrap_err(), ErrorKind::Io, &["chunk `c/2`"]);
+            std::os::unix::fs::symlink("nowhere", &key).unwrap();
+            assert_says(items_of(&target, |it| it).unwrap_err(), ErrorKind::Io, &["chunk `c/2`"]);
         }
     }
     let array = version_2("[1000]", "[1000]", r#", "compressor": {"id": "gzip"}"#);

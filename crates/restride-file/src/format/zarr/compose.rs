@@ -190,7 +190,12 @@ pub(crate) fn check_names<'a>(
     for &name in arrays.iter().chain(groups.iter().filter(|name| !name.is_empty())) {
         let is_safe = leads_down(name) && !name.split('/').any(is_document);
         ensure!(is_safe, Format, "{} cannot be a name in a Zarr store", quote(name));
-        ensure!(stays_inside(name), Format, "{} cannot be a folder's name on this system", quote(name));
+        ensure!(
+            stays_inside(name),
+            Format,
+            "{} cannot be a folder's name on this system",
+            quote(name)
+        );
     }
     match groups.iter().find(|group| all.contains(*group)) {
         Some(name) => {
