@@ -325,13 +325,16 @@ fn a_signal_that_the_caller_ignores_stays_ignored() {
 
 #[test]
 fn a_failure_that_only_close_reports_leaves_the_old_target() {
-    // Descriptor 3 is the source, and 4 the target or its folder. So 5 is a chunk's file, or the copy
-    // by which a file that stays open is checked. That is 6 if 5 has failed to close before.
-    for (format, blamed) in [("raw", "out.raw: "), ("zarr", "out.raw/c/0/0: ")] {
+    // With one source, that is descriptor 3, the new folder 4 and a chunk's file 5. Nine sources are
+    // not held open, so the new file is 3, and the copy by which it is checked comes later.
+    for (format, count, descriptors, blamed) in
+        [("zarr", 1, 5..=5, "out.raw/c/0/0: "), ("raw", 9, 4..=999, "out.raw: ")]
+    {
         let folder = with_old_target();
         let mut command = Command::new(crate::RESTRIDE);
-        command.args(["convert", "in.npy", "out.raw", "--overwrite", "--to", format]);
-        fail_on(command.current_dir(&folder.0), (libc::SYS_close, 5..=6), libc::EDQUOT);
+        command.arg("concatenate").args(vec!["in.npy"; count]);
+        command.args(["--output", "out.raw", "--overwrite", "--to", format]);
+        fail_on(command.current_dir(&folder.0), (libc::SYS_close, descriptors), libc::EDQUOT);
         assert_failed(&command.output().unwrap(), 1, &[blamed, "cannot write", "quota"]);
         assert_nothing_lost(&folder);
     }
