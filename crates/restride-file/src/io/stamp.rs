@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io;
 use std::path::Path;
+use std::time::Duration;
 
 use super::names::{UNFINISHED, is_standard};
 use crate::error::Result;
@@ -25,6 +26,19 @@ fn version(file: &Status) -> u64 {
 }
 
 impl Stamp {
+    /// The stamp to which later ones are compared. It sees to it that writes through a memory map
+    /// that is in use already change those too.
+    pub(crate) fn first_of_file(path: &Path) -> Self {
+        /// The system writes a page back within about a minute, and then notices writes again.
+        const SETTLED: Duration = Duration::from_secs(600);
+        let age = |file: &std::fs::Metadata| file.modified().ok()?.elapsed().ok();
+        let is_fresh = |file| age(&file).is_none_or(|it| it < SETTLED) && file.is_file();
+        if !is_standard(path) && path.metadata().is_ok_and(is_fresh) {
+            sys::expose_mapped_writes(path);
+        }
+        Self::of_file(path)
+    }
+
     /// A pipe and a device always have the same stamp.
     pub(crate) fn of_file(path: &Path) -> Self {
         let found = match is_standard(path) {

@@ -54,7 +54,10 @@ impl Stamps {
             // Other programs may be at work on the arrays of a group that are not read.
             let array = settings.array.as_ref().map(|name| path.join(name.trim_matches('/')));
             let path = array.filter(|it| is_store && Store::may_be_in(it)).unwrap_or(path.clone());
-            let stamp = stamp(&path, (is_store, is_target), &ours, watch)?;
+            let stamp = match is_store {
+                true => Stamp::of_tree(&path, &ours, is_target, watch)?,
+                false => Stamp::first_of_file(&path),
+            };
             sources.push(Stamped { path, is_store, is_target, stamp });
         }
         Ok(Self { sources, ours })
@@ -63,22 +66,17 @@ impl Stamps {
     /// Call it once all has been read, and before the target is replaced.
     pub(super) fn check(&self, watch: &mut Watch<'_>) -> Result<()> {
         for Stamped { path, is_store, is_target, stamp: old } in &self.sources {
-            if stamp(path, (*is_store, *is_target), &self.ours, watch)? != *old {
+            let new = match is_store {
+                true => Stamp::of_tree(path, &self.ours, *is_target, watch)?,
+                false => Stamp::of_file(path),
+            };
+            if new != *old {
                 let cause = "it was changed, moved or deleted while it was being read";
                 return Err(Error::io(io::ErrorKind::InvalidData, cause.to_owned()).in_file(path));
             }
         }
         Ok(())
     }
-}
-
-fn stamp(
-    path: &Path,
-    (is_store, is_target): (bool, bool),
-    ours: &[Identity],
-    watch: &mut Watch<'_>,
-) -> Result<Stamp> {
-    if is_store { Stamp::of_tree(path, ours, is_target, watch) } else { Ok(Stamp::of_file(path)) }
 }
 
 /// A target that may be a source too, such as a memory map of it. It is written only once all has

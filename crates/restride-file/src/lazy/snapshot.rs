@@ -36,7 +36,8 @@ impl Snapshot {
         let (mut pending, mut seen) = (vec![root.to_owned()], HashSet::new());
         while let Some(path) = pending.pop() {
             if !path.is_dir() {
-                self.stamps.insert(key(&path), Stamp::of_file(&path));
+                let stamp = if path == root { Stamp::first_of_file } else { Stamp::of_file };
+                self.stamps.insert(key(&path), stamp(&path));
             } else if path.canonicalize().is_ok_and(|real| seen.insert(real)) {
                 // What cannot be listed cannot be read either, which is an error when it is needed.
                 pending.extend(path.read_dir().into_iter().flatten().flatten().map(|it| it.path()));

@@ -20,6 +20,27 @@ pub(crate) fn create_nameless(folder: &Path, options: &OpenOptions) -> Option<(F
     path.exists().then_some((file, path))
 }
 
+/// Has the next write through any memory map of this regular file change its time.
+///
+/// Only the first write to a clean page does that, so the pages are written back. That is slow for
+/// a new file, and is spared where a lease shows that nobody has the file open for writing.
+pub(crate) fn expose_mapped_writes(path: &Path) {
+    /// The crate libc lacks it.
+    const F_SETSIG: libc::c_int = 10;
+    let Ok(file) = open_at_once(path, File::options().read(true), &mut || false) else { return };
+    // SAFETY: the descriptor is open, and these commands take only a number.
+    let set =
+        |command, value: libc::c_int| unsafe { libc::fcntl(file.as_raw_fd(), command, value) == 0 };
+    // A writer that comes during the lease sends us a signal. This one is ignored by default.
+    if set(F_SETSIG, libc::SIGURG) && set(libc::F_SETLEASE, libc::F_RDLCK) {
+        // Closing would not end it if another thread has forked meanwhile.
+        set(libc::F_SETLEASE, libc::F_UNLCK);
+    } else {
+        // The items are read from the cache, so they are the same if this fails.
+        let _ = file.sync_data();
+    }
+}
+
 /// Only advice, as are the next two calls. If it is not taken, nothing is lost.
 pub(crate) fn prefer_huge_pages(mapping: &memmap2::MmapMut) {
     let _ = mapping.advise(memmap2::Advice::HugePage);

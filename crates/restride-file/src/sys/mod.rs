@@ -23,7 +23,8 @@ mod without;
 pub(crate) use codes::{Code, is_unsupported, unless_unsupported};
 #[cfg(target_os = "linux")]
 pub(crate) use linux::{
-    FileSystem, create_nameless, prefer_huge_pages, prefetch, reserve, start_writing_back,
+    FileSystem, create_nameless, expose_mapped_writes, prefer_huge_pages, prefetch, reserve,
+    start_writing_back,
 };
 pub(crate) use status::{Identity, Kind, Status};
 #[cfg(unix)]

@@ -1,4 +1,5 @@
-//! Doing without the calls that only Linux has. Only speed and tidiness depend on them.
+//! Doing without the calls that only Linux has. Speed and tidiness depend on them, and so does
+//! noticing a write to a source through a memory map.
 
 use std::fs::{File, OpenOptions};
 use std::io;
@@ -7,6 +8,8 @@ use std::path::{Path, PathBuf};
 pub(crate) fn create_nameless(_: &Path, _: &OpenOptions) -> Option<(File, PathBuf)> {
     None
 }
+
+pub(crate) fn expose_mapped_writes(_: &Path) {}
 
 pub(crate) fn prefer_huge_pages(_: &memmap2::MmapMut) {}
 

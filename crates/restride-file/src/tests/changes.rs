@@ -76,6 +76,25 @@ fn a_source_that_changes_leaves_the_old_target() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
+#[allow(unsafe_code)]
+fn a_write_through_a_memory_map_that_was_in_use_already_is_a_change() {
+    // Beside this program there is a disk. A file system in memory keeps no time for such a write.
+    let folder = tempfile::tempdir_in(std::env::current_exe().unwrap().parent().unwrap()).unwrap();
+    let (source, target) = (folder.path().join("in.npy"), folder.path().join("out.npy"));
+    make(&source);
+    let file = fs::File::options().read(true).write(true).open(&source).unwrap();
+    // SAFETY: only this test knows the file, and it keeps its length.
+    let mut mapped = unsafe { memmap2::MmapMut::map_mut(&file) }.unwrap();
+    mapped[1000] ^= 1;
+    // The file system's clock must move on.
+    std::thread::sleep(std::time::Duration::from_millis(20));
+    let error = run_through(Conversion::new(&source, &target), || mapped[1000] ^= 1).unwrap_err();
+    assert!(error.message().contains("was changed") && !target.exists(), "{error}");
+    Conversion::new(&source, &target).run().unwrap();
+}
+
+#[test]
 fn a_target_within_its_source_is_no_change_to_that() {
     let folder = scratch();
     let (source, target) = (folder.path().join("in.zarr"), folder.path().join("in.zarr/copy.zarr"));
