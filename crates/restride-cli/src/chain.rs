@@ -306,14 +306,26 @@ impl FromArgMatches for Chain {
     fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
         let mut steps: BTreeMap<usize, Vec<Step>> =
             FLAGS.iter().flat_map(|flag| with_places(matches, flag.name)).collect();
+        // A glob between two operations starts a rule, which is known by the operation before it.
+        let places = Vec::from_iter(steps.keys().copied());
+        let globs = Vec::from_iter(matches.indices_of("each").into_iter().flatten());
+        let rule_of = |place: usize| {
+            let glob = globs.iter().rfind(|&glob| *glob < place && places.last() > Some(glob))?;
+            places.iter().rfind(|&step| step < glob)
+        };
         for flag in &DETAILS {
             for (place, detail) in with_places::<Detail>(matches, flag.name) {
-                // The nearest owner before it, or else the first after it.
+                // The nearest owner before it in its rule, or else the first after it.
                 let owners = matches.indices_of(flag.owner).into_iter().flatten();
+                let owners = owners.filter(|&owner| rule_of(owner) == rule_of(place));
                 let owner = owners.reduce(|kept, next| if next < place { next } else { kept });
-                let step = owner
-                    .and_then(|owner| steps.get_mut(&owner)?.first_mut())
-                    .expect("it requires its owner");
+                let step = owner.and_then(|owner| steps.get_mut(&owner)?.first_mut()).ok_or_else(
+                    || {
+                        let cause =
+                            format!("--{} needs --{} after the same --each", flag.name, flag.owner);
+                        clap::Error::raw(ValueValidation, cause)
+                    },
+                )?;
                 detail.add_to(step).map_err(|error| clap::Error::raw(ValueValidation, error))?;
             }
         }

@@ -50,12 +50,12 @@ Examples:
 #[derive(Args)]
 #[command(after_help = EXAMPLES)]
 pub(crate) struct Convert {
-    /// A .npy, .npz, safetensors, netCDF, HDF5, TIFF, NIfTI or raw file, a Zarr store, or - for
-    /// standard input
+    /// A .npy, .npz, safetensors, netCDF, HDF5, TIFF, NIfTI or raw file, a Zarr store, a checkpoint's
+    /// folder or index, or - for standard input
     #[arg(value_name = "IN")]
     source: PathBuf,
 
-    /// The file or store to create or replace, or - for standard output
+    /// The file or folder to create or replace, or - for standard output
     #[arg(value_name = "OUT")]
     target: PathBuf,
 
@@ -70,7 +70,7 @@ pub(crate) struct Join {
     #[arg(value_name = "IN", required = true)]
     sources: Vec<PathBuf>,
 
-    /// The file or store to create or replace, or - for standard output
+    /// The file or folder to create or replace, or - for standard output
     #[arg(short, long, value_name = "OUT")]
     output: PathBuf,
 
@@ -95,7 +95,7 @@ struct Options {
     order: Option<Order>,
 
     /// The format of OUT [default: by its extension, or else as IN]
-    #[arg(long, value_name = "npy|raw|npz|safetensors|zarr|nifti")]
+    #[arg(long, value_name = "npy|raw|npz|safetensors|checkpoint|zarr|nifti")]
     to: Option<Format>,
 
     /// The shape of a Zarr chunk: -1,32,32 or time=-1,lat=32. -1 is a whole axis [default: as IN, or about 4 MiB]
@@ -105,6 +105,11 @@ struct Options {
     /// The shape of a Zarr shard, which holds a box of chunks in one file
     #[arg(long, value_name = "SIZES", allow_hyphen_values = true, value_parser = sizes)]
     shards: Option<PerAxis<isize>>,
+
+    /// Write a checkpoint whose files each hold at most so many bytes of tensors, such as 2G
+    /// [default: the shards of IN]
+    #[arg(long, value_name = "BYTES", allow_hyphen_values = true, value_parser = parse::bytes)]
+    max_shard_size: Option<u64>,
 
     /// zstd, blosc or gzip, each with :LEVEL if you like, or none [default: a Zarr
     /// source's codecs, or else zstd for Zarr]
@@ -123,7 +128,7 @@ struct Options {
     #[arg(long)]
     pyramid: bool,
 
-    /// Replace a Zarr store, an input of a join, or a file that holds more than the result
+    /// Replace a Zarr store, a checkpoint, an input of a join, or a file that holds more than the result
     #[arg(long)]
     overwrite: bool,
 
@@ -226,6 +231,7 @@ impl Options {
         it = self.to.into_iter().fold(it, Conversion::format);
         it = self.chunks.clone().into_iter().fold(it, Conversion::chunks);
         it = self.shards.clone().into_iter().fold(it, Conversion::shards);
+        it = self.max_shard_size.into_iter().fold(it, Conversion::max_shard_size);
         it = self.compress.into_iter().fold(it, Conversion::compress);
         it = self.zarr_version.into_iter().fold(it, Conversion::zarr_version);
         it = self.threads.map(NonZeroUsize::get).into_iter().fold(it, Conversion::threads);

@@ -21,8 +21,8 @@ Examples:
   restride info image.npy --json
   restride info frames.raw --dtype uint16 --shape -1,48,64")]
 pub(crate) struct Info {
-    /// A .npy, .npz, safetensors, netCDF, HDF5, TIFF, NIfTI or raw file, a Zarr store, or - for
-    /// standard input
+    /// A .npy, .npz, safetensors, netCDF, HDF5, TIFF, NIfTI or raw file, a Zarr store, a checkpoint's
+    /// folder or index, or - for standard input
     file: PathBuf,
 
     /// Print one JSON object
@@ -166,8 +166,8 @@ Examples:
   restride show image.npy --picture image.png
   restride show frames.raw --dtype uint16 --shape -1,48,64 --slice -1")]
 pub(crate) struct Show {
-    /// A .npy, .npz, safetensors, netCDF, HDF5, TIFF, NIfTI or raw file, a Zarr store, or - for
-    /// standard input
+    /// A .npy, .npz, safetensors, netCDF, HDF5, TIFF, NIfTI or raw file, a Zarr store, a checkpoint's
+    /// folder or index, or - for standard input
     file: PathBuf,
 
     /// The part to print, as a Python subscript: '10:20,::2,3' or time=0,lat=::2

@@ -22,8 +22,8 @@ fn place(path: impl AsRef<Path>) -> Place {
 
 /// The rearrangement of one file into another, or into itself, within a memory budget.
 ///
-/// A target that is a file or a Zarr store is replaced whole once the result is on the disk, or else is left as it
-/// was. A pipe or a device is written to. The path `-` is standard input or output.
+/// A target that is a file, a Zarr store or a checkpoint is replaced whole once the result is on the disk,
+/// or else is left as it was. A pipe or a device is written to. The path `-` is standard input or output.
 ///
 /// ```
 /// use restride::Order;
@@ -246,6 +246,24 @@ impl Conversion {
         self.with(|it| it.shards = Some(shape.into()))
     }
 
+    /// Makes the target a checkpoint whose shards each hold at most so many bytes of tensors, or one
+    /// larger tensor. Without this, a checkpoint keeps its sharding.
+    ///
+    /// ```
+    /// # use restride_file::{Conversion, RawFormat};
+    /// # let folder = tempfile::tempdir()?;
+    /// # let (source, target) = (folder.path().join("in.raw"), folder.path().join("out"));
+    /// # std::fs::write(&source, [1, 2, 3, 4, 5, 6])?;
+    /// # let two_by_three = RawFormat::new("uint8".parse()?, [2, 3]);
+    /// # let conversion = Conversion::new(&source, &target).raw(two_by_three);
+    /// conversion.max_shard_size(2 << 30).run()?;
+    /// assert!(target.join("model.safetensors").exists());
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn max_shard_size(self, bytes: u64) -> Self {
+        self.with(|it| it.max_shard_size = Some(bytes))
+    }
+
     /// How the target is compressed. Without this, Zarr has the codecs of a Zarr source or else
     /// zstd, and `.npz` has nothing.
     ///
@@ -292,7 +310,7 @@ impl Conversion {
         self.with(|it| it.makes_pyramid = makes_pyramid)
     }
 
-    /// Whether to replace a Zarr store, or a file that would lose something by it: other arrays, or
+    /// Whether to replace a Zarr store, a checkpoint, or a file that would lose something by it: other arrays, or
     /// a header or trailer that the conversion skips. It also lets a join replace one of its sources.
     ///
     /// ```

@@ -303,6 +303,13 @@ impl Description {
         &self.warnings
     }
 
+    /// The same, for items of so many `bits` that lie end to end. They must fill their last byte.
+    pub(crate) fn packed(mut self, bits: u64) -> Option<Self> {
+        let all = self.data_bytes.checked_mul(bits).filter(|all| all % 8 == 0)?;
+        self.data_bytes = all / 8;
+        Some(self)
+    }
+
     pub(crate) fn layout(&self) -> &Layout {
         &self.layout
     }

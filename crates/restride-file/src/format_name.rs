@@ -9,7 +9,7 @@ use crate::hint::Setting;
 use crate::text::quote;
 
 /// How an array is stored. It parses from `npy`, `raw`, `npz`, `safetensors`, `zarr`, `nifti`,
-/// `netcdf`, `hdf5` or `tiff`, and prints so.
+/// `netcdf`, `hdf5`, `tiff` or `checkpoint`, and prints so.
 ///
 /// ```
 /// assert_eq!("NPY".parse::<restride_file::Format>()?.to_string(), "npy");
@@ -36,9 +36,11 @@ pub enum Format {
     Hdf5,
     /// TIFF or BigTIFF, with what ImageJ, OME-TIFF and GeoTIFF add. It is only read.
     Tiff,
+    /// A folder with a model's weights in safetensors files, their index, and its other files.
+    Checkpoint,
 }
 
-const NAMES: [(Format, &str); 9] = [
+const NAMES: [(Format, &str); 10] = [
     (Format::Npy, "npy"),
     (Format::Raw, "raw"),
     (Format::Npz, "npz"),
@@ -48,10 +50,11 @@ const NAMES: [(Format, &str); 9] = [
     (Format::Netcdf, "netcdf"),
     (Format::Hdf5, "hdf5"),
     (Format::Tiff, "tiff"),
+    (Format::Checkpoint, "checkpoint"),
 ];
 
 /// The formats that can be written.
-pub(crate) const WRITTEN: &str = "zarr, npz, safetensors, nifti, npy or raw";
+pub(crate) const WRITTEN: &str = "zarr, npz, safetensors, checkpoint, nifti, npy or raw";
 
 /// Whoever meets a file of one of these names expects a format that we do not write.
 const OTHER_EXTENSIONS: &str = "7z arrow avi avif bmp bz2 cdf ckpt csv dcm exr feather fit fits flac \
@@ -88,7 +91,12 @@ impl Format {
 
     /// Whether its arrays have names.
     pub(crate) fn holds_several(self) -> bool {
-        matches!(self, Self::Npz | Self::Safetensors | Self::Zarr)
+        matches!(self, Self::Npz | Self::Safetensors | Self::Checkpoint | Self::Zarr)
+    }
+
+    /// The format of each file that has its arrays.
+    pub(crate) fn of_files(self) -> Self {
+        if self == Self::Checkpoint { Self::Safetensors } else { self }
     }
 }
 

@@ -185,6 +185,9 @@ impl Inspection {
     pub fn arrays(&self) -> Result<Vec<Listed>> {
         self.with_dataset(false, false, |dataset, planning| {
             let mut measured = |number: usize| {
+                if let Some(verbatim) = &dataset.variables[number].notes.verbatim {
+                    return Ok(verbatim.description.clone());
+                }
                 let mut description = Self::described(&dataset, number, planning)?;
                 let array = &dataset.variables[number].task()?.sources[0];
                 match &array.data {

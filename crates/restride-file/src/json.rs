@@ -177,7 +177,7 @@ impl Object {
 }
 
 /// Where `part` lies in the text that it was taken from.
-fn span(whole: &[u8], part: Json<'_>) -> Range<usize> {
+pub(crate) fn span(whole: &[u8], part: Json<'_>) -> Range<usize> {
     let start = part.0.as_ptr().addr() - whole.as_ptr().addr();
     start..start + part.0.len()
 }

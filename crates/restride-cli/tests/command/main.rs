@@ -3,6 +3,7 @@
 #![cfg(unix)]
 
 mod arguments;
+mod checkpoints;
 #[cfg(target_os = "linux")]
 mod faults;
 mod inspect;

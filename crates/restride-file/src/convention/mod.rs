@@ -7,6 +7,7 @@
 mod attributes;
 mod cf;
 mod cf_links;
+pub(crate) mod checkpoint;
 mod nczarr;
 mod nifti;
 mod ome;

@@ -300,7 +300,7 @@ impl Applying<'_, '_, '_> {
         let test = |variable: &Variable, test: &dyn Fn(&ItemType) -> bool| {
             variable.task.as_ref().map_or(true, |task| test(&task.item_type))
         };
-        let filters: [&dyn Fn(&Variable) -> bool; 4] = [
+        let filters: [&dyn Fn(&Variable) -> bool; 5] = [
             &|it| !it.is_label(),
             &|it| {
                 test(it, &|own| {
@@ -313,6 +313,11 @@ impl Applying<'_, '_, '_> {
                 let is_seen_as_float =
                     it.meaning.packing.is_some() || is_scaled && it.has_markers();
                 !is_float(to) || is_seen_as_float || test(it, &is_float)
+            },
+            // Some floats have no conversion, such as the scales of a quantised model.
+            &|it| {
+                it.notes.verbatim.is_none()
+                    && test(it, &|own| own.number().is_some() || own.swaps(to).is_some())
             },
         ];
         let mut converted = vec![false; self.dataset.variables.len()];

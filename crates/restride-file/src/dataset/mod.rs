@@ -50,6 +50,7 @@ pub(crate) use join::{Inputs, Joining};
 pub(crate) use model::{Dataset, Dimension, base_name, group_of, scopes, within};
 pub(crate) use open::IMAGE;
 pub(crate) use planning::Planning;
+pub(crate) use rename::renamed;
 pub(crate) use spacing::{IndexMap, Spacing};
 pub(crate) use strand::Strand;
 pub(crate) use variable::{Fate, Level, Meaning, Packing, Position, Variable};

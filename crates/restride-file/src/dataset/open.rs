@@ -58,6 +58,11 @@ impl Loose {
             }
             Err(error) => error,
         };
+        if let Some(verbatim) = source.container().and_then(|it| it.verbatim(name)) {
+            let shape = verbatim.description.shape().to_vec();
+            let notes = Notes { verbatim: Some(verbatim.into()), ..Notes::default() };
+            return Ok(vec![Self::with(Variable::new(name.to_owned(), Err(error), notes), shape)]);
+        }
         let outline = source.container().and_then(|container| container.outline(name).ok()?);
         let (shape, dimension_names, attributes) =
             outline.map(|it| (it.shape, it.dimension_names, it.attributes)).unwrap_or_default();

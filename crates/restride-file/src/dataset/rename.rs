@@ -24,6 +24,20 @@ fn substituted(name: &str, old: &str, new: &str) -> Option<String> {
     rest.is_empty().then_some(result)
 }
 
+/// What the first of the `pairs` that fits makes of `name`.
+pub(crate) fn renamed(name: &str, pairs: &[(String, String)]) -> Option<String> {
+    pairs.iter().find_map(|(old, new)| substituted(name, old, new))
+}
+
+/// What a pair of names has done.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Effect {
+    Unmatched,
+    /// All that it matches has another name from an earlier pair.
+    TooLate,
+    Applied,
+}
+
 impl Dataset {
     /// The first pair whose old name fits applies. An index and its dimension share their name.
     pub(crate) fn rename(&mut self, pairs: &[(String, String)], insists: bool) -> Result<()> {
@@ -32,11 +46,18 @@ impl Dataset {
             let (from, to) = (quote(old), quote(new));
             ensure!(!new.is_empty(), Argument, "the new name of {from} is empty");
             ensure!(uses <= stars, Argument, "{to} has more wildcards than {from}");
+            let effect = self.rename_one(old, new);
             ensure!(
-                self.rename_one(old, new) || !insists,
+                effect != Effect::Unmatched || !insists,
                 Format,
                 "{}",
                 self.has_nothing_like(old)
+            );
+            ensure!(
+                effect != Effect::TooLate || !insists,
+                Argument,
+                "rename: all that {from} matches has been renamed by an earlier pair, and only the \
+                 first that fits applies"
             );
         }
         for variable in &mut self.variables {
@@ -61,11 +82,13 @@ impl Dataset {
         self.check_names()
     }
 
-    /// Whether anything has the `old` name.
-    fn rename_one(&mut self, old: &str, new: &str) -> bool {
-        let mut is_used = false;
+    fn rename_one(&mut self, old: &str, new: &str) -> Effect {
+        let mut effect = Effect::Unmatched;
         let mut give = |slot: &mut Option<String>, name: Option<String>| {
-            is_used |= name.is_some();
+            if name.is_some() {
+                let is_taken = slot.is_some() && *slot != name;
+                effect = effect.max(if is_taken { Effect::TooLate } else { Effect::Applied });
+            }
             *slot = slot.take().or(name);
         };
         let moves_group = self.groups.contains_key(old) && !old.is_empty();
@@ -81,7 +104,7 @@ impl Dataset {
         for dimension in self.dimensions.iter_mut().filter(|it| it.name.as_deref() == Some(old)) {
             give(&mut dimension.new_name, Some(base_name(new).to_owned()));
         }
-        is_used
+        effect
     }
 
     fn has_nothing_like(&self, name: &str) -> String {

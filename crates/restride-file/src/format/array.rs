@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
 use restride::internal::AxisNeed;
-use restride::{Layout, Operation};
+use restride::{Layout, Operation, Order};
 
 use super::packed::Packed;
 use super::pipe::{Pipe, locked};
@@ -76,6 +76,25 @@ pub(crate) struct Notes {
     pub(crate) is_text_of_any_length: bool,
     /// Whether its numbers name things, as those of a palette do.
     pub(crate) is_categorical: bool,
+    /// What can be carried over, if its items cannot be read.
+    pub(crate) verbatim: Option<Arc<Verbatim>>,
+}
+
+/// A tensor whose items share their bytes. No operation applies to it.
+pub(crate) struct Verbatim {
+    pub(crate) description: Description,
+    pub(super) region: Region,
+}
+
+impl Verbatim {
+    /// Its bytes, as an array of one axis.
+    pub(crate) fn bytes(&self) -> Result<Array> {
+        let (whole, byte) = (&self.description, "uint8".parse()?);
+        let shape = [whole.data_bytes() as usize];
+        let mut bytes = Description::new(whole.format(), byte, &shape, Order::C, whole.offset())?;
+        bytes.name.clone_from(&whole.name);
+        Ok(Array::new(bytes, Data::Flat(self.region.clone())))
+    }
 }
 
 impl Notes {
@@ -113,6 +132,11 @@ pub(crate) trait Container: Send + Sync {
             dimension_names: notes.dimension_names,
             attributes: notes.attributes,
         }))
+    }
+
+    /// An array that cannot be read, if it can be carried over to a safetensors file.
+    fn verbatim(&self, _name: &str) -> Option<Verbatim> {
+        None
     }
 
     /// The name of each group, with its attributes as a JSON object. The root's name is empty.

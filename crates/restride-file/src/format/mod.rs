@@ -2,6 +2,7 @@
 
 mod array;
 mod attributes;
+pub(crate) mod checkpoint;
 mod chunked;
 pub(crate) mod collection;
 pub(crate) mod deflate;

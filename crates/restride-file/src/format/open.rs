@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::array::{Array, Container, Contents, Data};
+use super::checkpoint::{self, Checkpoint};
 use super::hdf5::{self, Hdf5};
 use super::listing::{Listing, Wanted};
 use super::netcdf::{self, Netcdf};
@@ -95,6 +96,8 @@ pub(crate) struct Opened {
     pub(crate) file: Option<Status>,
     /// What the file holds beside its arrays.
     pub(crate) unread: Option<String>,
+    /// What it has beside its tensors, if it is a checkpoint.
+    pub(crate) checkpoint: Option<Arc<Checkpoint>>,
 }
 
 impl<'a> Opener<'a> {
@@ -143,13 +146,25 @@ impl Opener<'_> {
     fn recognise(self, mut stream: Stream, watch: &mut Watch<'_>) -> Result<Opened> {
         let path = stream.path.clone();
         let file = Status::of_open(&stream.file).cannot("read", &path)?;
+        let is_index = file.is_file() && checkpoint::is_index(&path);
+        if self.raw.is_none()
+            && (is_index || file.is_dir() && !Store::may_be_in(&path))
+            && let Some(tensors) = checkpoint::open(&path, &|it| self.pay(|| Ok(it)), watch)?
+        {
+            let checkpoint = Some(tensors.checkpoint.clone());
+            // It is the folder that a target would replace.
+            let file = Status::of(&tensors.checkpoint.folder).ok();
+            let opened = Opened::new(&path, Format::Checkpoint, Contents::Named(Arc::new(tensors)));
+            return Ok(Opened { file, checkpoint, ..opened });
+        }
         if file.is_dir() {
             ensure!(self.raw.is_none(), Format, "this is a directory, which cannot be raw data");
             let store = self.open_store(Keys::Folder(path.as_path().into()))?;
             let none = || {
                 fault!(
                     Format,
-                    "this directory is no Zarr store: it has no zarr.json, .zarray or .zgroup"
+                    "this directory is no Zarr store or checkpoint: it has no zarr.json, .zarray, \
+                     .zgroup or .safetensors file"
                 )
             };
             let opened = Opened::new(&path, Format::Zarr, store.ok_or_else(none)?.contents()?);
@@ -373,6 +388,7 @@ impl Opener<'_> {
 /// Refuses a file whose first bytes are those of no format that we read.
 fn check_known(first: &[u8]) -> Result<()> {
     ensure!(!first.is_empty(), Format, "it is empty: there is no data at all");
+    safetensors::check_is_no_pointer(first)?;
     let is_known = [npy::MAGIC, zip::MEMBER, zip::END, GZIP].iter().any(|it| first.starts_with(it))
         || first.starts_with(hdf5::MAGIC)
         || netcdf::is_start(first)
@@ -392,7 +408,7 @@ fn blame(error: Error, path: &Path) -> Error {
 
 impl Opened {
     pub(super) fn new(path: &Path, format: Format, contents: Contents) -> Self {
-        Self { path: path.to_owned(), format, contents, file: None, unread: None }
+        Self { path: path.to_owned(), format, contents, file: None, unread: None, checkpoint: None }
     }
 
     pub(crate) fn of_one(path: &Path, array: Array) -> Self {
@@ -411,7 +427,8 @@ impl Opened {
             Contents::Nameless(_) => Contents::Nameless(Vec::new()),
         };
         let (file, unread) = (self.file.clone(), self.unread.clone());
-        Self { file, unread, ..Self::new(&self.path, self.format, contents) }
+        let checkpoint = self.checkpoint.clone();
+        Self { file, unread, checkpoint, ..Self::new(&self.path, self.format, contents) }
     }
 
     pub(crate) fn container(&self) -> Option<&dyn Container> {
@@ -460,7 +477,11 @@ impl Opened {
     /// As [`names`](Self::names), but it is an error if there are none.
     pub(crate) fn some_names(&self) -> Result<Vec<String>> {
         let (names, format) = (self.names()?, self.format);
-        let noun = if format == Format::Zarr { "group" } else { "file" };
+        let noun = match format {
+            Format::Zarr => "group",
+            Format::Checkpoint => "folder",
+            _ => "file",
+        };
         let none = fault!(Format, "this is a valid {format} {noun}, but it holds no arrays");
         if names.is_empty() { Err(none.in_file(&self.path)) } else { Ok(names) }
     }

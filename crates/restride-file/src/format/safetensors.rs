@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use restride::Order;
 
-use super::array::{Array, Container, Data};
+use super::array::{Array, Container, Data, Verbatim};
 use super::listing::{Listing, check_count};
 use crate::description::Description;
 use crate::error::{Result, ensure, fault};
@@ -43,6 +43,10 @@ const TYPES: [(&str, &str); 19] = [
     ("F8_E8M0", "float8_e8m0fnu"),
 ];
 
+/// The same for types whose items share their bytes, with the bits of each.
+const PACKED_TYPES: [(&str, &str, u64); 3] =
+    [("F4", "float4_e2m1fn", 4), ("F6_E2M3", "float6_e2m3fn", 6), ("F6_E3M2", "float6_e3m2fn", 6)];
+
 pub(super) struct Safetensors {
     region: Region,
     data_start: u64,
@@ -57,6 +61,10 @@ struct Tensor {
 }
 
 impl Tensor {
+    fn is_packed(&self) -> bool {
+        PACKED_TYPES.iter().any(|known| known.0 == self.dtype)
+    }
+
     fn parse(entry: Json<'_>) -> Result<Self> {
         let offsets = entry.require("data_offsets")?;
         let bytes = match offsets.items()?.take(3).map(Json::integer).collect::<Result<Vec<_>>>()?[..]
@@ -77,6 +85,21 @@ pub(super) fn is_start(first: &[u8]) -> bool {
     matches!(first, [_, _, _, _, 0, 0, 0, 0, b'{' | b' ' | b'\n' | b'\r' | b'\t', ..])
 }
 
+/// Refuses what Git leaves in place of a large file that it has not fetched.
+pub(super) fn check_is_no_pointer(first: &[u8]) -> Result<()> {
+    ensure!(
+        !first.starts_with(b"version https://git-lfs"),
+        Format,
+        "this is only a pointer of Git LFS: `git lfs pull` fetches the file"
+    );
+    Ok(())
+}
+
+/// The number of items in a tensor of this shape, or more than any file has.
+pub(crate) fn items_in(shape: &[usize]) -> u128 {
+    shape.iter().fold(1, |count: u64, &size| count.saturating_mul(size as u64)).into()
+}
+
 /// Measures the header, a piece at a time.
 pub(super) fn listing(region: &Region, length: u64) -> Result<Listing> {
     const PIECE_BYTES: usize = 64 << 10;
@@ -95,7 +118,7 @@ fn stated_header_bytes(region: &Region, length: u64) -> Result<u64> {
     let mut stated = [0; 8];
     region.read(0, &mut stated)?;
     let header_bytes = u64::from_le_bytes(stated);
-    check_header_length(header_bytes as usize)?;
+    check_text_length("a header", header_bytes)?;
     let data_start = 8 + header_bytes;
     ensure!(
         data_start <= length,
@@ -135,6 +158,38 @@ impl Safetensors {
         Ok(())
     }
 
+    pub(super) fn metadata(&self) -> Option<String> {
+        self.metadata.clone()
+    }
+
+    /// Our name for the type of each tensor that can be read.
+    pub(super) fn types(&self) -> impl Iterator<Item = &'static str> {
+        let known =
+            self.tensors.values().flat_map(|it| TYPES.iter().find(|known| known.0 == it.dtype));
+        known.map(|known| known.1.trim_start_matches('<'))
+    }
+
+    pub(super) fn items(&self) -> u128 {
+        self.tensors.values().map(|it| items_in(&it.shape)).sum()
+    }
+
+    /// The tensor, if its items are to be had by themselves or else all together.
+    fn describe(&self, Tensor { dtype, shape, bytes }: &Tensor) -> Result<Description> {
+        let whole = TYPES.iter().find(|known| known.0 == dtype).map(|known| (known.1, None));
+        let packed = || PACKED_TYPES.iter().find(|it| it.0 == dtype).map(|it| (it.1, Some(it.2)));
+        let unknown = || fault!(ItemType, "the item type {} is not supported", quote(dtype));
+        let (name, bits) = whole.or_else(packed).ok_or_else(unknown)?;
+        let offset = self.data_start + bytes.start;
+        let mut array =
+            Description::new(Format::Safetensors, name.parse()?, shape, Order::C, offset)?;
+        if let Some(bits) = bits {
+            array = array.packed(bits).ok_or_else(|| fault!(Format, "it ends within a byte"))?;
+        }
+        let (needed, found) = (array.data_bytes(), bytes.end - bytes.start);
+        ensure!(needed == found, Format, "its shape needs {needed} bytes, but it has {found}");
+        Ok(array)
+    }
+
     fn in_order(&self) -> Vec<(&String, &Tensor)> {
         let mut tensors: Vec<_> = self.tensors.iter().collect();
         tensors.sort_by_key(|(_, tensor)| (tensor.bytes.start, tensor.bytes.end));
@@ -171,15 +226,24 @@ impl Container for Safetensors {
     }
 
     fn array(&self, name: &str) -> Result<Option<Array>> {
-        let Some(Tensor { dtype, shape, bytes }) = self.tensors.get(name) else { return Ok(None) };
-        let known = TYPES.iter().find(|known| known.0 == dtype);
-        let unknown = || fault!(ItemType, "the item type {} is not supported", quote(dtype));
-        let item_type = known.ok_or_else(unknown)?.1.parse()?;
-        let offset = self.data_start + bytes.start;
-        let array = Description::new(Format::Safetensors, item_type, shape, Order::C, offset)?;
-        let (needed, found) = (array.data_bytes(), bytes.end - bytes.start);
-        ensure!(needed == found, Format, "its shape needs {needed} bytes, but it has {found}");
-        Ok(Some(Array::new(array, Data::Flat(self.region.at(offset)))))
+        let Some(tensor) = self.tensors.get(name) else { return Ok(None) };
+        let array = self.describe(tensor)?;
+        ensure!(
+            !tensor.is_packed(),
+            ItemType,
+            "items of the type {} share their bytes, so it can only be carried over to safetensors, \
+             unchanged",
+            quote(&tensor.dtype)
+        );
+        let region = self.region.at(array.offset());
+        Ok(Some(Array::new(array, Data::Flat(region))))
+    }
+
+    fn verbatim(&self, name: &str) -> Option<Verbatim> {
+        let mut description =
+            self.describe(self.tensors.get(name).filter(|it| it.is_packed())?).ok()?;
+        description.name = Some(name.to_owned());
+        Some(Verbatim { region: self.region.at(description.offset()), description })
     }
 
     fn groups(&self) -> Result<Vec<(String, Option<String>)>> {
@@ -187,10 +251,23 @@ impl Container for Safetensors {
     }
 }
 
-fn check_header_length(length: usize) -> Result<()> {
-    const MAX: usize = MAX_HEADER_BYTES;
-    ensure!(length <= MAX, Limit, "a header of {length} bytes is longer than the limit of {MAX}");
-    Ok(())
+/// The `length` of some JSON, unless it is beyond the limit. `what` names it.
+pub(crate) fn check_text_length(what: &str, length: u64) -> Result<usize> {
+    const MAX: u64 = MAX_HEADER_BYTES as u64;
+    ensure!(length <= MAX, Limit, "{what} of {length} bytes is longer than the limit of {MAX}");
+    Ok(length as usize)
+}
+
+/// The format's name for the type of an array's items.
+fn type_name(array: &Description) -> Option<&'static str> {
+    let scalar = ItemType::from(array.item_type().scalar()?).scalar();
+    let is_it = |ours: &str| ours.parse::<ItemType>().is_ok_and(|it| it.scalar() == scalar);
+    // Other formats give each of these a byte of its own.
+    let is_packed = |bits: u64| {
+        items_in(array.shape()) * u128::from(bits) == 8 * u128::from(array.data_bytes())
+    };
+    let packed = || PACKED_TYPES.iter().find(|it| is_it(it.1) && is_packed(it.2)).map(|it| it.0);
+    TYPES.iter().find(|known| is_it(known.1)).map(|known| known.0).or_else(packed)
 }
 
 /// All that comes before the items of `arrays`, whose offsets it sets. They must be little-endian,
@@ -210,10 +287,7 @@ pub(crate) fn header(arrays: &mut [Description], metadata: Option<&str>) -> Resu
     for array in arrays.iter_mut() {
         let (name, item_type) = (array.name().unwrap_or_default(), array.item_type());
         ensure!(name != METADATA, Format, "a tensor cannot be named `{METADATA}`");
-        let is_it = |ours: ItemType| {
-            ours.scalar() == item_type.scalar().and_then(|it| ItemType::from(it).scalar())
-        };
-        let Some((dtype, _)) = TYPES.iter().find(|known| known.1.parse().is_ok_and(is_it)) else {
+        let Some(dtype) = type_name(array) else {
             let items = item_type.briefly();
             return Err(fault!(
                 ItemType,
@@ -230,7 +304,7 @@ pub(crate) fn header(arrays: &mut [Description], metadata: Option<&str>) -> Resu
     }
     let mut text = format!("{{{}}}", entries.join(",")).into_bytes();
     text.resize(text.len().next_multiple_of(8), b' ');
-    check_header_length(text.len())?;
+    check_text_length("a header", text.len() as u64)?;
     arrays
         .iter_mut()
         .for_each(|array| array.offset = array.offset.saturating_add(8 + text.len() as u64));

@@ -4,10 +4,13 @@ use std::cmp::Reverse;
 
 use restride::Order;
 
+use super::checkpoint::{NewCheckpoint, Sharding};
 use super::output::Output;
 use super::settings::{Place, Settings};
+use super::sharding;
 use super::store::NewStore;
 use crate::codec::Method;
+use crate::convention::checkpoint::Ties;
 use crate::dataset::{Dataset, Fate, Variable};
 use crate::description::Description;
 use crate::error::{Error, Result, fault};
@@ -15,6 +18,7 @@ use crate::format::{NO_NAME, Opened, nifti, npy, npz, safetensors};
 use crate::format_name::Format;
 use crate::hint::Setting;
 use crate::item_type::Scalar;
+use crate::task::Task;
 use crate::text::some_of;
 
 /// How the target holds its arrays.
@@ -25,6 +29,7 @@ pub(super) enum Form {
     Gzip(Vec<u8>, Method),
     Npz(Method),
     Zarr(NewStore),
+    Checkpoint(NewCheckpoint),
     Foreign,
 }
 
@@ -36,6 +41,8 @@ pub(super) fn lay_out(
     source: &Opened,
 ) -> Result<(Form, Vec<Output>, Vec<Description>)> {
     let Dataset { mut variables, mut groups, .. } = dataset;
+    let (is_checkpoint, format) = (format == Format::Checkpoint, format.of_files());
+    let ties = Ties::new(&variables, &settings.renames);
     variables.retain(|it| it.fate == Fate::Written);
     let is_several = variables.len() > 1;
     if is_several && !format.holds_several() {
@@ -45,6 +52,10 @@ pub(super) fn lay_out(
             .hint_with(Setting::To, "zarr", "holds them all, as do npz and safetensors"));
     }
     for variable in &mut variables {
+        let is_intact = format == Format::Safetensors && !variable.is_changed;
+        if let Some(verbatim) = variable.notes.verbatim.as_ref().filter(|_| is_intact) {
+            variable.task = Task::new(verbatim.bytes()?);
+        }
         let error = variable.task.as_ref().err().cloned();
         error
             .map_or(Ok(()), |it| Err(if is_several { variable.advise_dropping(it) } else { it }))?;
@@ -55,9 +66,6 @@ pub(super) fn lay_out(
             variable.swap_bytes(&Scalar { big_endian: false, ..scalar }.into())?;
         }
     }
-    if format == Format::Safetensors {
-        variables.sort_by_key(|it| Reverse(it.task.as_ref().map_or(0, |it| it.item_type.size())));
-    }
     let describe = |variable: &Variable| {
         let task = variable.task()?;
         let order = match format == Format::Npz && !variable.is_matched {
@@ -67,11 +75,23 @@ pub(super) fn lay_out(
         };
         let own = Some(variable.final_name()).filter(|name| !name.is_empty());
         let name = own.or(settings.array.as_deref()).unwrap_or(NO_NAME);
-        let mut result = task.describe(format, order)?;
+        let verbatim = variable.notes.verbatim.as_ref().map(|it| Ok(it.description.clone()));
+        let mut result = verbatim.unwrap_or_else(|| task.describe(format, order))?;
         result.name = format.holds_several().then(|| name.to_owned());
         Ok(result)
     };
     let mut results = variables.iter().map(describe).collect::<Result<Vec<_>>>()?;
+    let old = source.checkpoint.as_deref();
+    let mut homes = match (settings.max_shard_size, old.filter(|_| is_checkpoint)) {
+        (Some(most), _) => sharding::by_size(results.iter().map(Description::data_bytes), most),
+        (None, Some(old)) => sharding::as_before(&variables, old),
+        (None, None) => vec![0; variables.len()],
+    };
+    if format == Format::Safetensors {
+        let mut all = Vec::from_iter(homes.into_iter().zip(results.into_iter().zip(variables)));
+        all.sort_by_key(|(home, (result, _))| (*home, Reverse(result.item_type().size())));
+        (homes, (results, variables)) = all.into_iter().unzip();
+    }
     let attributes = variables.first_mut().and_then(|it| it.notes.attributes.take());
     let outputs = variables.into_iter().map(Output::new).collect::<Result<_>>()?;
     let npy_header = |result: &mut Description| {
@@ -110,12 +130,24 @@ pub(super) fn lay_out(
         (Format::Safetensors, _) => {
             let root = match (groups.remove(""), source.container()) {
                 (Some(root), _) => root.attributes,
-                (None, Some(container)) if source.format == format => {
+                (None, Some(container)) if source.format.of_files() == format => {
                     container.groups()?.pop().and_then(|root| root.1)
                 }
                 (None, _) => None,
             };
-            Form::Flat(safetensors::header(&mut results, root.as_deref())?)
+            if is_checkpoint {
+                let is_kept = settings.max_shard_size.is_none();
+                let (sharding, metadata) = (Sharding { homes: &homes, is_kept }, root.as_deref());
+                Form::Checkpoint(NewCheckpoint::new(
+                    &mut results,
+                    sharding,
+                    (metadata, &ties),
+                    old,
+                )?)
+            } else {
+                let metadata = ties.follow(root.as_deref())?;
+                Form::Flat(safetensors::header(&mut results, metadata.as_deref())?)
+            }
         }
         _ => Form::Flat(Vec::new()),
     };

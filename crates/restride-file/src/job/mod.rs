@@ -1,5 +1,7 @@
 //! A conversion that has met its sources: what is to be written where, checked and planned.
 
+mod checkpoint;
+mod checkpoint_loss;
 mod chunking;
 mod delegate;
 mod form;
@@ -11,6 +13,7 @@ mod output;
 mod planned;
 mod pyramid;
 mod settings;
+mod sharding;
 mod side_by_side;
 mod sources;
 mod store;

@@ -10,7 +10,7 @@ use super::settings::{Place, Settings};
 use super::store::{self, NewStore};
 use super::target::{check_options, find_target};
 use super::unchanged::Stamps;
-use super::{numbered, sources, surroundings};
+use super::{checkpoint_loss, numbered, sources, surroundings};
 use crate::budget::Budget;
 use crate::convention;
 use crate::dataset::Planning;
@@ -53,7 +53,7 @@ impl<'a> Job<'a> {
         let temp_dir = settings.temp_dir.as_deref().or(target.folder());
         let temp_dir = temp_dir.map_or_else(std::env::temp_dir, Path::to_owned);
         numbered::check_order(settings)?;
-        let stamps = match will_run {
+        let mut stamps = match will_run {
             true => Stamps::take(settings, (&target, &temp_dir), watch)?,
             false => Stamps::default(),
         };
@@ -61,6 +61,7 @@ impl<'a> Job<'a> {
         let mut sources =
             sources::open((settings, asked), Some(&budget), &temp_dir, will_run, watch)?;
         let format = asked.unwrap_or(match (sources[0].format, &target) {
+            (Format::Checkpoint, Target::Stream) => Format::Safetensors,
             (Format::Nifti, _) | (Format::Npz | Format::Zarr, Target::Stream) => Format::Npy,
             (Format::Netcdf | Format::Hdf5 | Format::Tiff, Target::File { .. })
                 if settings.array.is_none() && sources[0].has_several() =>
@@ -100,7 +101,7 @@ impl<'a> Job<'a> {
         if format == Format::Nifti {
             convention::write_scan(&mut dataset, planning)?;
         }
-        let (form, outputs, results) = match (zarr_version, &target) {
+        let (mut form, outputs, results) = match (zarr_version, &target) {
             (Some(version), Target::File { path, .. }) => {
                 store::describe(settings, version, &mut dataset, planning)?;
                 surroundings::check(path, &dataset, &temp_dir)?;
@@ -119,6 +120,13 @@ impl<'a> Job<'a> {
         {
             return Err(doubt);
         }
+        if let (Form::Checkpoint(new), Some(old), Target::File { path, .. }) =
+            (&mut form, &sources[0].checkpoint, &target)
+        {
+            new.bring_along(old, (&results, path), planning)?;
+            stamps.add(&new.stamps);
+        }
+        sources.iter().flat_map(|it| &it.checkpoint).for_each(|it| stamps.add(&it.stamps));
         let threads = budget.hire(limits.threads, outputs[0].sources.len());
         let limits =
             Limits { memory: budget.left(), set_aside: budget.set_aside(), threads, ..limits };
@@ -145,6 +153,17 @@ impl<'a> Job<'a> {
 
     fn check_losses(&self, dealt_with: &[String], budget: &Budget) -> Result<()> {
         let Place::Path(named) = &self.settings.target else { return Ok(()) };
+        if let Target::File { path, old: Some(_) } = &self.target {
+            checkpoint_loss::check_is_no_part(path, &self.sources)
+                .map_err(|it| it.in_file(named))?;
+            if let Form::Checkpoint(new) = &self.form {
+                let names = self.results.iter().flat_map(Description::name);
+                let names = names.chain(dealt_with.iter().map(String::as_str)).collect();
+                let target = (&**path, self.settings.overwrites);
+                return checkpoint_loss::check(target, (new, &names), &self.sources)
+                    .map_err(|error| error.in_file(named));
+            }
+        }
         match &self.target {
             Target::Stream => loss::check_stream(named, &self.sources),
             Target::File { old: None, .. } => Ok(()),
@@ -217,6 +236,9 @@ impl<'a> Job<'a> {
                     Some(task.bytes_to_spool()).filter(|&it| it > 0).or(piped),
                 )?);
             }
+        }
+        if let Form::Checkpoint(new) = &self.form {
+            lines.extend(new.explain());
         }
         Ok(lines.join("\n"))
     }

@@ -71,6 +71,8 @@ pub(crate) struct Settings {
     pub(crate) format: Option<Format>,
     pub(crate) chunks: Option<PerAxis<isize>>,
     pub(crate) shards: Option<PerAxis<isize>>,
+    /// The most bytes of tensors in one file of a checkpoint.
+    pub(crate) max_shard_size: Option<u64>,
     pub(crate) compression: Option<Compression>,
     pub(crate) zarr_version: Option<u8>,
     /// By the names of the source's dimensions.
@@ -113,6 +115,7 @@ impl Settings {
             format: None,
             chunks: None,
             shards: None,
+            max_shard_size: None,
             compression: None,
             zarr_version: None,
             spacings: Vec::new(),
@@ -198,6 +201,7 @@ impl Settings {
         let version = self.zarr_version.unwrap_or(3);
         ensure!(matches!(version, 2 | 3), Argument, "Zarr has versions 2 and 3, not {version}");
         ensure!(version == 3 || self.shards.is_none(), Argument, "only Zarr 3 has shards");
+        ensure!(self.max_shard_size != Some(0), Argument, "the size of a shard cannot be 0");
         let memory = memory.min(isize::MAX as u64 / 4) as usize;
         Ok(Limits {
             memory,

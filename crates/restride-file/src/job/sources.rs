@@ -170,7 +170,7 @@ pub(super) fn dataset(
         let around = only.or(independent.filter(|name| !name.is_empty()));
         let mut next = Dataset::of_several(source, (around, keeps_grid), &settings.dims, planning)?;
         // The only array of a file is taken by itself, unless it would lose its place in a dataset.
-        let is_bare = matches!(source.format, Format::Npz | Format::Safetensors)
+        let is_bare = matches!(source.format.of_files(), Format::Npz | Format::Safetensors)
             || !next.variables[0].is_labelled && next.groups.values().all(|it| it.is_empty());
         if next.variables.len() == 1 && is_bare && !has_globs {
             next.groups.clear();

@@ -5,6 +5,7 @@ use restride::Order;
 use super::settings::{Place, Settings};
 use crate::codec::Method;
 use crate::error::{Result, ensure, fault};
+use crate::format::checkpoint::{holds_weights, is_index};
 use crate::format::zarr::Store;
 use crate::format_name::{Format, WRITTEN};
 use crate::io::Target;
@@ -14,12 +15,22 @@ pub(crate) fn find_target(settings: &Settings) -> Result<(Target, Option<Format>
     let Place::Path(named) = &settings.target else {
         return Ok((Target::Stream, Some(Format::Npy)));
     };
+    ensure!(
+        !is_index(named),
+        Argument,
+        "an index is written with its shards: name their folder as the target"
+    );
     let mut format =
         settings.format.map_or_else(|| Format::of_extension(named), |it| Ok(Some(it)))?;
     format = format.or_else(|| Store::may_be_in(named).then_some(Format::Zarr));
-    let is_folder = |source: &Place| source.paths().first().is_some_and(|it| it.is_dir());
-    let may_be_folder = format
-        .map_or_else(|| settings.sources.first().is_some_and(is_folder), |it| it == Format::Zarr);
+    let is_sharded = || settings.max_shard_size.is_some() || holds_weights(named);
+    format = format.or_else(|| is_sharded().then_some(Format::Checkpoint));
+    let is_folder =
+        |source: &Place| source.paths().first().is_some_and(|it| it.is_dir() || is_index(it));
+    let may_be_folder = format.map_or_else(
+        || settings.sources.first().is_some_and(is_folder),
+        |it| matches!(it, Format::Zarr | Format::Checkpoint),
+    );
     Ok((Target::find(named, may_be_folder)?, format))
 }
 
@@ -28,7 +39,8 @@ pub(super) fn check_options(settings: &Settings, format: Format, target: &Target
     let is_only_read = matches!(format, Format::Netcdf | Format::Hdf5 | Format::Tiff);
     ensure!(!is_only_read, Argument, "{format} is only read: the target may be {WRITTEN}");
     let is_gzipped = format == Format::Nifti && settings.method_of_scan() != Method::None;
-    let needs_file = matches!(format, Format::Npz | Format::Zarr) || is_gzipped;
+    let needs_file =
+        matches!(format, Format::Npz | Format::Zarr | Format::Checkpoint) || is_gzipped;
     ensure!(
         !needs_file || target.folder().is_some(),
         Argument,
@@ -42,6 +54,11 @@ pub(super) fn check_options(settings: &Settings, format: Format, target: &Target
         format == Format::Zarr || !settings.makes_pyramid,
         Argument,
         "a pyramid is only for OME-Zarr, and the target is {format}"
+    );
+    ensure!(
+        format == Format::Checkpoint || settings.max_shard_size.is_none(),
+        Argument,
+        "a size of shards in bytes is only for a checkpoint, which is a folder, and the target is {format}"
     );
     let is_placed = matches!(format, Format::Zarr | Format::Nifti);
     ensure!(
@@ -76,7 +93,7 @@ pub(super) fn check_options(settings: &Settings, format: Format, target: &Target
         }
     }
     ensure!(
-        format != Format::Safetensors || settings.order != Some(Order::Fortran),
+        format.of_files() != Format::Safetensors || settings.order != Some(Order::Fortran),
         Argument,
         "safetensors has only C order"
     );

@@ -63,6 +63,12 @@ impl Stamps {
         Ok(Self { sources, ours })
     }
 
+    /// Adds files that a source has turned out to consist of.
+    pub(super) fn add(&mut self, files: &[(PathBuf, Stamp)]) {
+        let stamped = |(path, stamp)| Stamped { path, is_store: false, is_target: false, stamp };
+        self.sources.extend(files.iter().cloned().map(stamped));
+    }
+
     /// Call it once all has been read, and before the target is replaced.
     pub(super) fn check(&self, watch: &mut Watch<'_>) -> Result<()> {
         for Stamped { path, is_store, is_target, stamp: old } in &self.sources {

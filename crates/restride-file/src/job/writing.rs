@@ -1,5 +1,6 @@
 //! Running a job: writing each form of target, and putting it in place.
 
+use super::checkpoint_loss::is_replaceable;
 use super::delegate::{self, Executor};
 use super::form::Form;
 use super::output::Output;
@@ -94,6 +95,12 @@ impl Job<'_> {
                 close(&mut self.sources, outputs);
                 commit_store(folder, settings, watch)
             }
+            (Form::Checkpoint(new), Target::File { path, old }, _) => {
+                let folder = NewFolder::new(path, old.as_deref())?;
+                new.write(&folder, (outputs, results), (temp_dir, &self.limits), watch)?;
+                after_reading(outputs, watch)?;
+                folder.commit(|old| settings.overwrites && is_replaceable(old, new), watch)
+            }
             (form, Target::File { path, old }, _) => {
                 let new = Replacement::new(path, old.as_deref(), settings.tuning.allow_nameless)?;
                 let threads =
@@ -152,6 +159,9 @@ impl Job<'_> {
         let passes = self.tasks().flat_map(|task| &task.passes).map(Pass::output_bytes);
         let beside = match &self.form {
             Form::Flat(header) => header.len() as u64,
+            Form::Checkpoint(new) => {
+                new.length() - self.results.iter().map(Description::data_bytes).sum::<u64>()
+            }
             Form::Zarr(store) => {
                 let bytes = store
                     .arrays
@@ -172,6 +182,7 @@ impl Job<'_> {
     fn check_space(&self) -> Result<()> {
         let length = match &self.form {
             Form::Flat(_) => self.results.last().map_or(0, Description::end),
+            Form::Checkpoint(new) => new.length(),
             Form::Npz(Method::None) => {
                 self.results.iter().map(Description::end).fold(0, u64::saturating_add)
             }

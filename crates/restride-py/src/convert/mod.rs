@@ -59,10 +59,13 @@ use values::{NAME, by_axis, bytes, exception, path, raw_format, strings};
 /// `.npy` file. `unscaled` keeps the stored numbers where they would be unpacked. `as_listed` joins
 /// a list of names even in the order z1, z10, z2.
 ///
-/// `to` is "npy", "raw", "npz", "safetensors", "zarr" or "nifti"; by default it follows the target's
+/// `to` is "npy", "raw", "npz", "safetensors", "checkpoint", "zarr" or "nifti"; by default it follows the target's
 /// extension, or else the source. `order` is the result's, "C" or "F". `chunks`, `shards` and
 /// `zarr_version` shape a Zarr store. `compress` is "zstd", "blosc", "gzip", "zstd:9" and so on, or
 /// a bool. `overwrite` allows replacing a store, or a file that holds more than the result.
+///
+/// A checkpoint is a model's folder, or the index of its safetensors shards. It becomes a folder with
+/// the same sharding and the other files. `max_shard_size`, such as "2GB", shards any source anew.
 ///
 /// A target whose name ends in ".ome.zarr" is an image, and `pyramid` gives it coarser levels. For that
 /// or NIfTI, `spacing` is a dict such as {"z": "2um"}. ("orient", "RAS") turns a scan.
@@ -86,7 +89,7 @@ use values::{NAME, by_axis, bytes, exception, path, raw_format, strings};
     source, target, *operations, order=None, to=None, memory=None, threads=None, temp_dir=None,
     array=None, unscaled=false, dtype=None, shape=None, offset=None, input_order=None,
     ignore_rest=false, dims=None, each=None, keep=None, drop=None, rename=None, chunks=None,
-    shards=None, compress=None, zarr_version=None, spacing=None, pyramid=false, overwrite=false,
+    shards=None, max_shard_size=None, compress=None, zarr_version=None, spacing=None, pyramid=false, overwrite=false,
     as_listed=false, executor=None, progress=None, explain=false,
 ))]
 #[expect(clippy::too_many_arguments, reason = "they are Python's keywords")]
@@ -113,6 +116,7 @@ pub fn convert<'py>(
     rename: Option<&Bound<'py, PyDict>>,
     chunks: Option<&Bound<'py, PyAny>>,
     shards: Option<&Bound<'py, PyAny>>,
+    max_shard_size: Option<&Bound<'py, PyAny>>,
     compress: Option<&Bound<'py, PyAny>>,
     zarr_version: Option<u8>,
     spacing: Option<&Bound<'py, PyDict>>,
@@ -163,6 +167,8 @@ pub fn convert<'py>(
         to.map(str::parse).transpose().map_err(exception)?.into_iter().fold(it, Conversion::format);
     it = chunks.iter().map(|cut| cut.sizes.clone()).fold(it, Conversion::chunks);
     it = shards.iter().map(|cut| cut.sizes.clone()).fold(it, Conversion::shards);
+    let max_shard_size = max_shard_size.map(|it| bytes("max_shard_size", it)).transpose()?;
+    it = max_shard_size.into_iter().fold(it, Conversion::max_shard_size);
     it = compress.map(compression).transpose()?.into_iter().fold(it, Conversion::compress);
     it = zarr_version.into_iter().fold(it, Conversion::zarr_version).pyramid(pyramid);
     for (name, step) in spacing.into_iter().flatten() {

@@ -97,6 +97,7 @@ impl Node {
         self.attributes.iter_mut().for_each(|attributes| attributes.remove(understood));
         let has_marker_attribute = self.version == 2 && stated.is_some();
         Notes {
+            verbatim: None,
             version: Some(self.version),
             attributes: self.attributes.map(Object::into_text),
             fill: metadata.fill.clone(),

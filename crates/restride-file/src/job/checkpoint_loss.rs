@@ -1,0 +1,109 @@
+//! Refusing to write a checkpoint, or into one, where that would destroy more than was asked.
+
+use std::collections::HashSet;
+use std::path::Path;
+
+use super::checkpoint::NewCheckpoint;
+use crate::convention::checkpoint::CONFIG;
+use crate::error::{Context, Result, ensure, fault};
+use crate::format::Opened;
+use crate::format::checkpoint::{Naming, holds_weights, is_in_hub_cache, is_index};
+use crate::hint::Setting;
+use crate::io::is_empty_folder;
+use crate::text::{escape, some_of};
+
+/// Refuses a `target` that is one file of a source's checkpoint, whose others would no longer fit it.
+pub(super) fn check_is_no_part(target: &Path, sources: &[Opened]) -> Result<()> {
+    let Ok(target) = target.canonicalize() else { return Ok(()) };
+    for checkpoint in sources.iter().filter_map(|it| it.checkpoint.as_ref()) {
+        let mut own = checkpoint.stamps.iter().flat_map(|it| it.0.canonicalize());
+        let folder = escape(&checkpoint.folder.to_string_lossy());
+        ensure!(
+            !own.any(|it| it == target),
+            Format,
+            "it is a part of the source: to convert that in place, name the folder {folder}"
+        );
+    }
+    Ok(())
+}
+
+/// Whether what lies at `path` is something that a checkpoint may replace, if that is asked.
+pub(super) fn is_replaceable(path: &Path, new: &NewCheckpoint) -> bool {
+    check_folder(path, new).is_ok()
+}
+
+/// `path` exists, and is the real path if it is a folder. `names` are those of the new tensors, and of
+/// those that were dropped or renamed.
+pub(super) fn check(
+    (path, overwrites): (&Path, bool),
+    (new, names): (&NewCheckpoint, &HashSet<&str>),
+    sources: &[Opened],
+) -> Result<()> {
+    if is_empty_folder(path) {
+        return Ok(());
+    }
+    let mut is_in_place = false;
+    for source in sources {
+        let folder = source.checkpoint.as_ref().map_or(&source.path, |it| &it.folder);
+        let Ok(real) = folder.canonicalize() else { continue };
+        if real == path {
+            is_in_place = true;
+            let mut lost = source.names()?;
+            lost.retain(|name| !names.contains(&**name));
+            if !lost.is_empty() {
+                let error = fault!(Format, "replacing it would lose {}", some_of(&lost));
+                return Err(error.hint(Setting::Each, "changes arrays in place"));
+            }
+        }
+        let cause = "replacing it would delete the source and all beside it";
+        ensure!(real == path || !real.starts_with(path), Format, "{cause}");
+    }
+    check_folder(path, new)?;
+    ensure!(
+        !is_in_place || new.left_out.is_empty(),
+        Format,
+        "replacing it would lose {}: move that away, or write another folder",
+        some_of(&new.left_out)
+    );
+    if overwrites {
+        return Ok(());
+    }
+    Err(fault!(Format, "it exists").hint(Setting::Overwrite, "replaces it"))
+}
+
+/// A project's folder may have a file of weights in it too. So only with a config are its other files
+/// taken for the model's, and never are its folders.
+fn check_folder(path: &Path, new: &NewCheckpoint) -> Result<()> {
+    ensure!(path.is_dir(), Format, "this is a file, and a checkpoint is a folder");
+    ensure!(
+        holds_weights(path),
+        Format,
+        "this directory is no checkpoint, so it is never replaced"
+    );
+    ensure!(
+        !is_in_hub_cache(path),
+        Format,
+        "it lies in a hub's cache, where loaders would take the result for the published model"
+    );
+    let kept = HashSet::<&str>::from_iter(new.files().flat_map(|it| it.0.split('/').next()));
+    let (has_config, mut lost) = (path.join(CONFIG).is_file(), Vec::new());
+    for entry in path.read_dir().cannot("read", path)? {
+        let entry = entry.cannot("read", path)?;
+        let (name, path) = (entry.file_name().to_string_lossy().into_owned(), entry.path());
+        let is_models = match path.is_dir() {
+            true => name == ".cache",
+            false => has_config || is_index(&path) || Naming::is_of_shard(&name),
+        };
+        if !is_models && !kept.contains(&*name) && !is_empty_folder(&path) {
+            lost.push(name);
+        }
+    }
+    lost.sort();
+    ensure!(
+        lost.is_empty(),
+        Format,
+        "this directory holds more than a checkpoint, so it is never replaced: {}",
+        some_of(&lost)
+    );
+    Ok(())
+}
