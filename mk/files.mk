@@ -32,4 +32,4 @@ test-formats: $(FILES_VENV)/.ready python
 	    crates/restride-cli/tests/sliceable_peers.py crates/restride-cli/tests/zarr_peers.py \
 	    crates/restride-cli/tests/science_hdf5.py crates/restride-cli/tests/science_tiff.py \
 	    crates/restride-cli/tests/science_images.py crates/restride-cli/tests/science_scans.py \
-	    crates/restride-cli/tests/science_netcdf.py
+	    crates/restride-cli/tests/science_netcdf.py crates/restride-cli/tests/dataset_lazies.py

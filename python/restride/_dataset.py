@@ -13,7 +13,7 @@ from . import _native
 from ._kinds import is_tensor
 
 # Stands for an array of the file that has not been asked for, and may be one that cannot be read.
-_UNTOUCHED = object()
+UNTOUCHED = object()
 
 
 class Dataset(MutableMapping[str, Any]):
@@ -39,7 +39,7 @@ class Dataset(MutableMapping[str, Any]):
 
     def __getitem__(self, name: str) -> Any:
         array = self._arrays[name]
-        if array is _UNTOUCHED and self._file is not None:
+        if array is UNTOUCHED and self._file is not None:
             return self._file.array(name)
         return array
 
@@ -116,38 +116,5 @@ def open(
     """
     opened = _native.OpenFile(file, dims, unscaled, dtype, shape, offset, input_order, ignore_rest)
     dataset = Dataset(attrs=json.loads(opened.attributes))
-    dataset._file, dataset._arrays = opened, dict.fromkeys(opened.names, _UNTOUCHED)
+    dataset._file, dataset._arrays = opened, dict.fromkeys(opened.names, UNTOUCHED)
     return dataset
-
-
-def contents(source: object) -> tuple[Any, list[tuple[str, Any]], str | None] | None:
-    """For `convert`, if `source` is a mapping of arrays: its file, its arrays, and its attributes.
-
-    An array is None where it is the file's own, and so are the attributes.
-    """
-    from ._convert.attributes import json_text
-
-    if isinstance(source, dict):
-        source = Dataset(source)
-    if not isinstance(source, Dataset):
-        return None
-    for name, array in source._arrays.items():
-        if array is None or isinstance(array, Mapping):
-            raise TypeError(f"convert: {name!r} is a {type(array).__name__}, and no array")
-    arrays = [(name, None if it is _UNTOUCHED else it) for name, it in source._arrays.items()]
-    text, file = json_text(source.attrs, True) or "{}", source._file
-    # The file's own text keeps the spelling of its numbers.
-    is_as_opened = file is not None and text == (
-        json_text(json.loads(file.attributes), True) or "{}"
-    )
-    return file, arrays, None if is_as_opened else text
-
-
-def objects_in(sources: list[Any]) -> list[Any]:
-    """The sources of `convert`, with our own replaced by what they read from elsewhere than files."""
-    found = []
-    for source in sources:
-        arrays = source._arrays if isinstance(source, Dataset) else source
-        for array in arrays.values() if isinstance(arrays, dict) else [source]:
-            found += array._sources if isinstance(array, _native.Lazy) else [array]
-    return [it for it in found if it is not _UNTOUCHED and not isinstance(it, _native.FileArray)]

@@ -6,19 +6,10 @@ from collections.abc import Iterator
 from concurrent.futures import Executor, Future
 from contextlib import suppress
 from functools import cached_property
-from itertools import chain
 from queue import Empty, SimpleQueue
 from typing import Any
 
 from . import _native
-
-# The keywords of `convert` that a worker needs, in the order in which they come from there.
-KEYWORDS = (
-    *("array", "unscaled", "dtype", "shape", "offset", "input_order", "ignore_rest"),
-    *("each", "keep", "drop", "rename", "dims"),
-    *("order", "chunks", "shards", "compress", "zarr_version", "spacing", "pyramid"),
-    *("memory", "threads"),
-)
 
 
 class Ticket(bytes):
@@ -26,7 +17,7 @@ class Ticket(bytes):
 
 
 def reusable(value: Any) -> Any:
-    """Operations with each iterator made a tuple, since every worker reads them again."""
+    """Operations with each iterator made a tuple, since they are read many times."""
     if isinstance(value, dict):
         return {key: reusable(entry) for key, entry in value.items()}
     if isinstance(value, list):
@@ -53,7 +44,7 @@ class Submitter:
         source: Any,
         target: Any,
         operations: tuple[Any, ...],
-        values: tuple[tuple[Any, ...], ...],
+        keywords: dict[str, Any],
     ) -> None:
         if not isinstance(executor, Executor):
             raise TypeError(
@@ -62,7 +53,7 @@ class Submitter:
             )
         self.executor = executor
         self.source, self.target, self.operations = source, target, operations
-        self.keywords = dict(zip(KEYWORDS, chain(*values), strict=True))
+        self.keywords = keywords
         self.bytes_of: dict[Future[bool], int] = {}
         self.ended: SimpleQueue[Future[bool]] = SimpleQueue()
 

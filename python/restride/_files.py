@@ -7,9 +7,8 @@ from typing import Any
 import numpy as np
 
 from . import _native
-from ._borrow import borrow, tensor_behind
+from ._borrow import tensor_behind
 from ._dtypes import Array, Dtype, from_name, is_stand_in, name_of
-from ._kinds import is_masked, is_tensor
 
 
 def are_among(sources: list[Any]) -> bool:
@@ -25,27 +24,15 @@ def is_lazy_of_files(x: object) -> bool:
 def dtype_of(name: str, literal: str, size: int) -> Dtype:
     """The type that a file calls so. One that NumPy lacks is that of ml_dtypes, or a stand-in."""
     if not name.startswith(("bfloat16", "float8_")):
-        return np.lib.format.descr_to_dtype(ast.literal_eval(literal))
+        stated: Dtype = np.lib.format.descr_to_dtype(ast.literal_eval(literal))
+        return stated
     try:
         import ml_dtypes
 
-        return np.dtype(getattr(ml_dtypes, name))
+        kind: type = getattr(ml_dtypes, name)
+        return np.dtype(kind)
     except (ImportError, AttributeError):
         return from_name(name, size)
-
-
-def describe(function: str, x: Any, keeps_attributes: bool, budget: int) -> Any:
-    """An array that is in no file of ours, as `convert` takes a source."""
-    from ._convert.sources import describe_all
-
-    if function == "convert" and is_tensor(x):
-        # A file has no gradients to lose.
-        x = x.detach()
-    is_sliceable = hasattr(x, "shape") and hasattr(x, "dtype") and not isinstance(x, np.generic)
-    is_bare = is_tensor(x) or isinstance(x, _native.View) or function != "convert" and is_masked(x)
-    if is_bare or not is_sliceable:
-        x = borrow(function, x)
-    return describe_all([x], None, keeps_attributes, False, budget)[0]
 
 
 def read(job: _native.Job, z: _native.Lazy, sources: list[Any], out: Any) -> Any:
@@ -61,8 +48,8 @@ def read(job: _native.Job, z: _native.Lazy, sources: list[Any], out: Any) -> Any
     elif is_stand_in(dtype) and tensor_behind(out) is None:
         name = name_of(dtype)
         raise TypeError(
-            f"{job.name}: NumPy has no {name}; install ml_dtypes, or convert the items with astype, "
-            f"to float32 or to torch.{name}"
+            f"{job.name}: NumPy has no {name}; install ml_dtypes, or convert the items with "
+            f"astype, to float32 or to torch.{name}"
         )
     else:
         result = np.empty(z.shape, dtype, "F" if job.is_fortran else "C")

@@ -5,6 +5,7 @@ from types import EllipsisType
 from typing import (
     Any,
     Literal,
+    Protocol,
     Self,
     SupportsIndex,
     TypeAlias,
@@ -16,6 +17,8 @@ from typing import (
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+from ._labelled import LabelledLazy
 
 __all__ = [
     "IS_OPTIMISED",
@@ -74,6 +77,17 @@ _Factor: TypeAlias = ArrayLike | None
 _Path: TypeAlias = str | bytes | PathLike[str] | PathLike[bytes]
 _Names: TypeAlias = str | Iterable[str]
 _Operation: TypeAlias = str | Pattern | tuple[str, *tuple[object, ...]]
+
+@type_check_only
+class _Labelled(Protocol):
+    """A `DataArray` or a `Variable` of xarray, which need not be installed."""
+
+    @property
+    def dims(self) -> tuple[Hashable, ...]: ...
+    @property
+    def encoding(self) -> Any: ...
+
+_WithLabels: TypeAlias = _Labelled | LabelledLazy
 
 VERSION: str
 IS_OPTIMISED: bool
@@ -357,6 +371,9 @@ def concatenate(
     casting: _Casting = "same_kind",
     threads: int | None = None,
 ) -> Any: ...
+@overload
+def lazy(x: _WithLabels | Sequence[_WithLabels]) -> LabelledLazy: ...  # type: ignore[overload-overlap]
+@overload
 def lazy(x: object) -> Lazy: ...
 @overload
 def convert(
@@ -565,16 +582,13 @@ class View(_Rearranged):
 class Lazy(_Rearranged):
     @property
     def dtype(self) -> Any: ...
-    def __getitem__(self, key: _Entry | tuple[_Entry, ...] | Mapping[str, _Entry], /) -> Self: ...
-    def flip(self, axis: _Axis) -> Self: ...
-    def permute(self, *axes: _Axis | EllipsisType | Iterable[_Axis | EllipsisType]) -> Self: ...
-    def tile(self, reps: _PerAxis) -> Lazy: ...
-    def stretch(self, factors: _PerAxis) -> Lazy: ...
-    def rebin(self, shape: _PerAxis) -> Lazy: ...
+    def tile(self, reps: _Integers) -> Lazy: ...
+    def stretch(self, factors: _Integers) -> Lazy: ...
+    def rebin(self, shape: _Integers) -> Lazy: ...
     def repeat(
         self,
         repeats: ArrayLike | Pattern,
-        axis: _Axis | None = None,
+        axis: SupportsIndex | None = None,
         *,
         sizes: _Sizes = None,
         **named_sizes: SupportsIndex,
@@ -591,23 +605,43 @@ class Lazy(_Rearranged):
         reflect_type: Literal["even"] = "even",
         fill: ArrayLike | None = None,
     ) -> Lazy: ...
-    def roll(self, shift: _PerAxis, axis: _Axis | Iterable[_Axis] | None = None) -> Lazy: ...
+    def roll(self, shift: _Integers, axis: _Integers | None = None) -> Lazy: ...
     def take(
-        self, indices: ArrayLike, axis: _Axis | None = None, *, mode: _Bounds = "raise"
+        self, indices: ArrayLike, axis: SupportsIndex | None = None, *, mode: _Bounds = "raise"
     ) -> Lazy: ...
+    @overload
+    @staticmethod
+    def stack(  # type: ignore[overload-overlap]
+        arrays: Iterable[_WithLabels],
+        axis: _Axis = 0,
+        *,
+        dtype: object = None,
+        casting: _Casting = "same_kind",
+    ) -> LabelledLazy: ...
+    @overload
     @staticmethod
     def stack(
         arrays: Iterable[object],
-        axis: _Axis = 0,
+        axis: SupportsIndex = 0,
         *,
         dtype: object = None,
         casting: _Casting = "same_kind",
         pad: object = None,
     ) -> Lazy: ...
+    @overload
+    @staticmethod
+    def concatenate(  # type: ignore[overload-overlap]
+        arrays: Iterable[_WithLabels],
+        axis: _Axis = 0,
+        *,
+        dtype: object = None,
+        casting: _Casting = "same_kind",
+    ) -> LabelledLazy: ...
+    @overload
     @staticmethod
     def concatenate(
         arrays: Iterable[object],
-        axis: _Axis | None = 0,
+        axis: SupportsIndex | None = 0,
         *,
         dtype: object = None,
         casting: _Casting = "same_kind",

@@ -172,7 +172,8 @@ def _checked_for_nan(z: Lazy) -> Lazy:
     """`z`, unless it has a NaN, which is a gap to xarray. Dask raises when it comes to one."""
     items = z._inputs[0] if z._link == ("source",) else _native.copy(z)
     if is_dask(items):
-        return _native.lazy(items.map_blocks(_refuse_nan, meta=items._meta))
+        checked: object = items.map_blocks(_refuse_nan, meta=items._meta)
+        return _native.lazy(checked)
     _refuse_nan(items)
     return z
 

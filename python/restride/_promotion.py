@@ -60,7 +60,7 @@ def with_typed_numbers(
     else:
         wanted, _ = result_type(function, dtype, _has_tensor(arrays))
 
-    def typed(number: Any) -> Lazy:
+    def typed(number: complex) -> Lazy:
         if is_small_float(wanted):
             is_complex = isinstance(number, complex)
             return _native.lazy(number).astype(np.complex64 if is_complex else wanted)
@@ -112,4 +112,5 @@ def _convertible(part: Lazy, dtype: Dtype) -> Lazy:
     is_ours = is_number(old) and is_number(dtype) or differ_in_order_only(old, dtype)
     if is_ours or is_stand_in(old) or is_stand_in(dtype):
         return part
-    return _native.lazy(_native.copy(part).astype(dtype))
+    converted: object = _native.copy(part).astype(dtype)
+    return _native.lazy(converted)

@@ -113,14 +113,16 @@ def test_explain_writes_nothing(folder):
         ([("tile", -1)], {}, ValueError, "count -1 is negative"),
         ([("tile", 2**63 - 1)], {}, OverflowError, "overflow"),
         (["a b c -> a b"], {}, ValueError, "reduction"),
-        ([("turn", 1)], {}, ValueError, "slice, permute, .* not .turn."),
+        ([("turn", 1)], {}, ValueError, "permute, .* slice, .* not .turn."),
         ([(2, 0, 1)], {}, TypeError, "a pair such as"),
-        ([("flip", 0, 1)], {}, TypeError, "flip takes axis"),
+        ([("flip", 0, 1)], {}, TypeError, "flip.* takes 1 positional"),
         ([("roll", (1, 2))], {}, ValueError, "several shifts need their axes"),
+        ([("roll", (1, 2, 3), (0, 1))], {}, ValueError, "do not pair"),
+        ([("pad", 1, {"fill": [1, 2, 3, 4, 5, 6, 7]})], {}, ValueError, "restride.open"),
         ([("pad", -1)], {}, ValueError, "negative"),
         ([("pad", 1, "constant", 0.5)], {}, TypeError, "`0.5` is not a value of >u2"),
         ([("take", [4], 0)], {}, IndexError, "take: "),
-        ([("take", [0.5], 0)], {}, TypeError, "integers"),
+        ([("take", np.array([0.5]), 0)], {}, TypeError, "float64"),
         ([("astype", None)], {}, TypeError, "not None"),
         ([("astype", "U2")], {}, TypeError, "cannot become"),
         ([("flip", 0), ("stack", 0)], {}, ValueError, "comes first"),
@@ -459,3 +461,41 @@ def test_two_members_never_become_one_array(names, folder):
             archive.writestr(name, (folder / "in.npy").read_bytes())
     with pytest.raises(ValueError, match="would both be the array"):
         restride.convert("two.npz", "two.npz", each="*")
+
+
+@pytest.mark.parametrize(
+    "operation",
+    [
+        ("take", [[7, -9], [1, 2]], 1, {"mode": "wrap"}),
+        ("take", 2, -1),
+        ("repeat", [2, 0, 1, 1], 0),
+        ("repeat", "... -> ... n", {"n": 2}),
+        ("roll", 2**70, 1),
+        ("pad", {-1: (2, 0)}, "edge"),
+        ("pad", 1, {"constant_values": (3, 4)}),
+        ("permute", 2, 0, 1),
+        ("transpose",),
+        ("reshape", 2, -1),
+        ("rearrange", "(a b) ... -> b a ...", {"b": 2}),
+        ("windows", 1, 3, {"stride": 2}),
+        ("crop", 1, 2, 3),
+        ("select", [0, 2], [1, 1]),
+        ("offset_diagonal", 1),
+    ],
+    ids=str,
+)
+def test_a_tuple_is_the_method_of_its_name(operation):
+    name, *given = operation
+    named = given.pop() if len(given) > 1 and isinstance(given[-1], dict) else {}
+    arrays = {"a": VOLUME, "b": VOLUME[:, 1:, 1:].astype("f4")}
+    np.savez("two.npz", **arrays)
+    restride.convert("two.npz", "out.npz", operation)
+    for key, x in arrays.items():
+        expected = restride.copy(getattr(restride.lazy(x), name)(*given, **named))
+        assert_same(np.load("out.npz")[key], expected)
+
+
+def test_a_methods_error_names_the_array():
+    np.savez("two.npz", a=VOLUME, b=VOLUME[0])
+    with pytest.raises(np.exceptions.AxisError, match="`b`"):
+        restride.convert("two.npz", "out.npz", ("windows", 2, 1))

@@ -81,6 +81,8 @@ def test_arrays_that_share_a_dimension_must_change_alike(maps):
     assert not os.path.exists("out.zarr")
     # A target that has no dimensions claims nothing.
     assert_same(written(maps, target="out.npz")[0]["lat"], LAT)
+    with pytest.raises(ValueError, match="`lat`"):
+        written(maps, ("select", {"lat": slice(0, 90)}), target="out.npz")
     maps["lat"] = maps["lat"].take([5, 4, 3, 2, 1, 0])
     values, about = written(maps, ("select", {"lat": slice(0, 90)}))
     assert_same(values["lat"], LAT[2::-1])

@@ -17,6 +17,7 @@ pub use crate::job::{Executor, Outcome};
 use crate::job::{Job, Place, check_places, find_target, run_ticket};
 use crate::lazy::{Dataset, Lazy, LazySource};
 use crate::progress::{INTERVAL, Progress, Watch};
+pub use crate::step::Method;
 
 pub mod parse {
     //! Arguments as people type them.

@@ -1,6 +1,8 @@
 //! What can be asked of the arrays in a file, with axes given by number or by name.
 
 use std::fmt;
+use std::panic::{RefUnwindSafe, UnwindSafe};
+use std::sync::Arc;
 
 use restride::{Astype, Operation, PadMode, Slice};
 
@@ -182,6 +184,51 @@ pub enum Step {
     Orient(String),
     /// Turns packed numbers into floats, with NaN for the gaps.
     Unpack,
+    /// For a front end: what a method does to each array.
+    #[doc(hidden)]
+    Method(Method),
+    /// For a front end: what one does to each of these dimensions, as to an array of one axis.
+    #[doc(hidden)]
+    MethodAlong(Vec<(Axis, Method)>),
+}
+
+type Call = dyn Fn(&[usize], &str) -> Option<Vec<Operation>> + Send + Sync;
+
+/// A front end's way to make operations, which needs the shape that they are for.
+#[derive(Clone)]
+pub struct Method {
+    pub(crate) name: String,
+    /// That of a border, as in [`Step::Pad`]. Without it, a border's own bytes are those of an `f64`.
+    pub(crate) constant: Option<String>,
+    pub(crate) call: Arc<Call>,
+}
+
+impl Method {
+    /// `call` is given a shape, and words for what has it. If it returns `None`, the conversion is
+    /// cancelled, and its owner reports why.
+    pub fn new(
+        name: &str,
+        constant: Option<String>,
+        call: impl Fn(&[usize], &str) -> Option<Vec<Operation>> + Send + Sync + 'static,
+    ) -> Self {
+        Self { name: name.to_owned(), constant, call: Arc::new(call) }
+    }
+}
+
+// Only our own front end gives one, and it passes a panic on.
+impl UnwindSafe for Method {}
+impl RefUnwindSafe for Method {}
+
+impl fmt::Debug for Method {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.name)
+    }
+}
+
+impl PartialEq for Method {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.call, &other.call) && self.constant == other.constant
+    }
 }
 
 impl From<Operation> for Step {

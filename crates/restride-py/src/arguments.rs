@@ -81,11 +81,6 @@ impl Integers {
         (self.is_scalar.into(), &self.values)
     }
 
-    /// The value, if it was given alone and not in a sequence.
-    pub fn scalar(&self) -> Option<isize> {
-        self.is_scalar.then(|| self.values[0])
-    }
-
     pub fn sizes(&self, function: &str, noun: &str) -> PyResult<PerAxis<usize>> {
         self.values.iter().map(|&value| size(function, noun, value)).collect()
     }

@@ -14,29 +14,8 @@ def type_text(dtype: np.dtype[Any]) -> str:
     return repr(np.lib.format.dtype_to_descr(dtype))
 
 
-def indices(given: Any) -> list[int]:
-    array = np.asarray(given)
-    if array.ndim != 1 or (array.size and array.dtype.kind not in "iu"):
-        raise TypeError("take: convert takes its indices as a list of integers")
-    return [int(index) for index in array.tolist()]
-
-
-def widths(pad_width: Any) -> list[tuple[int, int]]:
-    """A pair of widths for each axis, or one for all."""
-    given = np.asarray(pad_width)
-    if given.dtype.kind not in "iu" or given.ndim > 2 or given.shape[-1:] > (2,):
-        raise TypeError("pad: the widths are an integer, a pair, or a pair for each axis")
-    if (given < 0).any():
-        raise ValueError(f"pad: the width {given.min()} is negative")
-    return [(int(row[0]), int(row[-1])) for row in np.atleast_2d(given)]
-
-
-def constant(mode: str, value: Any) -> str | None:
+def constant(value: Any) -> str:
     """What a border holds."""
-    if value is None:
-        return None
-    if mode != "constant" or np.ndim(value):
-        raise ValueError("pad: convert takes one constant, and only in the mode 'constant'")
     return _time_text(_scalar(value)) or str(np.asarray(value).item())
 
 

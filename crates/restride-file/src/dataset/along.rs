@@ -1,7 +1,7 @@
 //! A change of the indices along one axis, and how operations are made of those.
 
 use restride::internal::resolve_axis;
-use restride::{Chain, Dtype, IndexList, Operation, PadMode, Slice};
+use restride::{Chain, Dtype, IndexList, Layout, Operation, PadMode, Slice};
 
 use crate::error::Result;
 
@@ -108,8 +108,9 @@ pub(super) struct Parts {
     pub(super) changes: Vec<(usize, Along)>,
 }
 
-/// `None` if `operation` moves or mixes axes. It has been checked against an array of this `rank`.
-pub(super) fn parts_of(operation: &Operation, rank: usize) -> Result<Option<Parts>> {
+/// `None` if `operation` moves or mixes axes. It has been checked against an array of this `shape`.
+pub(super) fn parts_of(operation: &Operation, shape: &[usize]) -> Result<Option<Parts>> {
+    let rank = shape.len();
     fn each<T: Copy>(values: &[T], from: usize, make: impl Fn(T) -> Along) -> Vec<(usize, Along)> {
         (from..).zip(values.iter().copied().map(make)).collect()
     }
@@ -137,6 +138,10 @@ pub(super) fn parts_of(operation: &Operation, rank: usize) -> Result<Option<Part
             }
             changes
         }
+        Operation::View(layout) => match ranges_of(layout, shape) {
+            Some(ranges) => each(&ranges, 0, Along::Slice),
+            None => return Ok(None),
+        },
         Operation::Flip(axis) => return one(&Some(*axis), Along::FLIP),
         Operation::Take { indices, axis } => return one(axis, Along::Take(indices.clone())),
         Operation::Repeat { counts, axis } => return one(axis, Along::Repeat(counts.clone())),
@@ -163,4 +168,24 @@ pub(super) fn parts_of(operation: &Operation, rank: usize) -> Result<Option<Part
         _ => return Ok(None),
     };
     Ok(Some(Parts { new_axes, changes }))
+}
+
+/// The range along each axis that gives this `view` of an array, if it is just that, as a crop is.
+fn ranges_of(view: &Layout, shape: &[usize]) -> Option<Vec<Slice>> {
+    let dense =
+        Layout::c_order(shape).ok().filter(|it| it.rank() == view.rank() && !view.is_empty())?;
+    let range = |axis: usize| {
+        let (count, apart) = (view.shape()[axis] as isize, dense.steps()[axis].max(1));
+        let start = view.base() as isize / apart % shape[axis] as isize;
+        let step = if count > 1 { view.steps()[axis] / apart } else { 1 };
+        let stop = Some(start + count * step).filter(|&stop| stop >= 0);
+        let is_all = step == 1 && count == shape[axis] as isize;
+        if is_all { ALL } else { Slice::Range { start: Some(start), stop, step } }
+    };
+    let ranges = Vec::from_iter((0..shape.len()).map(range));
+    let sliced = dense.slice(&ranges).ok()?;
+    let steps_agree =
+        |axis: usize| view.shape()[axis] == 1 || sliced.steps()[axis] == view.steps()[axis];
+    let is_same = (sliced.shape(), sliced.base()) == (view.shape(), view.base());
+    (is_same && (0..shape.len()).all(steps_agree)).then_some(ranges)
 }

@@ -6,12 +6,13 @@ use super::along::{Along, Parts, parts_of};
 use super::border::Constant;
 use super::dimensions::{Agreement, Changes};
 use super::glob::Matches;
+use super::method::Made;
 use super::model::Dataset;
 use super::planning::Planning;
 use super::variable::{Fate, Variable};
 use crate::error::{Result, ensure, fault};
 use crate::item_type::ItemType;
-use crate::step::{Axis, PerAxis, Step};
+use crate::step::{Axis, Method, PerAxis, Step};
 
 /// Some steps, and the globs of the arrays that they are for. With no glob, they are for all.
 #[derive(Clone, Debug, Default)]
@@ -79,9 +80,9 @@ impl Applying<'_, '_, '_> {
                 None => self.permute(axes),
             },
             Step::Operation(operation @ Operation::Pad { value, .. }) if !value.is_empty() => {
-                self.by_place(|_| Ok(operation.clone()), Constant::Stored(value))
+                self.by_place(|_, _| Ok(operation.clone()), Constant::Stored(value))
             }
-            Step::Operation(operation) => self.by_place(|_| Ok(operation.clone()), usual),
+            Step::Operation(operation) => self.by_place(|_, _| Ok(operation.clone()), usual),
             Step::Flip(axis) => self.by_name("flip", [(axis, Along::FLIP)], usual),
             Step::Take(axis, indices) => {
                 self.by_name("take", [(axis, Along::Take(indices.clone().into()))], usual)
@@ -133,11 +134,44 @@ impl Applying<'_, '_, '_> {
                 }
                 self.dataset.change(&changes, (usual, &[]), self.planning)
             }
+            Step::Method(method) => self.method(method),
+            Step::MethodAlong(all) => self.method_along(all),
             Step::Sort(axis) => self.by_value(("sort", axis), None, Variable::sorting),
             Step::Wrap(axis, start) => {
                 self.by_value(("wrap", axis), Some(*start), Variable::sorting)
             }
         }
+    }
+
+    fn method(&mut self, method: &Method) -> Result<()> {
+        let made = Made::new(method, self.dataset, &self.counted)?;
+        for (nth, operation) in made.longest().iter().enumerate() {
+            if matches!(operation, Operation::Permute(_)) && made.is_alike_for_all() {
+                // The other arrays that have those dimensions are permuted too.
+                self.step(&operation.clone().into())?;
+                continue;
+            }
+            let border = method.border(operation);
+            let constant = border.as_deref().map_or(Constant::Usual, Constant::Typed);
+            self.by_place(|number, _| Ok(made.operation(number, nth)), constant)?;
+        }
+        Ok(())
+    }
+
+    fn method_along(&mut self, all: &[(Axis, Method)]) -> Result<()> {
+        let (mut changes, mut border) = (Changes::default(), None);
+        for (axis, method) in all {
+            for dimension in
+                self.dataset.resolve((&method.name, axis), self.scope(axis), self.planning)?
+            {
+                let (along, its_border) =
+                    method.along(axis, self.dataset.dimensions[dimension].size)?;
+                self.dataset.add_change(&mut changes, dimension, along)?;
+                border = border.or(its_border);
+            }
+        }
+        let constant = border.as_deref().map_or(Constant::Usual, Constant::Typed);
+        self.dataset.change(&changes, (constant, &self.matches.all), self.planning)
     }
 
     fn check(&self, operation: &Operation) -> Result<()> {
@@ -175,29 +209,36 @@ impl Applying<'_, '_, '_> {
         constant: Constant<'_>,
     ) -> Result<()> {
         match values {
-            PerAxis::InOrder(values) => self.by_place(|_| operation(values.clone()), constant),
-            PerAxis::Every(value) => self.by_place(|rank| operation(vec![*value; rank]), constant),
+            PerAxis::InOrder(values) => self.by_place(|_, _| operation(values.clone()), constant),
+            PerAxis::Every(value) => {
+                self.by_place(|_, rank| operation(vec![*value; rank]), constant)
+            }
             PerAxis::Named(all) => {
                 self.by_name(step, all.iter().map(|it| (&it.0, along(it.1))), constant)
             }
         }
     }
 
-    /// Applies the operation that `make` gives for an array of so many axes.
+    /// Applies the operation that `make` gives for the array of this number, which has so many axes.
     fn by_place(
         &mut self,
-        make: impl Fn(usize) -> Result<Operation>,
+        make: impl Fn(usize, usize) -> Result<Operation>,
         constant: Constant<'_>,
     ) -> Result<()> {
-        let (mut changes, mut agreement, mut mixed) =
-            (Changes::default(), Agreement::default(), Vec::new());
+        let (mut changes, mut agreement) = (Changes::default(), Agreement::default());
+        // The operations that move or mix axes, each with the arrays that it is for.
+        let mut mixed = Vec::<(Operation, Vec<usize>)>::new();
         for &number in &self.counted {
             let variable = &self.dataset.variables[number];
             let (rank, task) = (variable.dimensions.len(), variable.task()?);
-            let operation = make(rank)?;
+            let operation = make(number, rank)?;
             task.shape_after(&operation).map_err(|error| variable.blame(error))?;
-            let Some(Parts { new_axes, changes: mut its }) = parts_of(&operation, rank)? else {
-                mixed.push(number);
+            let Some(Parts { new_axes, changes: mut its }) = parts_of(&operation, task.shape())?
+            else {
+                match mixed.iter_mut().find(|it| it.0 == operation) {
+                    Some((_, numbers)) => numbers.push(number),
+                    None => mixed.push((operation, vec![number])),
+                }
                 continue;
             };
             self.dataset.insert_axes(number, &new_axes)?;
@@ -211,13 +252,15 @@ impl Applying<'_, '_, '_> {
                 self.dataset.add_change(&mut changes, variable.dimensions[axis], along)?;
             }
         }
-        if !mixed.is_empty() {
+        if let Some((_, numbers)) = mixed.first_mut() {
             let follows = |it: &&usize| {
                 self.dataset.variables[**it].is_level(|it| it.follows) && !self.counted.contains(it)
             };
-            mixed.extend(self.matches.all.iter().filter(follows));
-            self.dataset.rearrange(&make(0)?, &mixed)?;
+            numbers.extend(self.matches.all.iter().filter(follows));
         }
+        mixed
+            .iter()
+            .try_for_each(|(operation, numbers)| self.dataset.rearrange(operation, numbers))?;
         self.dataset.change(&changes, (constant, &self.matches.all), self.planning)
     }
 

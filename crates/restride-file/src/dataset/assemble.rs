@@ -5,6 +5,7 @@
 
 use std::collections::{HashMap, HashSet};
 
+use super::agreement::{Claim, Witnesses};
 use super::history::{FileId, History};
 use super::model::{Dataset, Dimension, base_name, group_of, scopes, within};
 use super::planning::Planning;
@@ -20,6 +21,10 @@ pub(crate) struct Member {
 }
 
 impl Member {
+    fn is_in_its_group(&self) -> bool {
+        group_of(&self.name) == group_of(&self.strand.array().name)
+    }
+
     fn is_from(&self, home: Option<FileId>) -> bool {
         home.is_some() && self.strand.file == home
     }
@@ -30,8 +35,8 @@ struct Assembly<'a> {
     home: Option<FileId>,
     members: &'a [Member],
     names: HashSet<&'a str>,
-    /// For each dimension that is in use, the first member that has it, and its number there.
-    owners: HashMap<usize, (usize, usize)>,
+    /// For each dimension that is in use.
+    witnesses: HashMap<usize, Witnesses<'a>>,
     by_source: HashMap<(FileId, usize), usize>,
     by_name: HashMap<(&'a str, &'a str), usize>,
 }
@@ -50,11 +55,20 @@ impl Dataset {
         }
         let slots = self.make_room(&members, home);
         let names = members.iter().map(|it| &*it.name).collect();
-        let (owners, by_source, by_name) = Default::default();
-        let mut assembly =
-            Assembly { dataset: self, home, members: &members, names, owners, by_source, by_name };
+        let (witnesses, by_source, by_name) = Default::default();
+        let mut assembly = Assembly {
+            dataset: self,
+            home,
+            members: &members,
+            names,
+            witnesses,
+            by_source,
+            by_name,
+        };
         let mut outermost_first = Vec::from_iter(0..members.len());
-        outermost_first.sort_by_key(|&nth| scopes(group_of(&members[nth].name)).count());
+        // A dimension is that of its first member, and the file's own know most about it.
+        let depth = |member: &Member| scopes(group_of(&member.name)).count();
+        outermost_first.sort_by_key(|&nth| (depth(&members[nth]), !members[nth].is_from(home)));
         for nth in outermost_first {
             assembly.add(nth, slots[nth], planning)?;
             planning.watch.advance(0)?;
@@ -264,33 +278,34 @@ impl<'a> Assembly<'a> {
         // A file may have two dimensions of one name, and they stay two.
         let is_other = |number: &usize| {
             let theirs = self.dataset.dimensions[*number].history.source;
+            let mut both = self.witnesses[number].first().into_iter().chain([nth]);
             source.zip(theirs).is_some_and(|(a, b)| a.0 == b.0 && a.1 != b.1)
+                && both.all(|it| self.members[it].is_in_its_group())
         };
         let nearest = scopes(group).find_map(|group| self.by_name.get(&(group, name)).copied());
         let known =
             nearest.filter(|it| !is_other(it)).or_else(|| self.by_source.get(&source?).copied());
         if let Some(number) = known {
-            let (owner, theirs) = self.owners[&number];
-            let other = &self.members[owner];
-            if strand.agrees_with(&other.strand, [own, theirs], planning)? {
+            let witnesses = self.witnesses.entry(number).or_default();
+            let Some(other) = witnesses.hear((nth, Claim(strand, own)), planning)? else {
                 self.by_name.entry((group, name)).or_insert(number);
                 return Ok(number);
-            }
+            };
             let has_own_index = self.by_name.get(&(group, name)) != Some(&number)
                 && self.names.contains(&*within(group, name));
             if planning.keeps_packing && !has_own_index {
-                return Err(disagreement(name, [array, &other.name]));
+                return Err(disagreement(name, [array, &self.members[other].name]));
             }
         }
         let dimensions = &mut self.dataset.dimensions;
         let at_home =
-            source.filter(|it| Some(it.0) == self.home && !self.owners.contains_key(&it.1));
+            source.filter(|it| Some(it.0) == self.home && !self.witnesses.contains_key(&it.1));
         let number = at_home.map_or(dimensions.len(), |it| it.1);
         match dimensions.get_mut(number) {
             Some(old) => *old = Dimension { finest: old.finest, ..dimension.clone() },
             None => dimensions.push(dimension.clone()),
         }
-        self.owners.insert(number, (nth, own));
+        self.witnesses.entry(number).or_default().hear((nth, Claim(strand, own)), planning)?;
         self.by_name.entry((group, name)).or_insert(number);
         source.map(|source| self.by_source.entry(source).or_insert(number));
         Ok(number)

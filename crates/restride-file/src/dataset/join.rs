@@ -318,7 +318,7 @@ fn check_shapes(parts: &[Variable], free: Option<usize>) -> Outcome {
 }
 
 /// Fails with the first of the `parts` whose values are not those of the first.
-fn first_to_differ(parts: &mut [Variable], planning: &mut Planning<'_, '_>) -> Outcome {
+pub(super) fn first_to_differ(parts: &mut [Variable], planning: &mut Planning<'_, '_>) -> Outcome {
     check_shapes(parts, None)?;
     reconcile(parts, planning)?;
     let mut first = None;

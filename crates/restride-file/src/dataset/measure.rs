@@ -51,9 +51,17 @@ impl Dataset {
                 "spacing: the indices of {} no longer lie evenly",
                 quote(name)
             );
-            dimension.spacing = Some(spacing.clone());
+            dimension.spacing =
+                Some(Spacing { step: step / dimension.given_step, ..spacing.clone() });
         }
         Ok(())
+    }
+
+    /// Has a spacing be of the indices as they are now, which for lazy arrays are the source's.
+    pub(crate) fn take_as_given(&mut self) {
+        self.dimensions
+            .iter_mut()
+            .for_each(|it| it.given_step = it.map.map_or(1.0, |map| map.step));
     }
 
     /// Notes the grid of each index that has one, since a step may leave too few values to tell by.
@@ -64,6 +72,8 @@ impl Dataset {
                 && index.fate != Fate::Dropped
                 && index.scalar().is_some()
                 && self.shape_of(index)[0] > 1
+                // That of a lazy array was noted before its steps.
+                && self.dimensions[index.dimensions[0]].history.events.is_empty()
             {
                 self.dimensions[index.dimensions[0]].source_grid = index.grid(planning)?;
             }

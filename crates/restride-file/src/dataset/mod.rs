@@ -13,6 +13,7 @@
 //! | Gap | An item that stands for no value: a NaN, or a *marker* such as -9999 |
 //! | Packing | The scale and the offset that turn stored numbers into values |
 
+mod agreement;
 mod along;
 mod apply;
 mod assemble;
@@ -28,6 +29,7 @@ mod history;
 mod join;
 mod labels;
 mod measure;
+mod method;
 mod model;
 mod open;
 mod planning;

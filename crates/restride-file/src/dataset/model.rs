@@ -41,6 +41,8 @@ pub(crate) struct Dimension {
     /// The same before any step.
     pub(crate) source_grid: Option<(f64, Spacing)>,
     pub(super) history: History,
+    /// The step of its map when the conversion got it.
+    pub(super) given_step: f64,
 }
 
 impl Dimension {
@@ -58,6 +60,7 @@ impl Dimension {
             measured,
             source_grid,
             history: History::default(),
+            given_step: 1.0,
         }
     }
 

@@ -2,7 +2,9 @@
 
 use restride::{Astype, Dtype};
 
+use super::agreement::{Claim, Witnesses};
 use super::history::{Event, History};
+use super::join::first_to_differ;
 use super::measure::check_grids;
 use super::model::Dimension;
 use super::planning::Planning;
@@ -10,7 +12,7 @@ use super::reconcile::{check_kinds, reconcile};
 use super::spacing::IndexMap;
 use super::strand::Strand;
 use super::variable::{Fate, Variable};
-use crate::error::{Error, Result, ensure, fault};
+use crate::error::{Error, ErrorKind, Result, fault};
 use crate::item_type::ItemType;
 use crate::plan::Join;
 use crate::task::Task;
@@ -27,7 +29,10 @@ impl Strand {
         // The result means what the first part does that means anything.
         let lead = parts.iter().position(|it| it.array().notes.can_have_attributes()).unwrap_or(0);
         if planning.keeps_packing {
-            check_dimensions(&parts, lead, (!is_new).then_some(axis), planning)?;
+            let joined = (!is_new).then_some(axis);
+            check_dimensions(&parts, joined, planning)?;
+            let untrue = check_coordinates(&parts, lead, joined, planning)?;
+            parts[lead].array_mut().meaning.coordinates.retain(|it| !untrue.contains(it));
         } else {
             parts.iter_mut().try_for_each(|part| part.decode(planning))?;
         }
@@ -84,32 +89,75 @@ impl Variable {
     }
 }
 
-/// Refuses parts whose axes are other dimensions than the lead's, or hold other places along one.
+/// Refuses parts whose axes are other dimensions, or hold other places along one.
 fn check_dimensions(
+    parts: &[Strand],
+    joined: Option<usize>,
+    planning: &mut Planning<'_, '_>,
+) -> Result<()> {
+    for axis in 0..parts[0].array().dimensions.len() {
+        let mut witnesses = Witnesses::default();
+        let name_in = |nth: usize| parts[nth].dimension(axis).name.as_deref().map(quote);
+        let mut named = (0..parts.len()).filter_map(|nth| Some((nth, name_in(nth)?))).peekable();
+        let Some((first, usual)) = named.peek().cloned() else { continue };
+        for (nth, name) in named {
+            let claim = Claim(&parts[nth], parts[nth].array().dimensions[axis]);
+            let cause = if name != usual {
+                format!("its axis {axis} is {name}, but {usual} in part {first}")
+            } else if Some(axis) != joined
+                && let Some(other) = witnesses.hear((nth, claim), planning)?
+            {
+                format!("it has other places along {name} than part {other}")
+            } else {
+                continue;
+            };
+            return Err(parts[nth].blame(nth, fault!(Format, "{cause}")));
+        }
+    }
+    Ok(())
+}
+
+/// Refuses parts that differ in a coordinate which is not joined. It returns those that are single
+/// values, such as the time of each snapshot, and merely do not label the result.
+fn check_coordinates(
     parts: &[Strand],
     lead: usize,
     joined: Option<usize>,
     planning: &mut Planning<'_, '_>,
-) -> Result<()> {
-    let first = &parts[lead];
-    for (nth, part) in parts.iter().enumerate().filter(|it| it.0 != lead) {
-        let mut check = |axis: usize| {
-            let names = [part, first].map(|it| it.dimension(axis).name.as_deref().map(quote));
-            let [Some(name), Some(usual)] = names else { return Ok(()) };
-            ensure!(name == usual, Format, "its axis {axis} is {name}, but {usual} in part {lead}");
-            let dimensions = [part, first].map(|it| it.array().dimensions[axis]);
-            ensure!(
-                Some(axis) == joined || part.agrees_with(first, dimensions, planning)?,
-                Format,
-                "it has other places along {name} than part {lead}"
-            );
-            Ok(())
+) -> Result<Vec<String>> {
+    let (dataset, array, mut untrue) = (&parts[lead].dataset, parts[lead].array(), Vec::new());
+    let along = joined.map(|axis| array.dimensions[axis]);
+    for name in array.meaning.coordinates.iter().chain(&array.meaning.companions) {
+        let own = |nth: usize| {
+            let label = &parts[nth].dataset.variables[parts[nth].dataset.number(name)?];
+            label.task.is_ok().then_some((nth, label))
         };
-        (0..part.array().dimensions.len())
-            .try_for_each(&mut check)
-            .map_err(|it| part.blame(nth, it))?;
+        let is_apart = |(_, it): &(_, &Variable)| {
+            along.is_none_or(|along| !it.dimensions.contains(&along)) && !dataset.is_index(it)
+        };
+        let Some((_, label)) = own(lead).filter(is_apart) else { continue };
+        let is_itself = |&(nth, it): &(usize, &Variable)| {
+            parts[nth].file.is_some()
+                && parts[nth].file == parts[lead].file
+                && !it.is_changed
+                && !label.is_changed
+        };
+        let others =
+            (0..parts.len()).filter(|&it| it != lead).filter_map(own).filter(|it| !is_itself(it));
+        let (numbers, mut all): (Vec<_>, Vec<_>) =
+            [(lead, label)].into_iter().chain(others).map(|(nth, it)| (nth, it.clone())).unzip();
+        match first_to_differ(&mut all, planning) {
+            Ok(()) => {}
+            Err((_, error)) if error.kind() != ErrorKind::Format => return Err(error),
+            Err(_) if label.dimensions.is_empty() && !array.meaning.companions.contains(name) => {
+                untrue.push(name.clone());
+            }
+            Err((nth, error)) => {
+                return Err(parts[numbers[nth]].blame(numbers[nth], label.blame(error)));
+            }
+        }
     }
-    Ok(())
+    Ok(untrue)
 }
 
 /// The variable that `parts[lead]` becomes. An error comes with the number of the part at fault.
@@ -176,7 +224,7 @@ fn concatenated(
     let mut whole = parts.swap_remove(lead);
     let dimension = &mut whole.dataset.dimensions[along];
     (dimension.size, dimension.map) = (histories.iter().map(|it| it.0).sum(), map);
-    dimension.is_changed = true;
+    (dimension.is_changed, dimension.source_grid) = (true, None);
     dimension.history =
         History { source: histories[lead].1.source, events: vec![Event::Joined(histories)] };
     for (number, label) in labels {

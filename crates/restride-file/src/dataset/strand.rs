@@ -8,7 +8,6 @@ use restride::{Operation, PadMode};
 
 use super::apply::Rule;
 use super::history::FileId;
-use super::labels::Label;
 use super::model::{Dataset, Dimension};
 use super::planning::Planning;
 use super::variable::{Fate, Variable};
@@ -165,39 +164,5 @@ impl Variable {
             position.axes.iter_mut().chain(position.steps.iter_mut().map(|it| &mut it.0))
         });
         self.dimensions.iter_mut().chain(of_level).chain(of_scan).for_each(|it| *it = new(*it));
-    }
-}
-
-impl Strand {
-    /// Whether our dimension `ours` stands for the same places as `theirs` of the `other` strand.
-    pub(super) fn agrees_with(
-        &self,
-        other: &Self,
-        [ours, theirs]: [usize; 2],
-        planning: &mut Planning<'_, '_>,
-    ) -> Result<bool> {
-        let (one, another) = (&self.dataset.dimensions[ours], &other.dataset.dimensions[theirs]);
-        if one.size != another.size
-            || one.history.source.is_some() && one.history == another.history
-        {
-            return Ok(one.size == another.size);
-        }
-        // An index that was converted no longer tells which places it stands for.
-        let is_witness = |it: &&Variable| it.task.is_ok() && !it.is_scaled;
-        let indexes = [(self, ours), (other, theirs)].map(|(Self { dataset, .. }, dimension)| {
-            dataset.indexes(dimension).into_iter().map(|it| &dataset.variables[it]).find(is_witness)
-        });
-        if let [Some(index), Some(its)] = indexes {
-            let (labels, theirs) = (index.labels(planning)?, its.labels(planning)?);
-            let is_same = |pair: (&_, &_)| Label::is_near(pair.0, pair.1, 0.0);
-            let units = [index, its].map(|it| it.meaning.units.as_ref());
-            return Ok(labels.iter().zip(&theirs).all(is_same)
-                && units[0].zip(units[1]).is_none_or(|(one, other)| one == other));
-        }
-        let histories = [&one.history, &another.history];
-        let maps = [one, another].map(|it| it.map.filter(|_| !it.history.has_join()));
-        Ok(histories.iter().any(|it| it.source.is_none())
-            || histories[0].is_like(histories[1])
-            || maps[0].zip(maps[1]).is_some_and(|(a, b)| (a.origin, a.step) == (b.origin, b.step)))
     }
 }

@@ -10,7 +10,7 @@ use crate::dataset::{Dataset, IMAGE, Inputs, Joining, Planning, Rule};
 use crate::error::{Result, ensure};
 use crate::format::{Opened, Opener, Wanted};
 use crate::format_name::Format;
-use crate::lazy::LazySource;
+use crate::lazy::{Asked, LazySource};
 use crate::progress::Watch;
 use crate::step::Axis;
 
@@ -148,7 +148,9 @@ pub(super) fn dataset(
             Result::<()>::Ok(())
         };
         if let Place::Lazy(arrays) = place {
-            let next = arrays.dataset(settings.array.as_deref(), placing, planning)?;
+            let asked = Asked { keeps_grid, drops_position };
+            let mut next = arrays.dataset(settings.array.as_deref(), asked, planning)?;
+            next.take_as_given();
             if settings.join.is_some() {
                 next.check_is_in_place()?;
             }

@@ -15,4 +15,4 @@ mod source;
 pub use array::Lazy;
 pub(crate) use file::{File, Opening};
 pub use mapping::Dataset;
-pub(crate) use source::LazySource;
+pub(crate) use source::{Asked, LazySource};

@@ -21,6 +21,20 @@ pub(crate) enum LazySource {
     Several(Mapping),
 }
 
+/// What a conversion wants to know of where the items lie.
+#[derive(Clone, Copy)]
+pub(crate) struct Asked {
+    pub(crate) keeps_grid: bool,
+    pub(crate) drops_position: bool,
+}
+
+impl Asked {
+    /// The grid of an image must be there to follow the steps.
+    fn placing(self) -> Placing {
+        Placing { takes_first: false, needs_labels: true, drops_position: self.drops_position }
+    }
+}
+
 impl LazySource {
     /// Each file and each array in memory that it is made from, once. Any home comes first.
     fn files(&self) -> Vec<&Arc<File>> {
@@ -82,21 +96,20 @@ impl LazySource {
     pub(crate) fn dataset(
         &self,
         name: Option<&str>,
-        placing: Placing,
+        asked: Asked,
         planning: &mut Planning<'_, '_>,
     ) -> Result<Dataset> {
-        // The grid of an image must be there to follow the steps.
-        let placing = Placing { needs_labels: true, ..placing };
         let (array, name) = match (self, name) {
             (Self::One(array), name) => (array, name),
             (Self::Several(mapping), Some(name)) => (mapping.get(name)?, Some(name)),
             (Self::Several(mapping), None) => match mapping.only_array(planning) {
                 Some(array) => (array, None),
-                None => return mapping.assemble(placing, planning),
+                None => return mapping.assemble(asked, planning),
             },
         };
-        let mut dataset =
-            array.replay(planning, |it, planning| it.strand(placing, planning))?.dataset;
+        let strand = array.replay(planning, |it, planning| it.strand(asked, planning))?;
+        strand.check_repeated_dimensions(planning)?;
+        let mut dataset = strand.dataset;
         let is_nameless = array.first().file.is_nameless && array.first().number == 0;
         dataset.variables[0].alias = name.or(is_nameless.then_some("")).map(str::to_owned);
         Ok(dataset)
@@ -104,15 +117,19 @@ impl LazySource {
 }
 
 impl Stored {
-    fn strand(&self, placing: Placing, planning: &mut Planning<'_, '_>) -> Result<Strand> {
-        paid(self.file.strand(self.number, Some(placing), planning)?, planning)
+    fn strand(&self, asked: Asked, planning: &mut Planning<'_, '_>) -> Result<Strand> {
+        readied(self.file.strand(self.number, Some(asked.placing()), planning)?, asked, planning)
     }
 }
 
-/// Pays for the copies that a strand has of its coordinates.
-fn paid(strand: Strand, planning: &Planning<'_, '_>) -> Result<Strand> {
+/// Pays for the copies that a strand has of its coordinates, and notes their grids before any step.
+fn readied(mut strand: Strand, asked: Asked, planning: &mut Planning<'_, '_>) -> Result<Strand> {
     let labels = strand.dataset.variables.len() - 1;
-    planning.budget.spend(labels * PART_BYTES / 2, "the coordinates of the arrays").map(|()| strand)
+    planning.budget.spend(labels * PART_BYTES / 2, "the coordinates of the arrays")?;
+    if asked.keeps_grid {
+        strand.dataset.measure_source(planning)?;
+    }
+    Ok(strand)
 }
 
 impl Mapping {
@@ -131,18 +148,22 @@ impl Mapping {
         (home.number(name) == Some(0)).then_some(array)
     }
 
-    fn assemble(&self, placing: Placing, planning: &mut Planning<'_, '_>) -> Result<Dataset> {
+    fn assemble(&self, asked: Asked, planning: &mut Planning<'_, '_>) -> Result<Dataset> {
         let (entries, file) = (self.entries(), self.home());
         ensure!(!entries.is_empty(), Format, "there is no array to write");
         planning.budget.spend(entries.len() * (NAME_BYTES + ARRAY_BYTES), "its metadata")?;
         let mut home = match file {
-            Some(file) => file.placed(placing, planning)?,
+            Some(file) => file.placed(asked.placing(), planning)?,
             None => Dataset::empty("".as_ref()),
         };
         home.groups.entry(String::new()).or_default().attributes.clone_from(&self.attributes);
-        let at_home = |file: &File, number: usize, planning: &Planning<'_, '_>| {
+        let at_home = |file: &File, number: usize, planning: &mut Planning<'_, '_>| {
             let own = home.extract(number, &home.labels_of(number), file.id());
-            paid(Strand::new(own, (file.id(), file.opening.is_unscaled), planning), planning)
+            readied(
+                Strand::new(own, (file.id(), file.opening.is_unscaled), planning),
+                asked,
+                planning,
+            )
         };
         let is_home = |stored: &Stored| file.is_some_and(|it| Arc::ptr_eq(it, &stored.file));
         let mut members = Vec::with_capacity(entries.len());
@@ -151,7 +172,7 @@ impl Mapping {
             let strand = match entry {
                 Ok(array) => array.replay(planning, |stored, planning| match is_home(stored) {
                     true => at_home(&stored.file, stored.number, planning),
-                    false => stored.strand(placing, planning),
+                    false => stored.strand(asked, planning),
                 }),
                 Err(number) => at_home(file.expect("it is from there"), *number, planning),
             };

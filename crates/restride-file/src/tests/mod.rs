@@ -7,6 +7,7 @@ mod changes;
 mod containers;
 mod executor;
 mod faults;
+mod lazy;
 mod meaning;
 mod names;
 mod nifti;

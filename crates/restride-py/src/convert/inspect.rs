@@ -45,7 +45,8 @@ pub fn info<'py>(
     input_order: Option<&str>,
     ignore_rest: bool,
 ) -> PyResult<Vec<Bound<'py, PyDict>>> {
-    let (py, raw) = (file.py(), raw_format(dtype, shape, offset, input_order)?);
+    let (py, raw) =
+        (file.py(), raw_format(dtype, shape.as_ref().map(Integers::values), offset, input_order)?);
     let inspection = inspection(file, (array, dims), unscaled, raw)?.ignore_rest(ignore_rest);
     let entry = |(name, array): (Option<String>, restride_file::Result<Description>)| {
         let entry = PyDict::new(py);
@@ -110,9 +111,13 @@ pub fn show<'py>(
     input_order: Option<&str>,
     ignore_rest: bool,
 ) -> PyResult<Option<String>> {
-    let inspection =
-        inspection(file, (array, dims), unscaled, raw_format(dtype, shape, offset, input_order)?)?
-            .ignore_rest(ignore_rest);
+    let inspection = inspection(
+        file,
+        (array, dims),
+        unscaled,
+        raw_format(dtype, shape.as_ref().map(Integers::values), offset, input_order)?,
+    )?
+    .ignore_rest(ignore_rest);
     let slices = key.map_or(Ok(Vec::new().into()), values::key)?;
     let picture = picture.map(path).transpose()?;
     let look = || match picture {

@@ -43,7 +43,9 @@ impl OpenFile {
         ignore_rest: bool,
     ) -> PyResult<Self> {
         let mut how = Inspection::new(path(file)?).dims(strings(dims)?);
-        if let Some(raw) = raw_format(dtype, shape, offset, input_order)? {
+        if let Some(raw) =
+            raw_format(dtype, shape.as_ref().map(Integers::values), offset, input_order)?
+        {
             how = how.raw(raw);
         }
         let (how, raised) = (how.unscaled(unscaled).ignore_rest(ignore_rest), Raised::default());
@@ -90,7 +92,7 @@ impl Translator<'_> {
         } else if let Ok(stored) = array.cast_exact::<FileArray>() {
             return Ok(stored.get().0.clone());
         }
-        let describe = function!(array.py(), "_files", "describe")?;
+        let describe = function!(array.py(), "_convert.mappings", "describe")?;
         let contents = describe.call1((self.name, array, self.keeps_attributes, self.budget))?;
         restride_file::Lazy::of_objects(collection(&contents, self.raised)?, self.budget)
             .map_err(|error| self.raised.or_in(self.name, error))

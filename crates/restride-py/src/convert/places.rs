@@ -5,13 +5,14 @@ use std::path::PathBuf;
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyList, PyString, PyTuple};
 use restride_file::internal::FrontEnd;
-use restride_file::{Axis, Conversion, Dataset, Format};
+use restride_file::{Conversion, Dataset, Format};
 use std::collections::HashSet;
 
+use super::keywords::Keywords;
 use super::opened::{OpenFile, Translator};
-use super::operations::Call;
+use super::operations::Join;
 use super::sliceable::{Raised, Sliced, collection};
-use super::values::{NAME, axis, exception, path};
+use super::values::{NAME, exception, path};
 use crate::python::function;
 
 pub(super) struct Places<'py> {
@@ -43,11 +44,8 @@ impl<'py> Places<'py> {
         Ok(Self { sources, is_list, target: target.clone() })
     }
 
-    /// The conversion between them, and the `calls` that are left once it has taken any join.
-    pub(super) fn conversion<'a>(
-        &self,
-        calls: &'a [Call<'py>],
-    ) -> PyResult<(Conversion, &'a [Call<'py>])> {
+    /// The conversion between them. A list is stacked, unless another `join` is asked for.
+    pub(super) fn conversion(&self, join: Option<&Join>) -> PyResult<Conversion> {
         // An object takes the place of an empty path later.
         let named = |place: &Bound<'_, PyAny>| match is_path(place)? {
             true => path(place),
@@ -55,42 +53,46 @@ impl<'py> Places<'py> {
         };
         let paths = self.sources.iter().map(named).collect::<PyResult<Vec<_>>>()?;
         let target = named(&self.target)?;
-        let join = calls.first().filter(|call| matches!(call.name, "stack" | "concatenate"));
-        let axis = join.map_or(Ok(Axis::Number(0)), |call| axis(call.name, &call.first))?;
-        let conversion = match join.map(|call| call.name) {
+        Ok(match join {
             None if !self.is_list => Conversion::new(&paths[0], target),
-            Some("concatenate") => Conversion::concatenate(paths, target, axis),
-            _ => Conversion::stack(paths, target, axis),
-        };
-        Ok((conversion, &calls[usize::from(join.is_some())..]))
+            None => Conversion::stack(paths, target, 0),
+            Some(Join::Stack(axis)) => Conversion::stack(paths, target, axis.clone()),
+            Some(Join::Concatenate(axis)) => Conversion::concatenate(paths, target, axis.clone()),
+        })
     }
 
     /// Puts the objects into a `conversion` that has all its options.
     pub(super) fn attach(
         &self,
+        conversion: Conversion,
+        keywords: &Keywords<'py>,
+        raised: &Raised,
+    ) -> PyResult<(Conversion, Objects<'py>)> {
+        let (py, Self { sources, target, .. }) = (self.target.py(), self);
+        if is_path(target)? {
+            let objects = function!(py, "_convert.mappings", "objects_in")?.call1((sources,))?;
+            let may_replace = function!(py, "_convert.overlap", "may_replace")?;
+            let conversion =
+                conversion.may_replace_object(may_replace.call1((objects, target))?.extract()?);
+            return self.attach_sources(conversion, keywords, raised);
+        }
+        let asked = (target, keywords.unscaled, &keywords.temp_dir);
+        let made = function!(py, "_convert.targets", "Target")?.call1(asked)?;
+        let may_overlap =
+            function!(py, "_convert.overlap", "may_overlap")?.call1((sources, target))?;
+        let conversion =
+            conversion.sliceable_target(Sliced::target(&made, raised)?, may_overlap.extract()?);
+        let (conversion, objects) = self.attach_sources(conversion, keywords, raised)?;
+        Ok((conversion, Objects { target: Some(made), ..objects }))
+    }
+
+    fn attach_sources(
+        &self,
         mut conversion: Conversion,
-        (array, is_unscaled, temp_dir): (Option<&str>, bool, Option<&Bound<'py, PyAny>>),
+        keywords: &Keywords<'py>,
         raised: &Raised,
     ) -> PyResult<(Conversion, Objects<'py>)> {
         let (py, mut objects) = (self.target.py(), Objects::default());
-        if !is_path(&self.target)? {
-            let (target, sources) = (&self.target, &self.sources);
-            let made = function!(py, "_convert.targets", "Target")?.call1((
-                target,
-                is_unscaled,
-                temp_dir,
-            ))?;
-            let may_overlap =
-                function!(py, "_convert.overlap", "may_overlap")?.call1((sources, target))?;
-            conversion =
-                conversion.sliceable_target(Sliced::target(&made, raised)?, may_overlap.extract()?);
-            objects.target = Some(made);
-        } else {
-            let may_replace = function!(py, "_convert.overlap", "may_replace")?;
-            let objects = function!(py, "_dataset", "objects_in")?.call1((&self.sources,))?;
-            let may_replace = may_replace.call1((objects, &self.target))?.extract()?;
-            conversion = conversion.may_replace_object(may_replace);
-        }
         if self.sources.iter().all(|it| is_path(it).is_ok_and(|it| it)) {
             return Ok((conversion, objects));
         }
@@ -117,7 +119,7 @@ impl<'py> Places<'py> {
         if numbers.is_empty() {
             return Ok((conversion, objects));
         }
-        let asked = (others, array, is_zarr, is_unscaled, budget);
+        let asked = (others, &keywords.array, is_zarr, keywords.unscaled, budget);
         let described = function!(py, "_convert.sources", "describe_all")?.call1(asked)?;
         for number in numbers {
             let contents = described.get_item(number)?;
@@ -134,7 +136,7 @@ impl<'py> Places<'py> {
 /// The arrays of `source`, if it is a `Dataset` or a dict.
 fn mapping(source: &Bound<'_, PyAny>, translator: &Translator<'_>) -> PyResult<Option<Dataset>> {
     type Arrays<'py> = Vec<(String, Option<Bound<'py, PyAny>>)>;
-    let contents = function!(source.py(), "_dataset", "contents")?.call1((source,))?;
+    let contents = function!(source.py(), "_convert.mappings", "contents")?.call1((source,))?;
     let contents: Option<(Option<Bound<'_, OpenFile>>, Arrays<'_>, Option<String>)> =
         contents.extract()?;
     let Some((file, arrays, attributes)) = contents else { return Ok(None) };

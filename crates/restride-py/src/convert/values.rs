@@ -12,7 +12,7 @@ use restride_file::internal::parse;
 use restride_file::{Axis, ErrorKind, ItemType, PerAxis, RawFormat};
 
 use super::hints;
-use crate::arguments::{self, Integers};
+use crate::arguments;
 use crate::dtype::{check_plain, name_of};
 use crate::errors::{self, ensure};
 use crate::python::function;
@@ -147,11 +147,11 @@ pub(super) fn warn(py: Python<'_>, warnings: &[String]) -> PyResult<()> {
 /// How to read a raw source, from the keywords that describe one.
 pub(super) fn raw_format(
     dtype: Option<&Bound<'_, PyAny>>,
-    shape: Option<Integers>,
+    shape: Option<&[isize]>,
     offset: Option<&Bound<'_, PyAny>>,
     input_order: Option<&str>,
 ) -> PyResult<Option<RawFormat>> {
-    let (Some(dtype), Some(shape)) = (dtype, &shape) else {
+    let (Some(dtype), Some(shape)) = (dtype, shape) else {
         ensure!(
             dtype.is_none() && shape.is_none() && offset.is_none() && input_order.is_none(),
             PyTypeError,
@@ -159,7 +159,7 @@ pub(super) fn raw_format(
         );
         return Ok(None);
     };
-    let raw = RawFormat::new(raw_item_type(dtype)?, shape.values())
+    let raw = RawFormat::new(raw_item_type(dtype)?, shape)
         .offset(offset.map_or(Ok(0), |offset| bytes("offset", offset))?)
         .order(arguments::order(NAME, input_order.unwrap_or("C"))?);
     Ok(Some(raw))
