@@ -123,11 +123,20 @@ impl Dataset {
         let written = self.variables.iter_mut().filter(|it| it.fate == Fate::Written);
         written.for_each(|it| it.fate = Fate::Dropped);
         let mut taken = HashSet::<&str>::from_iter(members.iter().map(|it| &*it.name));
-        let mut slots = Vec::with_capacity(members.len());
+        let (mut slots, mut uses) = (Vec::with_capacity(members.len()), HashMap::<_, usize>::new());
+        for array in members.iter().filter(|it| it.is_from(home)).map(|it| it.strand.array()) {
+            *uses.entry(&array.name).or_default() += 1;
+        }
         for member @ Member { name, strand } in members {
             let (array, old) = (strand.array(), &*strand.array().name);
-            let is_known =
-                member.is_from(home) || array.is_coordinate && self.number(old).is_none();
+            // What is said of a tensor is not true of its parts, or of what it was fused into.
+            let is_alone = array.task.as_ref().is_ok_and(|it| it.sources.len() == 1);
+            let is_known = match member.is_from(home) {
+                true => {
+                    array.is_labelled || array.is_coordinate || is_alone && uses[&array.name] == 1
+                }
+                false => array.is_coordinate && self.number(old).is_none(),
+            };
             let has_moved = is_known && self.number(name).is_none() && taken.insert(old);
             let name = if has_moved { old } else { name };
             slots.push(self.number(name).unwrap_or_else(|| {

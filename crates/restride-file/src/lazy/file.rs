@@ -94,8 +94,11 @@ impl File {
             opened = Opener { target: Some(Format::Nifti), ..opener }.open(path, watch)?;
         }
         outer::add_coordinates(&mut opened, None, opener)?;
+        for (path, stamp) in opened.checkpoint.iter().flat_map(|it| &it.stamps) {
+            snapshot.add_stamped(path, *stamp);
+        }
         let file = Self::new(opened, None, opening, watch)?;
-        // The shards of a checkpoint lie beside its index, and a group's coordinates may lie around it.
+        // The coordinates of a group may lie around it.
         let tasks = file.dataset.variables.iter().flat_map(|it| &it.task);
         for place in tasks.filter_map(|it| it.sources[0].place()).filter(|it| !it.starts_with(path))
         {

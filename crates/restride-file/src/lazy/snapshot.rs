@@ -6,12 +6,14 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use crate::error::{Error, Result};
+use crate::format::zarr::Store;
 use crate::io::Stamp;
 use crate::progress::Watch;
 
 /// It has a stamp for each file of a store, so that reading one chunk need not look at them all.
 pub(super) struct Snapshot {
-    /// Files, and folders with all that is in them.
+    /// Files, and Zarr stores with all that is in them. The first is what was opened, and may be
+    /// the folder of a checkpoint, of which only the files that were read count.
     roots: Vec<PathBuf>,
     /// By a hash of the path, since a store may have millions.
     stamps: HashMap<u64, Stamp>,
@@ -33,6 +35,9 @@ impl Snapshot {
             return Ok(());
         }
         self.roots.push(root.to_owned());
+        if root.is_dir() && !Store::may_be_in(root) {
+            return Ok(());
+        }
         let (mut pending, mut seen) = (vec![root.to_owned()], HashSet::new());
         while let Some(path) = pending.pop() {
             if !path.is_dir() {
@@ -45,6 +50,13 @@ impl Snapshot {
             watch.advance(0)?;
         }
         Ok(())
+    }
+
+    /// Also covers a file that had this `stamp` before it was read.
+    pub(super) fn add_stamped(&mut self, path: &Path, stamp: Stamp) {
+        if self.stamps.insert(key(path), stamp).is_none() {
+            self.roots.push(path.to_owned());
+        }
     }
 
     pub(super) fn roots(&self) -> &[PathBuf] {
