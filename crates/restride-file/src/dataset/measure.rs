@@ -23,6 +23,13 @@ impl Dimension {
         let (map, step) = (self.map?, spacing.step);
         Some((origin + step * map.origin, Spacing { step: step * map.step, ..spacing }))
     }
+
+    /// The reverse of [`moved`](Self::moved).
+    fn unmoved(&self, (origin, spacing): (f64, Spacing)) -> Option<(f64, Spacing)> {
+        let map = self.map?;
+        let step = spacing.step / map.step;
+        Some((origin - step * map.origin, Spacing { step, ..spacing }))
+    }
 }
 
 impl Dataset {
@@ -75,7 +82,9 @@ impl Dataset {
                 // That of a lazy array was noted before its steps.
                 && self.dimensions[index.dimensions[0]].history.events.is_empty()
             {
-                self.dimensions[index.dimensions[0]].source_grid = index.grid(planning)?;
+                // A lazy array comes with its own steps taken already.
+                let dimension = &mut self.dimensions[index.dimensions[0]];
+                dimension.source_grid = index.grid(planning)?.and_then(|it| dimension.unmoved(it));
             }
         }
         Ok(())
