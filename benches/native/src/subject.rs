@@ -3,7 +3,7 @@
 use std::hint::black_box;
 
 use anyhow::{Context, Result};
-use restride::{Layout, NestedLayout, Options, Plan, Slice, Source, View, ViewMut};
+use restride::{Layout, Lazy, NestedLayout, Options, Plan, Slice, View, ViewMut};
 use restride_bench_harness::{Chain, Clock, Contender, Operation, Workload};
 
 const PLANNED: &str = "this copy was planned before, and its buffers fit";
@@ -75,7 +75,7 @@ impl Subject {
             let from = View::with_layout(source, plain)?;
             clock.time(|| restride::copy_with(black_box(&from), &mut to, options).expect(PLANNED));
         } else {
-            let from = Source::with_layout(source, self.source.clone())?;
+            let from = Lazy::with_layout(source, &self.source)?;
             clock.time(|| restride::copy_with(black_box(&from), &mut to, options).expect(PLANNED));
         }
         Ok(())

@@ -3,16 +3,14 @@
 //! The core remembers schedules, but checking two layouts and pairing their axes to find one takes
 //! longer than NumPy's whole call. A call whose every number was seen before needs none of that.
 
-use std::cell::Cell;
-
 use numpy::PyUntypedArrayMethods;
+use restride::internal::Recent;
 use restride::{Pattern, Plan};
 use smallvec::SmallVec;
 
 use crate::arguments::PerAxis;
 use crate::array::NdArray;
 
-const MAX_CALLS: usize = 8;
 /// Beside a larger copy the checks take no time, and its number of threads can change between calls.
 const MAX_BYTES: usize = 512 << 10;
 
@@ -43,15 +41,9 @@ pub struct Entry {
     pub call: Checked,
 }
 
-#[derive(Default)]
-struct Memo {
-    entries: [Option<Entry>; MAX_CALLS],
-    oldest: usize,
-}
-
 thread_local! {
-    // Taken out while in use, in case an allocator runs Python code that calls us again.
-    static MEMO: Cell<Option<Box<Memo>>> = const { Cell::new(None) };
+    /// A call that recurs has two entries, of which the better one comes first.
+    static CALLS: Recent<Entry, 16> = const { Recent::new() };
 }
 
 impl Key<'_> {
@@ -75,29 +67,20 @@ impl Key<'_> {
             && arguments.iter().all(|&argument| visit(argument))
     }
 
-    /// The result of `run` on this call, if it was kept. A call that had come only once is then
-    /// forgotten, so that the caller can keep a better plan for it.
+    /// The result of `run` on this call, if it was kept.
     #[inline]
     pub fn recall<T>(
         &self,
         arrays: (&NdArray<'_>, Option<&NdArray<'_>>),
         run: impl FnOnce(&Checked) -> T,
     ) -> Option<T> {
-        let mut memo = MEMO.take()?;
-        let found = memo.entries.iter_mut().find(|entry| {
-            let Some(entry) = entry else { return false };
+        let fits = |entry: &Entry| {
             let mut numbers = entry.numbers.iter();
             self.all(arrays, |number| numbers.next() == Some(&number))
                 && entry.function == self.function
                 && entry.pattern.as_ref() == self.pattern
-        });
-        let result = found.and_then(|slot| {
-            let result = slot.as_ref().map(|entry| run(&entry.call));
-            slot.take_if(|entry| !entry.call.recurs);
-            result
-        });
-        MEMO.set(Some(memo));
-        result
+        };
+        Recent::find(&CALLS, fits, |entry| run(&entry.call))
     }
 
     /// `call` with the numbers that its arrays have now.
@@ -114,15 +97,8 @@ impl Key<'_> {
 impl Entry {
     /// Remembers the call, if it is small.
     pub fn keep(self) {
-        if self.call.plan.destination_bytes() > MAX_BYTES || self.call.plan.threads() > 1 {
-            return;
+        if self.call.plan.destination_bytes() <= MAX_BYTES && self.call.plan.threads() == 1 {
+            Recent::keep(&CALLS, self);
         }
-        let mut memo = MEMO.take().unwrap_or_default();
-        let place = memo.entries.iter().position(Option::is_none).unwrap_or_else(|| {
-            memo.oldest = (memo.oldest + 1) % MAX_CALLS;
-            memo.oldest
-        });
-        memo.entries[place] = Some(self);
-        MEMO.set(Some(memo));
     }
 }

@@ -8,7 +8,7 @@ use crate::error::{Error, Result, fault};
 const HUGE_PAGE: usize = 2 << 20;
 
 /// An empty vector with room for `count` items, or an error where `Vec` would abort.
-pub(crate) fn reserve<T>(operation: &'static str, count: usize) -> Result<Vec<T>> {
+pub fn reserve<T>(operation: &'static str, count: usize) -> Result<Vec<T>> {
     let mut items = Vec::<T>::new();
     items.try_reserve_exact(count).map_err(|_| refusal::<T>(operation, count))?;
     #[cfg(target_os = "linux")]

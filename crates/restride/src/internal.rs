@@ -11,12 +11,14 @@ use crate::pattern::Pattern;
 use crate::plan::Options;
 use crate::run::Plan;
 
+pub use crate::allocate::reserve;
 pub use crate::chain::{ByIdentity, Link, Shape, paddings_to_longest};
 pub use crate::in_place::transpose_in_place_raw;
 pub use crate::item::{Alarm, Care};
 pub use crate::layout::{resolve_axis, resolve_shape};
 pub use crate::pattern::{Recipe, RecipeFactor};
-pub use crate::run::{copy_if_tiny, repeat_if_plain};
+pub use crate::recent::Recent;
+pub use crate::run::{copy_fields, copy_if_tiny, repeat_if_plain};
 pub use crate::table::ForeignTable;
 pub use crate::trace::{AxisNeed, Need};
 

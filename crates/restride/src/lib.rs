@@ -18,7 +18,7 @@
 //! | To | Use |
 //! |---|---|
 //! | Read and write items of any type | [`View`], [`ViewMut`], [`Array`], [`zip`] |
-//! | Tile, stretch or resample | [`View::tile`], [`View::stretch`], [`View::rebin`], which give a [`Source`] |
+//! | Tile, stretch or resample | [`View::tile`], [`View::stretch`], [`View::rebin`], which give a [`Lazy`] |
 //! | Repeat by a count for each index | [`View::repeat`] |
 //! | Rearrange axes by name | [`Pattern`] |
 //! | Pad, roll, take, join or convert types, all in one pass | [`View::lazy`], which gives a [`Lazy`] |
@@ -63,6 +63,7 @@ mod ndarray;
 mod nested;
 mod pattern;
 mod plan;
+mod recent;
 mod run;
 mod table;
 mod trace;
@@ -70,8 +71,7 @@ mod trace;
 #[cfg(feature = "ndarray")]
 pub use self::ndarray::NdarrayExt;
 pub use array::{
-    Array, AsSource, Iter, IterMut, Lazy, Source, View, ViewMut, Zippable, copy, copy_with, zip,
-    zip3,
+    Array, AsSource, Iter, IterMut, Lazy, View, ViewMut, Zippable, copy, copy_with, zip, zip3,
 };
 pub use bytemuck::NoUninit;
 pub use chain::{Chain, IndexList, Operation, PadMode};

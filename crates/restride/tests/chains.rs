@@ -427,10 +427,12 @@ fn parts_are_padded_to_the_longest() -> Result<()> {
 
 #[test]
 fn a_border_may_have_a_constant_for_each_channel() -> Result<()> {
-    let (planes, colour) =
-        (View::new(b"ab", [2, 1, 1])?.lazy(), View::new(b"AB", [2, 1, 1])?.lazy());
-    assert_eq!(items(planes.pad_with([(0, 0), (1, 0), (1, 1)], &colour)), b"AAAAaABBBBbB");
-    assert_eq!(planes.pad_with([(1, 1)], &colour).unwrap_err().kind(), ErrorKind::Shape);
+    let planes = View::new(b"ab", [2, 1, 1])?.lazy();
+    let framed = planes.pad_channels([(0, 0), (1, 0), (1, 1)], 0, b"AB");
+    assert_eq!(framed.as_ref().unwrap().chain().source_count(), 1);
+    assert_eq!(items(framed), b"AAAAaABBBBbB");
+    assert_eq!(items(planes.pad_channels([(0, 1), (0, 0), (1, 0)], 0, b"ABC")), b"AaBbCC");
+    assert_eq!(planes.pad_channels([(1, 1)], 0, b"AB").unwrap_err().kind(), ErrorKind::Shape);
     Ok(())
 }
 

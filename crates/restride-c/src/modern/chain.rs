@@ -126,6 +126,29 @@ pub unsafe extern "C" fn restride_chain_stack(
     })
 }
 
+/// restride_chain_stack for parts that need only have one rank. Each is padded at its ends to the
+/// longest size along each axis. `value` is one item of their type, or NULL for zero bytes.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn restride_chain_stack_padded(
+    count: usize,
+    parts: *const *mut ChainHandle,
+    axis: usize,
+    value: *const c_void,
+    result: Option<&mut MaybeUninit<*mut ChainHandle>>,
+) -> Status {
+    guard("restride_chain_stack_padded", || {
+        store_handle(result, || {
+            // SAFETY: the header asks for `count` chains.
+            let parts = unsafe { chains(parts.cast(), count) }?;
+            let first = parts.first().filter(|_| !value.is_null());
+            // SAFETY: the header asks for a whole item, if any.
+            let value =
+                unsafe { values("value", value.cast(), first.map_or(0, |it| it.dtype().size())) }?;
+            Ok(ChainHandle(Chain::stack_padded(parts, signed_axis(axis), value)?))
+        })
+    })
+}
+
 /// restride_chain_stack along an `axis` that the parts have. Only its size may differ among them.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn restride_chain_concatenate(
@@ -217,20 +240,57 @@ pub unsafe extern "C" fn restride_chain_pad(
                 return Err(Failure(Status::RESTRIDE_ERROR_ARGUMENT, cause));
             }
         };
-        if rank != chain.shape().len() {
-            let cause = format!("there are widths for {rank} of the {} axes", chain.shape().len());
-            return Err(Failure(Status::RESTRIDE_ERROR_SHAPE, cause));
-        }
         let has_value = mode == PadMode::Constant && !value.is_null();
         let value_bytes = if has_value { chain.dtype().size() } else { 0 };
         // SAFETY: the header asks for `rank` widths on each side, and for a whole item if any.
-        let (before, after, value) = unsafe {
-            let value = values("value", value.cast::<u8>(), value_bytes)?;
-            (per_axis("before", before, rank)?, per_axis("after", after, rank)?, value)
+        let (widths, value) = unsafe {
+            (widths(chain, rank, before, after)?, values("value", value.cast::<u8>(), value_bytes)?)
         };
-        let widths = before.iter().copied().zip(after.iter().copied()).collect();
         Ok(Operation::Pad { widths, mode, value: copied(value)? })
     })
+}
+
+/// restride_chain_pad with a constant for each channel. `constants` has `count` items of the chain's
+/// present type: one for each index that `axis` has in the result.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn restride_chain_pad_channels(
+    chain: Option<&mut ChainHandle>,
+    rank: usize,
+    before: *const usize,
+    after: *const usize,
+    axis: usize,
+    count: usize,
+    constants: *const c_void,
+) -> Status {
+    guard("restride_chain_pad_channels", || {
+        let chain = &mut required("chain", chain)?.0;
+        let bytes = count.saturating_mul(chain.dtype().size());
+        // SAFETY: the header asks for `rank` widths on each side, and for `count` items.
+        let (widths, constants) = unsafe {
+            (widths(chain, rank, before, after)?, values("constants", constants.cast(), bytes)?)
+        };
+        *chain = chain.pad_channels(&widths, signed_axis(axis), constants)?;
+        Ok(())
+    })
+}
+
+/// # Safety
+///
+/// `before` and `after` are null, or lead to `rank` widths.
+unsafe fn widths(
+    chain: &Chain,
+    rank: usize,
+    before: *const usize,
+    after: *const usize,
+) -> Result<Vec<(usize, usize)>> {
+    if rank != chain.shape().len() {
+        let cause = format!("there are widths for {rank} of the {} axes", chain.shape().len());
+        return Err(Failure(Status::RESTRIDE_ERROR_SHAPE, cause));
+    }
+    // SAFETY: there are that many.
+    let (before, after) =
+        unsafe { (per_axis("before", before, rank)?, per_axis("after", after, rank)?) };
+    Ok(before.iter().copied().zip(after.iter().copied()).collect())
 }
 
 /// Moves the items `shift` indices along `axis`. Those that leave one end come in at the other.

@@ -106,6 +106,11 @@ static void operations(void) {
         CHECK(gives(chain, 1, padded[nth]));
     }
 
+    chain = letters(LIST(1, 3));
+    FAILS(restride_chain_pad_channels(chain, LIST(1, 0), (size_t[]){1, 0}, 1, 2, "RG"), SHAPE, "not 2");
+    OK(restride_chain_pad_channels(chain, LIST(1, 0), (size_t[]){1, 0}, 1, 3, "RGB"));
+    CHECK(gives(chain, 1, "RGBabcRGB"));
+
     chain = letters(LIST(2, 3));
     OK(restride_chain_roll(chain, 1, -1));
     OK(restride_chain_clone(chain, &other));
@@ -147,6 +152,8 @@ static void joins_and_plans(void) {
     CHECK(gives(joined, 2, "abcAdefB"));
     OK(restride_chain_stack(2, (restride_chain *[]){wide, wide}, 2, &joined));
     CHECK(gives(joined, 2, "aAbBcCdDeEfF"));
+    OK(restride_chain_stack_padded(2, (restride_chain *[]){wide, narrow}, 0, ".", &joined));
+    CHECK(gives(joined, 2, "abcdefA..B.."));
     restride_chain_free(wide);
     restride_chain_free(narrow);
 

@@ -408,7 +408,7 @@ fn number(axis: &Axis) -> Option<isize> {
 /// `how`, with its lists of factors running along `axis`.
 fn along_axis(mut how: Astype, axis: usize) -> Astype {
     for factor in [&mut how.scale, &mut how.bias] {
-        if let Some(Factor::Along { axis: own, .. }) = factor {
+        if let Some(Factor::Along { axis: own, .. } | Factor::AlongF32 { axis: own, .. }) = factor {
             *own = axis as isize;
         }
     }

@@ -324,11 +324,11 @@ impl Variable {
     /// Has the numbers that describe its values go the way of the values.
     fn convert_limits(&mut self, old: Scalar, new: Scalar, how: &Astype) {
         let list = |factor: &Option<Factor>| match factor {
-            Some(Factor::Along { values, .. }) => {
-                Vec::from_iter([f64::min, f64::max].map(|pick| values.iter().copied().reduce(pick)))
-            }
             &Some(Factor::All(value)) => vec![Some(value)],
-            _ => vec![None],
+            Some(list) => {
+                Vec::from_iter([f64::min, f64::max].map(|pick| list.values().reduce(pick)))
+            }
+            None => vec![None],
         };
         let (scales, biases) = (list(&how.scale), list(&how.bias));
         // By the same loops as the items, so that none is rounded out of its range.

@@ -185,7 +185,7 @@ impl Route {
                 Operation::Astype(astype)
                     if [&astype.scale, &astype.bias]
                         .iter()
-                        .any(|it| matches!(it, Some(Factor::Along { .. }))) =>
+                        .any(|it| it.as_ref().and_then(Factor::axis).is_some()) =>
                 {
                     break;
                 }

@@ -1,19 +1,17 @@
 //! Converting the items of a `Lazy`.
 
-use numpy::{
-    PyArrayDescr, PyArrayDescrMethods, PyArrayDyn, PyArrayMethods, PyUntypedArray,
-    PyUntypedArrayMethods,
-};
+use numpy::{PyArrayDescr, PyArrayDyn, PyArrayMethods, PyUntypedArray, PyUntypedArrayMethods};
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::{PyFloat, PyInt, PyList, PyTuple};
+use restride::internal::reserve;
 use restride::{Astype, Factor, Operation};
 use smallvec::smallvec;
 
 use crate::arguments::PerAxis;
 use crate::array::to_dense;
 use crate::dtype::{self, Items, name_of};
-use crate::errors::ensure;
+use crate::errors::{During, ensure};
 use crate::lazy::Lazy;
 use crate::operand::{Operand, readable};
 use crate::plain_tensor;
@@ -108,13 +106,8 @@ fn read_without_numpy(factor: &Bound<'_, PyAny>) -> Option<(PerAxis<usize>, Vec<
         let values: Vec<f64> = floats.collect::<Option<_>>()?;
         return Some((smallvec![values.len()], values));
     };
-    let values = match array.is_c_contiguous().then(|| array.dtype().itemsize())? {
-        4 => {
-            let floats = array.cast::<PyArrayDyn<f32>>().ok()?.try_readonly().ok()?;
-            floats.as_slice().ok()?.iter().copied().map(f64::from).collect()
-        }
-        _ => array.cast::<PyArrayDyn<f64>>().ok()?.to_vec().ok()?,
-    };
+    let values =
+        array.is_c_contiguous().then(|| array.cast::<PyArrayDyn<f64>>().ok()?.to_vec().ok())??;
     Some((PerAxis::from_slice(array.shape()), values))
 }
 
@@ -128,7 +121,13 @@ fn read_factor(
         return Ok((Factor::All(factor.extract()?), None));
     }
     let (factor, operand) = readable(NAME, factor)?;
-    let (sizes, values) = match read_without_numpy(&factor) {
+    let narrow = factor.cast_exact::<PyUntypedArray>().ok().filter(|it| it.is_c_contiguous());
+    let narrow = narrow.and_then(|it| it.cast::<PyArrayDyn<f32>>().ok()?.try_readonly().ok());
+    let narrow = narrow.as_ref().and_then(|it| Some((it.shape(), it.as_slice().ok()?)));
+    let (sizes, values) = match narrow
+        .map(|(sizes, _)| (sizes.into(), Vec::new()))
+        .or_else(|| read_without_numpy(&factor))
+    {
         Some(read) => read,
         None => {
             // Cast as an array, which refuses text and None.
@@ -146,9 +145,15 @@ fn read_factor(
         "{NAME}: a {noun} of shape {sizes:?} does not fit shape {shape:?}; it must broadcast \
          against it, and vary along one axis at most"
     );
-    let factor = match along {
-        Some(axis) => Factor::Along { axis: axis as isize - sizes.len() as isize, values },
-        None => Factor::All(values[0]),
+    let factor = match (along.map(|axis| axis as isize - sizes.len() as isize), narrow) {
+        (Some(axis), Some((_, floats))) => {
+            let mut values = reserve(NAME, floats.len()).during(NAME)?;
+            values.extend_from_slice(floats);
+            Factor::AlongF32 { axis, values: values.into() }
+        }
+        (Some(axis), None) => Factor::Along { axis, values },
+        (None, Some((_, floats))) => Factor::All(floats[0].into()),
+        (None, None) => Factor::All(values[0]),
     };
     Ok((factor, operand))
 }

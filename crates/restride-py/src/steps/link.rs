@@ -85,13 +85,9 @@ fn subscript(py: Python<'_>, slice: Slice) -> PyResult<Bound<'_, PyAny>> {
 
 /// None, a number, or an array that broadcasts against the input. Axes here count from the end.
 fn factor<'py>(py: Python<'py>, factor: &Option<Factor>) -> PyResult<Bound<'py, PyAny>> {
-    match factor {
-        Some(Factor::All(value)) => value.into_bound_py_any(py),
-        Some(Factor::Along { axis, values }) => {
-            let mut shape = vec![1; axis.unsigned_abs()];
-            shape[0] = values.len();
-            PyArray1::from_slice(py, values).call_method1("reshape", (shape,))
-        }
-        _ => py.None().into_bound_py_any(py),
-    }
+    let Some(factor) = factor else { return py.None().into_bound_py_any(py) };
+    let Some(axis) = factor.axis() else { return factor.values().next().into_bound_py_any(py) };
+    let mut shape = vec![1; axis.unsigned_abs()];
+    shape[0] = -1;
+    PyArray1::from_iter(py, factor.values()).call_method1("reshape", (shape,))
 }

@@ -23,7 +23,7 @@ macro_rules! cannot_outlive {
 cannot_outlive! {
     view: "View" = "View::new(items, [1])?.flip(0)?";
     view_mut: "ViewMut" = "ViewMut::new(items, [1])?.flip(0)?";
-    source: "Source" = "View::new(items, [1])?.tile([2])?";
+    tiled: "Lazy" = "View::new(items, [1])?.tile([2])?";
     iter: "Iter" = "View::new(items, [1])?.iter()";
     iter_mut: "IterMut" = "ViewMut::new(items, [1])?.into_iter()";
 }
@@ -69,8 +69,8 @@ refused!(cells_sent_in_a_view:
 refused!(cells_sent_in_an_iterator:
     "fn send<T: Send>() {} send::<" ["IterMut" | "Iter"] "<'_, std::cell::Cell<u8>>>();");
 
-refused!(cells_sent_in_a_source:
-    "fn send<T: Send>() {} send::<Source<'_, " ["u8" | "std::cell::Cell<u8>"] ">>();");
+refused!(cells_sent_in_a_lazy_array:
+    "fn send<T: Send>() {} send::<Lazy<'_, " ["u8" | "std::cell::Cell<u8>"] ">>();");
 
 refused!(cells_shared_in_a_writable_view:
     "fn share<T: Sync>() {} share::<ViewMut<'_, " ["u8" | "std::cell::Cell<u8>"] ">>();");

@@ -2,15 +2,14 @@
 
 use bytemuck::NoUninit;
 
-use super::{Array, Lazy, Memory, Source, View, ViewMut, example};
+use super::{Array, Lazy, Memory, View, ViewMut};
 use crate::allocate::reserve;
 use crate::error::Result;
 use crate::layout::{Layout, Order};
-use crate::nested::sealed::ShapeAndParts;
 use crate::plan::Options;
 use crate::run::copy_once;
 
-/// What can be copied from: a [`View`], a [`ViewMut`], an [`Array`], a [`Source`] or a [`Lazy`].
+/// What can be copied from: a [`View`], a [`ViewMut`], an [`Array`] or a [`Lazy`].
 pub trait AsSource<T>: sealed::Items<T> {}
 
 mod sealed {
@@ -52,12 +51,12 @@ macro_rules! as_source {
                 T: NoUninit,
             {
                 let $this = self;
-                let (memory, source): (Memory<T>, _) = ($memory, self.layout.shape_and_parts());
+                let (memory, size): (Memory<T>, _) = ($memory, size_of::<T>());
                 let options = options.load_gaps(memory.gaps_are_lent && options.loads_gaps());
-                let from = memory.at(0).cast_const().cast();
+                let from = (memory.at(0).cast_const().cast(), self.shape(), &self.layout, size);
                 // SAFETY: the source's items can be read, and its gaps too if the options say so.
                 // They have no uninitialised byte. The caller vouches for the destination.
-                unsafe { copy_once(from, source, to.cast(), layout, size_of::<T>(), options) }
+                unsafe { copy_once(from, (to.cast(), layout), size, options) }
             }
         }
     )*};
@@ -66,7 +65,6 @@ macro_rules! as_source {
 as_source! {
     View<'_, T> => |view| view.memory;
     ViewMut<'_, T> => |view| view.memory;
-    Source<'_, T> => |source| source.memory;
     Array<T> => |array| Memory::of_slice(array.as_slice().into());
 }
 
@@ -116,23 +114,14 @@ fn to_array<T: NoUninit>(
 }
 
 macro_rules! copy_to_array {
-    ($($owner:ident: $sample:literal;)*) => {$(
+    ($($owner:ident),*) => {$(
         impl<T: NoUninit> $owner<'_, T> {
             /// Copies the items to a new array in C order.
-            #[doc = example!(
-                "let rows = ", $sample, ";\n",
-                "assert_eq!(rows.to_array()?.as_slice(), b\"abab\");"
-            )]
             pub fn to_array(&self) -> Result<Array<T>> {
                 to_array((self, self.shape()), Order::C, Options::new())
             }
 
             /// Copies the items to a new array, with a choice of order, threads and kernels.
-            #[doc = example!(
-                "let rows = ", $sample, ";\n",
-                "let copied = rows.to_array_with(Order::Fortran, Options::new().threads(1))?;\n",
-                "assert_eq!(copied.as_slice(), b\"aabb\");"
-            )]
             pub fn to_array_with(&self, order: Order, options: Options) -> Result<Array<T>> {
                 to_array((self, self.shape()), order, options)
             }
@@ -140,8 +129,4 @@ macro_rules! copy_to_array {
     )*};
 }
 
-copy_to_array! {
-    View: "View::new(b\"ab\", [2])?.broadcast([2, 2])?";
-    Source: "View::new(b\"ab\", [2])?.tile([2, 1])?";
-    Lazy: "View::new(b\"ab\", [2])?.lazy().tile([2, 1])?";
-}
+copy_to_array!(View, Lazy);

@@ -13,7 +13,6 @@ mod operations;
 mod owned;
 mod print;
 mod shared;
-mod source;
 mod zip;
 
 use std::ptr::NonNull;
@@ -26,7 +25,6 @@ pub use iter::{Iter, IterMut};
 pub use lazy::Lazy;
 pub use owned::Array;
 pub use shared::View;
-pub use source::Source;
 pub use zip::{Zippable, zip, zip3};
 
 /// The memory under a view.
@@ -88,14 +86,6 @@ fn exact_layout(operation: &'static str, shape: &[usize], len: usize) -> Result<
     ensure!(count == len, operation, Shape, "shape {shape:?} holds {count} items, not {len}");
     Layout::c_order(shape).map_err(|error| error.during(operation))
 }
-
-/// The documentation of a method that a macro writes: an example with these pieces as its code.
-macro_rules! example {
-    ($($piece:expr),+) => {
-        concat!("\n```\n# use restride::*;\n", $($piece,)+ "\n# Ok::<(), Error>(())\n```")
-    };
-}
-pub(crate) use example;
 
 /// Gives a type with a `layout` field its questions about shape.
 macro_rules! shape_queries {

@@ -167,6 +167,64 @@ impl Chain {
         Self::stack(parts.into_iter().zip(paddings).map(pad).collect::<Result<Vec<_>>>()?, axis)
     }
 
+    /// Adds a border of `widths[k]` items before and after each axis, with a constant for each
+    /// channel. `values` has the bytes of one item for each index that `axis` has in the result.
+    pub fn pad_channels(
+        &self,
+        widths: &[(usize, usize)],
+        axis: isize,
+        values: &[u8],
+    ) -> Result<Self> {
+        let pad = |widths: &[_], value: &[_]| Operation::Pad {
+            widths: widths.to_vec(),
+            mode: PadMode::Constant,
+            value: value.to_vec(),
+        };
+        let (plain, size) = (self.then(pad(widths, &[]))?, self.dtype.size());
+        let shape = plain.shape();
+        let axis = resolve_axis(axis, shape.len()).map_err(|error| error.during("pad"))?;
+        ensure!(
+            shape[axis].checked_mul(size) == Some(values.len()),
+            "pad",
+            Shape on axis,
+            "axis {axis} has size {}, so it needs as many constants, not {}",
+            shape[axis],
+            values.len() / size.max(1)
+        );
+        if size == 0 || shape.contains(&0) {
+            return Ok(plain);
+        }
+        // Each constant is the border of a join of no parts, so it needs no source.
+        let kind = Kind::Join { parts: Vec::new(), axis: 0, is_stack: false };
+        let last = Last {
+            kind,
+            shape: Shape::from_slice(&[0]),
+            sources: 0,
+            links: 1,
+            has_long_list: false,
+        };
+        let nothing = Self { last: Arc::new(last), dtype: self.dtype };
+        let constants = values.chunks(size).map(|value| nothing.then(pad(&[(0, 1)], value)));
+        let mut steps = vec![0; shape.len()];
+        steps[axis] = 1;
+        let mut fill = Self::concatenate(constants.collect::<Result<Vec<_>>>()?, 0)?
+            .then(Operation::View(Layout::new(shape, steps, 0)?))?;
+        // Each axis's borders span the axes after it, and only the middle of those before it.
+        let mut borders = Vec::new();
+        for (axis, (&size, &(before, after))) in
+            self.shape().iter().zip(widths.iter().cycle()).enumerate()
+        {
+            if before + after > 0 {
+                let crop = |skip, keep| fill.view(|it| it.crop(axis, skip, keep));
+                borders.push((axis, crop(0, before)?, crop(before + size, after)?));
+                fill = crop(before, size)?;
+            }
+        }
+        borders.into_iter().try_rfold(self.clone(), |middle, (axis, front, back)| {
+            Self::concatenate([front, middle, back], axis as isize)
+        })
+    }
+
     /// Joins parts of one type along an axis, as NumPy's `concatenate`. Their other sizes must agree.
     pub fn concatenate(parts: impl IntoIterator<Item = Self>, axis: isize) -> Result<Self> {
         Self::join("concatenate", parts.into_iter().collect(), axis, false)

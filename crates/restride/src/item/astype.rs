@@ -31,6 +31,13 @@ pub enum Factor {
         /// As many numbers as the axis has indices.
         values: Vec<f64>,
     },
+    /// As [`Along`](Self::Along), for a long list. Plans that compute in `f32` share it, and copy nothing.
+    AlongF32 {
+        /// The axis, where -1 is the last.
+        axis: isize,
+        /// As many numbers as the axis has indices.
+        values: Arc<Vec<f32>>,
+    },
 }
 
 impl From<f64> for Factor {
@@ -42,30 +49,32 @@ impl From<f64> for Factor {
 /// Factors are equal if they have the same bits, since 0 and -0 give different results.
 impl PartialEq for Factor {
     fn eq(&self, other: &Self) -> bool {
-        let bits = bytemuck::cast_slice::<f64, u64>;
-        self.axis() == other.axis() && bits(self.values()) == bits(other.values())
+        let bits = f64::to_bits;
+        self.axis() == other.axis() && self.values().map(bits).eq(other.values().map(bits))
     }
 }
 
 impl Factor {
-    pub(crate) fn axis(&self) -> Option<isize> {
-        match self {
-            Self::All(_) => None,
-            Self::Along { axis, .. } => Some(*axis),
-        }
+    /// The axis along which it varies, if it does.
+    pub fn axis(&self) -> Option<isize> {
+        let (Self::Along { axis, .. } | Self::AlongF32 { axis, .. }) = self else { return None };
+        Some(*axis)
     }
 
-    pub(crate) fn values(&self) -> &[f64] {
-        match self {
-            Self::All(value) => std::slice::from_ref(value),
-            Self::Along { values, .. } => values,
-        }
+    /// Its numbers.
+    pub fn values(&self) -> impl Iterator<Item = f64> {
+        let (wide, narrow): (&[f64], &[f32]) = match self {
+            Self::All(value) => (std::slice::from_ref(value), &[]),
+            Self::Along { values, .. } => (values, &[]),
+            Self::AlongF32 { values, .. } => (&[], values),
+        };
+        wide.iter().copied().chain(narrow.iter().map(|&value| value.into()))
     }
 
     fn check(&self, name: &str, shape: &[usize]) -> Result<()> {
-        let Self::Along { axis, values } = self else { return Ok(()) };
-        let axis = resolve_axis(*axis, shape.len()).map_err(|error| error.during(OPERATION))?;
-        let (size, given) = (shape[axis], values.len());
+        let Some(axis) = self.axis() else { return Ok(()) };
+        let axis = resolve_axis(axis, shape.len()).map_err(|error| error.during(OPERATION))?;
+        let (size, given) = (shape[axis], self.values().size_hint().0);
         ensure!(
             size == given,
             OPERATION,
@@ -109,37 +118,16 @@ pub struct Astype {
 
 impl Astype {
     /// A conversion to `dtype`, as NumPy's `astype`.
-    ///
-    /// ```
-    /// # use restride::{Astype, Chain, Number, Operation};
-    /// let widen = Operation::Astype(Astype::new(Number::F32));
-    /// assert_eq!(Chain::dense([3], Number::U8)?.then(widen)?.dtype().size(), 4);
-    /// # Ok::<(), restride::Error>(())
-    /// ```
     pub fn new(dtype: impl Into<Dtype>) -> Self {
         Self { dtype: dtype.into(), scale: None, bias: None, saturate: false, care: None }
     }
 
     /// Multiplies each item by `scale` on the way.
-    ///
-    /// ```
-    /// let bytes = restride::View::new(&[1_u8, 2], [2])?.lazy();
-    /// let halves = bytes.astype_with::<f32>(|astype| astype.scale(0.5))?;
-    /// assert_eq!(halves.to_array()?.as_slice(), [0.5, 1.0]);
-    /// # Ok::<(), restride::Error>(())
-    /// ```
     pub fn scale(self, scale: impl Into<Factor>) -> Self {
         Self { scale: Some(scale.into()), ..self }
     }
 
     /// Adds `bias` to each item, after any scale.
-    ///
-    /// ```
-    /// let bytes = restride::View::new(&[0_u8, 255], [2])?.lazy();
-    /// let centred = bytes.astype_with::<i8>(|astype| astype.bias(-128.0))?;
-    /// assert_eq!(centred.to_array()?.as_slice(), [-128, 127]);
-    /// # Ok::<(), restride::Error>(())
-    /// ```
     pub fn bias(self, bias: impl Into<Factor>) -> Self {
         Self { bias: Some(bias.into()), ..self }
     }

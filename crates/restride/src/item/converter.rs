@@ -3,6 +3,7 @@
 #![allow(unsafe_code)]
 
 use std::mem::MaybeUninit;
+use std::ops::Deref;
 use std::sync::Arc;
 
 use smallvec::SmallVec;
@@ -35,22 +36,51 @@ pub(crate) struct Converter {
     /// The bytes of the working type, or 0 without factors.
     pub factor_size: usize,
     /// The values of the scale and of the bias, in the working type.
-    pub factors: [SmallVec<[u8; 32]>; 2],
+    pub factors: [Floats; 2],
+}
+
+/// Factors in the working type, which give their bytes.
+#[derive(Clone)]
+pub(crate) enum Floats {
+    Narrow(Arc<Vec<f32>>),
+    Wide(Vec<f64>),
+}
+
+impl Floats {
+    fn of(factor: &Option<Factor>, default: f64, work: Number) -> Self {
+        let default = Factor::All(default);
+        match (factor.as_ref().unwrap_or(&default), work) {
+            (Factor::AlongF32 { values, .. }, Number::F32) => Self::Narrow(Arc::clone(values)),
+            (factor, Number::F32) => {
+                Self::Narrow(Arc::new(factor.values().map(|it| it as f32).collect()))
+            }
+            (factor, _) => Self::Wide(factor.values().collect()),
+        }
+    }
+}
+
+impl Deref for Floats {
+    type Target = [u8];
+
+    #[inline]
+    fn deref(&self) -> &[u8] {
+        match self {
+            Self::Narrow(values) => bytemuck::cast_slice(values),
+            Self::Wide(values) => bytemuck::cast_slice(values),
+        }
+    }
 }
 
 impl Converter {
     /// The conversion has been checked against `from`, and `backend` is available.
     pub fn new(from: Dtype, astype: &Astype, backend: Backend) -> Self {
         let (source, result) = astype.numbers(from).expect("the conversion was checked");
-        let (mut factor_size, mut factors) = (0, Default::default());
+        let (mut factor_size, mut factors) = (0, [const { Floats::Wide(Vec::new()) }; 2]);
         if astype.has_factors() {
             let work = working_type(source.part(), result.part());
             factor_size = work.size();
             // Multiplying by 1 and adding -0 change nothing, not even the sign of a zero.
-            factors = [
-                in_working_type(&astype.scale, 1.0, work),
-                in_working_type(&astype.bias, -0.0, work),
-            ];
+            factors = [Floats::of(&astype.scale, 1.0, work), Floats::of(&astype.bias, -0.0, work)];
         }
         let steps = Route::steps(from, astype, (source, result), backend);
         Self { steps, care: astype.care.clone(), factor_size, factors }
@@ -148,15 +178,4 @@ impl Astype {
         unsafe { converter.run(item.as_ptr(), result.as_mut_ptr(), 1, factors, chunks) };
         Ok(result)
     }
-}
-
-fn in_working_type(factor: &Option<Factor>, default: f64, work: Number) -> SmallVec<[u8; 32]> {
-    let mut bytes = SmallVec::new();
-    for &value in factor.as_ref().map_or(&[default][..], Factor::values) {
-        match work {
-            Number::F32 => bytes.extend_from_slice(&(value as f32).to_ne_bytes()),
-            _ => bytes.extend_from_slice(&value.to_ne_bytes()),
-        }
-    }
-    bytes
 }

@@ -5,7 +5,7 @@ mod convert;
 use bytemuck::NoUninit;
 use ndarray::{ArrayRef, Dimension};
 
-use crate::array::{Source, View, ViewMut, copy};
+use crate::array::{Lazy, View, ViewMut, copy};
 use crate::error::Result;
 
 /// restride's copies, as methods of ndarray's arrays and views. It needs the feature `ndarray`.
@@ -73,7 +73,7 @@ mod sealed {
 fn copied<'a, T: NoUninit, D: Dimension>(
     name: &'static str,
     array: &'a ArrayRef<T, D>,
-    operation: impl FnOnce(View<'a, T>) -> Result<Source<'a, T>>,
+    operation: impl FnOnce(View<'a, T>) -> Result<Lazy<'a, T>>,
 ) -> Result<ndarray::Array<T, D>> {
     let result = View::try_from(array.view()).and_then(operation).and_then(|source| {
         convert::dimension::<D>(source.shape())?;

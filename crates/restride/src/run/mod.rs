@@ -15,6 +15,7 @@ mod checks;
 mod copy;
 mod cursor;
 mod execute;
+mod fields;
 mod memory;
 mod once;
 mod overlap;
@@ -29,6 +30,7 @@ mod threads;
 mod workspace;
 
 pub use buffers::Part;
+pub use fields::copy_fields;
 pub(crate) use once::copy_once;
 pub use once::{copy_if_tiny, repeat_if_plain};
 pub use plan::Plan;

@@ -11,23 +11,24 @@ use crate::plan::{CopyPass, Nest, Options, RepeatPass, Slabs};
 const MAX_ITEMS: usize = 1024;
 const MAX_ITEM_SIZE: usize = 256;
 
-/// Plans and runs a copy between views, whose layouts need no more checks.
+/// Plans and runs a copy between views, whose layouts need no more checks. The source is an
+/// address of position 0, a shape, the parts that make it up, and the bytes that a position counts.
 ///
 /// # Safety
 ///
 /// As [`CopyPass::run`], and `destination` reaches no position twice.
 #[inline]
 pub(crate) unsafe fn copy_once(
-    from: *const u8,
-    (shape, parts): (&[usize], &Layout),
-    to: *mut u8,
-    destination: &Layout,
+    (from, shape, parts, scale): (*const u8, &[usize], &Layout, usize),
+    (to, destination): (*mut u8, &Layout),
     item_size: usize,
     options: Options,
 ) -> Result<()> {
     check_request("copy", shape, destination, options)?;
-    let mut pass =
-        CopyPass::unplanned(Nest::new(parts, destination, item_size, item_size), options);
+    let mut pass = CopyPass::unplanned(
+        Nest::scaled((parts, scale), (destination, item_size), item_size),
+        options,
+    );
     pass.plan(options.for_one_run())?;
     // SAFETY: the pass visits just the items of the two layouts.
     unsafe { pass.run_once(from, to) }

@@ -1,14 +1,12 @@
-//! The plans that a thread made last, since a loop tends to ask for the same small job again.
-
-use std::cell::RefCell;
+//! The plans of the small chains that a thread ran last.
 
 use super::plan::{Plan, Work};
 use crate::chain::{Chain, Link, Operation, Survey, Visit};
 use crate::error::Result;
 use crate::layout::Layout;
 use crate::plan::{Job, Options};
+use crate::recent::Recent;
 
-const MAX_PLANS: usize = 8;
 /// A longer chain seldom comes twice, and its plan is too large to keep.
 const MAX_LINKS: usize = 128;
 /// A larger job takes far longer than planning it, so its plan is not kept.
@@ -17,8 +15,8 @@ const MAX_BYTES: usize = 4 << 20;
 const MAX_INDICES: usize = 64;
 
 thread_local! {
-    /// Each plan with the links of its chain. The one that was used last comes first.
-    static PLANS: RefCell<Vec<(Plan, Vec<Visit<Chain>>)>> = const { RefCell::new(Vec::new()) };
+    /// Each plan with the links of its chain.
+    static PLANS: Recent<(Plan, Vec<Visit<Chain>>), 8> = const { Recent::new() };
 }
 
 /// Whether the last steps of the two are sure to do the same to their inputs. A list may be read in
@@ -74,13 +72,7 @@ impl Plan {
                 && visits.len() == survey.visits.len()
                 && survey.visits.iter().zip(visits).all(is_same)
         };
-        let found = PLANS.try_with(|plans| {
-            let mut plans = plans.borrow_mut();
-            let place = plans.iter().position(fits)?;
-            plans[..=place].rotate_right(1);
-            Some(plans[0].0.clone())
-        });
-        if let Ok(Some(plan)) = found {
+        if let Some(plan) = Recent::find(&PLANS, fits, |(plan, _)| plan.clone()) {
             return Ok(plan);
         }
         let owned = |visit: &Visit<&Chain>| match *visit {
@@ -90,12 +82,7 @@ impl Plan {
         let entry = (new()?, Vec::from_iter(survey.visits.iter().map(owned)));
         let plan = entry.0.clone();
         if fits(&entry) && plan.threads() == 1 {
-            // A thread that is ending has no list any more, and needs none.
-            let _ = PLANS.try_with(|plans| {
-                let mut plans = plans.borrow_mut();
-                plans.truncate(MAX_PLANS - 1);
-                plans.insert(0, entry);
-            });
+            Recent::keep(&PLANS, entry);
         }
         Ok(plan)
     }

@@ -102,6 +102,7 @@ impl Lowering {
                         Link::Stack(parts, _) => {
                             todo.extend(self.start_join(chain, Vec::from_iter(parts)))
                         }
+                        Link::Concatenate([], _) => self.add_nothing(chain.dtype().size()),
                         Link::Concatenate(parts, axis) => {
                             let parts = innermost_parts(parts, axis, survey);
                             todo.extend(self.start_join(chain, parts));

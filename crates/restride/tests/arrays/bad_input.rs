@@ -1,7 +1,7 @@
 //! Each error names the operation that was called, and the numbers at fault.
 
 use restride::ErrorKind::*;
-use restride::{Array, ErrorKind, Layout, Result, Slice, Source, View, ViewMut, copy};
+use restride::{Array, ErrorKind, Layout, Lazy, Result, Slice, View, ViewMut, copy};
 
 use crate::dice::MAX;
 
@@ -51,7 +51,7 @@ fn views_say_what_is_wrong() -> Result<()> {
     assert_refused(View::new(&[0; 5], [2, 3]), OutOfBounds, "view", "needs 6 items, not 5");
     assert_refused(View::new(&[0; 7], [2, 3]), Shape, "view", "holds 6 items, not 7");
     let tiled = Layout::c_order([3])?.tile([2])?;
-    assert_refused(Source::with_layout(&[0; 2], tiled), OutOfBounds, "view", "3 items, not 2");
+    assert_refused(Lazy::with_layout(&[0; 2], &tiled), OutOfBounds, "view", "3 items, not 2");
     let mut items = [1; 6];
     let outcome = copy(&View::new(&[0; 6], [3, 2])?, &mut ViewMut::new(&mut items, [2, 3])?);
     assert_refused(outcome, Shape, "copy", "[3, 2]");

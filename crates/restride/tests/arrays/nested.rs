@@ -1,6 +1,6 @@
 //! Tile, stretch and rebin, and the operations that can follow them.
 
-use restride::{ErrorKind, Layout, NestedLayout, Slice, Source, View};
+use restride::{ErrorKind, Layout, Lazy, NestedLayout, Slice, View};
 
 use crate::dice::{Dice, MAX};
 use crate::model::{self, Operation, count, nested_position};
@@ -135,28 +135,31 @@ fn undoing_a_replication_needs_no_copy() {
 }
 
 #[test]
-fn sources_copy_the_items_that_their_layouts_reach() {
+fn lazy_arrays_copy_the_items_that_their_layouts_reach() {
     check(600, |dice| {
         let plain = dice.layout();
         let items: Vec<usize> = (0..plain.buffer_len()).collect();
         let view = View::with_layout(&items, plain.clone()).unwrap();
         let operation = dice.replication(plain.shape());
         let (source, layout) = (replicate!(view, operation), replicate!(plain, operation));
-        assert_eq!(source.as_ref().map(Source::layout), layout.as_ref());
+        assert_eq!(source.as_ref().map(Lazy::shape), layout.as_ref().map(NestedLayout::shape));
+        let (Ok(source), Ok(layout)) = (source, layout) else { return };
 
-        let source = source.unwrap_or_else(|_| view.into());
         let operation = dice.nested_operation(source.shape());
-        let (next, layout) =
-            (apply_nested!(source, operation), apply_nested!(source.layout(), operation));
-        assert_eq!(next.as_ref().map(Source::layout), layout.as_ref());
-
-        let source = next.ok().filter(|next| count(next.shape()) < 20_000).unwrap_or(source);
-        let (copied, parts) = (source.to_array().unwrap(), source.layout().parts());
-        assert_eq!(
-            (copied.shape(), copied.as_slice()),
-            (source.shape(), &model::positions(parts)[..])
-        );
-        let bytes = source.layout().in_bytes(3).unwrap();
-        assert!(bytes.parts().positions().eq(parts.positions().map(|at| 3 * at)));
+        let next = apply_nested!(layout, operation).map(|layout| {
+            (apply_nested!(source, operation).expect("a chain has each operation"), layout)
+        });
+        for (source, layout) in [(source, layout)].into_iter().chain(next) {
+            if count(layout.shape()) < 20_000 {
+                let (copied, parts) = (source.to_array().unwrap(), layout.parts());
+                assert_eq!(
+                    (copied.shape(), copied.as_slice()),
+                    (layout.shape(), &model::positions(parts)[..])
+                );
+                assert_eq!(Lazy::with_layout(&items, &layout).unwrap().to_array().unwrap(), copied);
+                let bytes = layout.in_bytes(3).unwrap();
+                assert!(bytes.parts().positions().eq(parts.positions().map(|at| 3 * at)));
+            }
+        }
     });
 }

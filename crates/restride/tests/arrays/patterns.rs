@@ -1,6 +1,6 @@
 //! Random patterns against an index-by-index model, and against their inverses.
 
-use restride::{ErrorKind, Layout, NestedLayout, Pattern, Source, View, ViewMut};
+use restride::{ErrorKind, Layout, NestedLayout, Pattern, View, ViewMut};
 
 use crate::dice::{Dice, MAX};
 use crate::model::{self, count, flatten, nested_position, position, unflatten};
@@ -180,7 +180,7 @@ fn a_pattern_and_its_inverse_round_trip() {
         let rebuilt =
             inverse.sizes().try_fold(text, |so_far, (name, size)| so_far.with_size(name, size));
         let forward = rebuilt.unwrap().inverse(there.shape()).unwrap();
-        assert_eq!(Source::from(view).rearrange(&forward).unwrap().to_array().unwrap(), there);
+        assert_eq!(view.lazy().rearrange(&forward).unwrap().to_array().unwrap(), there);
     });
 }
 

@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::rc::Rc;
 
 use restride::{
-    Array, ErrorKind, Iter, IterMut, Layout, MAX_RANK, Options, Order, Pattern, Source, View,
+    Array, ErrorKind, Iter, IterMut, Layout, Lazy, MAX_RANK, Options, Order, Pattern, View,
     ViewMut, copy, zip, zip3,
 };
 
@@ -157,7 +157,7 @@ fn items_that_own_something_are_dropped_once() {
 #[test]
 fn views_cross_threads_as_slices_do() {
     fn crosses<T: Send + Sync>() {}
-    crosses::<(View<'_, u8>, ViewMut<'_, u8>, Source<'_, u8>, Array<u8>)>();
+    crosses::<(View<'_, u8>, ViewMut<'_, u8>, Lazy<'_, u8>, Array<u8>)>();
     crosses::<(Iter<'_, u8>, IterMut<'_, u8>, Pattern, restride::Error)>();
 }
 
@@ -174,10 +174,10 @@ impl AsRef<[usize]> for Fickle<'_> {
 fn an_argument_that_changes_is_read_once() {
     let fickle = |first: &'static [usize]| Fickle(Cell::new(first), &[0, 0]);
     let view = View::new(&[0_u8; 6], [3, 2]).unwrap();
-    let source = Source::from(view.clone());
+    let source = view.lazy();
     let expected = Layout::fortran_order([2, 3]).unwrap();
     assert_eq!(view.permute(fickle(&[1, 0])).unwrap().layout(), &expected);
-    assert_eq!(source.permute(fickle(&[1, 0])).unwrap().layout().parts(), &expected);
+    assert_eq!(source.permute(fickle(&[1, 0])).unwrap().shape(), expected.shape());
     for shape in [
         View::new(&[0_u8; 6], fickle(&[2, 3])).unwrap().shape(),
         view.reshape(fickle(&[2, 3])).unwrap().shape(),

@@ -29,14 +29,24 @@ impl Nest {
     /// layouts fit the address space.
     #[inline(always)]
     pub fn new(parts: &Layout, destination: &Layout, scale: usize, item_size: usize) -> Self {
-        let scale = scale as isize;
+        Self::scaled((parts, scale), (destination, scale), item_size)
+    }
+
+    /// [`new`](Self::new), with a scale for each side.
+    #[inline(always)]
+    pub fn scaled(
+        (parts, from): (&Layout, usize),
+        (destination, to): (&Layout, usize),
+        item_size: usize,
+    ) -> Self {
+        let (from, to) = (from as isize, to as isize);
         let mut nest = Self { loops: Loops::new(), unit: 0, source_start: 0, destination_start: 0 };
         if item_size == 0 || destination.is_empty() {
             return nest;
         }
         nest.unit = item_size;
-        nest.source_start = parts.base() as isize * scale;
-        nest.destination_start = destination.base() as isize * scale;
+        nest.source_start = parts.base() as isize * from;
+        nest.destination_start = destination.base() as isize * to;
         let mut axes = destination.axes().rev();
         let (mut size, mut covered, mut step) = (1, 1, 0);
         for (len, source) in parts.axes().rev().filter(|&(len, _)| len > 1) {
@@ -46,8 +56,8 @@ impl Nest {
             }
             nest.insert(Loop {
                 len,
-                source: source * scale,
-                destination: step * covered as isize * scale,
+                source: source * from,
+                destination: step * covered as isize * to,
             });
             covered *= len;
         }

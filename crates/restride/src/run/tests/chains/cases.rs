@@ -84,7 +84,12 @@ impl Random {
             0 => None,
             1 if !shape.is_empty() => {
                 let axis = self.below(shape.len());
-                Some(Factor::Along { axis: axis as isize, values: self.list(shape[axis], value) })
+                let (values, axis) = (self.list(shape[axis], value), axis as isize);
+                let narrow = Vec::from_iter(values.iter().map(|&value| value as f32)).into();
+                Some(match values.len() % 2 {
+                    0 => Factor::Along { axis, values },
+                    _ => Factor::AlongF32 { axis, values: narrow },
+                })
             }
             _ => Some(value(self).into()),
         }

@@ -93,12 +93,10 @@ impl Dense {
 
     fn convert(&self, astype: &Astype, from: Dtype) -> Self {
         let convert = |(number, item): (usize, &Vec<u8>)| {
-            let one = |factor: &Factor| match factor {
-                Factor::Along { axis, values } => {
-                    let axis = resolved(*axis, self.shape.len());
-                    Factor::All(values[index_along(&self.shape, axis, number)])
-                }
-                all => all.clone(),
+            let one = |factor: &Factor| {
+                let axis = factor.axis().map(|axis| resolved(axis, self.shape.len()));
+                let index = axis.map_or(0, |axis| index_along(&self.shape, axis, number));
+                Factor::All(factor.values().nth(index).unwrap())
             };
             let (scale, bias) = (astype.scale.as_ref().map(one), astype.bias.as_ref().map(one));
             Astype { scale, bias, ..astype.clone() }.apply_to_item(from, item).unwrap()
