@@ -2,12 +2,13 @@
 
 import argparse
 
+import on_files
 import random_chains
 import shattering
 
 import restride
 
-KINDS = ["shattering", "random", "small"]
+KINDS = ["shattering", "files", "random", "small"]
 
 
 def main() -> None:
@@ -22,6 +23,8 @@ def main() -> None:
 
     if "shattering" in arguments.kinds:
         shattering.compare(arguments.rounds)
+    if "files" in arguments.kinds:
+        on_files.compare(arguments.rounds)
     if "random" in arguments.kinds:
         random_chains.compare(arguments.seed, arguments.count, arguments.rounds)
     if "small" in arguments.kinds:

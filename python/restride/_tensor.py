@@ -41,22 +41,22 @@ _COMMON_DTYPES = """
     float32 int64 uint8 float16 bfloat16 float64 int32 int16 int8 bool complex64 complex128
 """.split()
 
-_native.know_plain_tensors(
-    SimpleNamespace(
-        tensor=Tensor,
-        strided=torch.strided,
-        cpu=_CPU,
-        empty=torch._C._VariableFunctions.empty,
-        dtypes=[(getattr(torch, it), numpy_dtype(getattr(torch, it))) for it in _COMMON_DTYPES],
-        watchers=[
-            torch._C._is_tracing,
-            torch._C._len_torch_dispatch_stack,
-            torch._C._len_torch_function_stack,
-            torch._C._are_functorch_transforms_active,
-        ],
-        forward_ad=forward_ad,
+if hasattr(Tensor, "__dlpack_c_exchange_api__"):
+    _native.know_plain_tensors(
+        SimpleNamespace(
+            tensor=Tensor,
+            empty=torch._C._dynamo.guards._empty_strided_cpu,
+            dtypes=[(getattr(torch, it), numpy_dtype(getattr(torch, it))) for it in _COMMON_DTYPES],
+            watchers=[
+                torch._C._is_tracing,
+                torch._C._len_torch_dispatch_stack,
+                torch._C._len_torch_function_stack,
+                torch._C._are_functorch_transforms_active,
+            ],
+            forward_ad=forward_ad,
+        ),
+        torch.UntypedStorage,
     )
-)
 
 
 def torch_dtype(function: str, dtype: np.dtype[Any]) -> Any:

@@ -4,8 +4,7 @@ use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
-use restride::internal::PlanExt;
-use restride::{Layout, Plan};
+use restride::Layout;
 
 use crate::boxes::{Cells, Grain, Reader, Runs, Storage, Writer, selection_of, window};
 use crate::codec::Workspace;
@@ -138,8 +137,7 @@ impl Input {
         let (leg, holding) = (&pass.leg, pass.leg.hold(block)?);
         if holding.bytes <= pass.room || block.iter().all(|range| range.len() == 1) {
             self.read(pass, &holding, readers, watch)?;
-            let plan =
-                Plan::for_region(&leg.chain, block, &holding.needs, to, pass.crew.options())?;
+            let plan = leg.copy(block, &holding, to, pass.crew)?;
             let held = &*self.held.sized(holding.bytes)?;
             let sources: Vec<_> =
                 holding.places.iter().map(|(place, _)| &held[place.clone()]).collect();

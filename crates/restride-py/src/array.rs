@@ -119,6 +119,16 @@ pub fn is_writeable(array: &NdArray<'_>) -> bool {
     unsafe { (*array.as_array_ptr()).fields.flags & NPY_ARRAY_WRITEABLE != 0 }
 }
 
+/// Whether `layout` is the one of this shape with these steps, of `unit` bytes each.
+#[inline]
+pub fn lies_as(layout: &Layout, shape: &[usize], steps: &[isize], unit: isize) -> bool {
+    let same = |((&size, &step), &expected): ((&usize, &isize), &isize)| {
+        size == 1 || step.checked_mul(unit) == Some(expected)
+    };
+    layout.shape().iter().eq(shape)
+        && (layout.is_empty() || shape.iter().zip(steps).zip(layout.steps()).all(same))
+}
+
 /// The address of the item whose indices are all 0.
 #[inline]
 pub fn first_item(array: &NdArray<'_>) -> *mut u8 {

@@ -12,7 +12,7 @@ use restride::internal::OptionsExt;
 use restride::{Layout, NestedLayout, Order, Pattern, Plan};
 
 use crate::arguments::PerAxis;
-use crate::array::{Address, NdArray, Strided, allocate, first_item, is_writeable};
+use crate::array::{Address, NdArray, Strided, allocate, borrow_memory, first_item, is_writeable};
 use crate::dtype::{Dtype, are_same};
 use crate::errors::{During, ensure};
 use crate::gil::detach_if_large;
@@ -132,7 +132,10 @@ impl<'a, 'py> Direct<'a, 'py> {
                     .transpose()?
                     .flatten()
                 {
-                    Some(result) => result,
+                    // SAFETY: the new tensor has items of this dtype under that layout.
+                    Some((tensor, first, layout)) => unsafe {
+                        borrow_memory(&tensor, dtype, first.get(), &layout, true)?
+                    },
                     None => {
                         let arguments = (kind, is_fortran, PyTuple::new(py, shape)?);
                         function!(py, "_tensor", "allocate")?.call1(arguments)?.cast_into()?

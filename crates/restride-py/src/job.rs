@@ -2,16 +2,15 @@
 
 #![allow(unsafe_code)]
 
-use numpy::{PyArrayDescrMethods, PyUntypedArray};
+use numpy::{PyArrayDescrMethods, PyUntypedArray, PyUntypedArrayMethods};
 use pyo3::exceptions::PyValueError;
-use pyo3::intern;
 use pyo3::prelude::*;
-use restride::internal::{ByIdentity, ChainExt, Link, PlanExt};
+use restride::internal::{ByIdentity, ChainExt, PlanExt};
 use restride::{Chain, Layout, Operation, Options, Order, Plan, Slice};
 use smallvec::SmallVec;
 
 use crate::arguments;
-use crate::array::{Address, NdArray, Strided, allocate};
+use crate::array::{Address, NdArray, Strided, allocate, first_item, lies_as};
 use crate::dtype::are_same;
 use crate::errors::{During, ensure};
 use crate::gil::detach_if_large;
@@ -25,6 +24,7 @@ const BAND_BYTES: usize = 1 << 20;
 
 /// The identity of a source, and the address of its position 0.
 type Origin = (usize, Address);
+type Origins = SmallVec<[Origin; 8]>;
 
 /// A call of one of the copying functions, apart from its arrays and its operation.
 #[derive(Clone, Copy)]
@@ -82,58 +82,46 @@ impl Job {
         if !plain_tensor::is_unwatched(py) {
             return Ok(None);
         }
-        let sources = Lazy::sources(lazy)?;
         // No code of the user's runs from here on, so nothing can move the memory that is found.
-        let (mut origins, mut storages) = (Vec::with_capacity(sources.len()), Vec::new());
-        for source in sources.iter().map(Bound::get) {
-            let (tensor, dtype) = (source.array(py)?, source.numpy_dtype(py));
-            let Link::Source(layout) = source.chain.link() else { unreachable!("it is a source") };
-            let is_unchanged = || {
-                plain_tensor::describe(&tensor)
-                    .is_some_and(|(now, lies)| now.numpy.is(dtype) && lies == *layout)
-            };
-            let is_plain = plain_tensor::holds_its_values(&tensor, dtype)
-                && (source.is_for_one_call || is_unchanged());
+        let (mut origins, mut storages) = (Origins::new(), SmallVec::<[_; 8]>::new());
+        for source in lazy.get().sources(py)? {
             let Some((origin, storage)) =
-                is_plain.then(|| plain_tensor::memory(&tensor, layout, dtype.itemsize())).flatten()
+                plain_tensor::memory(source.array(py), &source.items, source.layout())
             else {
                 return Ok(None);
             };
             origins.push((source.chain.identity(), origin));
             storages.push(storage);
         }
-        let Some(result) = plain_tensor::allocate(dtype.bind(py), chain.shape())? else {
+        let Some((result, origin, layout)) = plain_tensor::allocate(dtype.bind(py), chain.shape())?
+        else {
             return Ok(None);
         };
-        self.write(chain, &origins, &Strided::of(self.name, &result)?)?;
-        result.getattr(intern!(py, "base")).map(Some)
+        self.write(py, (chain, &origins), (origin, &layout))?;
+        Ok(Some(result))
     }
 
-    /// The items of `array`, which must still lie as they did when `source` was made of it.
-    fn unchanged<'a, 'py>(
-        &self,
-        source: &Lazy,
-        array: &'a NdArray<'py>,
-    ) -> PyResult<Strided<'a, 'py>> {
-        let items = Strided::of(self.name, array)?;
-        let lies_so = |layout: &Layout| {
-            layout.shape() == items.layout.shape() && (layout.is_empty() || *layout == items.layout)
-        };
+    /// Position 0 of `array`, which must still lie as it did when `source` was made of it.
+    fn unchanged(&self, source: &Lazy, array: &NdArray<'_>) -> PyResult<Address> {
         ensure!(
-            matches!(source.chain.link(), Link::Source(layout) if lies_so(layout))
-                && are_same(source.numpy_dtype(array.py()), &items.dtype),
+            lies_as(source.layout(), array.shape(), array.strides(), 1)
+                && are_same(source.numpy_dtype(array.py()), &array.dtype()),
             PyValueError,
             "{}: a source has changed its shape, strides or dtype since its Lazy was made",
             self.name
         );
-        Ok(items)
+        Ok(Address(first_item(array).wrapping_sub(source.layout().base())))
     }
 
-    /// Writes the result of `chain` to `target`. `origins` has an entry for each
+    /// Writes the result of `chain` under a layout. `origins` has an entry for each
     /// source, and the caller keeps the sources alive.
-    fn write(&self, chain: &Chain, origins: &[Origin], target: &Strided<'_, '_>) -> PyResult<()> {
-        let plan = Plan::for_one_call(chain, &target.layout, self.options()).during(self.name)?;
-        let to = target.origin;
+    fn write(
+        &self,
+        py: Python<'_>,
+        (chain, origins): (&Chain, &[Origin]),
+        (to, layout): (Address, &Layout),
+    ) -> PyResult<()> {
+        let plan = Plan::for_one_call(chain, layout, self.options()).during(self.name)?;
         let run = || {
             // A band of a chain has more links than the whole, and so may be the first to share them.
             let (has_repeats, mut seen) =
@@ -147,7 +135,7 @@ impl Job {
             // other page. The target may be written, and other threads must leave them alone.
             unsafe { plan.run_raw_lists(&from, &[to.get()]) }
         };
-        detach_if_large(target.array.py(), plan.destination_bytes(), run).during(self.name)
+        detach_if_large(py, plan.destination_bytes(), run).during(self.name)
     }
 
     /// As [`write`](Self::write), but it leaves the gaps between the fields of records alone. Whole
@@ -165,7 +153,7 @@ impl Job {
         let Some(axis) = shape.iter().position(|&size| size > 1 && bytes > most_bytes) else {
             let whole = allocate(self.name, &target.dtype, shape, Order::C)?;
             let whole = Strided::of(self.name, &whole)?;
-            self.write(chain, origins, &whole)?;
+            self.write(py, (chain, origins), (whole.origin, &whole.layout))?;
             let (from, to) = ((whole.origin, &whole.layout), (target.origin, layout));
             // SAFETY: the layouts lie in two live arrays, of which one is new and one writable.
             detach_if_large(py, bytes, || unsafe { fields.copy(from, to) });
@@ -199,7 +187,7 @@ impl Job {
         arrays: Option<Vec<NdArray<'py>>>,
         out: Option<&NdArray<'py>>,
     ) -> PyResult<NdArray<'py>> {
-        let (py, sources) = (lazy.py(), Lazy::sources(lazy)?);
+        let (py, sources) = (lazy.py(), lazy.get().sources(lazy.py())?);
         let (chain, dtype) = (&lazy.get().chain, lazy.get().numpy_dtype(py));
         let result = out
             .cloned()
@@ -212,18 +200,17 @@ impl Job {
             true => Fields::with_gaps(&target.dtype)?,
             false => None,
         };
-        let (mut origins, mut overlaps) = (Vec::with_capacity(sources.len()), false);
-        for (nth, source) in sources.iter().map(Bound::get).enumerate() {
+        let (mut origins, mut overlaps) = (Origins::new(), false);
+        for (nth, source) in sources.into_iter().enumerate() {
             let array = match &arrays {
-                Some(arrays) => arrays[nth].clone(),
-                None => source.array(py)?.cast_into_exact()?,
+                Some(arrays) => &arrays[nth],
+                None => source.array(py).cast_exact()?,
             };
-            let items = self.unchanged(source, &array)?;
-            origins.push((source.chain.identity(), items.origin));
-            overlaps |= fields.is_some() && items.may_overlap(&target);
+            origins.push((source.chain.identity(), self.unchanged(source, array)?));
+            overlaps |= fields.is_some() && Strided::of(self.name, array)?.may_overlap(&target);
         }
         match &fields {
-            None => self.write(chain, &origins, &target)?,
+            None => self.write(py, (chain, &origins), (target.origin, &target.layout))?,
             Some(fields) => {
                 target.layout.check_writable(target.item_size).during(self.name)?;
                 // A source that overlaps the target must be read whole before any of it is written.

@@ -8,6 +8,7 @@ use pyo3::prelude::*;
 use pyo3::types::PyTuple;
 use restride::internal::{ByIdentity, ChainExt, Link};
 use restride::{Chain, Layout, Operation};
+use smallvec::SmallVec;
 
 use crate::arguments::Integers;
 use crate::dtype::{self, Dtype, Items, check_plain, name_of};
@@ -37,23 +38,25 @@ pub struct Lazy {
     pub operands: Option<Py<PyAny>>,
     /// Whether every source is a NumPy array of no subclass.
     pub is_plain: bool,
-    /// Whether it is a source that the call at hand made, so that its tensor cannot have changed since.
-    pub is_for_one_call: bool,
     /// Whether any step has operands.
     #[pyo3(get, name = "_has_operands")]
     pub has_operands: bool,
 }
 
-/// A tuple with the `Lazy` of each input of the last step. A source has its array there instead.
-pub struct Inputs(Option<Py<PyTuple>>);
+/// The `Lazy` of each input of the last step. A source has its array there instead.
+pub struct Inputs {
+    objects: SmallVec<[Py<PyAny>; 1]>,
+    is_shallow: bool,
+}
 
 impl Inputs {
-    pub fn new(tuple: Bound<'_, PyTuple>) -> Self {
-        Self(Some(tuple.unbind()))
+    /// The inputs of the last step of `chain`.
+    pub fn of(chain: &Chain, objects: SmallVec<[Py<PyAny>; 1]>) -> Self {
+        Self { objects, is_shallow: chain.is_shallow() }
     }
 
-    fn bind<'a, 'py>(&'a self, py: Python<'py>) -> &'a Bound<'py, PyTuple> {
-        self.0.as_ref().expect("only dropping takes the tuple").bind(py)
+    fn one<T>(chain: &Chain, object: &Bound<'_, T>) -> Self {
+        Self::of(chain, SmallVec::from_buf([object.as_any().clone().unbind()]))
     }
 }
 
@@ -62,18 +65,18 @@ impl Inputs {
 impl Drop for Inputs {
     fn drop(&mut self) {
         thread_local! {
-            static WAITING: RefCell<Option<Vec<Py<PyTuple>>>> = const { RefCell::new(None) };
+            static WAITING: RefCell<Option<Vec<Py<PyAny>>>> = const { RefCell::new(None) };
+        }
+        if self.is_shallow {
+            return;
         }
         _ = WAITING.try_with(|waiting| {
-            let mut next = self.0.take();
             if let Some(waiting) = &mut *waiting.borrow_mut() {
-                return waiting.extend(next);
+                return waiting.extend(self.objects.drain(..));
             }
-            waiting.replace(Some(Vec::new()));
-            while let Some(tuple) = next {
-                drop(tuple);
-                next = waiting.borrow_mut().as_mut().and_then(Vec::pop);
-            }
+            waiting.replace(Some(self.objects.drain(..).collect()));
+            let next = || waiting.borrow_mut().as_mut().and_then(Vec::pop);
+            std::iter::from_fn(next).for_each(drop);
             waiting.replace(None);
         });
     }
@@ -103,12 +106,7 @@ impl Lazy {
         }
         let Ok(array) = x.cast_exact::<PyUntypedArray>() else {
             if let Some((items, layout)) = plain_tensor::describe(x) {
-                let is_for_one_call =
-                    !matches!(function, "lazy" | "Lazy.stack" | "Lazy.concatenate");
-                return Bound::new(
-                    py,
-                    Self { is_for_one_call, ..Self::source(function, x, layout, items)? },
-                );
+                return Bound::new(py, Self::source(function, x, layout, items)?);
             }
             let made = function!(py, "_sources", "as_source")?.call1((function, x))?;
             return Self::of(function, &made);
@@ -117,6 +115,7 @@ impl Lazy {
         Bound::new(py, Self::source(function, x, layout, Items::of_array(array.dtype()))?)
     }
 
+    #[inline]
     pub fn source(
         function: &str,
         array: &Bound<'_, PyAny>,
@@ -125,13 +124,13 @@ impl Lazy {
     ) -> PyResult<Self> {
         let dtype = items.numpy.bind(array.py());
         check_plain(function, dtype)?;
+        let chain = Chain::new(layout, dtype::to_core(dtype)).during(function)?;
         Ok(Self {
-            chain: Chain::new(layout, dtype::to_core(dtype)).during(function)?,
+            inputs: Inputs::one(&chain, array),
+            chain,
             items,
-            inputs: Inputs::new(PyTuple::new(array.py(), [array])?),
             operands: None,
             is_plain: array.is_exact_instance_of::<PyUntypedArray>(),
-            is_for_one_call: false,
             has_operands: false,
         })
     }
@@ -140,12 +139,11 @@ impl Lazy {
     pub fn after(input: &Bound<'_, Self>, chain: Chain) -> PyResult<Self> {
         let (py, earlier) = (input.py(), input.get());
         Ok(Self {
+            inputs: Inputs::one(&chain, input),
             chain,
             items: earlier.items.clone_ref(py),
-            inputs: Inputs::new(PyTuple::new(py, [input])?),
             operands: None,
             is_plain: earlier.is_plain,
-            is_for_one_call: false,
             has_operands: earlier.has_operands,
         })
     }
@@ -163,30 +161,36 @@ impl Lazy {
     }
 
     /// The `Lazy` of each source, in the order in which the core numbers them.
-    pub fn sources<'py>(slf: &Bound<'py, Self>) -> PyResult<Vec<Bound<'py, Self>>> {
-        let (mut sources, mut later, mut next) = (Vec::new(), Vec::new(), Some(slf.clone()));
-        let (shares, mut seen) = (slf.get().chain.shares_sources(), ByIdentity::default());
-        while let Some(lazy) = next.take().or_else(|| later.pop()) {
-            if shares && seen.insert(lazy.get().chain.identity(), ()).is_some() {
+    #[inline]
+    pub fn sources<'a>(&'a self, py: Python<'a>) -> PyResult<SmallVec<[&'a Self; 8]>> {
+        let (mut sources, mut later) =
+            (SmallVec::new(), SmallVec::<[&Self; 8]>::from_elem(self, 1));
+        let (shares, mut seen) = (self.chain.shares_sources(), ByIdentity::default());
+        seen.reserve(if shares { self.chain.source_count().min(1 << 12) } else { 0 });
+        while let Some(lazy) = later.pop() {
+            if shares && seen.insert(lazy.chain.identity(), ()).is_some() {
                 continue;
             }
-            let inputs = lazy.get().inputs.bind(slf.py());
-            match lazy.get().chain.link() {
-                Link::Source(_) => sources.push(lazy),
-                Link::Then(..) => next = Some(inputs.get_item(0)?.cast_into_exact()?),
-                _ => {
-                    for part in inputs.iter().rev() {
-                        later.push(part.cast_into_exact()?);
-                    }
-                }
+            if let Link::Source(_) = lazy.chain.link() {
+                sources.push(lazy);
+                continue;
+            }
+            for input in lazy.inputs.objects.iter().rev() {
+                later.push(input.bind(py).cast_exact::<Self>()?.get());
             }
         }
         Ok(sources)
     }
 
+    /// Where the items of a source lie.
+    pub fn layout(&self) -> &Layout {
+        let Link::Source(layout) = self.chain.link() else { unreachable!("it is a source") };
+        layout
+    }
+
     /// The array of a source.
-    pub fn array<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
-        self.inputs.bind(py).get_item(0)
+    pub fn array<'a, 'py>(&'a self, py: Python<'py>) -> &'a Bound<'py, PyAny> {
+        self.inputs.objects[0].bind(py)
     }
 }
 
@@ -218,8 +222,8 @@ impl Lazy {
     }
 
     #[getter]
-    fn _inputs<'py>(&self, py: Python<'py>) -> Bound<'py, PyTuple> {
-        self.inputs.bind(py).clone()
+    fn _inputs<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {
+        PyTuple::new(py, &self.inputs.objects)
     }
 
     #[getter]
@@ -233,8 +237,8 @@ impl Lazy {
     }
 
     #[getter]
-    fn _sources<'py>(slf: &Bound<'py, Self>) -> PyResult<Vec<Bound<'py, PyAny>>> {
-        Self::sources(slf)?.iter().map(|source| source.get().array(slf.py())).collect()
+    fn _sources<'py>(&self, py: Python<'py>) -> PyResult<Vec<Bound<'py, PyAny>>> {
+        Ok(self.sources(py)?.iter().map(|source| source.array(py).clone()).collect())
     }
 
     fn __len__(&self) -> PyResult<usize> {

@@ -97,28 +97,18 @@ pub fn from_new_tensor<'py>(
         PyBufferError,
         "PyTorch gave {length} bytes for a new tensor that needs {bytes}"
     );
-    // SAFETY: the storage holds the items, as just checked.
-    unsafe { over_new_tensor(tensor, start, &shape, dtype, is_fortran) }
+    let order = if is_fortran { Order::Fortran } else { Order::C };
+    // SAFETY: the storage holds the items, as just checked, and nobody has it yet to resize it.
+    unsafe { borrow_dense(tensor, dtype, new_memory(start, bytes), &shape, order) }
 }
 
-/// # Safety
-///
-/// The tensor is new, and has memory for this shape of items from `start`.
-pub unsafe fn over_new_tensor<'py>(
-    tensor: &Bound<'py, PyAny>,
-    start: usize,
-    shape: &[usize],
-    dtype: &Dtype<'py>,
-    is_fortran: bool,
-) -> PyResult<NdArray<'py>> {
-    let bytes = shape.iter().fold(dtype.itemsize(), |bytes, &size| bytes.saturating_mul(size));
+/// The memory of a new tensor, which has so many `bytes` from `start`.
+pub fn new_memory(start: usize, bytes: usize) -> *mut u8 {
     let first = pointer(start, bytes == 0);
     // NumPy asks for huge pages and PyTorch does not.
     #[cfg(target_os = "linux")]
     prefer_huge_pages(first, bytes);
-    let order = if is_fortran { Order::Fortran } else { Order::C };
-    // SAFETY: the tensor holds the items, and nobody has it yet to resize it.
-    unsafe { borrow_dense(tensor, dtype, first, shape, order) }
+    first
 }
 
 /// An empty tensor has a null address, which NumPy would take as a request to allocate.

@@ -48,6 +48,7 @@ expose!(AstypeExt for Astype {
 expose!(ChainExt for Chain {
     fn link(self: &Self) -> Link<'_>;
     fn identity(self: &Self) -> usize;
+    fn is_shallow(self: &Self) -> bool;
     fn shares_sources(self: &Self) -> bool;
     fn with_dtype(self: &Self, dtype: Dtype) -> Result<Self>;
     fn needs(self: &Self, region: &[Range<usize>]) -> Result<Vec<Need>>;
@@ -84,5 +85,6 @@ expose!(PlanExt for Plan {
         destination: &Layout,
         options: Options
     ) -> Result<Self>;
+    fn with_sources(chain: &Chain, sources: &[Layout], destination: &Layout, options: Options) -> Result<Self>;
     fn temporary_bytes(self: &Self) -> usize;
 });

@@ -1,8 +1,5 @@
 //! A plan in words.
 
-use restride::Plan;
-use restride::internal::PlanExt;
-
 use super::leg::Traffic;
 use super::pass::{Detour, Pass};
 use crate::error::Result;
@@ -33,9 +30,8 @@ pub(crate) fn explain(passes: &[Pass], spooled: Option<u64>) -> Result<Vec<Strin
                 crew.threads
             ));
         } else {
-            let (held, to) = (leg.hold(&first)?.needs, leg.in_buffer(&first)?);
             let copy =
-                Plan::for_region(&leg.chain, &first, &held, &to, crew.options())?.to_string();
+                leg.copy(&first, &leg.hold(&first)?, &leg.in_buffer(&first)?, *crew)?.to_string();
             let of_the_copy = copy.lines().filter(|&line| line != "passes: 1");
             lines.extend(
                 of_the_copy.map(|line| format!("    {}", line.replace("passes:", "stages:"))),

@@ -4,8 +4,8 @@ use std::iter::Sum;
 use std::ops::Range;
 use std::sync::Arc;
 
-use restride::internal::{ChainExt, Need};
-use restride::{Chain, Layout, Options};
+use restride::internal::{ChainExt, Need, PlanExt};
+use restride::{Chain, Layout, Options, Plan};
 
 use super::route::{Goal, Origin, Route};
 use crate::boxes::{Chunks, Grain, Runs, selection_of, shape_of, whole};
@@ -103,6 +103,8 @@ pub(crate) struct Leg {
     pub(crate) origins: Arc<[Origin]>,
     pub(crate) goal: Goal,
     pub(crate) is_plain: bool,
+    /// Whether its one block holds the sources whole, so that the core may use temporary arrays.
+    pub(crate) is_in_memory: bool,
     /// Where the items of the result lie in a flat goal, in bytes.
     pub(crate) result: Layout,
     pub(crate) rates: Rates,
@@ -124,7 +126,15 @@ impl Leg {
         let result = Layout::c_order(chain.shape())?.in_bytes(chain.dtype().size())?;
         // What is written as it is read must have no gaps.
         let rates = Rates { max_gap: if is_plain { 0 } else { rates.max_gap }, ..rates };
-        Ok(Self { chain, origins: route.origins, goal, is_plain, result, rates })
+        Ok(Self {
+            chain,
+            origins: route.origins,
+            goal,
+            is_plain,
+            is_in_memory: false,
+            result,
+            rates,
+        })
     }
 
     pub(crate) fn whole(&self) -> Vec<Range<usize>> {
@@ -140,9 +150,37 @@ impl Leg {
         Ok(Layout::c_order(shape_of(block))?.in_bytes(self.chain.dtype().size())?)
     }
 
+    fn holds_all(&self, block: &[Range<usize>]) -> bool {
+        self.is_in_memory && block == self.whole()
+    }
+
+    /// The core's plan to make `block` under `to`, from what it [holds](Self::hold).
+    pub(crate) fn copy(
+        &self,
+        block: &[Range<usize>],
+        held: &Holding,
+        to: &Layout,
+        crew: Crew,
+    ) -> Result<Plan> {
+        let options = Options::new().threads(crew.threads);
+        if !self.holds_all(block) {
+            return Ok(Plan::for_region(&self.chain, block, &held.needs, to, options)?);
+        }
+        let sources = Vec::from_iter(held.needs.iter().map(|(_, layout)| layout.clone()));
+        Ok(Plan::with_sources(&self.chain, &sources, to, options)?)
+    }
+
     pub(crate) fn hold(&self, block: &[Range<usize>]) -> Result<Holding> {
         let mut holding = Holding::default();
-        for mut need in self.chain.needs(block)? {
+        let all = |(source, origin): (usize, &Origin)| Need {
+            source,
+            axes: selection_of(&whole(&origin.shape)),
+        };
+        let needs = match self.holds_all(block) {
+            true => self.origins.iter().enumerate().map(all).collect(),
+            false => self.chain.needs(block)?,
+        };
+        for mut need in needs {
             let Origin { grain, dtype, .. } = &self.origins[need.source];
             let (layout, bytes, runs, traffic) = match grain {
                 Grain::Flat(file) => {
@@ -245,9 +283,5 @@ impl Crew {
     pub(super) fn bytes(&self) -> usize {
         let each = self.buffer_bytes[0].saturating_add(self.buffer_bytes[1]);
         each.saturating_mul(self.lanes * self.threads).saturating_add(self.other_bytes)
-    }
-
-    pub(crate) fn options(&self) -> Options {
-        Options::new().threads(self.threads)
     }
 }

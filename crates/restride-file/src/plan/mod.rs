@@ -15,6 +15,7 @@
 //! | Crew | The threads of a pass. They form *lanes*, each of which works on one block at a time |
 
 mod explain;
+mod in_memory;
 mod leg;
 mod pass;
 mod route;
@@ -24,6 +25,7 @@ use crate::budget::would_do;
 use crate::error::{Result, fault};
 use crate::text::bytes;
 pub(crate) use explain::explain;
+use in_memory::in_memory;
 pub(crate) use leg::{Holding, Limits, Rates};
 use pass::{Costed, GOOD_ENOUGH, Planner, cost_of, keep_cheaper};
 pub(crate) use pass::{Detour, Pass};
@@ -57,6 +59,9 @@ pub(crate) fn plan(
         true => Some((route.clone(), Vec::new())),
         false => route.split_if_too_many_pieces()?,
     };
+    if !overlap && let Some(pass) = in_memory(route, goal, split.is_some(), limits)? {
+        return Ok(vec![pass]);
+    }
     if let Some((head, rest)) = split {
         let mut passes = plan(&head, &Goal::File, false, limits)?;
         let detour = Some(if overlap { Detour::Overlap } else { Detour::Stage });

@@ -420,7 +420,7 @@ fn a_block_that_needs_more_than_those_sampled_is_made_in_halves() {
 }
 
 #[test]
-fn twelve_padded_and_rolled_axes_go_through_stages() {
+fn twelve_padded_and_rolled_axes_go_through_stages_unless_they_fit_the_budget() {
     let folder = tempfile::tempdir().unwrap();
     let [source, target] = ["in.raw", "out.raw"].map(|name| folder.path().join(name));
     let items = noise(1 << 12);
@@ -429,8 +429,36 @@ fn twelve_padded_and_rolled_axes_go_through_stages() {
     let roll = Operation::Roll { shifts: vec![1], axes: Some((0..12).collect()) };
     let conversion = Conversion::new(&source, &target).raw(RawFormat::new(item_type(1), [2; 12]));
     let conversion = conversion.then(roll.clone()).then(pad.clone());
-    assert!(conversion.explain().unwrap().contains("pass 2: to a temporary file"));
-    conversion.run().unwrap();
     let chain = Chain::dense([2; 12], Number::U8).unwrap().then(roll).unwrap().then(pad).unwrap();
-    assert!(std::fs::read(&target).unwrap() == made(&chain, &[&items]).1);
+    for (memory, has_stages) in [(500 << 10, true), (8 << 20, false)] {
+        let conversion = with_tiny_budget(conversion.clone().overwrite(true), memory);
+        let plan = conversion.explain().unwrap();
+        assert_eq!(plan.contains("pass 1: to a temporary file"), has_stages, "{plan}");
+        conversion.run().unwrap();
+        assert!(std::fs::read(&target).unwrap() == made(&chain, &[&items]).1);
+    }
+}
+
+#[test]
+fn a_long_take_from_small_sources_holds_them_whole() {
+    let folder = scratch();
+    let [raw, chunked, fortran, target] =
+        ["in.raw", "a.zarr", "b.npy", "out.zarr"].map(|name| folder.path().join(name));
+    let items = noise(2 * 3000 * 3);
+    std::fs::write(&raw, &items).unwrap();
+    let storing =
+        |target| Conversion::new(&raw, target).raw(RawFormat::new(item_type(2), [3000, 3]));
+    storing(&chunked).chunks([700, 2]).run().unwrap();
+    storing(&fortran).order(order(true)).run().unwrap();
+    let indices = (0..5000).map(|nth| nth * 7919 % 6000).collect();
+    let take = Operation::Take { indices, axis: Some(0) };
+    let conversion = Conversion::concatenate([&chunked, &fortran], &target, 0)
+        .then(take.clone())
+        .chunks([900, 2]);
+    let job = Job::new(&conversion.settings, false, &mut Watch::nobody()).unwrap();
+    assert!(job.tasks().next().unwrap().passes[0].leg.is_in_memory);
+    drop(job);
+    conversion.run().unwrap();
+    let chain = Chain::dense([6000, 3], Number::U16).unwrap().then(take).unwrap();
+    assert!(items_of(&target, |it| it).unwrap() == made(&chain, &[&items.repeat(2)]).1);
 }

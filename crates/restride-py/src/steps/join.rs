@@ -3,7 +3,7 @@
 use numpy::PyArrayDescrMethods;
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
-use pyo3::types::{PyInt, PyList, PyTuple};
+use pyo3::types::{PyInt, PyList};
 use restride::{Astype, Chain, Operation};
 
 use super::pad::pad_to_longest;
@@ -123,7 +123,7 @@ impl Lazy {
         if let Some(constant) = pad {
             pad_to_longest(name, &mut parts, constant)?;
         }
-        joined(arrays.py(), parts, items, |chains| Chain::stack(chains, axis).during(name))
+        joined(parts, items, |chains| Chain::stack(chains, axis).during(name))
     }
 
     fn concatenated<'py>(
@@ -137,7 +137,7 @@ impl Lazy {
             None => flat_parts_of(name, arrays, cast)?,
         };
         let ((parts, items), axis) = (unified(name, parts, cast)?, axis.unwrap_or(0));
-        joined(arrays.py(), parts, items, |chains| Chain::concatenate(chains, axis).during(name))
+        joined(parts, items, |chains| Chain::concatenate(chains, axis).during(name))
     }
 }
 
@@ -152,11 +152,18 @@ pub fn stack_list(function: &str, arrays: &Bound<'_, PyAny>) -> PyResult<Lazy> {
             converted(function, unify.call1((function, parts))?.extract()?)?
         }
     };
-    joined(py, parts, items, |chains| Chain::stack(chains, 0).during(function))
+    joined(parts, items, |chains| Chain::stack(chains, 0).during(function))
 }
 
 fn parts_of<'py>(function: &str, arrays: &Bound<'py, PyAny>) -> PyResult<Parts<'py>> {
-    arrays.try_iter()?.map(|array| Lazy::of(function, &array?)).collect()
+    let Ok(list) = arrays.cast_exact::<PyList>() else {
+        return arrays.try_iter()?.map(|array| Lazy::of(function, &array?)).collect();
+    };
+    let mut parts = Vec::with_capacity(list.len());
+    for array in list {
+        parts.push(Lazy::of(function, &array)?);
+    }
+    Ok(parts)
 }
 
 /// Each part with one axis. Only here can a Python number be a part among arrays.
@@ -216,18 +223,17 @@ fn converted<'py>(
 }
 
 fn joined(
-    py: Python<'_>,
     parts: Parts<'_>,
     items: Option<Items>,
     join: impl FnOnce(&mut dyn Iterator<Item = Chain>) -> PyResult<Chain>,
 ) -> PyResult<Lazy> {
+    let chain = join(&mut parts.iter().map(|part| part.get().chain.clone()))?;
     Ok(Lazy {
-        chain: join(&mut parts.iter().map(|part| part.get().chain.clone()))?,
         items: items.expect("the core refuses a join of no parts"),
         operands: None,
         is_plain: parts.iter().all(|part| part.get().is_plain),
-        is_for_one_call: false,
         has_operands: parts.iter().any(|part| part.get().has_operands),
-        inputs: Inputs::new(PyTuple::new(py, parts)?),
+        inputs: Inputs::of(&chain, parts.into_iter().map(|it| it.into_any().unbind()).collect()),
+        chain,
     })
 }

@@ -7,10 +7,13 @@ use super::index_list::LONG_LIST;
 use super::operation::{Operation, PadMode, Shape};
 use crate::error::{Result, ensure};
 use crate::item::Dtype;
-use crate::layout::{Layout, check_shape, count_items, resolve_axis};
+use crate::layout::{Layout, check_shape, count_items, per_axis, resolve_axis};
 
 /// The most sources, operations and joins in a chain. A part that is used twice counts twice.
 const MAX_LINKS: usize = 1 << 24;
+
+/// Freeing so few links by recursion takes little of the stack.
+const SHALLOW_LINKS: usize = 32;
 
 /// Arrays and the operations to apply to them, with no data. Its items have a type that is known
 /// only at run time; [`Lazy`](crate::Lazy) is the typed form, with data.
@@ -73,13 +76,15 @@ pub enum Link<'a> {
 
 impl Chain {
     /// A chain of one source and no operations. The positions of `layout` count bytes.
+    #[inline]
     pub fn new(layout: Layout, dtype: impl Into<Dtype>) -> Result<Self> {
         Self::at_address(0, layout, dtype.into())
     }
 
     /// A source that remembers where its buffer is.
+    #[inline]
     pub(crate) fn at_address(address: usize, layout: Layout, dtype: Dtype) -> Result<Self> {
-        let shape = Shape::from_slice(layout.shape());
+        let shape = per_axis(layout.rank(), |axis| layout.shape()[axis]);
         count_items("chain", &shape)?;
         buffer_bytes("chain", &layout, dtype.size())?;
         let last = Last {
@@ -113,6 +118,7 @@ impl Chain {
         Ok(self.with_link(operation, shape, dtype))
     }
 
+    #[inline]
     fn with_link(&self, operation: Operation, shape: Shape, dtype: Dtype) -> Self {
         let has_long_list = self.last.has_long_list
             || matches!(&operation, Operation::Take { indices: list, .. } | Operation::Repeat { counts: list, .. } if list.len() > LONG_LIST);
@@ -306,6 +312,11 @@ impl Chain {
         Arc::as_ptr(&self.last).addr()
     }
 
+    /// Whether it has so few links that they can be freed by recursion.
+    pub(crate) fn is_shallow(&self) -> bool {
+        self.last.links <= SHALLOW_LINKS
+    }
+
     /// The number of sources, operations and joins.
     pub(super) fn link_count(&self) -> usize {
         self.last.links
@@ -359,10 +370,14 @@ pub(crate) fn buffer_bytes(name: &'static str, layout: &Layout, item_size: usize
 /// Links are freed in a loop, since recursion would overflow the stack on a long chain.
 impl Drop for Last {
     fn drop(&mut self) {
+        if self.links <= SHALLOW_LINKS {
+            return;
+        }
         let mut waiting = Vec::new();
         let mut next = self.detach(&mut waiting);
         while let Some(chain) = next.or_else(|| waiting.pop()) {
-            next = Arc::into_inner(chain.last).and_then(|mut last| last.detach(&mut waiting));
+            let deep = Some(chain.last).filter(|last| last.links > SHALLOW_LINKS);
+            next = deep.and_then(Arc::into_inner).and_then(|mut last| last.detach(&mut waiting));
         }
     }
 }

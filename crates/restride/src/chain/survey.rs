@@ -7,6 +7,8 @@
 use std::collections::HashMap;
 use std::hash::{BuildHasherDefault, Hasher};
 
+use smallvec::SmallVec;
+
 use super::links::{Chain, Link};
 
 /// A chain of at most so many links is taken as a tree, which is quicker than looking for shared links.
@@ -52,8 +54,8 @@ pub(crate) enum Visit<C> {
 
 pub(crate) struct Survey<'a> {
     /// The source that each buffer of a run is for, from left to right.
-    pub sources: Vec<&'a Chain>,
-    pub visits: Vec<Visit<&'a Chain>>,
+    pub sources: SmallVec<[&'a Chain; 8]>,
+    pub visits: SmallVec<[Visit<&'a Chain>; 8]>,
     /// It is empty for a tree.
     uses: ByIdentity<Uses>,
 }
@@ -65,19 +67,20 @@ impl Chain {
     }
 
     /// The source that each buffer of a plan for one call is for.
-    pub(crate) fn sources(&self) -> Vec<&Self> {
+    pub(crate) fn sources(&self) -> SmallVec<[&Self; 8]> {
         Survey::new(self, self.shares_sources()).sources
     }
 }
 
 impl<'a> Survey<'a> {
     /// Unless `shares` is set, each use of a link counts as another link.
+    #[inline]
     pub fn new(chain: &'a Chain, shares: bool) -> Self {
-        let room = chain.link_count().min(1 << 9);
+        let room = chain.link_count().min(1 << 12);
         let mut uses =
             ByIdentity::with_capacity_and_hasher(if shares { room } else { 0 }, Default::default());
-        let (mut sources, mut visits) = (Vec::new(), Vec::with_capacity(room));
-        let (mut later, mut next) = (Vec::new(), Some(chain));
+        let (mut sources, mut visits) = (SmallVec::new(), SmallVec::with_capacity(room));
+        let (mut later, mut next) = (SmallVec::<[_; 8]>::new(), Some(chain));
         while let Some(chain) = next.take().or_else(|| later.pop()) {
             if shares {
                 let first = Uses { count: 0, sources_before: sources.len(), visit: visits.len() };

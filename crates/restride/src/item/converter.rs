@@ -42,8 +42,9 @@ pub(crate) struct Converter {
 /// Factors in the working type, which give their bytes.
 #[derive(Clone)]
 pub(crate) enum Floats {
+    None,
     Narrow(Arc<Vec<f32>>),
-    Wide(Vec<f64>),
+    Wide(Arc<Vec<f64>>),
 }
 
 impl Floats {
@@ -54,7 +55,7 @@ impl Floats {
             (factor, Number::F32) => {
                 Self::Narrow(Arc::new(factor.values().map(|it| it as f32).collect()))
             }
-            (factor, _) => Self::Wide(factor.values().collect()),
+            (factor, _) => Self::Wide(Arc::new(factor.values().collect())),
         }
     }
 }
@@ -65,6 +66,7 @@ impl Deref for Floats {
     #[inline]
     fn deref(&self) -> &[u8] {
         match self {
+            Self::None => &[],
             Self::Narrow(values) => bytemuck::cast_slice(values),
             Self::Wide(values) => bytemuck::cast_slice(values),
         }
@@ -75,7 +77,7 @@ impl Converter {
     /// The conversion has been checked against `from`, and `backend` is available.
     pub fn new(from: Dtype, astype: &Astype, backend: Backend) -> Self {
         let (source, result) = astype.numbers(from).expect("the conversion was checked");
-        let (mut factor_size, mut factors) = (0, [const { Floats::Wide(Vec::new()) }; 2]);
+        let (mut factor_size, mut factors) = (0, [Floats::None, Floats::None]);
         if astype.has_factors() {
             let work = working_type(source.part(), result.part());
             factor_size = work.size();
@@ -87,8 +89,18 @@ impl Converter {
     }
 
     /// The most items that one call of [`run`](Self::run) takes.
+    #[inline]
     pub fn capacity(&self) -> usize {
         if self.steps.len() == 1 && self.care.is_none() { usize::MAX } else { CHUNK }
+    }
+
+    /// The bytes of the scale and of the bias with these numbers.
+    pub fn factors_at(&self, numbers: [usize; 2]) -> [[u8; 8]; 2] {
+        let (mut both, size) = ([[0; 8]; 2], self.factor_size);
+        for ((bytes, values), number) in both.iter_mut().zip(&self.factors).zip(numbers) {
+            bytes[..size].copy_from_slice(&values[number * size..][..size]);
+        }
+        both
     }
 
     /// Converts `count` dense items, which need no alignment.
@@ -97,7 +109,7 @@ impl Converter {
     ///
     /// `count` is within the [`capacity`](Self::capacity). `from` can be read and `to` written for
     /// that many items, and they are apart. `to` can be read too. If the conversion has factors, `factors` holds them.
-    #[inline]
+    #[inline(always)]
     pub unsafe fn run(
         &self,
         mut from: *const u8,
@@ -107,16 +119,19 @@ impl Converter {
         chunks: &mut Chunks,
     ) {
         let buffers = chunks.0.each_mut().map(|chunk| chunk.as_mut_ptr().cast::<u8>());
+        // The factors are stored once, field by field. A wide copy of them would wait for any
+        // streaming stores to reach memory.
+        let arguments = &mut Arguments { bounds: [0; 2], factors };
         if let Some(care) = &self.care {
             // SAFETY: the conditions are those of this function, and the buffers are chunks.
-            return unsafe { self.run_with(care, (from, to), count, factors, buffers) };
+            return unsafe { self.run_with(care, (from, to), count, arguments, buffers) };
         }
         for (nth, step) in self.steps.iter().enumerate() {
             let to = if nth + 1 == self.steps.len() { to } else { buffers[nth % 2] };
-            let arguments = Arguments { bounds: step.bounds, factors };
+            arguments.bounds = step.bounds;
             // SAFETY: the back end was available. Each loop reads the type that the one before
             // wrote, and the two buffers take turns, each with room for a chunk of any type.
-            unsafe { (step.run)(from, to, count * step.parts, &arguments) };
+            unsafe { (step.run)(from, to, count * step.parts, arguments) };
             from = to;
         }
     }
@@ -130,7 +145,7 @@ impl Converter {
         care: &Care,
         (mut from, to): (*const u8, *mut u8),
         count: usize,
-        factors: Factors,
+        arguments: &mut Arguments,
         mut buffers: [*mut u8; 2],
     ) {
         // A complex number has flags for each part.
@@ -146,11 +161,11 @@ impl Converter {
                     (std::mem::replace(&mut from, to), to)
                 }
             };
-            let arguments = Arguments { bounds: step.bounds, factors };
+            arguments.bounds = step.bounds;
             // SAFETY: the back end was available. Each loop reads the type that the last conversion
             // wrote, and the two buffers take turns. Loops with flags have the parts of the first
             // loop. A patch follows a conversion, so it never writes to the source.
-            unsafe { (step.run)(input, output, count * step.parts, &arguments) };
+            unsafe { (step.run)(input, output, count * step.parts, arguments) };
         }
         care.report(flags);
     }

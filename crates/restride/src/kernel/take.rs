@@ -1,10 +1,10 @@
 //! The loop of a take that reads its indices as it goes.
 //!
-//! Each unit is a wait for memory, during which checking the next index costs nothing.
+//! Each unit is a wait for memory. The fewer instructions it takes, the more of them wait at once.
 
 use super::address::Address;
 use super::backend::Backend;
-use super::bytes::{UnitCopy, with_unit_copy};
+use super::bytes::{UnitCopy, opaque, with_unit_copy};
 use super::register::Register;
 use super::vector::{Vector, Vectorised, dispatch};
 
@@ -43,26 +43,36 @@ impl Take<'_> {
     ///
     /// As [`run_on`](Self::run_on), with a copier for the unit.
     #[inline(always)]
-    unsafe fn each<I: Copy>(
+    unsafe fn each<I: Copy, C: UnitCopy>(
         self,
         indices: &[I],
         widen: impl Fn(I) -> isize,
-        copier: impl UnitCopy,
+        copier: C,
     ) -> bool {
-        let Self { size, from, mut to, .. } = self;
-        for index in indices {
-            // SAFETY: it is a reference. A volatile load is done once, so the index that is checked
-            // is the one that is used, even if another language changes the list.
-            let index = widen(unsafe { std::ptr::read_volatile(index) });
-            let index = if index < 0 { index + size as isize } else { index };
-            if index as usize >= size {
-                return false;
+        let Self { size, from, to, .. } = self;
+        let run = |(from_step, to_step): (isize, isize)| {
+            for (nth, index) in indices.iter().enumerate() {
+                // SAFETY: it is a reference. A volatile load is done once, so the index that is
+                // checked is the one that is used, even if another language changes the list.
+                let mut index = widen(unsafe { std::ptr::read_volatile(index) }) as usize;
+                if index >= size {
+                    // Hiding the sum keeps it a branch, which costs nothing where no index is negative.
+                    index = opaque(index).wrapping_add(size);
+                    if index >= size {
+                        return false;
+                    }
+                }
+                // SAFETY: the index is within the axis, and this is its place to write.
+                unsafe {
+                    copier.copy(from.0 + index as isize * from_step, to.0 + nth as isize * to_step)
+                };
             }
-            // SAFETY: the index is within the axis, and this is the next place to write.
-            unsafe { copier.copy(from.0 + index * from.1, to.0) };
-            to.0 += to.1;
+            true
+        };
+        match C::EXACT.map(|unit| (unit as isize, unit as isize)) {
+            Some(dense) if dense == (from.1, to.1) => run(dense),
+            _ => run((from.1, to.1)),
         }
-        true
     }
 }
 

@@ -134,7 +134,7 @@ impl Layout {
         result.steps[axis] = self.steps[axis].wrapping_mul(stride as isize);
         result.shape.push(length);
         result.steps.push(self.steps[axis]);
-        result.checked("windows")
+        Self::checked("windows", result.as_raw())
     }
 
     /// A diagonal of two axes, as NumPy's `diagonal`. Both axes go, and a new last one runs along

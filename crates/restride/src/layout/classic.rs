@@ -193,7 +193,7 @@ impl Layout {
         result.shape[axis] = length;
         result.shape[onto] = size / length;
         result.steps[onto] = self.steps[axis].wrapping_mul(length as isize);
-        result.checked("chop")
+        Self::checked("chop", result.as_raw())
     }
 
     /// The source that PV-WAVE's `alibRepArray` copies from, over a dense array `p`.

@@ -13,7 +13,7 @@ mod slice;
 mod text;
 mod walk;
 
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 use crate::error::{Result, ensure};
 pub(crate) use axes::check_permutation;
@@ -31,6 +31,16 @@ pub use walk::{Cursor, Direction, enumerate};
 
 /// One value for each axis, inline for the usual ranks.
 pub(crate) type PerAxis<T> = SmallVec<[T; 6]>;
+
+/// The value for each of `rank` axes. Copying a slice would take a call, which a tiny job notices.
+#[inline(always)]
+pub(crate) fn per_axis<T: Copy + Default>(rank: usize, value: impl Fn(usize) -> T) -> PerAxis<T> {
+    let inline = |axis| if axis < rank { value(axis) } else { T::default() };
+    match rank {
+        ..=6 => PerAxis::from_buf_and_len(std::array::from_fn(inline), rank),
+        _ => (0..rank).map(value).collect(),
+    }
+}
 
 /// The size and step of an axis.
 pub(crate) type Axis = (usize, isize);
@@ -91,9 +101,7 @@ impl Layout {
         steps: impl AsRef<[isize]>,
         base: usize,
     ) -> Result<Self> {
-        let raw = RawLayout::new(shape.as_ref(), steps.as_ref(), base)?;
-        let (shape, steps) = (PerAxis::from_slice(raw.shape()), PerAxis::from_slice(raw.steps()));
-        Self { shape, steps, base }.checked("layout")
+        Self::checked("layout", RawLayout::new(shape.as_ref(), steps.as_ref(), base)?)
     }
 
     /// The layout with these steps whose lowest position is 0.
@@ -126,7 +134,7 @@ impl Layout {
     pub fn dense(shape: impl AsRef<[usize]>, order: Order) -> Result<Self> {
         let shape = shape.as_ref();
         check_shape("layout", shape)?;
-        let mut steps: PerAxis<isize> = smallvec![0; shape.len()];
+        let mut steps: PerAxis<isize> = per_axis(shape.len(), |_| 0);
         if count_items("layout", shape)? > 0 {
             let mut step = 1;
             for axis in order.fastest_first(shape.len()).filter(|&axis| shape[axis] > 1) {
@@ -134,7 +142,7 @@ impl Layout {
                 step *= shape[axis] as isize;
             }
         }
-        Ok(Self { shape: PerAxis::from_slice(shape), steps, base: 0 })
+        Ok(Self { shape: per_axis(shape.len(), |axis| shape[axis]), steps, base: 0 })
     }
 
     /// Collects axes that may break invariants 1 and 2.
@@ -143,29 +151,35 @@ impl Layout {
         axes: impl IntoIterator<Item = Axis>,
         base: usize,
     ) -> Result<Self> {
-        let (shape, steps) = axes.into_iter().unzip();
-        Self { shape, steps, base }.checked(operation)
+        let (shape, steps): (PerAxis<_>, PerAxis<_>) = axes.into_iter().unzip();
+        Self::checked(operation, RawLayout::of_equal_lengths(&shape, &steps, base))
     }
 
-    fn checked(self, operation: &'static str) -> Result<Self> {
-        check_shape(operation, &self.shape)?;
-        let layout = self.normalised();
-        layout.as_raw().check_positions(operation)?;
-        Ok(layout)
+    /// Checks invariants 1 and 2, and restores 3 and 4.
+    #[inline(always)]
+    fn checked(operation: &'static str, raw: RawLayout<'_>) -> Result<Self> {
+        check_shape(operation, raw.shape())?;
+        if !raw.is_empty() {
+            raw.check_positions(operation)?;
+        }
+        Ok(Self::normal(raw))
+    }
+
+    fn normalised(&self) -> Self {
+        Self::normal(self.as_raw())
     }
 
     /// Restores invariants 3 and 4.
-    fn normalised(mut self) -> Self {
-        let is_empty = self.is_empty();
-        if is_empty {
-            self.base = 0;
+    #[inline(always)]
+    fn normal(raw: RawLayout<'_>) -> Self {
+        let (shape, steps, is_empty) = (raw.shape(), raw.steps(), raw.is_empty());
+        let step = |axis: usize| if is_empty || shape[axis] == 1 { 0 } else { steps[axis] };
+        let base = if is_empty { 0 } else { raw.base() };
+        Self {
+            shape: per_axis(shape.len(), |axis| shape[axis]),
+            steps: per_axis(shape.len(), step),
+            base,
         }
-        for (&size, step) in self.shape.iter().zip(&mut self.steps) {
-            if is_empty || size == 1 {
-                *step = 0;
-            }
-        }
-        self
     }
 
     /// The same layout with positions that count bytes, for items of `item_size` bytes.
@@ -183,8 +197,12 @@ impl Layout {
             Overflow,
             "{end} items of {item_size} bytes overflow the address space"
         );
-        let steps = self.steps.iter().map(|step| step * item_size as isize).collect();
-        Ok(Self { shape: self.shape.clone(), steps, base: self.base * item_size })
+        let steps = per_axis(self.rank(), |axis| self.steps[axis] * item_size as isize);
+        Ok(Self {
+            shape: per_axis(self.rank(), |axis| self.shape[axis]),
+            steps,
+            base: self.base * item_size,
+        })
     }
 
     /// The number of axes.

@@ -83,6 +83,7 @@ pub(crate) enum Pick {
 }
 
 /// One pick for each axis of `shape`, and one for each new axis.
+#[inline(always)]
 pub(crate) fn resolve_slices(slices: &[Slice], shape: &[usize]) -> Result<PerAxis<Pick>> {
     // `==` may load a variant's unused payload, which Valgrind reports in a user's C program.
     let ellipses = slices.iter().filter(|slice| matches!(slice, Slice::Ellipsis)).count();

@@ -39,8 +39,8 @@ fn describe_pass(nodes: &[Node], pass: &Pass, f: &mut fmt::Formatter<'_>) -> fmt
         Pass::Batch(batch) => {
             write!(
                 f,
-                "kernel: batch, of {} small copies\nthreads: {}",
-                batch.copies.len(),
+                "kernel: batch, of {} small parts\nthreads: {}",
+                batch.batch.part_count(),
                 batch.threads
             )
         }

@@ -215,9 +215,9 @@ impl Job {
     fn passes(&self, mut lowering: Lowering, stored: &[Stored], whole: Request) -> Result<Passes> {
         let (root, mut temporaries) = (lowering.root(), Vec::new());
         let mut lengths = Vec::from_iter(self.inputs.iter().map(Input::bytes));
-        for batch in &lowering.batches {
+        for batch in std::mem::take(&mut lowering.batches) {
             let bytes = buffer_bytes(OPERATION, &batch.layout()?, batch.item_size)?;
-            let pass = Pass::Batch(BatchPass::new(batch, &lengths, bytes, self.options)?);
+            let pass = Pass::Batch(BatchPass::new(batch, (lengths.clone(), bytes), self.options)?);
             temporaries.push(Temporary { pass, bytes, frees: Vec::new() });
             lengths.push(bytes);
         }

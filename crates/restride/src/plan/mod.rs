@@ -25,7 +25,10 @@ pub(crate) use job::{Job, OPERATION, Pass, Passes, Temporary};
 pub use options::Options;
 #[cfg(test)]
 pub(crate) use options::Stress;
-pub(crate) use program::{Action, Origin, Program, ProgramPass, Row, Step, Target, Walk};
+pub(crate) use program::{
+    ALIGNED_ROW_ITEMS, Action, Bytes, Move, Origin, Program, ProgramPass, Row, Step, Target, Walk,
+    Work,
+};
 pub(crate) use repeat::{RepeatPass, Slabs};
 pub(crate) use take::TakePass;
 pub(crate) use threads::{SHARES_PER_THREAD, thread_count};

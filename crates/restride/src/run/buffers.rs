@@ -252,7 +252,7 @@ impl Plan {
                         Buffers { sources, destinations, shift: planned.job.destinations.shift };
                     let programs = &mut workspace.chains.get_or_insert_default().programs;
                     run_chain(
-                        (&planned.job, &planned.passes),
+                        (&planned.job, &planned.passes, &planned.source_bytes),
                         buffers,
                         (programs, &mut workspace.copies),
                     )

@@ -6,11 +6,11 @@
 
 use super::cursor::{Buffers, Cursor, Place, Tiles};
 use super::memory::{CopyMemory, ProgramMemory, StepState};
-use super::rows::{Streamer, convert_evenly, convert_row};
+use super::rows::{Streamer, convert_row};
 use crate::error::Result;
-use crate::item::Chunks;
+use crate::item::{Chunks, Factors};
 use crate::kernel::{self, Address, Backend, Gather};
-use crate::plan::{Action, Origin, Program, Row, Step, Target};
+use crate::plan::{Action, Bytes, Move, Origin, Program, Row, Step, Target, Work};
 use crate::trace::{Conversion, FROM, Kind, Lists, Loop, Node, PART, Point, for_each_point};
 
 /// A tile's source is fetched about this many lines of the result before it is needed.
@@ -47,37 +47,26 @@ impl Executor<'_> {
     #[inline]
     pub unsafe fn run(&mut self, program: &Program) -> Result<()> {
         // SAFETY: the conditions are the same.
-        unsafe {
-            if program.points.is_empty() {
-                self.run_tiles(program)
-            } else {
-                self.run_points(program)
-            }
-        }
-    }
-
-    /// # Safety
-    ///
-    /// As [`run`](Self::run), for a program whose points are listed.
-    #[inline]
-    unsafe fn run_points(&mut self, program: &Program) -> Result<()> {
+        let Some(moves) = &program.moves else { return unsafe { self.run_tiles(program) } };
         let (scratch, chunks) = (self.memory.fit_stages(program)?, &mut Chunks::new());
-        for (nth, point) in &program.points {
-            let step = &program.steps[*nth];
-            let from = Place::new(self.nodes, self.buffers, step.from, scratch).at(point);
-            let to = self.buffers.target(step.to, point.to, scratch);
-            // SAFETY: this is a point of the step's walk, which the check covers. In this order each
-            // stage is written before it is read. The row has no period.
+        for Move { from, to, work } in moves {
+            let origin = match &from.0 {
+                Bytes::Scratch => scratch.cast_const(),
+                Bytes::Buffer(buffer) => self.buffers.sources[*buffer],
+                Bytes::Constant(value) => value.as_ptr(),
+            };
+            let (from, to) =
+                (origin.wrapping_offset(from.1), self.buffers.target(to.0, to.1, scratch));
+            // SAFETY: this is a point of a step's walk, which the check covers. In this order each
+            // stage is written before it is read.
             unsafe {
-                match &step.action {
-                    Action::Copy(pass) => pass.run(from, to, self.copies)?,
-                    Action::Convert(row) => convert_evenly(
-                        (row, conversion_of(self.nodes, row)),
-                        (from, to),
-                        point,
-                        chunks,
-                    ),
-                    _ => unreachable!("no other step has its points listed"),
+                match work {
+                    Work::Copy(pass) => pass.run(from, to, self.copies)?,
+                    Work::Convert(converter, items, [scale, bias]) => {
+                        let factors =
+                            Factors { scale: scale.as_ptr(), bias: bias.as_ptr(), vary: false };
+                        converter.run(from, to, *items, factors, chunks);
+                    }
                 }
             }
         }

@@ -128,13 +128,14 @@ fn writes_in_order(nest: &Nest) -> bool {
     })
 }
 
-/// Runs the passes of `job`, as if all its sources were read first.
+/// Runs the passes of `job`, as if all its sources were read first. Each lies within the first of its
+/// `source_bytes`.
 ///
 /// # Safety
 ///
 /// As [`Passes::run`], except that a lone destination may share bytes with the sources.
 pub(super) unsafe fn run_chain(
-    (job, passes): (&Job, &Passes),
+    (job, passes, source_bytes): (&Job, &Passes, &[usize]),
     buffers: Buffers<'_>,
     memory: Memory<'_>,
 ) -> Result<()> {
@@ -152,8 +153,13 @@ pub(super) unsafe fn run_chain(
     let read = |nth: usize| (sources[nth], &job.inputs[nth].layout, job.inputs[nth].item_size);
     let overlaps = |nth: &usize| share_a_byte(read(*nth), written);
     // One thread may not load a source's gaps while another writes the destination's items there.
-    let is_in_the_way =
-        |nth| spans_meet(read(nth), written) && (passes.threads() > 1 || overlaps(&nth));
+    let is_near = |nth: usize| {
+        let (from, to) = (sources[nth].addr(), destination.addr());
+        from.wrapping_sub(to) < job.destinations.bytes || to.wrapping_sub(from) < source_bytes[nth]
+    };
+    let is_in_the_way = |nth| {
+        is_near(nth) && spans_meet(read(nth), written) && (passes.threads() > 1 || overlaps(&nth))
+    };
     if matches!(passes.last, Pass::Nothing) || !(0..sources.len()).any(is_in_the_way) {
         // SAFETY: no source shares a byte with the destination.
         return unsafe { passes.run(buffers, memory) };

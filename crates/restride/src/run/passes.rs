@@ -149,13 +149,13 @@ impl BatchPass {
     ///
     /// As [`Pass::run`].
     unsafe fn run(&self, buffers: Buffers<'_>, memory: &mut CopyMemory) -> Result<()> {
-        let parts = self.part_starts.len() - 1;
+        let parts = self.batch.part_count();
         let shares =
             if self.threads == 1 { 1 } else { parts.min(self.threads * SHARES_PER_THREAD) };
         let run_share = |memory: &mut CopyMemory, share: usize| {
             let (buffers, [start, end]) =
-                (&buffers, [share, share + 1].map(|it| self.part_starts[it * parts / shares]));
-            self.copies[start..end].iter().try_for_each(|(buffer, pass)| {
+                (&buffers, [share, share + 1].map(|it| it * parts / shares));
+            self.try_for_copies(start..end, |buffer, pass| {
                 let from = buffer.map_or(self.constant.as_ptr(), |buffer| buffers.sources[buffer]);
                 // SAFETY: the copy's spans were checked against these buffers. It writes within its
                 // part, and no other thread has that part.

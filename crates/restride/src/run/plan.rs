@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::checks::{Sizes, check_request};
-use crate::chain::{Chain, Survey};
+use crate::chain::{Chain, Survey, buffer_bytes};
 use crate::error::{Result, ensure};
 use crate::kernel::{Backend, Side};
 use crate::layout::{Layout, PerAxis, check_axis};
@@ -233,6 +233,29 @@ impl Plan {
             inputs: held.iter().map(input).collect(),
             ..Job::new(chain, destination, options)?
         })
+    }
+
+    /// Plans a chain whose sources lie under these layouts, in place of their own.
+    pub(crate) fn with_sources(
+        chain: &Chain,
+        sources: &[Layout],
+        destination: &Layout,
+        options: Options,
+    ) -> Result<Self> {
+        let (survey, mut job) = (Survey::new(chain, false), Job::new(chain, destination, options)?);
+        let shapes = survey.sources.iter().map(|source| source.shape());
+        ensure!(
+            shapes.eq(sources.iter().map(Layout::shape)),
+            OPERATION,
+            Shape,
+            "the layouts must have the sources' shapes"
+        );
+        for (source, layout) in survey.sources.iter().zip(sources) {
+            let item_size = source.dtype().size();
+            buffer_bytes(OPERATION, layout, item_size)?;
+            job.inputs.push(Input { layout: layout.clone(), item_size });
+        }
+        Self::of_surveyed(job, &survey)
     }
 
     pub(super) fn of(job: Job) -> Result<Self> {

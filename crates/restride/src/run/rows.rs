@@ -8,13 +8,11 @@ use crate::allocate::grow;
 use crate::error::Result;
 use crate::item::{CHUNK, Chunks, Converter, Factors};
 use crate::kernel::{LINE, Line, Outlet};
-use crate::plan::Row;
+use crate::plan::{ALIGNED_ROW_ITEMS, Row};
 use crate::trace::{Conversion, FACTORS, Lists, Point, for_each_point};
 
 /// The bytes that are converted before they are streamed. Memory would fall idle during more.
 const STREAMED_CHUNK_BYTES: usize = 2048;
-/// A row this long repays converting its ends apart.
-const ALIGNED_ROW_ITEMS: usize = 1024;
 
 /// An outlet, and where a chunk waits for it, with a spare line at each end.
 pub(super) struct Streamer {
@@ -87,44 +85,6 @@ fn period_of(row: &Row) -> usize {
     row.period.iter().map(|along| along.len).product()
 }
 
-/// [`convert_row`] for a row with one scale and one bias that is not streamed. A short one takes a
-/// single call.
-///
-/// # Safety
-///
-/// As [`convert_row`].
-#[inline(always)]
-pub(super) unsafe fn convert_evenly(
-    (row, conversion): (&Row, &Conversion),
-    (from, to): (*const u8, *mut u8),
-    point: &Point,
-    chunks: &mut Chunks,
-) {
-    if let Conversion::Numbers { converter, .. } = conversion
-        && row.items < ALIGNED_ROW_ITEMS.min(converter.capacity())
-    {
-        let factor = |nth: usize| {
-            converter.factors[nth]
-                .as_ptr()
-                .wrapping_add(point.slots[FACTORS[nth]] as usize * converter.factor_size)
-        };
-        let factors = Factors { scale: factor(0), bias: factor(1), vary: false };
-        // SAFETY: the row fits the converter, and the check of its program covers these factors.
-        return unsafe { converter.run(from, to, row.items, factors, chunks) };
-    }
-    let tables = &mut Tables::default();
-    // SAFETY: the conditions are the same. A row with no period needs no picks, and no tables.
-    unsafe {
-        convert_row(
-            (row, conversion),
-            (from, to),
-            (point, Lists::default()),
-            (tables, chunks),
-            None,
-        )
-    }
-}
-
 /// # Safety
 ///
 /// The row can be read from `from` and written to `to`, which are apart. `conversion` is its own,
@@ -180,25 +140,20 @@ pub(super) unsafe fn convert_row(
         }
         return;
     }
-    // The converter copies this with wide loads. If it were put together anew for each chunk, those
-    // would wait until the last chunk's streaming stores had reached memory.
-    let mut factors = Factors { scale, bias, vary };
-    let factors = std::hint::black_box(&mut factors);
     while done < row.items {
         count = count.min(row.items - done);
-        if vary {
-            let phase = done % period_of(row) * size;
-            (factors.scale, factors.bias) = (scale.wrapping_add(phase), bias.wrapping_add(phase));
-        }
+        let phase = if vary { done % period_of(row) * size } else { 0 };
+        let factors =
+            Factors { scale: scale.wrapping_add(phase), bias: bias.wrapping_add(phase), vary };
         // SAFETY: the chunk lies within the row, and fits the converter and the streamer. The
         // tables hold a chunk past any phase, or the whole row. The first chunk has a line or more.
         unsafe {
             let (from, to) = (from.add(done * row.from_size), to.add(done * row.to_size));
             match &mut streamer {
-                None => converter.run(from, to, count, *factors, chunks),
+                None => converter.run(from, to, count, factors, chunks),
                 Some(Streamer { outlet, chunk }) => {
                     let converted = chunk.as_mut_ptr().add(1).cast();
-                    converter.run(from, converted, count, *factors, chunks);
+                    converter.run(from, converted, count, factors, chunks);
                     outlet.write::<true>((converted, count * row.to_size), to, &[0]);
                 }
             }

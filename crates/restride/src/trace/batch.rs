@@ -4,6 +4,8 @@
 //! borders and rolls each work along one axis, so such a part is known by a few *runs* of indices
 //! for each axis. One run from each axis makes a box, and a box is a plain copy.
 
+use std::ops::Range;
+
 use smallvec::SmallVec;
 
 use super::graph::{Input, last_operation};
@@ -43,20 +45,11 @@ impl Run {
 struct Part {
     buffer: usize,
     base: isize,
+    /// Its first index along the axis that joins the parts.
+    first: usize,
     axes: SmallVec<[Runs; 4]>,
     /// Whether it was picked out of a stack, and so could share no nodes with its neighbours.
     is_in_stack: bool,
-}
-
-/// One copy into the dense result of a batch.
-pub(crate) struct BatchCopy<'a> {
-    pub part: usize,
-    /// The buffer that it reads. With none, it reads the constant.
-    pub buffer: Option<usize>,
-    /// The positions of its first item.
-    pub from: isize,
-    pub to: isize,
-    pub loops: &'a [Loop],
 }
 
 /// A join whose parts are all known by their runs.
@@ -95,6 +88,7 @@ impl Batch {
             axis,
             is_stack,
         };
+        let mut first = 0;
         for chain in chains {
             let chain = match chain.link() {
                 Link::Then(input, _) if conversion.is_some() => input,
@@ -107,6 +101,8 @@ impl Batch {
                 part,
                 MAX_PART_STEPS,
             )?;
+            part.first = first;
+            first += if is_stack { 1 } else { chain.shape()[axis] };
             let boxes =
                 part.axes.iter().fold(1_usize, |boxes, runs| boxes.saturating_mul(runs.len()));
             (boxes <= MAX_PART_BOXES).then_some(())?;
@@ -132,41 +128,47 @@ impl Batch {
         Layout::c_order(&self.shape)?.in_bytes(self.item_size)
     }
 
-    /// Visits the copies that make the result, in the order in which they must be done. A part with
-    /// a constant border is first filled whole, which is quicker than filling each side.
-    pub fn try_for_copies(&self, mut visit: impl FnMut(BatchCopy<'_>) -> Result<()>) -> Result<()> {
+    /// Visits the boxes that make these parts of the dense result, in the order in which they must be
+    /// copied: the buffer that each reads, the positions of its first item, and its loops. A part with a
+    /// constant border is first filled whole, from no buffer, which is quicker than filling each side.
+    #[inline]
+    pub fn try_for_boxes(
+        &self,
+        parts: Range<usize>,
+        mut visit: impl FnMut(Option<usize>, (isize, isize), &[Loop]) -> Result<()>,
+    ) -> Result<()> {
         let mut steps = PerAxis::from_slice(self.layout()?.steps());
         let across = if self.is_stack { steps.remove(self.axis) } else { steps[self.axis] };
-        let (mut loops, mut to) = (PerAxis::new(), 0);
-        let size = |runs: &Runs| runs.iter().map(|run| run.len).sum::<usize>();
-        for (nth, part) in self.parts.iter().enumerate() {
+        let mut loops = PerAxis::new();
+        for part in &self.parts[parts] {
+            let to = part.first as isize * across;
             if part.axes.iter().flatten().any(|run| run.start.is_none()) {
-                let axes = part.axes.iter().zip(&steps);
-                loops.extend(axes.map(|(runs, &destination)| Loop {
-                    len: size(runs),
-                    source: 0,
-                    destination,
-                }));
-                visit(BatchCopy { part: nth, buffer: None, from: 0, to, loops: &loops })?;
+                for (runs, &destination) in part.axes.iter().zip(&steps) {
+                    loops.push(Loop {
+                        len: runs.iter().map(|run| run.len).sum(),
+                        source: 0,
+                        destination,
+                    });
+                }
+                visit(None, (0, to), &loops)?;
                 loops.clear();
             }
-            each_box(&part.axes, &steps, (part.base, to), &mut loops, &mut |(from, to), loops| {
-                visit(BatchCopy { part: nth, buffer: Some(part.buffer), from, to, loops })
+            each_box(&part.axes, &steps, (part.base, to), &mut loops, &mut |starts, loops| {
+                visit(Some(part.buffer), starts, loops)
             })?;
-            to += across * if self.is_stack { 1 } else { size(&part.axes[self.axis]) as isize };
         }
         Ok(())
     }
 }
 
 /// What all the parts of a batch are traced with.
-struct Tracer<'a> {
-    survey: &'a Survey<'a>,
+struct Tracer<'a, 'chain> {
+    survey: &'a Survey<'chain>,
     inputs: &'a [Input],
     constant: &'a mut Option<Vec<u8>>,
 }
 
-impl Tracer<'_> {
+impl Tracer<'_, '_> {
     /// Fills a new `part` with the runs of a chain that takes at most so many `steps` from a source.
     fn trace(&mut self, chain: &Chain, part: &mut Part, steps: usize) -> Option<()> {
         let (input, operation) = match chain.link() {
@@ -308,6 +310,7 @@ impl Part {
 }
 
 /// The runs of the `len` indices `first + k * by`, all of which `runs` has.
+#[inline(always)]
 fn picked(runs: &[Run], mut first: usize, mut len: usize, by: isize) -> Runs {
     let mut picked = Runs::new();
     while len > 0 {

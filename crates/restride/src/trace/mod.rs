@@ -21,7 +21,7 @@ mod request;
 mod temporaries;
 
 pub(crate) use along::{Map, list_changed};
-pub(crate) use batch::{Batch, BatchCopy};
+pub(crate) use batch::Batch;
 pub(crate) use graph::{Conversion, Input, Kind, Node, NodeId, last_operation};
 pub(crate) use lower::Lowering;
 pub(crate) use pieces::{MAX_PIECES, Pieces};

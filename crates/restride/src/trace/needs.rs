@@ -3,7 +3,7 @@
 //! The answer is exact unless that would take tens of thousands of ranges along one axis. The
 //! shortest gaps between them are then closed, so its size never follows the array's.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use super::graph::{Node, NodeId};
@@ -20,17 +20,19 @@ const MAX_RANGES: usize = 16 << 10;
 pub(crate) struct IndexSet {
     /// Divides the distance between any two of them. It is 0 while there is only one.
     step: usize,
-    /// Each is a first index, a step and a count.
-    progressions: BTreeSet<(usize, usize, usize)>,
+    /// Each is a first index, a step and a count. Some may be there twice.
+    progressions: Vec<(usize, usize, usize)>,
 }
 
 impl IndexSet {
     fn add(&mut self, first: usize, step: usize, count: usize) {
         let step = if count > 1 { step } else { 0 };
         let known = self.progressions.first().map_or(first, |known| known.0);
-        self.step = gcd(gcd(self.step, step), known.abs_diff(first));
-        self.progressions.insert((first, step, count));
-        if self.progressions.len() > 2 * MAX_RANGES {
+        if self.step != 1 {
+            self.step = gcd(gcd(self.step, step), known.abs_diff(first));
+        }
+        self.progressions.push((first, step, count));
+        if self.progressions.len() > 4 * MAX_RANGES {
             let (ranges, step) = (self.ranges(), self.step());
             let progression = |range: Range<usize>| (range.start, step, range.len().div_ceil(step));
             self.progressions = ranges.into_iter().map(progression).collect();
@@ -68,7 +70,9 @@ impl IndexSet {
     }
 
     /// Few ranges, in rising order, that hold these indices.
-    pub fn ranges(&self) -> Vec<Range<usize>> {
+    pub fn ranges(&mut self) -> Vec<Range<usize>> {
+        self.progressions.sort_unstable();
+        self.progressions.dedup();
         // A progression of up to this step is one range. Any other is a range for each index.
         let mut solid = self.step();
         let runs = |solid: usize, &(_, step, count): &(usize, usize, usize)| {

@@ -138,10 +138,10 @@ impl Chain {
             let (array, base) = source.starts[0];
             Some(Reading { array, shape: &shapes[array], base })
         })?;
-        let axis_need = |set: &IndexSet| AxisNeed { ranges: set.ranges(), step: set.step() };
+        let axis_need = |mut set: IndexSet| AxisNeed { ranges: set.ranges(), step: set.step() };
         let need = |(source, sets): (_, Vec<_>)| Need {
             source,
-            axes: sets.iter().map(axis_need).collect(),
+            axes: sets.into_iter().map(axis_need).collect(),
         };
         Ok(needs.into_iter().map(need).collect())
     }

@@ -11,6 +11,8 @@ mod compile;
 mod pass;
 mod steps;
 mod tiles;
+mod unrolled;
 
 pub(crate) use pass::ProgramPass;
 pub(crate) use steps::{Action, Origin, Program, Row, Step, Target, Walk};
+pub(crate) use unrolled::{ALIGNED_ROW_ITEMS, Bytes, Move, Work};

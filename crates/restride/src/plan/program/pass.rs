@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use super::compile::Compiler;
 use super::steps::Program;
 use super::tiles::{Tiler, Tiling, refined};
+use super::unrolled::unrolled;
 use crate::error::Result;
 use crate::kernel::{Backend, LINE, Outlet};
 use crate::plan::bounds::{Destinations, ONE_BUFFER};
@@ -188,7 +189,7 @@ impl ProgramPass {
             if size > MAX_KEPT_STEPS {
                 return Ok(());
             }
-            program.list_points();
+            program.moves = unrolled(&program, nodes);
             kept.push(program);
         }
         self.kept = kept;

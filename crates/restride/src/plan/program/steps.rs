@@ -1,8 +1,9 @@
 //! The list of copies and conversions that each tile of a region takes.
 
+use super::unrolled::Move;
 use crate::layout::PerAxis;
 use crate::plan::copy::{ChannelPass, CopyPass};
-use crate::trace::{FROM, Lists, Loop, NodeId, Point, for_each_point};
+use crate::trace::{Loop, NodeId, Point};
 
 /// Where a step reads.
 #[derive(Clone, Copy, PartialEq)]
@@ -102,35 +103,6 @@ pub(crate) struct Program {
     pub scratch_bytes: usize,
     /// Listed only for a result that is streamed.
     pub reads: Vec<Read>,
-    /// For a kept program of a few plain steps on one tile: every point of its walks in turn, with
-    /// the number of its step. Walking would take longer than the steps themselves.
-    pub points: Vec<(usize, Point)>,
-}
-
-impl Program {
-    /// Lists the [`points`](Self::points), if the program is of that kind.
-    pub fn list_points(&mut self) {
-        const MAX_POINTS: usize = 64;
-        let is_plain = |step: &Step| match &step.action {
-            Action::Convert(row) => row.period.is_empty() && !row.streams,
-            action => matches!(action, Action::Copy(_)),
-        };
-        let points = |step: &Step| step.walk.loops.iter().map(|along| along.len).product::<usize>();
-        if !self.tiled.is_empty()
-            || !self.steps.iter().all(is_plain)
-            || self.steps.iter().map(points).sum::<usize>() > MAX_POINTS
-        {
-            return;
-        }
-        for (nth, Step { from, walk, action, .. }) in self.steps.iter().enumerate().rev() {
-            let mut staged = walk.start.slots[FROM];
-            for_each_point(walk.start, &walk.loops, Lists::of(&self.picks), &mut |&(mut point)| {
-                if let (Origin::Scratch, Action::Convert(row)) = (from, action) {
-                    point.slots[FROM] = staged;
-                    staged += (row.items * row.from_size) as isize;
-                }
-                self.points.push((nth, point));
-            });
-        }
-    }
+    /// All its moves, if it is kept and tiny.
+    pub moves: Option<Vec<Move>>,
 }
