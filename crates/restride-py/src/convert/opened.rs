@@ -99,16 +99,16 @@ impl Translator<'_> {
     }
 
     fn chain(&self, lazy: &Bound<'_, Lazy>) -> PyResult<restride_file::Lazy> {
-        let (py, name, links) = (lazy.py(), self.name, Lazy::sources(lazy)?);
+        let (py, name, links) = (lazy.py(), self.name, lazy.get().sources(lazy.py())?);
         ensure!(
             !lazy.get().has_operands,
             PyValueError,
             "{name}: only PyTorch can read an argument of one of the steps; detach it, on the CPU"
         );
         let mut sources = Vec::with_capacity(links.len());
-        for source in links.iter().map(Bound::get) {
-            let (given, dtype) = (source.array(py)?, source.numpy_dtype(py));
-            let array = self.any(&given)?;
+        for source in &links {
+            let (given, dtype) = (source.array(py), source.numpy_dtype(py));
+            let array = self.any(given)?;
             ensure!(
                 given.is_exact_instance_of::<FileArray>()
                     || array.shape() == source.chain.shape()
@@ -119,7 +119,7 @@ impl Translator<'_> {
             sources.push((&source.chain, array));
         }
         let dtype = lazy.get().numpy_dtype(py);
-        let items = match are_same(dtype, links[0].get().numpy_dtype(py)) {
+        let items = match are_same(dtype, links[0].numpy_dtype(py)) {
             true => sources[0].1.item_type().clone(),
             false => item_type(dtype)?,
         };
