@@ -577,6 +577,14 @@ restride_status restride_chain_stack(size_t count,
                                      size_t axis,
                                      restride_chain **result);
 
+// restride_chain_stack for parts that need only have one rank. Each is padded at its ends to the
+// longest size along each axis. `value` is one item of their type, or NULL for zero bytes.
+restride_status restride_chain_stack_padded(size_t count,
+                                            restride_chain *const *parts,
+                                            size_t axis,
+                                            const void *value,
+                                            restride_chain **result);
+
 // restride_chain_stack along an `axis` that the parts have. Only its size may differ among them.
 restride_status restride_chain_concatenate(size_t count,
                                            restride_chain *const *parts,
@@ -607,6 +615,16 @@ restride_status restride_chain_pad(restride_chain *chain,
                                    const size_t *after,
                                    int mode,
                                    const void *value);
+
+// restride_chain_pad with a constant for each channel. `constants` has `count` items of the chain's
+// present type: one for each index that `axis` has in the result.
+restride_status restride_chain_pad_channels(restride_chain *chain,
+                                            size_t rank,
+                                            const size_t *before,
+                                            const size_t *after,
+                                            size_t axis,
+                                            size_t count,
+                                            const void *constants);
 
 // Moves the items `shift` indices along `axis`. Those that leave one end come in at the other.
 restride_status restride_chain_roll(restride_chain *chain, size_t axis, ptrdiff_t shift);
