@@ -18,7 +18,8 @@ fn joins_of_joins_over_several_formats_fit_a_small_budget() {
     let [rows, columns] = [600, 500];
     let stored = ["a.npy", "b.zarr", "c.safetensors"].map(|name| {
         let path = folder.path().join(name);
-        Conversion::from_lazy(&ramp([rows, columns]), &path).run().unwrap();
+        let conversion = Conversion::from_lazy(&ramp([rows, columns]), &path);
+        if name == "b.zarr" { conversion.chunks([64]) } else { conversion }.run().unwrap();
         open(&path).unwrap().get("arr_0").unwrap().clone()
     });
     let [a, b, c] = stored;
