@@ -180,3 +180,32 @@ def test_an_image_keeps_its_grid(maps):
     restride.convert(image["0"], "alone.ome.zarr")
     restride.convert("cells.ome.zarr", "level.ome.zarr", ("slice", cut), array="0")
     assert attributes("alone.ome.zarr") == attributes("level.ome.zarr")
+
+
+def test_the_axes_of_a_dict_can_be_given_names(maps):
+    np.save("heat", HEAT)
+    heat = restride.open("heat.npy")["arr_0"].flip(1)
+    values, about = written({"heat": heat, "lat": LAT[::-1]}, ("flip", "lat"), dims=DIMS)
+    assert (about["heat"]["dims"], about["lat"]["dims"]) == (DIMS, ("lat",))
+    assert_same(values["heat"], HEAT)
+    assert written(heat[0], dims=DIMS[1:])[1][None]["dims"] == DIMS[1:]
+    with pytest.raises(ValueError, match="names already"):
+        written(maps, dims=DIMS)
+
+
+def test_an_images_grid_is_that_of_the_coordinates_in_the_mapping(maps):
+    restride.convert({"v": HEAT[0], "x": np.arange(8.0)}, "plane.zarr", dims=("y", "x"))
+    plane = restride.open("plane.zarr")
+    v, x = plane["v"][:, 2::2], plane["x"][2::2]
+    for arrays, step, origin in (
+        ({"v": v, "x": x}, 2, 2),
+        ({"v": v[:, 1:2], "x": x[1:2]}, 2, 4),
+        ({"v": v, "x": np.array([10.0, 15, 20])}, 5, 10),
+    ):
+        restride.convert(arrays, "out.ome.zarr", overwrite=True)
+        (level,) = attributes("out.ome.zarr")["ome"]["multiscales"][0]["datasets"]
+        scale, shift = level["coordinateTransformations"]
+        assert (scale["scale"][1], shift["translation"][1]) == (step, origin)
+    # A spacing is that of the array as it is given.
+    restride.convert(v[..., None], "out.nii", dims=("x", "y", "z"), spacing={"y": 3})
+    assert np.fromfile("out.nii", "<f4", 3, offset=80).tolist() == [1, 3, 1]

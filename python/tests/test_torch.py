@@ -441,3 +441,17 @@ def test_a_chain_reads_the_values_of_a_lazy_negation_or_conjugate(torch):
     numbers = torch.tensor([1 + 2j, 3 - 4j]).conj()
     for tensor in (numbers, numbers.imag):
         assert torch.equal(restride.roll(tensor, 1), tensor.roll(1))
+
+
+def test_tensors_go_to_files_and_come_back(torch, tmp_path):
+    path, layer = tmp_path / "layer.safetensors", torch.nn.Linear(3, 2).bfloat16()
+    restride.convert(dict(layer.named_parameters()), path)
+    weight = restride.open(path)["weight"]
+    assert torch.equal(restride.astype(weight, torch.bfloat16), layer.weight)
+    assert torch.equal(restride.copy(weight, torch.empty(2, 3).bfloat16()), layer.weight)
+    both = restride.concatenate([weight[:1], layer.weight.detach()[1:]])
+    assert torch.equal(both, layer.weight)
+    turned = restride.copy(weight.astype(torch.float32), order="F")
+    assert turned.stride() == (1, 2) and torch.equal(turned, layer.weight.float())
+    with pytest.raises(BufferError, match="grad"):
+        restride.stack([weight, layer.weight])

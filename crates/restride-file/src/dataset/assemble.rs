@@ -8,6 +8,7 @@ use std::collections::{HashMap, HashSet};
 use super::agreement::{Claim, Witnesses};
 use super::history::{FileId, History};
 use super::model::{Dataset, Dimension, base_name, group_of, scopes, within};
+use super::open::axis_names;
 use super::planning::Planning;
 use super::strand::Strand;
 use super::variable::{Fate, Variable};
@@ -21,6 +22,17 @@ pub(crate) struct Member {
 }
 
 impl Member {
+    /// Gives `dims` to the axes of `members`, as to those of a file's arrays.
+    pub(crate) fn name_axes(members: &mut [Self], dims: &[String]) -> Result<()> {
+        let shapes =
+            Vec::from_iter(members.iter().map(|it| it.strand.dataset.shape_of(it.strand.array())));
+        let all =
+            Vec::from_iter(members.iter().zip(&shapes).map(|(it, shape)| (&*it.name, &**shape)));
+        let given = axis_names(&all, members.iter().any(|it| it.strand.array().is_labelled), dims)?;
+        members.iter_mut().zip(given).for_each(|(member, names)| member.strand.name_axes(names));
+        Ok(())
+    }
+
     fn is_in_its_group(&self) -> bool {
         group_of(&self.name) == group_of(&self.strand.array().name)
     }
@@ -213,12 +225,8 @@ fn name_bare_indexes(members: &mut [Member]) {
     for Member { name, strand } in
         members.iter_mut().filter(|it| names.contains(base_name(&it.name)))
     {
-        if let ([only], false) = (&strand.array().dimensions[..], strand.array().is_labelled) {
-            let only = *only;
-            let dimension = &mut strand.dataset.dimensions[only];
-            (dimension.name, dimension.history) =
-                (Some(base_name(name).to_owned()), History::default());
-            strand.array_mut().is_labelled = true;
+        if strand.array().dimensions.len() == 1 && !strand.array().is_labelled {
+            strand.name_axes(&[base_name(name).to_owned()]);
         }
     }
 }

@@ -79,8 +79,6 @@ impl Dataset {
                 && index.fate != Fate::Dropped
                 && index.scalar().is_some()
                 && self.shape_of(index)[0] > 1
-                // That of a lazy array was noted before its steps.
-                && self.dimensions[index.dimensions[0]].history.events.is_empty()
             {
                 // A lazy array comes with its own steps taken already.
                 let dimension = &mut self.dimensions[index.dimensions[0]];

@@ -293,10 +293,24 @@ impl Dataset {
     }
 }
 
-/// Gives `dims` to each array of as many axes. An array that is called as one of them is its index.
 fn name_axes(all: &mut [Loose], dims: &[String]) -> Result<()> {
+    let arrays = Vec::from_iter(all.iter().map(|it| (&*it.variable.name, &*it.shape)));
+    let given = axis_names(&arrays, all.iter().any(Loose::has_names), dims)?;
+    for (loose, names) in all.iter_mut().zip(given).filter(|it| !it.1.is_empty()) {
+        loose.names = names.iter().cloned().map(Some).collect();
+    }
+    Ok(())
+}
+
+/// What `dims` calls the axes of each of `all`, which are names and shapes. They are for each array of
+/// as many axes, and an array that is called as one of them is its index. The others get none.
+pub(super) fn axis_names<'a>(
+    all: &[(&str, &[usize])],
+    have_names: bool,
+    dims: &'a [String],
+) -> Result<Vec<&'a [String]>> {
     if dims.is_empty() {
-        return Ok(());
+        return Ok(Vec::new());
     }
     let is_new = |(nth, name): (usize, &String)| !name.is_empty() && !dims[..nth].contains(name);
     let given = || some_of(dims);
@@ -306,26 +320,24 @@ fn name_axes(all: &mut [Loose], dims: &[String]) -> Result<()> {
         "each axis needs its own name: {}",
         given()
     );
-    if all.len() > 1 && all.iter().any(Loose::has_names) {
+    if all.len() > 1 && have_names {
         let error = fault!(Format, "its dimensions have names already");
         return Err(error.hint(Setting::Rename, "changes them"));
     }
-    let (count, shape) = (dims.len(), tuple(&all[0].shape));
+    let (count, shape) = (dims.len(), tuple(all[0].1));
     ensure!(
-        all.iter().any(|it| it.shape.len() == count),
+        all.iter().any(|it| it.1.len() == count),
         Format,
         "the {count} names {} do not fit shape {shape}",
         given()
     );
-    for loose in all {
-        let own = dims.iter().find(|name| *name == base_name(&loose.variable.name));
-        match own.filter(|_| loose.shape.len() == 1) {
-            Some(own) => loose.names = vec![Some(own.clone())],
-            None if loose.shape.len() == count => {
-                loose.names = dims.iter().cloned().map(Some).collect()
-            }
-            None => {}
-        }
-    }
-    Ok(())
+    let names = |&(name, shape): &(&str, &[usize])| match dims
+        .iter()
+        .find(|it| shape.len() == 1 && *it == base_name(name))
+    {
+        Some(own) => std::slice::from_ref(own),
+        None if shape.len() == count => dims,
+        None => &[],
+    };
+    Ok(all.iter().map(names).collect())
 }

@@ -7,7 +7,7 @@ use std::collections::HashMap;
 use restride::{Operation, PadMode};
 
 use super::apply::Rule;
-use super::history::FileId;
+use super::history::{FileId, History};
 use super::model::{Dataset, Dimension};
 use super::planning::Planning;
 use super::variable::{Fate, Variable};
@@ -95,6 +95,16 @@ impl Strand {
 
     pub(crate) fn array_mut(&mut self) -> &mut Variable {
         &mut self.dataset.variables[0]
+    }
+
+    /// The user's word is then all that is known of those dimensions.
+    pub(super) fn name_axes(&mut self, names: &[String]) {
+        let Dataset { variables, dimensions, .. } = &mut self.dataset;
+        for (&number, name) in variables[0].dimensions.iter().zip(names) {
+            (dimensions[number].name, dimensions[number].history) =
+                (Some(name.clone()), History::default());
+        }
+        variables[0].is_labelled |= !names.is_empty();
     }
 
     /// Gives the array the items that its lazy array is said to have. Until a step needs those,

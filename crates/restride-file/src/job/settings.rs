@@ -184,13 +184,11 @@ impl Settings {
             "a memory budget of {memory} bytes is below the least, which is 1M"
         );
         ensure!(!self.sources.is_empty(), Argument, "there is no source to join");
-        let says_how =
-            self.raw.is_some() || self.is_unscaled || self.ignores_rest || !self.dims.is_empty();
+        let says_how = self.raw.is_some() || self.is_unscaled || self.ignores_rest;
         ensure!(
             !says_how || !self.sources.iter().any(|it| matches!(it, Place::Lazy(_))),
             Argument,
-            "the source is open already: say how to read it (its dims, a raw format, unscaled) when \
-             opening it"
+            "the source is open already: say how to read it (raw, unscaled or in part) when opening it"
         );
         let has_globs = self.given_rules.iter().any(|rule| !rule.globs.is_empty());
         if self.array.is_some() && (has_globs || !self.choice.keep.is_empty()) {

@@ -148,7 +148,7 @@ pub(super) fn dataset(
             Result::<()>::Ok(())
         };
         if let Place::Lazy(arrays) = place {
-            let asked = Asked { keeps_grid, drops_position };
+            let asked = Asked { dims: &settings.dims, keeps_grid, drops_position };
             let mut next = arrays.dataset(settings.array.as_deref(), asked, planning)?;
             next.take_as_given();
             if settings.join.is_some() {

@@ -21,14 +21,16 @@ pub(crate) enum LazySource {
     Several(Mapping),
 }
 
-/// What a conversion wants to know of where the items lie.
+/// What a conversion wants to know beside the items.
 #[derive(Clone, Copy)]
-pub(crate) struct Asked {
+pub(crate) struct Asked<'a> {
+    /// Names for the axes, if it is not empty.
+    pub(crate) dims: &'a [String],
     pub(crate) keeps_grid: bool,
     pub(crate) drops_position: bool,
 }
 
-impl Asked {
+impl Asked<'_> {
     /// The grid of an image must be there to follow the steps.
     fn placing(self) -> Placing {
         Placing { takes_first: false, needs_labels: true, drops_position: self.drops_position }
@@ -96,7 +98,7 @@ impl LazySource {
     pub(crate) fn dataset(
         &self,
         name: Option<&str>,
-        asked: Asked,
+        asked: Asked<'_>,
         planning: &mut Planning<'_, '_>,
     ) -> Result<Dataset> {
         let (array, name) = match (self, name) {
@@ -108,6 +110,9 @@ impl LazySource {
             },
         };
         let strand = array.replay(planning, |it, planning| it.strand(asked, planning))?;
+        let mut alone = [Member { name: String::new(), strand }];
+        Member::name_axes(&mut alone, asked.dims)?;
+        let [Member { strand, .. }] = alone;
         strand.check_repeated_dimensions(planning)?;
         let mut dataset = strand.dataset;
         let is_nameless = array.first().file.is_nameless && array.first().number == 0;
@@ -117,13 +122,18 @@ impl LazySource {
 }
 
 impl Stored {
-    fn strand(&self, asked: Asked, planning: &mut Planning<'_, '_>) -> Result<Strand> {
+    fn strand(&self, asked: Asked<'_>, planning: &mut Planning<'_, '_>) -> Result<Strand> {
         readied(self.file.strand(self.number, Some(asked.placing()), planning)?, asked, planning)
     }
 }
 
-/// Pays for the copies that a strand has of its coordinates, and notes their grids before any step.
-fn readied(mut strand: Strand, asked: Asked, planning: &mut Planning<'_, '_>) -> Result<Strand> {
+/// Pays for the copies that a strand has of its coordinates, and notes their grids, of which a
+/// step may leave too few values to tell.
+fn readied(
+    mut strand: Strand,
+    asked: Asked<'_>,
+    planning: &mut Planning<'_, '_>,
+) -> Result<Strand> {
     let labels = strand.dataset.variables.len() - 1;
     planning.budget.spend(labels * PART_BYTES / 2, "the coordinates of the arrays")?;
     if asked.keeps_grid {
@@ -148,7 +158,7 @@ impl Mapping {
         (home.number(name) == Some(0)).then_some(array)
     }
 
-    fn assemble(&self, asked: Asked, planning: &mut Planning<'_, '_>) -> Result<Dataset> {
+    fn assemble(&self, asked: Asked<'_>, planning: &mut Planning<'_, '_>) -> Result<Dataset> {
         let (entries, file) = (self.entries(), self.home());
         ensure!(!entries.is_empty(), Format, "there is no array to write");
         planning.budget.spend(entries.len() * (NAME_BYTES + ARRAY_BYTES), "its metadata")?;
@@ -178,6 +188,7 @@ impl Mapping {
             };
             members.push(Member { name: name.to_owned(), strand: strand? });
         }
+        Member::name_axes(&mut members, asked.dims)?;
         home.assemble(file.and_then(|it| it.id()), members, planning)
     }
 }
