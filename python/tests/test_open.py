@@ -289,6 +289,27 @@ def test_replacing_a_source():
     assert_same(restride.copy(only("in.npz")), TABLE[::-1])
 
 
+def test_replacing_a_store_with_its_own_dataset():
+    restride.convert({"a": TABLE, "g/b": -TABLE, "c": TABLE}, "in.zarr", chunks=(2, -1))
+    Path("in.zarr/README").write_text("notes")
+    arrays = restride.open("in.zarr")
+    with pytest.raises(ValueError, match="would lose"):
+        restride.convert(arrays["a"], "in.zarr", overwrite=True)
+    arrays["a"], arrays["g/c"] = Lazy.concatenate([arrays["a"], arrays["g/b"]]), arrays.pop("c")
+    restride.convert(arrays, "in.zarr", overwrite=True)
+    arrays = restride.open("in.zarr")
+    assert sorted(arrays) == ["a", "g/b", "g/c"] and Path("in.zarr/README").read_text() == "notes"
+    assert_same(restride.copy(arrays["a"]), np.concatenate([TABLE, -TABLE]))
+    assert_same(restride.copy(arrays["g/c"]), TABLE)
+
+
+@pytest.mark.parametrize("names", [["../a"], ["/a"], ["a/"], ["a", "a/b"], [""], ["zarr.json"]])
+def test_a_name_that_a_store_cannot_hold_is_refused(names):
+    with pytest.raises(ValueError):
+        restride.convert(dict.fromkeys(names, TABLE), "out.zarr")
+    assert os.listdir() == []
+
+
 def test_threads_forks_other_folders_and_pickling():
     np.savez("in", a=TABLE)
     arrays = restride.open("in.npz")

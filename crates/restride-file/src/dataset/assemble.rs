@@ -3,6 +3,7 @@
 //! Each is written as it is: no array follows a step that was made on another. So where the target
 //! says which arrays share a dimension, they must be shown to agree on it, or else they are refused.
 
+use std::collections::hash_map::Entry;
 use std::collections::{HashMap, HashSet};
 
 use super::agreement::{Claim, Witnesses};
@@ -251,8 +252,8 @@ impl<'a> Assembly<'a> {
         array.alias = (*name != array.name).then(|| name.clone());
         let mut numbers = HashMap::new();
         for &own in array.dimensions.iter().chain(array.level.iter().flat_map(|it| &it.axes)) {
-            if !numbers.contains_key(&own) {
-                numbers.insert(own, self.share((nth, own), planning)?);
+            if let Entry::Vacant(place) = numbers.entry(own) {
+                place.insert(self.share((nth, own), planning)?);
             }
         }
         let dataset = &mut self.dataset;

@@ -426,7 +426,7 @@ impl Opened {
             Contents::Named(container) => Contents::Named(container.clone()),
             Contents::Nameless(_) => Contents::Nameless(Vec::new()),
         };
-        let (file, unread) = (self.file.clone(), self.unread.clone());
+        let (file, unread) = (self.file, self.unread.clone());
         let checkpoint = self.checkpoint.clone();
         Self { file, unread, checkpoint, ..Self::new(&self.path, self.format, contents) }
     }
