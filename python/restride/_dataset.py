@@ -80,6 +80,9 @@ class Dataset(MutableMapping[str, Any]):
 
     __copy__ = copy
 
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> NoReturn:
+        raise TypeError("a Dataset is no array: take one of its arrays by name")
+
     def __reduce__(self) -> NoReturn:
         raise TypeError("a Dataset cannot be pickled: pass the path, and open it in each process")
 

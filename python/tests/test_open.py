@@ -310,6 +310,20 @@ def test_a_name_that_a_store_cannot_hold_is_refused(names):
     assert os.listdir() == []
 
 
+def test_what_a_mapping_may_hold():
+    masked = np.ma.masked_less(np.arange(4), 2)
+    with pytest.raises(TypeError, match="masked items"):
+        restride.convert({"m": masked}, "out.npz")
+    restride.convert({"m": masked, "n": 3, "s": np.array(["a", "bc"])}, "out.npz", unscaled=True)
+    arrays = restride.open("out.npz")
+    assert [np.asarray(it).tolist() for it in arrays.values()] == [[0, 1, 2, 3], 3, ["a", "bc"]]
+    for value in "out.npz", None, arrays:
+        with pytest.raises(TypeError, match="no array"):
+            restride.convert({"a": value}, "other.npz")
+    with pytest.raises(TypeError, match="no array"):
+        restride.copy(arrays)
+
+
 def test_threads_forks_other_folders_and_pickling():
     np.savez("in", a=TABLE)
     arrays = restride.open("in.npz")

@@ -150,6 +150,10 @@ def test_joins_across_files(maps):
         written(Lazy.concatenate([maps["heat"], later["heat"].flip(1)]))
     with pytest.raises(ValueError, match="its units are"):
         written(Lazy.stack([maps["heat"], maps["rain"]]))
+    unlike = [maps["heat"], later["heat"].flip(1)]
+    with pytest.raises(ValueError, match="`lat`: its values differ"):
+        written(unlike, ("concatenate", 0))
+    assert written(unlike, ("concatenate", 0), drop="lat")[1][None]["shape"] == (8, 6, 8)
     assert written([maps, later], ("concatenate", "time"))[1]["time"]["range"][1] == "2023-04-04"
 
 

@@ -123,7 +123,7 @@ pub fn open_with(
 /// The methods of a [`Lazy`] for a front end.
 pub trait LazyExt: Sized {
     /// The first of the `objects`, for a conversion with this budget.
-    fn of_objects(objects: Collection, memory: u64) -> Result<Self>;
+    fn of_objects(objects: Collection, memory: u64, is_unscaled: bool) -> Result<Self>;
 
     /// The result of `chain`. Each of its sources comes with the array that it stands for, which
     /// has had no operation.
@@ -142,8 +142,8 @@ pub trait LazyExt: Sized {
 }
 
 impl LazyExt for Lazy {
-    fn of_objects(objects: Collection, memory: u64) -> Result<Self> {
-        Self::of_objects(objects, memory)
+    fn of_objects(objects: Collection, memory: u64, is_unscaled: bool) -> Result<Self> {
+        Self::of_objects(objects, memory, is_unscaled)
     }
 
     fn of_chain(chain: Chain, item_type: ItemType, sources: &[(&Chain, Self)]) -> Self {

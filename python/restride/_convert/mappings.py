@@ -1,6 +1,7 @@
 """Mappings of arrays as sources, and the arrays in memory that go with those of files."""
 
 import json
+import os
 from collections.abc import Mapping
 from typing import Any
 
@@ -24,7 +25,7 @@ def contents(source: object) -> tuple[Any, list[tuple[str, Any]], str | None] | 
     if not isinstance(source, Dataset):
         return None
     for name, array in source._arrays.items():
-        if array is None or isinstance(array, Mapping):
+        if array is None or isinstance(array, Mapping | str | bytes | os.PathLike):
             raise TypeError(f"convert: {name!r} is a {type(array).__name__}, and no array")
     arrays = [(name, None if it is UNTOUCHED else it) for name, it in source._arrays.items()]
     text, file = json_text(source.attrs, True) or "{}", source._file
@@ -45,7 +46,7 @@ def objects_in(sources: list[Any]) -> list[Any]:
     return [it for it in found if it is not UNTOUCHED and not isinstance(it, FileArray)]
 
 
-def describe(function: str, x: Any, keeps_attributes: bool, budget: int) -> Any:
+def describe(function: str, x: Any, keeps_attributes: bool, is_unscaled: bool, budget: int) -> Any:
     """An array that is in no file of ours, as `convert` takes a source."""
     if function == "convert" and is_tensor(x):
         # A file has no gradients to lose.
@@ -54,4 +55,4 @@ def describe(function: str, x: Any, keeps_attributes: bool, budget: int) -> Any:
     is_bare = is_tensor(x) or isinstance(x, View) or function != "convert" and is_masked(x)
     if is_bare or not is_sliceable:
         x = borrow(function, x)
-    return describe_all([x], None, keeps_attributes, False, budget)[0]
+    return describe_all([x], None, keeps_attributes, is_unscaled, budget)[0]

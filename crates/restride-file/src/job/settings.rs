@@ -186,7 +186,11 @@ impl Settings {
         ensure!(!self.sources.is_empty(), Argument, "there is no source to join");
         let says_how = self.raw.is_some() || self.is_unscaled || self.ignores_rest;
         ensure!(
-            !says_how || !self.sources.iter().any(|it| matches!(it, Place::Lazy(_))),
+            !says_how
+                || !self
+                    .sources
+                    .iter()
+                    .any(|it| matches!(it, Place::Lazy(_)) && !it.paths().is_empty()),
             Argument,
             "the source is open already: say how to read it (raw, unscaled or in part) when opening it"
         );

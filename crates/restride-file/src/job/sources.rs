@@ -104,6 +104,7 @@ pub(super) fn dataset(
     ensure!(
         has_names
             || coordinates > 0
+            || matches!(settings.sources[0], Place::Lazy(_))
             || settings.choice.keep.is_empty()
                 && settings.choice.drop.iter().all(|it| it == AFFINE),
         Format,

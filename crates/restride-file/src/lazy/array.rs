@@ -79,8 +79,11 @@ impl Lazy {
         Self::stored(&File::of_array(Array::held(description, bytes.to_vec()))?, 0)
     }
 
-    pub(crate) fn of_objects(objects: Collection, memory: u64) -> Result<Self> {
-        Self::stored(&File::of_objects(objects, memory.try_into().unwrap_or(usize::MAX))?, 0)
+    pub(crate) fn of_objects(objects: Collection, memory: u64, is_unscaled: bool) -> Result<Self> {
+        Self::stored(
+            &File::of_objects(objects, memory.try_into().unwrap_or(usize::MAX), is_unscaled)?,
+            0,
+        )
     }
 
     /// The result of a `chain` that a front end has built. Each of its sources comes with the array

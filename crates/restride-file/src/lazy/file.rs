@@ -113,11 +113,20 @@ impl File {
     }
 
     /// Its first array is the one that the `objects` stand for.
-    pub(super) fn of_objects(objects: Collection, memory: usize) -> Result<Arc<Self>> {
+    pub(super) fn of_objects(
+        objects: Collection,
+        memory: usize,
+        is_unscaled: bool,
+    ) -> Result<Arc<Self>> {
         let objects = Arc::new(objects);
         let opened = objects.open("".as_ref(), memory, None)?;
         let first = objects.arrays.first().map(|it| &*it.0);
-        let file = Self::new(opened, first, &Opening::default(), &mut Watch::nobody())?;
+        let file = Self::new(
+            opened,
+            first,
+            &Opening { is_unscaled, ..Opening::default() },
+            &mut Watch::nobody(),
+        )?;
         Ok(Arc::new(Self { has_mask: objects.readable().any(|it| it.traits().has_mask), ..file }))
     }
 

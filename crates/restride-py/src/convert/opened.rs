@@ -80,6 +80,7 @@ pub(super) struct Translator<'a> {
     /// The function that was called.
     pub(super) name: &'a str,
     pub(super) keeps_attributes: bool,
+    pub(super) is_unscaled: bool,
     pub(super) budget: u64,
     pub(super) raised: &'a Raised,
 }
@@ -93,9 +94,19 @@ impl Translator<'_> {
             return Ok(stored.get().0.clone());
         }
         let describe = function!(array.py(), "_convert.mappings", "describe")?;
-        let contents = describe.call1((self.name, array, self.keeps_attributes, self.budget))?;
-        restride_file::Lazy::of_objects(collection(&contents, self.raised)?, self.budget)
-            .map_err(|error| self.raised.or_in(self.name, error))
+        let contents = describe.call1((
+            self.name,
+            array,
+            self.keeps_attributes,
+            self.is_unscaled,
+            self.budget,
+        ))?;
+        restride_file::Lazy::of_objects(
+            collection(&contents, self.raised)?,
+            self.budget,
+            self.is_unscaled,
+        )
+        .map_err(|error| self.raised.or_in(self.name, error))
     }
 
     fn chain(&self, lazy: &Bound<'_, Lazy>) -> PyResult<restride_file::Lazy> {
@@ -137,8 +148,13 @@ impl Job {
         buffer: Option<PyReadwriteArray1<'_, u8>>,
     ) -> PyResult<Option<String>> {
         let (name, options, raised) = (self.name, self.options(), &Raised::default());
-        let translator =
-            Translator { name, keeps_attributes: false, budget: READING_BUDGET, raised };
+        let translator = Translator {
+            name,
+            keeps_attributes: false,
+            is_unscaled: false,
+            budget: READING_BUDGET,
+            raised,
+        };
         let array = translator.chain(lazy)?;
         let outcome = match buffer {
             Some(mut buffer) => {

@@ -98,7 +98,13 @@ impl<'py> Places<'py> {
         }
         let is_zarr = conversion.target_format().map_err(exception)?.map(|it| it == Format::Zarr);
         let (keeps_attributes, budget) = (is_zarr != Some(false), conversion.budget());
-        let translator = Translator { name: NAME, keeps_attributes, budget, raised };
+        let translator = Translator {
+            name: NAME,
+            keeps_attributes,
+            is_unscaled: keywords.unscaled,
+            budget,
+            raised,
+        };
         // The objects of other libraries are described together. A path stands in for our own.
         let (mut others, mut numbers) = (self.sources.clone(), Vec::new());
         for (number, source) in self.sources.iter().enumerate() {
