@@ -8,6 +8,13 @@ install_packages() {
     flock .ci/common.sh apt-get install -qq --yes --no-install-recommends "$@" >/dev/null
 }
 
+# A Python of its own with PyTorch and Dask, which `install_torch` makes unless it is there.
+TORCH_PREFIX=${CARGO_TARGET_DIR:-$PWD/target}/torch-and-dask
+install_torch() {
+    [[ -d $TORCH_PREFIX ]] || micromamba create --quiet --yes --prefix "$TORCH_PREFIX" \
+        --channel conda-forge python=3.13 pytorch-cpu dask-core distributed xarray pip
+}
+
 # Cargo's option for a build that is there to try packaging, and so need not be fast.
 # shellcheck disable=SC2034
 UNOPTIMISED=--config=profile.dev.package.restride.opt-level=0

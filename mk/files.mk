@@ -1,5 +1,5 @@
 # The command's own tests are Cargo's, so `make test` has them already.
-.PHONY: bench-datasets bench-files bench-science bench-stack bench-zarr test-formats
+.PHONY: bench-checkpoint bench-datasets bench-files bench-science bench-stack bench-zarr test-formats
 
 FILES_TARGET := $(or $(CARGO_TARGET_DIR),target)
 # The libraries of every format, which the benchmarks and test-formats share.
@@ -11,12 +11,13 @@ $(FILES_VENV)/.ready: benches/files/requirements.txt
 	touch $@
 
 # Try ARGS=--help.
+bench-checkpoint: SCRIPT := checkpoint
 bench-datasets: SCRIPT := datasets
 bench-files: SCRIPT := reverse
 bench-science: SCRIPT := science
 bench-stack: SCRIPT := stack
 bench-zarr: SCRIPT := rechunk
-bench-datasets bench-files bench-science bench-stack bench-zarr: $(FILES_VENV)/.ready
+bench-checkpoint bench-datasets bench-files bench-science bench-stack bench-zarr: $(FILES_VENV)/.ready
 	$(CARGO) build --release --locked --package restride-cli
 	$(FILES_VENV)/bin/python benches/files/$(SCRIPT).py $(FILES_TARGET)/release/restride \
 		--folder $(FILES_TARGET) $(ARGS)

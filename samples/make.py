@@ -1,10 +1,12 @@
 """Writes the sample files beside this script, with the libraries of benches/files."""
 
+import json
 from pathlib import Path
 
 import h5py
 import netCDF4
 import numpy as np
+import safetensors.numpy
 import tifffile
 
 
@@ -117,6 +119,27 @@ def write_tiffs(folder: Path) -> None:
     )
 
 
+def write_model(folder: Path) -> None:
+    """A few of the tensors of a tiny GPT-2, in two shards."""
+    first = {
+        "h.0.attn.bias": (1, 1, 3, 3),
+        "h.0.attn.c_attn.weight": (4, 12),
+        "wte.weight": (10, 4),
+    }
+    second = {"h.1.attn.bias": (1, 1, 3, 3), "h.1.attn.c_attn.weight": (4, 12)}
+    homes, size = {}, 0
+    folder.mkdir(exist_ok=True)
+    for nth, shapes in enumerate([first, second], 1):
+        shard = f"model-{nth:05}-of-00002.safetensors"
+        tensors = {k: np.arange(np.prod(v), dtype="f4").reshape(v) for k, v in shapes.items()}
+        safetensors.numpy.save_file(tensors, folder / shard, {"format": "pt"})
+        homes |= dict.fromkeys(tensors, shard)
+        size += sum(tensor.nbytes for tensor in tensors.values())
+    index = {"metadata": {"total_size": size}, "weight_map": homes}
+    (folder / "model.safetensors.index.json").write_text(json.dumps(index, indent=2) + "\n")
+    (folder / "config.json").write_text('{"n_embd": 4, "n_layer": 2, "dtype": "float32"}\n')
+
+
 if __name__ == "__main__":
     np.save(Path(__file__).with_name("image.npy"), image())
     np.save(Path(__file__).with_name("frames.npy"), frames())
@@ -126,3 +149,4 @@ if __name__ == "__main__":
     write_run(Path(__file__).with_name("run.h5"), "latest", 0)
     write_run(Path(__file__).with_name("run_earliest.h5"), "earliest", 512)
     write_tiffs(Path(__file__).parent)
+    write_model(Path(__file__).with_name("model"))

@@ -2,13 +2,11 @@
 # The tests that need PyTorch, Dask or another array library, and the manual's examples that import
 # them. They run under another Python than the one that built the module, which tries its stable ABI.
 set -euo pipefail
+source .ci/common.sh
 
 make python
-prefix=${CARGO_TARGET_DIR:-$PWD/target}/torch-and-dask
-if [[ ! -d $prefix ]]; then
-    micromamba create --quiet --yes --prefix "$prefix" --channel conda-forge \
-        python=3.13 pytorch-cpu dask-core distributed xarray pip
-fi
+install_torch
+prefix=$TORCH_PREFIX
 # PyArrow 22 is one of the last to export DLPack capsules that have no version.
 "$prefix/bin/python" -m pip install --quiet --root-user-action=ignore \
     --constraint python/requirements-dev.txt astropy einops hypothesis jax pint \

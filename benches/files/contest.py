@@ -108,6 +108,11 @@ def print_targets(
         best = min(rivals, key=lambda rival: median_seconds(runs[rival]))
         ratio = median_seconds(runs["restride"]) / median_seconds(runs[best])
         targets.append((f"Time over {best}", most, ratio))
+    print_verdicts(targets)
+
+
+def print_verdicts(targets: list[tuple[str, float, float]]) -> None:
+    """Each has a name, a limit and what was measured."""
     print("\n| Target | At most | Measured | Met |")
     print("|---|--:|--:|---|")
     for name, limit, measured in targets:

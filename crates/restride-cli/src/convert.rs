@@ -32,6 +32,8 @@ Examples:
     restride convert image.npy planes.npy --pad 2:2,2:2,0:0 --pad-mode reflect --astype float32 --scale 1/255 --permute 2,0,1
   Time series of a region of a dataset, with its coordinates:
     restride convert weather.nc north.zarr --sort lat --select lat=45:90 --chunks time=-1
+  A model's folder in bfloat16, with some matrices transposed, in shards of 2 GB:
+    restride convert model ported --each '*.c_attn.weight' --permute 1,0 --each '*' --astype bfloat16 --max-shard-size 2GB
   A Zarr store with a chunk for each row:
     restride convert image.npy image.zarr --chunks 1,-1,-1
   Raw camera frames to a time series for each pixel, in 1 GiB of memory:

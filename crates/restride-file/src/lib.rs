@@ -1,5 +1,5 @@
 //! Rearranges and converts arrays in files of any size, in bounded memory: `.npy`, raw data, Zarr,
-//! `.npz`, safetensors, netCDF, HDF5, TIFF and NIfTI.
+//! `.npz`, safetensors and its checkpoints, netCDF, HDF5, TIFF and NIfTI.
 //!
 //! ```
 //! use restride_file::{Conversion, Operation, RawFormat, Inspection};

@@ -387,3 +387,17 @@ fn a_rule_that_does_nothing_or_merges_two_arrays_is_an_error() {
     assert_eq!(tensors["h.0.b"]["bytes"], json!(floats(&[7., 8.])));
     assert_eq!(tensors["wte.w"]["bytes"], json!(floats(&[1., -2.])));
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn the_limits_of_the_process_are_on_one_shard() {
+    let folder = Folder::new();
+    let names = Vec::from_iter((0..100).map(|nth| format!("t{nth}")));
+    let tensors = Vec::from_iter(names.iter().map(|it| (&**it, "U8", &[6000][..], vec![1; 6000])));
+    folder.write_tensors("all.safetensors", Value::Null, &tensors);
+    let limited = "ulimit -f 10 -n 30; restride convert";
+    folder
+        .output(&format!("{limited} all.safetensors m --max-shard-size 1; restride convert m out"));
+    assert_eq!(folder.files_in("out").len(), 101);
+    folder.assert_fails(&format!("{limited} m two --max-shard-size 12K"), 1, &["file-size limit"]);
+}

@@ -14,6 +14,7 @@ fn the_examples_in_the_help_run() {
     folder.write_npy("image.npy", "'|u1'", "(32, 48, 3)", &[0; 32 * 48 * 3]);
     folder.output("cp image.npy stack.npy; head -c 12288 /dev/zero > frames.raw");
     std::fs::copy(root().join("samples/weather.nc"), folder.path("weather.nc")).unwrap();
+    folder.output(&format!("cp -r '{}' .", root().join("samples/model").display()));
     folder.output("mkdir frames; cp image.npy frames/1.npy; cp image.npy frames/2.npy");
     for command in ["", "convert", "stack", "info", "show"] {
         let help = folder.output(&format!("restride {command} --help"));

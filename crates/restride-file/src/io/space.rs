@@ -7,18 +7,20 @@ use crate::error::{Context, Error, Result};
 use crate::sys::{Code, Status, file_size_limit, is_unsupported};
 use crate::text::bytes;
 
-/// The room that one file will take.
+/// The room that one file, or one folder of files, will take.
 #[derive(Clone, Copy)]
 pub(crate) struct Room<'a> {
     pub(crate) folder: &'a Path,
     pub(crate) length: u64,
+    /// The length of its longest file.
+    pub(crate) longest: u64,
     pub(crate) is_temporary: bool,
 }
 
 /// Checks that these files can exist at the same time.
 pub(crate) fn check_space(files: &[Room<'_>]) -> Result<()> {
     let device = |folder: &Path| Status::of(folder).map(|found| found.identity.0).ok();
-    for &Room { folder, length, .. } in files {
+    for &Room { folder, longest: length, .. } in files {
         if let Some(limit) = file_size_limit().filter(|&limit| limit < length) {
             let message =
                 format!("a file of {length} bytes is past the file-size limit of {limit}");

@@ -188,8 +188,16 @@ impl Job<'_> {
             }
             _ => 0,
         };
-        let target =
-            self.target.folder().map(|folder| Room { folder, length, is_temporary: false });
+        let longest = match &self.form {
+            Form::Checkpoint(new) => new.files().map(|it| it.1).max().unwrap_or(0),
+            _ => length,
+        };
+        let target = self.target.folder().map(|folder| Room {
+            folder,
+            length,
+            longest,
+            is_temporary: false,
+        });
         let tasks = self.outputs.iter().zip(&self.results);
         tasks.flat_map(|(output, result)| output.tasks().map(move |it| (it, result))).try_for_each(
             |(task, result)| {
@@ -198,7 +206,12 @@ impl Job<'_> {
                 let deflated = matches!(self.form, Form::Npz(Method::Gzip(_)) | Form::Gzip(..))
                     .then(|| result.end());
                 let lengths = [task.bytes_to_spool()].into_iter().chain(detours).chain(deflated);
-                let room = |length| Room { folder: &self.temp_dir, length, is_temporary: true };
+                let room = |length| Room {
+                    folder: &self.temp_dir,
+                    length,
+                    longest: length,
+                    is_temporary: true,
+                };
                 let files: Vec<_> =
                     lengths.filter(|&length| length > 0).map(room).chain(target).collect();
                 files.windows(files.len().clamp(1, 2)).try_for_each(check_space)
