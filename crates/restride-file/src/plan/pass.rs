@@ -5,7 +5,7 @@ use restride::internal::Alarm;
 
 use super::leg::{Crew, Leg, Limits, Traffic};
 use super::route::{Goal, Origin, Route};
-use super::search::{Probe, grow};
+use super::search::{LEAST_GAIN, Probe, grow};
 use crate::boxes::{Chunks, Grain, Grid};
 use crate::error::{Error, Result};
 
@@ -153,6 +153,11 @@ impl Planner<'_> {
             let mut only =
                 Attempt { probe: &mut probe, crew: crews[choice], memory: limits.memory };
             self.least_memory = self.least_memory.min(only.memory(&block, 0)?);
+            // For a small array every doubling pays, and a model may have thousands of those.
+            let is_small = ideal * LEAST_GAIN < rates.block_cost as f64;
+            if is_small && matches!(goal, Goal::File) && only.costs(shape, 0)?.is_some() {
+                block = shape.to_vec();
+            }
             let cost =
                 &mut |block: &[usize]| Ok(only.costs(block, 0)?.map(|[read, write]| read + write));
             if let Some(cost) = grow(&mut block, &ladders, cost)? {

@@ -13,7 +13,7 @@ use crate::boxes::Grid;
 use crate::error::Result;
 
 /// A block grows only if the logarithm of its cost falls by this much for each doubling.
-const LEAST_GAIN: f64 = 0.004;
+pub(super) const LEAST_GAIN: f64 = 0.004;
 /// Trying each pair of axes takes too long for more than this many.
 const MAX_TRADING_AXES: usize = 12;
 /// With more sources than this, sampling is slow enough to matter.
