@@ -78,6 +78,11 @@ def test_an_opened_checkpoint_keeps_its_shards_and_its_files(source, target):
     np.testing.assert_array_equal(tensor(target, "q"), FUSED[:, :4].T)
 
 
+def test_bare_tensors_do_not_replace_the_folder_that_they_come_from():
+    with pytest.raises(ValueError, match="would lose `config.json`"):
+        restride.convert(dict(restride.open("model")), "model", overwrite=True)
+
+
 @pytest.mark.parametrize("name", [SECOND, INDEX, "config.json"])
 def test_a_file_that_changes_meanwhile_is_an_error(name):
     def touch(done, total):

@@ -1,6 +1,6 @@
 //! Refusing to write a checkpoint, or into one, where that would destroy more than was asked.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::path::Path;
 
 use super::checkpoint::NewCheckpoint;
@@ -42,33 +42,46 @@ pub(super) fn check(
     if is_empty_folder(path) {
         return Ok(());
     }
-    let mut is_in_place = false;
+    let mut itself = None;
     for source in sources {
         let folder = source.checkpoint.as_ref().map_or(&source.path, |it| &it.folder);
         let Ok(real) = folder.canonicalize() else { continue };
-        if real == path {
-            is_in_place = true;
-            let mut lost = source.names()?;
-            lost.retain(|name| !names.contains(&**name));
-            if !lost.is_empty() {
-                let error = fault!(Format, "replacing it would lose {}", some_of(&lost));
-                return Err(error.hint(Setting::Each, "changes arrays in place"));
-            }
-        }
         let cause = "replacing it would delete the source and all beside it";
         ensure!(real == path || !real.starts_with(path), Format, "{cause}");
+        itself = itself.or((real == path).then_some(source));
     }
     check_folder(path, new)?;
-    ensure!(
-        !is_in_place || new.left_out.is_empty(),
-        Format,
-        "replacing it would lose {}: move that away, or write another folder",
-        some_of(&new.left_out)
-    );
+    itself.map(|source| check_in_place(path, (new, names), source)).transpose()?;
     if overwrites {
         return Ok(());
     }
     Err(fault!(Format, "it exists").hint(Setting::Overwrite, "replaces it"))
+}
+
+/// The source may be the only copy, so it must lose nothing but what was dropped by name.
+fn check_in_place(
+    path: &Path,
+    (new, names): (&NewCheckpoint, &HashSet<&str>),
+    source: &Opened,
+) -> Result<()> {
+    let mut lost = source.names()?;
+    lost.retain(|name| !names.contains(&**name));
+    if !lost.is_empty() {
+        let error = fault!(Format, "replacing it would lose {}", some_of(&lost));
+        return Err(error.hint(Setting::Each, "changes arrays in place"));
+    }
+    let own = source.checkpoint.iter().flat_map(|it| it.own_files());
+    let own = HashSet::<&str>::from_iter(own.flat_map(|it| it.split('/').next()));
+    let mut lost = BTreeSet::from_iter(not_in_result(path, new)?);
+    lost.retain(|name| !own.contains(&**name));
+    lost.extend(new.left_out.iter().cloned());
+    ensure!(
+        lost.is_empty(),
+        Format,
+        "replacing it would lose {}: move that away, or write another folder",
+        some_of(&Vec::from_iter(lost))
+    );
+    Ok(())
 }
 
 /// A project's folder may have a file of weights in it too. So only with a config are its other files
@@ -85,20 +98,11 @@ fn check_folder(path: &Path, new: &NewCheckpoint) -> Result<()> {
         Format,
         "it lies in a hub's cache, where loaders would take the result for the published model"
     );
-    let kept = HashSet::<&str>::from_iter(new.files().flat_map(|it| it.0.split('/').next()));
-    let (has_config, mut lost) = (path.join(CONFIG).is_file(), Vec::new());
-    for entry in path.read_dir().cannot("read", path)? {
-        let entry = entry.cannot("read", path)?;
-        let (name, path) = (entry.file_name().to_string_lossy().into_owned(), entry.path());
-        let is_models = match path.is_dir() {
-            true => name == ".cache",
-            false => has_config || is_index(&path) || Naming::is_of_shard(&name),
-        };
-        if !is_models && !kept.contains(&*name) && !is_empty_folder(&path) {
-            lost.push(name);
-        }
-    }
-    lost.sort();
+    let (has_config, mut lost) = (path.join(CONFIG).is_file(), not_in_result(path, new)?);
+    lost.retain(|name| {
+        path.join(name).is_dir()
+            || !(has_config || is_index(name.as_ref()) || Naming::is_of_shard(name))
+    });
     ensure!(
         lost.is_empty(),
         Format,
@@ -106,4 +110,17 @@ fn check_folder(path: &Path, new: &NewCheckpoint) -> Result<()> {
         some_of(&lost)
     );
     Ok(())
+}
+
+/// The names in a `folder` that `new` lacks, but for a cache and empty folders. They are sorted.
+fn not_in_result(folder: &Path, new: &NewCheckpoint) -> Result<Vec<String>> {
+    let kept = HashSet::<&str>::from_iter(new.files().flat_map(|it| it.0.split('/').next()));
+    let mut names = Vec::new();
+    for entry in folder.read_dir().cannot("read", folder)? {
+        names.push(entry.cannot("read", folder)?.file_name().to_string_lossy().into_owned());
+    }
+    names
+        .retain(|it| !kept.contains(&**it) && it != ".cache" && !is_empty_folder(&folder.join(it)));
+    names.sort();
+    Ok(names)
 }

@@ -26,7 +26,7 @@ pub(super) struct Keywords<'py> {
     pub(super) ignore_rest: bool,
     pub(super) as_listed: bool,
 
-    pub(super) each: Vec<String>,
+    pub(super) each: Option<Vec<String>>,
     pub(super) keep: Option<Vec<String>>,
     pub(super) drop: Vec<String>,
     pub(super) rename: Option<Bound<'py, PyDict>>,
@@ -71,9 +71,11 @@ impl Keywords<'_> {
     }
 
     fn which_arrays(&self, mut conversion: Conversion) -> PyResult<Conversion> {
-        let keeps_none = self.keep.as_ref().is_some_and(Vec::is_empty);
-        ensure!(!keeps_none, PyValueError, "{NAME}: keep lists no array");
-        conversion = self.each.iter().fold(conversion, Conversion::each);
+        for (keyword, globs) in [("each", &self.each), ("keep", &self.keep)] {
+            let is_empty = globs.as_ref().is_some_and(Vec::is_empty);
+            ensure!(!is_empty, PyValueError, "{NAME}: {keyword} lists no array");
+        }
+        conversion = self.each.iter().flatten().fold(conversion, Conversion::each);
         conversion = self.keep.iter().flatten().fold(conversion, Conversion::keep);
         conversion = self.drop.iter().fold(conversion, Conversion::drop);
         for (old, new) in self.rename.iter().flatten() {

@@ -143,7 +143,7 @@ pub fn convert<'py>(
         input_order,
         ignore_rest,
         as_listed,
-        each: strings(each)?,
+        each: each.map(|it| strings(Some(it))).transpose()?,
         keep: keep.map(|it| strings(Some(it))).transpose()?,
         drop: strings(drop)?,
         rename,
@@ -185,7 +185,7 @@ pub fn convert<'py>(
     objects.target.map(|it| it.call_method1("finish", (outcome.is_ok(),))).transpose()?;
     let outcome = outcome.map_err(|error| raised.or(error))?;
 
-    let has_globs = !keywords.each.is_empty() || steps.has_globs();
+    let has_globs = keywords.each.is_some() || steps.has_globs();
     let is_dataset = objects.is_dataset && keywords.array.is_none();
     let is_of_several = outcome.is_of_several || is_dataset && outcome.arrays[0].name().is_some();
     shapes(py, &outcome, has_globs || is_of_several && !objects.is_array)
