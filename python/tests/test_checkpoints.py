@@ -46,7 +46,7 @@ def test_each_rule_has_its_own_operations():
         ([], {"rename": {"h.*.attn.bias": "mask"}}, "both be called"),
         ([], {"rename": {"h.*": "layers.*", "*.bias": "*.mask"}}, "earlier pair"),
         ([], {"max_shard_size": 0}, "cannot be 0"),
-        ([], {"max_shard_size": "big"}, "max_shard_size"),
+        ([], {"max_shard_size": "big"}, "not a number of bytes"),
     ],
 )
 def test_a_rule_that_cannot_be_meant_is_refused(operations, keywords, words):
@@ -86,7 +86,7 @@ def test_bare_tensors_do_not_replace_the_folder_that_they_come_from():
 @pytest.mark.parametrize("name", [SECOND, INDEX, "config.json"])
 def test_a_file_that_changes_meanwhile_is_an_error(name):
     def touch(done, total):
-        if done == total:
+        if total and not done:
             with Path("model", name).open("ab") as file:
                 file.write(b" ")
 
