@@ -185,6 +185,7 @@ fn a_plan_refuses_what_it_cannot_run() -> Result<()> {
 }
 
 /// A transpose that is large enough for threads, streaming and prefetching by default.
+#[cfg(target_os = "linux")]
 fn large_transpose_is_right() -> bool {
     let (rows, columns) = (1501, 1499);
     let items = Vec::from_iter(0..(rows * columns) as u32);

@@ -127,14 +127,15 @@ pub(super) fn compile<B: Body>(backend: Backend) -> Loop {
 
 /// The loops from `f16` to `f32` and back, which use the CPU's own instructions if it has them.
 pub(super) fn f16_loops(backend: Backend) -> (Loop, Loop) {
-    #[cfg(target_arch = "x86_64")]
     match backend {
-        Backend::Avx512 => return (x86::from_f16_avx512, x86::to_f16_avx512),
-        Backend::Avx2 if is_x86_feature_detected!("f16c") => return (x86::from_f16, x86::to_f16),
-        _ => {}
+        #[cfg(target_arch = "x86_64")]
+        Backend::Avx512 => (x86::from_f16_avx512, x86::to_f16_avx512),
+        #[cfg(target_arch = "x86_64")]
+        Backend::Avx2 if is_x86_feature_detected!("f16c") => (x86::from_f16, x86::to_f16),
+        #[cfg(all(target_arch = "aarch64", target_endian = "little"))]
+        Backend::Neon => (arm::from_f16, arm::to_f16),
+        _ => (FromF16::run, ToF16::run),
     }
-    let _ = backend;
-    (FromF16::run, ToF16::run)
 }
 
 /// One loop that scales what `R` gives and makes it `f16`, if the CPU has an instruction for that.
@@ -144,8 +145,76 @@ pub(super) fn scaled_to_f16<R: Rule<To = f32>>(backend: Backend) -> Option<Loop>
         Backend::Avx512 => Some(x86::scaled_to_f16_avx512::<R>),
         #[cfg(target_arch = "x86_64")]
         Backend::Avx2 if is_x86_feature_detected!("f16c") => Some(x86::scaled_to_f16::<R>),
+        #[cfg(all(target_arch = "aarch64", target_endian = "little"))]
+        Backend::Neon => Some(arm::scaled_to_f16::<R>),
         _ => None,
     }
+}
+
+/// A loop that converts whole vectors of `$lanes` items by `$vector`, and the rest by `$rule`.
+#[cfg(any(target_arch = "x86_64", all(target_arch = "aarch64", target_endian = "little")))]
+macro_rules! by_instruction {
+    ($name:ident, $features:literal, $rule:ty, [$from:ty => $to:ty; $lanes:literal], $vector:expr) => {
+        #[target_feature(enable = $features)]
+        pub unsafe fn $name(from: *const u8, to: *mut u8, count: usize, with: &Arguments) {
+            let vectors = count / $lanes;
+            // SAFETY: the vectors are the first items of each side, and the rule takes the others.
+            unsafe {
+                map_raw::<$from, $to>(from, to, vectors, |_, items| $vector(items));
+                let (from, to) =
+                    (from.add(vectors * size_of::<$from>()), to.add(vectors * size_of::<$to>()));
+                if !count.is_multiple_of($lanes) {
+                    <$rule>::run(from, to, count % $lanes, with);
+                }
+            }
+        }
+    };
+}
+
+/// The same for a loop from any items, through a scale and a bias, to `f16`.
+#[cfg(any(target_arch = "x86_64", all(target_arch = "aarch64", target_endian = "little")))]
+macro_rules! scaled_by_instruction {
+    ($name:ident, $features:literal, $lanes:literal, $floats:ty, $vector:expr) => {
+        #[target_feature(enable = $features)]
+        pub unsafe fn $name<R: Rule<To = f32>>(
+            from: *const u8,
+            to: *mut u8,
+            count: usize,
+            with: &Arguments,
+        ) {
+            type Floats = [f32; $lanes];
+            let Arguments { bounds, factors: Factors { scale, bias, vary } } = *with;
+            let convert = |items: [R::From; $lanes], scale: Floats, bias: Floats| {
+                let scaled = |nth: usize| R::apply(items[nth], bounds) * scale[nth] + bias[nth];
+                // SAFETY: any floats are a vector of them.
+                $vector(unsafe {
+                    std::mem::transmute::<Floats, $floats>(std::array::from_fn(scaled))
+                })
+            };
+            let (vectors, done) = (count / $lanes, count / $lanes * $lanes);
+            // SAFETY: the vectors are the first items of each side and of factors that vary.
+            // The plain loop takes the others.
+            unsafe {
+                if vary {
+                    let read =
+                        |factor: *const u8, nth| factor.cast::<Floats>().add(nth).read_unaligned();
+                    map_raw(from, to, vectors, |nth, items| {
+                        convert(items, read(scale, nth), read(bias, nth))
+                    });
+                } else {
+                    let [scale, bias] =
+                        [scale, bias].map(|it| [it.cast::<f32>().read_unaligned(); $lanes]);
+                    map_raw(from, to, vectors, |_, items| convert(items, scale, bias));
+                }
+                if done < count {
+                    let skip = if vary { done * size_of::<f32>() } else { 0 };
+                    let factors = Factors { scale: scale.add(skip), bias: bias.add(skip), vary };
+                    let (from, to) = (from.add(done * size_of::<R::From>()), to.add(2 * done));
+                    Scaled::<R, ToF16>::run(from, to, count - done, &Arguments { bounds, factors });
+                }
+            }
+        }
+    };
 }
 
 #[cfg(target_arch = "x86_64")]
@@ -169,79 +238,6 @@ mod x86 {
         unsafe { B::run(from, to, count, with) }
     }
 
-    /// A loop that converts whole vectors of `$lanes` items by `$vector`, and the rest by `$rule`.
-    macro_rules! by_instruction {
-        ($name:ident, $features:literal, $rule:ty, [$from:ty => $to:ty; $lanes:literal], $vector:expr) => {
-            #[target_feature(enable = $features)]
-            pub unsafe fn $name(from: *const u8, to: *mut u8, count: usize, with: &Arguments) {
-                let vectors = count / $lanes;
-                // SAFETY: the vectors are the first items of each side, and the rule takes the others.
-                unsafe {
-                    map_raw::<$from, $to>(from, to, vectors, |_, items| $vector(items));
-                    let (from, to) = (
-                        from.add(vectors * size_of::<$from>()),
-                        to.add(vectors * size_of::<$to>()),
-                    );
-                    if !count.is_multiple_of($lanes) {
-                        <$rule>::run(from, to, count % $lanes, with);
-                    }
-                }
-            }
-        };
-    }
-
-    /// The same for a loop from any items, through a scale and a bias, to `f16`.
-    macro_rules! scaled_by_instruction {
-        ($name:ident, $features:literal, $lanes:literal, $floats:ty, $vector:expr) => {
-            #[target_feature(enable = $features)]
-            pub unsafe fn $name<R: Rule<To = f32>>(
-                from: *const u8,
-                to: *mut u8,
-                count: usize,
-                with: &Arguments,
-            ) {
-                type Floats = [f32; $lanes];
-                let Arguments { bounds, factors: Factors { scale, bias, vary } } = *with;
-                let convert = |items: [R::From; $lanes], scale: Floats, bias: Floats| {
-                    let scaled = |nth: usize| R::apply(items[nth], bounds) * scale[nth] + bias[nth];
-                    // SAFETY: any floats are a vector of them.
-                    $vector(unsafe {
-                        std::mem::transmute::<Floats, $floats>(std::array::from_fn(scaled))
-                    })
-                };
-                let (vectors, done) = (count / $lanes, count / $lanes * $lanes);
-                // SAFETY: the vectors are the first items of each side and of factors that vary.
-                // The plain loop takes the others.
-                unsafe {
-                    if vary {
-                        let read = |factor: *const u8, nth| {
-                            factor.cast::<Floats>().add(nth).read_unaligned()
-                        };
-                        map_raw(from, to, vectors, |nth, items| {
-                            convert(items, read(scale, nth), read(bias, nth))
-                        });
-                    } else {
-                        let [scale, bias] =
-                            [scale, bias].map(|it| [it.cast::<f32>().read_unaligned(); $lanes]);
-                        map_raw(from, to, vectors, |_, items| convert(items, scale, bias));
-                    }
-                    if done < count {
-                        let skip = if vary { done * size_of::<f32>() } else { 0 };
-                        let factors =
-                            Factors { scale: scale.add(skip), bias: bias.add(skip), vary };
-                        let (from, to) = (from.add(done * size_of::<R::From>()), to.add(2 * done));
-                        Scaled::<R, ToF16>::run(
-                            from,
-                            to,
-                            count - done,
-                            &Arguments { bounds, factors },
-                        );
-                    }
-                }
-            }
-        };
-    }
-
     const NEAREST: i32 = _MM_FROUND_TO_NEAREST_INT;
 
     by_instruction!(from_f16, "avx,f16c", FromF16, [__m128i => __m256; 8], _mm256_cvtph_ps);
@@ -250,4 +246,15 @@ mod x86 {
     by_instruction!(to_f16_avx512, "avx512f", ToF16, [__m512 => __m256i; 16], _mm512_cvtps_ph::<NEAREST>);
     scaled_by_instruction!(scaled_to_f16, "avx2,f16c", 8, __m256, _mm256_cvtps_ph::<NEAREST>);
     scaled_by_instruction!(scaled_to_f16_avx512, "avx512f", 16, __m512, _mm512_cvtps_ph::<NEAREST>);
+}
+
+#[cfg(all(target_arch = "aarch64", target_endian = "little"))]
+mod arm {
+    use std::arch::aarch64::*;
+
+    use super::{Arguments, Body, Factors, FromF16, Rule, Scaled, ToF16, map_raw};
+
+    by_instruction!(from_f16, "neon", FromF16, [float16x4_t => float32x4_t; 4], vcvt_f32_f16);
+    by_instruction!(to_f16, "neon", ToF16, [float32x4_t => float16x4_t; 4], vcvt_f16_f32);
+    scaled_by_instruction!(scaled_to_f16, "neon", 4, float32x4_t, vcvt_f16_f32);
 }

@@ -24,7 +24,7 @@ mod plan;
 mod recent;
 mod repeat;
 mod rows;
-#[cfg(all(test, target_os = "linux"))]
+#[cfg(test)]
 mod tests;
 mod threads;
 mod workspace;
