@@ -6,6 +6,11 @@ set -euo pipefail
 source .ci/common.sh
 
 install_packages cmake jq libeigen3-dev pkgconf valgrind
+installer=$PWD/target/cargo-c
+if [[ ! -d $installer ]]; then
+    micromamba create --quiet --yes --prefix "$installer" --override-channels -c conda-forge cargo-c=0.10.19
+fi
+export PATH=$PATH:$installer/bin
 
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
@@ -15,6 +20,13 @@ cd "$work"
 export PKG_CONFIG_PATH=$work/prefix/lib/pkgconfig LD_LIBRARY_PATH=$work/prefix/lib
 read -r -a flags <<< "$(pkg-config --cflags --libs restride)"
 build() { cc -std=c99 -g -pthread -Wall -Wextra -Werror "$@" "${flags[@]}"; }
+
+echo "the installed libraries have their names, and link as the manual says"
+build stencil.c -o program
+grep -q 'NEEDED.*\[librestride\.so\.0\]' <(readelf -d program)
+# shellcheck disable=SC2046
+cc stencil.c $(pkg-config --cflags --libs --static restride | sed s/-lrestride/-l:librestride.a/) -o program
+LD_LIBRARY_PATH='' ./program | diff stencil.out -
 
 # AddressSanitizer sees the programs and every malloc and free. Valgrind also sees what the library
 # itself reads and writes, and any branch on an unset byte. c/esps.c uses arr_free both ways.

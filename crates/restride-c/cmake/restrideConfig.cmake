@@ -6,8 +6,7 @@ if(NOT TARGET restride::restride)
 
     add_library(restride::restride SHARED IMPORTED)
     set_target_properties(restride::restride PROPERTIES
-        IMPORTED_LOCATION "${_restride_prefix}/lib/librestride.so.@VERSION@"
-        IMPORTED_SONAME "@SONAME@")
+        IMPORTED_LOCATION "${_restride_prefix}/lib/librestride${CMAKE_SHARED_LIBRARY_SUFFIX}")
 
     add_library(restride::static STATIC IMPORTED)
     set_target_properties(restride::static PROPERTIES
@@ -15,6 +14,6 @@ if(NOT TARGET restride::restride)
         INTERFACE_LINK_LIBRARIES "pthread;dl;m")
 
     set_target_properties(restride::restride restride::static PROPERTIES
-        INTERFACE_INCLUDE_DIRECTORIES "${_restride_prefix}/include;${_restride_prefix}/include/restride")
+        INTERFACE_INCLUDE_DIRECTORIES "${_restride_prefix}/include/restride")
     unset(_restride_prefix)
 endif()

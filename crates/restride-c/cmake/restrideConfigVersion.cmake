@@ -1,5 +1,7 @@
 # A program keeps working with every later version, so any that is new enough will do.
-set(PACKAGE_VERSION "@VERSION@")
+get_filename_component(_here "${CMAKE_CURRENT_LIST_DIR}" REALPATH)
+file(STRINGS "${_here}/../../../lib/pkgconfig/restride.pc" _line REGEX "^Version: ")
+string(REPLACE "Version: " "" PACKAGE_VERSION "${_line}")
 set(PACKAGE_VERSION_COMPATIBLE TRUE)
 if(PACKAGE_VERSION VERSION_LESS PACKAGE_FIND_VERSION
    OR (PACKAGE_FIND_VERSION_RANGE_MAX STREQUAL "INCLUDE" AND PACKAGE_VERSION VERSION_GREATER PACKAGE_FIND_VERSION_MAX)

@@ -1,21 +1,15 @@
 #!/usr/bin/env bash
-# run.sh DESTDIR PREFIX: builds and runs the C tests against the copy installed there. The programs
-# are left in DESTDIR/programs.
+# run.sh BUILD OUT: builds the C tests in the folder OUT, against the libraries that Cargo has built
+# in the folder BUILD, and runs them. Both paths are absolute.
 set -euo pipefail
-root=$1$2
-out=$1/programs
-export PKG_CONFIG_SYSROOT_DIR=$1 PKG_CONFIG_PATH=$root/lib/pkgconfig LD_LIBRARY_PATH=$root/lib
+build=$1
+out=$2
 cd "$(dirname "$0")"
 mkdir -p "$out"
 
-# Without -r, read undoes pkg-config's quoting of spaces.
-# shellcheck disable=SC2162
-{
-    read -a cflags <<< "$(pkg-config --cflags restride)"
-    read -a shared <<< "$(pkg-config --libs restride)"
-    read -a static <<< "$(pkg-config --libs --static restride)"
-}
-cflags+=(-Wall -Wextra -Wpedantic -Werror)
+cflags=(-I../include -I../include/restride -Wall -Wextra -Wpedantic -Werror)
+shared=(-L"$build" -lrestride_c "-Wl,-rpath,$build")
+static=("$build/librestride_c.a" -lpthread -ldl -lm)
 cc=${CC:-cc}
 cxx=${CXX:-c++}
 
@@ -30,7 +24,9 @@ done
 
 # Each C or C++ block of the manual is a whole program, and the text block after it is its output.
 awk -v stem="$out/manual" '
-    /^```/ { file = /```(c|cpp)$/ ? stem (++count) "." substr($0, 4) : /```text$/ ? stem count ".out" : ""; next }
+    /^```(c|cpp)$/ { count++; file = stem count "." substr($0, 4); next }
+    /^```text$/ { file = stem count ".out"; next }
+    /^```/ { file = ""; next }
     file { print > file }' ../../../docs/{c,in-place}.md
 
 # A program with no file of expected output must print nothing.
@@ -39,7 +35,7 @@ expected_of() { [[ -f ${1%.*}.out ]] && echo "${1%.*}.out" || echo /dev/null; }
 for source in c/*.cpp "$out"/manual*.cpp; do
     program=$out/$(basename "$source" .cpp)
     echo "$source"
-    $cxx -std=c++17 "${cflags[@]}" -Wshadow "$source" "${shared[@]}" -o "$program"
+    $cxx -std=c++17 "${cflags[@]}" -Wshadow "$source" "${static[@]}" -o "$program"
     "$program" | diff "$(expected_of "$source")" -
 done
 
@@ -47,15 +43,15 @@ for source in c/*.c ../../../examples/c/*.c "$out"/manual*.c; do
     program=$out/$(basename "$source" .c)
     echo "$source"
     $cc -std=c99 -g -pthread "${cflags[@]}" -c "$source" -o "$program.o"
-    $cc -pthread "$program.o" "${shared[@]}" -o "$program-shared"
-    $cc -Wl,--gc-sections "$program.o" "${static[@]/-lrestride/-l:librestride.a}" -o "$program-static"
-    grep -q 'NEEDED.*\[librestride\.so\.0\]' <(readelf -d "$program-shared")
-    expected=$(expected_of "$source")
-    "$program-shared" | diff "$expected" -
-    LD_LIBRARY_PATH='' "$program-static" | diff "$expected" -
+    $cc "$program.o" "${static[@]}" -o "$program"
+    "$program" | diff "$(expected_of "$source")" -
+    # On macOS, a shared library does not call a program's own malloc.
+    grep -q '"counting.h"' "$source" && continue
+    $cc -pthread "$program.o" "${shared[@]}" -o "$program"
+    "$program" | diff "$(expected_of "$source")" -
 done
 
 echo "symbols.txt lists what the library exports, and the tests call all of it"
-names() { awk '{ print $NF }' | LC_ALL=C sort -u; }
-nm -D --defined-only "$root/lib/librestride.so" | names | diff ../symbols.txt -
-nm -u "$out"/*.o | names | LC_ALL=C comm -23 ../symbols.txt - | diff /dev/null -
+./exports.sh "$build" | diff ../symbols.txt -
+nm -u "$out"/*.o | awk '{ sub(/^_/, "", $NF); print $NF }' | LC_ALL=C sort -u |
+    LC_ALL=C comm -23 ../symbols.txt - | diff /dev/null -

@@ -1,4 +1,4 @@
-/* An allocator that counts, and can be told to refuse. It replaces glibc's for the whole program. */
+/* An allocator that counts, and can be told to refuse. It replaces the system's for the whole program. */
 #ifndef COUNTING_H
 #define COUNTING_H
 
@@ -7,11 +7,22 @@
 
 #include "check.h"
 
-#ifdef __cplusplus
+#ifdef __APPLE__
+#include <malloc/malloc.h>
+#define SYSTEM(name, ...) malloc_zone_##name(malloc_default_zone(), __VA_ARGS__)
+#else
+#define SYSTEM(name, ...) __libc_##name(__VA_ARGS__)
+#endif
+
+/* The definitions below must agree with the system's declarations. */
+#if defined(__cplusplus) && defined(__GLIBC__)
 #define NO_THROW noexcept
-extern "C" {
 #else
 #define NO_THROW
+#endif
+
+#ifdef __cplusplus
+extern "C" {
 #endif
 
 void *__libc_malloc(size_t), *__libc_calloc(size_t, size_t), *__libc_realloc(void *, size_t);
@@ -25,18 +36,18 @@ static int grants(size_t bytes) {
     return bytes < refused_from;
 }
 
-void *malloc(size_t bytes) NO_THROW { return grants(bytes) ? __libc_malloc(bytes) : NULL; }
+void *malloc(size_t bytes) NO_THROW { return grants(bytes) ? SYSTEM(malloc, bytes) : NULL; }
 
 void *calloc(size_t count, size_t size) NO_THROW {
-    return grants(count * size) ? __libc_calloc(count, size) : NULL;
+    return grants(count * size) ? SYSTEM(calloc, count, size) : NULL;
 }
 
 void *realloc(void *block, size_t bytes) NO_THROW {
-    return grants(bytes) ? __libc_realloc(block, bytes) : NULL;
+    return grants(bytes) ? SYSTEM(realloc, block, bytes) : NULL;
 }
 
 int posix_memalign(void **block, size_t alignment, size_t bytes) NO_THROW {
-    *block = grants(bytes) ? __libc_memalign(alignment, bytes) : NULL;
+    *block = grants(bytes) ? SYSTEM(memalign, alignment, bytes) : NULL;
     return *block ? 0 : ENOMEM;
 }
 
