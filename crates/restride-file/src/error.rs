@@ -257,7 +257,8 @@ impl<T, E: Into<io::Error>> Context<T> for Result<T, E> {
 fn reason(cause: &io::Error) -> String {
     let text = cause.to_string();
     let number = cause.raw_os_error().map_or(String::new(), |it| format!(" (os error {it})"));
-    text.strip_suffix(&number).unwrap_or(&text).to_owned()
+    // Windows ends them with a full stop.
+    text.strip_suffix(&number).unwrap_or(&text).trim_end_matches('.').to_owned()
 }
 
 /// Builds an [`Error`] from a kind and a formatted cause.

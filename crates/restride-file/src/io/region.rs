@@ -8,6 +8,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
+use super::names::UNFINISHED;
 use crate::error::{Context, Error, Result};
 use crate::hint::Setting;
 use crate::sys::{self, Identity, Status, unless_unsupported};
@@ -47,9 +48,10 @@ impl Region {
         Self { handle: Handle::Open(file.into()), start: 0, path: path.into(), temporary: None }
     }
 
-    /// A file with no name, which the system deletes however the process ends.
+    /// A file that the system deletes however the process ends.
     pub(crate) fn temporary(folder: &Path) -> Result<Self> {
-        let file = tempfile::tempfile_in(folder).cannot("create a temporary file", folder)?;
+        let file =
+            sys::create_temporary(folder, UNFINISHED).cannot("create a temporary file", folder)?;
         Ok(Self { temporary: Some(Arc::default()), ..Self::new(file, folder) })
     }
 

@@ -34,12 +34,12 @@ const NAMES: [(&str, &str); 43] = [
     ("bool_", "b1"),
     ("intc", "i4"),
     ("uintc", "u4"),
-    ("int", LONG),
-    ("int_", LONG),
-    ("intp", LONG),
+    ("int", POINTER),
+    ("int_", POINTER),
+    ("intp", POINTER),
     ("long", LONG),
-    ("uint", UNSIGNED_LONG),
-    ("uintp", UNSIGNED_LONG),
+    ("uint", UNSIGNED_POINTER),
+    ("uintp", UNSIGNED_POINTER),
     ("ulong", UNSIGNED_LONG),
     ("longlong", "i8"),
     ("ulonglong", "u8"),
@@ -53,11 +53,15 @@ const NAMES: [(&str, &str); 43] = [
 ];
 
 /// C's types have the sizes that NumPy gives them on this machine.
-const LONG: &str = if usize::BITS == 64 { "i8" } else { "i4" };
-const UNSIGNED_LONG: &str = if usize::BITS == 64 { "u8" } else { "u4" };
-const LONG_DOUBLE: [&str; 2] = if cfg!(target_arch = "x86") {
+const POINTER: &str = if usize::BITS == 64 { "i8" } else { "i4" };
+const UNSIGNED_POINTER: &str = if usize::BITS == 64 { "u8" } else { "u4" };
+const LONG: &str = if std::ffi::c_long::BITS == 64 { "i8" } else { "i4" };
+const UNSIGNED_LONG: &str = if std::ffi::c_long::BITS == 64 { "u8" } else { "u4" };
+const LONG_DOUBLE: [&str; 2] = if cfg!(all(unix, target_arch = "x86")) {
     ["f12", "c24"]
-} else if usize::BITS == 32 || cfg!(all(target_vendor = "apple", target_arch = "aarch64")) {
+} else if usize::BITS == 32
+    || cfg!(any(windows, all(target_vendor = "apple", target_arch = "aarch64")))
+{
     ["f8", "c16"]
 } else {
     ["f16", "c32"]
@@ -109,11 +113,11 @@ const SAFETENSORS_NAMES: [(&str, &str); 6] = [
 /// NumPy's single letters.
 const LETTERS: [(&str, &str); 28] = [
     ("l", LONG),
-    ("n", LONG),
-    ("p", LONG),
+    ("n", POINTER),
+    ("p", POINTER),
     ("L", UNSIGNED_LONG),
-    ("N", UNSIGNED_LONG),
-    ("P", UNSIGNED_LONG),
+    ("N", UNSIGNED_POINTER),
+    ("P", UNSIGNED_POINTER),
     ("g", LONG_DOUBLE[0]),
     ("G", LONG_DOUBLE[1]),
     ("c", "S1"),

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fs::File;
-use std::io::{self, Read};
+use std::io::{self, Read, Write};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
@@ -153,9 +153,7 @@ impl NewCheckpoint {
             copy(&self.source.join(name), (folder, name), watch)?;
         }
         for NewShard { name, header, tensors, .. } in &self.shards {
-            // A file that is open for appending cannot be written anywhere else.
-            drop(folder.open(name)?);
-            let file = File::options().write(true).open(folder.path().join(name));
+            let file = folder.create(name)?.try_clone();
             let region = Region::new(folder.blame(name, file)?, &folder.target.join(name));
             region.write(0, header)?;
             watch.advance(header.len())?;
@@ -166,7 +164,9 @@ impl NewCheckpoint {
         }
         // The index comes last, so that an unfinished folder is no checkpoint.
         self.texts.iter().rev().try_for_each(|(name, text)| {
-            folder.append(name, text).and_then(|_| watch.advance(text.len()))
+            folder
+                .blame(name, folder.create(name)?.write_all(text))
+                .and_then(|()| watch.advance(text.len()))
         })
     }
 }
@@ -190,7 +190,7 @@ fn index_of(
 
 /// Copies the contents of a file, even if `from` is a link.
 fn copy(from: &Path, (folder, name): (&NewFolder<'_>, &str), watch: &mut Watch<'_>) -> Result<()> {
-    let (old, mut new) = (File::open(from).cannot("open", from)?, folder.open(name)?);
+    let (old, mut new) = (File::open(from).cannot("open", from)?, folder.create(name)?);
     // A script stays a program, and a private file private. FAT has no permissions to set.
     let permissions = old.metadata().cannot("read", from)?.permissions();
     if !permissions.readonly() {

@@ -99,6 +99,7 @@ impl Job<'_> {
                 let folder = NewFolder::new(path, old.as_deref())?;
                 new.write(&folder, (outputs, results), (temp_dir, &self.limits), watch)?;
                 after_reading(outputs, watch)?;
+                close(&mut self.sources, outputs);
                 folder.commit(|old| settings.overwrites && is_replaceable(old, new), watch)
             }
             (form, Target::File { path, old }, _) => {

@@ -103,6 +103,11 @@ pub(crate) fn exchange(one: &Path, other: &Path) -> io::Result<()> {
 
 // Files
 
+/// A file that goes when it is closed. If it needs a name meanwhile, that has this `_prefix`.
+pub(crate) fn create_temporary(folder: &Path, _prefix: &str) -> io::Result<File> {
+    tempfile::tempfile_in(folder)
+}
+
 pub(crate) fn read_at(file: &File, buffer: &mut [u8], start: u64) -> io::Result<usize> {
     file.read_at(buffer, start)
 }

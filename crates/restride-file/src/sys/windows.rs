@@ -15,9 +15,10 @@ use std::time::Duration;
 use windows_sys::Win32::Foundation::{CloseHandle, GENERIC_READ};
 use windows_sys::Win32::Storage::FileSystem::{
     BY_HANDLE_FILE_INFORMATION, FILE_BASIC_INFO, FILE_FLAG_BACKUP_SEMANTICS,
-    FILE_FLAG_OPEN_REPARSE_POINT, FILE_READ_ATTRIBUTES, FILE_SHARE_DELETE, FILE_SHARE_READ,
-    FILE_SHARE_WRITE, FILE_TYPE_DISK, FILE_TYPE_PIPE, FILE_WRITE_DATA, FileBasicInfo,
-    GetFileInformationByHandle, GetFileInformationByHandleEx, GetFileType, ReOpenFile,
+    FILE_FLAG_DELETE_ON_CLOSE, FILE_FLAG_OPEN_REPARSE_POINT, FILE_READ_ATTRIBUTES,
+    FILE_SHARE_DELETE, FILE_SHARE_READ, FILE_SHARE_WRITE, FILE_TYPE_DISK, FILE_TYPE_PIPE,
+    FILE_WRITE_DATA, FileBasicInfo, GetFileInformationByHandle, GetFileInformationByHandleEx,
+    GetFileType, ReOpenFile,
 };
 use windows_sys::Win32::System::IO::CancelIoEx;
 use windows_sys::Win32::System::Pipes::PeekNamedPipe;
@@ -135,6 +136,17 @@ pub(crate) fn exchange(_: &Path, _: &Path) -> io::Result<()> {
 }
 
 // Files
+
+pub(crate) fn create_temporary(folder: &Path, prefix: &str) -> io::Result<File> {
+    let mut options = File::options();
+    options.read(true).write(true).create_new(true).custom_flags(FILE_FLAG_DELETE_ON_CLOSE);
+    let mut builder = tempfile::Builder::new();
+    Ok(builder
+        .prefix(prefix)
+        .disable_cleanup(true)
+        .make_in(folder, |it| options.open(it))?
+        .into_file())
+}
 
 pub(crate) fn read_at(file: &File, buffer: &mut [u8], start: u64) -> io::Result<usize> {
     file.seek_read(buffer, start)

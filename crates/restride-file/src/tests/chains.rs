@@ -371,7 +371,7 @@ fn check(case: &Case, seen: &mut BTreeSet<String>) {
 
 #[test]
 fn chains_under_tiny_budgets_match_the_result_in_memory() {
-    let cases_to_run = std::env::var("PROPTEST_CASES").map_or(300, |count| count.parse().unwrap());
+    let cases_to_run = super::case_count(300);
     let config = Config {
         cases: cases_to_run,
         rng_seed: RngSeed::Fixed(6),
@@ -395,7 +395,10 @@ fn chains_under_tiny_budgets_match_the_result_in_memory() {
         "shifted grid",
         "tickets",
     ];
-    assert_eq!(Vec::from_iter(seen.into_inner()), every_path);
+    // A few cases need not take every path.
+    if cases_to_run >= 300 {
+        assert_eq!(Vec::from_iter(seen.into_inner()), every_path);
+    }
 }
 
 #[test]

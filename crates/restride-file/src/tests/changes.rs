@@ -38,6 +38,13 @@ fn a_source_that_changes_leaves_the_old_target() {
         moved(source);
         make(source);
     }
+    fn deleted(file: &Path) {
+        fs::remove_file(file).unwrap();
+        // Older Windows keeps a file's name until it is closed, so nothing has changed yet.
+        if file.exists() {
+            moved(file);
+        }
+    }
     /// The same length, and the old time of modification.
     fn rewritten(file: &Path) {
         let (bytes, time) = (fs::read(file).unwrap(), file.metadata().unwrap().modified().unwrap());
@@ -54,7 +61,7 @@ fn a_source_that_changes_leaves_the_old_target() {
         ("in.npy", moved),
         ("in.npy", exchanged),
         ("in.npy", rewritten),
-        ("in.npy", |file| fs::remove_file(file).unwrap()),
+        ("in.npy", deleted),
         ("in.zarr", moved),
         ("in.zarr", exchanged),
         ("in.zarr", |store| rewritten(&store.join("c/63/0"))),

@@ -74,6 +74,7 @@ fn the_target_is_the_old_file_until_the_last_report() {
         let new = fs::read(&path).unwrap();
         assert!((0..SIDE * SIDE).all(|at| new[at] == old[at % SIDE * SIDE + at / SIDE]));
         assert_eq!(names_in(folder.path()), ["both.raw"]);
-        assert!(allow_nameless || most_names == 2);
+        // On Windows a temporary file has a name too.
+        assert!(allow_nameless || most_names == if cfg!(windows) { 3 } else { 2 });
     }
 }

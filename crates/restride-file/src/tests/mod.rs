@@ -40,9 +40,14 @@ fn with_tiny_budget(conversion: Conversion, bytes: u64) -> Conversion {
     conversion
 }
 
-/// A folder in memory where there is one. Syncing a store would wait for all else on its disk.
+/// A folder in memory where there is one. Syncing to a disk is slow.
 fn scratch() -> tempfile::TempDir {
     tempfile::tempdir_in("/dev/shm").or_else(|_| tempfile::tempdir()).unwrap()
+}
+
+/// How many random cases to run. Wine takes fewer than the `usual`, and a hunt for faults more.
+fn case_count(usual: u32) -> u32 {
+    std::env::var("PROPTEST_CASES").map_or(usual, |count| count.parse().unwrap())
 }
 
 /// Bytes with no period that a misplaced item could hide in.

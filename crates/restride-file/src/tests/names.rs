@@ -80,7 +80,7 @@ fn two_spellings_never_share_files() {
 #[test]
 fn a_stray_file_never_joins_an_array_or_a_document() {
     let array = version_3("[2]", "[1]", BYTES, "");
-    for stray in ["T/c/1", "t/c/0", "g/ZARR.JSON"] {
+    for stray in ["T/c/1", "t/c/0", "g/.ZMETADATA"] {
         let files = [("in/zarr.json", GROUP), ("in/x/zarr.json", &array), ("in/x/c/0", b"a")];
         let folder = store(&[&files[..], &[(&format!("in/{stray}"), b"b")]].concat());
         let [source, target] = ["in", "out.zarr"].map(|name| folder.path().join(name));

@@ -193,7 +193,7 @@ fn other_formats_are_refused_as_what_they_are() {
 #[test]
 fn every_type_that_numpy_reads_in_a_header_is_read() {
     for (descr, size) in [
-        ("'<l'", size_of::<usize>()),
+        ("'<l'", size_of::<std::ffi::c_long>()),
         ("'intc'", 4),
         ("'ulonglong'", 8),
         ("'complex'", 16),

@@ -27,7 +27,7 @@ fn make(
 #[test]
 fn random_joins_and_crops_give_what_decoding_would() {
     let config = Config {
-        cases: 150,
+        cases: super::case_count(150),
         rng_seed: RngSeed::Fixed(1),
         failure_persistence: None,
         ..Config::default()
@@ -69,7 +69,10 @@ fn random_joins_and_crops_give_what_decoding_would() {
             Ok(())
         };
     TestRunner::new(config).run(&cases, check).unwrap();
-    assert!(with_unmoved_chunks.get() >= 20, "{with_unmoved_chunks:?}");
+    assert!(
+        with_unmoved_chunks.get() >= super::case_count(150) as usize * 2 / 15,
+        "{with_unmoved_chunks:?}"
+    );
 }
 
 #[test]

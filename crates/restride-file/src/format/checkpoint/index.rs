@@ -5,6 +5,7 @@ use std::path::{Component, Path};
 
 use crate::error::{Result, ensure};
 use crate::format::listing::check_count;
+use crate::io::stays_inside;
 use crate::json::{self, Json, Object};
 use crate::text::quote;
 
@@ -37,9 +38,9 @@ impl Index {
 fn within_folder(path: &str) -> Result<String> {
     let parts = Path::new(path).components().filter(|&it| it != Component::CurDir);
     let name = |part| if let Component::Normal(name) = part { name.to_str() } else { None };
-    let parts = parts.map(name).collect::<Option<Vec<_>>>().unwrap_or_default();
-    ensure!(!parts.is_empty(), Format, "the shard {} is not within its folder", quote(path));
-    Ok(parts.join("/"))
+    let key = parts.map(name).collect::<Option<Vec<_>>>().unwrap_or_default().join("/");
+    ensure!(stays_inside(&key), Format, "the shard {} is not within its folder", quote(path));
+    Ok(key)
 }
 
 /// An object with each of its `entries` on a line, at this `depth`.
