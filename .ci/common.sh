@@ -15,6 +15,28 @@ install_torch() {
         --channel conda-forge python=3.13 pytorch-cpu dask-core distributed xarray pip
 }
 
+# Puts the oldest Rust that restride supports on the PATH. It can build for the other systems.
+use_oldest_rust() {
+    local version toolchain
+    version="$(sed -n 's/^rust-version = "\(.*\)"$/\1.0/p' Cargo.toml)"
+    toolchain="$PWD/target/rust-$version"
+    (
+        flock 9
+        [[ -d $toolchain/lib/rustlib/aarch64-apple-darwin ]] ||
+            micromamba create --quiet --yes --prefix "$toolchain" --override-channels -c conda-forge \
+                {rust,rust-src,rust-std-aarch64-{unknown-linux-gnu,apple-darwin}}="$version"
+    ) 9< .ci/common.sh
+    export PATH="$toolchain/bin:$PATH"
+    rustc --version | grep --fixed-strings "rustc $version "
+}
+
+# Builds the wheel for one target into a folder. The other arguments go to make. It needs no speed,
+# and two checks take turns to install the tools.
+build_wheel() {
+    flock .ci/common.sh make --silent "$PWD/target/dist/.ready"
+    make --silent dist DIST_TARGETS="$1" DIST_FOLDER="$2" DIST_OPTIONS="--profile dev $UNOPTIMISED" "${@:3}"
+}
+
 # Cargo's option for a build that is there to try packaging, and so need not be fast.
 # shellcheck disable=SC2034
 UNOPTIMISED=--config=profile.dev.package.restride.opt-level=0

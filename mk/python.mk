@@ -32,24 +32,23 @@ lint-python: python
 	$(PYTHON) api/imports.py python/restride
 	$(VENV)/bin/stubtest --concise restride._native
 
-# A wheel for any Linux with glibc 2.28 or later, which Zig links against. The command is in it as a
-# program of its own, so that it starts without Python.
+# The wheels, each of which holds the command too. Every target needs its standard library, from
+# `rustup target add`. Zig links for Linux with glibc 2.28 or later and for macOS, and MinGW for Windows.
+DIST_TARGETS ?= x86_64-unknown-linux-gnu aarch64-unknown-linux-gnu aarch64-apple-darwin \
+	x86_64-pc-windows-gnu
 DIST_OPTIONS ?= --release
+DIST_FOLDER ?= dist
 DIST_TOOLS := $(abspath $(or $(CARGO_TARGET_DIR),target))/dist
-WHEEL := maturin build --quiet --locked --zig --compatibility manylinux_2_28 \
-	$(DIST_OPTIONS) --target-dir $(DIST_TOOLS)/target
+DIST_BUILD ?= $(DIST_TOOLS)/target
 
 $(DIST_TOOLS)/.ready: python/requirements-dist.txt python/requirements-dev.txt
 	$(PYTHON) -m venv $(DIST_TOOLS)
 	$(DIST_TOOLS)/bin/pip install --quiet --disable-pip-version-check -r $<
 	touch $@
 
-dist: export PATH := $(DIST_TOOLS)/bin:$(PATH)
-dist: $(DIST_TOOLS)/.ready
-	rm -rf dist
-	$(WHEEL) --out dist/module
-	$(WHEEL) --out dist/command --bindings bin --manifest-path crates/restride-cli/Cargo.toml
-	for part in module command; do wheel unpack --dest dist/$$part dist/$$part/*.whl || exit; done
-	cp -r dist/command/*/*.data dist/module/*/
-	wheel pack --dest-dir dist dist/module/*/
-	rm -r dist/module dist/command
+dist: $(addprefix wheel-,$(DIST_TARGETS))
+
+wheel-%: $(DIST_TOOLS)/.ready
+	PATH="$(DIST_TOOLS)/bin:$$PATH" maturin build --quiet --locked --target $* $(DIST_OPTIONS) \
+	    $(if $(findstring windows,$*),,--zig) $(if $(findstring linux,$*),--compatibility manylinux_2_28) \
+	    --target-dir "$(DIST_BUILD)" --out "$(DIST_FOLDER)"

@@ -1,16 +1,15 @@
 #!/usr/bin/env bash
 # Outside the checkout, pip installs the package from its wheel, from its sdist and from a git URL,
-# each into a new environment, and each then runs an example. The wheel needs no Rust, and has
-# the command.
+# each into a new environment, and each then runs an example and the command. The wheel needs no Rust.
 set -euo pipefail
 source .ci/common.sh
 
 # Packaging is on trial here, not speed, so every build is unoptimised.
 make python
-make dist DIST_OPTIONS="--profile dev $UNOPTIMISED"
 checkout=$PWD
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
+build_wheel x86_64-unknown-linux-gnu "$work"
 
 # These builds share the compiled dependencies of `make python`.
 export CARGO_TARGET_DIR=${CARGO_TARGET_DIR:-$checkout/target}/python
@@ -28,9 +27,10 @@ install() {
     PATH=$2 "$checkout/.venv/bin/pip" --python user/bin/python install --no-compile "$1"
     PATH=$2 user/bin/python -I -W error patches.py
     ls user/lib/python*/site-packages/restride/{py.typed,_native.pyi} > /dev/null
+    PATH=$2 user/bin/restride info "$checkout/samples/frames.npy" > /dev/null
 }
 
-install "$checkout"/dist/restride-*-abi3-manylinux_2_28_*.whl "$work/user/bin"
+install restride-*-abi3-manylinux_2_28_*.whl "$work/user/bin"
 (
     PATH=$work/user/bin
     restride convert "$checkout/samples/frames.npy" frames.zarr --chunks 2,-1,-1

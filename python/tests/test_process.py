@@ -95,6 +95,7 @@ def test_a_bad_thread_setting_is_named_once_and_ignored_at_every_size():
     assert outcome.stderr.count("RuntimeWarning: RESTRIDE_NUM_THREADS") == 1
 
 
+ON_LINUX = pytest.mark.skipif(sys.platform != "linux", reason="affinity and RLIMIT_AS are Linux's")
 AFFINITY = """
 def check():
     cores = len(os.sched_getaffinity(0))
@@ -113,6 +114,7 @@ assert os.wait()[1] == 0
 """
 
 
+@ON_LINUX
 def test_the_thread_count_follows_the_affinity():
     outcome = run_python(AFFINITY, RESTRIDE_NUM_THREADS="")
     assert outcome.returncode == 0, outcome.stderr
@@ -128,6 +130,7 @@ def limit(room):
 """
 
 
+@ON_LINUX
 def test_running_out_of_memory_is_an_exception():
     program = """
 x = np.ones([2] * 8 + [5] * 6).T
@@ -151,6 +154,7 @@ except MemoryError:
     ],
     ids=["repeat", "interleaved", "shift"],
 )
+@ON_LINUX
 def test_a_copy_within_one_array_takes_no_needless_temporary(call):
     program = f"a = np.zeros(2 * 10**7, 'u1'); a[0] = 1; limit(4_000_000); {call}"
     outcome = run_python(WITH_ROOM + program)

@@ -5,19 +5,11 @@ set -euo pipefail
 source .ci/common.sh
 
 target=aarch64-unknown-linux-gnu
-version="$(sed -n 's/^rust-version = "\(.*\)"$/\1.0/p' Cargo.toml)"
-toolchain="$PWD/target/rust-$version"
-
 install_packages qemu-user gcc-aarch64-linux-gnu libc6-dev-arm64-cross
-if [[ ! -d "$toolchain/lib/rustlib/$target" ]]; then
-    micromamba create --quiet --yes --prefix "$toolchain" --override-channels -c conda-forge \
-        "rust=$version" "rust-std-$target=$version"
-fi
+use_oldest_rust
 
-export PATH="$toolchain/bin:$PATH"
 export CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER=aarch64-linux-gnu-gcc
 export CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_RUNNER="qemu-aarch64 -L /usr/aarch64-linux-gnu"
-rustc --version | grep --fixed-strings "rustc $version "
 arm=(-p restride --target "$target" --target-dir target/arm)
 test_back_ends "neon, portable" --lib --test convert "${arm[@]}" -- run::tests::kernels run::tests::memory run::once small_chains every_ either_
 # `make lint` never sees the Arm code.

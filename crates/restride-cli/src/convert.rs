@@ -81,7 +81,7 @@ pub(crate) struct Join {
     axis: Axis,
 
     /// Join in the order given, even if that is z1, z10, z2. For the order of the numbers, write
-    /// $(ls -v z*.npy)
+    /// z?.npy z??.npy
     #[arg(long)]
     as_listed: bool,
 

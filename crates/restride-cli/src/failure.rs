@@ -2,7 +2,6 @@
 
 use std::io::{self, Write};
 use std::path::PathBuf;
-use std::process::ExitCode;
 
 use restride_file::ErrorKind;
 
@@ -26,7 +25,8 @@ impl From<restride_file::Error> for Failure {
 }
 
 impl Failure {
-    pub(crate) fn report(self) -> ExitCode {
+    /// Returns the exit status.
+    pub(crate) fn report(self) -> u8 {
         let cause = match &self {
             Self::File(error) => error.io_error(),
             Self::Output(cause) => Some(cause),
@@ -34,7 +34,7 @@ impl Failure {
         };
         // Windows has no signal to end us quietly when the reader has had enough.
         if cause.is_some_and(|it| it.kind() == io::ErrorKind::BrokenPipe) {
-            return ExitCode::FAILURE;
+            return 1;
         }
         let (status, message) = match self {
             Self::Usage(message) => (2, message),
@@ -44,6 +44,6 @@ impl Failure {
         };
         // If this fails too, only the status is left to tell.
         let _ = writeln!(io::stderr(), "error: {message}");
-        ExitCode::from(status)
+        status
     }
 }

@@ -5,7 +5,7 @@
 use std::fs;
 use std::io::{Read, Write};
 use std::os::windows::process::CommandExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::{Command, Output, Stdio};
 
 const RESTRIDE: &str = env!("CARGO_BIN_EXE_restride");
@@ -112,10 +112,11 @@ fn pipes_and_redirections_carry_every_byte() {
     assert!(first.wait().unwrap().success() && output.stdout == *bytes);
 
     fs::write(folder.path("in.raw"), bytes).unwrap();
-    let line = format!("restride convert - - {BYTES} < in.raw >> out.raw");
+    let program = std::path::absolute(RESTRIDE).unwrap();
+    let line = format!(r#"""{}" convert - - {BYTES} < in.raw >> out.raw""#, program.display());
     for _ in 0..2 {
         let mut shell = Command::new(std::env::var_os("COMSPEC").unwrap());
-        shell.env("PATH", Path::new(RESTRIDE).parent().unwrap()).current_dir(&folder.0);
+        shell.current_dir(&folder.0);
         assert!(shell.arg("/c").raw_arg(&line).status().unwrap().success());
     }
     assert!(fs::read(folder.path("out.raw")).unwrap() == bytes.repeat(2));

@@ -8,6 +8,7 @@
 
 mod arguments;
 mod array;
+mod command;
 mod convert;
 mod direct;
 mod dlpack;

@@ -182,7 +182,7 @@ fn explain_does_not_list_a_thousand_fields() {
 #[test]
 fn completions_offer_the_options() {
     let ask = "COMP_WORDS=(restride convert --per); COMP_CWORD=2; _restride restride --per convert";
-    let script = format!("source <(restride completions bash); {ask}; echo $COMPREPLY");
+    let script = format!("eval \"$(restride completions bash)\"; {ask}; echo $COMPREPLY");
     assert_eq!(Folder::new().output(&script), "--permute\n");
 }
 

@@ -5,6 +5,10 @@ use std::os::unix::process::ExitStatusExt;
 
 use crate::Folder;
 
+fn mode(folder: &Folder, name: &str) -> u32 {
+    folder.path(name).metadata().unwrap().permissions().mode() & 0o777
+}
+
 #[test]
 fn a_file_can_be_its_own_target() {
     let folder = Folder::new();
@@ -18,8 +22,7 @@ fn an_old_file_keeps_its_permissions_and_a_new_one_follows_the_umask() {
     let folder = Folder::new();
     folder.output("touch old.raw; chmod 604 old.raw; restride convert in.npy old.raw");
     folder.output("umask 027; restride convert in.npy new.raw");
-    let mode = |name| folder.path(name).metadata().unwrap().permissions().mode() & 0o777;
-    assert_eq!([mode("old.raw"), mode("new.raw")], [0o604, 0o640]);
+    assert_eq!(["old.raw", "new.raw"].map(|name| mode(&folder, name)), [0o604, 0o640]);
 }
 
 #[test]
@@ -53,7 +56,9 @@ fn pipes_devices_and_open_files_are_written_to() {
 #[test]
 fn names_may_hold_anything() {
     let folder = Folder::new();
-    let script = "name=$'-a b\\xff\\n é.npy'; restride convert -- in.npy \"$name\"";
+    // macOS takes only UTF-8.
+    let byte = if cfg!(target_vendor = "apple") { "" } else { "\\xff" };
+    let script = format!("name=$'-a b{byte}\\n é.npy'; restride convert -- in.npy \"$name\"");
     let shown = folder.output(&format!("{script}; restride show --slice 0,0 -- \"$name\""));
     assert_eq!(shown, "97\n");
 }
@@ -84,8 +89,9 @@ fn a_target_may_lie_behind_forty_links_and_no_more() {
 #[test]
 fn an_empty_folder_becomes_a_store() {
     let script = "mkdir -m 750 out.zarr; restride convert in.npy out.zarr
-        restride convert out.zarr - --to raw; stat -c %a out.zarr";
-    assert_eq!(Folder::new().output(script), "abcdef750\n");
+        restride convert out.zarr - --to raw";
+    let folder = Folder::new();
+    assert_eq!((&*folder.output(script), mode(&folder, "out.zarr")), ("abcdef", 0o750));
 }
 
 #[test]
@@ -94,8 +100,11 @@ fn the_folders_and_files_within_a_replaced_store_keep_their_modes() {
     let script = "restride convert in.npy in.npz --array private/x
         restride convert in.npz out.zarr --each '*'; rm in.npz; cd out.zarr
         chmod 700 private; chmod 600 private/x/zarr.json; chmod 500 private/x/c; cd ..
-        restride convert out.zarr out.zarr --each '*' --flip 0 --overwrite
-        stat -c %a out.zarr/private{,/x/zarr.json,/x/c}; chmod 700 out.zarr/private/x/c";
-    assert_eq!(folder.output(script), "700\n600\n500\n");
+        restride convert out.zarr out.zarr --each '*' --flip 0 --overwrite";
+    folder.output(script);
+    let modes =
+        ["", "/x/zarr.json", "/x/c"].map(|it| mode(&folder, &format!("out.zarr/private{it}")));
+    folder.output("chmod 700 out.zarr/private/x/c");
+    assert_eq!(modes, [0o700, 0o600, 0o500]);
     assert_eq!(folder.new_names(), ["out.zarr"]);
 }
