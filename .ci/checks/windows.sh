@@ -28,7 +28,9 @@ cat > "$work/restride" <<SH
 TMPDIR="${TMPDIR:-/tmp}" exec wine "$PWD/target/windows/$target/debug/restride.exe" "\$@"
 SH
 chmod +x "$work/restride"
-RESTRIDE_TEST_PATH=$work "$scripts" --quiet checkpoints:: inspect:: joins:: losses:: raw_
+# Wine cannot measure a file or a pipe that Linux opened. tests/windows.rs covers what those would.
+RESTRIDE_TEST_PATH=$work "$scripts" --quiet checkpoints:: inspect:: joins:: raw_ \
+    losses::a_file_of_other_arrays losses::narrowing
 
 echo "the wheel"
 build_wheel "$target" "$work" DIST_BUILD=target/windows

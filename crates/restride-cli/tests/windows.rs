@@ -125,6 +125,33 @@ fn pipes_and_redirections_carry_every_byte() {
 }
 
 #[test]
+fn a_standard_stream_may_be_a_file() {
+    let folder = Folder::with(&[("in.raw", "abcdef")]);
+    let open = || fs::File::options().read(true).write(true).open(folder.path("in.raw")).unwrap();
+    let refusal = |command: &mut Command| String::from_utf8(command.output().unwrap().stderr);
+    let mut part = folder.command(&format!("convert - in.raw {BYTES} --offset 2"));
+    assert!(refusal(part.stdin(open())).unwrap().contains("would lose"));
+    let mut onto = folder.command(&format!("convert in.raw - {BYTES}"));
+    assert!(refusal(onto.stdout(open())).unwrap().contains("overwritten while it is read"));
+
+    let shared = open();
+    for expected in [b"cba", b"fed"] {
+        let mut next = folder.command("convert - - --dtype u1 --shape 3 --ignore-rest --flip 0");
+        assert_eq!(next.stdin(shared.try_clone().unwrap()).output().unwrap().stdout, expected);
+    }
+}
+
+#[test]
+fn a_second_array_in_a_pipe_is_noticed() {
+    let folder = Folder::with(&[("in.raw", "abcdef")]);
+    let array = folder.output(&format!("convert in.raw - {BYTES} --to npy"));
+    let (reader, mut writer) = std::io::pipe().unwrap();
+    writer.write_all(&array.repeat(2)).unwrap();
+    let output = folder.command("convert - out.raw").stdin(reader).output().unwrap();
+    assert!(String::from_utf8_lossy(&output.stderr).contains("--ignore-rest"), "{output:?}");
+}
+
+#[test]
 fn a_closed_pipe_is_a_quiet_end() {
     let folder = Folder::with(&[("in.raw", "abcdef")]);
     let mut command = folder.command(&format!("convert in.raw - {BYTES} --tile 2000000"));
