@@ -95,7 +95,8 @@ def test_converting_in_place():
         (MATRIX * 1j, "f4", {}, TypeError, "complex"),
         (MATRIX * 1j, "c8", {"scale": 2}, (TypeError, ValueError), "complex"),
         (MATRIX, "U3", {}, TypeError, "int64 cannot become <U3"),
-        (MATRIX, "g", {}, TypeError, "cannot become"),
+        # On macOS and Windows, a long double is a double.
+        *[(MATRIX, "g", {}, TypeError, "cannot become")] * (np.dtype("g").itemsize > 8),
         (MATRIX, object, {}, TypeError, "cannot become object"),
         (MATRIX.astype("M8[s]"), "M8[D]", {}, TypeError, "byte order"),
         (MATRIX.astype("U1"), ">U1", {"bias": 1}, TypeError, "no scale or bias"),
