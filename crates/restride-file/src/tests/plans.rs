@@ -197,6 +197,8 @@ fn a_roll_on_each_side_of_a_reshape_takes_one_pass_at_any_size() {
 #[test]
 fn transposes_that_would_shatter_go_through_temporary_files() {
     let turns = vec![[Reshape(vec![625, 1600]), Permute(vec![1, 0])]; 10].concat();
-    let passes = flat(&[1000, 1000], 4, &turns, 256 * MIB);
-    assert!((2..=10).contains(&passes.len()), "{} passes", passes.len());
+    assert_eq!(flat(&[1000, 1000], 4, &turns, 256 * MIB).len(), 1, "it fits the budget whole");
+    let passes = flat(&[1000, 1000], 4, &turns, 4 * MIB);
+    let stages = passes.iter().filter(|it| it.detour == Some(Detour::Stage)).count();
+    assert!((1..10).contains(&stages), "{stages} stages");
 }
