@@ -13,7 +13,9 @@ scripts=$(realpath "$scripts")
 source .ci/wine.sh
 
 windows=(--quiet --locked "$UNOPTIMISED" --target "$target" --target-dir target/windows)
-cargo clippy "${windows[@]}" --workspace --all-targets --all-features -- -D warnings
+# On this target, Clippy overlooks the `const` that a thread-local value has.
+cargo clippy "${windows[@]}" --workspace --all-targets --all-features -- -D warnings \
+    -A clippy::missing_const_for_thread_local
 
 # Unoptimised code is slow, and so is each call that Wine makes on a file. So the random tests take
 # few cases, and the longest of those that are the same arithmetic everywhere are left out.
