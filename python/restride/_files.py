@@ -44,7 +44,7 @@ def read(job: _native.Job, z: _native.Lazy, sources: list[Any], out: Any) -> Any
     if tensor_dtype is not None:
         from . import _tensor
 
-        result = _tensor.allocate(tensor_dtype, job.is_fortran, z.shape)
+        result = _tensor.allocate(tensor_dtype, job.is_fortran, z.shape, reuses=False)
     elif is_stand_in(dtype) and tensor_behind(out) is None:
         name = name_of(dtype)
         raise TypeError(
@@ -52,7 +52,7 @@ def read(job: _native.Job, z: _native.Lazy, sources: list[Any], out: Any) -> Any
             f"astype, to float32 or to torch.{name}"
         )
     else:
-        result = np.empty(z.shape, dtype, "F" if job.is_fortran else "C")
+        result = _empty(z.shape, dtype, job.is_fortran)
     if job.is_fortran:
         _fill(job, z.transpose(), result.T)
     else:
@@ -60,6 +60,15 @@ def read(job: _native.Job, z: _native.Lazy, sources: list[Any], out: Any) -> Any
     if out is not None:
         return _native.copy(result, out, threads=job.threads)
     return result if tensor_dtype is None else result.base
+
+
+def _empty(shape: tuple[int, ...], dtype: Dtype, is_fortran: bool) -> Array:
+    try:
+        return np.empty(shape, dtype, "F" if is_fortran else "C")
+    except MemoryError:
+        if _native.free_kept_memory():
+            return _empty(shape, dtype, is_fortran)
+        raise
 
 
 def _fill(job: _native.Job, z: _native.Lazy, dense: Array) -> None:

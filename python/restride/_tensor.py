@@ -18,6 +18,7 @@ from ._errors import SizeOverflowError
 from ._pin import pin
 
 _CPU = torch.device("cpu")
+_EMPTY = torch._C._VariableFunctions.empty
 
 # What a subclass such as `Parameter` has, so that its results are plain tensors.
 _NO_TORCH_FUNCTION = torch.nn.Parameter.__torch_function__
@@ -56,6 +57,17 @@ if hasattr(Tensor, "__dlpack_c_exchange_api__"):
             forward_ad=forward_ad,
         ),
         torch.UntypedStorage,
+    )
+
+# Python calls back before PyTorch frees a storage only if weak references are the subclass's affair.
+if hasattr(torch.UntypedStorage, "_swap_data_ptr_") and not torch._C.StorageBase.__weakrefoffset__:
+    _native.know_storages(
+        SimpleNamespace(
+            new=torch.UntypedStorage,
+            swap=torch._C.StorageBase._swap_data_ptr_,
+            use_count=torch._C._storage_Use_Count,
+            free_weak_pointer=torch._C.StorageBase._free_weak_ref,
+        )
     )
 
 
@@ -174,8 +186,11 @@ def memory(function: str, tensor: Any, lasting: bool = False) -> Array:
     )
 
 
-def allocate(dtype: Any, is_fortran: bool, shape: tuple[int, ...]) -> Array:
-    """An array whose base is a new tensor. Only memory from PyTorch can be resized later."""
+def allocate(dtype: Any, is_fortran: bool, shape: tuple[int, ...], *, reuses: bool = True) -> Array:
+    """An array whose base is a new tensor. Only memory from PyTorch can be resized later.
+
+    If it `reuses` memory, it may hold an old result, so the caller fills it or drops it unseen.
+    """
     try:
         tensor: Any = None if is_fortran else torch.empty(size=shape, dtype=dtype, device=_CPU)
         # Libraries such as DeepSpeed replace `torch.empty` with one that picks its own type.
@@ -187,7 +202,12 @@ def allocate(dtype: Any, is_fortran: bool, shape: tuple[int, ...]) -> Array:
             raise SizeOverflowError(
                 f"a tensor of {size} bytes overflows the address space"
             ) from None
+        if _native.free_kept_memory():
+            return allocate(dtype, is_fortran, shape, reuses=reuses)
         raise MemoryError(f"cannot allocate {size} bytes for a tensor") from error
+    # A wrapper or a mode that made the tensor may still hold it, or have chosen its memory.
+    if reuses and torch.empty is _EMPTY and not torch._C._len_torch_function_stack():
+        _native.renew_tensor(tensor, tensor.nbytes)
     storage = tensor.untyped_storage()
     place = storage.data_ptr(), storage.nbytes()
     return _native.from_new_tensor(tensor, place, shape, numpy_dtype(dtype), is_fortran)

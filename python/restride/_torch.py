@@ -19,10 +19,14 @@ def run(job: _native.Job, z: Lazy, sources: list[Any], out: Any) -> Any:
         target = borrow_in_place(name, "out", out)
     elif dtype is not None:
         target = _tensor.allocate(dtype, job.is_fortran, z.shape)
-    arrays = [
-        _tensor.memory(name, x) if isinstance(x, torch.Tensor) else borrow(name, x) for x in sources
-    ]
-    result = job.run(z, arrays, target)
+    try:
+        arrays = [
+            _tensor.memory(name, x) if isinstance(x, torch.Tensor) else borrow(name, x)
+            for x in sources
+        ]
+        result = job.run(z, arrays, target)
+    finally:
+        del target  # Unwritten, it may hold an old result, which a traceback must not show.
     if out is None:
         return result if dtype is None else result.base
     if (written := tensor_behind(out)) is not None:

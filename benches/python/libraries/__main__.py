@@ -6,6 +6,7 @@ over that of a plain copy on one thread. Means are geometric. It needs Linux wit
 
 import argparse
 import os
+import subprocess
 import sys
 from functools import partial
 from importlib.metadata import version
@@ -29,13 +30,15 @@ TARGETS = {
     "calls": [Target(("copy", "repeat"), None, 1.0), Target(("rearrange",), None, 2.0)],
     "in-place": [Target(("in_place",), 6.0, 15.0, caps_cost=True)],
 }
+# The targets of these sets are for the kernels alone. With the default allocator they have these.
+DEFAULT_ALLOCATOR_TARGETS = {"workloads": [Target((), 3.2, 0.95)], "fused": []}
 RACES = {"cliffs": races.cliffs, "calls": races.small_calls, "in-place": races.in_place}
 PACKAGES = {"NumPy": "numpy", "PyTorch": "torch", "JAX": "jax", "OpenCV": "opencv-python-headless"}
-# glibc's settings. Page faults can take longer than the copy, so the usual allocator here keeps its
-# memory. It needs one arena too: those of other threads, which JAX uses, map each large block anew.
+# glibc's settings. Page faults can take longer than the copy, so to time the kernels alone it keeps
+# its memory. That needs one arena too: those of other threads, as JAX's, map each large block anew.
 ALLOCATORS: dict[str, dict[str, int]] = {
-    "memory-keeping": {"mmap_max": 0, "trim_threshold": 1 << 40, "hugetlb": 1, "arena_max": 1},
     "default": {},
+    "memory-keeping": {"mmap_max": 0, "trim_threshold": 1 << 40, "hugetlb": 1, "arena_max": 1},
     "memory-returning": {"mmap_threshold": 1 << 14, "trim_threshold": 0},
 }
 
@@ -50,8 +53,8 @@ def parse_arguments() -> argparse.Namespace:
     add("-c", "--calls", action="store_true", help="print each library's fastest call")
     add("--alone", action="store_true", help="time restride without its peers")
     add("--memory", action="store_true", help="measure our peak memory beyond the result instead")
-    add("--allocator", choices=ALLOCATORS, default="memory-keeping")
-    add("--chart", type=Path, help="draw the workloads' chart in this file")
+    add("--allocator", choices=ALLOCATORS, help="only this one (default: the first two in turn)")
+    add("--chart", help="draw the workloads' chart in this file")
     options = parser.parse_args()
     if not 1 <= options.threads <= len(os.sched_getaffinity(0)):
         parser.error(f"--threads must be from 1 to {len(os.sched_getaffinity(0))}")
@@ -68,9 +71,21 @@ def restart_with(allocator: str, threads: int) -> None:
     """glibc reads its settings only as a process starts, and JAX counts the cores it may use."""
     settings = ":".join(f"glibc.malloc.{k}={v}" for k, v in ALLOCATORS[allocator].items())
     wanted = {"GLIBC_TUNABLES": settings, "RESTRIDE_NUM_THREADS": str(threads)}
+    wanted["RESTRIDE_REUSE_MEMORY"] = str(int(allocator == "default"))
     if not wanted.items() <= os.environ.items():
         os.execve(sys.executable, sys.orig_argv, {**os.environ, **wanted})
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:threads])
+
+
+def run_with_each_allocator() -> None:
+    """What users get comes first, and is what a chart shows."""
+    for heading, arguments in [
+        ("As users meet it", ["--allocator=default"]),
+        ("\nThe kernels' own figures", ["--allocator=memory-keeping", "--chart="]),
+    ]:
+        print(f"{heading}:", flush=True)
+        if status := subprocess.call([sys.executable, *sys.orig_argv[1:], *arguments]):
+            raise SystemExit(status)
 
 
 def choose_contests(name: str, names: list[str]) -> list[Contest]:
@@ -96,6 +111,8 @@ def cpu_name() -> str:
 
 def main() -> None:
     options = parse_arguments()
+    if options.allocator is None:
+        return run_with_each_allocator()
     restart_with(options.allocator, options.threads)
     threads = f"{options.threads} thread{'s' * (options.threads > 1)}"
     conditions = f"{cpu_name()}, {threads}, {options.allocator} allocator"
@@ -122,10 +139,11 @@ def main() -> None:
     run = Run(conditions, versions, records)
     run.print_means()
     print("\n" + ", ".join(f"{name} {number}" for name, number in versions.items()))
-    for target in TARGETS.get(options.set, []):
+    targets = TARGETS | (DEFAULT_ALLOCATOR_TARGETS if options.allocator == "default" else {})
+    for target in targets.get(options.set, []):
         target.print_verdict(records)
     if options.chart:
-        options.chart.write_text(chart.draw(run), encoding="utf-8")
+        Path(options.chart).write_text(chart.draw(run), encoding="utf-8")
 
 
 if __name__ == "__main__":

@@ -8,7 +8,7 @@ use std::ptr::null_mut;
 
 use numpy::npyffi::{
     self, NPY_ARRAY_CARRAY, NPY_ARRAY_DEFAULT, NPY_ARRAY_ENSUREARRAY, NPY_ARRAY_FARRAY,
-    NPY_ARRAY_WRITEABLE, NpyTypes, PY_ARRAY_API,
+    NPY_ARRAY_WRITEABLE, NPY_NEEDS_INIT, NpyTypes, PY_ARRAY_API,
 };
 use numpy::{PyArrayDescrMethods, PyUntypedArray, PyUntypedArrayMethods};
 use pyo3::exceptions::{PyTypeError, PyValueError};
@@ -17,6 +17,7 @@ use restride::{Layout, Order};
 
 use crate::dtype::{Dtype, are_same, check_plain, name_of};
 use crate::errors::{During, ensure};
+use crate::reuse;
 
 pub type NdArray<'py> = Bound<'py, PyUntypedArray>;
 
@@ -136,7 +137,7 @@ pub fn first_item(array: &NdArray<'_>) -> *mut u8 {
     unsafe { (*array.as_array_ptr()).fields.data.cast() }
 }
 
-/// A new dense array. NumPy's allocator asks for huge pages and does not clear them.
+/// A new dense array, whose memory is not cleared. The caller writes every byte of it, or drops it.
 #[inline]
 pub fn allocate<'py>(
     function: &str,
@@ -154,7 +155,13 @@ pub fn allocate<'py>(
     let is_fortran = c_int::from(order == Order::Fortran);
     if item_size > 0 {
         // SAFETY: NumPy allocates the memory, and then takes any flag to mean Fortran order.
-        return unsafe { new_array(dtype, shape, null_mut(), null_mut(), is_fortran) };
+        let make = || unsafe { new_array(dtype, shape, null_mut(), null_mut(), is_fortran) };
+        // NumPy asks for cleared memory for some types, such as text.
+        let may_reuse = bytes >= reuse::LEAST_BYTES && dtype.flags() & NPY_NEEDS_INIT == 0;
+        return match if may_reuse { reuse::new_array(py, bytes, &make) } else { make() } {
+            Err(_) if reuse::free_kept_memory(py) => make(),
+            outcome => outcome,
+        };
     }
     // NumPy widens an empty string to one character, which no copy would then write.
     let (rank, sizes) = (shape.len() as c_int, shape.as_ptr().cast_mut().cast());

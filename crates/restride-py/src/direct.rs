@@ -21,6 +21,7 @@ use crate::memo::{Checked, Key};
 use crate::plain_tensor;
 use crate::python::function;
 use crate::records::Fields;
+use crate::reuse;
 use crate::tensor::{is_tensor, tracks_gradients};
 use crate::view::View;
 
@@ -175,7 +176,11 @@ impl<'a, 'py> Direct<'a, 'py> {
         // SAFETY: the two arrays keep their items alive, the plan reads no other page, and the
         // result may be written. As with NumPy's own copies, other threads must leave them alone.
         let copy = || unsafe { plan.run_raw(from.get(), to.get()) };
-        detach_if_large(result.py(), plan.destination_bytes(), copy).during(self.job.name)?;
+        // A copy that runs out of memory has written nothing.
+        reuse::with_room(result.py(), || {
+            detach_if_large(result.py(), plan.destination_bytes(), copy)
+        })
+        .during(self.job.name)?;
         self.hand_over(result)
     }
 }

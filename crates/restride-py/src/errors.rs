@@ -15,7 +15,10 @@ pub fn exception(kind: ErrorKind, message: String) -> PyErr {
         ErrorKind::Axis => AxisError::new_err(message),
         ErrorKind::Index => PyIndexError::new_err(message),
         ErrorKind::Overflow => SizeOverflowError::new_err(message),
-        ErrorKind::Allocation => PyMemoryError::new_err(message),
+        ErrorKind::Allocation => {
+            Python::try_attach(crate::reuse::free_kept_memory);
+            PyMemoryError::new_err(message)
+        }
         ErrorKind::Type => PyTypeError::new_err(message),
         _ => PyValueError::new_err(message),
     }

@@ -18,6 +18,7 @@ use crate::lazy::Lazy;
 use crate::plain_tensor;
 use crate::python::function;
 use crate::records::Fields;
+use crate::reuse;
 
 /// Records with gaps are made this many bytes at a time, and their fields then copied to `out`.
 const BAND_BYTES: usize = 1 << 20;
@@ -97,7 +98,7 @@ impl Job {
         else {
             return Ok(None);
         };
-        self.write(py, (chain, &origins), (origin, &layout))?;
+        self.write(py, (chain, &origins), (origin, &layout), true)?;
         Ok(Some(result))
     }
 
@@ -120,6 +121,7 @@ impl Job {
         py: Python<'_>,
         (chain, origins): (&Chain, &[Origin]),
         (to, layout): (Address, &Layout),
+        is_new: bool,
     ) -> PyResult<()> {
         let plan = Plan::for_one_call(chain, layout, self.options()).during(self.name)?;
         let run = || {
@@ -135,7 +137,9 @@ impl Job {
             // other page. The target may be written, and other threads must leave them alone.
             unsafe { plan.run_raw_lists(&from, &[to.get()]) }
         };
-        detach_if_large(py, plan.destination_bytes(), run).during(self.name)
+        let run = || detach_if_large(py, plan.destination_bytes(), run);
+        // A chain that fails may have written part of `out`, and so of a source. It cannot run again.
+        if is_new { reuse::with_room(py, run) } else { run() }.during(self.name)
     }
 
     /// As [`write`](Self::write), but it leaves the gaps between the fields of records alone. Whole
@@ -153,7 +157,7 @@ impl Job {
         let Some(axis) = shape.iter().position(|&size| size > 1 && bytes > most_bytes) else {
             let whole = allocate(self.name, &target.dtype, shape, Order::C)?;
             let whole = Strided::of(self.name, &whole)?;
-            self.write(py, (chain, origins), (whole.origin, &whole.layout))?;
+            self.write(py, (chain, origins), (whole.origin, &whole.layout), true)?;
             let (from, to) = ((whole.origin, &whole.layout), (target.origin, layout));
             // SAFETY: the layouts lie in two live arrays, of which one is new and one writable.
             detach_if_large(py, bytes, || unsafe { fields.copy(from, to) });
@@ -210,7 +214,9 @@ impl Job {
             overlaps |= fields.is_some() && Strided::of(self.name, array)?.may_overlap(&target);
         }
         match &fields {
-            None => self.write(py, (chain, &origins), (target.origin, &target.layout))?,
+            None => {
+                self.write(py, (chain, &origins), (target.origin, &target.layout), out.is_none())?
+            }
             Some(fields) => {
                 target.layout.check_writable(target.item_size).during(self.name)?;
                 // A source that overlaps the target must be read whole before any of it is written.

@@ -29,6 +29,7 @@ mod plain_tensor;
 mod python;
 mod records;
 mod repeat;
+mod reuse;
 mod steps;
 mod table;
 mod tensor;
@@ -51,6 +52,7 @@ mod _native {
         job::Job,
         lazy::{Lazy, new_source},
         pattern::Pattern,
+        reuse::{cgroup_limit, free_kept_memory, kept_memory, know_storages, renew_tensor},
         steps::stack_list,
         table::build_table,
         tensor::{from_new_tensor, from_storage, know_tensors},
@@ -64,11 +66,16 @@ mod _native {
 
     /// Copies ignore a setting that they cannot read, so this is the one place that names it.
     #[pymodule_init]
-    fn check_settings(module: &Bound<'_, PyModule>) -> PyResult<()> {
-        let Err(error) = restride::Options::new().max_threads() else { return Ok(()) };
-        let message = format!("{}, so restride ignores it", error.message());
-        let category = module.py().get_type::<PyRuntimeWarning>();
-        module.py().import("warnings")?.call_method1("warn", (message, category)).map(drop)
+    fn read_settings(module: &Bound<'_, PyModule>) -> PyResult<()> {
+        let threads = restride::Options::new().max_threads().err();
+        let faults =
+            [threads.map(|error| error.message().to_string()), crate::reuse::start(module)?];
+        for fault in faults.into_iter().flatten() {
+            let message = format!("{fault}, so restride ignores it");
+            let category = module.py().get_type::<PyRuntimeWarning>();
+            module.py().import("warnings")?.call_method1("warn", (message, category))?;
+        }
+        Ok(())
     }
 
     #[pymodule_export]

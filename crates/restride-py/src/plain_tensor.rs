@@ -23,6 +23,7 @@ use restride::Layout;
 use crate::arguments::PerAxis;
 use crate::array::{Address, NdArray, borrow_memory, lies_as};
 use crate::dtype::{Dtype, Items};
+use crate::reuse::renew_tensor;
 use crate::tensor::{new_memory, tracks_gradients};
 
 type Object<'py> = Bound<'py, PyAny>;
@@ -256,7 +257,8 @@ pub fn allocate<'py>(
     }
     let arguments = (PyTuple::new(py, shape)?, PyTuple::new(py, &steps[..])?, dtype);
     let Ok(tensor) = torch.empty.bind(py).call1(arguments) else { return Ok(None) };
-    let first = first_item(&tensor, items.numpy.bind(py), &layout);
     let bytes = layout.max_position().map_or(0, |last| last + size);
+    renew_tensor(&tensor, bytes)?;
+    let first = first_item(&tensor, items.numpy.bind(py), &layout);
     Ok(first.map(|first| (tensor, Address(new_memory(first.expose_provenance(), bytes)), layout)))
 }
