@@ -59,7 +59,7 @@ if hasattr(Tensor, "__dlpack_c_exchange_api__"):
         torch.UntypedStorage,
     )
 
-# Python calls back before PyTorch frees a storage only if weak references are the subclass's affair.
+# Python calls back before PyTorch frees a storage only if the subclass holds the weak references.
 if hasattr(torch.UntypedStorage, "_swap_data_ptr_") and not torch._C.StorageBase.__weakrefoffset__:
     _native.know_storages(
         SimpleNamespace(

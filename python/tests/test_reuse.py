@@ -5,7 +5,6 @@ import multiprocessing
 import os
 import pickle
 import re
-import sys
 import threading
 import traceback
 import weakref
@@ -14,7 +13,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from numpy._core.multiarray import get_handler_name
-from test_process import WITH_ROOM, run_python
+from test_process import ON_LINUX, WITH_ROOM, run_python
 
 import restride
 from restride._native import cgroup_limit, free_kept_memory, kept_memory
@@ -22,8 +21,7 @@ from restride._native import cgroup_limit, free_kept_memory, kept_memory
 # The bytes of a result, and what each byte of an old one holds.
 SIZE, OLD = 32_256_000, 0xA5
 
-on_linux = pytest.mark.skipif(sys.platform != "linux", reason="needs /proc")
-with_fork = pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+WITH_FORK = pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
 
 
 @pytest.fixture(autouse=True)
@@ -138,7 +136,7 @@ def test_results_may_outlive_the_interpreter(make):
     assert check_program(program, make).stderr == ""
 
 
-@on_linux
+@ON_LINUX
 @pytest.mark.parametrize("name", ["RLIMIT_AS", "RLIMIT_DATA"])
 def test_the_pool_takes_a_sixteenth_of_a_limit(name):
     program = f"""
@@ -162,7 +160,7 @@ for limit, count in [(16 * 3 * {SIZE}, 3), (16 * 3 * {SIZE} - 1, 2), (16 * {SIZE
         ("4:cpu,memory:/docker/x", {"memory/memory.limit_in_bytes": "500"}, 500),
     ],
 )
-@on_linux
+@ON_LINUX
 def test_the_limit_of_a_control_group(tmp_path, groups, files, expected):
     files = {f"sys/fs/cgroup/{name}": text for name, text in files.items()}
     for name, text in (files | {"proc/self/cgroup": groups}).items():
@@ -171,7 +169,7 @@ def test_the_limit_of_a_control_group(tmp_path, groups, files, expected):
     assert cgroup_limit(str(tmp_path)) == expected
 
 
-@on_linux
+@ON_LINUX
 def test_the_system_may_reclaim_a_kept_block_but_not_a_result(make):
     def reclaimable():
         text = Path("/proc/self/smaps_rollup").read_text()
@@ -183,7 +181,7 @@ def test_the_system_may_reclaim_a_kept_block_but_not_a_result(make):
     assert before - reclaimable() > SIZE * 0.8 and holds_only(result, 1)
 
 
-@on_linux
+@ON_LINUX
 @pytest.mark.parametrize(
     "call",
     [
@@ -226,7 +224,7 @@ def check_in_child(result, make):
     assert kept_memory() == [SIZE]
 
 
-@with_fork
+@WITH_FORK
 @pytest.mark.filterwarnings("ignore:.*multi-threaded:DeprecationWarning")
 def test_fork_while_another_thread_allocates():
     leave_block(array)
@@ -420,7 +418,7 @@ def test_a_finalizer_may_bring_a_tensor_back(torch, part):
 
 
 @pytest.mark.torch
-@with_fork
+@WITH_FORK
 @pytest.mark.filterwarnings("ignore")
 def test_a_loaders_workers_share_results(torch):
     leave_block(tensor)
