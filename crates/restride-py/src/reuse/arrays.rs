@@ -14,8 +14,7 @@ use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::PyCapsule;
 
-use super::{Block, LEAST_BYTES, Owner, free_kept_memory, keep, recurs, take};
-use crate::array::{Address, NdArray};
+use super::pool::{Block, LEAST_BYTES, free_kept_memory, keep, recurs, take};
 
 type Pointer = *mut c_void;
 type SetHandler = unsafe extern "C" fn(*mut ffi::PyObject) -> *mut ffi::PyObject;
@@ -75,11 +74,11 @@ impl Handlers {
 
 /// The array that `make` allocates, which has so many bytes, and at least [`LEAST_BYTES`].
 #[cold]
-pub fn new_array<'py>(
-    py: Python<'py>,
+pub fn new_array<Array>(
+    py: Python<'_>,
     bytes: usize,
-    make: &dyn Fn() -> PyResult<NdArray<'py>>,
-) -> PyResult<NdArray<'py>> {
+    make: &dyn Fn() -> PyResult<Array>,
+) -> PyResult<Array> {
     static HANDLERS: PyOnceLock<Handlers> = PyOnceLock::new();
     if !recurs(py, bytes) {
         return make();
@@ -100,18 +99,21 @@ pub fn new_array<'py>(
 }
 
 /// Memory from NumPy's own handler, which gets it back when this is dropped.
-pub struct Allocation {
-    first: Address,
+struct Allocation {
+    first: Pointer,
     bytes: usize,
-    handler: Address,
+    handler: Pointer,
 }
+
+// SAFETY: any thread may free NumPy's memory, and the handler never changes.
+unsafe impl Send for Allocation {}
 
 impl Drop for Allocation {
     fn drop(&mut self) {
         // SAFETY: that handler is static, and made this memory, which nothing else holds.
         unsafe {
-            let usual = &*self.handler.get().cast::<Handler>();
-            (usual.free)(usual.context, self.first.get().cast(), self.bytes);
+            let usual = &*self.handler.cast::<Handler>();
+            (usual.free)(usual.context, self.first, self.bytes);
         }
     }
 }
@@ -120,9 +122,8 @@ impl Drop for Allocation {
 // context first. While the interpreter shuts down they may fail to attach, and then skip the pool.
 
 unsafe extern "C" fn malloc(context: Pointer, bytes: usize) -> Pointer {
-    let kept = Python::try_attach(|py| take(py, bytes, |owner| matches!(owner, Owner::Array(_))));
-    if let Some(Some(Owner::Array(allocation))) = kept {
-        return ManuallyDrop::new(allocation).first.get().cast();
+    if let Some(Some(allocation)) = Python::try_attach(|py| take::<Allocation>(py, bytes)) {
+        return ManuallyDrop::new(allocation).first;
     }
     // SAFETY: the context is NumPy's handler, which takes the same arguments.
     unsafe { ask(context, |usual| (usual.malloc)(usual.context, bytes)) }
@@ -139,11 +140,11 @@ unsafe extern "C" fn realloc(context: Pointer, first: Pointer, bytes: usize) -> 
 }
 
 unsafe extern "C" fn free(context: Pointer, first: Pointer, bytes: usize) {
-    let (first, handler) = (Address(first.cast()), Address(context.cast()));
-    let block = Block { bytes, owner: Owner::Array(Allocation { first, bytes, handler }) };
-    if bytes >= LEAST_BYTES && !first.get().is_null() {
+    let allocation = Allocation { first, bytes, handler: context };
+    if bytes >= LEAST_BYTES && !first.is_null() {
+        let block = Block { bytes, owner: Box::new(allocation) };
         // SAFETY: NumPy has done with the memory. Its own cache of blocks also relies on `bytes`.
-        Python::try_attach(|py| unsafe { keep(py, first.get(), block) });
+        Python::try_attach(|py| unsafe { keep(py, first.cast(), block) });
     }
 }
 

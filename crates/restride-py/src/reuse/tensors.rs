@@ -17,7 +17,7 @@ use pyo3::sync::PyOnceLock;
 use pyo3::types::PyWeakrefReference;
 use pyo3::{ffi, intern};
 
-use super::{Block, LEAST_BYTES, Owner, keep, recurs, take};
+use super::pool::{Block, LEAST_BYTES, keep, recurs, take};
 use crate::array::Address;
 
 type Object<'py> = Bound<'py, PyAny>;
@@ -58,8 +58,7 @@ fn renew_large(tensor: &Object<'_>, bytes: usize) -> PyResult<()> {
     if own_memory(&storage, bytes)?.is_none() {
         return Ok(());
     }
-    if let Some(Owner::Storage(kept)) = take(py, bytes, |owner| matches!(owner, Owner::Storage(_)))
-    {
+    if let Some(kept) = take::<Py<PyAny>>(py, bytes) {
         torch.swap.call1(py, (&storage, kept))?;
     }
     let Some(first) = own_memory(&storage, bytes)? else { return Ok(()) };
@@ -131,7 +130,7 @@ impl Watch {
             Bound::from_owned_ptr_or_err(py, done)?;
         }
         if own_memory(&kept, self.bytes)? == Some(self.first) {
-            let block = Block { bytes: self.bytes, owner: Owner::Storage(kept.unbind()) };
+            let block = Block { bytes: self.bytes, owner: Box::new(kept.unbind()) };
             // SAFETY: the memory is private, as just checked, and its only storage is the block's.
             unsafe { keep(py, with_exposed_provenance_mut(self.first), block) };
         }
