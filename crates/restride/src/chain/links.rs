@@ -12,6 +12,8 @@ use crate::layout::{Layout, check_shape, count_items, per_axis, resolve_axis};
 /// The most sources, operations and joins in a chain. A part that is used twice counts twice.
 const MAX_LINKS: usize = 1 << 24;
 
+/// Making so many items twice takes far longer than noticing that a link is used twice.
+const HEAVY_ITEMS: usize = 1 << 16;
 /// Freeing so few links by recursion takes little of the stack.
 const SHALLOW_LINKS: usize = 32;
 
@@ -46,8 +48,8 @@ struct Last {
     shape: Shape,
     sources: usize,
     links: usize,
-    /// Whether it, or any link before it, has a long list of indices or counts.
-    has_long_list: bool,
+    /// Whether it, or any link before it, has a long list of indices or counts, or a large result.
+    is_heavy: bool,
 }
 
 enum Kind {
@@ -92,7 +94,7 @@ impl Chain {
             shape,
             sources: 1,
             links: 1,
-            has_long_list: false,
+            is_heavy: false,
         };
         Ok(Self { last: Arc::new(last), dtype })
     }
@@ -120,11 +122,12 @@ impl Chain {
 
     #[inline]
     fn with_link(&self, operation: Operation, shape: Shape, dtype: Dtype) -> Self {
-        let has_long_list = self.last.has_long_list
+        let is_heavy = self.last.is_heavy
+            || shape.iter().fold(1_usize, |items, &size| items.saturating_mul(size)) > HEAVY_ITEMS
             || matches!(&operation, Operation::Take { indices: list, .. } | Operation::Repeat { counts: list, .. } if list.len() > LONG_LIST);
         let (kind, Last { sources, links, .. }) =
             (Kind::Then(self.clone(), operation), &*self.last);
-        let last = Last { kind, shape, sources: *sources, links: links + 1, has_long_list };
+        let last = Last { kind, shape, sources: *sources, links: links + 1, is_heavy };
         Self { last: Arc::new(last), dtype }
     }
 
@@ -202,13 +205,8 @@ impl Chain {
         }
         // Each constant is the border of a join of no parts, so it needs no source.
         let kind = Kind::Join { parts: Vec::new(), axis: 0, is_stack: false };
-        let last = Last {
-            kind,
-            shape: Shape::from_slice(&[0]),
-            sources: 0,
-            links: 1,
-            has_long_list: false,
-        };
+        let last =
+            Last { kind, shape: Shape::from_slice(&[0]), sources: 0, links: 1, is_heavy: false };
         let nothing = Self { last: Arc::new(last), dtype: self.dtype };
         let constants = values.chunks(size).map(|value| nothing.then(pad(&[(0, 1)], value)));
         let mut steps = vec![0; shape.len()];
@@ -265,9 +263,9 @@ impl Chain {
         shape[axis] = size;
         check_shape(name, &shape)?;
         count_items(name, &shape)?;
-        let has_long_list = parts.iter().any(|part| part.last.has_long_list);
+        let is_heavy = parts.iter().any(|part| part.last.is_heavy);
         let kind = Kind::Join { parts, axis, is_stack };
-        Ok(Self { last: Arc::new(Last { kind, shape, sources, links, has_long_list }), dtype })
+        Ok(Self { last: Arc::new(Last { kind, shape, sources, links, is_heavy }), dtype })
     }
 
     /// The shape of the result.
@@ -324,7 +322,7 @@ impl Chain {
 
     /// Whether working through it takes longer than so many plain links would.
     pub(super) fn costs_more_than(&self, links: usize) -> bool {
-        self.last.links > links || self.last.has_long_list
+        self.last.links > links || self.last.is_heavy
     }
 }
 

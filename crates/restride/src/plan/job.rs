@@ -208,7 +208,7 @@ impl Job {
         nodes_to_store(
             nodes,
             whole,
-            Budget { free_pieces, piece_bytes: PIECE_BYTES, isolates_lists: self.is_for_one_call },
+            Budget { free_pieces, piece_bytes: PIECE_BYTES, is_for_speed: self.is_for_one_call },
         )
     }
 

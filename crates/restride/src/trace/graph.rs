@@ -154,14 +154,16 @@ impl Node {
     /// Whether it is a take or a repeat by a long list, of which each entry moves too little to
     /// repay a pick.
     pub fn is_thin_list(&self) -> bool {
-        // More rows share the cost of each pick, unless the list is too long to pick in one go.
+        // More rows share the cost of each pick, unless the list is too long to pick in one go. A
+        // repeat is quicker with no picks even so.
         const MAX_ROWS: usize = 8;
-        let Kind::Along { axis, map: Map::Take(_) | Map::Repeat(_), .. } = self.kind else {
+        let Kind::Along { axis, map: map @ (Map::Take(_) | Map::Repeat(_)), .. } = &self.kind
+        else {
             return false;
         };
         let rows = self.shape.iter().product::<usize>() / axis.size / axis.inner;
         axis.size > LONG_LIST
-            && (rows <= MAX_ROWS || axis.size > MAX_PICKS)
+            && (rows <= MAX_ROWS || matches!(map, Map::Repeat(_)) || axis.size > MAX_PICKS)
             && axis.inner.saturating_mul(self.item_size) < LINE
     }
 

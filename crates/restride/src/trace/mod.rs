@@ -25,11 +25,10 @@ pub(crate) use batch::Batch;
 pub(crate) use graph::{Conversion, Input, Kind, Node, NodeId, last_operation};
 pub(crate) use lower::Lowering;
 pub(crate) use pieces::{MAX_PIECES, Pieces};
-pub(crate) use pull::{Next, blank, find_factors, pull, trace};
+pub(crate) use pull::{Next, blank, find_factors, pull, refined, trace};
 pub(crate) use region::numbers_in;
 pub use region::{AxisNeed, Need};
 pub(crate) use request::{
-    FACTORS, FROM, Flow, Lists, Loop, Loops, NUMBER, PART, Point, Request, Stop, Tiled,
-    for_each_point,
+    FACTORS, FROM, Flow, Lists, Loop, Loops, PART, Point, Request, Stop, Tiled, for_each_point,
 };
 pub(crate) use temporaries::{Budget, Stored, nodes_to_store};

@@ -13,6 +13,8 @@ pub(crate) const MAX_PIECES: usize = 256;
 pub(super) const MAX_PICKS: usize = 32 << 10;
 /// A tile can be cut into this many thin pieces without losing its use of whole lines.
 const MAX_THIN_PIECES: usize = 32;
+/// So many long rounds that are each a piece cost as much as one ragged piece, which cuts many tiles.
+const ROUNDS_AS_RAGGED: usize = 8;
 
 /// The pieces into which one request has been cut.
 pub(crate) struct Pieces {
@@ -25,6 +27,8 @@ pub(crate) struct Pieces {
     sketched_bytes: Option<usize>,
     /// Set when a sketch lets a few rounds of a loop stand for all of them.
     pub is_sample: bool,
+    /// How many pieces were made because loops did not line up with an array's axes.
+    pub ragged: usize,
 }
 
 impl Default for Pieces {
@@ -35,6 +39,7 @@ impl Default for Pieces {
             limit: MAX_PIECES,
             sketched_bytes: None,
             is_sample: false,
+            ragged: 0,
         }
     }
 }
@@ -44,6 +49,14 @@ impl Pieces {
     /// long list is left unread, and is taken to pick any index.
     pub fn sketch(piece_bytes: usize) -> Self {
         Self { sketched_bytes: Some(piece_bytes), ..Self::default() }
+    }
+
+    /// Merges the loops of `request`, unless this is a sketch. Those of a tile could not merge.
+    pub fn start_merged(&mut self, mut request: Request) {
+        if self.sketched_bytes.is_none() {
+            request.merge();
+        }
+        self.start(request);
     }
 
     pub fn start(&mut self, request: Request) {
@@ -84,7 +97,10 @@ impl Pieces {
             return Ok(());
         }
         self.rewrite(|slots| slots[DIGIT] = slots[NUMBER]);
-        self.reduce(size as isize)
+        let before = self.list.len();
+        self.reduce(size as isize)?;
+        self.ragged += self.list.len() - before;
+        Ok(())
     }
 
     /// Divides the digit by `size`. It becomes the remainder, and the number becomes the quotient.
@@ -185,6 +201,7 @@ impl Pieces {
             if (along.to as usize) < piece_bytes {
                 return Err(Stop::Crowded);
             }
+            self.ragged += along.len / ROUNDS_AS_RAGGED;
             (along.len, self.is_sample) = (2, true);
         }
         if let Some(picks) = along.picks.filter(|_| along.has_unread_picks()) {

@@ -5,7 +5,8 @@ use std::mem::take;
 use super::along::{digit_of, not_held};
 use super::graph::{AxisPlace, Conversion, Group, Kind, Node, NodeId};
 use super::pieces::{MAX_PIECES, Pieces};
-use super::request::{DIGIT, FACTORS, FROM, Flow, NUMBER, PART, Request, Stop};
+use super::request::{DIGIT, FACTORS, FROM, Flow, Loop, NUMBER, PART, Request, Stop};
+use crate::layout::{Axis, PerAxis};
 
 /// What a piece asks for next.
 #[derive(Clone, Copy, PartialEq)]
@@ -21,12 +22,11 @@ pub(crate) enum Next {
 /// Cuts `request` into pieces that are each one request to an input of `node`. It does not convert.
 pub(crate) fn pull(
     node: &Node,
-    mut request: Request,
+    request: Request,
     pieces: &mut Pieces,
     mut emit: impl FnMut(Next, Request),
 ) -> Flow {
-    request.merge();
-    pieces.start(request);
+    pieces.start_merged(request);
     match &node.kind {
         Kind::Nothing => return Err(Stop::Failed(not_held())),
         Kind::Source(source) => {
@@ -68,13 +68,8 @@ pub(crate) fn blank(mut request: Request) -> Request {
 }
 
 /// Cuts a request to a conversion until its [`FACTORS`] say which scale and bias each item takes.
-pub(crate) fn find_factors(
-    conversion: &Conversion,
-    mut request: Request,
-    pieces: &mut Pieces,
-) -> Flow {
-    request.merge();
-    pieces.start(request);
+pub(crate) fn find_factors(conversion: &Conversion, request: Request, pieces: &mut Pieces) -> Flow {
+    pieces.start_merged(request);
     let Conversion::Numbers { axes, .. } = conversion else { return Ok(()) };
     for (slot, axis) in FACTORS.into_iter().zip(axes) {
         let Some(axis) = *axis else { continue };
@@ -181,4 +176,31 @@ pub(crate) struct Visit<'a> {
     pub request: &'a Request,
     /// Holds the picks, and may be used to cut the request further.
     pub pieces: &'a mut Pieces,
+}
+
+/// The same request with its loops split where the first rearrangement under `root` has axes, so
+/// that tiles can follow those even if the result has merged them.
+pub(crate) fn refined(nodes: &[Node], mut root: NodeId, whole: Request) -> Request {
+    const KEPT: usize = FACTORS[0];
+    while let Kind::Convert { input, .. } = nodes[root].kind {
+        root = input;
+    }
+    let digits: PerAxis<Axis> = match &nodes[root].kind {
+        Kind::Source(source) => source.digits.clone(),
+        Kind::View { digits, .. } => digits.clone(),
+        _ => nodes[root].shape.iter().map(|&size| (size, 0)).collect(),
+    };
+    let (mut merged, mut pieces) = (whole.clone(), Pieces::default());
+    merged.merge();
+    for mut request in [merged, whole.clone()] {
+        request.rewrite(|slots| slots[KEPT] = slots[NUMBER]);
+        pieces.start(request);
+        if pieces.weigh_digits(&digits, 0).is_ok()
+            && let [piece] = &mut pieces.list[..]
+        {
+            piece.rewrite(|slots| *slots = Loop::new(0, NUMBER, slots[KEPT], 0).steps);
+            return piece.clone();
+        }
+    }
+    whole
 }

@@ -117,7 +117,7 @@ impl Chain {
         }
         // The nodes count each item as one byte.
         let piece_bytes = FILE_PIECE_BYTES.div_ceil(self.dtype().size().max(1));
-        let budget = Budget { free_pieces: MAX_PIECES, piece_bytes, isolates_lists: false };
+        let budget = Budget { free_pieces: MAX_PIECES, piece_bytes, is_for_speed: false };
         let nodes = self.lower_by_numbers()?.0.nodes;
         Ok(!nodes_to_store(&nodes, &Request::new(&numbers, &numbers), budget)?.is_empty())
     }

@@ -6,15 +6,19 @@
 //! its requests into only as many pieces as their bytes repay. A node that would make more is
 //! written to a temporary array by a pass of its own. Its readers then find it dense, and its own
 //! inputs are asked for one plain box.
+//!
+//! A job that is run once also stores a node that would merely be *slow* to read: where the loops do
+//! not line up with its axes, as after an uneven reshape, or where picks would waste most of each line.
 
 use std::mem::take;
 use std::ops::Range;
 
+use super::along::Map;
 use super::graph::{Kind, Node, NodeId};
 use super::lower::Lowering;
 use super::pieces::Pieces;
-use super::pull::{Next, find_factors, pull};
-use super::request::{DIGIT, Flow, Loop, PART, Request, Stop};
+use super::pull::{Next, find_factors, pull, refined};
+use super::request::{DIGIT, FROM, Flow, Loop, NUMBER, PART, Request, Stop};
 use crate::chain::Shape;
 use crate::error::Result;
 use crate::kernel::LINE;
@@ -29,6 +33,14 @@ const MODEST_BYTES: usize = 64 << 20;
 const MAX_MODEST_GROWTH: usize = 64;
 /// Alike parts of a join are traced all at once. Each gets passes of its own only if it is this large.
 const MIN_SEPARATE_BYTES: usize = 64 << 10;
+/// A node is slow if it makes more ragged pieces than these, and one for each so many bytes.
+const FREE_RAGGED_PIECES: usize = 6;
+const RAGGED_BYTES: usize = 1 << 20;
+/// A conversion that narrows is slow if it is asked for more pieces than this, all with short rows.
+const MAX_NARROWED_PIECES: usize = 9;
+const SHORT_ROW_ITEMS: usize = 512;
+/// Planning another pass takes longer than any way to move fewer bytes than this.
+const MIN_SLOW_BYTES: usize = 32 << 10;
 
 /// How many pieces a node may make of what it is asked for.
 #[derive(Clone, Copy)]
@@ -37,8 +49,9 @@ pub(crate) struct Budget {
     pub free_pieces: usize,
     /// One more for every so many bytes.
     pub piece_bytes: usize,
-    /// Whether a [thin list](Node::is_thin_list) is worth temporary arrays, to have a pass of its own.
-    pub isolates_lists: bool,
+    /// Whether speed alone is worth temporary arrays: to give a [thin list](Node::is_thin_list) a pass
+    /// of its own, or to spare a pass ragged pieces and scattered reads.
+    pub is_for_speed: bool,
 }
 
 /// A box of a node's items that is to be written to a temporary array.
@@ -75,33 +88,47 @@ pub(crate) fn nodes_to_store(
 ) -> Result<Vec<Stored>> {
     let (mut demands, mut stored) = (vec![Demand::default(); nodes.len() - 1], Vec::new());
     demands.push(Demand {
-        requests: vec![whole.clone()],
+        requests: vec![refined(nodes, nodes.len() - 1, whole.clone())],
         is_sample: false,
         is_under_list: false,
         last_reader: NodeId::MAX,
         parts: 1,
     });
-    let mut sketch =
-        Sketch { pieces: Pieces::sketch(budget.piece_bytes), budget, asked: Vec::new() };
+    let mut sketch = Sketch {
+        pieces: Pieces::sketch(budget.piece_bytes),
+        budget,
+        asked: Vec::new(),
+        scattered: 0,
+    };
     for (id, node) in nodes.iter().enumerate().rev() {
         let mut demand = take(&mut demands[id]);
         if demand.parts == 0 {
             continue;
         }
         let is_modest = count_of(node).saturating_mul(node.item_size) <= MODEST_BYTES;
-        let may_isolate = budget.isolates_lists && is_modest && demand.parts == 1;
+        let may_isolate = budget.is_for_speed && is_modest && demand.parts == 1;
         let is_list = may_isolate
             && node.is_thin_list()
             && items_of(&demand.requests) > count_of(node) / 5 * 2;
-        let is_isolated = match node.kind {
-            Kind::Source(_) => false,
+        let is_isolated = match &node.kind {
+            // Without its gaps, more of a source stays in the caches.
+            Kind::Source(source) => {
+                let has_gaps = source.span(node.item_size).len() / 3 * 2 > count_of(node).saturating_mul(node.item_size);
+                may_isolate && demand.is_under_list && has_gaps && count_of(node) * node.item_size >= MIN_SLOW_BYTES
+            }
             _ => may_isolate && demand.is_under_list || is_list && id + 1 < nodes.len(),
         };
         // Such a pass works only on a whole node.
         demand.is_sample |= is_isolated;
-        if is_isolated || !sketch.follow(node, &demand.requests)? {
+        let is_worth_speed = budget.is_for_speed
+            && demand.parts == 1
+            && items_of(&demand.requests) >= count_of(node) / MAX_GROWTH;
+        if is_isolated
+            || !sketch.follow(node, &demand.requests)?
+            || is_worth_speed && sketch.is_slow(nodes, node, &demand.requests)
+        {
             if let Some(store) = sketch.box_to_store(id, node, &demand, whole.item_count())
-                && sketch.follow(node, &[store.request(node.item_size)?])?
+                && sketch.follow(node, &[refined(nodes, id, store.request(node.item_size)?)])?
             {
                 (demand.is_sample, demand.last_reader) = (false, id);
                 stored.push(store);
@@ -131,6 +158,8 @@ struct Sketch {
     budget: Budget,
     /// What the node that was followed last asks of its inputs.
     asked: Vec<(NodeId, Request)>,
+    /// The items of that node which are picked out of lines that hold others.
+    scattered: usize,
 }
 
 fn count_of(node: &Node) -> usize {
@@ -159,11 +188,24 @@ impl Sketch {
         }
     }
 
+    /// Whether the node that was followed last is sooner written in its own order, and read from there.
+    fn is_slow(&self, nodes: &[Node], node: &Node, requests: &[Request]) -> bool {
+        let items = items_of(requests);
+        let bytes = items.saturating_mul(node.item_size);
+        let narrows = matches!(node.kind, Kind::Convert { input, .. } if nodes[input].item_size >= node.item_size);
+        let is_short = |it: &Request| it.loops.first().is_none_or(|row| row.len < SHORT_ROW_ITEMS);
+        bytes >= MIN_SLOW_BYTES
+            && (self.pieces.ragged > FREE_RAGGED_PIECES + bytes / RAGGED_BYTES
+                || self.scattered > items / 2
+                || narrows && requests.len() > MAX_NARROWED_PIECES && requests.iter().all(is_short))
+    }
+
     fn pull_all(&mut self, node: &Node, requests: &[Request], earned: usize) -> Flow {
         // A node is not to blame for the pieces that it is given, nor a join for having parts.
         let limit = (self.budget.free_pieces + earned).max(requests.len()) + node.inputs().count();
-        let (Self { pieces, asked, .. }, mut count, mut is_thin) = (self, 0, false);
+        let (Self { pieces, asked, scattered, .. }, mut count, mut is_thin) = (self, 0, false);
         asked.clear();
+        (pieces.ragged, *scattered) = (0, 0);
         for request in requests {
             pieces.limit = limit - count + 1;
             if let Kind::Convert { conversion, .. } = &node.kind {
@@ -173,6 +215,9 @@ impl Sketch {
             pull(node, request.clone(), pieces, |next, piece| {
                 count += 1;
                 is_thin |= piece.loops.iter().any(picks_short_parts);
+                if piece.loops.iter().any(|along| picks_across_rows(node, along)) {
+                    *scattered += piece.item_count();
+                }
                 if let Next::Node(input) = next {
                     asked.push((input, piece));
                 }
@@ -240,6 +285,21 @@ impl Sketch {
 /// Whether a long list picks among alike parts that are too short to repay a copy each.
 fn picks_short_parts(along: &Loop) -> bool {
     along.has_unread_picks() && along.steps[PART] != 0 && (along.to as usize) < 4 * LINE
+}
+
+/// Whether a loop that comes out of `node` picks among near neighbours, each for another row of the result.
+fn picks_across_rows(node: &Node, along: &Loop) -> bool {
+    let step = match node.kind {
+        Kind::Source(_) => along.steps[FROM].unsigned_abs(),
+        Kind::Along { map: Map::Take(_) | Map::Repeat(_), .. } => {
+            along.steps[NUMBER].unsigned_abs().saturating_mul(node.item_size)
+        }
+        _ => return false,
+    };
+    along.picks.is_some()
+        && along.len > LINE
+        && (1..LINE / 2).contains(&step)
+        && along.to as usize >= LINE / 2
 }
 
 /// About one in `divisor` of the items of a request, from the start of its outermost loops.

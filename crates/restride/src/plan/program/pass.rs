@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::compile::Compiler;
 use super::steps::Program;
-use super::tiles::{Tiler, Tiling, refined};
+use super::tiles::{Tiler, Tiling};
 use super::unrolled::unrolled;
 use crate::error::Result;
 use crate::kernel::{Backend, LINE, Outlet};
@@ -12,7 +12,7 @@ use crate::plan::bounds::{Destinations, ONE_BUFFER};
 use crate::plan::copy::streams;
 use crate::plan::options::Options;
 use crate::plan::threads::thread_count;
-use crate::trace::{Kind, Loop, Map, Next, Node, NodeId, Pieces, Request, Stop, trace};
+use crate::trace::{Kind, Loop, Map, Next, Node, NodeId, Pieces, Request, Stop, refined, trace};
 
 /// A copy this large repays the engine's planning.
 const LARGE_COPY_BYTES: usize = 1 << 20;

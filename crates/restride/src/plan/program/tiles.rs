@@ -2,10 +2,9 @@
 //! whole lines. They are so small that memory has no time to fall idle while one is worked on.
 
 use crate::kernel::LINE;
-use crate::layout::{Axis, PerAxis};
+use crate::layout::PerAxis;
 use crate::trace::{
-    FACTORS, FROM, Flow, Kind, Lists, Loop, NUMBER, Next, Node, NodeId, Pieces, Point, Request,
-    Stop, Tiled, trace,
+    FROM, Flow, Lists, Loop, Next, Node, NodeId, Pieces, Point, Request, Stop, Tiled, trace,
 };
 
 /// A tile's rows should be this long, since each costs about as much again as a line or two.
@@ -174,31 +173,4 @@ impl<'a> Tiler<'a> {
 /// An index away from both ends, and from the middle, where a roll by half the axis cuts.
 fn inside(len: usize) -> usize {
     (len - 1) / 7 * 3 + (len - 1) % 7 * 3 / 7
-}
-
-/// The same request with its loops split where the first rearrangement under `root` has axes, so
-/// that tiles can follow those even if the result has merged them.
-pub(super) fn refined(nodes: &[Node], mut root: NodeId, whole: Request) -> Request {
-    const KEPT: usize = FACTORS[0];
-    while let Kind::Convert { input, .. } = nodes[root].kind {
-        root = input;
-    }
-    let digits: PerAxis<Axis> = match &nodes[root].kind {
-        Kind::Source(source) => source.digits.clone(),
-        Kind::View { digits, .. } => digits.clone(),
-        _ => nodes[root].shape.iter().map(|&size| (size, 0)).collect(),
-    };
-    let (mut merged, mut pieces) = (whole.clone(), Pieces::default());
-    merged.merge();
-    for mut request in [merged, whole.clone()] {
-        request.rewrite(|slots| slots[KEPT] = slots[NUMBER]);
-        pieces.start(request);
-        if pieces.weigh_digits(&digits, 0).is_ok()
-            && let [piece] = &mut pieces.list[..]
-        {
-            piece.rewrite(|slots| *slots = Loop::new(0, NUMBER, slots[KEPT], 0).steps);
-            return piece.clone();
-        }
-    }
-    whole
 }

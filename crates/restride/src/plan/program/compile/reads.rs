@@ -31,7 +31,13 @@ impl Compiler<'_> {
             !is_near
         });
         let stretches = walk.loops.iter().map(|along| along.len).product::<usize>();
-        if stretches.saturating_mul(bytes.div_ceil(LINE)) > MAX_FETCHED_LINES {
+        // Picks that may share lines would each be fetched, which takes longer than moving them.
+        let shares_lines = |along: &Loop| {
+            along.picks.is_some() && (1..LINE).contains(&along.steps[FROM].unsigned_abs())
+        };
+        if stretches.saturating_mul(bytes.div_ceil(LINE)) > MAX_FETCHED_LINES
+            || walk.loops.iter().any(shares_lines)
+        {
             return;
         }
         // A stretch that continues the last tile's starts in a line which that one has fetched.
