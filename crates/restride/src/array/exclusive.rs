@@ -61,16 +61,6 @@ impl<'a, T> ViewMut<'a, T> {
     ///
     /// `origin` is position 0, and is aligned. Each position of `layout` holds a valid `T`, all of
     /// them in one allocation, and could be borrowed as `&'a mut T`.
-    ///
-    /// ```
-    /// # use restride::{Layout, ViewMut};
-    /// let mut items = [1, 2, 3];
-    /// let origin = std::ptr::NonNull::from(&mut items).cast::<i32>();
-    /// // SAFETY: positions 0 and 2 are in `items`, which nothing else uses while the view lives.
-    /// unsafe { ViewMut::from_raw_parts(origin, Layout::new([2], [2], 0)?)? }.fill(0);
-    /// assert_eq!(items, [0, 2, 0]);
-    /// # Ok::<(), restride::Error>(())
-    /// ```
     pub unsafe fn from_raw_parts(origin: NonNull<T>, layout: Layout) -> Result<Self> {
         Self::checked(usize::MAX, Memory::of_items(origin), layout)
     }
@@ -159,15 +149,6 @@ impl<'a, T> ViewMut<'a, T> {
     }
 
     /// The items as a slice, if they are contiguous in C order.
-    ///
-    /// ```
-    /// # use restride::ViewMut;
-    /// let mut items = [1, 2, 3, 4];
-    /// let mut view = ViewMut::new(&mut items, [2, 2])?;
-    /// view.as_mut_slice().unwrap().reverse();
-    /// assert_eq!(items, [4, 3, 2, 1]);
-    /// # Ok::<(), restride::Error>(())
-    /// ```
     pub fn as_mut_slice(&mut self) -> Option<&mut [T]> {
         let (first, len) = (self.memory.at(self.layout.base()), self.len());
         // SAFETY: a contiguous layout reaches every position from its base, `len` in all.

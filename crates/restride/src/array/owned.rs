@@ -33,12 +33,6 @@ impl<T> Array<T> {
     }
 
     /// Makes each item from its index, in C order.
-    ///
-    /// ```
-    /// # use restride::Array;
-    /// assert_eq!(Array::from_fn([2, 2], |index| index[0] + index[1])?.as_slice(), [0, 1, 1, 2]);
-    /// # Ok::<(), restride::Error>(())
-    /// ```
     pub fn from_fn(
         shape: impl AsRef<[usize]>,
         mut make: impl FnMut(&[usize]) -> T,

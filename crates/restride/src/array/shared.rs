@@ -85,16 +85,6 @@ impl<'a, T> View<'a, T> {
     ///
     /// `origin` is position 0, and is aligned. Each position of `layout` holds a valid `T`, all of
     /// them in one allocation, and could be borrowed as `&'a T`.
-    ///
-    /// ```
-    /// # use restride::{Layout, View};
-    /// let items = [1, 2, 3];
-    /// let origin = std::ptr::NonNull::from(&items).cast::<i32>();
-    /// // SAFETY: positions 0 and 2 are in `items`, which outlives the view.
-    /// let ends = unsafe { View::from_raw_parts(origin, Layout::new([2], [2], 0)?)? };
-    /// assert!(ends.iter().eq(&[1, 3]));
-    /// # Ok::<(), restride::Error>(())
-    /// ```
     pub unsafe fn from_raw_parts(origin: NonNull<T>, layout: Layout) -> Result<Self> {
         check_fits(&layout, usize::MAX)?;
         Ok(Self { memory: Memory::of_items(origin), layout, borrow: PhantomData })

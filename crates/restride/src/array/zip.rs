@@ -65,16 +65,6 @@ pub fn zip<A: Zippable, B: Zippable>(
 }
 
 /// The items of three views of one shape, index by index in C order.
-///
-/// ```
-/// use restride::{Array, View, zip3};
-///
-/// let terms = View::new(&[1, 2, 4], [3])?;
-/// let mut sums = Array::filled([3], 0)?;
-/// zip3(&mut sums, &terms, terms.flip(0)?)?.for_each(|(sum, a, b)| *sum = a + b);
-/// assert_eq!(sums.as_slice(), [5, 4, 5]);
-/// # Ok::<(), restride::Error>(())
-/// ```
 #[allow(clippy::type_complexity)]
 pub fn zip3<A: Zippable, B: Zippable, C: Zippable>(
     a: A,

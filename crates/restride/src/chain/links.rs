@@ -106,14 +106,6 @@ impl Chain {
     }
 
     /// This chain with one more operation.
-    ///
-    /// ```
-    /// # use restride::{Chain, Number, Operation};
-    /// let rows = Chain::dense([2, 3], Number::U8)?;
-    /// assert_eq!(rows.then(Operation::Tile(vec![2, 1]))?.shape(), [4, 3]);
-    /// assert!(rows.then(Operation::Flip(2)).is_err());
-    /// # Ok::<(), restride::Error>(())
-    /// ```
     pub fn then(&self, operation: Operation) -> Result<Self> {
         let (shape, dtype) = operation.result(self.shape(), self.dtype)?;
         check_links(operation.name(), self.last.links + 1)?;

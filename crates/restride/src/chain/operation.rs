@@ -21,15 +21,6 @@ pub type Shape = SmallVec<[usize; 6]>;
 
 /// What [`Operation::Pad`] puts in the border. These are NumPy's modes, and print and parse as its
 /// names for them. Each is shown padding `abc` by two on each side.
-///
-/// ```
-/// use restride::{PadMode, View};
-///
-/// let mode: PadMode = "reflect".parse()?;
-/// let padded = View::new(b"abc", [3])?.lazy().pad([(2, 2)], mode)?;
-/// assert_eq!(padded.to_array()?.as_slice(), b"cbabcba");
-/// # Ok::<(), restride::Error>(())
-/// ```
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum PadMode {

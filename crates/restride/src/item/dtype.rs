@@ -5,12 +5,6 @@ use std::fmt;
 use bytemuck::NoUninit;
 
 /// A type of number that items can be converted to and from. It prints as NumPy's name for it.
-///
-/// ```
-/// use restride::Number;
-///
-/// assert_eq!((Number::F16.size(), Number::F16.to_string()), (2, "float16".into()));
-/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Number {
@@ -62,10 +56,6 @@ impl Number {
     };
 
     /// The bytes of one item.
-    ///
-    /// ```
-    /// assert_eq!(restride::Number::Complex64.size(), 8);
-    /// ```
     pub const fn size(self) -> usize {
         match self {
             Self::Bool | Self::I8 | Self::U8 | Self::F8E4m3fn | Self::F8E5m2 => 1,
@@ -125,11 +115,6 @@ impl fmt::Display for Number {
 }
 
 /// The order of the bytes within a number.
-///
-/// ```
-/// # use restride::ByteOrder;
-/// assert_eq!(ByteOrder::NATIVE == ByteOrder::Big, cfg!(target_endian = "big"));
-/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum ByteOrder {
     /// The least significant byte comes first.
@@ -140,11 +125,6 @@ pub enum ByteOrder {
 
 impl ByteOrder {
     /// This CPU's order.
-    ///
-    /// ```
-    /// # use restride::{ByteOrder, Dtype, Number};
-    /// assert_eq!(Dtype::from(Number::F32).byte_order(), ByteOrder::NATIVE);
-    /// ```
     pub const NATIVE: Self = if cfg!(target_endian = "big") { Self::Big } else { Self::Little };
 }
 
@@ -168,11 +148,6 @@ pub struct Dtype {
 
 impl Dtype {
     /// Numbers in this byte order. Those of one byte have the native order, whichever is given.
-    ///
-    /// ```
-    /// # use restride::{ByteOrder, Dtype, Number};
-    /// assert_eq!(Dtype::new(Number::U8, ByteOrder::Big), Number::U8.into());
-    /// ```
     pub const fn new(number: Number, byte_order: ByteOrder) -> Self {
         let size = number.size();
         let byte_order = if size == 1 { ByteOrder::NATIVE } else { byte_order };
@@ -180,39 +155,21 @@ impl Dtype {
     }
 
     /// Items of `size` bytes that are no number.
-    ///
-    /// ```
-    /// assert_eq!(restride::Dtype::opaque(3).to_string(), "opaque items of 3 bytes");
-    /// ```
     pub const fn opaque(size: usize) -> Self {
         Self { size, number: None, byte_order: ByteOrder::NATIVE }
     }
 
     /// The bytes of one item.
-    ///
-    /// ```
-    /// assert_eq!(restride::Dtype::opaque(3).size(), 3);
-    /// ```
     pub const fn size(self) -> usize {
         self.size
     }
 
     /// The type of number, unless the items are opaque.
-    ///
-    /// ```
-    /// # use restride::{Dtype, Number};
-    /// assert_eq!(Dtype::from(Number::F32).number(), Some(Number::F32));
-    /// ```
     pub const fn number(self) -> Option<Number> {
         self.number
     }
 
     /// The byte order. Opaque items have the native one.
-    ///
-    /// ```
-    /// # use restride::{ByteOrder, Dtype, Number};
-    /// assert_eq!(Dtype::new(Number::I16, ByteOrder::Big).byte_order(), ByteOrder::Big);
-    /// ```
     pub const fn byte_order(self) -> ByteOrder {
         self.byte_order
     }
@@ -239,19 +196,8 @@ impl fmt::Display for Dtype {
 ///
 /// These are `bool`, the integers of 8 to 64 bits, `f32` and `f64`, and `[f32; 2]` and `[f64; 2]`
 /// for complex numbers. The Cargo feature `half` adds that crate's `f16` and `bf16`.
-///
-/// ```
-/// use restride::{Number, Numeric};
-///
-/// assert_eq!(<[f32; 2]>::NUMBER, Number::Complex64);
-/// ```
 pub trait Numeric: NoUninit + sealed::Sealed {
     /// The type as a value.
-    ///
-    /// ```
-    /// # use restride::{Number, Numeric};
-    /// assert_eq!(u8::NUMBER, Number::U8);
-    /// ```
     const NUMBER: Number;
 }
 

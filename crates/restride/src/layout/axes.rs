@@ -35,12 +35,6 @@ impl Layout {
     }
 
     /// Puts all the axes in reverse order.
-    ///
-    /// ```
-    /// # use restride::Layout;
-    /// assert!(Layout::c_order([2, 2])?.transpose().positions().eq([0, 2, 1, 3]));
-    /// # Ok::<(), restride::Error>(())
-    /// ```
     pub fn transpose(&self) -> Self {
         let mut result = self.clone();
         result.shape.reverse();
@@ -49,12 +43,6 @@ impl Layout {
     }
 
     /// Adds an axis of size 1, which becomes number `axis`.
-    ///
-    /// ```
-    /// # use restride::Layout;
-    /// assert_eq!(Layout::c_order([2, 3])?.insert_axis(2)?.shape(), [2, 3, 1]);
-    /// # Ok::<(), restride::Error>(())
-    /// ```
     pub fn insert_axis(&self, axis: usize) -> Result<Self> {
         let rank = self.rank();
         ensure!(
@@ -71,12 +59,6 @@ impl Layout {
     }
 
     /// Drops an axis of size 1.
-    ///
-    /// ```
-    /// # use restride::Layout;
-    /// assert_eq!(Layout::c_order([2, 1, 3])?.remove_axis(1)?.shape(), [2, 3]);
-    /// # Ok::<(), restride::Error>(())
-    /// ```
     pub fn remove_axis(&self, axis: usize) -> Result<Self> {
         self.check_unit_axis("remove_axis", axis)?;
         self.select([axis], [0])

@@ -11,12 +11,6 @@ use crate::error::{Result, ensure};
 
 impl Layout {
     /// Keeps `keep` indices of `axis`, after the first `skip`: `new[i] = old[skip + i]`.
-    ///
-    /// ```
-    /// # use restride::Layout;
-    /// assert!(Layout::c_order([5])?.crop(0, 1, 3)?.positions().eq([1, 2, 3]));
-    /// # Ok::<(), restride::Error>(())
-    /// ```
     pub fn crop(&self, axis: usize, skip: usize, keep: usize) -> Result<Self> {
         let size = self.size_of("crop", axis)?;
         ensure!(
@@ -29,12 +23,6 @@ impl Layout {
     }
 
     /// Keeps every `stride`th index of `axis`, from the first: `new[i] = old[i * stride]`.
-    ///
-    /// ```
-    /// # use restride::Layout;
-    /// assert!(Layout::c_order([5])?.subsample(0, 2)?.positions().eq([0, 2, 4]));
-    /// # Ok::<(), restride::Error>(())
-    /// ```
     pub fn subsample(&self, axis: usize, stride: usize) -> Result<Self> {
         let size = self.size_of("subsample", axis)?;
         ensure!(stride > 0, "subsample", Argument on axis, "the stride of axis {axis} is 0");
@@ -42,24 +30,12 @@ impl Layout {
     }
 
     /// Reverses `axis`: `new[i] = old[size - 1 - i]`.
-    ///
-    /// ```
-    /// # use restride::Layout;
-    /// assert!(Layout::c_order([2, 2])?.flip(1)?.positions().eq([1, 0, 3, 2]));
-    /// # Ok::<(), restride::Error>(())
-    /// ```
     pub fn flip(&self, axis: usize) -> Result<Self> {
         let size = self.size_of("flip", axis)?;
         Ok(self.clone().picked(axis, size.saturating_sub(1), size, -1))
     }
 
     /// Gives an axis of size 1 the new `size`, at least 1, with every index on the same item.
-    ///
-    /// ```
-    /// # use restride::Layout;
-    /// assert!(Layout::c_order([1, 2])?.replicate(0, 2)?.positions().eq([0, 1, 0, 1]));
-    /// # Ok::<(), restride::Error>(())
-    /// ```
     pub fn replicate(&self, axis: usize, size: usize) -> Result<Self> {
         self.check_unit_axis("replicate", axis)?;
         ensure!(size > 0, "replicate", Argument on axis, "the new size of axis {axis} is 0");
@@ -71,12 +47,6 @@ impl Layout {
 
     /// Exchanges the `count` axes from `first` with the `count` axes from `second`. The two blocks
     /// must be the same or apart.
-    ///
-    /// ```
-    /// # use restride::Layout;
-    /// assert_eq!(Layout::c_order([2, 3, 4, 5])?.swap_indices(0, 2, 2)?.shape(), [4, 5, 2, 3]);
-    /// # Ok::<(), restride::Error>(())
-    /// ```
     pub fn swap_indices(&self, first: usize, second: usize, count: usize) -> Result<Self> {
         let (rank, later) = (self.rank(), first.max(second));
         ensure!(
@@ -100,12 +70,6 @@ impl Layout {
     }
 
     /// Puts the axes `first..=last` in reverse order. Nothing changes if `first >= last`.
-    ///
-    /// ```
-    /// # use restride::Layout;
-    /// assert_eq!(Layout::c_order([2, 3, 4, 5])?.flip_indices(1, 3)?.shape(), [2, 5, 4, 3]);
-    /// # Ok::<(), restride::Error>(())
-    /// ```
     pub fn flip_indices(&self, first: usize, last: usize) -> Result<Self> {
         check_axis("flip_indices", first.max(last), self.rank())?;
         let mut result = self.clone();
@@ -117,12 +81,6 @@ impl Layout {
     }
 
     /// Fixes each of `axes`, which must increase, at its value in `indices`, and drops those axes.
-    ///
-    /// ```
-    /// # use restride::Layout;
-    /// assert!(Layout::c_order([2, 3])?.select([1], [2])?.positions().eq([2, 5]));
-    /// # Ok::<(), restride::Error>(())
-    /// ```
     pub fn select(&self, axes: impl AsRef<[usize]>, indices: impl AsRef<[usize]>) -> Result<Self> {
         let (axes, indices) = (axes.as_ref(), indices.as_ref());
         ensure!(

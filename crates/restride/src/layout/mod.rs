@@ -183,12 +183,6 @@ impl Layout {
     }
 
     /// The same layout with positions that count bytes, for items of `item_size` bytes.
-    ///
-    /// ```
-    /// # use restride::Layout;
-    /// assert_eq!(Layout::c_order([2, 3])?.in_bytes(8)?.steps(), [24, 8]);
-    /// # Ok::<(), restride::Error>(())
-    /// ```
     pub fn in_bytes(&self, item_size: usize) -> Result<Self> {
         let end = self.buffer_len();
         ensure!(

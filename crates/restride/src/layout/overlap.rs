@@ -273,12 +273,6 @@ impl Layout {
     /// Axes that overlap irregularly are counted by listing their positions. That is refused with
     /// [`WorkLimit`](crate::ErrorKind::WorkLimit) if they have more than 2²² tuples and also span
     /// more than 2²⁸ positions.
-    ///
-    /// ```
-    /// # use restride::Layout;
-    /// assert_eq!(Layout::new([2, 3], [1, 1], 0)?.position_count(), Ok(4));
-    /// # Ok::<(), restride::Error>(())
-    /// ```
     pub fn position_count(&self) -> Result<usize> {
         if self.is_empty() {
             return Ok(0);

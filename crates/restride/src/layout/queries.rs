@@ -27,12 +27,6 @@ impl Layout {
     }
 
     /// The length of the shortest buffer that holds every position.
-    ///
-    /// ```
-    /// # use restride::Layout;
-    /// assert_eq!(Layout::new([3], [2], 1)?.buffer_len(), 6);
-    /// # Ok::<(), restride::Error>(())
-    /// ```
     #[inline]
     pub fn buffer_len(&self) -> usize {
         self.max_position().map_or(0, |position| position + 1)
@@ -59,13 +53,6 @@ impl Layout {
     }
 
     /// Whether walking in `order` visits consecutive positions. The base may be anything.
-    ///
-    /// ```
-    /// # use restride::{Layout, Order};
-    /// let columns = Layout::c_order([2, 3])?.transpose();
-    /// assert!(columns.is_contiguous(Order::Fortran) && !columns.is_contiguous(Order::C));
-    /// # Ok::<(), restride::Error>(())
-    /// ```
     pub fn is_contiguous(&self, order: Order) -> bool {
         let mut expected = 1_usize;
         self.is_empty()

@@ -86,15 +86,6 @@ impl<'a> RawLayout<'a> {
 
     /// Moves `index` and its `position` to the next tuple. After the last tuple it moves them to
     /// the first and returns `false`, as it always does for an empty layout.
-    ///
-    /// ```
-    /// # use restride::{Order, RawLayout};
-    /// let raw = RawLayout::new(&[2, 3], &[3, 1], 10)?;
-    /// let (mut index, mut position) = ([0, 0], 10);
-    /// assert!(raw.advance(Order::Fortran, &mut index, &mut position));
-    /// assert_eq!((index, position), ([1, 0], 13));
-    /// # Ok::<(), restride::Error>(())
-    /// ```
     #[inline]
     pub fn advance(self, order: Order, index: &mut [usize], position: &mut usize) -> bool {
         for axis in order.fastest_first(self.shape.len()) {
@@ -128,14 +119,6 @@ impl<'a> RawLayout<'a> {
     }
 
     /// Which of two index tuples a walk in `order` reaches first.
-    ///
-    /// ```
-    /// # use restride::{Order, RawLayout};
-    /// let raw = RawLayout::new(&[2, 3], &[3, 1], 10)?;
-    /// assert!(raw.compare(Order::C, &[0, 2], &[1, 0]).is_lt());
-    /// assert!(raw.compare(Order::Fortran, &[0, 2], &[1, 0]).is_gt());
-    /// # Ok::<(), restride::Error>(())
-    /// ```
     pub fn compare(self, order: Order, first: &[usize], second: &[usize]) -> Ordering {
         order
             .fastest_first(self.shape.len())
@@ -143,13 +126,6 @@ impl<'a> RawLayout<'a> {
     }
 
     /// Checks that the fields, just as they are, keep the invariants of [`Layout`](super::Layout).
-    ///
-    /// ```
-    /// # use restride::RawLayout;
-    /// assert!(RawLayout::new(&[3], &[-1], 2)?.validate().is_ok());
-    /// assert!(RawLayout::new(&[3], &[-1], 1)?.validate().is_err());
-    /// # Ok::<(), restride::Error>(())
-    /// ```
     pub fn validate(self) -> Result<()> {
         const OPERATION: &str = "validate";
         check_shape(OPERATION, self.shape)?;

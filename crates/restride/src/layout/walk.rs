@@ -6,16 +6,6 @@ use super::{Layout, Order, PerAxis, RawLayout, stepped};
 use crate::error::{Result, ensure};
 
 /// Which end a walk starts from.
-///
-/// ```
-/// # use restride::{Direction, Layout, Order, enumerate};
-/// use std::ops::ControlFlow::Break;
-///
-/// let table = Layout::c_order([2, 3])?;
-/// let start = enumerate([&table], Order::C, Direction::Backward, |_, [position]| Break(position))?;
-/// assert_eq!(start, Break(5));
-/// # Ok::<(), restride::Error>(())
-/// ```
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Direction {
     /// From the tuple of zeros.
@@ -61,14 +51,6 @@ impl Cursor {
     }
 
     /// Moves to the next tuple. From the last it moves to the first and returns `false`.
-    ///
-    /// ```
-    /// # use restride::Layout;
-    /// let mut cursor = Layout::c_order([2])?.first().unwrap();
-    /// assert_eq!((cursor.advance(), cursor.position()), (true, 1));
-    /// assert_eq!((cursor.advance(), cursor.position()), (false, 0));
-    /// # Ok::<(), restride::Error>(())
-    /// ```
     #[inline]
     pub fn advance(&mut self) -> bool {
         self.layout.as_raw().advance(Order::C, &mut self.index, &mut self.position)

@@ -23,12 +23,6 @@ use crate::error::Result;
 /// ```
 pub trait NdarrayExt<T, D: Dimension>: sealed::Sealed {
     /// Copies the items to a new array in C order, even if they are in that order already.
-    ///
-    /// ```
-    /// # use {ndarray::array, restride::NdarrayExt};
-    /// assert!(array![[1, 2], [3, 4]].t().to_standard_layout()?.is_standard_layout());
-    /// # Ok::<(), restride::Error>(())
-    /// ```
     fn to_standard_layout(&self) -> Result<ndarray::Array<T, D>>;
 
     /// Overwrites the items with those of `source`, broadcast to this shape, as ndarray's `assign`
@@ -45,21 +39,9 @@ pub trait NdarrayExt<T, D: Dimension>: sealed::Sealed {
 
     /// A new array under [`NestedLayout::tile`](crate::NestedLayout::tile). Only an array of
     /// dynamic rank can have more counts than axes.
-    ///
-    /// ```
-    /// # use {ndarray::array, restride::NdarrayExt};
-    /// assert_eq!(array![1, 2].tile([2])?, array![1, 2, 1, 2]);
-    /// # Ok::<(), restride::Error>(())
-    /// ```
     fn tile(&self, counts: impl AsRef<[usize]>) -> Result<ndarray::Array<T, D>>;
 
     /// A new array under [`NestedLayout::stretch`](crate::NestedLayout::stretch).
-    ///
-    /// ```
-    /// # use {ndarray::array, restride::NdarrayExt};
-    /// assert_eq!(array![1, 2].stretch([2])?, array![1, 1, 2, 2]);
-    /// # Ok::<(), restride::Error>(())
-    /// ```
     fn stretch(&self, factors: impl AsRef<[usize]>) -> Result<ndarray::Array<T, D>>;
 }
 

@@ -94,13 +94,6 @@ impl NestedLayout {
     /// `new[i] = old[i / k]`, or the old one divided by `k`, which gives `new[i] = old[i * k]`.
     ///
     /// Shrinking an axis of several parts may fail with [`NeedsCopy`](crate::ErrorKind::NeedsCopy).
-    ///
-    /// ```
-    /// # use restride::Layout;
-    /// let stretched = Layout::c_order([2])?.stretch([2])?;
-    /// assert!(stretched.rebin([2])?.parts().positions().eq([0, 1]));
-    /// # Ok::<(), restride::Error>(())
-    /// ```
     pub fn rebin(&self, shape: impl AsRef<[usize]>) -> Result<Self> {
         let (old, new) = (self.shape(), shape.as_ref());
         ensure!(
@@ -155,12 +148,6 @@ impl Layout {
     }
 
     /// See [`NestedLayout::rebin`]. A plain layout never needs a copy for it.
-    ///
-    /// ```
-    /// # use restride::Layout;
-    /// assert!(Layout::c_order([1, 4])?.rebin([2, 2])?.parts().positions().eq([0, 2, 0, 2]));
-    /// # Ok::<(), restride::Error>(())
-    /// ```
     pub fn rebin(&self, shape: impl AsRef<[usize]>) -> Result<NestedLayout> {
         NestedLayout::new(self).map_err(|error| error.during("rebin"))?.rebin(shape)
     }

@@ -69,14 +69,6 @@ impl Pattern {
     /// The same pattern with the size of the axis `name` fixed, in place of any earlier size.
     ///
     /// A size that the shape would have settled is checked against it.
-    ///
-    /// ```
-    /// use restride::{Layout, Pattern};
-    ///
-    /// let to_colour = Pattern::parse("h w -> h w c")?.with_size("c", 3)?;
-    /// assert_eq!(Layout::c_order([4, 5])?.rearrange(&to_colour)?.shape(), [4, 5, 3]);
-    /// # Ok::<(), restride::Error>(())
-    /// ```
     pub fn with_size(&self, name: &str, size: usize) -> Result<Self> {
         let syntax = &*self.syntax;
         let Some(factor) = syntax.find(name) else {

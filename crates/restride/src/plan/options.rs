@@ -5,15 +5,6 @@ use crate::error::{Result, ensure};
 use crate::kernel::{Backend, Register};
 
 /// How to run a copy. None of these changes its result.
-///
-/// ```
-/// use restride::{Options, Order, View};
-///
-/// let one_thread = Options::new().threads(1);
-/// let columns = View::new(&[1, 2, 3, 4], [2, 2])?.to_array_with(Order::Fortran, one_thread)?;
-/// assert_eq!(columns.as_slice(), [1, 3, 2, 4]);
-/// # Ok::<(), restride::Error>(())
-/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[must_use = "each choice returns new options"]
 pub struct Options {

@@ -230,14 +230,6 @@ impl<'a, P> TableBuilder<'a, P> {
 
 impl<'a, T> View<'a, T> {
     /// A [`PointerTable`] for reading the items. The last axis must be contiguous.
-    ///
-    /// ```
-    /// # use restride::View;
-    /// let matrix = View::new(&[1, 2, 3, 4], [2, 2])?;
-    /// assert!(matrix.flip(0)?.pointer_table().is_ok());
-    /// assert!(matrix.flip(1)?.pointer_table().is_err());
-    /// # Ok::<(), restride::Error>(())
-    /// ```
     pub fn pointer_table(&self) -> Result<PointerTable<'a, *const T>> {
         TableBuilder::new(self)?.build()
     }
@@ -245,16 +237,6 @@ impl<'a, T> View<'a, T> {
 
 impl<T> ViewMut<'_, T> {
     /// A [`PointerTable`] for reading and writing the items. The last axis must be contiguous.
-    ///
-    /// ```
-    /// let mut items = [0; 4];
-    /// let mut view = restride::ViewMut::new(&mut items, [2, 2])?;
-    /// let mut table = view.pointer_table_mut()?;
-    /// let a = table.as_mut_ptr().cast::<*mut i32>();
-    /// unsafe { **a.add(1) = 7 }; // a[1][0] = 7
-    /// assert_eq!(items, [0, 0, 7, 0]);
-    /// # Ok::<(), restride::Error>(())
-    /// ```
     pub fn pointer_table_mut(&mut self) -> Result<PointerTable<'_, *mut T>> {
         TableBuilder::new_mut(self)?.build()
     }

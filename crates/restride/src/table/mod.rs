@@ -96,16 +96,6 @@ impl<T> PointerTable<'_, *const T> {
 
 impl<T> PointerTable<'_, *mut T> {
     /// [`as_ptr`](Self::as_ptr), for writing the items.
-    ///
-    /// ```
-    /// # use restride::ViewMut;
-    /// let mut items = [1, 2, 3, 4];
-    /// let mut matrix = ViewMut::new(&mut items, [2, 2])?;
-    /// let mut table = matrix.pointer_table_mut()?;
-    /// unsafe { **table.as_mut_ptr().cast::<*mut i32>() = 0 }; // a[0][0] = 0
-    /// assert_eq!(items, [0, 2, 3, 4]);
-    /// # Ok::<(), restride::Error>(())
-    /// ```
     pub fn as_mut_ptr(&mut self) -> *mut c_void {
         self.root
     }

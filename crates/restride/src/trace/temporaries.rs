@@ -113,8 +113,12 @@ pub(crate) fn nodes_to_store(
         let is_isolated = match &node.kind {
             // Without its gaps, more of a source stays in the caches.
             Kind::Source(source) => {
-                let has_gaps = source.span(node.item_size).len() / 3 * 2 > count_of(node).saturating_mul(node.item_size);
-                may_isolate && demand.is_under_list && has_gaps && count_of(node) * node.item_size >= MIN_SLOW_BYTES
+                let has_gaps = source.span(node.item_size).len() / 3 * 2
+                    > count_of(node).saturating_mul(node.item_size);
+                may_isolate
+                    && demand.is_under_list
+                    && has_gaps
+                    && count_of(node) * node.item_size >= MIN_SLOW_BYTES
             }
             _ => may_isolate && demand.is_under_list || is_list && id + 1 < nodes.len(),
         };
