@@ -287,3 +287,46 @@ def test_records_with_gaps_may_share_a_part(flips):
     out = np.ones(2 * len(table), table.dtype)
     restride.copy(chain, out=out[["f0", "f2"]])
     assert (out["f0"] == np.tile(table["f0"], 2)[:: (-1) ** flips]).all() and out["f1"].all()
+
+
+def passes(z):
+    return int(restride.explain(z, threads=1).splitlines()[0].removeprefix("passes: "))
+
+
+ROWS = np.random.default_rng(0).integers(900, size=700)
+SLOW_TO_READ_THROUGH = {
+    "an uneven reshape": lambda x: x.transpose().reshape(625, 144).transpose(),
+    "rows of a transpose": lambda x: x.reshape(100, 900).transpose().take(ROWS, 0),
+    "columns, then a transpose": lambda x: x.reshape(100, 900).take(ROWS, 1).transpose(),
+    "items with gaps": lambda x: x.reshape(-1)[::-2].take(np.tile(ROWS * 50, 60)),
+}
+
+
+@pytest.mark.parametrize("steps", SLOW_TO_READ_THROUGH.values(), ids=SLOW_TO_READ_THROUGH)
+def test_what_is_slow_to_read_through_is_stored(steps):
+    x = np.arange(90_000, dtype="f4").reshape(300, 300)
+    z = steps(restride.lazy(x))
+    assert passes(z) == 2
+    np.testing.assert_array_equal(restride.copy(z), steps(x))
+
+
+def test_a_large_step_that_is_used_twice_is_done_once():
+    x = np.arange(90_000, dtype="f4").reshape(300, 300)
+    y, expected = restride.lazy(x).transpose().reshape(625, 144), x.T.reshape(625, 144)
+    z = restride.Lazy.stack([y, y[::-1]]).permute(0, 2, 1)
+    assert passes(z) == 2
+    np.testing.assert_array_equal(restride.copy(z), np.stack([expected.T, expected[::-1].T]))
+
+
+def test_a_usual_pipeline_takes_one_pass():
+    image = restride.lazy(np.zeros((300, 400, 3), "u1")).pad([(8, 8), (8, 8), (0, 0)], "reflect")
+    crops = [image[top : top + 224, top : top + 224].flip(1) for top in (0, 5, 50)]
+    assert passes(restride.Lazy.stack(crops).permute(0, 3, 1, 2).astype("f4", scale=0.5)) == 1
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+def test_narrow_factors_are_read_when_the_step_is_added(dtype):
+    x, gains = np.arange(5000, dtype="i2"), np.linspace(0, 1, 5000, dtype="f4")
+    z, expected = restride.lazy(x).astype(dtype, scale=gains), x.astype(dtype) * gains
+    gains[:] = 0
+    np.testing.assert_array_equal(restride.copy(z), expected)

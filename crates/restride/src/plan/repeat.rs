@@ -49,6 +49,7 @@ impl RepeatPass {
     }
 
     /// The pass that repeats `source`, which is in the buffer with that number, under `destination`.
+    #[inline]
     pub fn new(
         counts: &IndexList,
         (buffer, source): (usize, Slabs),
@@ -82,6 +83,7 @@ pub(crate) struct Slabs {
 
 impl Slabs {
     /// The items along some axes, as narrow slabs of `items` each.
+    #[inline]
     pub fn new(
         mut outer: PerAxis<Axis>,
         base: isize,

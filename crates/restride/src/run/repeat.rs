@@ -64,8 +64,8 @@ impl Run<'_> {
         let (width, is_dense) = (source.width, source.is_dense());
         let stage_len = if is_dense { 0 } else { slabs.len().min(SOURCE_STAGE_BYTES / width) };
         let mut stage = reserve::<u8>(OPERATION, stage_len * width)?;
-        let (mut cycle, mut sink) =
-            (Cycle::new(&self.pass.counts, slabs.start), Sink::new(self, places)?);
+        let mut sink = Sink::new(self, places)?;
+        let mut cycle = Cycle::new(&self.pass.counts, slabs.start);
         while !slabs.is_empty() {
             let (mut start, mut remaining) =
                 (origin.wrapping_offset(source.position(slabs.start)), slabs.len());
@@ -193,6 +193,7 @@ struct Cycle<'a> {
 }
 
 impl<'a> Cycle<'a> {
+    #[inline(always)]
     fn new(counts: &'a IndexList, slab: usize) -> Self {
         Self { counts, next: slab % counts.len(), block: [0; BLOCK], rounds: 0, unused: 0..0 }
     }
