@@ -312,7 +312,8 @@ def test_what_is_slow_to_read_through_is_stored(steps):
 
 def test_a_large_step_that_is_used_twice_is_done_once():
     x = np.arange(90_000, dtype="f4").reshape(300, 300)
-    y, expected = restride.lazy(x).transpose().reshape(625, 144), x.T.reshape(625, 144)
+    y = restride.lazy(x).transpose().pad(1).reshape(604, 151)
+    expected = np.pad(x.T, 1).reshape(604, 151)
     z = restride.Lazy.stack([y, y[::-1]]).permute(0, 2, 1)
     assert passes(z) == 2
     np.testing.assert_array_equal(restride.copy(z), np.stack([expected.T, expected[::-1].T]))
