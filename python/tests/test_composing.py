@@ -312,11 +312,11 @@ def test_what_is_slow_to_read_through_is_stored(steps):
 
 def test_a_large_step_that_is_used_twice_is_done_once():
     x = np.arange(90_000, dtype="f4").reshape(300, 300)
-    y = restride.lazy(x).transpose().pad(1).reshape(604, 151)
-    expected = np.pad(x.T, 1).reshape(604, 151)
-    z = restride.Lazy.stack([y, y[::-1]]).permute(0, 2, 1)
+    counts = np.arange(300) % 3
+    y, expected = restride.lazy(x).repeat(counts, 1), x.repeat(counts, 1)
+    z = restride.Lazy.stack([y, y[::-1]])
     assert passes(z) == 2
-    np.testing.assert_array_equal(restride.copy(z), np.stack([expected.T, expected[::-1].T]))
+    np.testing.assert_array_equal(restride.copy(z), np.stack([expected, expected[::-1]]))
 
 
 def test_a_usual_pipeline_takes_one_pass():

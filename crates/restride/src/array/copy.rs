@@ -130,3 +130,15 @@ macro_rules! copy_to_array {
 }
 
 copy_to_array!(View, Lazy);
+
+impl<T: NoUninit> Lazy<'_, T> {
+    /// Copies each item of the result to the same index of `destination`, which has its shape.
+    pub fn copy_to(&self, destination: &mut ViewMut<'_, T>) -> Result<()> {
+        self.copy_to_with(destination, Options::new())
+    }
+
+    /// [`copy_to`](Self::copy_to), with a choice of threads and kernels.
+    pub fn copy_to_with(&self, destination: &mut ViewMut<'_, T>, options: Options) -> Result<()> {
+        copy_with(self, destination, options)
+    }
+}

@@ -7,7 +7,7 @@ use std::ptr::with_exposed_provenance;
 use bytemuck::NoUninit;
 use smallvec::SmallVec;
 
-use super::{Array, Memory, View, ViewMut, check_fits, copy_with};
+use super::{Array, Memory, View, check_fits};
 use crate::chain::{Chain, IndexList, Link, Operation, PadMode};
 use crate::error::{Result, ensure};
 use crate::item::{Astype, Dtype, Numeric};
@@ -292,16 +292,6 @@ impl<'a, T: NoUninit> Lazy<'a, T> {
         let astype = Astype { dtype: U::NUMBER.into(), ..choose(Astype::new(U::NUMBER)) };
         let converted = self.chain.with_dtype(T::NUMBER.into())?.then(Operation::Astype(astype))?;
         Ok(self.with(converted.with_dtype(Lazy::<U>::OPAQUE)?))
-    }
-
-    /// Copies each item of the result to the same index of `destination`, which has its shape.
-    pub fn copy_to(&self, destination: &mut ViewMut<'_, T>) -> Result<()> {
-        self.copy_to_with(destination, Options::new())
-    }
-
-    /// [`copy_to`](Self::copy_to), with a choice of threads and kernels.
-    pub fn copy_to_with(&self, destination: &mut ViewMut<'_, T>, options: Options) -> Result<()> {
-        copy_with(self, destination, options)
     }
 
     /// # Safety

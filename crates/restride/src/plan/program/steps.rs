@@ -1,6 +1,8 @@
 //! The list of copies and conversions that each tile of a region takes.
 
-use super::unrolled::Move;
+use std::sync::Arc;
+
+use crate::item::Converter;
 use crate::layout::PerAxis;
 use crate::plan::copy::{ChannelPass, CopyPass};
 use crate::trace::{Loop, NodeId, Point};
@@ -105,4 +107,24 @@ pub(crate) struct Program {
     pub reads: Vec<Read>,
     /// All its moves, if it is kept and tiny.
     pub moves: Option<Vec<Move>>,
+}
+
+/// One point of a step's walk. Each side is some memory and a position in it.
+pub(crate) struct Move {
+    pub from: (Bytes, isize),
+    pub to: (Target, isize),
+    pub work: Work,
+}
+
+pub(crate) enum Bytes {
+    Scratch,
+    Buffer(usize),
+    Constant(Arc<Vec<u8>>),
+}
+
+#[allow(clippy::large_enum_variant, reason = "following a pointer would show in the time")]
+pub(crate) enum Work {
+    Copy(CopyPass),
+    /// So many items, within the converter's capacity, with this one scale and bias.
+    Convert(Converter, usize, [[u8; 8]; 2]),
 }

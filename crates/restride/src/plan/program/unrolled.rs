@@ -2,34 +2,12 @@
 
 use std::sync::Arc;
 
-use super::steps::{Action, Origin, Program, Step, Target};
-use crate::item::Converter;
-use crate::plan::copy::CopyPass;
+use super::steps::{Action, Bytes, Move, Origin, Program, Step, Work};
 use crate::trace::{Conversion, FACTORS, FROM, Kind, Lists, Map, Node, PART, for_each_point};
 
 const MAX_MOVES: usize = 64;
 /// A row this long repays converting its ends apart, which a move does not.
 pub(crate) const ALIGNED_ROW_ITEMS: usize = 2048;
-
-/// One point of a step's walk. Each side is some memory and a position in it.
-pub(crate) struct Move {
-    pub from: (Bytes, isize),
-    pub to: (Target, isize),
-    pub work: Work,
-}
-
-pub(crate) enum Bytes {
-    Scratch,
-    Buffer(usize),
-    Constant(Arc<Vec<u8>>),
-}
-
-#[allow(clippy::large_enum_variant, reason = "following a pointer would show in the time")]
-pub(crate) enum Work {
-    Copy(CopyPass),
-    /// So many items, within the converter's capacity, with this one scale and bias.
-    Convert(Converter, usize, [[u8; 8]; 2]),
-}
 
 /// The moves of a program in turn, if it is a few plain steps on one tile.
 pub(super) fn unrolled(program: &Program, nodes: &[Node]) -> Option<Vec<Move>> {
