@@ -28,7 +28,7 @@ class Photos(Dataset[restride.Lazy]):
     def __getitem__(self, index: int) -> restride.Lazy:
         photo = self.photos[index]
         top, left = (random.randint(0, size - SIDE) for size in photo.shape[:2])
-        crop = restride.lazy(photo)[top : top + SIDE, left : left + SIDE]
+        crop: restride.Lazy = restride.lazy(photo)[top : top + SIDE, left : left + SIDE]
         return crop.flip(1) if random.random() < 0.5 else crop
 
 
