@@ -93,3 +93,59 @@ def test_a_file_that_changes_meanwhile_is_an_error(name):
     with pytest.raises(OSError, match="changed"):
         restride.convert("model", "out", progress=touch)
     assert [path.name for path in Path().iterdir()] == ["model"]
+
+
+@pytest.mark.parametrize("within", ["unet", f"unet/{FIRST}"])
+def test_nothing_in_a_hubs_cache_is_replaced(within):
+    shutil.copytree("model", "hub/blobs")
+    folder = Path("hub/snapshots/abc/unet")
+    folder.mkdir(parents=True)
+    for file in Path("model").iterdir():
+        (folder / file.name).symlink_to(f"../../../blobs/{file.name}")
+    path = folder.parent / within
+    with pytest.raises(ValueError, match="hub's cache"):
+        restride.convert(path, path, ("astype", "float16"), overwrite=True)
+    assert Path("hub/blobs", FIRST).read_bytes() == Path("model", FIRST).read_bytes()
+
+
+@pytest.mark.parametrize("own", ["runs/.git/HEAD", "runs/first/log", "runs/log", ".cache/mine"])
+def test_what_only_the_target_has_in_a_folder_is_not_deleted(own):
+    for name in ["model/runs/readme", "old/.cache/huggingface/receipt", f"old/{own}"]:
+        Path(name).parent.mkdir(parents=True, exist_ok=True)
+        Path(name).write_text("kept")
+    shutil.copytree("model", "old", dirs_exist_ok=True)
+    with pytest.raises(ValueError, match="more than a checkpoint"):
+        restride.convert("model", "old", overwrite=True)
+    Path("old", own).unlink()
+    restride.convert("model", "old", overwrite=True)
+    assert Path("old/runs/readme").read_text() == "kept"
+
+
+def test_one_shard_keeps_what_its_index_lists():
+    shard, names = Path("model", FIRST), list(restride.open("model"))
+    with pytest.raises(ValueError, match="would still list"):
+        restride.convert(shard, shard, rename={"*": "new.*"})
+    restride.convert(shard, shard, ("astype", "float16"))
+    assert list(restride.open("model")) == names
+
+
+def test_a_call_that_pytorch_reads_otherwise_is_refused():
+    matrix = restride.open("model")["wte.weight"]
+    for lazy in [matrix, restride.Lazy.concatenate([matrix, matrix]).flip(0)]:
+        with pytest.raises(ValueError, match="ambiguous"):
+            lazy.transpose(0, 1)
+        with pytest.raises(ValueError, match="ambiguous"):
+            lazy.repeat(2, 1)
+    with pytest.raises(ValueError, match="ambiguous"):
+        restride.convert("model", "new", ("each", "wte.*"), ("transpose", 0, 1))
+    assert restride.convert("model", "new", ("swap_indices", 0, 1), keep="wte.*") == {
+        "wte.weight": (4, 10)
+    }
+
+
+def test_globs_in_a_row_leave_integers_as_one_glob_does():
+    restride.convert({"x.blocks": np.ones(2, "u1"), "norm": np.ones(2, "f4")}, "q.safetensors")
+    rule = ("each", "x.*"), ("each", "no*"), ("astype", "float16")
+    restride.convert("q.safetensors", "r.safetensors", *rule)
+    types = {name: it.dtype for name, it in restride.open("r.safetensors").items()}
+    assert types == {"x.blocks": np.uint8, "norm": np.float16}

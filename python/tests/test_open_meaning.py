@@ -213,3 +213,10 @@ def test_an_images_grid_is_that_of_the_coordinates_in_the_mapping(maps):
     # A spacing is that of the array as it is given.
     restride.convert(v[..., None], "out.nii", dims=("x", "y", "z"), spacing={"y": 3})
     assert np.fromfile("out.nii", "<f4", 3, offset=80).tolist() == [1, 3, 1]
+
+
+def test_zeros_are_no_border_for_a_coordinate(maps):
+    with pytest.raises(ValueError, match="false dates or coordinates"):
+        written({"lat": maps["lat"].pad((1, 0))})
+    values, _ = written({"lat": maps["lat"].pad((1, 0), constant_values=90)})
+    assert values["lat"].tolist() == [90, *LAT]

@@ -112,6 +112,11 @@ impl FrontEnd for Conversion {
     }
 }
 
+/// Whether a dataset was opened from safetensors.
+pub fn has_weights(dataset: &Dataset) -> bool {
+    dataset.has_weights()
+}
+
 /// As [`Inspection::open`]. It stops if `hook` breaks.
 pub fn open_with(
     file: &Inspection,

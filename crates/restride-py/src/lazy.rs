@@ -38,6 +38,8 @@ pub struct Lazy {
     pub operands: Option<Py<PyAny>>,
     /// Whether every source is a NumPy array of no subclass.
     pub is_plain: bool,
+    /// Whether any source is in a safetensors file.
+    pub has_weights: bool,
     /// Whether any step has operands.
     #[pyo3(get, name = "_has_operands")]
     pub has_operands: bool,
@@ -131,6 +133,7 @@ impl Lazy {
             items,
             operands: None,
             is_plain: array.is_exact_instance_of::<PyUntypedArray>(),
+            has_weights: false,
             has_operands: false,
         })
     }
@@ -144,6 +147,7 @@ impl Lazy {
             items: earlier.items.clone_ref(py),
             operands: None,
             is_plain: earlier.is_plain,
+            has_weights: earlier.has_weights,
             has_operands: earlier.has_operands,
         })
     }
@@ -154,6 +158,11 @@ impl Lazy {
 
     pub fn with_operands(self, operands: Option<Py<PyAny>>) -> Self {
         Self { has_operands: self.has_operands || operands.is_some(), operands, ..self }
+    }
+
+    /// Whether its user may well mean PyTorch's method, where that and NumPy's have one name.
+    pub fn is_like_tensor(&self) -> bool {
+        self.items.tensor.is_some() || self.has_weights
     }
 
     pub fn numpy_dtype<'a, 'py>(&'a self, py: Python<'py>) -> &'a Dtype<'py> {

@@ -32,6 +32,7 @@ _METHODS = {
     **{"slice": "__getitem__", "pattern": "rearrange"},
 }
 # A tuple may give these by place, though the method takes some only by name.
+_KEPT_ORDERS = [[0, 1], [0, -1], [-2, 1], [-2, -1]]
 _LATER_PARAMETERS = {
     "astype": ("scale", "bias", "saturate", "axis"),
     "pad": ("mode", "constant_values"),
@@ -83,6 +84,11 @@ def _steps(name: str, given: list[Any], named: dict[str, Any]) -> Iterator[Step]
     elif name == "roll" and "axis" not in named and np.ndim(first):
         # The command reads them as a shift for each axis, and NumPy as one of the flattened array.
         raise ValueError("roll: several shifts need their axes, as in ('roll', (1, 2), (0, 1))")
+    elif name == "transpose" and all(type(it) is int for it in given) and given in _KEPT_ORDERS:
+        raise ValueError(
+            f"transpose: {tuple(given)} is ambiguous, since PyTorch swaps those axes and NumPy "
+            "keeps their order; use ('swap_indices', 0, 1) or ('permute', (0, 1))"
+        )
     elif name == "astype":
         yield _astype(first, named)
     elif name in ("permute", "transpose") and any(map(_is_name, axes := _axes_of(given))):

@@ -364,15 +364,11 @@ impl Applying<'_, '_, '_> {
             },
         ];
         let mut converted = vec![false; self.dataset.variables.len()];
-        for set in &self.matches.sets {
-            let narrowed = filters.iter().fold(set.clone(), |set, passes| {
-                let left = Vec::from_iter(
-                    set.iter().copied().filter(|&it| passes(&self.dataset.variables[it])),
-                );
-                if left.is_empty() { set } else { left }
-            });
-            narrowed.iter().chain(&self.matches.named).for_each(|&it| converted[it] = true);
-        }
+        let narrowed = filters.iter().fold(self.matches.all.clone(), |set, passes| {
+            let left = set.iter().copied().filter(|&it| passes(&self.dataset.variables[it]));
+            Some(Vec::from_iter(left)).filter(|left| !left.is_empty()).unwrap_or(set)
+        });
+        narrowed.iter().chain(&self.matches.named).for_each(|&it| converted[it] = true);
         converted
     }
 }

@@ -6,8 +6,6 @@ use crate::text::{quote, some_of};
 
 /// The variables that some globs choose, by their numbers.
 pub(super) struct Matches {
-    /// Those of each glob. They are sorted.
-    pub(super) sets: Vec<Vec<usize>>,
     /// Those that a glob spells out.
     pub(super) named: Vec<usize>,
     /// Those of any glob, sorted.
@@ -62,10 +60,10 @@ impl Dataset {
         if sets.is_empty() {
             sets.push(among.to_vec());
         }
-        sets.iter_mut().for_each(|set| set.retain(|&it| !is_left_out[it]));
         let mut all = sets.concat();
+        all.retain(|&it| !is_left_out[it]);
         all.sort_unstable();
         all.dedup();
-        Ok(Matches { sets, named, all })
+        Ok(Matches { named, all })
     }
 }

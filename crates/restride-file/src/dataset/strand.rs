@@ -11,7 +11,7 @@ use super::history::{FileId, History};
 use super::model::{Dataset, Dimension};
 use super::planning::Planning;
 use super::variable::{Fate, Variable};
-use crate::error::Result;
+use crate::error::{Result, fault};
 use crate::item_type::{ItemType, Scalar};
 
 pub(crate) struct Strand {
@@ -132,6 +132,15 @@ impl Strand {
             }
             Operation::SwapBytes(words) => return self.array_mut().swap_words(words),
             Operation::Pad { mode: PadMode::Constant, value, .. } => {
+                let array = self.array();
+                let is_label = array.is_coordinate || array.holds_dates();
+                if is_label && planning.keeps_attributes && value.iter().all(|&it| it == 0) {
+                    return Err(array.blame(fault!(
+                        Argument,
+                        "pad: a border of zeros would be false dates or coordinates: give the step \
+                         to the conversion, which continues them"
+                    )));
+                }
                 self.decode(planning)?;
                 // With no constant, a dataset would choose one by what the numbers mean.
                 value.resize(self.array().task()?.item_type.size(), 0);

@@ -4,17 +4,22 @@ use std::collections::{BTreeSet, HashSet};
 use std::path::Path;
 
 use super::checkpoint::NewCheckpoint;
+use crate::budget::Budget;
 use crate::convention::checkpoint::CONFIG;
 use crate::error::{Context, Result, ensure, fault};
 use crate::format::Opened;
-use crate::format::checkpoint::{Naming, holds_weights, is_in_hub_cache, is_index};
+use crate::format::checkpoint::{
+    Naming, RECEIPTS, holds_weights, indexed_in, is_in_hub_cache, is_index,
+};
 use crate::hint::Setting;
 use crate::io::is_empty_folder;
 use crate::text::{escape, some_of};
 
-/// Refuses a `target` that is one file of a source's checkpoint, whose others would no longer fit it.
+/// Refuses a `target` that is one file of a source's checkpoint, whose others would no longer fit it,
+/// or that belongs to a hub's cache.
 pub(super) fn check_is_no_part(target: &Path, sources: &[Opened]) -> Result<()> {
     let Ok(target) = target.canonicalize() else { return Ok(()) };
+    check_is_not_published(&target)?;
     for checkpoint in sources.iter().filter_map(|it| it.checkpoint.as_ref()) {
         let mut own = checkpoint.stamps.iter().flat_map(|it| it.0.canonicalize());
         let folder = escape(&checkpoint.folder.to_string_lossy());
@@ -25,6 +30,24 @@ pub(super) fn check_is_no_part(target: &Path, sources: &[Opened]) -> Result<()> 
         );
     }
     Ok(())
+}
+
+fn check_is_not_published(path: &Path) -> Result<()> {
+    let cause = "where loaders would take the result for the published model";
+    ensure!(!is_in_hub_cache(path), Format, "it lies in a hub's cache, {cause}");
+    Ok(())
+}
+
+/// Refuses to replace a shard by one without the tensors that its index promises.
+pub(super) fn check_index(shard: &Path, names: &HashSet<&str>, budget: &Budget) -> Result<()> {
+    let mut lost = indexed_in(&shard.canonicalize().cannot("read", shard)?, budget)?;
+    lost.retain(|name| !names.contains(&**name));
+    if lost.is_empty() {
+        return Ok(());
+    }
+    let lost = some_of(&lost);
+    let error = fault!(Format, "the index beside it would still list {lost}: name the folder");
+    Err(error.hint(Setting::Overwrite, "replaces the one file"))
 }
 
 /// Whether what lies at `path` is something that a checkpoint may replace, if that is asked.
@@ -71,7 +94,7 @@ fn check_in_place(
         return Err(error.hint(Setting::Each, "changes arrays in place"));
     }
     let own = source.checkpoint.iter().flat_map(|it| it.own_files());
-    let own = HashSet::<&str>::from_iter(own.flat_map(|it| it.split('/').next()));
+    let own = HashSet::<&str>::from_iter(own);
     let mut lost = BTreeSet::from_iter(not_in_result(path, new)?);
     lost.retain(|name| !own.contains(&**name));
     lost.extend(new.left_out.iter().cloned());
@@ -93,14 +116,11 @@ fn check_folder(path: &Path, new: &NewCheckpoint) -> Result<()> {
         Format,
         "this directory is no checkpoint, so it is never replaced"
     );
-    ensure!(
-        !is_in_hub_cache(path),
-        Format,
-        "it lies in a hub's cache, where loaders would take the result for the published model"
-    );
+    check_is_not_published(path)?;
     let (has_config, mut lost) = (path.join(CONFIG).is_file(), not_in_result(path, new)?);
     lost.retain(|name| {
-        path.join(name).is_dir()
+        name.contains('/')
+            || path.join(name).is_dir()
             || !(has_config || is_index(name.as_ref()) || Naming::is_of_shard(name))
     });
     ensure!(
@@ -112,15 +132,27 @@ fn check_folder(path: &Path, new: &NewCheckpoint) -> Result<()> {
     Ok(())
 }
 
-/// The names in a `folder` that `new` lacks, but for a cache and empty folders. They are sorted.
+/// The paths in a `folder` that `new` lacks, but for a hub's receipts and empty folders. They are
+/// sorted, and a folder of which nothing stays is listed without its contents.
 fn not_in_result(folder: &Path, new: &NewCheckpoint) -> Result<Vec<String>> {
-    let kept = HashSet::<&str>::from_iter(new.files().flat_map(|it| it.0.split('/').next()));
-    let mut names = Vec::new();
-    for entry in folder.read_dir().cannot("read", folder)? {
-        names.push(entry.cannot("read", folder)?.file_name().to_string_lossy().into_owned());
+    let files = HashSet::<&str>::from_iter(new.files().map(|it| it.0).chain([RECEIPTS]));
+    let folders = files.iter().flat_map(|it| it.match_indices('/').map(|(end, _)| &it[..end]));
+    let folders = HashSet::<&str>::from_iter(folders);
+    let (mut names, mut pending) = (Vec::new(), vec![String::new()]);
+    while let Some(prefix) = pending.pop() {
+        let within = folder.join(&prefix);
+        for entry in within.read_dir().cannot("read", &within)? {
+            let entry = entry.cannot("read", &within)?;
+            let (name, path) =
+                (prefix.clone() + &entry.file_name().to_string_lossy(), entry.path());
+            if folders.contains(&*name) && path.is_dir() {
+                // What a link leads to is not deleted.
+                pending.extend((!path.is_symlink()).then(|| name + "/"));
+            } else if !files.contains(&*name) && !is_empty_folder(&path) {
+                names.push(name);
+            }
+        }
     }
-    names
-        .retain(|it| !kept.contains(&**it) && it != ".cache" && !is_empty_folder(&folder.join(it)));
     names.sort();
     Ok(names)
 }

@@ -163,6 +163,11 @@ impl<'a> Job<'a> {
                 return checkpoint_loss::check(target, (new, &names), &self.sources)
                     .map_err(|error| error.in_file(named));
             }
+            if !self.settings.overwrites && path.extension().is_some_and(|it| it == "safetensors") {
+                let names = self.results.iter().flat_map(Description::name).collect();
+                checkpoint_loss::check_index(path, &names, budget)
+                    .map_err(|it| it.in_file(named))?;
+            }
         }
         match &self.target {
             Target::Stream => loss::check_stream(named, &self.sources),

@@ -73,6 +73,10 @@ pub(crate) struct File {
 }
 
 impl File {
+    pub(super) fn has_weights(&self) -> bool {
+        matches!(self.opened.format, Format::Safetensors | Format::Checkpoint)
+    }
+
     pub(crate) fn open(path: &Path, opening: &Opening, watch: &mut Watch<'_>) -> Result<Arc<Self>> {
         let is_file = |path: &Path| path.metadata().map(|it| it.is_file() || it.is_dir());
         let check = || {

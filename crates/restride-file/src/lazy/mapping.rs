@@ -54,6 +54,10 @@ pub struct Dataset {
 pub(super) type Entry = std::result::Result<Lazy, usize>;
 
 impl Dataset {
+    pub(crate) fn has_weights(&self) -> bool {
+        self.home.as_ref().is_some_and(|it| it.file.has_weights())
+    }
+
     /// One with no arrays and no attributes.
     pub fn new() -> Self {
         Self::default()

@@ -4,7 +4,7 @@ use numpy::PyReadwriteArray1;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use restride::Layout;
-use restride_file::internal::{LazyExt, open_with};
+use restride_file::internal::{LazyExt, has_weights, open_with};
 use restride_file::{Dataset, Inspection};
 
 use super::sliceable::{Raised, collection};
@@ -71,7 +71,8 @@ impl OpenFile {
         let dtype = function!(py, "_files", "dtype_of")?.call1(described)?.cast_into()?;
         let layout = Layout::c_order(array.shape()).and_then(|it| it.in_bytes(items.size()));
         let source = Bound::new(py, FileArray(array.clone()))?;
-        Lazy::source(NAME, &source, layout.during(NAME)?, Items::of_array(dtype))
+        let lazy = Lazy::source(NAME, &source, layout.during(NAME)?, Items::of_array(dtype))?;
+        Ok(Lazy { has_weights: has_weights(&self.0), ..lazy })
     }
 }
 

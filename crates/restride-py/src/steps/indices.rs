@@ -104,10 +104,7 @@ impl Lazy {
         }
         let (counts, lazy) = (count_array(&repeats)?, slf.get());
         ensure!(
-            lazy.items.tensor.is_none()
-                || is_named
-                || is_none
-                || !tiles(&counts, axis, lazy.ndim()),
+            !lazy.is_like_tensor() || is_named || is_none || !tiles(&counts, axis, lazy.ndim()),
             PyValueError,
             "repeat: on a tensor this call is ambiguous, since PyTorch repeats the whole and NumPy \
              each item; use tile, or give axis= as a keyword"

@@ -231,6 +231,7 @@ fn joined(
     Ok(Lazy {
         items: items.expect("the core refuses a join of no parts"),
         operands: None,
+        has_weights: parts.iter().any(|part| part.get().has_weights),
         is_plain: parts.iter().all(|part| part.get().is_plain),
         has_operands: parts.iter().any(|part| part.get().has_operands),
         inputs: Inputs::of(&chain, parts.into_iter().map(|it| it.into_any().unbind()).collect()),

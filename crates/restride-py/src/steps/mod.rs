@@ -54,7 +54,7 @@ impl Lazy {
     /// (4, 3, 2)
     #[pyo3(signature = (*axes))]
     fn transpose(slf: &Bound<'_, Self>, axes: &Bound<'_, PyTuple>) -> PyResult<Self> {
-        if slf.get().items.tensor.is_some() {
+        if slf.get().is_like_tensor() {
             arguments::refuse_tensor_swap(axes, slf.get().ndim())?;
         }
         let axes = (!axes.is_empty()).then(|| Integers::from_varargs(axes)).transpose()?;

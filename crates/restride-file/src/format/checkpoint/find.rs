@@ -2,8 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
+use super::index::Index;
 use super::naming::{Naming, USUAL_BASES, is_index};
+use crate::budget::Budget;
 use crate::error::{Context, Result, ensure, fault};
+use crate::format::safetensors::check_text_length;
 use crate::text::{quote, some_of};
 
 /// The names of the files. There is at least one.
@@ -20,15 +23,37 @@ pub(crate) fn holds_weights(folder: &Path) -> bool {
 }
 
 /// Whether a folder is one revision of a model in the cache of Hugging Face's hub.
-pub(crate) fn is_in_hub_cache(folder: &Path) -> bool {
+fn is_revision(folder: &Path) -> bool {
     folder.parent().is_some_and(|it| it.ends_with("snapshots") && it.join("../blobs").is_dir())
+}
+
+/// Whether a real path lies in a revision, or among the files that revisions share by links.
+pub(crate) fn is_in_hub_cache(path: &Path) -> bool {
+    let is_shared = |it: &Path| it.ends_with("blobs") && it.join("../snapshots").is_dir();
+    path.ancestors().any(|it| is_revision(it) || is_shared(it))
+}
+
+/// The tensors that the indexes beside a `file` put in it. An index that cannot be read puts none.
+pub(crate) fn indexed_in(file: &Path, budget: &Budget) -> Result<Vec<String>> {
+    let (Some(folder), Some(name)) = (file.parent(), file.file_name()) else { return Ok(vec![]) };
+    let mut tensors = Vec::new();
+    for index in visible_names(folder)?.iter().map(|it| folder.join(it)) {
+        let found = is_index(&index).then(|| index.metadata().ok()).flatten();
+        let Some(found) = found.filter(|it| it.is_file()) else { continue };
+        let length = check_text_length("an index", found.len())?;
+        budget.spend(3 * length, "the index beside it")?;
+        let listed = Index::parse(std::fs::read(&index).cannot("read", &index)?);
+        let listed = listed.into_iter().flat_map(|it| it.shards);
+        tensors.extend(listed.filter(|it| name == &*it.1).map(|it| it.0));
+    }
+    Ok(tensors)
 }
 
 /// The main revision of a model's folder in a hub's cache, or else `folder` itself.
 pub(super) fn revision_in(folder: &Path) -> PathBuf {
     let main = std::fs::read_to_string(folder.join("refs/main")).unwrap_or_default();
     let revision = folder.join("snapshots").join(main.trim());
-    if is_in_hub_cache(&revision) { revision } else { folder.to_owned() }
+    if is_revision(&revision) { revision } else { folder.to_owned() }
 }
 
 /// Sorted, and without hidden ones, such as those that macOS adds on foreign disks.

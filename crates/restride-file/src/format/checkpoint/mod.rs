@@ -13,9 +13,9 @@ mod naming;
 mod other_files;
 mod read;
 
-pub(crate) use find::{holds_weights, is_in_hub_cache};
+pub(crate) use find::{holds_weights, indexed_in, is_in_hub_cache};
 pub(crate) use index::write_index;
 pub(crate) use model::Checkpoint;
 pub(crate) use naming::{Naming, is_index};
-pub(crate) use other_files::{OtherFile, other_files};
+pub(crate) use other_files::{OtherFile, RECEIPTS, other_files};
 pub(super) use read::open;

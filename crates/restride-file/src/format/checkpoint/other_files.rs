@@ -24,6 +24,8 @@ const WHOLE_MODELS: &str = "model pytorch_model tf_model flax_model rust_model o
 const EXPORTS: &str = "onnx onnx_data tflite gguf mlmodel mlpackage mlmodelc";
 /// Folders with such exports, or with the weights as their makers released them.
 const EXPORT_FOLDERS: &str = "onnx openvino coreml metal original";
+/// Where a hub's client notes which revision of each file it has downloaded.
+pub(crate) const RECEIPTS: &str = ".cache/huggingface";
 
 pub(crate) struct OtherFile {
     /// Its path within the folder.
@@ -76,9 +78,7 @@ pub(crate) fn other_files(
             let not_text = || fault!(Format, "its name is not UTF-8").in_file(&path);
             let name = name.to_str().ok_or_else(not_text)?;
             let within = format!("{prefix}{name}");
-            // A hub's client notes there which revision of each file it has downloaded.
-            let is_receipt = within == ".cache/huggingface";
-            if own.contains(&*within) || name.starts_with(UNFINISHED) || is_receipt {
+            if own.contains(&*within) || name.starts_with(UNFINISHED) || within == RECEIPTS {
                 continue;
             }
             budget.spend(NAME_BYTES + within.len(), "the list of its files")?;
