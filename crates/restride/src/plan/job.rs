@@ -36,6 +36,8 @@ pub(crate) struct Job {
     /// Whether the chain was built over arrays, for the call at hand. Every use of a source then
     /// reads the same buffer, and the plan will never be prepared.
     pub is_for_one_call: bool,
+    /// Whether the caller has room for temporary arrays that only save time, as one call has.
+    pub has_room: bool,
     /// The box of the result to write, and what each input holds, by rising number of source.
     /// With `None` it is the whole result, and each input is a whole source.
     pub region: Option<(Vec<Range<usize>>, Vec<Need>)>,
@@ -83,6 +85,7 @@ impl Job {
         Ok(Self {
             chain: chain.clone(),
             is_for_one_call: false,
+            has_room: false,
             region: None,
             inputs: Vec::new(),
             destination: destination.clone(),
@@ -204,12 +207,9 @@ impl Job {
         if self.region.is_some() {
             return Ok(Vec::new());
         }
-        let free_pieces = if self.is_for_one_call { FREE_PIECES_FOR_ONE_CALL } else { FREE_PIECES };
-        nodes_to_store(
-            nodes,
-            whole,
-            Budget { free_pieces, piece_bytes: PIECE_BYTES, is_for_speed: self.is_for_one_call },
-        )
+        let is_for_speed = self.is_for_one_call || self.has_room;
+        let free_pieces = if is_for_speed { FREE_PIECES_FOR_ONE_CALL } else { FREE_PIECES };
+        nodes_to_store(nodes, whole, Budget { free_pieces, piece_bytes: PIECE_BYTES, is_for_speed })
     }
 
     fn passes(&self, mut lowering: Lowering, stored: &[Stored], whole: Request) -> Result<Passes> {

@@ -255,7 +255,7 @@ impl Plan {
             buffer_bytes(OPERATION, layout, item_size)?;
             job.inputs.push(Input { layout: layout.clone(), item_size });
         }
-        Self::of_surveyed(job, &survey)
+        Self::of_surveyed(Job { has_room: true, ..job }, &survey)
     }
 
     pub(super) fn of(job: Job) -> Result<Self> {
