@@ -31,8 +31,10 @@ TMPDIR="${TMPDIR:-/tmp}" exec wine "$PWD/target/windows/$target/debug/restride.e
 SH
 chmod +x "$work/restride"
 # Wine cannot measure a file or a pipe that Linux opened. tests/windows.rs covers what those would.
+# It also hides Linux's broken links, and Windows has no `ulimit`.
 RESTRIDE_TEST_PATH=$work "$scripts" --quiet checkpoints:: inspect:: joins:: raw_ \
-    losses::a_file_of_other_arrays losses::narrowing
+    losses::a_file_of_other_arrays losses::narrowing \
+    --skip a_broken_link --skip the_limits_of_the_process
 
 echo "the wheel"
 build_wheel "$target" "$work" DIST_BUILD=target/windows

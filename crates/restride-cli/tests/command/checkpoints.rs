@@ -255,9 +255,15 @@ fn the_links_of_a_hubs_cache_become_files() {
         assert_eq!(folder.output(&format!("{script}; find out -type l")), "");
     }
     folder.assert_fails("restride convert m hub/snapshots/abc --overwrite", 1, &["hub's cache"]);
-    folder.output("ln -s .. m/1_Pooling/up; rm hub/blobs/1");
+    folder.output("ln -s .. m/1_Pooling/up");
     folder.assert_fails("restride convert m new", 1, &["`1_Pooling/up`", "lies in"]);
-    folder.assert_fails("restride convert hub new", 1, &["config.json", "leads to no file"]);
+}
+
+#[test]
+fn a_broken_link_is_refused() {
+    let folder = Folder::with_model();
+    folder.output("ln -sf gone m/config.json");
+    folder.assert_fails("restride convert m new", 1, &["config.json", "leads to no file"]);
 }
 
 #[test]
