@@ -14,7 +14,7 @@ from pathlib import Path
 
 import restride
 
-from . import chart, races, workloads
+from . import chart, libyuv, onednn, races, workloads
 from .contest import Contest, extra_bytes, fastest_calls
 from .results import SUBJECT, Record, Run, Target
 
@@ -29,10 +29,13 @@ TARGETS = {
     "cliffs": [Target((), None, 0.91)],
     "calls": [Target(("copy", "repeat"), None, 1.0), Target(("rearrange",), None, 2.0)],
     "in-place": [Target(("in_place",), 6.0, 15.0, caps_cost=True)],
+    "libyuv": [Target((), None, 0.95)],
+    "onednn": [Target((), None, 1.2)],
 }
 # The targets of these sets are for the kernels alone. With the default allocator they have these.
 DEFAULT_ALLOCATOR_TARGETS = {"workloads": [Target((), 3.2, 0.95)], "fused": []}
 RACES = {"cliffs": races.cliffs, "calls": races.small_calls, "in-place": races.in_place}
+RACES |= {"libyuv": libyuv.contests, "onednn": onednn.contests}
 PACKAGES = {"NumPy": "numpy", "PyTorch": "torch", "JAX": "jax", "OpenCV": "opencv-python-headless"}
 # glibc's settings. Page faults can take longer than the copy, so to time the kernels alone it keeps
 # its memory. That needs one arena too: those of other threads, as JAX's, map each large block anew.
@@ -64,6 +67,8 @@ def parse_arguments() -> argparse.Namespace:
         parser.error("restride is a debug build: run `make python-release`")
     if options.memory:
         options.allocator = "memory-returning"
+    elif options.set in RACES:
+        options.allocator = options.allocator or "default"
     return options
 
 

@@ -12,20 +12,13 @@ import numpy as np
 import restride
 
 from .contest import Call, Contest
+from .ready import random_items
 from .results import PLAIN_COPY, SUBJECT
-from .workloads import Array, Shape
-
-
-def _random(shape: Shape | int, dtype: Any) -> Array:
-    """Each byte is below 64, so that no float is a NaN."""
-    size = int(np.prod(shape)) * np.dtype(dtype).itemsize
-    raw: Array = np.random.PCG64(0).random_raw(size // 8 + 1).view(np.uint8)[:size]
-    raw &= 63
-    return np.asarray(raw.view(dtype).reshape(shape))
+from .workloads import Shape
 
 
 def _names(setup: str) -> dict[str, Any]:
-    names: dict[str, Any] = {"random": _random, "rng": np.random.default_rng(0)}
+    names: dict[str, Any] = {"random": random_items, "rng": np.random.default_rng(0)}
     names |= {"np": np, "einops": einops, "fastremap": fastremap, "restride": restride}
     exec(setup, names)
     return names
