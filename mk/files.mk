@@ -1,5 +1,5 @@
 # The command's own tests are Cargo's, so `make test` has them already.
-.PHONY: bench-checkpoint bench-datasets bench-files bench-science bench-stack bench-zarr test-formats
+.PHONY: bench-checkpoint bench-datasets bench-files bench-hdf5 bench-stack bench-zarr test-formats
 
 FILES_TARGET := $(or $(CARGO_TARGET_DIR),target)
 # The libraries of every format, which the benchmarks and test-formats share.
@@ -10,17 +10,25 @@ $(FILES_VENV)/.ready: benches/files/requirements.txt
 	$(FILES_VENV)/bin/pip install --quiet --disable-pip-version-check --no-compile -r $<
 	touch $@
 
+# The prefix of zarrs_tools, which is a peer in bench-zarr.
+ZARRS ?= $(abspath $(FILES_TARGET))/zarrs
+
+$(ZARRS)/bin/zarrs_reencode:
+	$(CARGO) install zarrs_tools --version 0.8.1 --locked --bin zarrs_reencode --root $(ZARRS)
+
+bench-zarr: $(ZARRS)/bin/zarrs_reencode
+
 # Try ARGS=--help.
 bench-checkpoint: SCRIPT := checkpoint
 bench-datasets: SCRIPT := datasets
 bench-files: SCRIPT := reverse
-bench-science: SCRIPT := science
+bench-hdf5: SCRIPT := hdf5
 bench-stack: SCRIPT := stack
 bench-zarr: SCRIPT := rechunk
-bench-checkpoint bench-datasets bench-files bench-science bench-stack bench-zarr: $(FILES_VENV)/.ready
+bench-checkpoint bench-datasets bench-files bench-hdf5 bench-stack bench-zarr: $(FILES_VENV)/.ready
 	$(CARGO) build --release --locked --package restride-cli
-	$(FILES_VENV)/bin/python benches/files/$(SCRIPT).py $(FILES_TARGET)/release/restride \
-		--folder $(FILES_TARGET) $(ARGS)
+	PATH="$(ZARRS)/bin:$$PATH" PYTHONPATH=benches $(FILES_VENV)/bin/python benches/files/$(SCRIPT).py \
+		$(FILES_TARGET)/release/restride --folder $(FILES_TARGET) $(ARGS)
 
 # It needs the reference data in $SHARED.
 test-formats: $(FILES_VENV)/.ready python

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from timing import contest, report
+from timing import Row, contest, report
 
 import restride
 
@@ -72,11 +72,11 @@ def with_numpy(source: Path, steps: OnArray) -> Any:
     return np.load(target, "r")
 
 
-def compare(rounds: int) -> None:
+def compare(rounds: int) -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as folder:
         source = Path(folder, "source.npy")
         for name, array, steps, on_array, memory in cases():
             np.save(source, array)
             ours = partial(with_restride, source, steps, memory)
             times = contest(ours, partial(with_numpy, source, on_array), rounds)
-            report(f"{name}, between files within {memory}", times, "NumPy", TARGET)
+            yield report(f"{name}, between files with `--memory {memory}`", times, "NumPy", TARGET)

@@ -1,6 +1,6 @@
 """Seeded random chains with results of 1 to 30 MB, beside the same steps in NumPy."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial, reduce
 from math import prod
@@ -8,7 +8,7 @@ from statistics import geometric_mean
 from typing import Any
 
 import numpy as np
-from timing import contest
+from timing import Row, contest
 
 import restride
 from restride import Lazy
@@ -111,7 +111,7 @@ def with_numpy(source: Any, steps: list[Step]) -> Any:
     return result.copy() if np.may_share_memory(result, source) else result
 
 
-def compare(seed: int, count: int, rounds: int) -> None:
+def compare(seed: int, count: int, rounds: int) -> Iterator[Row]:
     ratios = []
     for nth in range(count):
         source, steps = random_chain(np.random.default_rng([seed, nth]))
@@ -128,3 +128,5 @@ def compare(seed: int, count: int, rounds: int) -> None:
         f"mean lead of {lead:.2f}, target {MEAN_LEAD}; {over} take over {WORST_RATIO} times "
         f"NumPy's time, target 0; the worst takes {max(ratios):.1f} times"
     )
+    yield Row(f"{count:,} random chains of seed {seed}: the mean", "NumPy", f"{lead:.2f}")
+    yield Row("The least lead among them", "NumPy", f"{1 / max(ratios):.2f}")

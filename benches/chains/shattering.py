@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from timing import Call, contest, report
+from timing import Call, Row, contest, report
 
 import restride
 from restride import Lazy, lazy
@@ -26,6 +26,11 @@ def cases() -> Iterator[tuple[str, Call, Call]]:
         both = join([v, w])
         return join([both, both.take(double)])
 
+    yield (
+        "a shuffle, which is a `take` in a random order",
+        lambda: lazy(v).take(p),
+        lambda: v.take(p),
+    )
     yield (
         "a join beside its own shuffle",
         lambda: with_shuffle(Lazy.concatenate),
@@ -57,8 +62,7 @@ def cases() -> Iterator[tuple[str, Call, Call]]:
         lambda: np.pad(a, 2).take(padded_columns, 1),
     )
     yield "two shuffles", lambda: lazy(v).take(p).take(p), lambda: v.take(p).take(p)
-    yield "one shuffle", lambda: lazy(v).take(p), lambda: v.take(p)
-    yield "one repeat", lambda: lazy(v).repeat(counts), lambda: v.repeat(counts)
+    yield "a repeat by counts", lambda: lazy(v).repeat(counts), lambda: v.repeat(counts)
 
     samples = random.integers(-1000, 1000, 4 * n, np.int16)
     gains = random.random(4 * n, np.float32)
@@ -86,7 +90,11 @@ def cases() -> Iterator[tuple[str, Call, Call]]:
         joined = stack(parts)
         return stack([joined[nth] for nth in range(len(parts))])
 
-    yield "each part of a stack", lambda: restacked(Lazy.stack), lambda: restacked(np.stack)
+    yield (
+        "each of the 1,000 parts of a stack, stacked again",
+        lambda: restacked(Lazy.stack),
+        lambda: restacked(np.stack),
+    )
 
     def turned(y: Any, join: Any) -> Any:
         for _ in range(20):
@@ -95,16 +103,16 @@ def cases() -> Iterator[tuple[str, Call, Call]]:
 
     small = a[:24, :30].copy()
     yield (
-        "twenty joins of two slices",
+        "twenty joins of two slices of a small array",
         lambda: turned(lazy(small), Lazy.concatenate),
         lambda: turned(small, np.concatenate),
     )
 
 
-def compare(rounds: int) -> None:
+def compare(rounds: int) -> Iterator[Row]:
     for name, build, theirs in cases():
 
         def ours(build: Call = build) -> Any:
             return restride.copy(build(), threads=1)
 
-        report(name, contest(ours, theirs, rounds), "NumPy", TARGET)
+        yield report(name, contest(ours, theirs, rounds), "NumPy", TARGET)

@@ -1,17 +1,18 @@
 """Batches of small parts, and calls on small tensors."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 import torch
 from numpy.lib.stride_tricks import sliding_window_view
-from timing import contest, report
+from timing import Row, contest, report
 
 import restride
 from restride import Lazy
 
 
-def compare_crops(rounds: int) -> None:
+def compare_crops(rounds: int) -> Iterator[Row]:
     """256 small images, each padded by 4, cropped and flipped at random, and normalised."""
     random = np.random.default_rng(0)
     images = random.integers(256, size=(5000, 32, 32, 3), dtype=np.uint8)
@@ -40,10 +41,15 @@ def compare_crops(rounds: int) -> None:
         planes += bias
         return planes
 
-    report("256 padded crops", contest(ours, theirs, rounds), "vectorised NumPy", 0.5)
+    yield report(
+        "256 images of 32 x 32, each padded, cropped, flipped and normalised",
+        contest(ours, theirs, rounds),
+        "NumPy",
+        0.5,
+    )
 
 
-def compare_tokens(rounds: int) -> None:
+def compare_tokens(rounds: int) -> Iterator[Row]:
     random = np.random.default_rng(0)
     arrays = [random.integers(50_000, size=size) for size in random.integers(20, 512, 64)]
     tensors = [torch.from_numpy(array) for array in arrays]
@@ -56,10 +62,15 @@ def compare_tokens(rounds: int) -> None:
         def ours(parts: Any = parts) -> Any:
             return restride.stack(parts, pad=0, threads=1)
 
-        report(f"64 {kind} of tokens", contest(ours, theirs, rounds), "pad_sequence", 1)
+        yield report(
+            f"`stack` of 64 {kind} of tokens, with `pad=0`",
+            contest(ours, theirs, rounds),
+            "`pad_sequence`",
+            1,
+        )
 
 
-def compare_tensors(rounds: int) -> None:
+def compare_tensors(rounds: int) -> Iterator[Row]:
     table, rows = torch.arange(64.0).reshape(8, 8), torch.tensor([5, 0, 3])
     four = [table.clone() for _ in range(4)]
     for name, ours, theirs in [
@@ -67,11 +78,11 @@ def compare_tensors(rounds: int) -> None:
         ("stack", lambda: restride.stack(four), lambda: torch.stack(four)),
         ("take", lambda: restride.take(table, rows, 0), lambda: table.index_select(0, rows)),
     ]:
-        report(f"{name} of small tensors", contest(ours, theirs, rounds), "PyTorch", 3)
+        yield report(f"`{name}` of 8x8 tensors", contest(ours, theirs, rounds), "PyTorch", 3)
 
 
-def compare(rounds: int) -> None:
+def compare(rounds: int) -> Iterator[Row]:
     torch.set_num_threads(1)
-    compare_crops(rounds)
-    compare_tokens(rounds)
-    compare_tensors(rounds)
+    yield from compare_crops(rounds)
+    yield from compare_tokens(rounds)
+    yield from compare_tensors(rounds)

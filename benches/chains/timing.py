@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from statistics import median
 from timeit import Timer
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -27,7 +27,15 @@ def contest(ours: Call, theirs: Call, rounds: int) -> tuple[float, float]:
     return median(turn[0] for turn in turns), median(turn[1] for turn in turns)
 
 
-def report(name: str, seconds: tuple[float, float], peer: str, target: float) -> None:
+class Row(NamedTuple):
+    """A row of the manual's table."""
+
+    name: str
+    peer: str
+    lead: str
+
+
+def report(name: str, seconds: tuple[float, float], peer: str, target: float) -> Row:
     ours, theirs = seconds
     verdict = "met" if ours <= target * theirs else "MISSED"
     print(
@@ -35,3 +43,4 @@ def report(name: str, seconds: tuple[float, float], peer: str, target: float) ->
         f"target {target:g}",
         flush=True,
     )
+    return Row(name[0].upper() + name[1:], peer, f"{theirs / ours:.2f}")

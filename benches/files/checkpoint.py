@@ -84,7 +84,7 @@ def is_ported(source: Path, target: Path, is_narrowed: bool) -> bool:
 
 
 def main() -> None:
-    arguments = contest.parser(__doc__, gigabytes=4).parse_args()
+    arguments = contest.parser(__doc__, gigabytes=1).parse_args()
     contest.check_room(arguments.folder, 3.1e9 * arguments.gigabytes)
     with tempfile.TemporaryDirectory(dir=arguments.folder) as folder:
         sources, target = Path(folder, "sources"), Path(folder, "ported")
@@ -109,7 +109,14 @@ def main() -> None:
     seconds = {tool: contest.median_seconds(its) for tool, its in runs.items()}
     peak = max(run.peak_mib for tool in ports for run in runs[tool])
     for_each_byte = seconds["restride"] / sizes[many] * sizes[few]
-    contest.print_table(f"{sizes[many] / 1e9:.1f} GB in {SHARDS} shards", arguments, runs, 2)
+    size = f"{sizes[many] / 1e9:.1f} GB in 1,000 tensors"
+    contest.print_runs(size, runs)
+    titles = [size, "The same, also narrowed to bfloat16", "As many bytes in 10 tensors"]
+    jobs = {
+        title: {"restride": runs[tool], "`cp`": runs["`cp`"]}
+        for title, tool in zip(titles, ports, strict=True)
+    }
+    contest.show("checkpoint", arguments, jobs)
     contest.print_verdicts(
         [
             ("Peak resident MiB", arguments.memory + contest.PROCESS_MIB, peak),

@@ -15,8 +15,12 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
+import tables
+
 # What the process may add to its budget.
 PROCESS_MIB = 32
+# A peer that takes this many times as long as restride is run only once.
+HOPELESS = 2
 
 
 class Run(NamedTuple):
@@ -72,8 +76,11 @@ def take_turns(
 ) -> Runs:
     """`is_right` checks the result of the tool of that name."""
     runs: Runs = {}
-    for _ in range(arguments.repeats):
+    for nth in range(arguments.repeats):
         for tool, command in commands.items():
+            is_peer = not tool.startswith("restride")
+            if nth and is_peer and runs[tool][0].seconds > HOPELESS * slowest(runs["restride"]):
+                continue
             if not arguments.cached:
                 evict(source)
             runs.setdefault(tool, []).append(measure(command))
@@ -87,15 +94,44 @@ def median_seconds(runs: list[Run]) -> float:
     return statistics.median(run.seconds for run in runs)
 
 
-def print_table(title: str, arguments: argparse.Namespace, runs: Runs, digits: int = 1) -> None:
+def slowest(runs: list[Run]) -> float:
+    return max(run.seconds for run in runs)
+
+
+def show(
+    name: str, arguments: argparse.Namespace, jobs: dict[str, Runs], peers: str = "", note: str = ""
+) -> None:
+    """Prints the manual's table, with a row for each job and peer."""
+
+    def cost(runs: list[Run]) -> str:
+        return f"{median_seconds(runs):.2f} s, {max(run.peak_mib for run in runs):,.0f} MiB"
+
+    rows = []
+    for title, runs in jobs.items():
+        ours = runs["restride"]
+        others = [
+            [tool, cost(its), f"{median_seconds(its) / median_seconds(ours):.2f}"]
+            for tool, its in runs.items()
+            if tool != "restride"
+        ]
+        for nth, (tool, theirs, lead) in enumerate(others or [["", "", ""]]):
+            rows.append(["" if nth else title, tool, theirs, "" if nth else cost(ours), lead])
     place = "in the page cache" if arguments.cached else "read from the disk"
-    print(f"\n{title}, {place}, --memory {arguments.memory}M\n")
+    caption = f"Medians of {arguments.repeats} runs on {len(os.sched_getaffinity(0))} cores, "
+    caption += f"with `--memory {arguments.memory}M` and the sources {place}."
+    caption += f" {note}" * bool(note) + f" Peers: {peers}." * bool(peers)
+    header = ["Job", "Compared with", "That takes", "restride takes", "Times as fast"]
+    tables.show(name, header, rows, caption, text_columns=2)
+
+
+def print_runs(title: str, runs: Runs) -> None:
+    print(f"\n{title}\n")
     print("| Tool | Seconds | Range | Peak resident MiB |")
     print("|---|--:|--:|--:|")
     for tool, its_runs in runs.items():
         times, peak = [run.seconds for run in its_runs], max(run.peak_mib for run in its_runs)
-        spread = f"{min(times):.{digits}f}-{max(times):.{digits}f}"
-        print(f"| {tool} | {median_seconds(its_runs):.{digits}f} | {spread} | {peak:.0f} |")
+        spread = f"{min(times):.2f}-{max(times):.2f}"
+        print(f"| {tool} | {median_seconds(its_runs):.2f} | {spread} | {peak:.0f} |")
 
 
 def print_targets(

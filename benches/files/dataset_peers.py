@@ -1,4 +1,4 @@
-"""The stores that datasets.py converts, the same jobs in xarray with Dask, and the checks."""
+"""The stores that datasets.py converts, the same job in xarray with Dask, and the checks."""
 
 import sys
 from pathlib import Path
@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from xarray import Dataset
 
 MAP = (721, 1440)
-# Ten years of this take about as much as one year of the other.
+# Ten months of this take about as much as one packed month of the other.
 COARSE_MAP = (241, 480)
 
 
@@ -30,15 +30,8 @@ def steps(month: np.datetime64, hours: int) -> NDArray[np.datetime64]:
 
 
 def write(folder: Path, job: str, gigabytes: float) -> None:
-    months = np.datetime64("2023-01") + np.arange(round(12 * gigabytes / 1.5))
-    if job == "series":
-        for month in months:
-            part, path = maps(steps(month, 24), MAP), folder / "year.zarr"
-            if path.exists():
-                part.to_zarr(path, append_dim="time")
-            else:
-                part.to_zarr(path, encoding={"heat": {"chunks": (1, *MAP)}})
-    elif job == "region":
+    months = np.datetime64("2023-01") + np.arange(round(8 * gigabytes))
+    if job == "region":
         for month in months:
             part = maps(steps(month, 12), MAP)
             least, most = float(part.heat.min()), float(part.heat.max())
@@ -54,15 +47,6 @@ def write(folder: Path, job: str, gigabytes: float) -> None:
                 part.to_zarr(path, append_dim="time")
             else:
                 part.to_zarr(path, encoding={"heat": {"chunks": (30, *COARSE_MAP)}})
-
-
-def series(folder: Path) -> Dataset:
-    # Tasks of many chunks are faster than one for each.
-    year = xarray.open_zarr(folder / "year.zarr", chunks={"time": 16})
-    year = year.chunk(time=-1, lat=64, lon=-1)
-    del year.heat.encoding["preferred_chunks"]
-    year.heat.encoding["chunks"] = (year.sizes["time"], 32, 32)
-    return year
 
 
 def region(folder: Path) -> Dataset:
@@ -85,10 +69,6 @@ def is_right(folder: Path, job: str) -> bool:
         found = xarray.open_zarr(folder / "years.zarr", chunks=None).isel(time=slice(-30, None))
         return found.identical(xarray.open_zarr(folder / "month.zarr", chunks=None))
     found = xarray.open_zarr(folder / "out.zarr", chunks=None)
-    if job == "series":
-        some = {"lat": slice(100, 140), "time": slice(None, None, 45)}
-        expected = xarray.open_zarr(folder / "year.zarr", chunks=None)
-        return found.isel(some).identical(expected.isel(some))
     some = {"time": slice(None, None, 97)}
     return found.isel(some).identical(region(folder).isel(some))
 
@@ -98,6 +78,6 @@ if __name__ == "__main__":
     if action == "write":
         write(folder, job, float(sys.argv[4]))
     elif action == "xarray":
-        (series if job == "series" else region)(folder).to_zarr(folder / "out.zarr")
+        region(folder).to_zarr(folder / "out.zarr")
     else:
         sys.exit(not is_right(folder, job))

@@ -4,10 +4,10 @@ import argparse
 import shutil
 import subprocess
 import sys
-import tempfile
 from pathlib import Path
 
 import contest
+import tables
 from zarr_jobs import JOBS, MAP
 
 PEERS = {"tensorstore": "TensorStore", "dask": "Dask", "zarrs": "zarrs_tools"}
@@ -41,7 +41,7 @@ def commands(
     return found
 
 
-def run(arguments: argparse.Namespace, name: str, folder: Path, days: int) -> None:
+def run(arguments: argparse.Namespace, name: str, folder: Path, days: int) -> contest.Runs:
     job = JOBS[name]
     if not (folder / job.source).exists():
         subprocess.run([*HELPER, "write", folder, str(days), job.source], check=True)
@@ -52,16 +52,26 @@ def run(arguments: argparse.Namespace, name: str, folder: Path, days: int) -> No
         folder / job.target,
         lambda _: subprocess.run([*HELPER, "check", folder, name]).returncode == 0,
     )
-    contest.print_table(f"{job.title}, {days} x {MAP[0]} x {MAP[1]} float32", arguments, runs)
-    contest.print_targets(arguments, runs, [tool for tool in runs if tool != "restride"], 1 / 1.3)
+    contest.print_runs(job.title, runs)
+    rivals = [tool for tool in runs if tool not in ("restride", PEERS["zarrs"])]
+    contest.print_targets(arguments, runs, rivals, 1 / 1.3)
+    if PEERS["zarrs"] in runs:
+        contest.print_targets(arguments, runs, [PEERS["zarrs"]], 1)
+    return runs
+
+
+def peer_versions(peers: list[str]) -> str:
+    versions = tables.versions("TensorStore", "Dask", "zarr-python")
+    if "zarrs" not in peers:
+        return versions
+    words = subprocess.check_output(["zarrs_reencode", "--version"], text=True).split()
+    return f"{versions}, zarrs_tools {words[1]}"
 
 
 def main() -> None:
-    parser = contest.parser(__doc__, gigabytes=1.514)
+    parser = contest.parser(__doc__, gigabytes=0.605)
     parser.add_argument("--jobs", nargs="+", choices=JOBS, default=JOBS, help="(all)")
-    parser.add_argument(
-        "--peers", nargs="*", choices=PEERS, default=list(PEERS)[:2], help="(all but zarrs)"
-    )
+    parser.add_argument("--peers", nargs="*", choices=PEERS, default=PEERS, help="(all)")
     parser.add_argument(
         "--keep", action="store_true", help="keep the sources in the folder, for the next run"
     )
@@ -70,11 +80,12 @@ def main() -> None:
         sys.exit("run `cargo install zarrs_tools`, or leave zarrs out of --peers")
     days = round(arguments.gigabytes * 1e9 / 4 / MAP[0] / MAP[1])
     contest.check_room(arguments.folder, 3e9 * arguments.gigabytes)
-    with tempfile.TemporaryDirectory(dir=arguments.folder) as scratch:
-        folder = Path(arguments.folder, f"maps-{days}") if arguments.keep else Path(scratch)
-        folder.mkdir(exist_ok=True)
-        for name in arguments.jobs:
-            run(arguments, name, folder, days)
+    with contest.workplace(arguments, "maps") as folder:
+        jobs = {JOBS[name].title: run(arguments, name, folder, days) for name in arguments.jobs}
+    source = f"{days} x {MAP[0]} x {MAP[1]} float32, {arguments.gigabytes:.1f} GB"
+    contest.show(
+        "zarr", arguments, jobs, peer_versions(arguments.peers), f"The source is {source}."
+    )
 
 
 if __name__ == "__main__":

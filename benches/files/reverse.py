@@ -5,14 +5,15 @@ import tempfile
 from pathlib import Path
 
 import contest
+import tables
 import volume
 
-PEERS = {"numpy": "NumPy memory map", "dask": "Dask"}
+PEERS = {"numpy": "NumPy's memory map", "dask": "Dask"}
 COPY = "`cp`"
 
 
 def main() -> None:
-    parser = contest.parser(__doc__, gigabytes=2)
+    parser = contest.parser(__doc__, gigabytes=1)
     parser.add_argument("--peers", nargs="*", choices=PEERS, default=PEERS, help="(all)")
     arguments = parser.parse_args()
     side = round((arguments.gigabytes * 1e9 / 2) ** (1 / 3))
@@ -33,7 +34,9 @@ def main() -> None:
             return tool == COPY or volume.is_reversed(source, target, side)
 
         runs = contest.take_turns(arguments, commands, source, target, is_right)
-    contest.print_table(f"{side} x {side} x {side} uint16", arguments, runs)
+    title = f"Reversing the axes of {side} x {side} x {side} uint16"
+    contest.print_runs(title, runs)
+    contest.show("files", arguments, {title: runs}, tables.versions("NumPy", "Dask"))
     contest.print_targets(arguments, runs, [COPY], 2.0 if arguments.gigabytes >= 20 else 2.5)
 
 

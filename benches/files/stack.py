@@ -29,7 +29,7 @@ def is_stacked(frames: list[Path], target: Path) -> bool:
 
 
 def main() -> None:
-    arguments = contest.parser(__doc__, gigabytes=2).parse_args()
+    arguments = contest.parser(__doc__, gigabytes=1).parse_args()
     count = round(arguments.gigabytes * 1000)
     contest.check_room(arguments.folder, 2.1e6 * count)
     with tempfile.TemporaryDirectory(dir=arguments.folder) as folder:
@@ -52,7 +52,9 @@ def main() -> None:
             target,
             lambda tool: tool == CAT or is_stacked(frames, target),
         )
-    contest.print_table(f"{count} files of {SIDE} x {SIDE} uint8", arguments, runs)
+    title = f"Stacking {count:,} files of {SIDE} x {SIDE} uint8 along the last axis"
+    contest.print_runs(title, runs)
+    contest.show("stack", arguments, {title: runs})
     contest.print_targets(arguments, runs, [CAT], 2.5)
 
 

@@ -147,6 +147,8 @@ impl Arena {
         }
         for _ in 0..rounds {
             for (nth, contender) in contenders.iter_mut().enumerate() {
+                // Without this, whoever follows a plain copy pays for what that left in the caches.
+                turn(contender, Some(batches[nth].div_ceil(2)))?;
                 timings[nth].samples.push(turn(contender, Some(batches[nth]))?.seconds);
             }
         }

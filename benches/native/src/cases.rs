@@ -8,17 +8,17 @@ use restride_bench_harness::{Job, RandomCases, Workload};
 const LISTS: [&str; 2] =
     [include_str!("../../workloads.json"), include_str!("../../permutations.json")];
 const LARGE_FAMILIES: [&str; 4] = ["transpose", "channels", "blocks", "replicate"];
-/// These are timed beside a plain loop, and are no workloads.
-const RACES: [&str; 2] = ["stereo", "sound"];
+/// These are no workloads. They are timed beside a plain loop, or beside one another.
+const RACES: [&str; 3] = ["stereo", "sound", "pitches"];
 /// Results below this size are measured against `memcpy` alone.
 pub const CACHED_BYTES: usize = 8_000_000;
 /// The sweep's classes, each with the size that its results stay below.
 const SIZE_CLASSES: [(&str, usize); 5] = [
-    ("4 to 30 KB", 30_000),
-    ("30 KB to 1 MB", 1_000_000),
-    ("1 to 8 MB", CACHED_BYTES),
-    ("8 to 64 MB", 64_000_000),
-    ("over 64 MB", usize::MAX),
+    ("Random, 4 to 30 KB", 30_000),
+    ("Random, 30 KB to 1 MB", 1_000_000),
+    ("Random, 1 to 8 MB", CACHED_BYTES),
+    ("Random, 8 to 64 MB", 64_000_000),
+    ("Random, over 64 MB", usize::MAX),
 ];
 
 pub struct Case {
@@ -30,10 +30,11 @@ pub struct Case {
 
 #[derive(Args)]
 pub struct Selection {
-    /// What to time [default: all but the sweep]: a family (transpose, channels, blocks, replicate,
-    /// cached, tiny, permutations), `large` for the first four, part of a workload's name,
-    /// `stereo`, `sound`, `sweep` for seeded random cases, `case_N` for one of those, a file of workloads,
-    /// or one workload, such as
+    /// What to time [default: all but the two sweeps]: a family (transpose, channels, blocks,
+    /// replicate, cached, tiny, permutations), `large` for the first four, part of a workload's
+    /// name, `stereo`, `sound`, `sweep` for seeded random cases, `case_N` for one of those,
+    /// `pitches` for a sweep of sizes around multiples of 2 KB, a file of workloads, or one
+    /// workload, such as
     /// `{"dtype": "float32", "shape": [300, 500], "ops": [["permute", [1, 0]]]}`
     names: Vec<String>,
     /// The sweep's seed. A case depends on it, on its own number, and on the two sizes
@@ -53,7 +54,7 @@ pub struct Selection {
 impl Selection {
     /// Whether one of the `RACES` is chosen.
     pub fn has(&self, race: &str) -> bool {
-        self.names.is_empty() || self.names.iter().any(|name| name == race)
+        (self.names.is_empty() && race != "pitches") || self.names.iter().any(|name| name == race)
     }
 
     pub fn cases(&self) -> Result<Vec<Case>> {

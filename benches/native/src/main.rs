@@ -1,6 +1,7 @@
 //! The native benchmark: restride beside the fastest plain copy of as many cache lines.
 
 mod cases;
+mod pitches;
 mod report;
 mod sound;
 mod stereo;
@@ -39,7 +40,7 @@ struct Settings {
     /// Bytes from the start of a page to each buffer: malloc gives 16, and 0,16 tries both
     #[arg(short, long, value_delimiter = ',', default_value = "16")]
     offset: Vec<u8>,
-    /// Timed turns for each contender [default: 9 under 8 MB, and 3 above]
+    /// Timed turns for each contender [default: 21 under 8 MB, and 3 above]
     #[arg(short, long)]
     rounds: Option<NonZeroUsize>,
     /// Whether restride writes past the caches [default: by size]
@@ -89,7 +90,7 @@ impl Settings {
         let planning =
             |&it: &Backend| subject.planning(&format!("{it} planning"), self.options(it));
         let mut plannings = Vec::from_iter(self.backend.iter().map(planning));
-        let rounds = self.rounds.map_or(if is_cached { 9 } else { 3 }, usize::from);
+        let rounds = self.rounds.map_or(if is_cached { 21 } else { 3 }, usize::from);
         let mut timings = arena.contest(&case.job, offset, rounds, &mut contenders)?;
         timings.extend(arena.contest(&case.job, offset, rounds, &mut plannings)?);
 
@@ -159,14 +160,18 @@ fn main() -> Result<()> {
         }
         report::print_worst(&rows, &settings.backend, settings.worst.unwrap_or(0));
         if rows.len() > 1 {
-            report::print_summary(&rows, &settings.backend);
+            report::print_summary(&rows, &settings.backend, offset.into());
         }
         for &backend in settings.backend.iter().filter(|_| settings.selection.has("stereo")) {
             stereo::compare::<f32>(&mut arena, offset.into(), backend)?;
             stereo::compare::<i16>(&mut arena, offset.into(), backend)?;
         }
-        for &backend in settings.backend.iter().filter(|_| settings.selection.has("sound")) {
-            sound::compare(&mut arena, offset.into(), backend)?;
+        if settings.selection.has("sound") {
+            sound::compare(&mut arena, offset.into(), &settings.backend)?;
+        }
+        for &backend in settings.backend.iter().filter(|_| settings.selection.has("pitches")) {
+            println!("Sizes around multiples of 2 KB, on {backend}");
+            pitches::compare(!settings.small_pages, offset.into(), settings.options(backend))?;
         }
     }
     Ok(())

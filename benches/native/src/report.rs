@@ -1,5 +1,7 @@
 //! The table of cases, their means, and the project's targets beside what was measured.
 
+use std::collections::HashSet;
+
 use bytesize::ByteSize;
 use restride::Backend;
 
@@ -45,12 +47,38 @@ const TARGETS: [Target; 10] = [
     ("Permutations of 200 MB", &["permutations"], REUSED, Some(1.4), None),
     ("In cache", &["cached"], REUSED, Some(1.7), None),
     ("In cache, ns added by a call", &["cached"], ADDED_BY_CALL, None, Some(150.)),
-    ("Sweep, 4 to 30 KB", &["4 to 30 KB"], REUSED, Some(4.), Some(12.)),
-    ("Sweep, 30 KB to 1 MB", &["30 KB to 1 MB"], REUSED, Some(2.5), Some(12.)),
-    ("Sweep, 1 to 8 MB", &["1 to 8 MB"], REUSED, Some(2.), Some(12.)),
+    ("Sweep, 4 to 30 KB", &["Random, 4 to 30 KB"], REUSED, Some(4.), Some(12.)),
+    ("Sweep, 30 KB to 1 MB", &["Random, 30 KB to 1 MB"], REUSED, Some(2.5), Some(12.)),
+    ("Sweep, 1 to 8 MB", &["Random, 1 to 8 MB"], REUSED, Some(2.), Some(12.)),
     ("Two threads over one", &[], TWO_THREADS, None, Some(1.)),
     ("MB of heap a thread", &[], HEAP, None, Some(2.)),
 ];
+
+/// What the manual calls the families, in its order. Other groups follow, the smallest first.
+const TITLES: [(&str, &str); 7] = [
+    ("transpose", "Transposes"),
+    ("channels", "Channels"),
+    ("blocks", "Blocks and crops"),
+    ("replicate", "Tiles and stretches"),
+    ("permutations", "Permutations of 200 MB"),
+    ("cached", "Arrays that fit in cache"),
+    ("tiny", "Tiny arrays"),
+];
+
+/// Prints a table in the form that `benches/tables.py` puts into the manual.
+pub fn print_table(name: &str, header: &[&str], rows: &[Vec<String>], caption: &str) {
+    println!("\n<!-- table: {name} -->\n| {} |", header.join(" | "));
+    println!("|---|{}", "--:|".repeat(header.len() - 1));
+    for row in rows {
+        println!("| {} |", row.join(" | "));
+    }
+    println!("\n{caption}\n<!-- end of table -->\n");
+}
+
+/// The title of a row, which names its back end if there are several.
+pub fn row_title(title: &str, backend: Backend, backends: &[Backend]) -> String {
+    if backends.len() > 1 { format!("{title}, on {backend}") } else { title.into() }
+}
 
 pub fn print_heading(backends: &[Backend]) {
     print!("{:<25}{:>10}{:>17}", "Workload", "Result", "Floor");
@@ -113,24 +141,39 @@ fn geometric_mean(found: &[(f64, &Case)]) -> Option<f64> {
     (!found.is_empty()).then(|| (logarithms / found.len() as f64).exp())
 }
 
-pub fn print_summary(rows: &[Row<'_>], backends: &[Backend]) {
-    let mut by_size: Vec<&Case> = rows.iter().map(|row| row.case).collect();
-    by_size.sort_by_key(|case| case.job.bytes());
-    let mut groups: Vec<&str> = Vec::new();
-    for case in by_size {
-        groups.extend((!groups.contains(&&*case.group)).then_some(&*case.group));
-    }
-    for (nth, backend) in backends.iter().enumerate() {
-        println!("\n{backend:<16} cases  plan  call  2 thr  worst plan");
-        for &group in &groups {
-            let [reused, call, threads] =
-                [REUSED, CALL, TWO_THREADS].map(|figure| ranked(rows, &[group], nth, figure));
-            let [mean, call, threads] =
-                [&reused, &call, &threads].map(|found| cell(geometric_mean(found), 2));
-            let (count, (worst, case)) = (reused.len(), reused[0]);
-            let name = &case.workload.name;
-            println!("{group:<16}{count:>6}{mean:>6}{call:>6}{threads:>7}{worst:>7.2} {name}");
+fn print_means(rows: &[Row<'_>], backends: &[Backend], offset: usize) {
+    let place = |case: &Case| TITLES.iter().position(|title| title.0 == case.group);
+    let mut cases: Vec<&Case> = rows.iter().map(|row| row.case).collect();
+    cases.sort_by_key(|case| (place(case).unwrap_or(TITLES.len()), case.job.bytes()));
+    let mut seen = HashSet::new();
+    cases.retain(|case| seen.insert(&case.group));
+    let mut table = Vec::new();
+    for (nth, &backend) in backends.iter().enumerate() {
+        for case in &cases {
+            let title = place(case).map_or(&*case.group, |place| TITLES[place].1);
+            let found = |figure| ranked(rows, &[&case.group], nth, figure);
+            let mean = |figure| cell(geometric_mean(&found(figure)), 2);
+            let (worst, worst_case) = found(REUSED)[0];
+            table.push(vec![
+                row_title(title, backend, backends),
+                found(REUSED).len().to_string(),
+                mean(REUSED),
+                format!("{worst:.2} (`{}`)", worst_case.workload.name),
+                mean(CALL),
+                mean(TWO_THREADS),
+                format!("{:.2}", found(HEAP)[0].0),
+            ]);
         }
+    }
+    let header =
+        ["Family", "Cases", "Reused plan", "Worst", "One call", "Two threads", "Scratch, MB"];
+    print_table("native", &header, &table, &format!("Buffers start {offset} bytes into a page."));
+}
+
+pub fn print_summary(rows: &[Row<'_>], backends: &[Backend], offset: usize) {
+    print_means(rows, backends, offset);
+    for (nth, backend) in backends.iter().enumerate() {
+        println!("Targets on {backend}");
         for (label, groups, figure, most_mean, most) in TARGETS {
             let found = ranked(rows, groups, nth, figure);
             let Some(&(worst, case)) = found.first() else { continue };

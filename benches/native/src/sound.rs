@@ -7,7 +7,7 @@ use bytemuck::{cast_slice, cast_slice_mut};
 use restride::{Backend, Options};
 use restride_bench_harness::{Arena, Chain, Contender, Job, Workload, median};
 
-use crate::report::{duration, verdict};
+use crate::report::{duration, print_table, row_title, verdict};
 
 #[allow(dead_code, reason = "its main is not called")]
 #[path = "../../../examples/rust/sound_planes.rs"]
@@ -16,12 +16,31 @@ mod example;
 const ROUNDS: usize = 31;
 /// The most time over the plain loop's.
 const TARGET: f64 = 1.5;
+const FRAMES: [usize; 3] = [256, 1024, 4096];
 
-pub fn compare(arena: &mut Arena, offset: usize, backend: Backend) -> Result<()> {
-    for frames in [256, 1024, 4096] {
-        compare_blocks::<2>(arena, offset, backend, frames)?;
-        compare_blocks::<6>(arena, offset, backend, frames)?;
+/// Times blocks of so many frames, and gives the leads over the compiled loop and the general one.
+type Race = fn(&mut Arena, usize, Backend, usize) -> Result<[f64; 2]>;
+
+pub fn compare(arena: &mut Arena, offset: usize, backends: &[Backend]) -> Result<()> {
+    let mut rows = Vec::new();
+    for &backend in backends {
+        for (channels, race) in [(2, compare_blocks::<2> as Race), (6, compare_blocks::<6>)] {
+            let leads = FRAMES.iter().map(|&frames| race(arena, offset, backend, frames));
+            let leads = leads.collect::<Result<Vec<_>>>()?;
+            for (nth, peer) in [format!("compiled for {channels}"), "for any number".into()]
+                .into_iter()
+                .enumerate()
+            {
+                let title = format!("{channels} channels, over a loop {peer}");
+                let mut row = vec![row_title(&title, backend, backends)];
+                row.extend(leads.iter().map(|leads| format!("{:.2}", leads[nth])));
+                rows.push(row);
+            }
+        }
     }
+    let sizes = FRAMES.map(|frames| format!("{frames} frames"));
+    let header = ["Lead", &sizes[0], &sizes[1], &sizes[2]];
+    print_table("sound", &header, &rows, "One thread.");
     Ok(())
 }
 
@@ -45,7 +64,7 @@ fn compare_blocks<const CHANNELS: usize>(
     offset: usize,
     backend: Backend,
     frames: usize,
-) -> Result<()> {
+) -> Result<[f64; 2]> {
     let samples = frames * CHANNELS;
     let mut splitter = example::Splitter::new(frames, CHANNELS, Options::new().backend(backend))?;
     let block = Vec::from_iter((0..samples).map(|nth| (nth * 7919) as i16));
@@ -97,5 +116,5 @@ fn compare_blocks<const CHANNELS: usize>(
         duration(plain),
         ours / general,
     );
-    Ok(())
+    Ok([plain / ours, general / ours])
 }

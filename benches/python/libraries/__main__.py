@@ -8,67 +8,43 @@ import argparse
 import os
 import subprocess
 import sys
-from functools import partial
-from importlib.metadata import version
 from pathlib import Path
+
+import tables
 
 import restride
 
-from . import chart, libyuv, onednn, races, workloads
+from . import chart
 from .contest import Contest, extra_bytes, fastest_calls
-from .results import SUBJECT, Record, Run, Target
+from .results import Record, Run
+from .suites import ALLOCATORS, SUITES, Suite, of_file
 
-BENCHES = Path(__file__).parents[2]
-TARGETS = {
-    "workloads": [Target((), 2.0, 0.95)],
-    "fused": [
-        Target((), 2.0, 0.95),
-        Target(("convert",), 2.2, 1.0),
-        Target(("cached_normalise", "cached_audio"), None, 2.0),
-    ],
-    "cliffs": [Target((), None, 0.91)],
-    "calls": [Target(("copy", "repeat"), None, 1.0), Target(("rearrange",), None, 2.0)],
-    "in-place": [Target(("in_place",), 6.0, 15.0, caps_cost=True)],
-    "libyuv": [Target((), None, 0.95)],
-    "onednn": [Target((), None, 1.2)],
-}
-# The targets of these sets are for the kernels alone. With the default allocator they have these.
-DEFAULT_ALLOCATOR_TARGETS = {"workloads": [Target((), 3.2, 0.95)], "fused": []}
-RACES = {"cliffs": races.cliffs, "calls": races.small_calls, "in-place": races.in_place}
-RACES |= {"libyuv": libyuv.contests, "onednn": onednn.contests}
-PACKAGES = {"NumPy": "numpy", "PyTorch": "torch", "JAX": "jax", "OpenCV": "opencv-python-headless"}
-# glibc's settings. Page faults can take longer than the copy, so to time the kernels alone it keeps
-# its memory. That needs one arena too: those of other threads, as JAX's, map each large block anew.
-ALLOCATORS: dict[str, dict[str, int]] = {
-    "default": {},
-    "memory-keeping": {"mmap_max": 0, "trim_threshold": 1 << 40, "hugetlb": 1, "arena_max": 1},
-    "memory-returning": {"mmap_threshold": 1 << 14, "trim_threshold": 0},
-}
+PYTHON_PEERS = ["NumPy", "PyTorch", "JAX", "OpenCV", "einops", "fastremap"]
 
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="make bench-python", description=__doc__)
     add = parser.add_argument
-    add("set", nargs="?", default="workloads", help=f"{', '.join(TARGETS)}, or a JSON file")
+    add("set", nargs="?", default="workloads", help=f"{', '.join(SUITES)}, or a JSON file")
     add("names", nargs="*", help="only these families, and names that contain one of these")
     add("-t", "--threads", type=int, default=1, help="cores for each library (default: 1)")
-    add("-r", "--rounds", type=int, help="timed turns (default: 5, and 15 for quick calls)")
+    add("-r", "--rounds", type=int, help="timed turns (default: 4, and 15 for quick calls)")
     add("-c", "--calls", action="store_true", help="print each library's fastest call")
     add("--alone", action="store_true", help="time restride without its peers")
-    add("--memory", action="store_true", help="measure our peak memory beyond the result instead")
-    add("--allocator", choices=ALLOCATORS, help="only this one (default: the first two in turn)")
+    add(
+        "--allocator",
+        choices=ALLOCATORS,
+        help="only this one (default: each of the set's own). With memory-returning, "
+        "our peak memory beyond the result is measured too",
+    )
     add("--chart", help="draw the workloads' chart in this file")
     options = parser.parse_args()
     if not 1 <= options.threads <= len(os.sched_getaffinity(0)):
         parser.error(f"--threads must be from 1 to {len(os.sched_getaffinity(0))}")
-    if options.set not in TARGETS and not Path(options.set).is_file():
-        parser.error(f"{options.set} is neither a file nor one of {', '.join(TARGETS)}")
+    if options.set not in SUITES and not Path(options.set).is_file():
+        parser.error(f"{options.set} is neither a file nor one of {', '.join(SUITES)}")
     if not restride._native.IS_OPTIMISED:
         parser.error("restride is a debug build: run `make python-release`")
-    if options.memory:
-        options.allocator = "memory-returning"
-    elif options.set in RACES:
-        options.allocator = options.allocator or "default"
     return options
 
 
@@ -82,70 +58,59 @@ def restart_with(allocator: str, threads: int) -> None:
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:threads])
 
 
-def run_with_each_allocator() -> None:
+def run_with_each_allocator(suite: Suite) -> None:
     """What users get comes first, and is what a chart shows."""
-    for heading, arguments in [
-        ("As users meet it", ["--allocator=default"]),
-        ("\nThe kernels' own figures", ["--allocator=memory-keeping", "--chart="]),
-    ]:
-        print(f"{heading}:", flush=True)
+    for nth, allocator in enumerate(suite.targets):
+        arguments = [f"--allocator={allocator}", *["--chart="] * (nth > 0)]
         if status := subprocess.call([sys.executable, *sys.orig_argv[1:], *arguments]):
             raise SystemExit(status)
 
 
-def choose_contests(name: str, names: list[str]) -> list[Contest]:
-    if name in RACES:
-        contests = list(RACES[name]())
-    else:
-        # The peers take seconds to load, and count their cores as they do.
-        from .contenders import calls
-
-        listed = workloads.load(BENCHES / f"{name}.json" if name in TARGETS else Path(name))
-        contests = [Contest(each.name, each.family, partial(calls, each)) for each in listed]
-    chosen = [c for c in contests if any(n == c.family or n in c.name for n in names or [""])]
+def choose_contests(suite: Suite, names: list[str]) -> list[Contest]:
+    chosen = [
+        contest
+        for contest in suite.contests()
+        if any(name == contest.family or name in contest.name for name in names or [""])
+    ]
     if not chosen:
-        raise SystemExit(f"error: nothing in {name} matches {names}")
+        raise SystemExit(f"error: nothing in this set matches {names}")
     return chosen
 
 
-def cpu_name() -> str:
-    lines = (line.partition(":") for line in Path("/proc/cpuinfo").read_text().splitlines())
-    fields = {key.strip(): value.strip() for key, _, value in lines}
-    return f"{fields.get('model name', 'A CPU')} (family {fields.get('cpu family', 'unknown')})"
+def measure(contest: Contest, options: argparse.Namespace) -> Record:
+    calls = contest.calls(not options.alone)
+    extra = extra_bytes(calls[0]) if options.allocator == "memory-returning" else 0
+    fastest = fastest_calls(calls, options.threads, options.rounds)
+    seconds = {library: call.seconds for library, call in fastest.items()}
+    record = Record(contest.name, contest.family, contest.title, seconds, extra)
+    print(record, flush=True)
+    for call in fastest.values() if options.calls else ():
+        print(f"    {call.library}: {call.spelling or call.code}")
+    return record
+
+
+def peer_versions(suite: Suite, records: list[Record]) -> dict[str, str]:
+    ran = {library for record in records for library in record.seconds}
+    # einops only calls the library whose array it is given.
+    ran |= {"NumPy", "PyTorch"} if "einops" in ran else set()
+    versions = {name: tables.version_of(name) for name in PYTHON_PEERS if name in ran}
+    return versions | {name: ask() for name, ask in suite.c_libraries.items() if name in ran}
 
 
 def main() -> None:
     options = parse_arguments()
+    suite = SUITES.get(options.set) or of_file(Path(options.set), [], [])
     if options.allocator is None:
-        return run_with_each_allocator()
+        return run_with_each_allocator(suite)
     restart_with(options.allocator, options.threads)
-    threads = f"{options.threads} thread{'s' * (options.threads > 1)}"
-    conditions = f"{cpu_name()}, {threads}, {options.allocator} allocator"
-    print(conditions)
-    records = []
-    for contest in choose_contests(options.set, options.names):
-        if options.memory:
-            extra = extra_bytes(contest.calls(False)[0])
-            print(f"{contest.name:<26}{extra / 1e6:7.2f} MB", flush=True)
-            continue
-        fastest = fastest_calls(contest.calls(not options.alone), options.threads, options.rounds)
-        seconds = {library: call.seconds for library, call in fastest.items()}
-        records.append(Record(contest.name, contest.family, seconds))
-        print(records[-1], flush=True)
-        for call in fastest.values() if options.calls else ():
-            print(f"    {call.library}: {call.spelling or call.code}")
-        del fastest
-    if not records:
-        return
-
-    packages = PACKAGES | {"einops": "einops", "fastremap": "fastremap"}
-    ran = [name for name in packages if any(name in record.seconds for record in records)]
-    versions = {SUBJECT: restride.__version__} | {name: version(packages[name]) for name in ran}
-    run = Run(conditions, versions, records)
-    run.print_means()
-    print("\n" + ", ".join(f"{name} {number}" for name, number in versions.items()))
-    targets = TARGETS | (DEFAULT_ALLOCATOR_TARGETS if options.allocator == "default" else {})
-    for target in targets.get(options.set, []):
+    threads = "one thread" if options.threads == 1 else f"{options.threads} threads"
+    conditions = f"{threads}, with the {options.allocator} allocator"
+    print(f"{tables.cpu_name()}, {conditions}")
+    records = [measure(contest, options) for contest in choose_contests(suite, options.names)]
+    run = Run(conditions, peer_versions(suite, records), records)
+    is_first = options.allocator == next(iter(suite.targets))
+    suite.show(options.set if is_first else f"{options.set}-{options.allocator}", run)
+    for target in suite.targets.get(options.allocator, []):
         target.print_verdict(records)
     if options.chart:
         Path(options.chart).write_text(chart.draw(run), encoding="utf-8")

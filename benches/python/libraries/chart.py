@@ -3,6 +3,9 @@
 from html import escape
 from statistics import geometric_mean
 
+import tables
+
+from .report import TITLES
 from .results import BEST_PEER, SUBJECT, Run, costs, mean_lead
 
 # OpenCV cannot do every workload, so it has no bar of its own. It counts towards the best peer.
@@ -14,14 +17,6 @@ BARS = {
     "NumPy": "#aeb6bf",
 }
 INK, FAINT_INK = "#1f2328", "#59636e"
-TITLES = {
-    "transpose": "Transposes",
-    "channels": "Channels",
-    "blocks": "Blocks and crops",
-    "replicate": "Tiles and stretches",
-    "cached": "Arrays that fit in cache",
-    "tiny": "Tiny arrays",
-}
 
 COLUMNS = 3
 MARGIN, HEADER, FOOTER = 20, 92, 40
@@ -79,7 +74,7 @@ def draw(run: Run) -> str:
         "The dashed line is a plain copy on one thread, at 1."
     )
     peers = "Geometric means. The best peer is the fastest on each workload of " + ", ".join(
-        f"{name} {version}" for name, version in run.versions.items() if name != SUBJECT
+        f"{name} {version}" for name, version in run.versions.items()
     )
     parts = [
         f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {width} {height}" width="{width}" '
@@ -98,5 +93,7 @@ def draw(run: Run) -> str:
         parts.append(f'<g transform="translate({left} {top})">')
         parts += [*_panel(TITLES.get(family, family), caption, speeds[family], scale), "</g>"]
     parts.append(_text(MARGIN, height - 32, f"{peers}.", colour=FAINT_INK))
-    parts.append(_text(MARGIN, height - 15, f"{run.conditions}.", colour=FAINT_INK))
+    parts.append(
+        _text(MARGIN, height - 15, f"{tables.cpu_name()}, {run.conditions}.", colour=FAINT_INK)
+    )
     return "\n".join([*parts, "</svg>\n"])

@@ -14,6 +14,7 @@ import restride
 
 from . import opencv, spellings
 from .contest import Call
+from .ready import have_same_bytes
 from .results import PLAIN_COPY, SUBJECT
 from .workloads import Array, Workload, dtype_named
 
@@ -80,9 +81,7 @@ def _check(call: Call, expected: Array, may_round: bool) -> None:
         fault = "no new array"
     elif not result.flags.c_contiguous:
         fault = "a result that is not in C order"
-    elif np.array_equal(found.view(np.uint8), expected.view(np.uint8)) or (
-        may_round and _is_close(found, expected)
-    ):
+    elif have_same_bytes(found, expected) or (may_round and _is_close(found, expected)):
         # The next call may be given this memory, and must not find the right answer in it.
         ctypes.memset(result.ctypes.data, 0, result.nbytes)
         return
@@ -99,8 +98,8 @@ def calls(workload: Workload, with_peers: bool) -> list[Call]:
     if with_peers:
         plain = Call(PLAIN_COPY, "x.copy()", {"x": expected.view(np.uint8)})
         found += [plain, *_peers(workload, names)]
-    for call in found:
-        _check(call, expected, workload.converts and call.library != SUBJECT)
     # An allocator that keeps its memory grows now, and not in somebody's turn.
     np.ones(HEADROOM * expected.nbytes, np.uint8)
+    for call in found:
+        _check(call, expected, workload.converts and call.library != SUBJECT)
     return found

@@ -15,11 +15,12 @@ from .results import PLAIN_COPY, SUBJECT
 
 # Quicker calls are repeated until a sample takes about this long.
 BATCH_SECONDS = 1e-3
-LARGE_ROUNDS, SMALL_ROUNDS = 5, 15
+LARGE_ROUNDS, SMALL_ROUNDS = 4, 15
 # Idle workers of OpenMP and of XLA spin for a while, on cores that the next contender needs.
 SETTLING_SECONDS = 0.015
-# A peer's slow call cannot be the fastest once it has taken this many times as long as another.
-HOPELESS, SLOW_SECONDS = 1.7, 0.03
+# A peer's slow call is timed no more once it has taken this many times as long as another peer's.
+# The first figure is for its first run, which may be unlucky.
+HOPELESS_AT_ONCE, HOPELESS, SLOW_SECONDS = 3, 1.7, 0.03
 # One sample of a peer's call is enough if it is this long.
 ENOUGH_SECONDS = 0.5
 
@@ -34,9 +35,18 @@ class Call:
     # What the report shows, if the code only calls a compiled function.
     spelling: str = ""
     samples: list[float] = field(default_factory=list)
+    checked_seconds: float = 0
 
     def run(self) -> Any:
-        return eval(self.code, self.names)
+        """The run whose result is checked."""
+        start = time.perf_counter()
+        result = eval(self.code, self.names)
+        self.checked_seconds = time.perf_counter() - start
+        return result
+
+    @property
+    def is_peer(self) -> bool:
+        return self.library not in (SUBJECT, PLAIN_COPY)
 
     @property
     def seconds(self) -> float:
@@ -49,24 +59,33 @@ class Contest:
     family: str
     # Builds the inputs and gives the calls, each of them checked. It may be told to omit the peers.
     calls: Callable[[bool], list[Call]]
+    # What a table calls it, if it has a row of its own.
+    title: str = ""
+
+
+def _limit(peer_seconds: list[float], factor: float) -> float:
+    return min(max(SLOW_SECONDS, factor * min(peer_seconds, default=0)), ENOUGH_SECONDS)
 
 
 def fastest_calls(calls: list[Call], threads: int, rounds: int | None) -> dict[str, Call]:
     """The fastest call of each library."""
     turns = []
-    for call in calls:
+    # A compiled function's first run includes compiling it.
+    checked = [call for call in calls if call.is_peer and not call.spelling]
+    limit = _limit([call.checked_seconds for call in checked], HOPELESS_AT_ONCE)
+    for call in checked:
+        call.samples = [call.checked_seconds] * (call.checked_seconds > limit)
+    for call in [call for call in calls if not call.samples]:
         timer, repeats = Timer(call.code, globals=call.names), 1
         while (seconds := timer.timeit(repeats)) < BATCH_SECONDS:
             repeats *= 2
         call.samples.append(seconds / repeats)
         turns.append((call, timer, repeats))
-    peers = [call.seconds for call in calls if call.library not in (SUBJECT, PLAIN_COPY)]
-    limit = min(max(SLOW_SECONDS, HOPELESS * min(peers, default=0)), ENOUGH_SECONDS)
+    limit = _limit([call.seconds for call in calls if call.is_peer], HOPELESS)
     for nth in range(rounds or (LARGE_ROUNDS if turns[0][2] == 1 else SMALL_ROUNDS)):
         for call, timer, repeats in turns:
-            # A first sample may be unlucky, so each call gets a second unless it takes very long.
             best, most = min(call.samples), limit if nth else ENOUGH_SECONDS
-            if call.library not in (SUBJECT, PLAIN_COPY) and best > most:
+            if call.is_peer and best > most:
                 call.samples = [best]
                 continue
             if threads > 1:

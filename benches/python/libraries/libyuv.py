@@ -1,10 +1,12 @@
 """Pixel jobs beside libyuv, into ready destinations. It has no threads."""
 
 import ctypes
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cache, partial
 from math import ceil, sqrt
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -57,11 +59,11 @@ JOBS = [
     Job("mirror_2", "mirror", "MirrorUVPlane", 2, np.fliplr),
     Job("mirror_3", "mirror", "RGB24Mirror", 3, np.fliplr),
     Job("mirror_4", "mirror", "ARGBMirror", 4, np.fliplr),
-    Job("transpose_1", "transpose", "TransposePlane", 1, lambda x: x.swapaxes(0, 1)),
-    Job("transpose_split_2", "transpose", "SplitTransposeUV", 2, np.transpose),
+    Job("transpose_1", "turn", "TransposePlane", 1, lambda x: x.swapaxes(0, 1)),
+    Job("transpose_split_2", "turn", "SplitTransposeUV", 2, np.transpose),
     Job(
         "rotate_4",
-        "transpose",
+        "turn",
         "ARGBRotate",
         4,
         lambda x: np.rot90(x, -1),
@@ -69,14 +71,14 @@ JOBS = [
     ),
     Job(
         "add_alpha",
-        "alpha",
+        "add_alpha",
         "RGB24ToARGB",
         3,
         _with_alpha,
         f"restride.pad(x, ((0, 0), (0, 0), (0, 1)), constant_values={OPAQUE}, out=out)",
     ),
-    Job("drop_alpha", "alpha", "ARGBToRGB24", 4, lambda x: x[..., :3]),
-    Job("drop_alpha_reversed", "alpha", "ARGBToRAW", 4, lambda x: x[..., 2::-1]),
+    Job("drop_alpha", "drop_alpha", "ARGBToRGB24", 4, lambda x: x[..., :3]),
+    Job("drop_alpha_reversed", "drop_alpha", "ARGBToRAW", 4, lambda x: x[..., 2::-1]),
     Job("reverse_channels_2", "reorder", "SwapUVPlane", 2, lambda x: x[..., ::-1]),
     Job("reverse_channels_3", "reorder", "RAWToRGB24", 3, lambda x: x[..., ::-1]),
 ]
@@ -85,6 +87,13 @@ JOBS = [
 @cache
 def _library() -> ctypes.CDLL:
     return load_library("libyuv.so.0", "install libyuv, which is libyuv-dev in Debian")
+
+
+def version() -> str:
+    """The library cannot tell, but its file is named as in libyuv.so.0.0.1857."""
+    _library()
+    found = re.search(r"libyuv\.so\.0\.0\.(\d+)", Path("/proc/self/maps").read_text())
+    return found[1] if found else "of an unknown version"
 
 
 def _describe(image: Array, is_planar: bool) -> list[Any]:

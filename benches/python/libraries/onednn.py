@@ -117,6 +117,6 @@ def _calls(shape: Shape, axes: Shape, source: str, result: str, with_peers: bool
 
 def contests() -> Iterator[Contest]:
     for name, shape, axes, source, result in JOBS:
-        family = "permute" if source == result else "convert"
+        family = "permute" if source == result else "permute_convert"
         family = "halves" if "16" in source + result else family
         yield Contest(name, family, partial(_calls, shape, axes, source, result))

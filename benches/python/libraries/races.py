@@ -30,6 +30,7 @@ def _calls(setup: str, codes: dict[str, str], with_peers: bool) -> list[Call]:
     for code in codes.values():
         names = _names(setup)
         value = eval(code, names)
+        value = value.detach() if hasattr(value, "detach") else value
         results.append(np.asarray(names.get("changed", value)))
     if not np.array_equal(results[0], results[1]):
         raise SystemExit(f"error: these differ: {codes}, after {setup}")
@@ -93,34 +94,6 @@ def cliffs() -> Iterator[Contest]:
         setup = f"x = random({n // 8}, 'f4'); counts = rng.integers(0, 4, len(x))"
         setup += "; changed = np.zeros(counts.sum(), 'f4'); out = changed[::-1]"
         yield _race(f"counts_into_flip_{label}", "counts_out", setup, ours, theirs)
-    for count in (1, 25, 200):
-        setup = f"x = random({count}, 'f8'); changed = out = np.zeros_like(x)"
-        yield _into(f"tiny_out_{count}", "tiny_out", setup)
-    padded = "np.dtype('u1,f8,u2,f4', align=True)"
-    for name, dtype, counts in [
-        ("records", padded, (10, 1000, 10**6)),
-        ("nested_records", f"np.dtype([('a', {padded}, 500)])", (1, 100, 1000)),
-    ]:
-        for count in counts:
-            setup = f"x = random({count}, {dtype}); changed = out = np.zeros_like(x)"
-            yield _into(f"{name}_{count}", "records", setup)
-
-
-def small_calls() -> Iterator[Contest]:
-    """What a call costs, and repeating by a count for each index."""
-    for dtype in ("uint8", "float32", "float64"):
-        setup = f"x = random((8, 8), '{dtype}').T"
-        yield _race(f"8x8_{dtype}", "copy", setup, "restride.copy(x)", "np.ascontiguousarray(x)")
-    setup = "all = [random((8, 8 + gap), 'f8')[:, :8].T for gap in range(64)]"
-    ours, theirs = (f"[{f}(x) for x in all]" for f in ("restride.copy", "np.ascontiguousarray"))
-    yield _race("64_layouts_in_turn", "new_layouts", setup, ours, theirs)
-    for name, image, arguments in [
-        ("to_planes", (8, 8, 3), "x, 'h w c -> c h w'"),
-        ("to_patches", (2, 3, 8, 8), "x, 'b c (h p) (w q) -> b (h w) (p q c)', p=4, q=4"),
-    ]:
-        ours = f"restride.rearrange({arguments})"
-        theirs = f"np.ascontiguousarray(einops.rearrange({arguments}))"
-        yield _race(name, "rearrange", f"x = random({image}, 'f4')", ours, theirs, "einops")
     for shape, dtype, axis, most in [
         ((16,), "f8", 0, 3),
         ((10_000,), "f8", 0, 3),
@@ -136,7 +109,46 @@ def small_calls() -> Iterator[Contest]:
         )
         ours, theirs = (f"{module}.repeat(x, counts, {axis})" for module in ("restride", "np"))
         name = f"{'x'.join(map(str, shape))}_{dtype}_axis_{axis}"
-        yield _race(name, "repeat", setup, ours, theirs)
+        yield _race(name, "counts", setup, ours, theirs)
+    padded = "np.dtype('u1,f8,u2,f4', align=True)"
+    for name, dtype, counts in [
+        ("records", padded, (10, 1000, 10**6)),
+        ("nested_records", f"np.dtype([('a', {padded}, 500)])", (1, 100, 1000)),
+    ]:
+        for count in counts:
+            setup = f"x = random({count}, {dtype}); changed = out = np.zeros_like(x)"
+            yield _into(f"{name}_{count}", "records", setup)
+
+
+def small_calls() -> Iterator[Contest]:
+    """What a call costs."""
+    for dtype in ("uint8", "float32", "float64"):
+        setup = f"x = random((8, 8), '{dtype}').T"
+        yield _race(f"8x8_{dtype}", "copy", setup, "restride.copy(x)", "np.ascontiguousarray(x)")
+    setup = "all = [random((8, 8 + gap), 'f8')[:, :8].T for gap in range(64)]"
+    ours, theirs = (f"[{f}(x) for x in all]" for f in ("restride.copy", "np.ascontiguousarray"))
+    yield _race("64_layouts_in_turn", "new_layouts", setup, ours, theirs)
+    for count in (1, 25, 200):
+        setup = f"x = random({count}, 'f8'); changed = out = np.zeros_like(x)"
+        yield _into(f"tiny_out_{count}", "tiny_out", setup)
+    setup = "x = random((8, 8), 'u1')"
+    yield _race("astype_8x8", "astype", setup, "restride.astype(x, 'f4')", "x.astype('f4')")
+    yield _race("pad_8x8", "pad", setup, "restride.pad(x, 1)", "np.pad(x, 1)")
+    for name, image, arguments in [
+        ("to_planes", (8, 8, 3), "x, 'h w c -> c h w'"),
+        ("to_patches", (2, 3, 8, 8), "x, 'b c (h p) (w q) -> b (h w) (p q c)', p=4, q=4"),
+    ]:
+        ours = f"restride.rearrange({arguments})"
+        theirs = f"np.ascontiguousarray(einops.rearrange({arguments}))"
+        setup = f"x = random({image}, 'f4')"
+        yield _race(name, "rearrange", setup, ours, theirs, "einops")
+        theirs = f"einops.rearrange({arguments}).contiguous()"
+        for kind, needs_gradients in [("tensor", False), ("gradients", True)]:
+            tensor = f"import torch; {setup}; x = torch.tensor(x, requires_grad={needs_gradients})"
+            yield _race(f"{name}_{kind}", f"rearrange_{kind}", tensor, ours, theirs, "einops")
+    setup = "import torch; x = list(map(torch.tensor, random((2, 8, 8), 'f4')))"
+    ours, theirs = (f"{module}.rearrange(x, 'n h w -> h w n')" for module in ("restride", "einops"))
+    yield _race("list", "rearrange_list", setup, ours, f"{theirs}.contiguous()", "einops")
 
 
 def _in_place_calls(
@@ -172,4 +184,5 @@ def in_place() -> Iterator[Contest]:
         family = "tenfold" if name.startswith("tenfold") else "in_place"
         # fastremap only reverses the axes, and no more than four.
         has_peer = family == "in_place" and axes in ((1, 0), (2, 1, 0))
-        yield Contest(name, family, partial(_in_place_calls, shape, dtype, axes, has_peer))
+        title = f"{' x '.join(map(str, shape))} {np.dtype(dtype)}, {axes}"
+        yield Contest(name, family, partial(_in_place_calls, shape, dtype, axes, has_peer), title)

@@ -1,4 +1,4 @@
-"""What the contests with C libraries share: sources, and checked calls into a ready destination."""
+"""Random sources, checks of results, and calls of C libraries into a ready destination."""
 
 import ctypes
 from typing import Any
@@ -23,6 +23,12 @@ def random_items(shape: Shape | int, dtype: Any) -> Array:
     return np.asarray(raw.view(dtype).reshape(shape))
 
 
+def have_same_bytes(a: Array, b: Array) -> bool:
+    """Both are dense. Comparing whole words takes a fraction of the time."""
+    word = "u1" if (a.nbytes | b.nbytes) % 8 else "u8"
+    return np.array_equal(a.reshape(-1).view(word), b.reshape(-1).view(word))
+
+
 def load_library(name: str, advice: str) -> ctypes.CDLL:
     try:
         return ctypes.CDLL(name)
@@ -41,6 +47,6 @@ def calls_into(
     for call in calls:
         names["out_bytes"].fill(STALE_BYTE)
         call.run()
-        if not np.array_equal(names["out_bytes"], names["expected"]):
+        if not have_same_bytes(names["out_bytes"], names["expected"]):
             raise SystemExit(f"error: {call.library} gave a wrong result for {call.code}")
     return [*calls, Call(PLAIN_COPY, "np.copyto(out_bytes, expected)", names)]

@@ -1,4 +1,4 @@
-"""What was measured, and its tables."""
+"""What was measured, and how it compares with a target."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -14,8 +14,11 @@ BEST_PEER = "Best peer"
 class Record:
     name: str
     family: str
+    title: str
     # The median time of each library's fastest call.
     seconds: dict[str, float]
+    # How far restride raised the peak of resident memory, where that was measured.
+    extra_bytes: int
 
     @property
     def best_peer(self) -> str:
@@ -37,9 +40,9 @@ class Record:
     def __str__(self) -> str:
         costs = [f"{name} {cost:.2f}" for name in self._libraries() if (cost := self.cost(name))]
         lead = f"lead {self.lead:5.2f} over {self.best_peer}" if self.lead else ""
-        return (
-            f"{self.name:<26}{self.seconds[SUBJECT] * 1e6:11.2f} µs  {lead:<28}{', '.join(costs)}"
-        )
+        costs += [f"{self.extra_bytes / 1e6:.2f} MB extra"] * (self.extra_bytes > 0)
+        time = f"{self.seconds[SUBJECT] * 1e6:11.2f} µs"
+        return f"{self.name:<26}{time}  {lead:<28}{', '.join(costs)}"
 
     def _libraries(self) -> list[str]:
         return sorted(self.seconds.keys() - {PLAIN_COPY}, reverse=True)
@@ -48,22 +51,13 @@ class Record:
 @dataclass(frozen=True)
 class Run:
     conditions: str
+    # Those of the peers.
     versions: dict[str, str]
     records: list[Record]
 
     def families(self) -> dict[str, list[Record]]:
         names = dict.fromkeys(record.family for record in self.records)
         return {name: [r for r in self.records if r.family == name] for name in names}
-
-    def print_means(self) -> None:
-        timed = [name for name in (*self.versions, BEST_PEER) if costs(self.records, name)]
-        print("\n| Family | Cases |", *(f"{name} |" for name in timed), "Lead | Least lead |")
-        print("|---|" + "--:|" * (len(timed) + 3))
-        for family, records in {**self.families(), "all": self.records}.items():
-            means = [costs(records, name) for name in timed] + [leads(records)]
-            cells = [f"{geometric_mean(found):.2f}" if found else "-" for found in means]
-            least = f"{min(leads(records)):.2f}" if leads(records) else "-"
-            print("|", " | ".join([family, str(len(records)), *cells, least]), "|")
 
 
 def costs(records: Sequence[Record], library: str) -> list[float]:
@@ -101,4 +95,5 @@ class Target:
             if bound:
                 verdict = "met" if sign * measured <= sign * bound else "MISSED"
                 cases = f"{', '.join(self.names) or 'all'} ({len(found)})"
-                print(f"{verdict:<7}{cases}: the {label} {what} is {measured:.2f}, target {bound}")
+                figure = f"the {label} {what} is {measured:.2f}"
+                print(f"{verdict:<7}{cases}: {figure}, target {bound:.3g}")
