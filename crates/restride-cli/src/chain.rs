@@ -97,7 +97,7 @@ const FLAGS: [Flag; 17] = [
     Flag {
         name: "pattern",
         value: "PATTERN",
-        help: "Split, reorder, merge and repeat axes by name: 'h w c -> c h w'",
+        help: "Split, reorder, merge and repeat axes by name, as in 'h w c -> c h w'",
         parse: |text| Ok(vec![Operation::Pattern(text.parse()?).into()]),
     },
     Flag {
@@ -274,10 +274,7 @@ impl Chain {
 
 impl Args for Chain {
     fn augment_args(command: Command) -> Command {
-        let option = |name, help| {
-            let option = Arg::new(name).long(name).help_heading("Operations, from left to right");
-            option.help(help).action(ArgAction::Append)
-        };
+        let option = |name, help| Arg::new(name).long(name).help(help).action(ArgAction::Append);
         let with_value = |option: Arg, value| match value {
             "" => option.num_args(0).default_missing_value(""),
             _ => option.value_name(value).allow_hyphen_values(true),

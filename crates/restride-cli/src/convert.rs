@@ -16,48 +16,33 @@ use crate::failure::Failure;
 use crate::output::print;
 use crate::progress::Bar;
 use crate::signals;
-use crate::source::{List, SourceOptions};
+use crate::source::{List, SOURCE, SourceOptions};
 use crate::values::renaming;
 use crate::wildcards::{expand, expand_one};
 
+// These two do without headings, to fit a screen.
+const LAYOUT: &str = "{about}\n\n{usage-heading} {usage}\n\n{positionals}{after-help}";
+const JOIN_LAYOUT: &str = "{about}\n\n{usage-heading} {usage}\n\n{options}{after-help}";
+
 const EXAMPLES: &str = "\
 Examples:
-  Pixels to colour planes:
-    restride convert image.npy planes.npy --permute 2,0,1
-  A quarter turn to the left, at twice the size:
-    restride convert image.npy turned.npy --flip 1 --permute 1,0,2 --stretch 2,2,1
-  Patches of 16 by 16 pixels:
-    restride convert image.npy patches.npy --pattern '(h p) (w q) c -> (h w) p q c' --size p=16,q=16
-  Normalised planes of floats, with a mirrored border:
-    restride convert image.npy planes.npy --pad 2:2,2:2,0:0 --pad-mode reflect --astype float32 --scale 1/255 --permute 2,0,1
-  Time series of a region of a dataset, with its coordinates:
-    restride convert weather.nc north.zarr --sort lat --select lat=45:90 --chunks time=-1
-  A model's folder in bfloat16, with some matrices transposed, in shards of 2 GB:
-    restride convert model ported --each '*.c_attn.weight' --permute 1,0 --each '*' --astype bfloat16 --max-shard-size 2GB
-  A Zarr store with a chunk for each row:
-    restride convert image.npy image.zarr --chunks 1,-1,-1
-  Raw camera frames to a time series for each pixel, in 1 GiB of memory:
-    restride convert frames.raw series.npy --dtype uint16 --shape -1,48,64 --permute 1,2,0 --memory 1G
-  What that would do, without doing it:
-    restride convert frames.raw series.npy --dtype uint16 --shape -1,48,64 --permute 1,2,0 --explain";
+  restride convert image.npy planes.npy --permute 2,0,1 --astype float32
+  restride convert weather.nc north.zarr --select lat=45:90 --chunks time=-1";
 
 const JOIN_EXAMPLES: &str = "\
 Examples:
-  Frames to a time series for each pixel:
-    restride stack frames/*.npy --output series.npy --axis -1
-  Frames one below the other, as floats:
-    restride concatenate frames/*.npy --output strip.npy --astype float32";
+  restride stack frames/*.npy --output history.npy --axis -1
+  restride concatenate frames/*.npy --output strip.npy --astype float32";
 
-/// Write a file's array, rearranged, to another file or the same one
+/// Write a file's arrays, rearranged, to a new file or the same one
 #[derive(Args)]
-#[command(after_help = EXAMPLES)]
+#[command(after_help = EXAMPLES, help_template = LAYOUT)]
+#[command(override_usage = "restride convert <IN> <OUT> [OPTIONS]")]
 pub(crate) struct Convert {
-    /// A .npy, .npz, safetensors, netCDF, HDF5, TIFF, NIfTI or raw file, a Zarr store, a checkpoint's
-    /// folder or index, or - for standard input
-    #[arg(value_name = "IN")]
+    #[arg(value_name = "IN", help = SOURCE)]
     source: PathBuf,
 
-    /// The file or folder to create or replace, or - for standard output
+    /// The file or folder to write, whose extension gives its format, or -
     #[arg(value_name = "OUT")]
     target: PathBuf,
 
@@ -66,22 +51,21 @@ pub(crate) struct Convert {
 }
 
 #[derive(Args)]
-#[command(after_help = JOIN_EXAMPLES)]
+#[command(after_help = JOIN_EXAMPLES, help_template = JOIN_LAYOUT)]
 pub(crate) struct Join {
     /// Any number of files, with the same arrays
     #[arg(value_name = "IN", required = true)]
     sources: Vec<PathBuf>,
 
-    /// The file or folder to create or replace, or - for standard output
+    /// The file or folder to write, or - for standard output
     #[arg(short, long, value_name = "OUT")]
     output: PathBuf,
 
-    /// The axis to join along, by number or by name. -1 is the last
+    /// The axis to join along, by number or name
     #[arg(long, default_value = "0", allow_hyphen_values = true, value_parser = parse::axis)]
     axis: Axis,
 
-    /// Join in the order given, even if that is z1, z10, z2. For the order of the numbers, write
-    /// z?.npy z??.npy
+    /// Join in the order given, even if that is z1, z10, z2
     #[arg(long)]
     as_listed: bool,
 
@@ -91,34 +75,34 @@ pub(crate) struct Join {
 
 #[derive(Args)]
 struct Options {
-    /// Which axis of the result is stored fastest: c for the last, f for the first [default: c, or
-    /// a Zarr source's own in Zarr]
+    /// Store the last axis fastest (c) or the first (f) [default: c, but Zarr from Zarr keeps its own]
     #[arg(long, value_name = "c|f", value_parser = parse::order)]
     order: Option<Order>,
 
-    /// The format of OUT [default: by its extension, or else as IN]
-    #[arg(long, value_name = "npy|raw|npz|safetensors|checkpoint|zarr|nifti")]
+    /// npy, raw, npz, safetensors, checkpoint, zarr or nifti [default: by the extension of OUT, or
+    /// else as IN]
+    #[arg(long, value_name = "FORMAT")]
     to: Option<Format>,
 
-    /// The shape of a Zarr chunk: -1,32,32 or time=-1,lat=32. -1 is a whole axis [default: as IN, or about 4 MiB]
+    /// The shape of a chunk: -1,32,32 or time=-1,lat=32. -1 is a whole axis [default: as IN, or at
+    /// most 4 MiB]
     #[arg(long, value_name = "SIZES", allow_hyphen_values = true, value_parser = sizes)]
     chunks: Option<PerAxis<isize>>,
 
-    /// The shape of a Zarr shard, which holds a box of chunks in one file
+    /// The shape of a shard, which holds a box of chunks in one file
     #[arg(long, value_name = "SIZES", allow_hyphen_values = true, value_parser = sizes)]
     shards: Option<PerAxis<isize>>,
 
-    /// Write a checkpoint whose files each hold at most so many bytes of tensors, such as 2G
-    /// [default: the shards of IN]
+    /// Write a checkpoint with at most so many bytes of tensors in each file [default: as IN]
     #[arg(long, value_name = "BYTES", allow_hyphen_values = true, value_parser = parse::bytes)]
     max_shard_size: Option<u64>,
 
-    /// zstd, blosc or gzip, each with :LEVEL if you like, or none [default: a Zarr
-    /// source's codecs, or else zstd for Zarr]
+    /// zstd, blosc or gzip, each with :LEVEL if you like, or none. .npz and .nii.gz take gzip
+    /// [default: as a Zarr source, or else zstd]
     #[arg(long, value_name = "CODEC", num_args = 0..=1, default_missing_value = "default")]
     compress: Option<Compression>,
 
-    /// The version of a Zarr store [default: the source's, or else 3]
+    /// The version [default: as IN, or else 3]
     #[arg(long, value_name = "2|3")]
     zarr_version: Option<u8>,
 
@@ -134,7 +118,7 @@ struct Options {
     #[arg(long)]
     overwrite: bool,
 
-    /// The most memory for all buffers together, 1M at least
+    /// The budget for all buffers, 1M at least
     #[arg(long, value_name = "BYTES", default_value = "256M")]
     #[arg(allow_hyphen_values = true, value_parser = parse::bytes)]
     memory: u64,
@@ -147,7 +131,7 @@ struct Options {
     #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath)]
     temp_dir: Option<PathBuf>,
 
-    /// Print the passes, blocks, kernels and bytes to be moved, and write nothing
+    /// Print the plan, and write nothing
     #[arg(long)]
     explain: bool,
 
@@ -155,22 +139,20 @@ struct Options {
     chain: Chain,
 
     /// Write only the arrays that match, and their coordinates
-    #[arg(long, value_name = "GLOB", help_heading = ARRAYS, conflicts_with = "array")]
+    #[arg(long, value_name = "GLOB", conflicts_with = "array")]
     keep: Vec<String>,
 
     /// Leave out the arrays that match
-    #[arg(long, value_name = "GLOB", help_heading = ARRAYS)]
+    #[arg(long, value_name = "GLOB")]
     drop: Vec<String>,
 
     /// Give an array or a dimension another name: t2m=temp, or 'h.*=layers.*'
-    #[arg(long, value_name = "OLD=NEW", help_heading = ARRAYS, value_parser = renaming)]
+    #[arg(long, value_name = "OLD=NEW", value_parser = renaming)]
     rename: Vec<List<(String, String)>>,
 
     #[command(flatten)]
     source: SourceOptions,
 }
-
-const ARRAYS: &str = "Arrays, by their names in IN";
 
 fn sizes(text: &str) -> restride_file::Result<PerAxis<isize>> {
     parse::per_axis(text, parse::integers)

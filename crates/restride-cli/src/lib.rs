@@ -5,6 +5,7 @@
 mod chain;
 mod convert;
 mod failure;
+mod help;
 mod inspect;
 mod output;
 mod progress;
@@ -16,6 +17,7 @@ mod wildcards;
 
 use std::ffi::OsString;
 
+use clap::error::ErrorKind;
 use clap::{CommandFactory, Parser};
 use clap_complete::Shell;
 
@@ -28,16 +30,17 @@ Examples:
   restride show stack.npy --slice 0,:4,:4
   restride convert stack.npy series.npy --permute 1,2,0
 
-`restride convert --help` has more. The exit status is 1 for a failure and 2 for wrong usage.";
+It reads .npy, .npz, raw data, Zarr, OME-Zarr, netCDF, HDF5, TIFF, NIfTI,
+safetensors and checkpoints. `restride help convert` lists the operations.";
 
 /// Rearranges and converts arrays in files of any size, in bounded memory
 #[derive(Parser)]
 #[command(name = "restride", version, after_help = EXAMPLES)]
 enum Command {
     Convert(convert::Convert),
-    /// Join the arrays of many files along a new axis. Operations follow the join
+    /// Join files along a new axis, and then apply any operations
     Stack(convert::Join),
-    /// Join the arrays of many files along an axis that they have. Operations follow the join
+    /// Join files along one of their axes, and then apply any operations
     Concatenate(convert::Join),
     Info(inspect::Info),
     Show(inspect::Show),
@@ -54,8 +57,7 @@ enum Command {
 /// takes over the process's signals, and may end the process.
 pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
     signals::set_up();
-    let command = Command::try_parse_from(arguments);
-    let outcome = match command.unwrap_or_else(|error| tips::improve(error).exit()) {
+    let outcome = match parse(Vec::from_iter(arguments)).unwrap_or_else(|error| error.exit()) {
         Command::Convert(convert) => convert.run(),
         Command::Stack(join) => join.stack(),
         Command::Concatenate(join) => join.concatenate(),
@@ -64,6 +66,16 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
         Command::Completions { shell } => print_completions(shell),
     };
     outcome.map_or_else(Failure::report, |()| 0)
+}
+
+/// A request for help is an error too. Only then are the pages of help built.
+fn parse(arguments: Vec<OsString>) -> Result<Command, clap::Error> {
+    Command::try_parse_from(&arguments).map_err(|error| {
+        match help::with_groups(Command::command()).try_get_matches_from(arguments) {
+            Err(help) if help.kind() == ErrorKind::DisplayHelp => help,
+            _ => tips::improve(error),
+        }
+    })
 }
 
 fn print_completions(shell: Shell) -> Result<(), Failure> {

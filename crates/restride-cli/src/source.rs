@@ -10,18 +10,20 @@ use restride_file::{Conversion, Inspection, ItemType, RawFormat};
 /// Under another name, clap takes a list for one value and not for a repeated option.
 pub(crate) type List<T> = Vec<T>;
 
+pub(crate) const SOURCE: &str =
+    "A file, a Zarr store, a checkpoint's folder, or - for standard input";
+
 #[derive(Args)]
-#[command(next_help_heading = "Input")]
 pub(crate) struct SourceOptions {
-    /// The array to take, from a file that has several
+    /// Take one array of the file by itself
     #[arg(long, value_name = "NAME")]
     array: Option<String>,
 
-    /// Name the axes of an array that has no names for them: t,y,x
+    /// Name the axes of a single array: t,y,x
     #[arg(long, value_name = "NAMES", value_parser = parse::names)]
     dims: Option<List<String>>,
 
-    /// Keep the stored numbers where packed data or a NIfTI file would give its values
+    /// Keep the stored numbers of packed data or of a scan
     #[arg(long)]
     unscaled: bool,
 
@@ -34,7 +36,7 @@ pub(crate) struct SourceOptions {
     #[arg(allow_hyphen_values = true, value_parser = parse::integers)]
     shape: Option<List<isize>>,
 
-    /// The number of bytes before the first item [default: 0]
+    /// The bytes before the first item [default: 0]
     #[arg(long, value_name = "BYTES", requires_all = ["dtype", "shape"])]
     #[arg(allow_hyphen_values = true, value_parser = parse::bytes)]
     offset: Option<u64>,

@@ -34,6 +34,9 @@ fn tip(stray: &str) -> Option<&'static str> {
         "--force" | "-f" => {
             "--overwrite replaces a store, or a file that holds more than the result"
         }
+        "--select" => {
+            "only a conversion goes by coordinates; --slice goes by indices, as in time=0"
+        }
         "--sel" => "--select takes a part by its coordinates, as in --select lat=20:80",
         "--isel" => "--slice takes a part by its indices, as in --slice time=0:24",
         "--sortby" => "--sort puts a dimension in order, as in --sort lat",

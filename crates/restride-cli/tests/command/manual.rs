@@ -9,19 +9,46 @@ fn root() -> &'static Path {
 }
 
 #[test]
-fn the_examples_in_the_help_run() {
+fn each_page_of_help_fits_a_screen_and_its_examples_run() {
     let folder = Folder::new();
     folder.write_npy("image.npy", "'|u1'", "(32, 48, 3)", &[0; 32 * 48 * 3]);
     folder.output("cp image.npy stack.npy; head -c 12288 /dev/zero > frames.raw");
-    std::fs::copy(root().join("samples/weather.nc"), folder.path("weather.nc")).unwrap();
-    folder.output(&format!("cp -r '{}' .", root().join("samples/model").display()));
+    let samples = root().join("samples");
+    folder.output(&format!("cp -r '{}'/{{model,weather.nc,cells.ome.tif}} .", samples.display()));
     folder.output("mkdir frames; cp image.npy frames/1.npy; cp image.npy frames/2.npy");
-    for command in ["", "convert", "stack", "info", "show"] {
-        let help = folder.output(&format!("restride {command} --help"));
-        let lines = help.split_once("Examples:").unwrap().1.lines().map(str::trim);
-        let examples: Vec<_> = lines.filter(|line| line.starts_with("restride ")).collect();
-        assert!(examples.len() >= 2, "{help}");
-        folder.output(&examples.join("\n"));
+    for page in pages_of_help(&folder) {
+        let help = folder.output(&format!("COLUMNS=80 restride help {page}"));
+        assert!(help.lines().count() <= 24 && help.lines().all(|it| it.len() <= 80), "{help}");
+        let examples = help.split_once("Examples:\n").unwrap().1.split("\n\n").next().unwrap();
+        assert!(examples.matches("restride ").count() >= 2, "{help}");
+        folder.output(examples);
+    }
+}
+
+/// The commands, and the groups of options that `convert` lists.
+fn pages_of_help(folder: &Folder) -> Vec<String> {
+    let help = folder.output("restride convert --help");
+    let groups = help.split_once("explains:\n").unwrap().1.lines().take_while(|it| !it.is_empty());
+    let groups = groups.filter_map(|line| line.split_whitespace().next());
+    let commands = ["", "convert", "stack", "concatenate", "info", "show"];
+    commands.into_iter().chain(groups).map(str::to_owned).collect()
+}
+
+#[test]
+fn the_help_explains_every_option() {
+    let folder = Folder::new();
+    let page = |name: &String| folder.output(&format!("restride help {name}"));
+    let help = String::from_iter(pages_of_help(&folder).iter().map(page));
+    let is_option = |word: &&str| word.starts_with("--") && word.len() > 2;
+    let explained = help.lines().flat_map(|line| {
+        line.split_whitespace().find(is_option).filter(|_| line.trim_start().starts_with('-'))
+    });
+    let explained = Vec::from_iter(explained);
+    let script = folder.output("restride completions bash");
+    let options = Vec::from_iter(script.split([' ', '"', ')', '\n']).filter(is_option));
+    assert!(options.contains(&"--max-shard-size"));
+    for option in options {
+        assert!(explained.contains(&option), "no page of help explains {option}");
     }
 }
 
