@@ -80,6 +80,7 @@ _Bounds: TypeAlias = Literal["raise", "wrap", "clip"]
 _Casting: TypeAlias = Literal["no", "equiv", "safe", "same_kind", "unsafe"]
 _Factor: TypeAlias = ArrayLike | None
 _Path: TypeAlias = str | bytes | PathLike[str] | PathLike[bytes]
+_Format: TypeAlias = Literal["npy", "raw", "npz", "safetensors", "checkpoint", "zarr", "nifti"]
 _Names: TypeAlias = str | Iterable[str]
 _Operation: TypeAlias = str | Pattern | tuple[str, *tuple[object, ...]]
 
@@ -386,7 +387,7 @@ def convert(
     target: _Path | object,
     *operations: _Operation,
     order: Literal["C", "F"] | None = None,
-    to: Literal["npy", "raw", "npz", "safetensors", "zarr", "nifti"] | None = None,
+    to: _Format | None = None,
     memory: SupportsIndex | str | None = None,
     threads: int | None = None,
     temp_dir: _Path | None = None,
@@ -421,7 +422,7 @@ def convert(
     target: _Path | object,
     *operations: _Operation,
     order: Literal["C", "F"] | None = None,
-    to: Literal["npy", "raw", "npz", "safetensors", "zarr", "nifti"] | None = None,
+    to: _Format | None = None,
     memory: SupportsIndex | str | None = None,
     threads: int | None = None,
     temp_dir: _Path | None = None,
@@ -456,7 +457,7 @@ def convert(
     target: _Path | object,
     *operations: _Operation,
     order: Literal["C", "F"] | None = None,
-    to: Literal["npy", "raw", "npz", "safetensors", "zarr", "nifti"] | None = None,
+    to: _Format | None = None,
     memory: SupportsIndex | str | None = None,
     threads: int | None = None,
     temp_dir: _Path | None = None,

@@ -11,18 +11,17 @@ use serde_json::{Value, json};
 
 use crate::failure::Failure;
 use crate::output::{print, warn};
-use crate::source::SourceOptions;
+use crate::source::{SOURCE, SourceOptions};
 use crate::wildcards::expand_one;
 
-/// Print the shape, item type, order and size of each array in a file
+/// Describe each array in a file
 #[derive(Args)]
 #[command(after_help = "\
 Examples:
   restride info image.npy --json
-  restride info frames.raw --dtype uint16 --shape -1,48,64")]
+  restride info weather.nc --array temp")]
 pub(crate) struct Info {
-    /// A .npy, .npz, safetensors, netCDF, HDF5, TIFF, NIfTI or raw file, a Zarr store, a checkpoint's
-    /// folder or index, or - for standard input
+    #[arg(help = SOURCE)]
     file: PathBuf,
 
     /// Print one JSON object
@@ -86,8 +85,7 @@ fn as_lines(array: &Description) -> String {
     let codecs =
         if array.codecs().is_empty() { "none".to_owned() } else { array.codecs().join(", ") };
     let shown = |text: &str| text.escape_debug().to_string();
-    let names =
-        Vec::from_iter(array.dimensions().iter().map(|it| shown(it.as_deref().unwrap_or("?"))));
+    let names = Vec::from_iter(array.dims().iter().map(|it| shown(it.as_deref().unwrap_or("?"))));
     let markers = array.gap_markers();
     let coordinate = |it: &Description| {
         let (first, last) = it.range().unwrap_or(("?", "?"));
@@ -99,6 +97,12 @@ fn as_lines(array: &Description) -> String {
         format!("{} {values}{}", shown(it.name().unwrap_or_default()), units.unwrap_or_default())
     };
     let coordinates = Vec::from_iter(array.coordinates().iter().map(coordinate));
+    // A header has six digits or so, and the arithmetic on it adds only noise.
+    let step = |(name, step, unit): (&str, f64, &str)| {
+        let step = format!("{step:.5e}").parse().unwrap_or(step);
+        format!("{}={step} {}", shown(name), shown(unit)).trim_end().to_owned()
+    };
+    let spacing = Vec::from_iter(array.spacing().map(step));
     let lines = [
         ("name:", array.name().map(shown)),
         ("format:", Some(array.format().to_string())),
@@ -110,6 +114,8 @@ fn as_lines(array: &Description) -> String {
             array.range().map(|(first, last)| format!("{} to {}", shown(first), shown(last))),
         ),
         ("coords:", (!coordinates.is_empty()).then(|| coordinates.join(&format!("\n{:11}", "")))),
+        ("spacing:", (!spacing.is_empty()).then(|| spacing.join(", "))),
+        ("orient:", array.orientation().map(str::to_owned)),
         ("units:", array.units().map(shown)),
         (
             "packing:",
@@ -134,13 +140,16 @@ fn as_json(array: &Description) -> Value {
     let coordinate =
         |it: &Description| json!({"name": it.name(), "range": it.range(), "units": it.units()});
     let coordinates = Vec::from_iter(array.coordinates().iter().map(coordinate));
+    let spacing = array.spacing().map(|(name, step, unit)| (name, json!([step, unit])));
     let entries = [
         ("name", json!(array.name())),
         ("format", json!(array.format().to_string())),
         ("shape", json!(array.shape())),
-        ("dims", json!(Some(array.dimensions()).filter(|it| !it.is_empty()))),
+        ("dims", json!(Some(array.dims()).filter(|it| !it.is_empty()))),
         ("range", json!(array.range())),
         ("coords", json!(Some(coordinates).filter(|it| !it.is_empty()))),
+        ("spacing", array.spacing().next().map_or(Value::Null, |_| spacing.collect())),
+        ("orientation", json!(array.orientation())),
         ("units", json!(array.units())),
         ("scale_factor", json!(array.packing().map(|it| it.0))),
         ("add_offset", json!(array.packing().map(|it| it.1))),
@@ -158,24 +167,22 @@ fn as_json(array: &Description) -> Value {
     entries.into_iter().filter(|(_, value)| !value.is_null()).collect()
 }
 
-/// Print a file's values, abridged as NumPy does, or make a picture of them
+/// Print a file's values, or draw them
 #[derive(Args)]
 #[command(after_help = "\
 Examples:
   restride show image.npy --slice '0,:4'
-  restride show image.npy --picture image.png
-  restride show frames.raw --dtype uint16 --shape -1,48,64 --slice -1")]
+  restride show image.npy --picture image.png")]
 pub(crate) struct Show {
-    /// A .npy, .npz, safetensors, netCDF, HDF5, TIFF, NIfTI or raw file, a Zarr store, a checkpoint's
-    /// folder or index, or - for standard input
+    #[arg(help = SOURCE)]
     file: PathBuf,
 
-    /// The part to print, as a Python subscript: '10:20,::2,3' or time=0,lat=::2
+    /// A part, as in Python: '10:20,::2,3' or time=0,lat=::2
     #[arg(long, value_name = "SLICES", allow_hyphen_values = true)]
     #[arg(value_parser = |text: &str| parse::per_axis(text, parse::slices))]
     slice: Option<PerAxis<Slice>>,
 
-    /// Write a plane, or one with 3 or 4 colours, as a PNG that is scaled to its range
+    /// Draw a plane, which may have 3 or 4 colours
     #[arg(long, value_name = "OUT.png")]
     picture: Option<PathBuf>,
 

@@ -329,7 +329,8 @@ impl Conversion {
         self.with(|it| it.overwrites = overwrites)
     }
 
-    /// Whether to ignore what follows the items: more arrays in a `.npy` file, or a trailer.
+    /// Whether to ignore what follows the items: more arrays in a `.npy` file, a trailer, or the
+    /// last, partial frame of raw data whose shape has a -1.
     ///
     /// ```
     /// # use restride_file::{Conversion, RawFormat};

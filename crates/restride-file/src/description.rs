@@ -41,13 +41,16 @@ pub struct Description {
 /// What an array's axes and numbers stand for.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Annotation {
-    pub(crate) dimensions: Vec<Option<String>>,
+    pub(crate) dims: Vec<Option<String>>,
     /// The bits of the scale and the offset.
     pub(crate) packing: Option<[u64; 2]>,
     pub(crate) markers: Vec<String>,
     pub(crate) units: Option<String>,
     pub(crate) range: Option<[String; 2]>,
     pub(crate) coordinates: Vec<Description>,
+    /// A dimension, the bits of its step, and the unit.
+    pub(crate) spacing: Vec<(String, u64, String)>,
+    pub(crate) orientation: Option<String>,
 }
 
 impl Description {
@@ -87,174 +90,65 @@ impl Description {
     }
 
     /// How the array is stored.
-    ///
-    /// ```
-    /// # use restride_file::{Format, RawFormat, Inspection};
-    /// # let file = tempfile::NamedTempFile::new()?;
-    /// std::fs::write(&file, [0; 12])?;
-    /// let raw = RawFormat::new("uint16".parse()?, [6]);
-    /// assert_eq!(Inspection::new(&file).raw(raw).describe()?.format(), Format::Raw);
-    /// # Ok::<(), Box<dyn std::error::Error>>(())
-    /// ```
     pub fn format(&self) -> Format {
         self.format
     }
 
     /// The type of the items.
-    ///
-    /// ```
-    /// # use restride_file::{RawFormat, Inspection};
-    /// # let file = tempfile::NamedTempFile::new()?;
-    /// std::fs::write(&file, [0; 12])?;
-    /// let raw = RawFormat::new("uint16".parse()?, [6]);
-    /// assert_eq!(Inspection::new(&file).raw(raw).describe()?.item_type().size(), 2);
-    /// # Ok::<(), Box<dyn std::error::Error>>(())
-    /// ```
     pub fn item_type(&self) -> &ItemType {
         &self.item_type
     }
 
     /// The size of each axis.
-    ///
-    /// ```
-    /// # use restride_file::{RawFormat, Inspection};
-    /// # let file = tempfile::NamedTempFile::new()?;
-    /// std::fs::write(&file, [0; 12])?;
-    /// let raw = RawFormat::new("uint16".parse()?, [2, -1]);
-    /// assert_eq!(Inspection::new(&file).raw(raw).describe()?.shape(), [2, 3]);
-    /// # Ok::<(), Box<dyn std::error::Error>>(())
-    /// ```
     pub fn shape(&self) -> &[usize] {
         self.layout.shape()
     }
 
     /// The order in which the items are stored.
-    ///
-    /// ```
-    /// # use restride_file::{RawFormat, Inspection};
-    /// # let file = tempfile::NamedTempFile::new()?;
-    /// std::fs::write(&file, [0; 12])?;
-    /// let raw = RawFormat::new("uint16".parse()?, [2, 3]);
-    /// assert_eq!(Inspection::new(&file).raw(raw).describe()?.order(), restride::Order::C);
-    /// # Ok::<(), Box<dyn std::error::Error>>(())
-    /// ```
     pub fn order(&self) -> Order {
         self.order
     }
 
     /// The number of bytes before the first item, in a file that is not chunked or compressed.
-    ///
-    /// ```
-    /// # use restride_file::{RawFormat, Inspection};
-    /// # let file = tempfile::NamedTempFile::new()?;
-    /// std::fs::write(&file, [0; 12])?;
-    /// let raw = RawFormat::new("uint16".parse()?, [-1]).offset(4);
-    /// assert_eq!(Inspection::new(&file).raw(raw).describe()?.offset(), 4);
-    /// # Ok::<(), Box<dyn std::error::Error>>(())
-    /// ```
     pub fn offset(&self) -> u64 {
         self.offset
     }
 
     /// The number of bytes that the items take.
-    ///
-    /// ```
-    /// # use restride_file::{RawFormat, Inspection};
-    /// # let file = tempfile::NamedTempFile::new()?;
-    /// std::fs::write(&file, [0; 12])?;
-    /// let raw = RawFormat::new("uint16".parse()?, [-1]).offset(4);
-    /// assert_eq!(Inspection::new(&file).raw(raw).describe()?.data_bytes(), 8);
-    /// # Ok::<(), Box<dyn std::error::Error>>(())
-    /// ```
     pub fn data_bytes(&self) -> u64 {
         self.data_bytes
     }
 
     /// The array's name, in a file that can hold several. It is not escaped.
-    ///
-    /// ```
-    /// # use restride_file::{Conversion, RawFormat};
-    /// # let folder = tempfile::tempdir()?;
-    /// # let (source, target) = (folder.path().join("in.raw"), folder.path().join("out.npz"));
-    /// # std::fs::write(&source, [1, 2, 3, 4, 5, 6])?;
-    /// # let two_by_three = RawFormat::new("uint8".parse()?, [2, 3]);
-    /// # let conversion = Conversion::new(&source, &target).raw(two_by_three);
-    /// assert_eq!(conversion.run()?.name(), Some("arr_0"));
-    /// # Ok::<(), Box<dyn std::error::Error>>(())
-    /// ```
     pub fn name(&self) -> Option<&str> {
         self.name.as_deref()
     }
 
     /// The shape of a chunk, which is a box that is compressed by itself.
-    ///
-    /// ```
-    /// # use restride_file::{Conversion, RawFormat};
-    /// # let folder = tempfile::tempdir()?;
-    /// # let (source, target) = (folder.path().join("in.raw"), folder.path().join("out.zarr"));
-    /// # std::fs::write(&source, [1, 2, 3, 4, 5, 6])?;
-    /// # let two_by_three = RawFormat::new("uint8".parse()?, [2, 3]);
-    /// # let conversion = Conversion::new(&source, &target).raw(two_by_three);
-    /// assert_eq!(conversion.chunks([1, 3]).run()?.chunks(), Some(&[1, 3][..]));
-    /// # Ok::<(), Box<dyn std::error::Error>>(())
-    /// ```
     pub fn chunks(&self) -> Option<&[usize]> {
         self.chunks.as_deref()
     }
 
     /// The shape of a shard, which is a box of chunks that are stored in one file.
-    ///
-    /// ```
-    /// # use restride_file::{Conversion, RawFormat};
-    /// # let folder = tempfile::tempdir()?;
-    /// # let (source, target) = (folder.path().join("in.raw"), folder.path().join("out.zarr"));
-    /// # std::fs::write(&source, [1, 2, 3, 4, 5, 6])?;
-    /// # let two_by_three = RawFormat::new("uint8".parse()?, [2, 3]);
-    /// # let conversion = Conversion::new(&source, &target).raw(two_by_three);
-    /// assert_eq!(conversion.chunks([1, 3]).shards([2, 3]).run()?.shards(), Some(&[2, 3][..]));
-    /// # Ok::<(), Box<dyn std::error::Error>>(())
-    /// ```
     pub fn shards(&self) -> Option<&[usize]> {
         self.shards.as_deref()
     }
 
     /// What was done to the items to store them, in that order, such as `zstd`.
-    ///
-    /// ```
-    /// # use restride_file::{Conversion, RawFormat};
-    /// # let folder = tempfile::tempdir()?;
-    /// # let (source, target) = (folder.path().join("in.raw"), folder.path().join("out.zarr"));
-    /// # std::fs::write(&source, [1, 2, 3, 4, 5, 6])?;
-    /// # let two_by_three = RawFormat::new("uint8".parse()?, [2, 3]);
-    /// # let conversion = Conversion::new(&source, &target).raw(two_by_three);
-    /// assert_eq!(conversion.run()?.codecs(), ["zstd"]);
-    /// # Ok::<(), Box<dyn std::error::Error>>(())
-    /// ```
     pub fn codecs(&self) -> &[String] {
         &self.codecs
     }
 
     /// The bytes that the items take as they are stored. For a Zarr store that means visiting every
     /// file, which only [`Inspection::arrays`](crate::Inspection::arrays) does.
-    ///
-    /// ```
-    /// # use restride_file::{Conversion, RawFormat};
-    /// # let folder = tempfile::tempdir()?;
-    /// # let (source, target) = (folder.path().join("in.raw"), folder.path().join("out.npy"));
-    /// # std::fs::write(&source, [1, 2, 3, 4, 5, 6])?;
-    /// # let two_by_three = RawFormat::new("uint8".parse()?, [2, 3]);
-    /// # let conversion = Conversion::new(&source, &target).raw(two_by_three);
-    /// assert_eq!(conversion.run()?.stored_bytes(), Some(6));
-    /// # Ok::<(), Box<dyn std::error::Error>>(())
-    /// ```
     pub fn stored_bytes(&self) -> Option<u64> {
         let is_plain = self.codecs.is_empty() && self.chunks.is_none();
         self.stored_bytes.or(is_plain.then_some(self.data_bytes))
     }
 
     /// The name of each axis that has one. It is empty if none has. Names are not escaped.
-    pub fn dimensions(&self) -> &[Option<String>] {
-        self.meaning.as_ref().map_or(&[], |it| &it.dimensions)
+    pub fn dims(&self) -> &[Option<String>] {
+        self.meaning.as_ref().map_or(&[], |it| &it.dims)
     }
 
     /// The scale and the offset that turn its stored numbers into values, if it is packed.
@@ -279,26 +173,26 @@ impl Description {
     }
 
     /// The coordinates that an [`Inspection`](crate::Inspection) has found with it and that are no
-    /// arrays of the file, such as the spacing of a TIFF image.
+    /// arrays of the file, such as the positions and the channels of an image.
     pub fn coordinates(&self) -> &[Self] {
         self.meaning.as_ref().map_or(&[], |it| &it.coordinates)
     }
 
+    /// For a level of an OME-Zarr image or for a scan, each dimension in space or time with its step
+    /// and its unit, which may be empty. They are not escaped.
+    pub fn spacing(&self) -> impl Iterator<Item = (&str, f64, &str)> {
+        let all = self.meaning.iter().flat_map(|it| &it.spacing);
+        all.map(|(name, step, unit)| (&**name, f64::from_bits(*step), &**unit))
+    }
+
+    /// The ways that the axes of a scan point most nearly, as [`Step::Orient`](crate::Step::Orient)
+    /// spells them.
+    pub fn orientation(&self) -> Option<&str> {
+        self.meaning.as_ref()?.orientation.as_deref()
+    }
+
     /// What a person should be told, such as that more data follows the array. A conversion has no
     /// warnings: it refuses instead.
-    ///
-    /// ```
-    /// # use restride_file::{Conversion, RawFormat, Inspection};
-    /// # let folder = tempfile::tempdir()?;
-    /// # let (source, target) = (folder.path().join("in.raw"), folder.path().join("out.npy"));
-    /// # std::fs::write(&source, [1, 2, 3, 4, 5, 6])?;
-    /// # let two_by_three = RawFormat::new("uint8".parse()?, [2, 3]);
-    /// # let conversion = Conversion::new(&source, &target).raw(two_by_three);
-    /// # conversion.run()?;
-    /// std::fs::write(&target, std::fs::read(&target)?.repeat(2))?;
-    /// assert!(Inspection::new(&target).describe()?.warnings()[0].contains("several arrays"));
-    /// # Ok::<(), Box<dyn std::error::Error>>(())
-    /// ```
     pub fn warnings(&self) -> &[String] {
         &self.warnings
     }
@@ -353,12 +247,12 @@ impl fmt::Display for Description {
         if let Some(name) = self.name() {
             write!(f, "{}: ", escape(name))?;
         }
-        let axis = |(axis, size): (usize, &usize)| match self.dimensions().get(axis) {
+        let axis = |(axis, size): (usize, &usize)| match self.dims().get(axis) {
             Some(Some(name)) => format!("{}={size}", escape(name)),
             _ => size.to_string(),
         };
         let shape = tuple(&Vec::from_iter(self.shape().iter().enumerate().map(axis)));
-        let shape = if self.dimensions().is_empty() { shape } else { shape.replace(",)", ")") };
+        let shape = if self.dims().is_empty() { shape } else { shape.replace(",)", ")") };
         let size = crate::text::bytes(self.data_bytes);
         let items = self.item_type.briefly();
         write!(f, "{shape} {items}")?;

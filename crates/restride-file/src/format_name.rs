@@ -40,6 +40,7 @@ pub enum Format {
     Checkpoint,
 }
 
+/// In the order of the variants.
 const NAMES: [(Format, &str); 10] = [
     (Format::Npy, "npy"),
     (Format::Raw, "raw"),
@@ -84,12 +85,18 @@ impl Format {
                 error
             });
         }
-        let named =
-            NAMES[..5].iter().find(|(_, name)| *name == extension).map(|(format, _)| *format);
+        let named = extension.parse().ok().filter(|it| {
+            matches!(it, Self::Npy | Self::Raw | Self::Npz | Self::Safetensors | Self::Zarr)
+        });
         Ok(named.or(matches!(&*extension, "bin" | "dat").then_some(Self::Raw)))
     }
 
-    /// Whether its arrays have names.
+    /// Whether no target can have it. Such a file also holds more than any target would.
+    pub(crate) fn is_only_read(self) -> bool {
+        matches!(self, Self::Netcdf | Self::Hdf5 | Self::Tiff)
+    }
+
+    /// Whether a target of it takes several arrays, by their names.
     pub(crate) fn holds_several(self) -> bool {
         matches!(self, Self::Npz | Self::Safetensors | Self::Checkpoint | Self::Zarr)
     }

@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 
 use restride::{Options, Slice};
 
-use crate::convention;
-use crate::dataset::{Dataset, Planning, Rule};
+use crate::convention::{self, Placing};
+use crate::dataset::{Dataset, Fate, Planning, Rule, Variable, base_name};
 use crate::description::{Annotation, Description};
 use crate::error::Result;
 use crate::format::{Data, Opened, Opener, RawFormat, locked};
@@ -150,9 +150,14 @@ impl Inspection {
                 planning,
             )?,
             None if name.is_none() && opened.names()?.is_empty() => Dataset::empty(&opened.path),
-            None => Dataset::of_several(&opened, (name, false), &self.opening.dims, planning)?,
+            None => {
+                let needs_groups = name.is_some_and(|it| convention::is_in_image(&opened, it));
+                Dataset::of_several(&opened, (name, needs_groups), &self.opening.dims, planning)?
+            }
         };
         convention::read(&mut dataset, !self.opening.is_unscaled);
+        let placing = Placing { takes_first, needs_labels: takes_first, drops_position: false };
+        convention::read_places(&mut dataset, placing, planning)?;
         if takes_first {
             dataset.take_out(0)?;
         }
@@ -219,11 +224,23 @@ impl Inspection {
         description.warnings.extend(array.doubt.iter().map(|it| it.message().to_owned()));
         let mut annotation =
             Annotation { range: variable.ends(planning), ..dataset.annotation(variable) };
+        annotation.orientation = variable.orientation();
+        for (axis, name) in annotation.dims.iter().enumerate() {
+            if let Some((name, it)) = name.clone().zip(convention::spacing(dataset, variable, axis))
+            {
+                annotation.spacing.push((name, it.step.to_bits(), it.unit.unwrap_or_default()));
+            }
+        }
         // Coordinates that the file does not list are shown with their array.
-        for other in (1..dataset.variables.len()).filter(|_| variable.name.is_empty()) {
+        let is_its_own = |other: &Variable| {
+            let labels_level = other.fate == Fate::Consulted && dataset.is_index(other);
+            variable.name.is_empty() || variable.level.is_some() && labels_level
+        };
+        let count = if dataset.groups.is_empty() { dataset.variables.len() } else { 0 };
+        for other in (1..count).filter(|&it| is_its_own(&dataset.variables[it])) {
             match Self::described(dataset, other, planning) {
                 Ok(mut found) => {
-                    found.name = Some(dataset.variables[other].name.clone());
+                    found.name = Some(base_name(&dataset.variables[other].name).to_owned());
                     annotation.coordinates.push(found);
                 }
                 Err(error) => description.warnings.push(error.message().to_owned()),

@@ -40,3 +40,37 @@ fn text_from_a_header_is_escaped() {
         assert!(printed.contains("\\u{1b}[2J") && !printed.contains(['\x1b', '\x07']), "{printed}");
     }
 }
+
+#[test]
+fn info_gives_the_grid_of_a_scan() {
+    let folder = Folder::new();
+    folder.write_npy("volume.npy", "'|u1'", "(2, 3, 4)", &[0; 24]);
+    folder.output("restride convert volume.npy a.nii --dims z,y,x --spacing z=3mm,y=2mm,x=1mm");
+    for (letters, steps) in [("RAS", [1.0, 2.0, 3.0]), ("ILP", [3.0, 1.0, 2.0])] {
+        for name in ["b.nii", "b.zarr"] {
+            folder.output(&format!("restride convert a.nii {name} --orient {letters} --overwrite"));
+            let printed = folder.output(&format!("restride info {name} --json"));
+            let found: Value = serde_json::from_str(&printed).unwrap();
+            let [x, y, z] = steps.map(|step| json!([step, "millimeter"]));
+            assert_eq!(found["spacing"], json!({"x": x, "y": y, "z": z}));
+            assert_eq!(found["orientation"], letters);
+        }
+    }
+}
+
+#[test]
+fn a_level_has_the_axes_of_its_image_in_either_version() {
+    let folder = Folder::new();
+    let cells = concat!(env!("CARGO_MANIFEST_DIR"), "/../../samples/cells.ome.tif");
+    let plane = folder.output(&format!("restride show '{cells}' --slice 1,2"));
+    for version in [2, 3] {
+        let options = format!("--pyramid --chunks y=4,x=4 --zarr-version {version} --overwrite");
+        folder.output(&format!("restride convert '{cells}' a.ome.zarr {options}"));
+        let coarse = folder.output("restride info a.ome.zarr --array 1");
+        assert!(coarse.contains("c from DAPI to GFP"), "{coarse}");
+        assert!(coarse.contains("z=2 micrometer, y=1 micrometer, x=0.5 micrometer"), "{coarse}");
+        assert_eq!(folder.output("restride show a.ome.zarr --array 0 --slice c=1,z=2"), plane);
+        folder.output("restride convert a.ome.zarr plane.npy --array 0 --select c=GFP,z=4");
+        assert_eq!(folder.output("restride show plane.npy"), plane);
+    }
+}

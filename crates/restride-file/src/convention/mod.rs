@@ -12,8 +12,9 @@ mod nczarr;
 mod nifti;
 mod ome;
 
-use crate::dataset::{Dataset, Planning};
+use crate::dataset::{Dataset, Planning, Spacing, Variable, group_of, scopes};
 use crate::error::{Result, ensure};
+use crate::format::Opened;
 pub(crate) use cf_links::labels_named_in;
 pub(crate) use nifti::AFFINE;
 pub(crate) use ome::{Placing, Pyramid, describes_images};
@@ -34,6 +35,20 @@ pub(crate) fn read_places(
 ) -> Result<bool> {
     ome::read(dataset, placing, planning)?;
     Ok(nifti::read(dataset, placing.drops_position))
+}
+
+/// Whether the array `name` lies in an image, so that the groups around it name its axes.
+pub(crate) fn is_in_image(source: &Opened, name: &str) -> bool {
+    let Some(all) = source.container() else { return false };
+    scopes(group_of(name)).any(|group| describes_images(all.group_attributes(group).as_deref()))
+}
+
+/// How far apart the items of a level or a scan lie along one of its axes.
+pub(crate) fn spacing(dataset: &Dataset, variable: &Variable, axis: usize) -> Option<Spacing> {
+    match &variable.level {
+        Some(level) => level.spacings.get(axis)?.clone(),
+        None => nifti::spacing(dataset, variable, variable.dimensions[axis]),
+    }
 }
 
 /// Makes the attributes true again, for a Zarr store of this `version`. If that `is_image`, a source

@@ -22,7 +22,7 @@ impl Dataset {
             Label::of_item(item, variable.scalar()?).filter(|it| !it.is_gap() && !is_nat(it))
         };
         Annotation {
-            dimensions: if names.iter().any(Option::is_some) { names } else { Vec::new() },
+            dims: if names.iter().any(Option::is_some) { names } else { Vec::new() },
             packing: meaning.packing.map(|it| [it.scale, it.offset].map(f64::to_bits)),
             markers: meaning.markers.iter().filter_map(marker).map(|it| it.to_string()).collect(),
             units: meaning.units.clone(),

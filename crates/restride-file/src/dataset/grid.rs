@@ -14,6 +14,9 @@ use crate::item_type::ItemType;
 use crate::task::Task;
 use crate::text::quote;
 
+/// The falling and the rising way along each direction in a scanner.
+const WAYS: &str = "LRPAIS";
+
 /// The first of the indices that a slice picks, the step to the next, and their number.
 fn picked(slice: Slice, size: usize) -> Result<(usize, isize, usize)> {
     let picked = Layout::c_order([size])?.slice([slice])?;
@@ -89,9 +92,8 @@ impl Dataset {
     /// Turns and flips the axes of each scan, so that they point the ways that `codes` such as `RAS`
     /// spell. It returns the dimensions that must be flipped for that.
     pub(super) fn orient(&mut self, codes: &str, matched: &[usize]) -> Result<Vec<usize>> {
-        let way = |letter: char| {
-            "LRPAIS".find(letter.to_ascii_uppercase()).map(|at| (at / 2, at % 2 == 1))
-        };
+        let way =
+            |letter: char| WAYS.find(letter.to_ascii_uppercase()).map(|at| (at / 2, at % 2 == 1));
         let ways = codes.trim().chars().map(way).collect::<Option<Vec<_>>>().unwrap_or_default();
         let is_whole = ways.len() == 3 && (0..3).all(|row| ways.iter().any(|way| way.0 == row));
         ensure!(
@@ -173,6 +175,18 @@ impl Dataset {
             order.sort_by_key(|&axis| rank(self, variable.dimensions[axis]));
         }
         self.variables[number].permute(&order)
+    }
+}
+
+impl Variable {
+    /// The ways that the axes of a scan pointed in its source, as letters such as `RAS`.
+    pub(crate) fn orientation(&self) -> Option<String> {
+        let matrix = &self.meaning.position.as_ref()?.forms[0];
+        let mut letters = ['?'; 3];
+        for (row, column) in nearest_columns(matrix).into_iter().enumerate() {
+            letters[column] = WAYS.chars().nth(2 * row + usize::from(matrix[row][column] > 0.0))?;
+        }
+        Some(String::from_iter(letters))
     }
 }
 

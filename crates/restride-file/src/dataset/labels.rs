@@ -101,7 +101,11 @@ impl fmt::Display for Label {
         match *self {
             Self::Integer(integer) => integer.fmt(f),
             // The digits that a float32 gains as a float64 mean nothing.
-            Self::Real(real) if f64::from(real as f32) == real => (real as f32).fmt(f),
+            Self::Real(real) if f64::from(real as f32) == real => match real.abs() < 1e16 {
+                true => (real as f32).fmt(f),
+                false => write!(f, "{:e}", real as f32),
+            },
+            Self::Real(real) if real.abs() >= 1e16 => write!(f, "{real:e}"),
             Self::Real(real) => real.fmt(f),
             Self::Text(ref text) => f.write_str(text),
         }

@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 
 use restride::Operation;
 
+use super::spacing::Spacing;
 use crate::error::{Error, ErrorKind, Result};
 use crate::format::Notes;
 use crate::hint::Setting;
@@ -115,6 +116,8 @@ pub(crate) struct Position {
 pub(crate) struct Level {
     /// Its dimensions as the image's attributes list them.
     pub(crate) axes: Vec<usize>,
+    /// The step along each of those in the source, except for channels.
+    pub(crate) spacings: Vec<Option<Spacing>>,
     /// Whether it is a coarser level or a label, in which no axis is counted.
     pub(crate) follows: bool,
     /// Whether its numbers name things, and measure nothing.

@@ -144,6 +144,11 @@ pub(crate) trait Container: Send + Sync {
         Ok(Vec::new())
     }
 
+    /// Those of one group, in a format whose groups can be images.
+    fn group_attributes(&self, _name: &str) -> Option<String> {
+        None
+    }
+
     /// The version of Zarr that it is, if it is.
     fn zarr_version(&self) -> Option<u8> {
         None

@@ -126,8 +126,8 @@ impl Opener<'_> {
         let stream = Stream::for_reading(path, watch)?;
         let name = stream.path.clone();
         let keeps_open = self.keeps_open || is_standard(path);
-        let raw =
-            self.raw.map(|raw| raw.clone().ignore_rest(raw.ignores_rest || self.ignores_rest));
+        let mut raw = self.raw.cloned();
+        raw.iter_mut().for_each(|raw| raw.ignores_rest = self.ignores_rest);
         let opener = Opener { keeps_open, raw: raw.as_ref(), ..self };
         opener.recognise(stream, watch).map_err(|error| blame(error, &name))
     }

@@ -15,7 +15,7 @@ pub(super) fn with_rest(error: Error) -> Error {
 }
 
 /// How to read a file that does not describe itself. The items must reach exactly to its end,
-/// unless [`ignore_rest`](Self::ignore_rest) says otherwise.
+/// unless [`Conversion::ignore_rest`](crate::Conversion::ignore_rest) says otherwise.
 ///
 /// ```
 /// use restride::Order;
@@ -77,21 +77,6 @@ impl RawFormat {
     #[must_use]
     pub fn order(self, order: Order) -> Self {
         Self { order, ..self }
-    }
-
-    /// Whether to ignore what follows the items. With a size of -1, that is a last, partial frame.
-    ///
-    /// ```
-    /// # use restride_file::{RawFormat, Inspection};
-    /// # let file = tempfile::NamedTempFile::new()?;
-    /// std::fs::write(&file, [0; 14])?;
-    /// let raw = RawFormat::new("uint16".parse()?, [-1, 3]).ignore_rest(true);
-    /// assert_eq!(Inspection::new(&file).raw(raw).describe()?.shape(), [2, 3]);
-    /// # Ok::<(), Box<dyn std::error::Error>>(())
-    /// ```
-    #[must_use]
-    pub fn ignore_rest(self, ignores_rest: bool) -> Self {
-        Self { ignores_rest, ..self }
     }
 
     /// Whether the shape depends on the file's length.

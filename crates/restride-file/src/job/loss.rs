@@ -116,11 +116,10 @@ impl Replacing<'_> {
         let opener = Opener { is_unscaled: true, budget: Some(&budget), ..Opener::new(temp_dir) };
         match opener.open(self.path, &mut Watch::nobody()) {
             // No format that we write holds all that these do.
-            Ok(old) if matches!(old.format, Format::Netcdf | Format::Hdf5) => {
-                Err(anyway(fault!(Format, "replacing it would lose all its datasets")))
-            }
-            Ok(old) if old.format == Format::Tiff => {
-                Err(anyway(fault!(Format, "replacing it would lose its images")))
+            Ok(old) if old.format.is_only_read() => {
+                let all =
+                    if old.format == Format::Tiff { "its images" } else { "all its datasets" };
+                Err(anyway(fault!(Format, "replacing it would lose {all}")))
             }
             Ok(old) => {
                 // That is what `--output *.npy` does, if the name after `--output` is forgotten.

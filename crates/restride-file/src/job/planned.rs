@@ -63,12 +63,14 @@ impl<'a> Job<'a> {
         let format = asked.unwrap_or(match (sources[0].format, &target) {
             (Format::Checkpoint, Target::Stream) => Format::Safetensors,
             (Format::Nifti, _) | (Format::Npz | Format::Zarr, Target::Stream) => Format::Npy,
-            (Format::Netcdf | Format::Hdf5 | Format::Tiff, Target::File { .. })
-                if settings.array.is_none() && sources[0].has_several() =>
+            (format, Target::File { .. })
+                if format.is_only_read()
+                    && settings.array.is_none()
+                    && sources[0].has_several() =>
             {
                 Format::Zarr
             }
-            (Format::Netcdf | Format::Hdf5 | Format::Tiff, _) => Format::Npy,
+            (format, _) if format.is_only_read() => Format::Npy,
             (format, _) => format,
         });
         check_options(settings, format, &target)?;

@@ -171,7 +171,9 @@ pub(super) fn dataset(
         }
         let independent = focus.filter(|it| it.is_independent).map(|it| it.name);
         let around = only.or(independent.filter(|name| !name.is_empty()));
-        let mut next = Dataset::of_several(source, (around, keeps_grid), &settings.dims, planning)?;
+        let needs_groups = keeps_grid || only.is_some_and(|it| convention::is_in_image(source, it));
+        let mut next =
+            Dataset::of_several(source, (around, needs_groups), &settings.dims, planning)?;
         // The only array of a file is taken by itself, unless it would lose its place in a dataset.
         let is_bare = matches!(source.format.of_files(), Format::Npz | Format::Safetensors)
             || !next.variables[0].is_labelled && next.groups.values().all(|it| it.is_empty());

@@ -36,8 +36,7 @@ pub(crate) fn find_target(settings: &Settings) -> Result<(Target, Option<Format>
 
 /// Refuses options that the target has no use for.
 pub(super) fn check_options(settings: &Settings, format: Format, target: &Target) -> Result<()> {
-    let is_only_read = matches!(format, Format::Netcdf | Format::Hdf5 | Format::Tiff);
-    ensure!(!is_only_read, Argument, "{format} is only read: the target may be {WRITTEN}");
+    ensure!(!format.is_only_read(), Argument, "{format} is only read: the target may be {WRITTEN}");
     let is_gzipped = format == Format::Nifti && settings.method_of_scan() != Method::None;
     let needs_file =
         matches!(format, Format::Npz | Format::Zarr | Format::Checkpoint) || is_gzipped;

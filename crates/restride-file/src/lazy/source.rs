@@ -82,11 +82,7 @@ impl LazySource {
             Self::One(_) => format.is_none().then_some(Format::Npy),
             Self::Several(mapping) if mapping.home().is_some() => None,
             Self::Several(_) => {
-                let is_kept = |it: &Format| {
-                    it.holds_several()
-                        && !matches!(it, Format::Netcdf | Format::Hdf5 | Format::Tiff)
-                };
-                Some(format.filter(is_kept).unwrap_or(Format::Zarr))
+                Some(format.filter(|it| it.holds_several()).unwrap_or(Format::Zarr))
             }
         };
         all.splice(..0, stand_in.map(Opened::empty));

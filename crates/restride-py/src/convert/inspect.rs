@@ -1,7 +1,7 @@
 //! `info` and `show`.
 
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyTuple};
+use pyo3::types::{IntoPyDict, PyDict, PyTuple};
 use restride::Order;
 use restride_file::{Description, Inspection, RawFormat};
 
@@ -22,8 +22,8 @@ fn inspection(
 /// Describe each array in a file or a Zarr store, or the one that `array` names.
 ///
 /// It returns a list with a dict for each. That of an array which cannot be read has only its
-/// "name" and the "error". "dims", "range", "units", "scale_factor", "add_offset" and "gap_markers"
-/// are None where they do not apply. The keywords are those of `convert`.
+/// "name" and the "error". Entries that do not apply, such as "dims" or "spacing", are None. The
+/// keywords are those of `convert`.
 ///
 /// >>> np.savez("pair.npz", x=np.zeros((2, 3), "f4"), y=np.arange(5))
 /// >>> [(array["name"], array["shape"]) for array in restride.info("pair.npz")]
@@ -64,9 +64,21 @@ fn describe(array: &Description, entry: &Bound<'_, PyDict>) -> PyResult<()> {
     let tuple = |sizes: Option<&[usize]>| sizes.map(|it| PyTuple::new(entry.py(), it)).transpose();
     entry.set_item("format", array.format().to_string())?;
     entry.set_item("shape", tuple(Some(array.shape()))?)?;
-    let (py, names, markers) = (entry.py(), array.dimensions(), array.gap_markers());
+    let (py, names, markers) = (entry.py(), array.dims(), array.gap_markers());
     entry.set_item("dims", (!names.is_empty()).then(|| PyTuple::new(py, names)).transpose()?)?;
     entry.set_item("range", array.range())?;
+    let coordinate = |it: &Description| {
+        let found = PyDict::new(py);
+        found.set_item("name", it.name())?;
+        found.set_item("range", it.range())?;
+        found.set_item("units", it.units()).map(|()| found)
+    };
+    let coordinates = array.coordinates().iter().map(coordinate).collect::<PyResult<Vec<_>>>()?;
+    entry.set_item("coords", Some(coordinates).filter(|it| !it.is_empty()))?;
+    let spacing =
+        array.spacing().map(|(name, step, unit)| (name, (step, unit))).into_py_dict(py)?;
+    entry.set_item("spacing", Some(spacing).filter(|it| !it.is_empty()))?;
+    entry.set_item("orientation", array.orientation())?;
     entry.set_item("units", array.units())?;
     entry.set_item("scale_factor", array.packing().map(|it| it.0))?;
     entry.set_item("add_offset", array.packing().map(|it| it.1))?;

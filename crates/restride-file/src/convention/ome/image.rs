@@ -86,6 +86,14 @@ pub(super) struct Multiscale<'a> {
     pub(super) outer: Option<Vec<Grid>>,
 }
 
+impl Multiscale<'_> {
+    /// Where the indices of one level lie along one axis.
+    pub(super) fn grid(&self, depth: usize, axis: usize) -> Grid {
+        let outer = self.outer.as_ref().map_or(Grid::PLAIN, |outer| outer[axis]);
+        outer.after(self.levels[depth].grids[axis])
+    }
+}
+
 pub(super) struct Level<'a> {
     pub(super) json: Json<'a>,
     pub(super) variable: usize,

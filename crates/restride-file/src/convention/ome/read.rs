@@ -2,9 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::image::{
-    Grid, Kind, Multiscale, attribute, channels_of, images, items, multiscales, name_of,
-};
+use super::image::{Kind, Multiscale, attribute, channels_of, images, items, multiscales, name_of};
 use crate::budget::ARRAY_BYTES;
 use crate::dataset::{Dataset, Level, Planning, Spacing, group_of, scopes, within};
 use crate::error::Result;
@@ -71,6 +69,7 @@ pub(in crate::convention) fn read(
                 variable.level = Some(
                     Level {
                         axes: dimensions,
+                        spacings: spacings(multiscale, depth),
                         follows,
                         is_categorical: is_label,
                         ..Level::default()
@@ -92,6 +91,15 @@ pub(in crate::convention) fn read(
         variable.is_coordinate |= outermost(group_of(&variable.name)).is_some();
     }
     Ok(())
+}
+
+fn spacings(image: &Multiscale<'_>, depth: usize) -> Vec<Option<Spacing>> {
+    let spacing = |(place, &axis): (usize, &Json<'_>)| {
+        let unit = axis.get("unit").and_then(|it| it.string().ok());
+        let step = image.grid(depth, place).step;
+        (Kind::of_axis(axis) != Kind::Channel).then(|| Spacing::new(step, unit.as_deref()))
+    };
+    image.axes.iter().enumerate().map(spacing).collect()
 }
 
 fn dimension(
@@ -146,11 +154,7 @@ fn add_coordinates(
             Result::<bool>::Ok(is_free)
         };
         if Kind::of_axis(axis) != Kind::Channel {
-            let grid = image
-                .outer
-                .as_ref()
-                .map_or(Grid::PLAIN, |outer| outer[place])
-                .after(level.grids[place]);
+            let grid = image.grid(depth, place);
             planning.budget.clone().spend(size.saturating_mul(8), "the coordinates")?;
             let places =
                 (0..size).flat_map(|index| (grid.origin + index as f64 * grid.step).to_le_bytes());

@@ -220,6 +220,12 @@ impl Container for Store {
         Ok(groups)
     }
 
+    fn group_attributes(&self, name: &str) -> Option<String> {
+        let is_inside = name.is_empty() || self.keys.may_hold(name);
+        let node = is_inside.then(|| Node::read(&self.keys, name))?.ok()??;
+        node.attributes.filter(|_| !node.is_array).map(Object::into_text)
+    }
+
     fn zarr_version(&self) -> Option<u8> {
         Some(self.version)
     }
