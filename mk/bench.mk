@@ -51,10 +51,10 @@ bench-onednn: python-release $(BENCH_PACKAGES)/.ready $(ONEDNN)/lib/libdnnl.so.3
 bench-chains: python-release $(BENCH_PACKAGES)/.ready
 	PYTHONPATH=benches:$(BENCH_PACKAGES) $(VENV)/bin/python benches/chains/main.py $(ARGS)
 
+JOBS_PATH := benches:benches/files:examples/python
+
 bench-jobs: python-release $(BENCH_PACKAGES)/.ready
-	$(CARGO) build --release --locked --package restride-bench
-	PYTHONPATH=benches:examples/python:$(BENCH_PACKAGES) $(VENV)/bin/python benches/jobs/main.py \
-		$(or $(CARGO_TARGET_DIR),target)/release/restride-bench $(ARGS)
+	PYTHONPATH=$(JOBS_PATH):$(BENCH_PACKAGES) $(VENV)/bin/python benches/jobs/main.py $(ARGS)
 
 test-bench: python
 	$(VENV)/bin/pytest --quiet benches/test_tables.py
@@ -62,6 +62,6 @@ test-bench: python
 # mypy goes without the types of the Python peers.
 lint-bench: lint-python
 	$(VENV)/bin/mypy --ignore-missing-imports benches/*.py benches/python/libraries api/imports.py
-	MYPYPATH=benches:examples/python $(VENV)/bin/mypy --ignore-missing-imports --allow-subclassing-any \
+	MYPYPATH=$(JOBS_PATH) $(VENV)/bin/mypy --ignore-missing-imports --allow-subclassing-any \
 	    benches/jobs
 	MYPYPATH=benches $(VENV)/bin/mypy --ignore-missing-imports benches/chains

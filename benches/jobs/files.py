@@ -1,5 +1,6 @@
-"""The jobs of narrow_weights.py and time_series.py in examples/python, at full size."""
+"""The jobs of netcdf_months.py, pyramid.py and port_checkpoint.py, at full size."""
 
+import multiprocessing
 import os
 import re
 import shutil
@@ -7,41 +8,77 @@ import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
-from multiprocessing import get_context
 from pathlib import Path
 from statistics import median
 from typing import NamedTuple
 
-import narrow_weights
-import time_series
+import contest
+import netcdf_months
+import port_checkpoint
+import pyramid
 
 Way = Callable[[Path, Path], None]
 
 
 class Job(NamedTuple):
     title: str
-    suffix: str
-    write: Callable[[Path], None]
-    ways: dict[str, Way]
-    check: Way
+    source: str
     target: str
+    write: Callable[[Path], None]
+    ours: Way
+    peer: str
+    usual: Way
+    check: Way
 
 
-WEIGHTS = Job(
-    "1 GB of weights, transposed and narrowed",
-    ".safetensors",
-    partial(narrow_weights.write_model, width=1024, layers=20),
-    {"restride": narrow_weights.narrow, "PyTorch": narrow_weights.narrow_with_pytorch},
-    narrow_weights.check_equal,
-    "2 times as fast, in a quarter of the memory",
-)
-MAPS = Job(
-    "A year of maps, 1.5 GB, to time series",
-    ".zarr",
-    partial(time_series.write_maps, rows=720),
-    {"restride": time_series.to_series, "xarray": time_series.to_series_with_xarray},
-    time_series.check_equal,
-    "1.3 times as fast, within 256 MiB",
+class Outcome(NamedTuple):
+    ours: contest.Run
+    usual: contest.Run
+    disk_seconds: float
+
+
+def pyramid_job(title: str, codec: str) -> Job:
+    return Job(
+        title,
+        "slide.ome.tif",
+        "slide.ome.zarr",
+        partial(pyramid.write_slide, channels=3, side=8192),
+        partial(pyramid.convert, codec=codec),
+        "tifffile, OpenCV and zarr-python",
+        partial(pyramid.convert_with_tifffile, codec=codec),
+        pyramid.check_equal,
+    )
+
+
+JOBS = {
+    "months": Job(
+        "Twelve netCDF months, 0.5 GB, to time series",
+        "months",
+        "series.zarr",
+        partial(netcdf_months.write_months, rows=416),
+        netcdf_months.convert,
+        "xarray with Dask",
+        netcdf_months.convert_with_xarray,
+        netcdf_months.check_equal,
+    ),
+    "pyramid": pyramid_job("An OME-TIFF, 0.4 GB, to a pyramid with Blosc", "blosc"),
+    "pyramid-zstd": pyramid_job("The same with zstd, which is the default", "zstd"),
+    "checkpoint": Job(
+        "A checkpoint, 1 GB, transposed, narrowed and renamed",
+        "model",
+        "ported",
+        partial(port_checkpoint.write_model, width=1024, layers=32),
+        port_checkpoint.convert,
+        "PyTorch",
+        port_checkpoint.convert_with_pytorch,
+        port_checkpoint.check_equal,
+    ),
+}
+
+# Each run is forked from one process that has made the imports, and has no freed memory to reuse.
+PROCESSES = multiprocessing.get_context("forkserver")
+PROCESSES.set_forkserver_preload(
+    ["dask.array", "imagecodecs", "netCDF4", "netcdf_months", "port_checkpoint", "pyramid"]
 )
 
 
@@ -50,55 +87,53 @@ def resident_mib(name: str) -> float:
     return int(kibibytes) / 1024
 
 
-def measure(way: Way, source: Path, target: Path) -> tuple[float, float]:
-    """The seconds until the result is on the disk, and how far the resident memory rose."""
-    os.sync()
+def measure(way: Way, source: Path, target: Path) -> contest.Run:
+    """The seconds from the disk to the disk, and how far the resident memory rose."""
+    contest.evict(source)
     Path("/proc/self/clear_refs").write_text("5")  # Linux then forgets the peak so far.
     before, start = resident_mib("VmRSS"), time.perf_counter()
     way(source, target)
     os.sync()
-    return time.perf_counter() - start, resident_mib("VmHWM") - before
+    return contest.Run(time.perf_counter() - start, resident_mib("VmHWM") - before)
 
 
-def write_alone(result: Path, target: Path) -> None:
-    """As many bytes as the result has, which shows what the disk allows."""
-    files = [it for it in (result, *result.rglob("*")) if it.is_file()]
-    block = os.urandom(1 << 20)
+def measure_apart(way: Way, source: Path, target: Path) -> contest.Run:
+    with ProcessPoolExecutor(1, PROCESSES) as process:
+        return process.submit(measure, way, source, target).result()
+
+
+def files_of(path: Path) -> list[Path]:
+    return [it for it in (path, *path.rglob("*")) if it.is_file()]
+
+
+def read_and_write(size: int, source: Path, target: Path) -> None:
+    """Reads the source, and then writes `size` bytes."""
+    block = bytearray(1 << 20)
+    for path in files_of(source):
+        with path.open("rb", buffering=0) as file:
+            while file.readinto(block):
+                pass
     with target.open("wb", buffering=0) as file:
-        for _ in range(sum(it.stat().st_size for it in files) // len(block)):
+        for _ in range(size // len(block)):
             file.write(block)
 
 
-def compare(job: Job, folder: Path, rounds: int) -> None:
-    source = folder / f"source{job.suffix}"
-    targets = {name: folder / f"{name}{job.suffix}" for name in job.ways}
-    job.write(source)
-    runs: dict[str, list[tuple[float, float]]] = {name: [] for name in job.ways}
-    floors = []
+def time_job(job: Job, folder: Path, rounds: int) -> Outcome:
+    source, results = folder / job.source, folder / "results"
+    ours, usual = results / f"our-{job.target}", results / f"usual-{job.target}"
+    if not source.exists():
+        job.write(source)
+    turns = []
     for nth in range(rounds):
-        for name, way in job.ways.items():
-            # A new process has no freed memory to use again. Its imports are not timed.
-            with ProcessPoolExecutor(1, get_context("spawn")) as process:
-                runs[name].append(process.submit(measure, way, source, targets[name]).result())
-        floors.append(measure(write_alone, targets["restride"], folder / "floor")[0])
-        (folder / "floor").unlink()
+        results.mkdir()
+        runs = [measure_apart(job.ours, source, ours), measure_apart(job.usual, source, usual)]
+        size = sum(it.stat().st_size for it in files_of(ours))
+        turns.append([*runs, measure(partial(read_and_write, size), source, results / "bytes")])
         if nth == 0:
-            job.check(*targets.values())
-        for target in targets.values():
-            (shutil.rmtree if target.is_dir() else os.unlink)(target)
-
-    print(f"\n{job.title}\n\n| Way | Seconds | Range | Added MiB |\n|---|--:|--:|--:|")
-    figures = []
-    for name, its_runs in runs.items():
-        times, peaks = zip(*its_runs, strict=True)
-        figures.append((median(times), max(peaks)))
-        spread = f"{min(times):.2f}-{max(times):.2f}"
-        print(f"| {name} | {median(times):.2f} | {spread} | {max(peaks):.0f} |")
-    spread = f"{min(floors):.2f}-{max(floors):.2f}"
-    print(f"| Only writing that many bytes | {median(floors):.2f} | {spread} | |")
-    (our_seconds, our_peak), (their_seconds, their_peak) = figures
-    print(
-        f"\nrestride is {their_seconds / our_seconds:.2f} times as fast, in "
-        f"{our_peak / their_peak:.2f} of the memory. The target is {job.target}.",
-        flush=True,
+            job.check(ours, usual)
+        shutil.rmtree(results)
+    our_run, usual_run, disk = (
+        contest.Run(median(run.seconds for run in runs), max(run.peak_mib for run in runs))
+        for runs in zip(*turns, strict=True)
     )
+    return Outcome(our_run, usual_run, disk.seconds)

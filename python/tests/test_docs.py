@@ -70,8 +70,9 @@ def test_page(page, blocks, tmp_path, monkeypatch):
 
 def scripts():
     for script in sorted(ROOT.glob("examples/python/*.py")):
-        needs = set(OPTIONAL.findall(script.read_text(encoding="utf-8")))
-        marks = [getattr(pytest.mark, name) for name in needs]
+        imports = set(re.findall(r"(?m)^(?:import|from) (\w+)", script.read_text(encoding="utf-8")))
+        needs = imports - {"numpy", "restride", *sys.stdlib_module_names}
+        marks = [pytest.mark.jobs] if needs else []
         yield pytest.param(script, marks=marks, id=script.name)
 
 
