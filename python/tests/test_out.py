@@ -1,5 +1,7 @@
 """Writing into an existing array, which may overlap the source."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 from arrays import arrays, assert_same, shapes
@@ -134,6 +136,41 @@ def test_the_gaps_of_records_are_untouched(shape, dtype, data):
         (lambda out: restride.tile(x, 2, out=out), np.tile(x, 2)),
     ]:
         check_fields_only(call, expected, data.draw(arrays(expected.shape, dtype, writable=True)))
+
+
+@pytest.mark.parametrize("count", [0, 1, 20, 85, 86, 700, 6001])
+@pytest.mark.parametrize(
+    "dtype", [*GAPPED, np.dtype([("many", PADDED, 100)]), np.dtype("u1,(99,)f8", align=True)]
+)
+def test_dense_records_keep_their_padding(dtype, count):
+    rng = np.random.default_rng(0)
+    x, table = (np.empty(count + 4, dtype) for _ in range(2))
+    for array in x, table:
+        array.view("u1")[:] = rng.integers(256, size=array.nbytes, dtype="u1")
+    check_fields_only(lambda out: restride.copy(x[:count], out), x[:count], table[1:-3])
+    shifted = table[:count]
+    check_fields_only(lambda out: restride.copy(shifted, out), shifted.copy(), table[2:-2])
+    with pytest.raises(ValueError, match="shape"):
+        restride.copy(x, table[1:])
+    table.flags.writeable = False
+    with pytest.raises(ValueError, match="read-only"):
+        restride.copy(x, table)
+
+
+def test_threads_may_write_different_fields_of_one_table():
+    """Either view looks like padded records, but its gaps are the other thread's field."""
+    table = np.zeros(200_000, "u4,u4")
+
+    def count_in(name):
+        out = table[[name]]
+        x = np.zeros(len(out), out.dtype)
+        for number in range(1, 200):
+            x[name] = number
+            restride.copy(x, out)
+            assert (table[name] == number).all()
+
+    with ThreadPoolExecutor(2) as pool:
+        list(pool.map(count_in, table.dtype.names))
 
 
 @pytest.mark.parametrize("shape", [(50_000, 2), (2, 1, 50_000)])

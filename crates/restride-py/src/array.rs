@@ -8,10 +8,11 @@ use std::ptr::null_mut;
 
 use numpy::npyffi::{
     self, NPY_ARRAY_CARRAY, NPY_ARRAY_DEFAULT, NPY_ARRAY_ENSUREARRAY, NPY_ARRAY_FARRAY,
-    NPY_ARRAY_WRITEABLE, NPY_NEEDS_INIT, NpyTypes, PY_ARRAY_API,
+    NPY_ARRAY_OWNDATA, NPY_ARRAY_WRITEABLE, NPY_NEEDS_INIT, NpyTypes, PY_ARRAY_API,
 };
 use numpy::{PyArrayDescrMethods, PyUntypedArray, PyUntypedArrayMethods};
 use pyo3::exceptions::{PyTypeError, PyValueError};
+use pyo3::intern;
 use pyo3::prelude::*;
 use restride::{Layout, Order};
 
@@ -118,6 +119,18 @@ impl<'a, 'py> Strided<'a, 'py> {
 pub fn is_writeable(array: &NdArray<'_>) -> bool {
     // SAFETY: it is a live array, and we hold the GIL.
     unsafe { (*array.as_array_ptr()).fields.flags & NPY_ARRAY_WRITEABLE != 0 }
+}
+
+/// The array that allocated the memory of `array`, if NumPy did.
+#[inline]
+pub fn owner_of<'py>(array: &NdArray<'py>) -> Option<NdArray<'py>> {
+    // SAFETY: it is a live array, and we hold the GIL.
+    let owns =
+        |it: &NdArray<'_>| unsafe { (*it.as_array_ptr()).fields.flags & NPY_ARRAY_OWNDATA != 0 };
+    if owns(array) {
+        return Some(array.clone());
+    }
+    array.getattr(intern!(array.py(), "base")).ok()?.cast_into().ok().filter(owns)
 }
 
 /// Whether `layout` is the one of this shape with these steps, of `unit` bytes each.

@@ -15,6 +15,7 @@ use crate::labelled::{has_labels, try_with_labels};
 use crate::lazy::Lazy;
 use crate::pattern;
 use crate::python::function;
+use crate::records::copy_if_padded;
 use crate::repeat::{by_counts, by_one_count};
 use crate::steps::{Cast, Join};
 use crate::tensor::{holds_tensor, is_tensor};
@@ -104,7 +105,11 @@ pub fn copy<'py>(
     let mut job = Job::new("copy", threads)?;
     job.order = arguments::order(job.name, order)?;
     try_directly!(job, x, out, |direct| {
-        direct.copy((job.order as isize, &[]), None, |it| NestedLayout::new(it).during(job.name))
+        match direct.out {
+            Some(out) if copy_if_padded(&direct.x, out)? => Ok(Some(out.clone().into_any())),
+            _ => direct
+                .copy((job.order as isize, &[]), None, |it| NestedLayout::new(it).during(job.name)),
+        }
     });
     try_with_labels!(job, x, out, copy());
     job.finish(&Lazy::of(job.name, x)?, out)

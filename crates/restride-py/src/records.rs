@@ -3,22 +3,40 @@
 #![allow(unsafe_code)]
 
 use std::ops::Range;
+use std::slice;
+use std::sync::{Arc, OnceLock};
 
-use numpy::PyArrayDescrMethods;
+use numpy::{PyArrayDescr, PyArrayDescrMethods, PyUntypedArrayMethods};
 use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
 use restride::Layout;
-use restride::internal::copy_fields;
+use restride::internal::{FieldMask, Recent, copy_fields};
 use smallvec::SmallVec;
 
-use crate::array::Address;
-use crate::dtype::Dtype;
+use crate::array::{Address, NdArray, first_item, is_writeable, owner_of};
+use crate::dtype::{Dtype, are_same};
+use crate::gil::detach_if_large;
 
 type Runs = SmallVec<[Range<usize>; 8]>;
 
-/// The runs of bytes in a record that belong to fields.
-pub struct Fields(Runs);
+/// The bytes in a record that belong to fields.
+pub struct Fields {
+    runs: Runs,
+    mask: OnceLock<Option<FieldMask>>,
+}
+
+/// A dtype, and what [`Fields::with_gaps`] gave for it.
+struct Known {
+    dtype: Py<PyArrayDescr>,
+    item_size: usize,
+    fields: Option<Arc<Fields>>,
+}
+
+thread_local! {
+    /// Reading a dtype's fields takes longer than copying a few records.
+    static KNOWN: Recent<Known, 4> = const { Recent::new() };
+}
 
 /// The runs of an item that belong to fields, in order and with no two touching.
 fn runs_of(dtype: &Dtype<'_>) -> PyResult<Runs> {
@@ -58,10 +76,18 @@ fn runs_of(dtype: &Dtype<'_>) -> PyResult<Runs> {
 
 impl Fields {
     /// The fields of a record, if they leave gaps.
-    pub fn with_gaps(dtype: &Dtype<'_>) -> PyResult<Option<Self>> {
-        let (runs, item_size) = (runs_of(dtype)?, dtype.itemsize());
+    pub fn with_gaps(dtype: &Dtype<'_>) -> PyResult<Option<Arc<Self>>> {
+        let item_size = dtype.itemsize();
+        let fits = |known: &Known| dtype.is(&known.dtype) && known.item_size == item_size;
+        if let Some(fields) = Recent::find(&KNOWN, fits, |known| known.fields.clone()) {
+            return Ok(fields);
+        }
+        let runs = runs_of(dtype)?;
         let has_gaps = runs.first().is_some_and(|run| run.len() < item_size);
-        Ok(has_gaps.then_some(Self(runs)))
+        let fields = has_gaps.then(|| Arc::new(Self { runs, mask: OnceLock::new() }));
+        let dtype = dtype.clone().unbind();
+        Recent::keep(&KNOWN, Known { dtype, item_size, fields: fields.clone() });
+        Ok(fields)
     }
 
     /// Copies between two layouts of one shape, whose positions count bytes from these addresses.
@@ -71,6 +97,43 @@ impl Fields {
     /// Both reach only whole records, those of `to` may be written, and the two share no byte.
     pub unsafe fn copy(&self, from: (Address, &Layout), to: (Address, &Layout)) {
         // SAFETY: no run is empty, each lies within a record, and a record with a gap has two bytes.
-        unsafe { copy_fields((from.0.get(), from.1), (to.0.get(), to.1), &self.0) }
+        unsafe { copy_fields((from.0.get(), from.1), (to.0.get(), to.1), &self.runs) }
     }
+}
+
+/// Whether the gaps in the records of `array` are mere padding. In a view of other items they may
+/// be fields that another thread is writing.
+fn has_own_gaps(array: &NdArray<'_>, dtype: &Dtype<'_>) -> bool {
+    owner_of(array).is_some_and(|owner| {
+        let offset = first_item(array).addr().wrapping_sub(first_item(&owner).addr());
+        are_same(&owner.dtype(), dtype) && offset.is_multiple_of(dtype.itemsize())
+    })
+}
+
+/// Copies `x` to `out` in whole vectors, if both are dense arrays of the same padded records. It
+/// returns whether it did.
+#[inline]
+pub fn copy_if_padded(x: &NdArray<'_>, out: &NdArray<'_>) -> PyResult<bool> {
+    let dtype = out.dtype();
+    if !dtype.has_fields() || dtype.has_object() || !are_same(&x.dtype(), &dtype) {
+        return Ok(false);
+    }
+    let Some(fields) = Fields::with_gaps(&dtype)? else { return Ok(false) };
+    let (from, to) = (Address(first_item(x)), Address(first_item(out)));
+    let bytes = out.len() * dtype.itemsize();
+    let applies = x.shape() == out.shape()
+        && x.is_c_contiguous()
+        && out.is_c_contiguous()
+        && is_writeable(out)
+        && from.get().addr().abs_diff(to.get().addr()) >= bytes
+        && bytes > 0
+        && has_own_gaps(out, &dtype);
+    let mask = || fields.mask.get_or_init(|| FieldMask::new(dtype.itemsize(), &fields.runs));
+    let Some(Some(mask)) = applies.then(mask) else { return Ok(false) };
+    // SAFETY: two live arrays that are apart have so many bytes there, and `out` may be written.
+    detach_if_large(out.py(), bytes, || unsafe {
+        let from = slice::from_raw_parts(from.get(), bytes);
+        mask.blend(from, slice::from_raw_parts_mut(to.get(), bytes));
+    });
+    Ok(true)
 }

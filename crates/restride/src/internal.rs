@@ -18,7 +18,7 @@ pub use crate::item::{Alarm, Care};
 pub use crate::layout::{resolve_axis, resolve_shape};
 pub use crate::pattern::{Recipe, RecipeFactor};
 pub use crate::recent::Recent;
-pub use crate::run::{copy_fields, copy_if_tiny, repeat_if_plain};
+pub use crate::run::{FieldMask, copy_fields, copy_if_tiny, repeat_if_plain};
 pub use crate::table::ForeignTable;
 pub use crate::trace::{AxisNeed, Need};
 

@@ -30,7 +30,7 @@ mod threads;
 mod workspace;
 
 pub use buffers::Part;
-pub use fields::copy_fields;
+pub use fields::{FieldMask, copy_fields};
 pub(crate) use once::copy_once;
 pub use once::{copy_if_tiny, repeat_if_plain};
 pub use plan::Plan;
