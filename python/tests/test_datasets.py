@@ -298,3 +298,15 @@ def test_a_scan_is_turned():
     restride.convert(items, "scan.nii", dims=["x", "y", "z"], spacing={"z": "2mm"})
     restride.convert("scan.nii", "out.npy", ("orient", "SAL"))
     assert np.array_equal(np.load("out.npy"), items[::-1].T)
+
+
+def test_info_gives_the_grid_of_a_scan_and_of_a_level(tmp_path: Path) -> None:
+    volume, scan, image = np.zeros((2, 3, 4), "u1"), tmp_path / "a.nii", tmp_path / "a.ome.zarr"
+    spacing: dict[str, float | str] = {"z": "3mm", "y": "2mm", "x": "1mm"}
+    expected = {"x": (1, "millimeter"), "y": (2, "millimeter"), "z": (3, "millimeter")}
+    for target in scan, image:
+        restride.convert(volume, target, dims=("z", "y", "x"), spacing=spacing)
+        assert restride.info(target)[0]["spacing"] == expected
+    assert [restride.info(it)[0]["orientation"] for it in (scan, image)] == ["RAS", None]
+    first = restride.info(image, array="0")[0]["coords"][0]
+    assert first == {"name": "z", "range": ("0", "3"), "units": "millimeter"}

@@ -39,11 +39,12 @@ use values::strings;
 
 /// Rearrange an array of any size from one file into another, or into itself, in bounded memory.
 ///
-/// `source` is a `.npy`, `.npz`, safetensors, netCDF, HDF5, NIfTI or raw file, or a Zarr store. It
-/// may also be a dataset or a group of xarray, zarr-python, h5py or netCDF4, or any object with
-/// `shape`, `dtype` and slicing, or a `Lazy`, a `Dataset` from `open`, or a dict of arrays. A list of sources stands for their stack. `target` is a file, a
-/// store, or an array of the result's shape and dtype. It returns the shape of the result, or a dict
-/// of shapes for a source of several arrays.
+/// `source` is a `.npy`, `.npz`, safetensors, netCDF, HDF5, TIFF, NIfTI or raw file, a Zarr store or
+/// a checkpoint. It may also be a dataset or a group of xarray, zarr-python, h5py or netCDF4, any
+/// object with `shape`, `dtype` and slicing, a `Lazy`, a `Dataset` from `open`, or a dict of arrays.
+/// A list of sources stands for their stack. `target` is a file, a store, or an array of the
+/// result's shape and dtype. It returns the shape of the result, or a dict of shapes for a source of
+/// several arrays.
 ///
 /// The operations apply from left to right. Each is a pattern, as `rearrange` takes, or a tuple with
 /// the name of a method of `Lazy`, its arguments, and perhaps a dict of its keywords: ("flip", 0),
