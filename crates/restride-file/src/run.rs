@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use restride::Layout;
 
-use crate::boxes::{Cells, Grain, Reader, Runs, Storage, Writer, selection_of, window};
+use crate::boxes::{Cells, Grain, Reader, Runs, Slabs, Storage, Writer, selection_of, window};
 use crate::codec::Workspace;
 use crate::error::Result;
 use crate::io::{Buffer, Region};
@@ -19,7 +19,7 @@ const PREFETCHED_RUN_BYTES: Range<usize> = 16 << 10..1 << 20;
 /// A run this long goes to the disk as fast by itself as with its neighbours.
 const WRITTEN_BACK_BYTES: usize = 512 << 10;
 
-/// Each temporary file is deleted once the next is full.
+/// Each temporary file is deleted once the next is full, or sooner.
 pub(crate) fn run_passes(
     passes: &[Pass],
     mut readers: Vec<Reader>,
@@ -31,14 +31,14 @@ pub(crate) fn run_passes(
         let mut run =
             |writer: Writer<'_>| run_pass(pass, pass.leg.whole(), &readers, writer, watch);
         let Some(detour) = pass.detour else { return run(writer) };
-        let file = Region::temporary(temp_dir)?;
         readers = vec![if detour == Detour::Cells {
-            file.reserve(pass.output_bytes())?;
             let grids = vec![pass.grid.clone(), passes[number + 1].grid.clone()];
-            let cells = Cells { grids, item_size: pass.item_size(), storage: Storage::File(file) };
+            let storage = Storage::Slabs(Slabs::new(temp_dir, &grids[1], pass.item_size())?);
+            let cells = Cells { grids, item_size: pass.item_size(), storage };
             run(Writer::Chunks(&cells))?;
             Reader::Chunks(Arc::new(cells))
         } else {
+            let file = Region::temporary(temp_dir)?;
             run(Writer::Flat(&file))?;
             Reader::Flat(file)
         }];

@@ -1,15 +1,15 @@
-//! A temporary file that is written by the blocks of one grid and read by those of another.
+//! A temporary array that is written by the blocks of one grid and read by those of another.
 //!
 //! The cuts of both grids together make *cells*. Each cell is stored in one piece, so it is one
-//! transfer each way, and every block of either grid is made of whole cells. The cells lie in C
-//! order with nothing between them, so a cell's place follows from its corner and its shape.
+//! transfer each way, and every block of either grid is made of whole cells. The cells of a file lie
+//! in C order with nothing between them, so a cell's place follows from its corner and its shape.
 
 use std::ops::Range;
 
 use restride::Layout;
 use restride::internal::AxisNeed;
 
-use super::{BlockFiles, Grid, Sink, Source, combinations, copy, shape_of, whole, window};
+use super::{BlockFiles, Grid, Sink, Slabs, Source, combinations, copy, shape_of, window};
 use crate::codec::Workspace;
 use crate::error::Result;
 use crate::io::Region;
@@ -23,7 +23,7 @@ pub(crate) struct Cells {
 }
 
 pub(crate) enum Storage {
-    File(Region),
+    Slabs(Slabs),
     /// Each block that is written has its cells in a file of its own.
     Blocks(BlockFiles),
 }
@@ -49,10 +49,11 @@ impl Cells {
         let cuts: Vec<Vec<_>> = block.iter().enumerate().map(cut).collect();
         combinations(cuts.iter().map(|cells| 0..cells.len()).collect()).map(move |places| {
             let cell: Vec<_> = cuts.iter().zip(places).map(|(cuts, at)| cuts[at].clone()).collect();
-            let home = match &self.storage {
-                Storage::File(_) => whole(&self.grids[0].shape),
-                Storage::Blocks(files) => files.grid.block_at(cell.iter().map(|it| it.start)),
+            let homes = match &self.storage {
+                Storage::Slabs(slabs) => &slabs.grid,
+                Storage::Blocks(files) => &files.grid,
             };
+            let home = homes.block_at(cell.iter().map(|it| it.start));
             let (mut offset, mut bytes) = (0, self.item_size);
             for (range, home) in cell.iter().zip(&home) {
                 offset = offset * home.len() + (range.start - home.start) * bytes;
@@ -81,16 +82,19 @@ impl Source for Cells {
         watch: &mut Watch<'_>,
     ) -> Result<()> {
         let block: Vec<_> = selection.iter().map(|need| need.ranges[0].clone()).collect();
-        if let Storage::File(file) = &self.storage {
+        if let Storage::Slabs(slabs) = &self.storage {
             for cell in self.of_block(&block) {
-                cell.map(|cell| file.prefetch(cell.offset, cell.bytes))?;
+                cell.map(|cell| slabs.file(&cell.home).prefetch(cell.offset, cell.bytes))?;
             }
         }
         self.of_block(&block).try_for_each(|cell| {
             let cell = cell?;
             let stored = workspaces[0].buffers[0].sized(cell.bytes)?;
             match &self.storage {
-                Storage::File(file) => file.read(cell.offset, stored)?,
+                Storage::Slabs(slabs) => {
+                    slabs.file(&cell.home).read(cell.offset, stored)?;
+                    slabs.release(&cell.home, cell.bytes);
+                }
                 Storage::Blocks(files) => files.open(&cell.home)?.read(cell.offset, stored)?,
             }
             copy((stored, &cell.alone), (buffer, &cell.in_block), self.item_size)?;
@@ -107,17 +111,22 @@ impl Sink for Cells {
         workspaces: &mut [Workspace],
         watch: &mut Watch<'_>,
     ) -> Result<()> {
-        let file = match &self.storage {
-            Storage::File(file) => file.clone(),
-            Storage::Blocks(files) => files.create(block)?,
+        let mut write_cells = |file_of: &dyn Fn(&Cell) -> Region| {
+            self.of_block(block).try_for_each(|cell| {
+                let cell = cell?;
+                let stored = workspaces[0].buffers[0].sized(cell.bytes)?;
+                copy((buffer, &cell.in_block), (stored, &cell.alone), self.item_size)?;
+                file_of(&cell).write(cell.offset, stored)?;
+                watch.advance(0)
+            })
         };
-        self.of_block(block).try_for_each(|cell| {
-            let cell = cell?;
-            let stored = workspaces[0].buffers[0].sized(cell.bytes)?;
-            copy((buffer, &cell.in_block), (stored, &cell.alone), self.item_size)?;
-            file.write(cell.offset, stored)?;
-            watch.advance(0)
-        })?;
-        if matches!(self.storage, Storage::Blocks(_)) { file.check_writes() } else { Ok(()) }
+        match &self.storage {
+            Storage::Slabs(slabs) => write_cells(&|cell| slabs.file(&cell.home)),
+            Storage::Blocks(files) => {
+                let file = files.create(block)?;
+                write_cells(&|_| file.clone())?;
+                file.check_writes()
+            }
+        }
     }
 }

@@ -12,6 +12,7 @@ mod ends;
 mod grid;
 mod runs;
 mod selection;
+mod slabs;
 
 use std::ops::Range;
 
@@ -29,6 +30,7 @@ pub(crate) use ends::{Fill, Reader, Shifted, Writer};
 pub(crate) use grid::{Grid, combinations, whole};
 pub(crate) use runs::Runs;
 pub(crate) use selection::selection_of;
+pub(crate) use slabs::Slabs;
 
 /// Which boxes of an array are cheap. It is all that the planner knows of a format.
 #[derive(Clone, Debug)]

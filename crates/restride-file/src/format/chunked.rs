@@ -18,6 +18,9 @@ pub(super) trait Chunked: Sync {
 
     fn cursor(&self) -> Result<Self::Cursor>;
 
+    /// Asks the system to start reading the chunks at these places, which will be decoded in turn.
+    fn prefetch(&self, _places: impl Iterator<Item = Vec<usize>>) {}
+
     /// The items of the chunk at this place in the grid, if it is stored.
     fn decode<'a>(
         &self,
@@ -68,6 +71,10 @@ pub(super) fn read_selection(
     let whole = Layout::c_order(selection.iter().map(AxisNeed::len).collect::<Vec<_>>())?;
     let states = workspaces.iter_mut().take(count).map(|it| Ok((it, array.cursor()?)));
     let mut states: Vec<_> = states.collect::<Result<_>>()?;
+    if count > 1 {
+        let place = |segments: Vec<Segment>| segments.iter().map(|it| it.chunk).collect();
+        array.prefetch(grouped(&segments, together).map(place));
+    }
     // Copying a chunk into its place takes a small part of the time that decoding it does.
     let buffer = Mutex::new(buffer);
     watch.share(grouped(&segments, together), &mut states, |(workspace, cursor), segments, _| {

@@ -16,6 +16,13 @@ use crate::io::Buffer;
 use crate::progress::Watch;
 use crate::text::{escape, tuple};
 
+/// A smaller chunk does not repay opening its file twice.
+const LEAST_PREFETCHED_BYTES: usize = 128 << 10;
+/// Of each selection, the chunks that decode to so many bytes are announced to the system.
+const MOST_PREFETCHED_BYTES: usize = 128 << 20;
+/// Linux cuts a longer announcement short.
+const PREFETCH_PIECE_BYTES: usize = 1 << 20;
+
 pub(in crate::format) struct StoredArray {
     pub(super) keys: Keys,
     /// The array's node in the store.
@@ -199,6 +206,22 @@ impl Chunked for StoredArray {
 
     fn cursor(&self) -> Result<OpenKey> {
         Ok(OpenKey::default())
+    }
+
+    /// The system reads ahead within a shard, but not from one file to the next.
+    fn prefetch(&self, places: impl Iterator<Item = Vec<usize>>) {
+        let Metadata { chunk_bytes, sharding, .. } = &self.metadata;
+        if sharding.is_some() || *chunk_bytes < LEAST_PREFETCHED_BYTES {
+            return;
+        }
+        // The read itself reports a chunk that is faulty.
+        let find = |place: Vec<usize>| self.find(&place).ok()?;
+        for file in places.take(MOST_PREFETCHED_BYTES / chunk_bytes).filter_map(find) {
+            let length = file.stored_bytes.min(self.metadata.room() as u64) as usize;
+            for start in (0..length).step_by(PREFETCH_PIECE_BYTES) {
+                file.region.prefetch(start as u64, PREFETCH_PIECE_BYTES.min(length - start));
+            }
+        }
     }
 
     fn decode<'a>(
