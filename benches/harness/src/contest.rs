@@ -12,6 +12,8 @@ use crate::job::Job;
 
 /// Quicker runs are repeated until a sample takes about this long.
 const BATCH_SECONDS: f64 = 0.3e-3;
+/// Before a sample, its contender runs untimed for this long, or about three times if that is less.
+const SETTLING_SECONDS: f64 = 25e-3;
 const HUGE_PAGE: usize = 2 << 20;
 
 /// Times the part of a contender's turn that counts.
@@ -148,7 +150,10 @@ impl Arena {
         for _ in 0..rounds {
             for (nth, contender) in contenders.iter_mut().enumerate() {
                 // Without this, whoever follows a plain copy pays for what that left in the caches.
-                turn(contender, Some(batches[nth].div_ceil(2)))?;
+                let (start, mut seconds) = (Instant::now(), f64::INFINITY);
+                while start.elapsed().as_secs_f64() < SETTLING_SECONDS.min(3. * seconds) {
+                    seconds = turn(contender, Some(batches[nth].div_ceil(2)))?.seconds;
+                }
                 timings[nth].samples.push(turn(contender, Some(batches[nth]))?.seconds);
             }
         }
