@@ -30,6 +30,18 @@ pub(crate) fn prefetch(address: *const u8) {
     let _ = address;
 }
 
+/// Asks for a line to be brought into the first-level cache. Any address will do.
+#[inline(always)]
+pub(super) fn prefetch_near(address: *const u8) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: every x86-64 has the instruction, which never faults.
+    unsafe {
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        _mm_prefetch::<_MM_HINT_T0>(address.cast());
+    }
+    let _ = address;
+}
+
 /// Orders this thread's streaming stores before whatever it does next.
 pub(crate) fn fence() {
     #[cfg(target_arch = "x86_64")]

@@ -8,7 +8,7 @@ use std::ops::Range;
 use super::cache::LINE;
 use super::register::LANE;
 use super::schedule::{
-    Axis, Level, Loop, MAX_TILES_AHEAD, Method, Mover, SHUFFLE_INPUTS, Schedule, Side, Stores,
+    Level, Loop, MAX_TILES_AHEAD, Method, Mover, SHUFFLE_INPUTS, Side, Stores, Tiles,
 };
 
 /// Stretches of bytes of one length: one at each sum of an offset from each list.
@@ -39,7 +39,7 @@ fn either_way(reach: isize) -> (isize, isize) {
     (reach.min(0), reach.max(0))
 }
 
-impl Schedule {
+impl Tiles {
     /// Panics if an invariant does not hold. `unit` and `loops` are the whole copy's.
     pub fn check(&self, unit: usize, loops: &[Loop]) {
         let count = |loops: &[Loop]| loops.iter().map(|axis| axis.len).product::<usize>();
@@ -56,13 +56,6 @@ impl Schedule {
                 let step = axis.whole.step(side);
                 assert!(step > 0 && axis.chunk * step as usize >= LINE, "{axis:?} cannot align");
             }
-        }
-        if let Some(packing) = &self.packing {
-            let lists = [&self.tables.sources[packing.starts.clone()], &[]];
-            let packed = Accesses { lists, reach: (0, 0), len: packing.bytes };
-            assert_eq!(packed.span(), span(&self.tile, Side::Source));
-            let Axis { whole, chunk, .. } = self.axes[self.levels[0].axis()];
-            assert!(chunk * whole.source.unsigned_abs() <= packing.bytes, "a group has gaps");
         }
         if let Some(mover) = &self.direct {
             assert!(self.staging.is_some() || !mover.streams && self.alignment == 1);
@@ -137,25 +130,18 @@ impl Schedule {
                 let side = geometry.bytes / transpose.slot;
                 let (columns, rows) = (own_sources, own_destinations);
                 assert!(columns >= side && rows >= side, "the tile is smaller than a square");
+                assert!(!mover.streams);
                 stores.len = columns * transpose.cell_bytes;
                 loads.len = rows * transpose.slot;
                 if let Some(spread) = &transpose.spread {
-                    assert!(!mover.streams && 2 * transpose.cell_bytes >= transpose.slot);
+                    assert!(2 * transpose.cell_bytes >= transpose.slot);
                     assert!(side.min(rows - side) * spread.spacing >= spread.slack);
                     let last_group = rows - geometry.group / transpose.slot;
                     loads.len = last_group * spread.spacing + geometry.group - spread.slack;
                 }
-                assert!(!mover.streams || self.alignment == LINE && geometry.bytes > LANE);
-                streamed_steps[0] = stores.len as isize;
             }
         }
-        let source = match &self.packing {
-            None => span(&self.tile, Side::Source),
-            Some(it) => {
-                -it.first..((it.starts.len() - 1) * it.pitch + it.bytes) as isize - it.first
-            }
-        };
-        assert_eq!(loads.span(), source, "{mover:?} loads other bytes");
+        assert_eq!(loads.span(), span(&self.tile, Side::Source), "{mover:?} loads other bytes");
         assert_eq!(stores.span(), target, "{mover:?} stores other bytes");
         if mover.streams {
             let mut offsets = stores.lists.into_iter().flatten().chain(&streamed_steps);

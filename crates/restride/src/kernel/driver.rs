@@ -3,15 +3,14 @@
 use smallvec::SmallVec;
 
 use super::address::Address;
-use super::cache::{LINE, Line, fence};
+use super::bands::{BandMemory, BandShare, Bands, Convert};
+use super::cache::{LINE, fence};
 use super::channels::Channels;
 use super::lookahead::Lookahead;
 use super::mover::move_tile;
-use super::pack::Pack;
-use super::schedule::{MAX_TILES_AHEAD, Mover, Schedule, Side};
+use super::schedule::{MAX_TILES_AHEAD, Schedule, Side, Tiles};
 use super::stage::{Rows, Stage, StageMemory};
-use super::vector::dispatch;
-use super::walk::{Group, Place, Shares, each_tile};
+use super::walk::{Place, Shares, each_tile};
 use crate::allocate::grow;
 use crate::error::Result;
 
@@ -19,24 +18,29 @@ use crate::error::Result;
 #[derive(Debug, Default)]
 pub(crate) struct Scratch {
     stage: StageMemory,
-    pack: Vec<Line>,
+    bands: BandMemory,
     /// One side's tables, redirected to separate buffers.
     redirected: Vec<isize>,
 }
 
 impl Scratch {
     pub const fn new() -> Self {
-        Self { stage: StageMemory::new(), pack: Vec::new(), redirected: Vec::new() }
+        Self { stage: StageMemory::new(), bands: BandMemory::new(), redirected: Vec::new() }
+    }
+
+    pub fn prepare_bands(&mut self, bands: &Bands) -> Result<()> {
+        self.bands.prepare(bands)
     }
 
     /// Grows to suit `schedule`, with separate buffers on the side that `channels` names.
     #[inline]
     pub fn prepare(&mut self, schedule: &Schedule, channels: Option<Side>) -> Result<()> {
+        let schedule = match schedule {
+            Schedule::Tiles(tiles) => tiles,
+            Schedule::Bands(bands) => return self.bands.prepare(bands),
+        };
         if let Some(staging) = &schedule.staging {
             self.stage.prepare(staging)?;
-        }
-        if let Some(packing) = &schedule.packing {
-            grow(&mut self.pack, packing.starts.len() * packing.pitch / LINE, Line::ZERO)?;
         }
         match channels {
             None => Ok(()),
@@ -62,16 +66,43 @@ pub(crate) unsafe fn run_share(
     channels: Option<Channels<'_>>,
     scratch: &mut Scratch,
 ) {
-    let Scratch { stage, pack, redirected } = scratch;
+    let Scratch { stage, bands: memory, redirected } = scratch;
+    let schedule = match schedule {
+        Schedule::Tiles(tiles) => tiles,
+        Schedule::Bands(bands) => {
+            let (share, firsts) = ((share, shares.count()), (from, to));
+            // SAFETY: the conditions are the same, and a schedule of a copy converts nothing.
+            return unsafe {
+                BandShare { bands, share, firsts, channels, convert: None, memory }.copy()
+            };
+        }
+    };
     let mut tables = TileTables { schedule, channels, redirected, channel: usize::MAX };
-    if let (false, Some(mover), []) = (schedule.needs_scratch(), &schedule.direct, &*schedule.axes)
-    {
+    if let (None, Some(mover), []) = (&schedule.staging, &schedule.direct, &*schedule.axes) {
         let (from, to, tables) = tables.at(from, to);
         // SAFETY: the one tile is the whole copy. Without a stage, the mover does not stream.
-        return unsafe { move_tile(mover, tables, from, to, (0, &[])) };
+        return unsafe { move_tile(mover, tables, from, to, 0) };
     }
     // SAFETY: `run_tiles` has the same conditions.
-    unsafe { run_tiles(tables, (shares, share), (from, to), stage, pack) }
+    unsafe { run_tiles(tables, (shares, share), (from, to), stage) }
+}
+
+/// Runs all of `bands`, and has `convert` turn each cell into one of the destination.
+///
+/// # Safety
+///
+/// As [`run_share`]. `convert` reads and writes cells of the sizes that `bands` has.
+pub(crate) unsafe fn run_converting(
+    bands: &Bands,
+    firsts: (Address, Address),
+    convert: Convert<'_>,
+    Scratch { bands: memory, .. }: &mut Scratch,
+) -> Result<()> {
+    memory.prepare(bands)?;
+    let convert = Some(convert);
+    // SAFETY: the one share is the whole copy.
+    unsafe { BandShare { bands, share: (0, 1), firsts, channels: None, convert, memory }.copy() };
+    Ok(())
 }
 
 /// # Safety
@@ -83,14 +114,10 @@ unsafe fn run_tiles(
     (shares, share): (&Shares, usize),
     (from, to): (Address, Address),
     memory: &mut StageMemory,
-    pack: &mut [Line],
 ) {
     let schedule = tables.schedule;
-    let mut first =
-        Place { from, to, slot: 0, bytes: (0, 0), rows: (0, 0), group: Group::default() };
-    let packed_lines = schedule.packing.as_ref().map_or(0, |it| it.starts.len() * it.pitch / LINE);
-    let pack = Address::of(pack[..packed_lines].as_mut_ptr());
-    let mut driver = Driver { tables, stage: None, differences: 0, pack };
+    let mut first = Place { from, to, slot: 0, bytes: (0, 0), rows: (0, 0) };
+    let mut driver = Driver { tables, stage: None, differences: 0 };
     let mut stage;
     if let Some(staging) = &schedule.staging {
         (first.bytes.1, first.rows.1) = (staging.row_bytes, staging.rows.len());
@@ -128,7 +155,7 @@ unsafe fn run_tiles(
 
 /// The schedule's tables, as they are for a tile.
 struct TileTables<'a> {
-    schedule: &'a Schedule,
+    schedule: &'a Tiles,
     channels: Option<Channels<'a>>,
     redirected: &'a mut [isize],
     /// `redirected` now holds the offsets for tiles that start in this channel.
@@ -172,7 +199,6 @@ struct Driver<'a, 'b> {
     stage: Option<&'a mut Stage<'b>>,
     /// The bits in which the addresses of separate destinations differ.
     differences: usize,
-    pack: Address,
 }
 
 impl Driver<'_, '_> {
@@ -184,30 +210,10 @@ impl Driver<'_, '_> {
     #[inline]
     unsafe fn move_tile(&mut self, place: &Place, later: &Place) {
         let schedule = self.tables.schedule;
-        let (mut later_from, later_to) = self.tables.resolve(later.from, later.to);
+        let (later_from, later_to) = self.tables.resolve(later.from, later.to);
         let channel = self.tables.channels.map_or(0, |channels| channels.destination_of(place.to));
-        let (mut from, to, tables) = self.tables.at(place.from, place.to);
-        let mut lines = &tables.0[schedule.prefetch.sources.clone()];
-        if let Some(packing) = &schedule.packing {
-            let Group { nth, behind, growth } = place.group;
-            if nth == 0 {
-                let (starts, bytes) = (&tables.0[packing.starts.clone()], packing.bytes + growth);
-                assert!(bytes <= packing.pitch);
-                let pack = Pack {
-                    from: from.minus(behind),
-                    starts,
-                    bytes,
-                    to: self.pack,
-                    pitch: packing.pitch,
-                };
-                // SAFETY: those stretches are the items of the group's tiles, and the pack has a pitch for each.
-                unsafe { dispatch(schedule.register, pack) };
-            }
-            from = self.pack.plus(behind) + packing.first;
-            later_from = later_from.minus(later.group.behind);
-            let mut by_tile = lines.chunks(lines.len().div_ceil(packing.together).max(1));
-            lines = by_tile.nth(later.group.nth).unwrap_or_default();
-        }
+        let (from, to, tables) = self.tables.at(place.from, place.to);
+        let lines = &tables.0[schedule.prefetch.sources.clone()];
         // One line of the later tile is fetched for each line that is streamed. Any that would be
         // left over are fetched now.
         let streamed = schedule
@@ -218,13 +224,13 @@ impl Driver<'_, '_> {
         let (now, lines) = lines.split_at(lines.len().saturating_sub(streamed));
         let is_aligned = (to.0 | self.differences) & (schedule.alignment - 1) == 0;
         let direct = schedule.direct.as_ref().filter(|_| is_aligned);
-        if !direct.is_some_and(Mover::fetches_its_loads) {
+        if !direct.is_some_and(|mover| mover.streams) {
             Lookahead::new(later_from, now).finish();
         }
         if let Some(mover) = direct {
             Lookahead::new(later_to, &tables.1[schedule.prefetch.destinations.clone()]).finish();
             // SAFETY: a tile lies within its share by invariant 2, and this one is aligned.
-            return unsafe { move_tile(mover, tables, from, to, (later_from - from, lines)) };
+            return unsafe { move_tile(mover, tables, from, to, later_from - from) };
         }
         let (Some(staging), Some(stage)) = (&schedule.staging, &mut self.stage) else {
             unreachable!("what is not moved directly has a stage");
@@ -246,7 +252,7 @@ impl Driver<'_, '_> {
                 (tables.0, &schedule.tables.destinations),
                 from,
                 stage.start(),
-                (0, &[]),
+                0,
             );
             stage.flush(rows, Lookahead::new(later_from, lines));
         }

@@ -4,7 +4,7 @@
 //! takes the tiles in the order that [`walk`] gives, and has a [`mover`] copy each: by [`units`],
 //! a [`fill`], a [`shuffle`] or a [`transpose`]. A mover writes to the destination, or to the
 //! [`stage`], from which whole lines are [`stream`]ed. A copy too small to repay a schedule takes the
-//! plain loops of [`small`].
+//! plain loops of [`small`], and a large transpose goes in [`bands`].
 //!
 //! A program also has [`gather`] for a take, and streams through an [`outlet`]. A repeat by
 //! itself has [`expand`](mod@expand), and a take [`take`].
@@ -14,6 +14,7 @@
 
 mod address;
 mod backend;
+mod bands;
 mod bytes;
 mod cache;
 mod channels;
@@ -26,7 +27,6 @@ mod gather;
 mod lookahead;
 mod mover;
 mod outlet;
-mod pack;
 mod register;
 mod schedule;
 mod shuffle;
@@ -42,16 +42,17 @@ mod walk;
 
 pub(crate) use address::Address;
 pub use backend::Backend;
+pub(crate) use bands::{Bands, DIRECT_CELL, GROUP_ROWS, Turn, usual_height};
 pub(crate) use cache::{LINE, Line, prefetch};
 pub(crate) use channels::Channels;
-pub(crate) use driver::{Scratch, run_share};
+pub(crate) use driver::{Scratch, run_converting, run_share};
 pub(crate) use expand::{expand, replicate_start};
 pub(crate) use gather::Gather;
 pub(crate) use outlet::Outlet;
 pub(crate) use register::{Geometry, LANE, Register};
 pub(crate) use schedule::{
-    Axis, Fill, Level, Loop, MAX_TILES_AHEAD, Method, Mover, Packing, Prefetch, SHUFFLE_INPUTS,
-    Schedule, Shuffle, Side, Spread, Staging, Stores, Tables, Transpose, Trim, Units,
+    Axis, Fill, Level, Loop, MAX_TILES_AHEAD, Method, Mover, Prefetch, SHUFFLE_INPUTS, Schedule,
+    Shuffle, Side, Spread, Staging, Stores, Tables, Tiles, Transpose, Trim, Units,
 };
 pub(crate) use small::{move_in_order, run_loops};
 pub(crate) use take::{Indices, Take};

@@ -1,6 +1,6 @@
 //! What the planner tells the kernels. All offsets and steps are in bytes.
 //!
-//! A copy is cut into *tiles*: boxes of indices, all of one shape, so that one set of tables serves
+//! A large transpose goes in [`Bands`]. Any other copy is cut into *tiles*: boxes of indices, all of one shape, so that one set of tables serves
 //! them all. Where a loop is not a whole number of tiles long, its last tile is moved back to end
 //! with it, and copies some bytes a second time. Offsets count from a tile's first item.
 //!
@@ -18,11 +18,12 @@
 
 use std::ops::Range;
 
+use super::bands::Bands;
 use super::cache::Line;
 use super::register::Register;
 
 /// The most tiles that lie between the one being moved and the one being fetched.
-pub(crate) const MAX_TILES_AHEAD: usize = 16;
+pub(crate) const MAX_TILES_AHEAD: usize = 8;
 /// The numbers of inputs that a [`Shuffle`] can have.
 pub(crate) const SHUFFLE_INPUTS: [usize; 8] = [1, 2, 3, 4, 6, 8, 12, 16];
 
@@ -63,10 +64,26 @@ pub(crate) enum Side {
     Destination,
 }
 
+/// A whole copy.
+#[derive(Debug)]
+#[allow(clippy::large_enum_variant, reason = "a box would be one more allocation in each plan")]
+pub(crate) enum Schedule {
+    Tiles(Tiles),
+    Bands(Bands),
+}
+
+impl Schedule {
+    /// Whether a run between two buffers needs memory of its own.
+    #[inline]
+    pub fn needs_scratch(&self) -> bool {
+        !matches!(self, Self::Tiles(Tiles { staging: None, .. }))
+    }
+}
+
 /// A whole copy, as tiles.
 #[derive(Debug)]
-pub(crate) struct Schedule {
-    /// The CPU's widest register, with which the stage and the pack are copied.
+pub(crate) struct Tiles {
+    /// The CPU's widest register, with which the stage is copied.
     pub register: Register,
     /// The loops of one tile, the innermost first. The first runs over the bytes of a unit.
     pub tile: Vec<Loop>,
@@ -81,18 +98,11 @@ pub(crate) struct Schedule {
     /// through the stage.
     pub alignment: usize,
     pub staging: Option<Staging>,
-    pub packing: Option<Packing>,
     pub prefetch: Prefetch,
     pub tables: Tables,
 }
 
-impl Schedule {
-    /// Whether a run between two buffers needs memory of its own.
-    #[inline]
-    pub fn needs_scratch(&self) -> bool {
-        self.staging.is_some() || self.packing.is_some()
-    }
-
+impl Tiles {
     /// The mover that takes most of the tiles, if the buffers are aligned as usual.
     pub fn main_mover(&self) -> &Mover {
         let staged = self.staging.as_ref().map(|staging| &staging.mover);
@@ -171,26 +181,9 @@ pub(crate) struct Prefetch {
     /// How many tiles later that one comes. With 0, nothing is fetched.
     pub tiles_ahead: usize,
     /// Ranges of [`Tables`], with an offset in each line that a tile reads, and in each that it
-    /// writes through the caches. With a [`Packing`], the source lines are those of a whole group,
-    /// and are divided among its tiles.
+    /// writes through the caches.
     pub sources: Range<usize>,
     pub destinations: Range<usize>,
-}
-
-/// A buffer to which the source of a *group* of tiles is copied, before the movers read it there.
-///
-/// A tile reads stretches of one length. The tiles of a group follow one another in the innermost
-/// level, and each continues those stretches without a gap.
-#[derive(Debug)]
-pub(crate) struct Packing {
-    /// The tiles in a group. The last group of a level may be up to one and a half times as large.
-    pub together: usize,
-    pub starts: Range<usize>,
-    pub bytes: usize,
-    /// The distance from one stretch to the next in the buffer.
-    pub pitch: usize,
-    /// Where a tile's first item lies in its first stretch.
-    pub first: isize,
 }
 
 /// How a tile is copied.
@@ -202,20 +195,12 @@ pub(crate) struct Packing {
 pub(crate) struct Mover {
     pub register: Register,
     pub method: Method,
-    /// Whether it stores past the caches. It then also fetches the source of a later tile.
+    /// Whether it stores past the caches. Each of its loads then also fetches the same place in a
+    /// later tile.
     pub streams: bool,
     pub sources: Range<usize>,
     pub destinations: Range<usize>,
     pub repeats: usize,
-}
-
-impl Mover {
-    /// Whether each of its loads also fetches the same place in a later tile, so that it needs no
-    /// list of lines to fetch.
-    #[inline]
-    pub fn fetches_its_loads(&self) -> bool {
-        self.streams && !matches!(self.method, Method::Transpose(_))
-    }
 }
 
 #[derive(Debug)]
@@ -294,8 +279,7 @@ pub(crate) enum Stores {
 ///
 /// The *columns* are contiguous in the destination, and the *rows* lie evenly in the source. Its
 /// own offsets are those of the columns in the source, and those of the rows in the destination. A
-/// tile has enough of both for one square. Where it streams, cells are plain and the columns fill
-/// whole lines.
+/// tile has enough of both for one square.
 #[derive(Debug)]
 pub(crate) struct Transpose {
     pub cell_bytes: usize,

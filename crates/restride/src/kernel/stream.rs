@@ -150,7 +150,7 @@ unsafe fn put<V: Vector, const STREAMS: bool>(vector: V, to: Address) {
 ///
 /// The CPU has `V`. A line can be read at `from`, and `to` is a line that can be written.
 #[inline(always)]
-unsafe fn put_line<V: Vector, const STREAMS: bool>(from: Address, to: Address) {
+pub(super) unsafe fn put_line<V: Vector, const STREAMS: bool>(from: Address, to: Address) {
     // SAFETY: each vector lies within the line on both sides.
     unsafe {
         let mut vectors = [V::load(from); LINE / LANE];

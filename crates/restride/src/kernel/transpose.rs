@@ -10,7 +10,6 @@ use std::mem::MaybeUninit;
 use super::address::Address;
 use super::bytes::opaque;
 use super::cache::LINE;
-use super::lookahead::Lookahead;
 use super::register::LANE;
 use super::schedule::{Spread, Transpose};
 use super::tile::Tile;
@@ -21,18 +20,17 @@ const ALIGNED_SQUARES: usize = 5;
 
 /// # Safety
 ///
-/// The CPU has `V`, and `tile` is sound for `plan`, which is for `V`. If it `streams`, the tile
-/// starts on a line.
+/// The CPU has `V`, and `tile` is sound for `plan`, which is for `V`.
 #[inline]
-pub(super) unsafe fn move_tile<V: Vector>(tile: &Tile<'_>, plan: &Transpose, streams: bool) {
+pub(super) unsafe fn move_tile<V: Vector>(tile: &Tile<'_>, plan: &Transpose) {
     // SAFETY: each arm has the plan's slot.
     unsafe {
         match plan.slot {
-            1 => with_slot::<V, 1>(tile, plan, streams),
-            2 => with_slot::<V, 2>(tile, plan, streams),
-            4 => with_slot::<V, 4>(tile, plan, streams),
-            8 => with_slot::<V, 8>(tile, plan, streams),
-            _ => with_slot::<V, 16>(tile, plan, streams),
+            1 => with_slot::<V, 1>(tile, plan),
+            2 => with_slot::<V, 2>(tile, plan),
+            4 => with_slot::<V, 4>(tile, plan),
+            8 => with_slot::<V, 8>(tile, plan),
+            _ => with_slot::<V, 16>(tile, plan),
         }
     }
 }
@@ -40,20 +38,11 @@ pub(super) unsafe fn move_tile<V: Vector>(tile: &Tile<'_>, plan: &Transpose, str
 /// # Safety
 ///
 /// As [`move_tile`], and `SLOT` is the plan's.
-unsafe fn with_slot<V: Vector, const SLOT: usize>(
-    tile: &Tile<'_>,
-    plan: &Transpose,
-    streams: bool,
-) {
+unsafe fn with_slot<V: Vector, const SLOT: usize>(tile: &Tile<'_>, plan: &Transpose) {
     // The constant conditions keep loops that no plan asks for from being compiled.
     // SAFETY: each loop gets the kind of plan that it names.
     unsafe {
-        if const { V::BYTES > LANE } && streams {
-            V::enter(
-                #[inline(always)]
-                || stream_squares::<V, SLOT>(*tile),
-            );
-        } else if const { 1 < SLOT && SLOT < LANE }
+        if const { 1 < SLOT && SLOT < LANE }
             && let Some(spread) = &plan.spread
         {
             V::enter(
@@ -82,7 +71,7 @@ unsafe fn with_slot<V: Vector, const SLOT: usize>(
 }
 
 /// The offsets of a tile's columns or rows.
-trait Offsets: Copy {
+pub(super) trait Offsets: Copy {
     /// A function from `nth` to the address at offset number `first + nth` from `origin`.
     ///
     /// # Safety
@@ -101,7 +90,7 @@ impl Offsets for &[isize] {
 
 /// The first offset, and the step to each next one.
 #[derive(Clone, Copy)]
-struct Even(isize, isize);
+pub(super) struct Even(pub isize, pub isize);
 
 impl Offsets for Even {
     #[inline(always)]
@@ -186,52 +175,6 @@ unsafe fn plain_squares<V: Vector, const SLOT: usize>(
     }
 }
 
-/// Streams each line of the destination whole, from the squares that lie side by side in it.
-///
-/// # Safety
-///
-/// As [`with_slot`], for a plan that streams. A line is one vector or two.
-#[inline(always)]
-unsafe fn stream_squares<V: Vector, const SLOT: usize>(tile: Tile<'_>) {
-    let (side, columns, rows) = (V::BYTES / SLOT, tile.sources, tile.destinations);
-    let mut lookahead = Lookahead::new(tile.from + tile.ahead, tile.lines);
-    for (from, to) in tile.repeats() {
-        for (line, columns) in columns.chunks_exact(LINE / SLOT).enumerate() {
-            let to = to.plus(line * LINE);
-            for row in squares(rows.len(), side) {
-                let from = from.plus(row * SLOT);
-                let mut left = [MaybeUninit::<V>::uninit(); LANE * 2];
-                // SAFETY: the squares lie within the rows and the columns, and each row starts on a
-                // line by invariant 6. `left` is read only where the first square wrote it.
-                unsafe {
-                    if V::BYTES < LINE {
-                        turn_square::<V, SLOT>(
-                            #[inline(always)]
-                            |nth| V::load(from + columns[nth]),
-                            #[inline(always)]
-                            |nth, vector| left[nth] = MaybeUninit::new(vector),
-                        );
-                    }
-                    turn_square::<V, SLOT>(
-                        #[inline(always)]
-                        |nth| V::load(from + columns[LINE / SLOT - side + nth]),
-                        #[inline(always)]
-                        |nth, vector| {
-                            let to = to + *rows.get_unchecked(row + nth);
-                            lookahead.step();
-                            if V::BYTES < LINE {
-                                left[nth].assume_init().stream(to);
-                            }
-                            vector.stream(to.plus(LINE - V::BYTES));
-                        },
-                    );
-                }
-            }
-        }
-    }
-    lookahead.finish();
-}
-
 /// # Safety
 ///
 /// As [`with_slot`], and `spread` and `cell_bytes` are the plan's.
@@ -242,40 +185,64 @@ unsafe fn spread_squares<V: Vector, const SLOT: usize>(
     cell_bytes: usize,
 ) {
     let (side, columns, rows) = (V::BYTES / SLOT, tile.sources, tile.destinations);
-    let Spread { spacing, slack, .. } = *spread;
-    let second_group = V::GEOMETRY.group / SLOT * spacing;
-    let high_half = side * cell_bytes - V::BYTES / 2;
-    // SAFETY: a line holds a vector. Each square lies within the rows and the columns, and each load
-    // takes its slack on a side where the column has room for it, by invariant 4.
-    unsafe {
-        let bytes = V::load(Address::of(&spread.squeeze[0]));
-        let words = V::load(Address::of(&spread.squeeze[1]));
-        for (from, to) in tile.repeats() {
-            for row in squares(rows.len(), side) {
-                let from = from.plus(row * spacing);
-                let (from, indices) = match (rows.len() - side - row) * spacing >= slack {
-                    true => (from, &spread.forward),
-                    false => (from.minus(slack), &spread.backward),
-                };
-                let indices = V::load(Address::of(indices));
-                for column in squares(columns.len(), side) {
-                    let to = to.plus(column * cell_bytes);
-                    turn_square::<V, SLOT>(
+    for (from, to) in tile.repeats() {
+        for row in squares(rows.len(), side) {
+            let from = from.plus(row * spread.spacing);
+            for column in squares(columns.len(), side) {
+                let to = to.plus(column * cell_bytes);
+                // SAFETY: the square lies within the rows and the columns, and has room for its
+                // slack by invariant 4.
+                unsafe {
+                    spread_square::<V, SLOT>(
+                        (spread, cell_bytes),
+                        rows.len() - side - row,
                         #[inline(always)]
-                        |nth| {
-                            let from = from + *columns.get_unchecked(column + nth);
-                            V::load_groups(from, from.plus(second_group)).shuffle(indices)
-                        },
+                        |nth| from + *columns.get_unchecked(column + nth),
                         #[inline(always)]
-                        |nth, vector| {
-                            let to = to + *rows.get_unchecked(row + nth);
-                            let squeezed = vector.shuffle(bytes).permute_words(words);
-                            squeezed.store_halves(to, to.plus(high_half));
-                        },
+                        |nth| to + *rows.get_unchecked(row + nth),
                     );
                 }
             }
         }
+    }
+}
+
+/// Turns a square of cells that are not plain. In the source, `beyond` more cells follow it.
+///
+/// # Safety
+///
+/// The CPU has `V`, which `spread` is for. A square's cells can be read at each source and written
+/// at each target. The spread's slack can be read after them, or if `beyond` is too few, before.
+#[inline(always)]
+pub(super) unsafe fn spread_square<V: Vector, const SLOT: usize>(
+    (spread, cell_bytes): (&Spread, usize),
+    beyond: usize,
+    source: impl Fn(usize) -> Address,
+    target: impl Fn(usize) -> Address,
+) {
+    let second_group = V::GEOMETRY.group / SLOT * spread.spacing;
+    let high_half = V::BYTES / SLOT * cell_bytes - V::BYTES / 2;
+    let (back, indices) = match beyond * spread.spacing >= spread.slack {
+        true => (0, &spread.forward),
+        false => (spread.slack, &spread.backward),
+    };
+    // SAFETY: a line holds a vector, and each load takes its slack on the side that has room.
+    unsafe {
+        let indices = V::load(Address::of(indices));
+        let bytes = V::load(Address::of(&spread.squeeze[0]));
+        let words = V::load(Address::of(&spread.squeeze[1]));
+        turn_square::<V, SLOT>(
+            #[inline(always)]
+            |nth| {
+                let from = source(nth).minus(back);
+                V::load_groups(from, from.plus(second_group)).shuffle(indices)
+            },
+            #[inline(always)]
+            |nth, vector| {
+                let to = target(nth);
+                vector.shuffle(bytes).permute_words(words).store_halves(to, to.plus(high_half));
+            },
+        );
     }
 }
 
@@ -286,7 +253,7 @@ unsafe fn spread_squares<V: Vector, const SLOT: usize>(
 /// The CPU has `V`.
 #[inline(always)]
 #[allow(clippy::needless_range_loop)]
-unsafe fn turn_square<V: Vector, const SLOT: usize>(
+pub(super) unsafe fn turn_square<V: Vector, const SLOT: usize>(
     load: impl Fn(usize) -> V,
     mut store: impl FnMut(usize, V),
 ) {
@@ -295,18 +262,10 @@ unsafe fn turn_square<V: Vector, const SLOT: usize>(
     unsafe {
         let mut turned = [[MaybeUninit::<V>::uninit(); LANE]; 4];
         for lane in 0..lanes {
-            let mut vectors = [V::splat(0, 0); LANE];
-            for nth in 0..lane_slots {
-                vectors[nth] = load(lane * lane_slots + nth);
-            }
-            // A perfect shuffle, done once for each bit of the index, swaps the two indices.
-            for _ in 0..lane_slots.ilog2() {
-                let before = vectors;
-                for nth in 0..lane_slots / 2 {
-                    (vectors[2 * nth], vectors[2 * nth + 1]) =
-                        before[nth].interleave::<SLOT>(before[nth + lane_slots / 2]);
-                }
-            }
+            let vectors = turn_lanes::<V, SLOT>(
+                #[inline(always)]
+                |nth| load(lane * lane_slots + nth),
+            );
             for nth in 0..lane_slots {
                 turned[lane][nth].write(vectors[nth]);
             }
@@ -321,5 +280,34 @@ unsafe fn turn_square<V: Vector, const SLOT: usize>(
                 store(lane * lane_slots + nth, square[lane]);
             }
         }
+    }
+}
+
+/// Loads as many vectors as a lane has slots, and turns the square in each of their lanes.
+///
+/// # Safety
+///
+/// The CPU has `V`.
+#[inline(always)]
+#[allow(clippy::needless_range_loop)]
+pub(super) unsafe fn turn_lanes<V: Vector, const SLOT: usize>(
+    load: impl Fn(usize) -> V,
+) -> [V; LANE] {
+    let slots = LANE / SLOT;
+    // SAFETY: the CPU has `V`.
+    unsafe {
+        let mut vectors = [V::splat(0, 0); LANE];
+        for nth in 0..slots {
+            vectors[nth] = load(nth);
+        }
+        // A perfect shuffle, done once for each bit of the index, swaps the two indices.
+        for _ in 0..slots.ilog2() {
+            let before = vectors;
+            for nth in 0..slots / 2 {
+                (vectors[2 * nth], vectors[2 * nth + 1]) =
+                    before[nth].interleave::<SLOT>(before[nth + slots / 2]);
+            }
+        }
+        vectors
     }
 }

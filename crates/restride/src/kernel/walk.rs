@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 
 use super::address::Address;
 use super::cache::LINE;
-use super::schedule::{Axis, Level, Schedule, Side, Trim};
+use super::schedule::{Axis, Level, Schedule, Side, Tiles, Trim};
 
 /// Every axis has two indices or more, and their product fits an address. So lists of this length
 /// never allocate.
@@ -26,6 +26,12 @@ impl Shares {
     /// At least `wanted` shares, unless the tiles are too few. Each cut halves the axis that then
     /// still has the longest stretches of memory on both sides.
     pub fn new(schedule: &Schedule, wanted: usize) -> Self {
+        let schedule = match schedule {
+            Schedule::Tiles(tiles) => tiles,
+            Schedule::Bands(bands) => {
+                return Self { count: bands.most_shares().min(wanted), ..Self::ONE };
+            }
+        };
         let mut shares = Self::ONE;
         while shares.count < wanted {
             let halved = |nth: usize| schedule.axes[nth].whole.len >> (shares.halvings[nth] + 1);
@@ -60,18 +66,6 @@ pub(super) struct Place {
     pub bytes: (usize, usize),
     /// The range of the staged rows that it writes, likewise.
     pub rows: (usize, usize),
-    pub group: Group,
-}
-
-/// The tiles whose source is packed together with a tile's.
-#[derive(Clone, Copy, Default)]
-pub(super) struct Group {
-    /// The tile's number among them.
-    pub nth: usize,
-    /// The group's stretches of source start this many bytes before the tile's own.
-    pub behind: usize,
-    /// How many bytes longer they are than the tile's own.
-    pub growth: usize,
 }
 
 /// A share's part of an axis.
@@ -88,7 +82,7 @@ struct Span {
 /// Calls `visit` with each tile of share number `share`. `first` is the copy's first item.
 #[inline]
 pub(super) fn each_tile(
-    schedule: &Schedule,
+    schedule: &Tiles,
     shares: &Shares,
     mut share: usize,
     mut first: Place,
@@ -127,7 +121,7 @@ fn skew(axis: &Axis, first: Place) -> usize {
 }
 
 fn walk(
-    schedule: &Schedule,
+    schedule: &Tiles,
     levels: &[Level],
     spans: &mut [Span],
     first: Place,
@@ -146,13 +140,9 @@ fn walk(
         [ref inner @ .., Level::Tiles { axis, slots }] => {
             let Axis { whole, chunk, trim, .. } = schedule.axes[axis];
             let Span { len, skew, ref block, .. } = spans[axis];
-            let (block, together) =
-                (block.clone(), schedule.packing.as_ref().map_or(1, |packing| packing.together));
-            let start_of = |tile: usize| (tile * chunk).saturating_sub(skew).min(len - chunk);
-            let mut group = block.start..block.start;
             for (nth, tile) in block.clone().enumerate() {
                 let own = (tile * chunk).saturating_sub(skew)..len.min((tile + 1) * chunk - skew);
-                let start = start_of(tile);
+                let start = own.start.min(len - chunk);
                 let own = |scale: usize| ((own.start - start) * scale, (own.end - start) * scale);
                 let mut place = Place {
                     from: first.from + start as isize * whole.source,
@@ -160,22 +150,6 @@ fn walk(
                     slot: first.slot + nth * slots,
                     ..first
                 };
-                if inner.is_empty() && together > 1 {
-                    if tile == group.end {
-                        // If only a few tiles would be left over, they join the last group.
-                        group = tile..if block.end - tile < together * 3 / 2 {
-                            block.end
-                        } else {
-                            tile + together
-                        };
-                    }
-                    let from_tile =
-                        |other| (start_of(other) as isize - start as isize) * whole.source;
-                    let (one_end, other_end) = (from_tile(group.start), from_tile(group.end - 1));
-                    let (behind, growth) =
-                        (one_end.min(other_end).unsigned_abs(), one_end.abs_diff(other_end));
-                    place.group = Group { nth: tile - group.start, behind, growth };
-                }
                 match trim {
                     Trim::Nothing => {}
                     Trim::Bytes(bytes) => place.bytes = own(bytes),

@@ -81,17 +81,22 @@ fn describe_step(nodes: &[Node], step: &Step) -> String {
         Action::Split { .. } => "split".into(),
         Action::Gather { .. } => "take".into(),
         Action::Stream { .. } | Action::StreamRow(_) => "stream".into(),
-        Action::Convert(Row { node, .. }) => match &nodes[*node].kind {
-            Kind::Convert { conversion, .. } => match &**conversion {
-                Conversion::Numbers { link, .. } => match last_operation(link) {
-                    Some((from, Operation::Astype(astype))) => {
-                        format!("{from} to {}", astype.dtype)
-                    }
-                    _ => unreachable!("the link ends with its conversion"),
-                },
-                Conversion::SwapBytes(_) => "swap bytes".into(),
-            },
-            _ => unreachable!("a row names only a node that converts"),
+        Action::Convert(Row { node, .. }) => describe_conversion(&nodes[*node]),
+        Action::ConvertBands { node, .. } => {
+            format!("bands, {}", describe_conversion(&nodes[*node]))
+        }
+    }
+}
+
+fn describe_conversion(node: &Node) -> String {
+    let Kind::Convert { conversion, .. } = &node.kind else {
+        unreachable!("a step names only a node that converts");
+    };
+    match &**conversion {
+        Conversion::Numbers { link, .. } => match last_operation(link) {
+            Some((from, Operation::Astype(astype))) => format!("{from} to {}", astype.dtype),
+            _ => unreachable!("the link ends with its conversion"),
         },
+        Conversion::SwapBytes(_) => "swap bytes".into(),
     }
 }

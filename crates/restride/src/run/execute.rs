@@ -6,12 +6,14 @@
 
 use super::cursor::{Buffers, Cursor, Place, Tiles};
 use super::memory::{CopyMemory, ProgramMemory, StepState};
-use super::rows::{Streamer, convert_row};
+use super::rows::{Streamer, convert_bands, convert_row};
 use crate::error::Result;
 use crate::item::{Chunks, Factors};
 use crate::kernel::{self, Address, Backend, Gather};
-use crate::plan::{Action, Bytes, Move, Origin, Program, Row, Step, Target, Work};
-use crate::trace::{Conversion, FROM, Kind, Lists, Loop, Node, PART, Point, for_each_point};
+use crate::plan::{Action, Bytes, Move, Origin, Program, Step, Target, Work};
+use crate::trace::{
+    Conversion, FROM, Kind, Lists, Loop, Node, NodeId, PART, Point, for_each_point,
+};
 
 /// A tile's source is fetched about this many lines of the result before it is needed.
 const AHEAD_LINES: usize = 256;
@@ -258,7 +260,7 @@ impl<'a> Run<'a> {
                 });
             }
             Action::Convert(row) => {
-                let conversion = conversion_of(self.nodes, row);
+                let conversion = conversion_of(self.nodes, row.node);
                 let mut staged = from.at(&start);
                 let mut streamer = self.streamer.as_deref_mut().filter(|_| row.streams);
                 for_each_point(start, loops, lists, &mut |point| {
@@ -278,6 +280,16 @@ impl<'a> Run<'a> {
                             streamer.as_deref_mut(),
                         )
                     };
+                });
+            }
+            Action::ConvertBands { node, nest, bands } => {
+                let conversion = conversion_of(self.nodes, *node);
+                for_each_point(start, loops, lists, &mut |point| {
+                    let from = Address::of(from.at(point)) + nest.source_start;
+                    let firsts = (from, Address::of(to(point)) + nest.destination_start);
+                    let memory = (&mut copies.scratch, &mut *chunks);
+                    // SAFETY: the check covers the nest's span on each side, and the point's factors.
+                    note(unsafe { convert_bands((bands, conversion), firsts, point, memory) });
                 });
             }
             Action::StreamRow(bytes) => {
@@ -300,9 +312,9 @@ impl<'a> Run<'a> {
 }
 
 #[inline]
-fn conversion_of<'a>(nodes: &'a [Node], row: &Row) -> &'a Conversion {
-    let Kind::Convert { conversion, .. } = &nodes[row.node].kind else {
-        unreachable!("a row names only a node that converts");
+fn conversion_of(nodes: &[Node], node: NodeId) -> &Conversion {
+    let Kind::Convert { conversion, .. } = &nodes[node].kind else {
+        unreachable!("a step names only a node that converts");
     };
     conversion
 }

@@ -97,6 +97,7 @@ impl ProgramMemory {
                 }
                 Action::Split { pass, .. } => pass.prepare(rest)?,
                 Action::Convert(row) => state.tables.prepare(row)?,
+                Action::ConvertBands { bands, .. } => rest.scratch.prepare_bands(bands)?,
                 Action::Gather { .. } | Action::Stream { .. } | Action::StreamRow(_) => {}
             }
         }

@@ -1,4 +1,4 @@
-//! Converting one dense row, with the factors that apply to it.
+//! Converting a dense row, or the bands of a transpose, with the factors that apply.
 
 use std::mem::MaybeUninit;
 use std::ops::Range;
@@ -7,7 +7,7 @@ use std::ptr::copy_nonoverlapping;
 use crate::allocate::grow;
 use crate::error::Result;
 use crate::item::{CHUNK, Chunks, Converter, Factors};
-use crate::kernel::{LINE, Line, Outlet};
+use crate::kernel::{Address, Bands, LINE, Line, Outlet, Scratch, run_converting};
 use crate::plan::{ALIGNED_ROW_ITEMS, Row};
 use crate::trace::{Conversion, FACTORS, Lists, Point, for_each_point};
 
@@ -160,6 +160,35 @@ pub(super) unsafe fn convert_row(
         }
         (done, count) = (done + count, chunk);
     }
+}
+
+/// # Safety
+///
+/// As [`run_converting`]. `bands` were planned for `conversion`, and start at `point`.
+pub(super) unsafe fn convert_bands(
+    (bands, conversion): (&Bands, &Conversion),
+    firsts: (Address, Address),
+    point: &Point,
+    (scratch, chunks): (&mut Scratch, &mut Chunks),
+) -> Result<()> {
+    let Conversion::Numbers { converter, .. } = conversion else {
+        unreachable!("only numbers are converted in bands");
+    };
+    let both = converter.factors_at(FACTORS.map(|slot| point.slots[slot] as usize));
+    let factors = Factors { scale: both[0].as_ptr(), bias: both[1].as_ptr(), vary: false };
+    let mut convert = |from: Address, to: Address, count: usize| {
+        let mut done = 0;
+        while done < count {
+            let (from, to) =
+                (from.plus(done * bands.cell_bytes), to.plus(done * bands.written_bytes));
+            let count = (count - done).min(converter.capacity());
+            // SAFETY: the kernel passes that many items in one stage, and room for them in another.
+            unsafe { converter.run(from.pointer(), to.pointer(), count, factors, chunks) };
+            done += count;
+        }
+    };
+    // SAFETY: the conditions are the same.
+    unsafe { run_converting(bands, firsts, &mut convert, scratch) }
 }
 
 /// The padding of a record may be uninitialised.

@@ -3,9 +3,8 @@
 use std::ops::Range;
 
 use super::nest::{lowest, stretches, tuples};
-use crate::allocate::grow;
 use crate::error::Result;
-use crate::kernel::{LINE, Loop, MAX_TILES_AHEAD, Packing, Prefetch, Side, Tables};
+use crate::kernel::{LINE, Loop, MAX_TILES_AHEAD, Prefetch, Side, Tables};
 
 /// Far enough ahead to hide the latency of memory.
 const AHEAD_BYTES: usize = 16 << 10;
@@ -31,30 +30,9 @@ pub(super) fn prefetch(
     let destinations = append_lines(tile, Side::Destination, longest, None, tables)?;
     let tiles_ahead = match sources.len() + destinations.len() {
         0 => 0,
-        lines => (AHEAD_BYTES / (lines * LINE)).clamp(1, MAX_TILES_AHEAD / 2),
+        lines => (AHEAD_BYTES / (lines * LINE)).clamp(1, MAX_TILES_AHEAD),
     };
     Ok(Prefetch { tiles_ahead, sources, destinations })
-}
-
-/// What to fetch for tiles that are packed: the lines of the next group, stretch by stretch.
-pub(super) fn prefetch_group(
-    packing: &Packing,
-    distance: usize,
-    tables: &mut Tables,
-) -> Result<Prefetch> {
-    let bytes = packing.bytes + (packing.together - 1) * distance;
-    let (first, lines) = (tables.sources.len(), bytes.div_ceil(LINE) + 1);
-    grow(&mut tables.sources, first + packing.starts.len() * lines, 0)?;
-    let (known, offsets) = tables.sources.split_at_mut(first);
-    for (offsets, &start) in offsets.chunks_mut(lines).zip(&known[packing.starts.clone()]) {
-        let within = (0..).map(|line| (line * LINE).min(bytes - 1) as isize);
-        offsets.iter_mut().zip(within).for_each(|(offset, at)| *offset = start + at);
-    }
-    Ok(Prefetch {
-        tiles_ahead: packing.together,
-        sources: first..tables.sources.len(),
-        destinations: 0..0,
-    })
 }
 
 /// Appends an offset in each line of one side, unless its stretches are `longest` bytes or more.

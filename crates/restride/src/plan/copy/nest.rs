@@ -190,8 +190,20 @@ impl Nest {
     }
 }
 
+/// The loops, each turned round if it reads backwards. `starts` move to where they then begin.
+pub(super) fn forwards(loops: impl Iterator<Item = Loop>, starts: &mut (isize, isize)) -> Loops {
+    let turn = |axis: Loop| {
+        if axis.source >= 0 {
+            return axis;
+        }
+        *starts = (starts.0 + axis.reach(Side::Source), starts.1 + axis.reach(Side::Destination));
+        reversed(axis)
+    };
+    loops.map(turn).collect()
+}
+
 /// The same loop, run from its last index to its first.
-pub(super) fn reversed(axis: Loop) -> Loop {
+fn reversed(axis: Loop) -> Loop {
     Loop { len: axis.len, source: -axis.source, destination: -axis.destination }
 }
 

@@ -7,7 +7,7 @@ use super::machine::Machine;
 use super::nest::Nest;
 use super::recent::schedule_for;
 use crate::error::Result;
-use crate::kernel::{Backend, Schedule, Shares, Side};
+use crate::kernel::{Backend, Bands, Schedule, Shares, Side};
 use crate::plan::family::Kernel;
 use crate::plan::options::Options;
 use crate::plan::threads::{SHARES_PER_THREAD, thread_count};
@@ -78,8 +78,9 @@ impl CopyPass {
     }
 
     pub fn kernel(&self) -> Kernel {
-        match &self.schedule {
-            Some(schedule) => Kernel::of(&schedule.main_mover().method),
+        match self.schedule.as_deref() {
+            Some(Schedule::Tiles(tiles)) => Kernel::of(&tiles.main_mover().method),
+            Some(Schedule::Bands(_)) => Kernel::Transpose,
             None => Kernel::of_units(self.nest.unit),
         }
     }
@@ -99,14 +100,19 @@ impl fmt::Display for CopyPass {
             write!(f, " {} ({:+}, {:+}) x", axis.len, axis.source, axis.destination)?;
         }
         writeln!(f, " {} B", self.nest.unit)?;
-        if let Some(schedule) = &self.schedule {
+        if let Some(Schedule::Bands(bands)) = self.schedule.as_deref() {
+            let Bands { height, width, cell_bytes, .. } = bands;
+            let packed = if bands.is_packed { ", packed" } else { "" };
+            writeln!(f, "bands: {height} rows of up to {width} x {cell_bytes} B{packed}")?;
+            writeln!(f, "stores: streaming")?;
+        }
+        if let Some(Schedule::Tiles(schedule)) = self.schedule.as_deref() {
             let tiles = schedule.axes.iter().map(|axis| axis.whole.len.div_ceil(axis.chunk));
             write!(f, "tiles: {} of", tiles.product::<usize>())?;
             for axis in schedule.tile[1..].iter().rev() {
                 write!(f, " {} x", axis.len)?;
             }
-            let packed = if schedule.packing.is_some() { ", packed" } else { "" };
-            writeln!(f, " {} B{packed}", schedule.tile[0].len)?;
+            writeln!(f, " {} B", schedule.tile[0].len)?;
             let stores = match (&schedule.staging, &schedule.direct) {
                 (None, _) => "cached",
                 (Some(staging), _) if !staging.streams => "cached, through a stage",

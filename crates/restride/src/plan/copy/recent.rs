@@ -53,7 +53,11 @@ fn is_new(nest: &Nest) -> bool {
 #[inline(never)]
 fn plan_and_keep(nest: &Nest, machine: Machine) -> Result<Arc<Schedule>> {
     let planned = Arc::new(schedule(nest, machine)?);
-    if planned.tables.sources.len() + planned.tables.destinations.len() <= MAX_OFFSETS {
+    let offsets = match &*planned {
+        Schedule::Tiles(tiles) => tiles.tables.sources.len() + tiles.tables.destinations.len(),
+        Schedule::Bands(_) => 0,
+    };
+    if offsets <= MAX_OFFSETS {
         Recent::keep(&SCHEDULES, (nest.unit, nest.loops.clone(), machine, Arc::clone(&planned)));
     }
     Ok(planned)

@@ -2,10 +2,10 @@
 
 use super::machine::Machine;
 use super::nest::{Nest, stretches};
-use super::schedule::schedule;
+use super::schedule::tiles;
 use super::tables::fill_offsets;
 use super::tile::tile;
-use crate::kernel::{Loop, Schedule, Side};
+use crate::kernel::{Loop, Side, Tiles};
 use crate::plan::Options;
 use crate::{Layout, NestedLayout};
 
@@ -79,7 +79,7 @@ fn a_tile_has_whole_lines_on_both_sides() {
 #[test]
 fn the_check_notices_a_broken_schedule() {
     let nest = permuted(&[500, 700], &[1, 0], 4);
-    let breaks: [fn(&mut Schedule); 6] = [
+    let breaks: [fn(&mut Tiles); 6] = [
         |schedule| schedule.tables.sources[0] -= 1,
         |schedule| schedule.tables.destinations[0] -= 1,
         |schedule| schedule.axes[0].whole.len += 1,
@@ -89,7 +89,7 @@ fn the_check_notices_a_broken_schedule() {
     ];
     for (nth, damage) in breaks.into_iter().enumerate() {
         let machine = Machine::new(&nest, Options::new().streaming(true), None);
-        let mut schedule = schedule(&nest, machine).unwrap();
+        let mut schedule = tiles(&nest, machine).unwrap();
         schedule.check(nest.unit, &nest.loops);
         damage(&mut schedule);
         let outcome = std::panic::catch_unwind(|| schedule.check(nest.unit, &nest.loops));

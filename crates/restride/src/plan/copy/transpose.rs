@@ -2,11 +2,11 @@
 //! source.
 
 use super::candidate::{Built, Candidate, Request, keep_cheaper};
-use super::nest::{Loops, Numbers, by_rising_step, lowest, reversed, stretches, tuples};
+use super::nest::{Nest, Numbers, by_rising_step, forwards, lowest, stretches, tuples};
 use super::tables::fill_offsets;
 use crate::error::Result;
 use crate::kernel::{
-    Geometry, LANE, LINE, Line, Loop, Method, Register, Side, Spread, Tables, Transpose,
+    Geometry, LANE, Line, Loop, Method, Register, Side, Spread, Tables, Transpose,
 };
 
 /// Cycles to start a square, and one repeat.
@@ -25,7 +25,7 @@ pub(super) struct TransposeCandidate {
 
 /// What lies where a row and a column meet.
 #[derive(Clone, Copy)]
-struct Cell {
+pub(super) struct Cell {
     /// The cell is made of this many of the innermost loops.
     depth: usize,
     bytes: usize,
@@ -33,13 +33,12 @@ struct Cell {
     span: usize,
     /// The distance from one row's cell to the next in the source.
     spacing: usize,
-    slot: usize,
-    is_plain: bool,
+    pub slot: usize,
+    pub is_plain: bool,
 }
 
 impl Cell {
-    fn new(request: Request<'_>, depth: usize, spacing: usize) -> Option<Self> {
-        let (tile, max_gap) = (request.tile, request.machine.max_gap);
+    pub fn new(tile: &Nest, depth: usize, spacing: usize, max_gap: usize) -> Option<Self> {
         let (span, apart) = stretches(&tile.byte_loops()[..=depth], Side::Source, max_gap);
         let bytes = tile.bytes_within(depth);
         // A slot that also covers the cell's source lets one load fill a whole group.
@@ -50,7 +49,7 @@ impl Cell {
             && apart.is_empty()
             && spacing.saturating_sub(span) <= max_gap;
         let cell = Self { depth, bytes, span, spacing, slot, is_plain };
-        (is_plain || can_spread && !request.streams).then_some(cell)
+        (is_plain || can_spread).then_some(cell)
     }
 
     /// The bytes that a group's load has beyond its cells.
@@ -58,19 +57,25 @@ impl Cell {
         geometry.group - ((geometry.group / self.slot - 1) * self.spacing + self.span)
     }
 
+    /// Whether squares can be loaded from a stretch of this many cells.
+    pub fn fits_row(&self, cells: usize, geometry: Geometry) -> bool {
+        let side = geometry.bytes / self.slot;
+        let can_spread = || {
+            geometry.shuffles
+                && side.min(cells - side) * self.spacing >= self.slack(geometry)
+                && (geometry.groups() == 1 || (LANE / self.slot * self.bytes).is_multiple_of(4))
+        };
+        side > 1 && cells >= side && (self.is_plain || can_spread())
+    }
+
     /// Cycles for one repeat of that many rows and columns, if such squares can be used.
     fn cycles(&self, rows: usize, columns: usize, geometry: Geometry) -> Option<f32> {
         let side = geometry.bytes / self.slot;
-        if rows < side || columns < side || side == 1 {
+        if columns < side || !self.fits_row(rows, geometry) {
             return None;
         }
-        let can_spread = geometry.shuffles
-            && side.min(rows - side) * self.spacing >= self.slack(geometry)
-            && (geometry.groups() == 1 || (LANE / self.slot * self.bytes).is_multiple_of(4));
-        let (shuffles, stores) = match self.is_plain {
-            true => (side.ilog2(), 1.0),
-            false => can_spread.then_some((side.ilog2() + 4, 2.0))?,
-        };
+        let (shuffles, stores) =
+            if self.is_plain { (side.ilog2(), 1.0) } else { (side.ilog2() + 4, 2.0) };
         // A 64-byte instruction takes as long as two of 32 bytes on many CPUs.
         let width = (geometry.bytes as f32 / 32.0).max(1.0);
         let shuffle = if geometry.shuffles { 0.45 * width } else { 1.0 };
@@ -91,7 +96,7 @@ pub(super) fn candidate(request: Request<'_>) -> Option<TransposeCandidate> {
         let mut possible_rows = outside.take_while(|&nth| nth > depth).peekable();
         let Some(&first) = possible_rows.peek() else { continue };
         let spacing = loops[first].source.unsigned_abs();
-        let Some(cell) = Cell::new(request, depth, spacing) else { continue };
+        let Some(cell) = Cell::new(tile, depth, spacing, machine.max_gap) else { continue };
         let (mut rows, mut row_count, mut columns_end) = (Numbers::new(), 1, contiguous);
         for nth in possible_rows {
             if loops[nth].source.unsigned_abs() != row_count * spacing {
@@ -100,11 +105,7 @@ pub(super) fn candidate(request: Request<'_>) -> Option<TransposeCandidate> {
             rows.push(nth);
             (row_count, columns_end) = (row_count * loops[nth].len, columns_end.min(nth));
             let columns = tuples(&loops[depth..columns_end]);
-            if request.streams && !fills_whole_lines(&loops[columns_end..], columns * cell.bytes) {
-                continue;
-            }
-            let can_store = |it: &&Register| !request.streams || it.geometry().bytes > LANE;
-            for &register in machine.register.and_narrower().iter().filter(can_store) {
+            for &register in machine.register.and_narrower() {
                 if let Some(cycles) = cell.cycles(row_count, columns, register.geometry()) {
                     let units = row_count * tuples(&loops[..columns_end]);
                     let (cost, rows) = (request.cost(cycles, units), rows.clone());
@@ -119,11 +120,6 @@ pub(super) fn candidate(request: Request<'_>) -> Option<TransposeCandidate> {
     best
 }
 
-/// Whether stretches of `bytes` at each index of `outer` are whole lines, if the first one is.
-fn fills_whole_lines(outer: &[Loop], bytes: usize) -> bool {
-    bytes.is_multiple_of(LINE) && outer.iter().all(|axis| axis.destination % LINE as isize == 0)
-}
-
 impl Candidate for TransposeCandidate {
     fn cost(&self) -> f32 {
         self.cost
@@ -134,14 +130,8 @@ impl Candidate for TransposeCandidate {
         let (loops, geometry) = (&request.tile.loops, register.geometry());
         let cell_loops = &request.tile.byte_loops()[..=cell.depth];
         // Rows run forwards in the source, so one that ran backwards now starts from its end.
-        let (mut rows, mut starts) = (Loops::new(), (lowest(cell_loops, Side::Source), 0));
-        for axis in self.rows.iter().map(|&nth| loops[nth]) {
-            if axis.source < 0 {
-                starts =
-                    (starts.0 + axis.reach(Side::Source), starts.1 + axis.reach(Side::Destination));
-            }
-            rows.push(if axis.source < 0 { reversed(axis) } else { axis });
-        }
+        let mut starts = (lowest(cell_loops, Side::Source), 0);
+        let rows = forwards(self.rows.iter().map(|&nth| loops[nth]), &mut starts);
         tables.append(Side::Source, &loops[cell.depth..columns_end], starts.0)?;
         tables.append(Side::Destination, &rows, starts.1)?;
         let transpose = Transpose {
@@ -164,7 +154,7 @@ impl Candidate for TransposeCandidate {
     }
 }
 
-fn spread(cell: Cell, cell_loops: &[Loop], geometry: Geometry) -> Spread {
+pub(super) fn spread(cell: Cell, cell_loops: &[Loop], geometry: Geometry) -> Spread {
     let Cell { bytes, spacing, slot, .. } = cell;
     let mut sources = [-lowest(cell_loops, Side::Source); LANE];
     fill_offsets(&mut sources[..bytes], cell_loops, Side::Source);

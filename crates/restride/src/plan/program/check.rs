@@ -73,6 +73,11 @@ fn check_step(
             let read = staged_rows.product::<usize>() * row.items * row.from_size;
             ([read, row.items * row.to_size].map(Footprint::unit), [Loop::ONCE; 2])
         }
+        Action::ConvertBands { nest, bands, .. } => {
+            let written = Nest { unit: bands.written_bytes, ..nest.clone() };
+            let footprints = [Footprint::of(nest, sides[0]), Footprint::of(&written, sides[1])];
+            (footprints, [Loop::ONCE; 2])
+        }
         Action::Stream { rows, bytes } => {
             let (low, high) =
                 rows.iter().fold((0, 0), |(low, high), &at| (at.min(low), at.max(high)));
@@ -110,13 +115,18 @@ fn check_step(
             _ => unreachable!("no other node has bytes"),
         },
     }
-    if let Action::Convert(row) = action
-        && let Kind::Convert { conversion, .. } = &nodes[row.node].kind
+    let converts = match action {
+        Action::Convert(row) => Some((row.node, &row.period[..])),
+        Action::ConvertBands { node, .. } => Some((*node, &[][..])),
+        _ => None,
+    };
+    if let Some((node, period)) = converts
+        && let Kind::Convert { conversion, .. } = &nodes[node].kind
         && let Conversion::Numbers { converter, .. } = &**conversion
         && converter.factor_size > 0
     {
         for (slot, values) in FACTORS.into_iter().zip(&converter.factors) {
-            let period = row.period.iter().map(|along| (along, along.len - 1));
+            let period = period.iter().map(|along| (along, along.len - 1));
             let span =
                 period.fold(span_of(slot, Footprint::unit(1)), |span, it| reach(span, slot, it));
             span.check(0..(values.len() / converter.factor_size) as isize, "the factors")?;

@@ -44,15 +44,16 @@ struct Programs<'a> {
 }
 
 impl Programs<'_> {
-    /// The program of a large region that is a single copy. The engine streams that by itself.
+    /// The program of a large region that is a single copy, or a transpose that converts. The engine streams that by itself.
     fn as_one_copy(&mut self, region: &Request) -> Option<Program> {
         let (pass, nodes) = (self.pass, self.nodes);
         let size = nodes[pass.root].item_size;
+        let least = if pass.options.stress.is_some() { 0 } else { LARGE_COPY_BYTES };
         let is_large = |loops: &[Loop]| {
             let inner = loops
                 .iter()
                 .take_while(|along| !along.is_listed() || (along.to as usize) < 2 * LINE);
-            inner.map(|along| along.len).product::<usize>() * size >= LARGE_COPY_BYTES
+            inner.map(|along| along.len).product::<usize>() * size >= least
         };
         if !pass.streams || !is_large(&region.loops) {
             return None;
@@ -60,7 +61,7 @@ impl Programs<'_> {
         let traced = trace(nodes, pass.root, region, &mut Pieces::default(), |visit| {
             let is_plain = match (visit.next, &nodes[visit.node].kind) {
                 (Next::Node(_), Kind::Along { map: Map::Take(_) | Map::Repeat(_), .. }) => false,
-                (Next::Node(_), kind) => !matches!(kind, Kind::Convert { .. }),
+                (Next::Node(_), _) => true,
                 _ => is_large(&visit.request.loops),
             };
             let is_whole = visit.request.item_count() == region.item_count();

@@ -3,8 +3,9 @@
 use std::sync::Arc;
 
 use crate::item::Converter;
+use crate::kernel::Bands;
 use crate::layout::PerAxis;
-use crate::plan::copy::{ChannelPass, CopyPass};
+use crate::plan::copy::{ChannelPass, CopyPass, Nest};
 use crate::trace::{Loop, NodeId, Point};
 
 /// Where a step reads.
@@ -59,6 +60,12 @@ pub(crate) enum Action {
         unit: usize,
     },
     Convert(Row),
+    /// Transposes `nest` in bands, and has `node` convert each item on the way, by one scale and bias.
+    ConvertBands {
+        node: NodeId,
+        nest: Nest,
+        bands: Box<Bands>,
+    },
     /// Streams rows of `bytes`, which follow one another in a stage, to these offsets.
     Stream {
         rows: Vec<isize>,

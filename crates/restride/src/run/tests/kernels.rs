@@ -4,12 +4,12 @@ use std::collections::HashSet;
 
 use super::cases::{Case, Random, seeds};
 use super::guarded::{Guarded, Place, page_size};
-use crate::kernel::{Level, Method, Register, Stores, Trim};
+use crate::kernel::{Level, Method, Register, Schedule, Stores, Trim};
 use crate::plan::Stress;
 use crate::{Backend, Kernel, Layout, NestedLayout, Options, Plan, Workspace};
 
 /// The widest register of each back end that the CPU has, and the two models.
-fn machines() -> Vec<(Backend, Register)> {
+pub(super) fn machines() -> Vec<(Backend, Register)> {
     let real = Backend::available().map(|backend| (backend, Register::widest_of(backend)));
     real.chain([Register::Model32, Register::Model64].map(|model| (Backend::Portable, model)))
         .collect()
@@ -38,17 +38,17 @@ fn variants(random: &mut Random, (backend, register): (Backend, Register)) -> Ve
     variants
 }
 
-fn place(random: &mut Random) -> Place {
+pub(super) fn place(random: &mut Random) -> Place {
     let misaligned = Place::AfterGuard(random.below(64));
     random.pick(&[Place::AfterGuard(0), misaligned, Place::AgainstGuard, Place::AgainstGuard])
 }
 
-fn first_difference(actual: &[u8], expected: &[u8]) -> Option<usize> {
+pub(super) fn first_difference(actual: &[u8], expected: &[u8]) -> Option<usize> {
     (actual != expected).then(|| actual.iter().zip(expected).position(|(a, b)| a != b).unwrap())
 }
 
 /// The rarer paths through the kernels. The models can take them all.
-const PATHS: [&str; 16] = [
+const PATHS: [&str; 14] = [
     "listed units",
     "streamed units",
     "fill",
@@ -59,17 +59,17 @@ const PATHS: [&str; 16] = [
     "many inputs",
     "spread squares",
     "aligned squares",
-    "streamed squares",
     "aligned tiles",
     "blocks",
-    "packed",
     "staged for the caches",
     "trimmed rows",
 ];
 
 /// Which of those a plan takes.
 fn paths(plan: &Plan) -> Vec<&'static str> {
-    let Some(schedule) = &plan.only_copy().unwrap().schedule else { return Vec::new() };
+    let Some(Schedule::Tiles(schedule)) = plan.only_copy().unwrap().schedule.as_deref() else {
+        return Vec::new();
+    };
     let mover = schedule.main_mover();
     let method = match &mover.method {
         Method::Units(_) if mover.streams => Some("streamed units"),
@@ -82,14 +82,12 @@ fn paths(plan: &Plan) -> Vec<&'static str> {
             Stores::Groups => "outputs by groups",
             Stores::Masked(_) => "masked outputs",
         }),
-        Method::Transpose(_) if mover.streams => Some("streamed squares"),
         Method::Transpose(squares) if squares.spread.is_some() => Some("spread squares"),
         Method::Transpose(squares) => squares.stores_in_step.then_some("aligned squares"),
     };
     let (axes, levels) = (&schedule.axes, &schedule.levels);
     let walks = [
         schedule.staging.as_ref().is_some_and(|it| !it.streams).then_some("staged for the caches"),
-        schedule.packing.is_some().then_some("packed"),
         axes.iter().any(|axis| axis.aligns.is_some()).then_some("aligned tiles"),
         levels.iter().any(|level| matches!(level, Level::Blocks { .. })).then_some("blocks"),
         axes.iter().any(|axis| matches!(axis.trim, Trim::Rows(_))).then_some("trimmed rows"),

@@ -1,5 +1,6 @@
 //! The engine against naive models.
 
+mod bands;
 mod cases;
 mod chains;
 mod guarded;

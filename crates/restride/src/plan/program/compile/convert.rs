@@ -1,10 +1,15 @@
 //! The steps of a conversion.
 
-use super::{Compiler, LONG_ROW_BYTES, SHORT_ROW_ITEMS, Task, row};
+use super::{Compiler, LONG_ROW_BYTES, SHORT_ROW_ITEMS, Task, plain, row};
+use crate::plan::copy::{Nest, converting_bands};
 use crate::plan::program::steps::{Action, Origin, Row, Target};
 use crate::trace::{
-    Conversion, FACTORS, FROM, Flow, Kind, Loop, Node, NodeId, Request, blank, find_factors, pull,
+    Conversion, FACTORS, FROM, Flow, Kind, Loop, Node, NodeId, Request, Stop, blank, find_factors,
+    pull,
 };
+
+/// Each run of bands starts with empty caches, and ends with a fence.
+const MIN_BANDS_BYTES: usize = 256 << 10;
 
 impl Compiler<'_> {
     /// Finds which factors apply to the items of a request, then converts them.
@@ -20,6 +25,9 @@ impl Compiler<'_> {
     /// read in place, it also adds a task that first writes them to a stage.
     fn convert_piece(&mut self, node: NodeId, mut task: Task) -> Flow {
         let (from_size, to_size) = (self.nodes[task.node].item_size, self.nodes[node].item_size);
+        if self.options.streaming == Some(true) {
+            return self.convert_in_bands(node, &task);
+        }
         let count = task.request.item_count();
         let is_long = |items: usize| items >= SHORT_ROW_ITEMS.min(count);
         let is_dense = |along: &Loop, items: usize| {
@@ -69,6 +77,29 @@ impl Compiler<'_> {
         Ok(())
     }
 
+    /// Adds the one step of a region that streams by itself, if that is a transpose.
+    fn convert_in_bands(&mut self, node: NodeId, task: &Task) -> Flow {
+        let piece = self.single_piece(task)?.ok_or(Stop::Crowded)?;
+        let Node { kind, item_size: to_size, .. } = &self.nodes[node];
+        let (mut walk, from_size) = (self.walk(&piece, task.to), self.nodes[task.node].item_size);
+        let is_regular = |along: &Loop| !along.is_listed() && !along.moves_factors();
+        let nest =
+            Nest::from_loops(walk.loops.iter().filter(|it| is_regular(it)).map(plain), from_size);
+        walk.loops.retain(|along| !is_regular(along));
+        let applies = has_numbers(kind)
+            && nest.unit == from_size
+            && (nest.units() * to_size >= MIN_BANDS_BYTES || self.options.stress.is_some());
+        let bands = applies.then(|| converting_bands(&nest, *to_size, self.options)).flatten();
+        let bands = Box::new(bands.ok_or(Stop::Crowded)?);
+        self.add(
+            Origin::Source(task.node),
+            task.to,
+            walk,
+            Action::ConvertBands { node, nest, bands },
+        );
+        Ok(())
+    }
+
     /// Adds the step that converts `rows`. `is_dense` says which loops can be part of one row.
     fn convert_rows(
         &mut self,
@@ -79,7 +110,6 @@ impl Compiler<'_> {
         is_dense: &dyn Fn(&Loop, usize) -> bool,
     ) {
         let Node { kind, item_size: to_size, .. } = &self.nodes[node];
-        let has_chunks = matches!(kind, Kind::Convert { conversion, .. } if matches!(**conversion, Conversion::Numbers { .. }));
         let split = |compiler: &Self, rows: &Request, to| {
             let mut walk = compiler.walk(rows, to);
             let (depth, period) =
@@ -90,7 +120,7 @@ impl Compiler<'_> {
         };
         let streams = self.streams
             && to == Target::Destination
-            && has_chunks
+            && has_numbers(kind)
             && split(self, &rows, to).1 * to_size >= LONG_ROW_BYTES;
         if !streams {
             to = self.stream(&mut rows, to, *to_size);
@@ -122,6 +152,10 @@ impl Compiler<'_> {
         self.add_copy(Origin::Scratch, to, walk, item_size)?;
         Ok(Target::Scratch)
     }
+}
+
+fn has_numbers(kind: &Kind) -> bool {
+    matches!(kind, Kind::Convert { conversion, .. } if matches!(**conversion, Conversion::Numbers { .. }))
 }
 
 /// How many of these dense loops make one row to convert, and after how many of them the row's
