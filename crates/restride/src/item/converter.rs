@@ -9,6 +9,7 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 
 use super::loops::{Arguments, Factors};
+use super::map::can_stream;
 use super::route::{Role, Route, Step, working_type};
 use super::{Astype, Care, Dtype, Factor, Number};
 use crate::error::{Result, ensure};
@@ -94,6 +95,28 @@ impl Converter {
         if self.steps.len() == 1 && self.care.is_none() { usize::MAX } else { CHUNK }
     }
 
+    /// Whether [`stream`](Self::stream) suits it, given the sizes of its items.
+    #[inline]
+    pub fn can_stream(&self, from_size: usize, to_size: usize) -> bool {
+        self.capacity() == usize::MAX
+            && self.steps[0].parts == 1
+            && to_size <= 4
+            && can_stream(from_size, to_size)
+    }
+
+    /// [`run`](Self::run), with stores that go past the caches.
+    ///
+    /// # Safety
+    ///
+    /// As `run`. It [can stream](Self::can_stream), and the result is whole lines. A fence follows
+    /// before anything else touches those.
+    #[inline]
+    pub unsafe fn stream(&self, from: *const u8, to: *mut u8, count: usize, factors: Factors) {
+        let Step { run, bounds, .. } = self.steps[0];
+        // SAFETY: the back end was available, and this is its only loop.
+        unsafe { run(from, to, count, &Arguments { bounds, factors, streams: true }) }
+    }
+
     /// The bytes of the scale and of the bias with these numbers.
     pub fn factors_at(&self, numbers: [usize; 2]) -> [[u8; 8]; 2] {
         let (mut both, size) = ([[0; 8]; 2], self.factor_size);
@@ -121,7 +144,7 @@ impl Converter {
         let buffers = chunks.0.each_mut().map(|chunk| chunk.as_mut_ptr().cast::<u8>());
         // The factors are stored once, field by field. A wide copy of them would wait for any
         // streaming stores to reach memory.
-        let arguments = &mut Arguments { bounds: [0; 2], factors };
+        let arguments = &mut Arguments { bounds: [0; 2], factors, streams: false };
         if let Some(care) = &self.care {
             // SAFETY: the conditions are those of this function, and the buffers are chunks.
             return unsafe { self.run_with(care, (from, to), count, arguments, buffers) };

@@ -5,6 +5,7 @@
 use std::marker::PhantomData;
 use std::ops::{Add, Mul};
 
+use super::map::map_raw;
 use super::rules::{Bounds, FromF16, Rule, ToF16};
 use crate::kernel::Backend;
 
@@ -22,6 +23,8 @@ pub(crate) struct Factors {
 pub(super) struct Arguments {
     pub bounds: Bounds,
     pub factors: Factors,
+    /// Whether the result is whole lines, which the loop may store past the caches.
+    pub streams: bool,
 }
 
 /// Converts `count` items, which need no alignment.
@@ -30,57 +33,37 @@ pub(super) struct Arguments {
 ///
 /// The CPU has the instruction set that the loop was chosen for. `from` can be read and `to`
 /// written for that many items, and they are apart. A loop that uses factors can read them.
+/// If it streams, a fence follows before anything else touches the result.
 pub(super) type Loop = unsafe fn(from: *const u8, to: *mut u8, count: usize, &Arguments);
 
 /// The text of a loop, before it is compiled for an instruction set.
 pub(super) trait Body {
     /// # Safety
     ///
-    /// As a [`Loop`].
-    unsafe fn run(from: *const u8, to: *mut u8, count: usize, arguments: &Arguments);
-}
-
-/// An item that need not be aligned.
-#[derive(Clone, Copy)]
-#[repr(C, packed)]
-pub(super) struct Packed<T>(pub T);
-
-/// The slices tell the compiler that the two sides are apart, which spares each call a test.
-#[inline(always)]
-fn map<S: Copy, D>(
-    from: &[Packed<S>],
-    to: &mut [std::mem::MaybeUninit<Packed<D>>],
-    convert: impl Fn(usize, S) -> D,
-) {
-    for (nth, (from, to)) in from.iter().zip(to).enumerate() {
-        to.write(Packed(convert(nth, from.0)));
-    }
-}
-
-/// # Safety
-///
-/// As a [`Loop`], for items of these types.
-#[inline(always)]
-unsafe fn map_raw<S: Copy, D>(
-    from: *const u8,
-    to: *mut u8,
-    count: usize,
-    convert: impl Fn(usize, S) -> D,
-) {
-    use std::slice::{from_raw_parts, from_raw_parts_mut};
-    // SAFETY: both sides hold `count` items and are apart. Packed items need no alignment, and
-    // those to be written need not be initialised.
-    unsafe {
-        map(from_raw_parts(from.cast(), count), from_raw_parts_mut(to.cast(), count), convert)
-    }
+    /// As a [`Loop`]. `HAS_AVX2` is true only where the CPU has that.
+    unsafe fn run<const HAS_AVX2: bool>(
+        from: *const u8,
+        to: *mut u8,
+        count: usize,
+        arguments: &Arguments,
+    );
 }
 
 impl<R: Rule> Body for R {
     #[inline(always)]
-    unsafe fn run(from: *const u8, to: *mut u8, count: usize, arguments: &Arguments) {
+    unsafe fn run<const HAS_AVX2: bool>(
+        from: *const u8,
+        to: *mut u8,
+        count: usize,
+        arguments: &Arguments,
+    ) {
         let bounds = arguments.bounds;
         // SAFETY: the conditions on `from` and `to` are those of this function.
-        unsafe { map_raw(from, to, count, |_, item| R::apply(item, bounds)) }
+        unsafe {
+            map_raw::<_, _, HAS_AVX2>((from, to), (count, arguments.streams), |_, item| {
+                R::apply(item, bounds)
+            })
+        }
     }
 }
 
@@ -94,19 +77,24 @@ where
     Then: Rule<From = R::To>,
 {
     #[inline(always)]
-    unsafe fn run(from: *const u8, to: *mut u8, count: usize, arguments: &Arguments) {
-        let Arguments { bounds, factors: Factors { scale, bias, vary } } = *arguments;
+    unsafe fn run<const HAS_AVX2: bool>(
+        from: *const u8,
+        to: *mut u8,
+        count: usize,
+        arguments: &Arguments,
+    ) {
+        let Arguments { bounds, factors: Factors { scale, bias, vary }, .. } = *arguments;
         // SAFETY: the factors hold one value of the working type, or `count` if they vary, and
         // `nth` is below `count`. The conditions on `from` and `to` are those of this function.
         unsafe {
             let read = |factor: *const u8, nth| factor.cast::<R::To>().add(nth).read_unaligned();
             if vary {
-                map_raw(from, to, count, |nth, item| {
+                map_raw::<_, _, HAS_AVX2>((from, to), (count, false), |nth, item| {
                     Then::apply(R::apply(item, bounds) * read(scale, nth) + read(bias, nth), bounds)
                 });
             } else {
                 let (scale, bias) = (read(scale, 0), read(bias, 0));
-                map_raw(from, to, count, |_, item| {
+                map_raw::<_, _, HAS_AVX2>((from, to), (count, arguments.streams), |_, item| {
                     Then::apply(R::apply(item, bounds) * scale + bias, bounds)
                 });
             }
@@ -121,7 +109,7 @@ pub(super) fn compile<B: Body>(backend: Backend) -> Loop {
         Backend::Avx512 => x86::avx512::<B>,
         #[cfg(target_arch = "x86_64")]
         Backend::Avx2 => x86::avx2::<B>,
-        _ => B::run,
+        _ => B::run::<false>,
     }
 }
 
@@ -134,7 +122,7 @@ pub(super) fn f16_loops(backend: Backend) -> (Loop, Loop) {
         Backend::Avx2 if is_x86_feature_detected!("f16c") => (x86::from_f16, x86::to_f16),
         #[cfg(all(target_arch = "aarch64", target_endian = "little"))]
         Backend::Neon => (arm::from_f16, arm::to_f16),
-        _ => (FromF16::run, ToF16::run),
+        _ => (FromF16::run::<false>, ToF16::run::<false>),
     }
 }
 
@@ -160,11 +148,15 @@ macro_rules! by_instruction {
             let vectors = count / $lanes;
             // SAFETY: the vectors are the first items of each side, and the rule takes the others.
             unsafe {
-                map_raw::<$from, $to>(from, to, vectors, |_, items| $vector(items));
+                map_raw::<$from, $to, { cfg!(target_arch = "x86_64") }>(
+                    (from, to),
+                    (vectors, with.streams),
+                    |_, items| $vector(items),
+                );
                 let (from, to) =
                     (from.add(vectors * size_of::<$from>()), to.add(vectors * size_of::<$to>()));
                 if !count.is_multiple_of($lanes) {
-                    <$rule>::run(from, to, count % $lanes, with);
+                    <$rule>::run::<false>(from, to, count % $lanes, with);
                 }
             }
         }
@@ -183,7 +175,7 @@ macro_rules! scaled_by_instruction {
             with: &Arguments,
         ) {
             type Floats = [f32; $lanes];
-            let Arguments { bounds, factors: Factors { scale, bias, vary } } = *with;
+            let Arguments { bounds, factors: Factors { scale, bias, vary }, .. } = *with;
             let convert = |items: [R::From; $lanes], scale: Floats, bias: Floats| {
                 let scaled = |nth: usize| R::apply(items[nth], bounds) * scale[nth] + bias[nth];
                 // SAFETY: any floats are a vector of them.
@@ -198,19 +190,28 @@ macro_rules! scaled_by_instruction {
                 if vary {
                     let read =
                         |factor: *const u8, nth| factor.cast::<Floats>().add(nth).read_unaligned();
-                    map_raw(from, to, vectors, |nth, items| {
+                    map_raw::<_, _, false>((from, to), (vectors, false), |nth, items| {
                         convert(items, read(scale, nth), read(bias, nth))
                     });
                 } else {
                     let [scale, bias] =
                         [scale, bias].map(|it| [it.cast::<f32>().read_unaligned(); $lanes]);
-                    map_raw(from, to, vectors, |_, items| convert(items, scale, bias));
+                    map_raw::<_, _, { cfg!(target_arch = "x86_64") }>(
+                        (from, to),
+                        (vectors, with.streams),
+                        |_, items| convert(items, scale, bias),
+                    );
                 }
                 if done < count {
                     let skip = if vary { done * size_of::<f32>() } else { 0 };
                     let factors = Factors { scale: scale.add(skip), bias: bias.add(skip), vary };
                     let (from, to) = (from.add(done * size_of::<R::From>()), to.add(2 * done));
-                    Scaled::<R, ToF16>::run(from, to, count - done, &Arguments { bounds, factors });
+                    Scaled::<R, ToF16>::run::<false>(
+                        from,
+                        to,
+                        count - done,
+                        &Arguments { bounds, factors, streams: false },
+                    );
                 }
             }
         }
@@ -229,19 +230,19 @@ mod x86 {
     #[target_feature(enable = "avx2")]
     pub unsafe fn avx2<B: Body>(from: *const u8, to: *mut u8, count: usize, with: &Arguments) {
         // SAFETY: the conditions are the same.
-        unsafe { B::run(from, to, count, with) }
+        unsafe { B::run::<true>(from, to, count, with) }
     }
 
     #[target_feature(enable = "avx512f,avx512bw,avx512vl,avx512vbmi")]
     pub unsafe fn avx512<B: Body>(from: *const u8, to: *mut u8, count: usize, with: &Arguments) {
         // SAFETY: the conditions are the same.
-        unsafe { B::run(from, to, count, with) }
+        unsafe { B::run::<true>(from, to, count, with) }
     }
 
     const NEAREST: i32 = _MM_FROUND_TO_NEAREST_INT;
 
-    by_instruction!(from_f16, "avx,f16c", FromF16, [__m128i => __m256; 8], _mm256_cvtph_ps);
-    by_instruction!(to_f16, "avx,f16c", ToF16, [__m256 => __m128i; 8], _mm256_cvtps_ph::<NEAREST>);
+    by_instruction!(from_f16, "avx2,f16c", FromF16, [__m128i => __m256; 8], _mm256_cvtph_ps);
+    by_instruction!(to_f16, "avx2,f16c", ToF16, [__m256 => __m128i; 8], _mm256_cvtps_ph::<NEAREST>);
     by_instruction!(from_f16_avx512, "avx512f", FromF16, [__m256i => __m512; 16], _mm512_cvtph_ps);
     by_instruction!(to_f16_avx512, "avx512f", ToF16, [__m512 => __m256i; 16], _mm512_cvtps_ph::<NEAREST>);
     scaled_by_instruction!(scaled_to_f16, "avx2,f16c", 8, __m256, _mm256_cvtps_ph::<NEAREST>);

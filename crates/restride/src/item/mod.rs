@@ -10,6 +10,7 @@ mod converter;
 mod dtype;
 mod flags;
 mod loops;
+mod map;
 mod route;
 mod rules;
 

@@ -115,7 +115,7 @@ impl<V: Vector> UnitCopy for Long<V> {
 /// Returns `value`, but hides it from the optimiser.
 #[inline(always)]
 #[allow(unused_mut)]
-pub(super) fn opaque(mut value: usize) -> usize {
+pub(crate) fn opaque(mut value: usize) -> usize {
     #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
     // SAFETY: there is no instruction.
     unsafe {

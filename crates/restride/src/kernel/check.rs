@@ -130,15 +130,16 @@ impl Tiles {
                 let side = geometry.bytes / transpose.slot;
                 let (columns, rows) = (own_sources, own_destinations);
                 assert!(columns >= side && rows >= side, "the tile is smaller than a square");
-                assert!(!mover.streams);
                 stores.len = columns * transpose.cell_bytes;
                 loads.len = rows * transpose.slot;
                 if let Some(spread) = &transpose.spread {
-                    assert!(2 * transpose.cell_bytes >= transpose.slot);
+                    assert!(!mover.streams && 2 * transpose.cell_bytes >= transpose.slot);
                     assert!(side.min(rows - side) * spread.spacing >= spread.slack);
                     let last_group = rows - geometry.group / transpose.slot;
                     loads.len = last_group * spread.spacing + geometry.group - spread.slack;
                 }
+                assert!(!mover.streams || self.alignment == LINE && geometry.bytes > LANE);
+                streamed_steps[0] = stores.len as isize;
             }
         }
         assert_eq!(loads.span(), span(&self.tile, Side::Source), "{mover:?} loads other bytes");

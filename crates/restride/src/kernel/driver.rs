@@ -8,7 +8,7 @@ use super::cache::{LINE, fence};
 use super::channels::Channels;
 use super::lookahead::Lookahead;
 use super::mover::move_tile;
-use super::schedule::{MAX_TILES_AHEAD, Schedule, Side, Tiles};
+use super::schedule::{MAX_TILES_AHEAD, Mover, Schedule, Side, Tiles};
 use super::stage::{Rows, Stage, StageMemory};
 use super::walk::{Place, Shares, each_tile};
 use crate::allocate::grow;
@@ -81,7 +81,7 @@ pub(crate) unsafe fn run_share(
     if let (None, Some(mover), []) = (&schedule.staging, &schedule.direct, &*schedule.axes) {
         let (from, to, tables) = tables.at(from, to);
         // SAFETY: the one tile is the whole copy. Without a stage, the mover does not stream.
-        return unsafe { move_tile(mover, tables, from, to, 0) };
+        return unsafe { move_tile(mover, tables, from, to, (0, &[])) };
     }
     // SAFETY: `run_tiles` has the same conditions.
     unsafe { run_tiles(tables, (shares, share), (from, to), stage) }
@@ -224,13 +224,13 @@ impl Driver<'_, '_> {
         let (now, lines) = lines.split_at(lines.len().saturating_sub(streamed));
         let is_aligned = (to.0 | self.differences) & (schedule.alignment - 1) == 0;
         let direct = schedule.direct.as_ref().filter(|_| is_aligned);
-        if !direct.is_some_and(|mover| mover.streams) {
+        if !direct.is_some_and(Mover::fetches_its_loads) {
             Lookahead::new(later_from, now).finish();
         }
         if let Some(mover) = direct {
             Lookahead::new(later_to, &tables.1[schedule.prefetch.destinations.clone()]).finish();
             // SAFETY: a tile lies within its share by invariant 2, and this one is aligned.
-            return unsafe { move_tile(mover, tables, from, to, later_from - from) };
+            return unsafe { move_tile(mover, tables, from, to, (later_from - from, lines)) };
         }
         let (Some(staging), Some(stage)) = (&schedule.staging, &mut self.stage) else {
             unreachable!("what is not moved directly has a stage");
@@ -252,7 +252,7 @@ impl Driver<'_, '_> {
                 (tables.0, &schedule.tables.destinations),
                 from,
                 stage.start(),
-                0,
+                (0, &[]),
             );
             stage.flush(rows, Lookahead::new(later_from, lines));
         }

@@ -39,7 +39,9 @@ impl Gather<'_> {
     #[inline(always)]
     unsafe fn each<C: UnitCopy>(self, copier: C) {
         let Self { picks, along, across, mut from, mut to, .. } = self;
-        if picks.len() < SHORT && picks.len() < across.len {
+        // Taking the picks innermost would then come back to each line for every item of it.
+        let is_across_a_row = across.len >= SHORT && across.destination < along.destination;
+        if is_across_a_row || picks.len() < SHORT && picks.len() < across.len {
             for &pick in picks {
                 // SAFETY: these are the units of one pick.
                 unsafe { copier.copy_along(across, from + pick * along.source, to) };

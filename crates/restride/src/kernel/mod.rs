@@ -6,7 +6,7 @@
 //! [`stage`], from which whole lines are [`stream`]ed. A copy too small to repay a schedule takes the
 //! plain loops of [`small`], and a large transpose goes in [`bands`].
 //!
-//! A program also has [`gather`] for a take, and streams through an [`outlet`]. A repeat by
+//! A program also has [`gather`] for a take and [`border`] for an alpha channel, and streams through an [`outlet`]. A repeat by
 //! itself has [`expand`](mod@expand), and a take [`take`].
 //! Whatever needs vectors is written once, over the [`vector`] trait.
 
@@ -15,6 +15,7 @@
 mod address;
 mod backend;
 mod bands;
+mod border;
 mod bytes;
 mod cache;
 mod channels;
@@ -43,6 +44,8 @@ mod walk;
 pub(crate) use address::Address;
 pub use backend::Backend;
 pub(crate) use bands::{Bands, DIRECT_CELL, GROUP_ROWS, Turn, usual_height};
+pub(crate) use border::Border;
+pub(crate) use bytes::opaque;
 pub(crate) use cache::{LINE, Line, prefetch};
 pub(crate) use channels::Channels;
 pub(crate) use driver::{Scratch, run_converting, run_share};
@@ -52,7 +55,7 @@ pub(crate) use outlet::Outlet;
 pub(crate) use register::{Geometry, LANE, Register};
 pub(crate) use schedule::{
     Axis, Fill, Level, Loop, MAX_TILES_AHEAD, Method, Mover, Prefetch, SHUFFLE_INPUTS, Schedule,
-    Shuffle, Side, Spread, Staging, Stores, Tables, Tiles, Transpose, Trim, Units,
+    Shuffle, Side, Spread, Staging, Stores, Tables, Tiles, Transpose, Trim, Units, Weave,
 };
 pub(crate) use small::{move_in_order, run_loops};
 pub(crate) use take::{Indices, Take};

@@ -8,7 +8,7 @@ use super::vector::{Vector, Vectorised, dispatch};
 use super::{fill, shuffle, transpose, units};
 
 /// Copies the tile whose first item is at `from` and `to`. `sources` and `destinations` are the
-/// schedule's tables, and `ahead` is as in [`Tile`].
+/// schedule's tables, and `ahead` and `lines` are as in [`Tile`].
 ///
 /// # Safety
 ///
@@ -20,14 +20,15 @@ pub(super) unsafe fn move_tile(
     (sources, destinations): (&[isize], &[isize]),
     from: Address,
     to: Address,
-    ahead: isize,
+    (ahead, lines): (isize, &[isize]),
 ) {
     let sources = &sources[mover.sources.clone()];
     let destinations = &destinations[mover.destinations.clone()];
     let (sources, repeat_sources) = sources.split_at(sources.len() - mover.repeats);
     let (destinations, repeat_destinations) =
         destinations.split_at(destinations.len() - mover.repeats);
-    let tile = Tile { from, to, ahead, sources, destinations, repeat_sources, repeat_destinations };
+    let tile =
+        Tile { from, to, ahead, lines, sources, destinations, repeat_sources, repeat_destinations };
     // SAFETY: the CPU has the register by invariant 1, and `Move` has this function's conditions.
     unsafe { dispatch(mover.register, Move { mover, tile: &tile }) }
 }
@@ -53,7 +54,7 @@ impl Vectorised for Move<'_> {
                 Method::Units(_) => unreachable!("units are moved with the widest register"),
                 Method::Fill(plan) => fill::move_tile::<V>(tile, plan),
                 Method::Shuffle(plan) => shuffle::move_tile::<V>(tile, plan, streams),
-                Method::Transpose(plan) => transpose::move_tile::<V>(tile, plan),
+                Method::Transpose(plan) => transpose::move_tile::<V>(tile, plan, streams),
             }
         }
     }

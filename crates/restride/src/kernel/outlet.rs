@@ -46,6 +46,8 @@ pub(crate) struct Outlet {
     /// How many of those have been fetched, and how many are to be with each line.
     fetched: usize,
     per_line: usize,
+    /// How many lines are written while all of them are fetched.
+    tile_lines: usize,
 }
 
 impl Default for Outlet {
@@ -59,6 +61,7 @@ impl Default for Outlet {
             ahead: Vec::new(),
             fetched: 0,
             per_line: 1,
+            tile_lines: 1,
         }
     }
 }
@@ -112,6 +115,7 @@ impl Outlet {
         Lookahead::new(Address(0), &self.ahead[self.fetched..]).finish();
         self.ahead.clear();
         list(&mut self.ahead);
+        self.tile_lines = written;
         (self.fetched, self.per_line) = (0, ((self.ahead.len() + written / 2) / written).max(1));
     }
 
@@ -132,6 +136,40 @@ impl Outlet {
         let (from, to) = (Address::of(from), Address::of(to));
         // SAFETY: `Write` has the same conditions.
         unsafe { dispatch(self.register, Write::<PADDED> { outlet: self, from, bytes, to, rows }) }
+    }
+
+    /// Whether rows are written past the caches, however few they are.
+    #[inline]
+    pub fn always_streams(&self) -> bool {
+        !self.is_untouched
+    }
+
+    /// Notes that the caller streams the next `bytes` of a row itself, and fetches as much as if they
+    /// were written here.
+    ///
+    /// # Safety
+    ///
+    /// The CPU has the back end, and those bytes are whole lines.
+    #[inline]
+    pub unsafe fn pass_over(&mut self, to: *mut u8, bytes: usize) {
+        let (row, end) = (self.carry_for(Address::of(to), bytes), Address::of(to).plus(bytes));
+        let carry = &mut self.carries[row];
+        if carry.end < end {
+            if !carry.line_end.0.is_multiple_of(LINE) {
+                // SAFETY: the carry is as `stream_row` left it.
+                unsafe { dispatch(self.register, WriteCarry(carry, &mut self.fragments)) };
+            }
+            (carry.end, carry.line_end) = (end, end);
+        }
+        let due = self.ahead.len().min(self.fetched + self.listed_for(bytes));
+        Lookahead::new(Address(0), &self.ahead[self.fetched..due]).finish();
+        self.fetched = due;
+    }
+
+    /// The share of the lines to fetch that goes with writing this many bytes.
+    #[inline]
+    fn listed_for(&self, bytes: usize) -> usize {
+        (self.ahead.len() * (bytes / LINE)).div_ceil(self.tile_lines)
     }
 
     /// The number of a carry that has reached the `start` of a row, if only by starting there.
@@ -234,6 +272,22 @@ impl<const PADDED: bool> Vectorised for Write<'_, PADDED> {
                 #[inline(always)]
                 move || self.each_row::<V>(),
             )
+        }
+    }
+}
+
+/// It has the conditions of [`write_carry`].
+struct WriteCarry<'a>(&'a Carry, &'a mut Fragments);
+
+impl Vectorised for WriteCarry<'_> {
+    unsafe fn run<V: Vector>(self) {
+        let Self(carry, fragments) = self;
+        // SAFETY: the conditions are the same.
+        unsafe {
+            V::enter(
+                #[inline(always)]
+                || write_carry::<V>(Address::of(&carry.line), carry.line_end, fragments),
+            );
         }
     }
 }

@@ -195,12 +195,20 @@ pub(crate) struct Prefetch {
 pub(crate) struct Mover {
     pub register: Register,
     pub method: Method,
-    /// Whether it stores past the caches. Each of its loads then also fetches the same place in a
-    /// later tile.
+    /// Whether it stores past the caches. It then also fetches the source of a later tile.
     pub streams: bool,
     pub sources: Range<usize>,
     pub destinations: Range<usize>,
     pub repeats: usize,
+}
+
+impl Mover {
+    /// Whether each of its loads also fetches the same place in a later tile, so that it needs no
+    /// list of lines to fetch.
+    #[inline]
+    pub fn fetches_its_loads(&self) -> bool {
+        self.streams && !matches!(self.method, Method::Transpose(_))
+    }
 }
 
 #[derive(Debug)]
@@ -262,7 +270,19 @@ pub(crate) struct Shuffle {
     pub second_group: usize,
     /// For each output, a vector of indices for each input, as `Vector::pick` takes them.
     pub indices: Vec<Line>,
+    pub weave: Weave,
     pub stores: Stores,
+}
+
+/// Which inputs of a [`Shuffle`] an output needs. All but the first are for groups of one lane.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Weave {
+    All,
+    /// Each of three outputs needs two of four inputs: the one with its number, and the next.
+    Sliding,
+    /// Each of four outputs takes four bytes from each of four inputs. The first four vectors of
+    /// indices gather those in a word of the input, and the next four put them in their places.
+    Square,
 }
 
 /// How a [`Shuffle`] stores an output.
@@ -279,7 +299,8 @@ pub(crate) enum Stores {
 ///
 /// The *columns* are contiguous in the destination, and the *rows* lie evenly in the source. Its
 /// own offsets are those of the columns in the source, and those of the rows in the destination. A
-/// tile has enough of both for one square.
+/// tile has enough of both for one square. Where it streams, cells are plain and the columns fill
+/// whole lines.
 #[derive(Debug)]
 pub(crate) struct Transpose {
     pub cell_bytes: usize,

@@ -8,8 +8,10 @@ use std::array;
 
 use super::address::Address;
 use super::cache::prefetch;
-use super::schedule::{Shuffle, Stores};
+use super::register::LANE;
+use super::schedule::{Shuffle, Stores, Weave};
 use super::tile::Tile;
+use super::transpose::turn_lanes;
 use super::vector::Vector;
 
 // How outputs are stored, as a parameter of the loop.
@@ -71,6 +73,12 @@ unsafe fn with_counts<V: Vector, const STORES: u8>(tile: &Tile<'_>, plan: &Shuff
         (2, 1) => steps!(2, 1),
         (2, 2) => steps!(2, 2),
         (3, 3) => steps!(3, 3),
+        (4, 3) if const { V::GEOMETRY.group == LANE } && plan.weave == Weave::Sliding => {
+            steps!(4, 3)
+        }
+        (4, 4) if const { V::GEOMETRY.group == LANE } && plan.weave == Weave::Square => {
+            steps!(4, 4)
+        }
         (1, _) => steps!(1, ANY),
         (2, _) => steps!(2, ANY),
         (3, _) => steps!(3, ANY),
@@ -85,6 +93,7 @@ unsafe fn with_counts<V: Vector, const STORES: u8>(tile: &Tile<'_>, plan: &Shuff
 /// # Safety
 ///
 /// As [`with_counts`]. The plan has `INPUTS` inputs, and `OUTPUTS` outputs unless that is [`ANY`].
+/// With four inputs and a fixed number of outputs, it has the [`Weave`] for those numbers.
 #[inline(always)]
 unsafe fn run_steps<V: Vector, const STORES: u8, const INPUTS: usize, const OUTPUTS: usize>(
     tile: Tile<'_>,
@@ -112,10 +121,12 @@ unsafe fn run_steps<V: Vector, const STORES: u8, const INPUTS: usize, const OUTP
             let (end, mut from, mut to) = ((from + last.0, to + last.1), from, to);
             loop {
                 let mut inputs = [V::splat(0, 0); INPUTS];
-                for (input, &source) in inputs.iter_mut().zip(&sources) {
+                for (nth, (input, &source)) in inputs.iter_mut().zip(&sources).enumerate() {
                     *input = V::load_groups(from + source, from + second.0 + source);
                     if STORES == STREAMED {
-                        prefetch((from + tile.ahead + source).pointer());
+                        // The second group may read lines of its own.
+                        let group = if nth % 2 == 1 { second.0 } else { 0 };
+                        prefetch((from + tile.ahead + group + source).pointer());
                     }
                 }
                 if OUTPUTS == ANY {
@@ -124,8 +135,20 @@ unsafe fn run_steps<V: Vector, const STORES: u8, const INPUTS: usize, const OUTP
                         store::<V, STORES>(output, to + destination, second.1, masks, nth);
                     }
                 }
+                let words = if (INPUTS, OUTPUTS) == (4, 4) {
+                    turn_words(&inputs, &held[0])
+                } else {
+                    [inputs[0]; LANE]
+                };
                 for nth in 0..OUTPUTS {
-                    let output = select(inputs, held[nth]);
+                    let output = match (INPUTS, OUTPUTS) {
+                        (4, 3) => {
+                            let (inputs, held) = (&inputs[nth..], &held[nth][nth..]);
+                            inputs[0].shuffle(held[0]).pick(inputs[1], held[1])
+                        }
+                        (4, 4) => words[nth].shuffle(held[1][..][nth]),
+                        _ => select(inputs, held[nth]),
+                    };
                     store::<V, STORES>(output, to + destinations[nth], second.1, masks, nth);
                 }
                 (from, to) = (from + next.0, to + next.1);
@@ -174,6 +197,22 @@ unsafe fn select<V: Vector, const INPUTS: usize>(inputs: [V; INPUTS], indices: [
             output = output.pick(inputs[nth], indices[nth]);
         }
         output
+    }
+}
+
+/// Gathers in each input a word for each output, and turns that square of words.
+///
+/// # Safety
+///
+/// The CPU has `V`.
+#[inline(always)]
+unsafe fn turn_words<V: Vector>(inputs: &[V], indices: &[V]) -> [V; LANE] {
+    // SAFETY: these only compute.
+    unsafe {
+        turn_lanes::<V, 4>(
+            #[inline(always)]
+            |nth| inputs[nth].shuffle(indices[nth]),
+        )
     }
 }
 

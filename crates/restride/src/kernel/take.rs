@@ -5,8 +5,12 @@
 use super::address::Address;
 use super::backend::Backend;
 use super::bytes::{UnitCopy, opaque, with_unit_copy};
-use super::register::Register;
+use super::cache::{LINE, prefetch_near};
+use super::register::{LANE, Register};
 use super::vector::{Vector, Vectorised, dispatch};
+
+/// A long unit takes too many instructions for the CPU to look this many indices ahead by itself.
+const AHEAD: usize = 16;
 
 /// Indices in either of the types that a list holds. Negative ones count from the end.
 #[derive(Clone, Copy)]
@@ -49,9 +53,19 @@ impl Take<'_> {
         widen: impl Fn(I) -> isize,
         copier: C,
     ) -> bool {
-        let Self { size, from, to, .. } = self;
+        let Self { size, unit, from, to, .. } = self;
         let run = |(from_step, to_step): (isize, isize)| {
             for (nth, index) in indices.iter().enumerate() {
+                if C::EXACT.is_none()
+                    && unit > LANE
+                    && let Some(later) = indices.get(nth + AHEAD)
+                {
+                    // SAFETY: it is a reference, and any address can be fetched.
+                    let later = from.0
+                        + widen(unsafe { std::ptr::read_volatile(later) }).wrapping_mul(from_step);
+                    (0..unit).step_by(LINE).for_each(|at| prefetch_near(later.plus(at).pointer()));
+                    prefetch_near(later.plus(unit - 1).pointer());
+                }
                 // SAFETY: it is a reference. A volatile load is done once, so the index that is
                 // checked is the one that is used, even if another language changes the list.
                 let mut index = widen(unsafe { std::ptr::read_volatile(index) }) as usize;

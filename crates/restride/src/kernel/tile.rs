@@ -16,6 +16,9 @@ pub(super) struct Tile<'a> {
     /// The distance from this tile's source to that of a later tile, which a mover fetches while it
     /// streams.
     pub ahead: isize,
+    /// An offset in each line of that later source. A transpose fetches by this list, and other
+    /// movers by the offsets of their own loads.
+    pub lines: &'a [isize],
     /// The method's own offsets.
     pub sources: &'a [isize],
     pub destinations: &'a [isize],

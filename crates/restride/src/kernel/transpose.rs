@@ -10,6 +10,7 @@ use std::mem::MaybeUninit;
 use super::address::Address;
 use super::bytes::opaque;
 use super::cache::LINE;
+use super::lookahead::Lookahead;
 use super::register::LANE;
 use super::schedule::{Spread, Transpose};
 use super::tile::Tile;
@@ -20,17 +21,18 @@ const ALIGNED_SQUARES: usize = 5;
 
 /// # Safety
 ///
-/// The CPU has `V`, and `tile` is sound for `plan`, which is for `V`.
+/// The CPU has `V`, and `tile` is sound for `plan`, which is for `V`. If it `streams`, the tile
+/// starts on a line.
 #[inline]
-pub(super) unsafe fn move_tile<V: Vector>(tile: &Tile<'_>, plan: &Transpose) {
+pub(super) unsafe fn move_tile<V: Vector>(tile: &Tile<'_>, plan: &Transpose, streams: bool) {
     // SAFETY: each arm has the plan's slot.
     unsafe {
         match plan.slot {
-            1 => with_slot::<V, 1>(tile, plan),
-            2 => with_slot::<V, 2>(tile, plan),
-            4 => with_slot::<V, 4>(tile, plan),
-            8 => with_slot::<V, 8>(tile, plan),
-            _ => with_slot::<V, 16>(tile, plan),
+            1 => with_slot::<V, 1>(tile, plan, streams),
+            2 => with_slot::<V, 2>(tile, plan, streams),
+            4 => with_slot::<V, 4>(tile, plan, streams),
+            8 => with_slot::<V, 8>(tile, plan, streams),
+            _ => with_slot::<V, 16>(tile, plan, streams),
         }
     }
 }
@@ -38,11 +40,20 @@ pub(super) unsafe fn move_tile<V: Vector>(tile: &Tile<'_>, plan: &Transpose) {
 /// # Safety
 ///
 /// As [`move_tile`], and `SLOT` is the plan's.
-unsafe fn with_slot<V: Vector, const SLOT: usize>(tile: &Tile<'_>, plan: &Transpose) {
+unsafe fn with_slot<V: Vector, const SLOT: usize>(
+    tile: &Tile<'_>,
+    plan: &Transpose,
+    streams: bool,
+) {
     // The constant conditions keep loops that no plan asks for from being compiled.
     // SAFETY: each loop gets the kind of plan that it names.
     unsafe {
-        if const { 1 < SLOT && SLOT < LANE }
+        if const { V::BYTES > LANE } && streams {
+            V::enter(
+                #[inline(always)]
+                || stream_squares::<V, SLOT>(*tile),
+            );
+        } else if const { 1 < SLOT && SLOT < LANE }
             && let Some(spread) = &plan.spread
         {
             V::enter(
@@ -173,6 +184,52 @@ unsafe fn plain_squares<V: Vector, const SLOT: usize>(
             first_row += if V::BYTES < LINE { 2 * side } else { side };
         }
     }
+}
+
+/// Streams each line of the destination whole, from the squares that lie side by side in it.
+///
+/// # Safety
+///
+/// As [`with_slot`], for a plan that streams. A line is one vector or two.
+#[inline(always)]
+unsafe fn stream_squares<V: Vector, const SLOT: usize>(tile: Tile<'_>) {
+    let (side, columns, rows) = (V::BYTES / SLOT, tile.sources, tile.destinations);
+    let mut lookahead = Lookahead::new(tile.from + tile.ahead, tile.lines);
+    for (from, to) in tile.repeats() {
+        for (line, columns) in columns.chunks_exact(LINE / SLOT).enumerate() {
+            let to = to.plus(line * LINE);
+            for row in squares(rows.len(), side) {
+                let from = from.plus(row * SLOT);
+                let mut left = [MaybeUninit::<V>::uninit(); LANE * 2];
+                // SAFETY: the squares lie within the rows and the columns, and each row starts on a
+                // line by invariant 6. `left` is read only where the first square wrote it.
+                unsafe {
+                    if V::BYTES < LINE {
+                        turn_square::<V, SLOT>(
+                            #[inline(always)]
+                            |nth| V::load(from + columns[nth]),
+                            #[inline(always)]
+                            |nth, vector| left[nth] = MaybeUninit::new(vector),
+                        );
+                    }
+                    turn_square::<V, SLOT>(
+                        #[inline(always)]
+                        |nth| V::load(from + columns[LINE / SLOT - side + nth]),
+                        #[inline(always)]
+                        |nth, vector| {
+                            let to = to + *rows.get_unchecked(row + nth);
+                            lookahead.step();
+                            if V::BYTES < LINE {
+                                left[nth].assume_init().stream(to);
+                            }
+                            vector.stream(to.plus(LINE - V::BYTES));
+                        },
+                    );
+                }
+            }
+        }
+    }
+    lookahead.finish();
 }
 
 /// # Safety

@@ -79,6 +79,7 @@ fn describe_step(nodes: &[Node], step: &Step) -> String {
         Action::Copy(pass) => pass.kernel().to_string(),
         Action::Interleave { .. } => "interleave".into(),
         Action::Split { .. } => "split".into(),
+        Action::Border(_) => "border".into(),
         Action::Gather { .. } => "take".into(),
         Action::Stream { .. } | Action::StreamRow(_) => "stream".into(),
         Action::Convert(Row { node, .. }) => describe_conversion(&nodes[*node]),

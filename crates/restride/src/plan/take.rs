@@ -5,9 +5,12 @@
 use super::options::Options;
 use super::threads::thread_count;
 use crate::chain::IndexList;
-use crate::kernel::{Backend, Loop};
+use crate::kernel::{Backend, LINE, Loop};
 use crate::layout::{Axis, Layout, PerAxis, merge_axes, take_innermost};
 use crate::trace::{Kind, Map, Node, NodeId};
+
+/// From this length on, a program gains more by streaming the units than it loses in picking them.
+const LONG_UNIT_BYTES: usize = 8 * LINE;
 
 /// Everything counts bytes.
 pub(crate) struct TakePass {
@@ -32,7 +35,7 @@ impl TakePass {
         destination: &Layout,
         options: Options,
     ) -> Option<Self> {
-        let node = Some(&nodes[root]).filter(|node| node.is_thin_list())?;
+        let node = Some(&nodes[root]).filter(|node| node.is_long_list(LONG_UNIT_BYTES))?;
         let Kind::Along { input, axis, input_size, map: Map::Take(indices) } = &node.kind else {
             return None;
         };

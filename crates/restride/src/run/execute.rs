@@ -189,6 +189,10 @@ impl<'a> Run<'a> {
         unsafe {
             match (&step.action, point, &mut self.streamer) {
                 (Action::Copy(pass), Some((from, to)), _) => pass.run(from, to, self.copies),
+                (Action::Border(border), Some((from, to)), _) => {
+                    border.run(Address::of(from), Address::of(to));
+                    Ok(())
+                }
                 (Action::Stream { rows, bytes }, Some((from, to)), Some(streamer)) => {
                     streamer.outlet.write::<true>((from, *bytes), to, rows);
                     Ok(())
@@ -259,6 +263,10 @@ impl<'a> Run<'a> {
                     }
                 });
             }
+            Action::Border(border) => for_each_point(start, loops, lists, &mut |point| {
+                // SAFETY: the check covers the row on each side. Its register is the back end's.
+                unsafe { border.run(Address::of(from.at(point)), Address::of(to(point))) };
+            }),
             Action::Convert(row) => {
                 let conversion = conversion_of(self.nodes, row.node);
                 let mut staged = from.at(&start);

@@ -98,7 +98,10 @@ impl ProgramMemory {
                 Action::Split { pass, .. } => pass.prepare(rest)?,
                 Action::Convert(row) => state.tables.prepare(row)?,
                 Action::ConvertBands { bands, .. } => rest.scratch.prepare_bands(bands)?,
-                Action::Gather { .. } | Action::Stream { .. } | Action::StreamRow(_) => {}
+                Action::Gather { .. }
+                | Action::Border(_)
+                | Action::Stream { .. }
+                | Action::StreamRow(_) => {}
             }
         }
         if streams {

@@ -14,6 +14,11 @@ use crate::trace::{Conversion, FACTORS, Lists, Point, for_each_point};
 /// The bytes that are converted before they are streamed. Memory would fall idle during more.
 const STREAMED_CHUNK_BYTES: usize = 2048;
 
+/// A row this long repays converting its two ends apart, so that the rest needs no chunk.
+const DIRECT_ROW_BYTES: usize = 2048;
+/// So much of it is streamed between two bursts of fetches.
+const DIRECT_CHUNK_BYTES: usize = 2048;
+
 /// An outlet, and where a chunk waits for it, with a spare line at each end.
 pub(super) struct Streamer {
     pub outlet: Outlet,
@@ -116,6 +121,17 @@ pub(super) unsafe fn convert_row(
         true => tables.factors(nth, converter, row, point, lists).as_ptr(),
         false => converter.factors[nth][point.slots[FACTORS[nth]] as usize * size..].as_ptr(),
     });
+    if let Some(streamer) = streamer.as_deref_mut()
+        && !vary
+        && row.items * row.to_size >= DIRECT_ROW_BYTES
+        && to.addr().is_multiple_of(row.to_size)
+        && converter.can_stream(row.from_size, row.to_size)
+        && streamer.outlet.always_streams()
+    {
+        let factors = Factors { scale, bias, vary };
+        // SAFETY: the conditions are the same.
+        return unsafe { stream_row((row, converter), (from, to), factors, (streamer, chunks)) };
+    }
     let mut chunk = if vary { CHUNK } else { converter.capacity() };
     let (mut done, mut count) = (0, chunk);
     if streamer.is_some() {
@@ -159,6 +175,42 @@ pub(super) unsafe fn convert_row(
             }
         }
         (done, count) = (done + count, chunk);
+    }
+}
+
+/// Streams the whole lines of a row straight from the conversion. Only its ends go through a chunk.
+///
+/// # Safety
+///
+/// As [`convert_row`]. The converter can stream, `to` is aligned for an item, and the factors are one
+/// pair. The outlet's finish has the fence.
+#[inline]
+unsafe fn stream_row(
+    (row, converter): (&Row, &Converter),
+    (mut from, mut to): (*const u8, *mut u8),
+    factors: Factors,
+    (Streamer { outlet, chunk }, chunks): (&mut Streamer, &mut Chunks),
+) {
+    let (mut left, shift) = (row.items * row.to_size, row.to_size.ilog2());
+    while left > 0 {
+        let bytes = match to.addr().wrapping_neg() % LINE {
+            0 if left >= LINE => left.min(DIRECT_CHUNK_BYTES) / LINE * LINE,
+            0 => left,
+            head => head,
+        };
+        // SAFETY: these are the next items of the row. Less than a line fits the chunk.
+        unsafe {
+            if bytes < LINE {
+                let converted = chunk.as_mut_ptr().add(1).cast();
+                converter.run(from, converted, bytes >> shift, factors, chunks);
+                outlet.write::<true>((converted, bytes), to, &[0]);
+            } else {
+                outlet.pass_over(to, bytes);
+                converter.stream(from, to, bytes >> shift, factors);
+            }
+            (from, to, left) =
+                (from.add((bytes >> shift) * row.from_size), to.add(bytes), left - bytes);
+        }
     }
 }
 

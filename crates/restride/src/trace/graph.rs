@@ -154,6 +154,11 @@ impl Node {
     /// Whether it is a take or a repeat by a long list, of which each entry moves too little to
     /// repay a pick.
     pub fn is_thin_list(&self) -> bool {
+        self.is_long_list(LINE)
+    }
+
+    /// The same, where each entry moves less than this many bytes in a row.
+    pub fn is_long_list(&self, bytes: usize) -> bool {
         // More rows share the cost of each pick, unless the list is too long to pick in one go. A
         // repeat is quicker with no picks even so.
         const MAX_ROWS: usize = 8;
@@ -164,7 +169,7 @@ impl Node {
         let rows = self.shape.iter().product::<usize>() / axis.size / axis.inner;
         axis.size > LONG_LIST
             && (rows <= MAX_ROWS || matches!(map, Map::Repeat(_)) || axis.size > MAX_PICKS)
-            && axis.inner.saturating_mul(self.item_size) < LINE
+            && axis.inner.saturating_mul(self.item_size) < bytes
     }
 
     /// Each input, with the number of alike parts that it stands for here.

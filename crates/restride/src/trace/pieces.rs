@@ -171,11 +171,26 @@ impl Pieces {
             // its rounds straddle a boundary.
             let widest = piece.loops_moving(DIGIT).max_by_key(|&at| {
                 let along = &piece.loops[at];
-                (along.picks.is_some(), along.steps[DIGIT].abs(), along.rounds())
+                // One round of a loop with picks may go as far as all of them.
+                let step =
+                    if along.picks.is_some() { along.reach(DIGIT) } else { along.steps[DIGIT] };
+                (step.abs(), along.picks.is_some(), along.rounds())
             });
             let widest = widest.expect("something moves the digit");
             let along = &piece.loops[widest];
-            if along.picks.is_some() {
+            if let Some(picks) = along.picks {
+                // Rising picks cross a boundary once, so a region need only be cut there.
+                if along.tiled.is_some() && !along.has_unread_picks() {
+                    let (step, reach) = (along.steps[DIGIT], along.reach(DIGIT));
+                    let (low, high) = (low - reach.min(0), high - reach.max(0));
+                    let picks = &self.picks[picks.start..][..along.rounds()];
+                    let interval = interval_of(low + picks[0] * step);
+                    let is_inside = |&&pick: &&isize| {
+                        interval.start <= low + pick * step && high + pick * step < interval.end
+                    };
+                    let inside = picks.iter().take_while(is_inside).count();
+                    along.check_cut(if inside < picks.len() { inside.max(1) } else { 1 })?;
+                }
                 self.unroll(nth, widest)?;
                 continue;
             }

@@ -122,13 +122,16 @@ impl<C: Cells> Blocks<'_, '_, '_, C> {
                     if left > 0 {
                         columns.write::<V, KIND>(&piece, (waiting.start, count), staged);
                         (waiting.start, staged) =
-                            (waiting.start + count, staged.plus(count * pitch));
+                            (waiting.start + count, staged.plus(count * piece.pitch));
                     }
                 }
             }
             piece.start = own_start;
             waiting = first - band.columns.start..end.min(band.columns.end) - band.columns.start;
             staged = stage.plus((first - start) * pitch);
+            if !IS_USUAL {
+                staged = columns.converted(staged, waiting.len() * staged_rows);
+            }
             (stage, other, first, end) = (other, stage, end, end + block);
             // Only a band like this one can take over its columns, and the usual loop only whole blocks.
             if first >= band.columns.end && !band.has_like_next || IS_USUAL && waiting.len() < block

@@ -46,10 +46,8 @@ pub(super) struct Piece<'a> {
     /// Its bytes, from the start of the column.
     pub start: usize,
     pub len: usize,
-    /// The cells that each column has in the stage, and their bytes as they are written.
-    staged: usize,
-    pitch: usize,
-    may_convert: bool,
+    /// From one column to the next in the stage, as they are written.
+    pub pitch: usize,
 }
 
 impl<'a, 'b> Columns<'a, 'b> {
@@ -77,6 +75,15 @@ impl<'a, 'b> Columns<'a, 'b> {
         self.convert.is_some()
     }
 
+    /// Where these cells of a stage are to be written from, which is elsewhere if they are converted.
+    /// Any that were converted before must have been written.
+    #[inline(always)]
+    pub fn converted(&mut self, from: Address, cells: usize) -> Address {
+        let Some((convert, converted)) = &mut self.convert else { return from };
+        convert(from, *converted, cells);
+        *converted
+    }
+
     pub fn kind(&self, band: &Band) -> u8 {
         let top = self.targets[0].plus(band.above * self.bands.written_bytes);
         match self.bands.columns_in_step && top.0.is_multiple_of(LINE) {
@@ -99,7 +106,7 @@ impl<'a, 'b> Columns<'a, 'b> {
         let bytes = if IS_USUAL { cell_bytes } else { self.bands.written_bytes };
         self.continuing = 0;
         let (start, len, pitch) = (band.above * bytes, rows * bytes, staged * bytes);
-        Piece { band, start, len, staged, pitch, may_convert: !IS_USUAL }
+        Piece { band, start, len, pitch }
     }
 
     /// Writes a piece of `count` columns, from number `first` of the sweep on. Their cells follow
@@ -115,15 +122,9 @@ impl<'a, 'b> Columns<'a, 'b> {
         &mut self,
         piece: &Piece<'_>,
         (first, count): (usize, usize),
-        mut from: Address,
+        from: Address,
     ) {
         let Piece { start, len, pitch, .. } = *piece;
-        if piece.may_convert
-            && let Some((convert, converted)) = &mut self.convert
-        {
-            convert(from, *converted, count * piece.staged);
-            from = *converted;
-        }
         // SAFETY: each piece lies in the stage and in its column, which has a target and a carry.
         unsafe {
             if KIND == DENSE {

@@ -35,8 +35,8 @@ const READ_BYTES: (usize, usize) = (1 << 10, 4 << 10);
 const MAX_WIDTH: usize = 1024;
 /// Fetching this many blocks of a few rows ahead hides the latency of memory.
 const MIN_LEAD: usize = 16;
-/// The last-level cache holds fewer lines than this that lie a multiple of this distance apart.
-const CROWD: (usize, isize) = (128, 256 << 10);
+/// So many rows that lie a multiple of this distance apart crowd even the last-level cache.
+const CROWD: (usize, isize) = (128, 64 << 10);
 
 /// The bands of a transpose in which each item becomes `converted` bytes, if they suit it.
 pub(crate) fn converting_bands(nest: &Nest, converted: usize, options: Options) -> Option<Bands> {
@@ -88,7 +88,9 @@ pub(super) fn bands(nest: &Nest, converted: Option<usize>, machine: Machine) -> 
     };
     let columns_in_step = !is_dense && in_step(&along, Side::Destination);
     let whole_lines = (LINE >> written_bytes.trailing_zeros().min(LINE.ilog2())).max(group);
-    let usual = usual_height(lines_at_a_time(&along, columns_in_step), written_bytes);
+    // A narrowing needs more rows for each line.
+    let lines = lines_at_a_time(&along, columns_in_step).min(8 * written_bytes / cell_bytes).max(1);
+    let usual = usual_height(lines, written_bytes);
     let height = if is_dense { rows } else { usual.min(MAX_HEIGHT).next_multiple_of(whole_lines) };
     let usual = (BAND_BYTES / height).clamp(READ_BYTES.0, READ_BYTES.1);
     let read = machine.forced.map_or(usual, |(_, tile_bytes)| tile_bytes / 4);
@@ -96,17 +98,14 @@ pub(super) fn bands(nest: &Nest, converted: Option<usize>, machine: Machine) -> 
     let width = (read / spacing).clamp(1, MAX_WIDTH.min(columns)).next_multiple_of(block) + block;
 
     let row_offsets = first_offsets(&down, Side::Source, height);
-    let (plain_slot, is_one_source) = match turn {
-        Turn::Squares { slot, spread: None } => (slot, is_one_buffer(Side::Source)),
-        _ => (0, false),
-    };
+    let plain_slot = if let Turn::Squares { slot, spread: None } = turn { slot } else { 0 };
     let most_alike = |count: usize, apart: isize| {
         let set = |offset: &isize| offset.rem_euclid(apart) / LINE as isize;
         let few = &row_offsets[..count.min(row_offsets.len())];
         few.iter().filter(|offset| set(offset) == 0).count()
     };
     // Larger cells need so few rows that they lose less by being crowded than by being packed.
-    let is_crowded = plain_slot <= 2 && !is_dense && most_alike(height, CROWD.1) >= CROWD.0;
+    let is_crowded = plain_slot <= 2 && most_alike(height, CROWD.1) >= CROWD.0;
     Some(Bands {
         register,
         turn,
@@ -122,7 +121,7 @@ pub(super) fn bands(nest: &Nest, converted: Option<usize>, machine: Machine) -> 
         lead: (height.div_ceil(GROUP_ROWS) * (width / block) * 3 / 4).max(MIN_LEAD),
         // It reads each line four times, so its rows must share the first-level cache's sets evenly.
         is_direct: plain_slot == DIRECT_CELL && converted.is_none() && most_alike(16, 4096) <= 4,
-        is_packed: is_one_source && if is_forced { machine.prefetches } else { is_crowded },
+        is_packed: plain_slot > 0 && if is_forced { machine.prefetches } else { is_crowded },
         down,
         along,
         outer,
@@ -205,7 +204,7 @@ fn lines_at_a_time(along: &[Loop], are_in_step: bool) -> usize {
         _ if along[0].destination.unsigned_abs() <= 256 => 2,
         (10 | 11, _) => 4,
         (_, ..4) => 8,
-        (6 | 7, 6..) if are_in_step => 1,
+        (6 | 7, _) if are_in_step => 1,
         _ => 2,
     }
 }

@@ -33,6 +33,7 @@ mod tests;
 mod tile;
 mod transpose;
 mod units;
+mod weave;
 
 pub(crate) use bands::converting_bands;
 pub(crate) use channels::{ChannelPass, distance_between_channels};

@@ -11,7 +11,9 @@ use super::strategy::cheapest;
 use super::tile::tile;
 use crate::allocate::reserve;
 use crate::error::Result;
-use crate::kernel::{Axis, LANE, LINE, Loop, Prefetch, Schedule, Side, Staging, Tables, Tiles};
+use crate::kernel::{
+    Axis, LANE, LINE, Loop, Method, Mover, Prefetch, Schedule, Side, Staging, Tables, Tiles,
+};
 
 /// The partial lines at the ends of a shorter stretch cost more than streaming the rest saves.
 const MIN_STREAMED_BYTES: usize = 8 * LINE;
@@ -25,15 +27,22 @@ const STAGE_COST: f32 = 4.0;
 pub(crate) fn schedule(nest: &Nest, machine: Machine) -> Result<Schedule> {
     match bands(nest, None, machine) {
         Some(bands) => Ok(Schedule::Bands(bands)),
-        None => tiles(nest, machine).map(Schedule::Tiles),
+        None => {
+            let usual = tiles(nest, machine, false)?;
+            // A stage that replicates has little to read between its bursts anyway.
+            let is_staged = machine.streams
+                && usual.direct.is_none()
+                && usual.tile.iter().all(|axis| axis.source != 0);
+            Ok(Schedule::Tiles(if is_staged { tiles(nest, machine, true)? } else { usual }))
+        }
     }
 }
 
-pub(super) fn tiles(nest: &Nest, machine: Machine) -> Result<Tiles> {
+pub(super) fn tiles(nest: &Nest, machine: Machine, staged: bool) -> Result<Tiles> {
     let loops = nest.byte_loops();
     let streams =
         machine.streams && nest.bytes_within(nest.contiguous_depth()) >= MIN_STREAMED_BYTES;
-    let tile = tile(&loops, machine, streams);
+    let tile = tile(&loops, machine, streams, staged);
     let rows = StageRows::new(&loops, &tile);
     let Order { mut axes, levels, slots, continues, runs_are_long } =
         order(&loops, &tile, tuples(&rows.loops))?;
@@ -47,9 +56,10 @@ pub(super) fn tiles(nest: &Nest, machine: Machine) -> Result<Tiles> {
     let cached = if is_staged { &rows.staged_tile } else { &tile };
     let (cached, cost) = mover(cached, false, f32::INFINITY)?.expect("units can always be moved");
     let (direct, alignment, staging) = if is_staged {
-        let direct = if streams { mover(&tile, true, cost + STAGE_COST)? } else { None };
+        let can_stream = streams && rows.can_take_turns();
+        let direct = if can_stream { mover(&tile, true, cost + STAGE_COST)? } else { None };
         let direct = direct.map(|(mover, _)| mover);
-        let alignment = direct.as_ref().and_then(|_| alignment(&axes, rows.row_bytes));
+        let alignment = direct.as_ref().and_then(|mover| alignment(mover, &axes, rows.row_bytes));
         rows.set_trims(&mut axes);
         let StageRows { row_bytes, pitch, .. } = rows;
         let rows = tables.append(Side::Destination, &rows.loops, 0)?;
@@ -75,8 +85,11 @@ pub(super) fn tiles(nest: &Nest, machine: Machine) -> Result<Tiles> {
 }
 
 /// The alignment that a mover which streams needs of a tile, if the usual tiles can all have it.
-fn alignment(axes: &[Axis], row_bytes: usize) -> Option<usize> {
-    let alignment = (row_bytes >= MIN_LANE_STREAMED_BYTES).then_some(LANE)?;
+fn alignment(mover: &Mover, axes: &[Axis], row_bytes: usize) -> Option<usize> {
+    let alignment = match mover.method {
+        Method::Transpose(_) => LINE,
+        _ => (row_bytes >= MIN_LANE_STREAMED_BYTES).then_some(LANE)?,
+    };
     let keeps_it =
         |axis: &Axis| (axis.chunk * axis.whole.destination as usize).is_multiple_of(alignment);
     axes.iter().all(keeps_it).then_some(alignment)

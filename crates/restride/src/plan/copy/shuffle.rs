@@ -6,6 +6,7 @@
 use super::candidate::{Built, Candidate, Request, keep_cheaper};
 use super::nest::{Loops, by_rising_step};
 use super::step::{MAX_OUTPUTS, Step};
+use super::weave::weave;
 use crate::error::Result;
 use crate::kernel::{Geometry, LANE, Loop, Method, Register, Shuffle, Side, Stores, Tables};
 use crate::plan::family::RUN_BYTES;
@@ -208,16 +209,18 @@ impl Candidate for ShuffleCandidate {
         let Self { register, along, second_group, taken, .. } = *self;
         let mut loops = Loops::from_slice(&[Loop::bytes(request.tile.unit)]);
         loops.extend(taken.of(&request.tile.loops, 0..request.tile.loops.len()));
-        let (indices, masks) = self.step.build(&loops, request.machine.max_gap, tables)?;
+        let (mut indices, masks) = self.step.build(&loops, request.machine.max_gap, tables)?;
         let stores = match (self.step.is_masked, self.stores_whole()) {
             (true, _) => Stores::Masked(masks),
             (false, true) => Stores::Whole,
             (false, false) => Stores::Groups,
         };
+        let counts = (self.step.input_count().unwrap_or(0), self.step.outputs.windows());
+        let weave = weave(&mut indices, counts, register.geometry());
         let step = taken.count + second_group;
         Ok(Built {
             register,
-            method: Method::Shuffle(Shuffle { along, step, second_group, indices, stores }),
+            method: Method::Shuffle(Shuffle { along, step, second_group, indices, weave, stores }),
             repeats: request
                 .loops_without(|nth| taken.whole >> nth & 1 == 1 || taken.along == Some(nth)),
         })

@@ -58,6 +58,20 @@ impl StageRows {
             && sets.into_iter().any(|rows: usize| rows > CACHE_WAYS)
     }
 
+    /// Whether a mover could stream to the rows by short turns. Memory takes those slowly if the rows
+    /// lie about a multiple of 2 KB apart, or of 1 KB if they are many.
+    pub fn can_take_turns(&self) -> bool {
+        let suits = |axis: &Loop| {
+            let step = axis.destination as usize;
+            let period = if axis.len > 4 { 1 << 10 } else { 2 << 10 };
+            step.is_multiple_of(LANE) && (step + 2 * LINE) % period >= 4 * LINE
+        };
+        // A mover goes along whole rows unless they share lines of the source.
+        self.loops
+            .iter()
+            .all(|axis| suits(axis) || !(1..LINE).contains(&axis.source.unsigned_abs()))
+    }
+
     /// Sets the [`Trim`] of the outermost axis within a row, and of the outermost among the rows.
     pub fn set_trims(&self, axes: &mut [Axis]) {
         for axis in axes.iter_mut().filter(|axis| axis.chunk > 1) {

@@ -15,7 +15,7 @@ pub(super) fn cheapest(
     tables: &mut Tables,
 ) -> Result<Option<(Mover, f32)>> {
     let (units, fill) = (units::candidate(request), fill::candidate(request));
-    let transpose = (!request.streams).then(|| transpose::candidate(request)).flatten();
+    let transpose = transpose::candidate(request);
     let costs = [
         units.as_ref().map(Candidate::cost),
         fill.as_ref().map(Candidate::cost),

@@ -67,7 +67,7 @@ fn offsets_vary_the_innermost_loop_fastest() {
 fn a_tile_has_whole_lines_on_both_sides() {
     let lens = |shape: &[usize], axes: &[usize], item_size| {
         let nest = permuted(shape, axes, item_size);
-        let tile = tile(&nest.byte_loops(), Machine::new(&nest, Options::new(), None), true);
+        let tile = tile(&nest.byte_loops(), Machine::new(&nest, Options::new(), None), true, false);
         Vec::from_iter(tile.iter().map(|axis| axis.len))
     };
     assert_eq!(lens(&[5003, 6999], &[1, 0], 4), [4, 128, 32]);
@@ -89,7 +89,7 @@ fn the_check_notices_a_broken_schedule() {
     ];
     for (nth, damage) in breaks.into_iter().enumerate() {
         let machine = Machine::new(&nest, Options::new().streaming(true), None);
-        let mut schedule = tiles(&nest, machine).unwrap();
+        let mut schedule = tiles(&nest, machine, false).unwrap();
         schedule.check(nest.unit, &nest.loops);
         damage(&mut schedule);
         let outcome = std::panic::catch_unwind(|| schedule.check(nest.unit, &nest.loops));

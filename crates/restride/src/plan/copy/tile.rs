@@ -5,12 +5,14 @@
 //! stretches that it writes then grow until the tile has the wanted size.
 
 use super::machine::Machine;
-use super::nest::{Loops, by_rising_step, tuples};
+use super::nest::{Loops, by_rising_step, stretches, tuples};
 use crate::kernel::{LANE, LINE, Loop, Side};
 
 /// The size of a tile that is streamed. A smaller one spends too long on starting, and a larger one
 /// leaves memory idle while it is made.
 const STREAMED_TILE_BYTES: usize = 4 << 10;
+/// The CPU's own prefetching follows this many stretches side by side.
+const MAX_STRETCHES: usize = 16;
 /// Through the caches, a tile only needs to keep its tables small.
 const CACHED_TILE_BYTES: usize = 32 << 10;
 /// Through the caches, a long unit is left to the C library, and cut only so that threads can share it.
@@ -29,9 +31,18 @@ const MAX_TILE_BYTES: usize = 64 << 10;
 const MANY_REPLICAS: usize = 32;
 
 /// `loops`, each shortened to what a tile takes of it. The first runs over the bytes of a unit.
-pub(super) fn tile(loops: &[Loop], machine: Machine, streams: bool) -> Loops {
+/// A tile that is `staged` is smaller, so that the stage's stores come in shorter bursts.
+pub(super) fn tile(loops: &[Loop], machine: Machine, streams: bool, staged: bool) -> Loops {
     let usual = if streams { STREAMED_TILE_BYTES } else { CACHED_TILE_BYTES };
-    let wanted = machine.forced.map_or(usual, |(_, tile_bytes)| tile_bytes);
+    let tile = of_size(loops, machine.forced.map_or(usual, |(_, bytes)| bytes), streams);
+    let reads_many = || tuples(&stretches(&tile, Side::Source, LINE).1) > MAX_STRETCHES;
+    match streams && machine.forced.is_none() && (staged || reads_many()) {
+        true => of_size(loops, usual / 2, streams),
+        false => tile,
+    }
+}
+
+fn of_size(loops: &[Loop], wanted: usize, streams: bool) -> Loops {
     if tuples(loops) <= 2 * wanted {
         return Loops::from_slice(loops);
     }

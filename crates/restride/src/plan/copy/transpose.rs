@@ -6,7 +6,7 @@ use super::nest::{Nest, Numbers, by_rising_step, forwards, lowest, stretches, tu
 use super::tables::fill_offsets;
 use crate::error::Result;
 use crate::kernel::{
-    Geometry, LANE, Line, Loop, Method, Register, Side, Spread, Tables, Transpose,
+    Geometry, LANE, LINE, Line, Loop, Method, Register, Side, Spread, Tables, Transpose,
 };
 
 /// Cycles to start a square, and one repeat.
@@ -96,7 +96,8 @@ pub(super) fn candidate(request: Request<'_>) -> Option<TransposeCandidate> {
         let mut possible_rows = outside.take_while(|&nth| nth > depth).peekable();
         let Some(&first) = possible_rows.peek() else { continue };
         let spacing = loops[first].source.unsigned_abs();
-        let Some(cell) = Cell::new(tile, depth, spacing, machine.max_gap) else { continue };
+        let cell = Cell::new(tile, depth, spacing, machine.max_gap);
+        let Some(cell) = cell.filter(|it| it.is_plain || !request.streams) else { continue };
         let (mut rows, mut row_count, mut columns_end) = (Numbers::new(), 1, contiguous);
         for nth in possible_rows {
             if loops[nth].source.unsigned_abs() != row_count * spacing {
@@ -105,7 +106,11 @@ pub(super) fn candidate(request: Request<'_>) -> Option<TransposeCandidate> {
             rows.push(nth);
             (row_count, columns_end) = (row_count * loops[nth].len, columns_end.min(nth));
             let columns = tuples(&loops[depth..columns_end]);
-            for &register in machine.register.and_narrower() {
+            if request.streams && !fills_whole_lines(&loops[columns_end..], columns * cell.bytes) {
+                continue;
+            }
+            let can_store = |it: &&Register| !request.streams || it.geometry().bytes > LANE;
+            for &register in machine.register.and_narrower().iter().filter(can_store) {
                 if let Some(cycles) = cell.cycles(row_count, columns, register.geometry()) {
                     let units = row_count * tuples(&loops[..columns_end]);
                     let (cost, rows) = (request.cost(cycles, units), rows.clone());
@@ -118,6 +123,11 @@ pub(super) fn candidate(request: Request<'_>) -> Option<TransposeCandidate> {
         }
     }
     best
+}
+
+/// Whether stretches of `bytes` at each index of `outer` are whole lines, if the first one is.
+fn fills_whole_lines(outer: &[Loop], bytes: usize) -> bool {
+    bytes.is_multiple_of(LINE) && outer.iter().all(|axis| axis.destination % LINE as isize == 0)
 }
 
 impl Candidate for TransposeCandidate {

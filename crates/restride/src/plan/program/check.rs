@@ -67,6 +67,10 @@ fn check_step(
             [only_written(along), Loop::ONCE],
         ),
         Action::Gather { along, across, unit } => ([Footprint::unit(*unit); 2], [*along, *across]),
+        Action::Border(border) => (
+            [border.read, border.written].map(|it| Footprint::unit(it * border.pixels)),
+            [Loop::ONCE; 2],
+        ),
         Action::Convert(row) => {
             let staged_rows =
                 walk.loops.iter().filter(|_| *from == Origin::Scratch).map(|it| it.len);

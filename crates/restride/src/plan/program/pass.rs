@@ -16,6 +16,8 @@ use crate::trace::{Kind, Loop, Map, Next, Node, NodeId, Pieces, Request, Stop, r
 
 /// A copy this large repays the engine's planning.
 const LARGE_COPY_BYTES: usize = 1 << 20;
+/// A region is not cut so thin that its rows are shorter than this, unless a tile's are.
+const THIN_BYTES: usize = 8 * LINE;
 /// Programs with so few steps in all are compiled once, and kept for every run.
 const MAX_KEPT_STEPS: usize = 64;
 
@@ -50,9 +52,8 @@ impl Programs<'_> {
         let size = nodes[pass.root].item_size;
         let least = if pass.options.stress.is_some() { 0 } else { LARGE_COPY_BYTES };
         let is_large = |loops: &[Loop]| {
-            let inner = loops
-                .iter()
-                .take_while(|along| !along.is_listed() || (along.to as usize) < 2 * LINE);
+            let inner =
+                loops.iter().filter(|along| !along.is_listed() || (along.to as usize) < 2 * LINE);
             inner.map(|along| along.len).product::<usize>() * size >= least
         };
         if !pass.streams || !is_large(&region.loops) {
@@ -97,9 +98,16 @@ impl Iterator for Programs<'_> {
                     None
                 }
                 Err(Stop::Cut { id, rounds }) => {
-                    // A region thinner than a tile would write short rows, so such a cut is left
+                    // A thin region would write short rows, so such a cut is left
                     // to fall within the tiles of a region of their own.
-                    let rounds = rounds.max(tile.loops[id].len);
+                    let Loop { len, to, .. } = tile.loops[id];
+                    // A cut after one round seldom says where the pieces change.
+                    let thin = if rounds > 1 {
+                        THIN_BYTES.div_ceil(to.unsigned_abs().max(1))
+                    } else {
+                        len
+                    };
+                    let rounds = rounds.max(len.min(thin));
                     Some(region.split_off(id, rounds))
                 }
                 Err(Stop::Fold { id, period }) => region.fold(id, period),
@@ -115,10 +123,20 @@ fn usual_tile_bytes(nodes: &[Node], read: &[NodeId], streams: bool) -> usize {
         Kind::Convert { input, .. } => Some(nodes[input].item_size < nodes[id].item_size),
         _ => None,
     });
+    let only_moves = |&id: &NodeId| {
+        matches!(
+            nodes[id].kind,
+            Kind::Source(_)
+                | Kind::View { .. }
+                | Kind::Along { map: Map::Wrap { .. } | Map::Take(_), .. }
+        )
+    };
     match widenings.min() {
         // Only the narrow items wait in the cache, since they are streamed as they are converted.
-        Some(true) => 32 << 10,
-        Some(false) => 16 << 10,
+        Some(true) => 48 << 10,
+        Some(false) => 32 << 10,
+        // With few pieces, shorter bursts gain more than their tiles cost.
+        None if streams && read.iter().all(only_moves) => 2 << 10,
         // The stores of one tile are still on their way to memory while the next is put together.
         None if streams => 4 << 10,
         // Pieces that go straight to the result need only find its lines still in the cache.

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::item::Converter;
-use crate::kernel::Bands;
+use crate::kernel::{Bands, Border};
 use crate::layout::PerAxis;
 use crate::plan::copy::{ChannelPass, CopyPass, Nest};
 use crate::trace::{Loop, NodeId, Point};
@@ -59,6 +59,7 @@ pub(crate) enum Action {
         across: Loop,
         unit: usize,
     },
+    Border(Box<Border>),
     Convert(Row),
     /// Transposes `nest` in bands, and has `node` convert each item on the way, by one scale and bias.
     ConvertBands {

@@ -155,7 +155,7 @@ impl<'a> Tiler<'a> {
                 && others > 1
                 && item_size > self.nodes[self.root].item_size
             {
-                fitting = fitting.min(SWEEP_BYTES / step);
+                fitting = fitting.min(2 * SWEEP_BYTES / step);
             }
             let fitting = fitting.max(ROW_BYTES.div_ceil(row)).clamp(*extent, most);
             // One tile that is somewhat too large beats two that are small.

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use super::cases::{Case, Random, seeds};
 use super::guarded::{Guarded, Place, page_size};
-use crate::kernel::{Level, Method, Register, Schedule, Stores, Trim};
+use crate::kernel::{Level, Method, Register, Schedule, Stores, Trim, Weave};
 use crate::plan::Stress;
 use crate::{Backend, Kernel, Layout, NestedLayout, Options, Plan, Workspace};
 
@@ -48,7 +48,7 @@ pub(super) fn first_difference(actual: &[u8], expected: &[u8]) -> Option<usize> 
 }
 
 /// The rarer paths through the kernels. The models can take them all.
-const PATHS: [&str; 14] = [
+const PATHS: [&str; 17] = [
     "listed units",
     "streamed units",
     "fill",
@@ -57,8 +57,11 @@ const PATHS: [&str; 14] = [
     "masked outputs",
     "streamed shuffle",
     "many inputs",
+    "sliding inputs",
+    "square of words",
     "spread squares",
     "aligned squares",
+    "streamed squares",
     "aligned tiles",
     "blocks",
     "staged for the caches",
@@ -75,6 +78,8 @@ fn paths(plan: &Plan) -> Vec<&'static str> {
         Method::Units(_) if mover.streams => Some("streamed units"),
         Method::Units(units) => units.along.is_none().then_some("listed units"),
         Method::Fill(_) => Some("fill"),
+        Method::Shuffle(shuffle) if shuffle.weave == Weave::Sliding => Some("sliding inputs"),
+        Method::Shuffle(shuffle) if shuffle.weave == Weave::Square => Some("square of words"),
         Method::Shuffle(_) if mover.streams => Some("streamed shuffle"),
         Method::Shuffle(_) if mover.sources.len() - mover.repeats > 8 => Some("many inputs"),
         Method::Shuffle(shuffle) => Some(match shuffle.stores {
@@ -82,6 +87,7 @@ fn paths(plan: &Plan) -> Vec<&'static str> {
             Stores::Groups => "outputs by groups",
             Stores::Masked(_) => "masked outputs",
         }),
+        Method::Transpose(_) if mover.streams => Some("streamed squares"),
         Method::Transpose(squares) if squares.spread.is_some() => Some("spread squares"),
         Method::Transpose(squares) => squares.stores_in_step.then_some("aligned squares"),
     };

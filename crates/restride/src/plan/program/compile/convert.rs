@@ -131,7 +131,7 @@ impl Compiler<'_> {
     }
 
     /// The bytes that `task` reads, if it asks a source and is one piece there.
-    fn single_piece(&mut self, task: &Task) -> Flow<Option<Request>> {
+    pub(super) fn single_piece(&mut self, task: &Task) -> Flow<Option<Request>> {
         let source @ Node { kind: Kind::Source(_), .. } = &self.nodes[task.node] else {
             return Ok(None);
         };

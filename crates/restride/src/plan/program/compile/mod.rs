@@ -3,6 +3,7 @@
 //! Pieces are copied straight to their place, unless they are to be converted or streamed. Then
 //! they first meet in a *stage*: a dense array in a thread's scratch memory, in the cache.
 
+mod border;
 mod convert;
 mod reads;
 
@@ -148,12 +149,18 @@ impl<'a> Compiler<'a> {
         }
         let first = self.tasks.len();
         self.pull(&task)?;
+        if self.tasks.len() > first + 1 && self.join_border(&task, first)? {
+            return Ok(());
+        }
         // Several pieces may share lines, so they meet in one stage that is then streamed. A single
         // piece arranges its own streaming later.
         if self.tasks.len() > first + 1 && self.streams && task.to == Target::Destination {
             self.tasks.truncate(first);
             task.to = self.stream(&mut task.request, task.to, node.item_size);
             self.pull(&task)?;
+            if self.join_border(&task, first)? {
+                return Ok(());
+            }
         }
         let row_bytes =
             |request: &Request| row(&request.loops, node.item_size, |_, _| true).1 * node.item_size;

@@ -264,3 +264,45 @@ fn a_region_runs_from_exactly_what_it_needs() {
         }
     }
 }
+
+/// Pixels of every size that fills a lane, from sources that are dense, flipped or planes.
+#[test]
+fn thin_borders_go_in_one_step() {
+    let random = &mut Random::new(7);
+    let sizes = [(1, 2), (1, 4), (1, 8), (1, 16), (2, 2), (2, 4), (2, 8), (4, 2), (4, 4), (8, 2)];
+    for (size, channels) in sizes.into_iter().cycle().take(200) {
+        let number =
+            [Number::U8, Number::U16, Number::U32, Number::U64][usize::ilog2(size) as usize];
+        let kept = 1 + random.below(channels - 1);
+        let (before, shape) =
+            (random.below(channels - kept + 1), [3, 64 + random.below(1500), kept]);
+        let dense = Layout::c_order(shape).unwrap();
+        let layout = match random.below(4) {
+            0 => dense.flip(2).unwrap(),
+            1 => dense.flip(random.below(2)).unwrap(),
+            2 => Layout::c_order([kept, shape[0], shape[1]]).unwrap().permute([1, 2, 0]).unwrap(),
+            _ => dense,
+        };
+        let (layout, value) =
+            (layout.in_bytes(size).unwrap(), Vec::from_iter(201..201 + size as u8));
+        let bytes =
+            Vec::from_iter((0..3 * shape[1] * kept * size).map(|_| random.below(200) as u8));
+        let items = Vec::from_iter(layout.positions().map(|at| &bytes[at..][..size]));
+        let padded = |pixel: &[&[u8]]| {
+            [value.repeat(before), pixel.concat(), value.repeat(channels - kept - before)].concat()
+        };
+        let expected = Vec::from_iter(items.chunks(kept).flat_map(padded));
+
+        let widths = vec![(0, 0), (0, 0), (before, channels - kept - before)];
+        let pad = Operation::Pad { widths, mode: PadMode::Constant, value: value.clone() };
+        let chain = Chain::new(layout, number).unwrap().then(pad).unwrap();
+        for backend in Backend::available() {
+            let plan =
+                chain.plan(Options::new().backend(backend).streaming(random.chance(2))).unwrap();
+            let mut actual = guarded(&vec![UNWRITTEN; expected.len()], random);
+            plan.run_bytes(&guarded(&bytes, random), &mut actual).unwrap();
+            assert!(*actual == *expected && actual.margins_are_clean(), "{shape:?}\n{plan}");
+            assert_eq!(plan.to_string().contains("border"), backend != Backend::Portable, "{plan}");
+        }
+    }
+}
