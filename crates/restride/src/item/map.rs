@@ -133,7 +133,8 @@ unsafe fn pack_words<D>(results: &mut [MaybeUninit<Packed<D>>], item: impl Fn(us
                 _ => transmute_copy::<D, u16>(&item(nth)).into(),
             };
         }
-        let ([a, b, c, d], to) = (transmute::<_, [__m256i; 4]>(words), results.as_mut_ptr().cast());
+        let ([a, b, c, d], to) =
+            (transmute::<[u32; 32], [__m256i; 4]>(words), results.as_mut_ptr().cast());
         let (low, high) = (_mm256_packus_epi32(a, b), _mm256_packus_epi32(c, d));
         if size_of::<D>() == 1 {
             let order = _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7);

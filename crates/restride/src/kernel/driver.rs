@@ -3,12 +3,12 @@
 use smallvec::SmallVec;
 
 use super::address::Address;
-use super::bands::{BandMemory, BandShare, Bands, Convert};
+use super::bands::{BandMemory, BandShare, Convert};
 use super::cache::{LINE, fence};
 use super::channels::Channels;
 use super::lookahead::Lookahead;
 use super::mover::move_tile;
-use super::schedule::{MAX_TILES_AHEAD, Mover, Schedule, Side, Tiles};
+use super::schedule::{Bands, MAX_TILES_AHEAD, Mover, Schedule, Side, Tiles};
 use super::stage::{Rows, Stage, StageMemory};
 use super::walk::{Place, Shares, each_tile};
 use crate::allocate::grow;

@@ -6,9 +6,9 @@
 //! [`stage`], from which whole lines are [`stream`]ed. A copy too small to repay a schedule takes the
 //! plain loops of [`small`], and a large transpose goes in [`bands`].
 //!
-//! A program also has [`gather`] for a take and [`border`] for an alpha channel, and streams through an [`outlet`]. A repeat by
-//! itself has [`expand`](mod@expand), and a take [`take`].
-//! Whatever needs vectors is written once, over the [`vector`] trait.
+//! A program also has [`gather`] for a take and [`border`] for an alpha channel, and streams through
+//! an [`outlet`]. A repeat by itself has [`expand`](mod@expand), and a take [`take`]. Whatever needs
+//! vectors is written once, over the [`vector`] trait.
 
 #![allow(unsafe_code)]
 
@@ -43,7 +43,7 @@ mod walk;
 
 pub(crate) use address::Address;
 pub use backend::Backend;
-pub(crate) use bands::{Bands, DIRECT_CELL, GROUP_ROWS, Turn, usual_height};
+pub(crate) use bands::{DIRECT_CELL, usual_height};
 pub(crate) use border::Border;
 pub(crate) use bytes::opaque;
 pub(crate) use cache::{LINE, Line, prefetch};
@@ -54,8 +54,9 @@ pub(crate) use gather::Gather;
 pub(crate) use outlet::Outlet;
 pub(crate) use register::{Geometry, LANE, Register};
 pub(crate) use schedule::{
-    Axis, Fill, Level, Loop, MAX_TILES_AHEAD, Method, Mover, Prefetch, SHUFFLE_INPUTS, Schedule,
-    Shuffle, Side, Spread, Staging, Stores, Tables, Tiles, Transpose, Trim, Units, Weave,
+    Axis, Bands, Fill, GROUP_ROWS, Level, Loop, MAX_TILES_AHEAD, Method, Mover, Prefetch,
+    SHUFFLE_INPUTS, Schedule, Shuffle, Side, Spread, Staging, Stores, Tables, Tiles, Transpose,
+    Trim, Turn, Units, Weave,
 };
 pub(crate) use small::{move_in_order, run_loops};
 pub(crate) use take::{Indices, Take};

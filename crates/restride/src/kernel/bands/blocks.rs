@@ -5,13 +5,13 @@
 
 use std::ops::Range;
 
-use super::GROUP_ROWS;
 use super::columns::{ALIGNED, CARRIED, Columns, DENSE, END};
 use super::fetch::Fetcher;
 use super::turn::Cells;
 use super::walk::Band;
 use crate::kernel::address::Address;
 use crate::kernel::cache::{LINE, prefetch_near};
+use crate::kernel::schedule::GROUP_ROWS;
 use crate::kernel::vector::Vector;
 
 /// How far ahead a row is brought from the second-level cache to the first.

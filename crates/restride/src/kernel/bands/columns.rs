@@ -7,13 +7,16 @@
 use std::ops::Range;
 
 use super::walk::Band;
-use super::{Bands, Convert};
 use crate::kernel::address::Address;
 use crate::kernel::cache::{LINE, Line};
 use crate::kernel::fragments::Fragments;
 use crate::kernel::lookahead::Lookahead;
+use crate::kernel::schedule::Bands;
 use crate::kernel::stream::{continue_row, put_line, stream_row, write_carry};
 use crate::kernel::vector::Vector;
+
+/// Converts this many dense cells from one address to another.
+pub(crate) type Convert<'a> = &'a mut dyn FnMut(Address, Address, usize);
 
 // The kinds of band, as a parameter of the loop.
 /// It gives each column whole lines.

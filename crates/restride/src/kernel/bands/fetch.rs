@@ -4,9 +4,9 @@
 //! band side by side.
 
 use super::walk::Walk;
-use super::{Bands, GROUP_ROWS};
 use crate::kernel::address::Address;
 use crate::kernel::cache::{LINE, prefetch};
+use crate::kernel::schedule::{Bands, GROUP_ROWS};
 
 /// It walks the same bands as the copy, and takes as many steps in each, so it keeps its lead.
 pub(super) struct Fetcher<'a> {

@@ -10,7 +10,7 @@
 //! A *sweep* takes some of the columns, through all the bands from top to bottom. [`walk`] gives the
 //! bands of one sweep after another.
 //!
-//! The kernel reads only cells, and gaps between the cells of a row if the plan has a [`Spread`].
+//! The kernel reads only cells, and gaps between the cells of a row if the plan spreads them.
 //! Every address comes from the plan's loops, so it stays within the copy that they describe.
 
 mod blocks;
@@ -23,83 +23,20 @@ mod walk;
 
 pub(crate) use self::blocks::usual_height;
 use self::blocks::{Blocks, Stages};
+pub(super) use self::columns::Convert;
 use self::columns::{ALIGNED, Columns};
 pub(crate) use self::direct::DIRECT_CELL;
 use self::fetch::Fetcher;
-use self::turn::{Cells, Plain, Spreading, Whole, group_of_squares};
+use self::turn::{Cells, Plain, Spreading, Whole};
 use self::walk::Walk;
 use super::address::Address;
 use super::cache::{LINE, Line, fence};
 use super::channels::Channels;
-use super::register::{LANE, Register};
-use super::schedule::{Loop, Spread};
+use super::register::LANE;
+use super::schedule::{Bands, Turn};
 use super::vector::{Vector, Vectorised, dispatch};
 use crate::allocate::grow;
 use crate::error::Result;
-
-/// Rows are turned and fetched in *groups* of at least this many.
-pub(crate) const GROUP_ROWS: usize = 8;
-
-/// A whole copy, as bands. All steps count bytes, and each list has its innermost loop first.
-#[derive(Debug)]
-pub(crate) struct Bands {
-    /// The CPU has it.
-    pub register: Register,
-    pub turn: Turn,
-    /// The bytes of a cell as it is read, and as it is written. They differ only in a conversion.
-    pub cell_bytes: usize,
-    pub written_bytes: usize,
-    /// The loops down a column, which is at least two lines long.
-    pub down: Vec<Loop>,
-    /// The loops along a row, which run forwards in the source. A row is at least a block long.
-    pub along: Vec<Loop>,
-    /// The loops from one matrix to another.
-    pub outer: Vec<Loop>,
-    /// Where the first cell lies on each side, from the copy's first item.
-    pub starts: (isize, isize),
-    /// The rows of a band. They are whole groups, and write whole lines.
-    pub height: usize,
-    /// The most columns in a sweep.
-    pub width: usize,
-    /// A column may continue the one that comes this many before it. With 0, none does.
-    pub neighbour: usize,
-    /// Whether one band is the whole matrix, and each column of a row's first loop continues the one
-    /// before it. Such a band need not be whole groups or lines, but has a group at least.
-    pub is_dense: bool,
-    /// Whether all rows, and all columns, start at the same place in a line.
-    pub rows_in_step: bool,
-    pub columns_in_step: bool,
-    /// How many blocks of [`GROUP_ROWS`] rows are fetched before the first is turned.
-    pub lead: usize,
-    /// Whether aligned bands may skip the stage. Its cells are then plain, of [`DIRECT_CELL`] bytes,
-    /// and are not converted.
-    pub is_direct: bool,
-    /// Whether each band is first copied to the [`pack`]. Its cells are then plain squares.
-    pub is_packed: bool,
-}
-
-/// How a block gets to the stage.
-#[derive(Debug)]
-#[allow(clippy::large_enum_variant, reason = "a plan has only one")]
-pub(crate) enum Turn {
-    /// In squares, as a [`Transpose`](super::Transpose) with this slot and spread does.
-    Squares { slot: usize, spread: Option<Spread> },
-    /// Cell by cell, with this many in a block's row.
-    Cells(usize),
-}
-
-/// Converts this many dense cells from one address to another.
-pub(crate) type Convert<'a> = &'a mut dyn FnMut(Address, Address, usize);
-
-impl Turn {
-    /// The rows of a group, and the columns of a block.
-    pub fn group_and_block(&self) -> (usize, usize) {
-        match *self {
-            Self::Squares { slot, .. } => (group_of_squares(slot), LINE / slot),
-            Self::Cells(columns) => (GROUP_ROWS, columns),
-        }
-    }
-}
 
 impl Bands {
     /// The most rows that a band has, since the last one takes a short rest too.

@@ -4,10 +4,10 @@
 //! another out before they are used. Here each is read once, and they are laid an odd number of
 //! lines apart.
 
-use super::Bands;
 use super::walk::Band;
 use crate::kernel::address::Address;
 use crate::kernel::cache::{LINE, prefetch};
+use crate::kernel::schedule::Bands;
 use crate::kernel::stream::put_line;
 use crate::kernel::vector::Vector;
 

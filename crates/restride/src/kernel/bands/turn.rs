@@ -1,11 +1,10 @@
 //! From one group of a block's rows to the stage, in which each column is contiguous.
 
-use super::GROUP_ROWS;
 use crate::kernel::address::Address;
 use crate::kernel::bytes::{UnitCopy, opaque, with_unit_copy};
 use crate::kernel::cache::LINE;
 use crate::kernel::register::LANE;
-use crate::kernel::schedule::Spread;
+use crate::kernel::schedule::{GROUP_ROWS, Spread, group_of_squares};
 use crate::kernel::transpose::{Even, Offsets, spread_square, turn_lanes, turn_square};
 use crate::kernel::vector::Vector;
 
@@ -34,10 +33,6 @@ pub(super) trait Cells: Copy {
     /// The CPU has `V`, which is two lanes. `rows` are a group of the plan's, and the part lies
     /// within them. The stage has room.
     unsafe fn turn<V: Vector>(self, rows: &[Address], column: usize, to: Address, pitch: usize);
-}
-
-pub(super) const fn group_of_squares(slot: usize) -> usize {
-    if slot <= 2 { 2 * GROUP_ROWS } else { GROUP_ROWS }
 }
 
 /// Calls `visit` with the first row and the first column of each square in a part.

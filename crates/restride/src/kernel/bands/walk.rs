@@ -2,11 +2,10 @@
 
 use std::ops::Range;
 
-use super::Bands;
 use crate::kernel::address::Address;
 use crate::kernel::cache::LINE;
 use crate::kernel::channels::Channels;
-use crate::kernel::schedule::{Loop, Side};
+use crate::kernel::schedule::{Bands, Loop, Side};
 
 /// Aligning the blocks with the source's lines takes one more, which is worthwhile among this many.
 const ALIGNED_BLOCKS: usize = 16;

@@ -4,7 +4,8 @@
 //!
 //! 1. [`nest`] pairs the axes, then sorts and merges them into the fewest loops.
 //! 2. [`machine`] says what the copy may count on, and how it should treat the caches.
-//! 3. A large transpose gets [`bands`](mod@bands), and skips to the last step. Otherwise, [`tile`] chooses a box of those loops that suits the caches.
+//! 3. A large transpose gets [`bands`](mod@bands), and skips to the last step. Otherwise, [`tile`]
+//!    chooses a box of those loops that suits the caches.
 //! 4. [`strategy`] picks the cheapest way to move one tile: by [`units`], a [`fill`], a [`shuffle`]
 //!    or a [`transpose`]. Each states its cost as a [`candidate`], and writes its [`tables`].
 //! 5. [`order`] arranges the tiles, and [`ahead`] lists what to fetch before each.
