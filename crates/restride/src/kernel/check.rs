@@ -110,6 +110,7 @@ impl Tiles {
                 let last = (along.len - shuffle.step + second) as isize;
                 (loads.reach, loads.len) = (either_way(last * along.source), geometry.group);
                 (stores.reach, stores.len) = ((0, last * along.destination), geometry.group);
+                assert!(!mover.streams || self.alignment >= geometry.group);
                 let apart = second as isize * along.destination;
                 match &shuffle.stores {
                     Stores::Whole => assert_eq!(apart as usize, geometry.bytes - geometry.group),

@@ -26,7 +26,7 @@ const ANY: usize = 0;
 /// # Safety
 ///
 /// The CPU has `V`, and `tile` is sound for `plan`, which is for `V`. If it `streams`, the tile
-/// starts on a lane.
+/// starts on a multiple of a group.
 #[inline]
 pub(super) unsafe fn move_tile<V: Vector>(tile: &Tile<'_>, plan: &Shuffle, streams: bool) {
     // The constant conditions keep loops that no plan asks for from being compiled.
@@ -42,6 +42,7 @@ pub(super) unsafe fn move_tile<V: Vector>(tile: &Tile<'_>, plan: &Shuffle, strea
             }
         } else if const { V::GEOMETRY.masks_stores } {
             match plan.stores {
+                _ if streams => with_counts::<V, STREAMED>(tile, plan),
                 Stores::Whole => with_counts::<V, WHOLE>(tile, plan),
                 _ => with_counts::<V, MASKED>(tile, plan),
             }
@@ -73,12 +74,11 @@ unsafe fn with_counts<V: Vector, const STORES: u8>(tile: &Tile<'_>, plan: &Shuff
         (2, 1) => steps!(2, 1),
         (2, 2) => steps!(2, 2),
         (3, 3) => steps!(3, 3),
-        (4, 3) if const { V::GEOMETRY.group == LANE } && plan.weave == Weave::Sliding => {
-            steps!(4, 3)
-        }
-        (4, 4) if const { V::GEOMETRY.group == LANE } && plan.weave == Weave::Square => {
-            steps!(4, 4)
-        }
+        (1, 3) => steps!(1, 3),
+        (1, 4) => steps!(1, 4),
+        (4, 3) if V::GEOMETRY.group > LANE || plan.weave == Weave::Sliding => steps!(4, 3),
+        (4, 4) if V::GEOMETRY.group > LANE || plan.weave == Weave::Square => steps!(4, 4),
+        (6, 6) if const { V::GEOMETRY.group > LANE } => steps!(6, 6),
         (1, _) => steps!(1, ANY),
         (2, _) => steps!(2, ANY),
         (3, _) => steps!(3, ANY),
@@ -93,7 +93,7 @@ unsafe fn with_counts<V: Vector, const STORES: u8>(tile: &Tile<'_>, plan: &Shuff
 /// # Safety
 ///
 /// As [`with_counts`]. The plan has `INPUTS` inputs, and `OUTPUTS` outputs unless that is [`ANY`].
-/// With four inputs and a fixed number of outputs, it has the [`Weave`] for those numbers.
+/// With groups of a lane, four inputs and a fixed number of outputs, it has the [`Weave`] for those.
 #[inline(always)]
 unsafe fn run_steps<V: Vector, const STORES: u8, const INPUTS: usize, const OUTPUTS: usize>(
     tile: Tile<'_>,
@@ -135,18 +135,16 @@ unsafe fn run_steps<V: Vector, const STORES: u8, const INPUTS: usize, const OUTP
                         store::<V, STORES>(output, to + destination, second.1, masks, nth);
                     }
                 }
-                let words = if (INPUTS, OUTPUTS) == (4, 4) {
-                    turn_words(&inputs, &held[0])
-                } else {
-                    [inputs[0]; LANE]
-                };
+                let woven = if INPUTS == 4 && V::GEOMETRY.group == LANE { OUTPUTS } else { ANY };
+                let words =
+                    if woven == 4 { turn_words(&inputs, &held[0]) } else { [inputs[0]; LANE] };
                 for nth in 0..OUTPUTS {
-                    let output = match (INPUTS, OUTPUTS) {
-                        (4, 3) => {
+                    let output = match woven {
+                        3 => {
                             let (inputs, held) = (&inputs[nth..], &held[nth][nth..]);
                             inputs[0].shuffle(held[0]).pick(inputs[1], held[1])
                         }
-                        (4, 4) => words[nth].shuffle(held[1][..][nth]),
+                        4 => words[nth].shuffle(held[1][..][nth]),
                         _ => select(inputs, held[nth]),
                     };
                     store::<V, STORES>(output, to + destinations[nth], second.1, masks, nth);

@@ -116,8 +116,9 @@ pub(super) fn each_tile(
 fn skew(axis: &Axis, first: Place) -> usize {
     let Some(side) = axis.aligns else { return 0 };
     let start = if side == Side::Source { first.from } else { first.to };
-    let (lead, step) = (start.distance_to(LINE), axis.whole.step(side) as usize);
-    if lead > 0 && lead.is_multiple_of(step) { axis.chunk - lead / step } else { 0 }
+    let step = axis.whole.step(side) as usize;
+    let starts_on_line = |index: &usize| start.plus(index * step).0.is_multiple_of(LINE);
+    (0..axis.chunk.min(LINE)).find(starts_on_line).map_or(0, |it| (axis.chunk - it) % axis.chunk)
 }
 
 fn walk(

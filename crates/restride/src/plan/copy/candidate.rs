@@ -13,6 +13,8 @@ pub(super) struct Request<'a> {
     pub machine: Machine,
     /// Whether the mover must stream.
     pub streams: bool,
+    /// Whether it must do so as a shuffle whose every store is a whole line.
+    pub shuffles_lines: bool,
 }
 
 impl Request<'_> {

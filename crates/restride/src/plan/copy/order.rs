@@ -19,7 +19,7 @@ const MAX_OPEN_ROWS: usize = 2048;
 /// Aligning an axis takes one more tile, which is worthwhile if it has at least this many.
 const ALIGNED_TILES: usize = 8;
 /// Tiles with longer stretches are not aligned, since few of their lines are shared with a
-/// neighbour anyway.
+/// neighbour anyway, unless the mover needs it.
 const MAX_ALIGNED_BYTES: usize = 16 * LINE;
 
 pub(super) struct Order {
@@ -34,14 +34,20 @@ pub(super) struct Order {
     pub runs_are_long: bool,
 }
 
-/// Orders the tiles of `loops`. One tile writes `rows` stretches of the destination.
-pub(super) fn order(loops: &[Loop], tile: &[Loop], rows: usize) -> Result<Order> {
+/// Orders the tiles of `loops`. One tile writes `rows` stretches of the destination. With
+/// `wants_lines`, even long tiles are made to start on lines.
+pub(super) fn order(
+    loops: &[Loop],
+    tile: &[Loop],
+    rows: usize,
+    wants_lines: bool,
+) -> Result<Order> {
     let cut: Numbers = (0..loops.len()).filter(|&nth| tile[nth].len < loops[nth].len).collect();
     let mut axes = reserve("copy", cut.len())?;
     axes.extend(cut.iter().map(|&nth| Axis {
         whole: loops[nth],
         chunk: tile[nth].len,
-        aligns: aligned_side(loops, nth, tile[nth].len),
+        aligns: aligned_side(loops, nth, tile[nth].len, wants_lines),
         trim: Trim::Nothing,
     }));
     let tiles =
@@ -104,7 +110,7 @@ pub(super) fn order(loops: &[Loop], tile: &[Loop], rows: usize) -> Result<Order>
 }
 
 /// The side on which tiles along the loop with number `nth` can all start on a line, and gain by it.
-fn aligned_side(loops: &[Loop], nth: usize, chunk: usize) -> Option<Side> {
+fn aligned_side(loops: &[Loop], nth: usize, chunk: usize, wants_lines: bool) -> Option<Side> {
     [Side::Destination, Side::Source].into_iter().find(|&side| {
         let step = loops[nth].step(side);
         let bytes = chunk * step.unsigned_abs();
@@ -112,7 +118,7 @@ fn aligned_side(loops: &[Loop], nth: usize, chunk: usize) -> Option<Side> {
             |axis: &Loop| axis.step(side).abs() <= step || axis.step(side) % LINE as isize == 0;
         (1..LINE as isize).contains(&step)
             && bytes.is_multiple_of(LINE)
-            && bytes <= MAX_ALIGNED_BYTES
+            && (bytes <= MAX_ALIGNED_BYTES || wants_lines && side == Side::Destination)
             && loops[nth].len >= ALIGNED_TILES * chunk
             && loops.iter().all(is_in_step)
     })

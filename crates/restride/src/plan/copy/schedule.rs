@@ -44,20 +44,29 @@ pub(super) fn tiles(nest: &Nest, machine: Machine, staged: bool) -> Result<Tiles
         machine.streams && nest.bytes_within(nest.contiguous_depth()) >= MIN_STREAMED_BYTES;
     let tile = tile(&loops, machine, streams, staged);
     let rows = StageRows::new(&loops, &tile);
+    let has_line_vectors = streams && machine.register.geometry().group == LINE;
     let Order { mut axes, levels, slots, continues, runs_are_long } =
-        order(&loops, &tile, tuples(&rows.loops))?;
+        order(&loops, &tile, tuples(&rows.loops), has_line_vectors)?;
 
     let mut tables = Tables::default();
-    let mut mover = |tile: &[Loop], streams: bool, limit: f32| {
+    let mut mover = |tile: &[Loop], streams: bool, shuffles_lines: bool, limit: f32| {
         let tile = &Nest::from_loops(tile[1..].iter().copied(), tile[0].len);
-        cheapest(Request { tile, machine, streams }, limit, &mut tables)
+        cheapest(Request { tile, machine, streams, shuffles_lines }, limit, &mut tables)
     };
     let is_staged = streams || rows.crowd_the_cache(&tile);
     let cached = if is_staged { &rows.staged_tile } else { &tile };
-    let (cached, cost) = mover(cached, false, f32::INFINITY)?.expect("units can always be moved");
+    let (cached, cost) =
+        mover(cached, false, false, f32::INFINITY)?.expect("units can always be moved");
     let (direct, alignment, staging) = if is_staged {
-        let can_stream = streams && rows.can_take_turns();
-        let direct = if can_stream { mover(&tile, true, cost + STAGE_COST)? } else { None };
+        let mut direct = None;
+        // Whole lines suit memory however far apart the rows lie.
+        if has_line_vectors && matches!(cached.method, Method::Shuffle(_)) && start_on_lines(&axes)
+        {
+            direct = mover(&tile, true, true, cost + STAGE_COST)?;
+        }
+        if direct.is_none() && streams && rows.can_take_turns() {
+            direct = mover(&tile, true, false, cost + STAGE_COST)?;
+        }
         let direct = direct.map(|(mover, _)| mover);
         let alignment = direct.as_ref().and_then(|mover| alignment(mover, &axes, rows.row_bytes));
         rows.set_trims(&mut axes);
@@ -84,10 +93,21 @@ pub(super) fn tiles(nest: &Nest, machine: Machine, staged: bool) -> Result<Tiles
     Ok(schedule)
 }
 
+/// Whether the usual tiles start on lines, if the destination starts on a lane.
+fn start_on_lines(axes: &[Axis]) -> bool {
+    let keeps_them = |axis: &Axis| axis.whole.destination % LINE as isize == 0;
+    axes.split_first().is_some_and(|(first, others)| {
+        first.aligns == Some(Side::Destination)
+            && first.whole.destination.trailing_zeros() <= LANE.ilog2()
+            && others.iter().all(keeps_them)
+    })
+}
+
 /// The alignment that a mover which streams needs of a tile, if the usual tiles can all have it.
 fn alignment(mover: &Mover, axes: &[Axis], row_bytes: usize) -> Option<usize> {
     let alignment = match mover.method {
         Method::Transpose(_) => LINE,
+        Method::Shuffle(_) if mover.register.geometry().group == LINE => LINE,
         _ => (row_bytes >= MIN_LANE_STREAMED_BYTES).then_some(LANE)?,
     };
     let keeps_it =

@@ -8,7 +8,7 @@ use super::nest::{Loops, by_rising_step};
 use super::step::{MAX_OUTPUTS, Step};
 use super::weave::weave;
 use crate::error::Result;
-use crate::kernel::{Geometry, LANE, Loop, Method, Register, Shuffle, Side, Stores, Tables};
+use crate::kernel::{Geometry, LANE, LINE, Loop, Method, Register, Shuffle, Side, Stores, Tables};
 use crate::plan::family::RUN_BYTES;
 
 /// Cycles to start one repeat.
@@ -62,7 +62,11 @@ pub(super) fn candidate(request: Request<'_>, to_beat: f32) -> Option<ShuffleCan
     }
     let source_order = &by_rising_step(&tile.loops, Side::Source)[..];
     let registers = request.machine.register.and_narrower().iter().filter(|it| it.runs_shuffles());
-    for &register in registers.filter(|it| !request.streams || it.geometry().groups() == 2) {
+    let suits = |it: &&Register| match request.shuffles_lines {
+        true => it.geometry().group == LINE,
+        false => !request.streams || it.geometry().groups() == 2,
+    };
+    for &register in registers.filter(suits) {
         let Geometry { group, masks_stores, .. } = register.geometry();
         let shares_loads = |nth: &usize| tile.loops[*nth].source.unsigned_abs() < group;
         let mut search = Search { request, register, source_order, best: &mut best };
@@ -164,18 +168,20 @@ impl ShuffleCandidate {
         self.second_group * self.along.destination as usize == bytes - group
     }
 
-    /// Whether all stores are aligned lanes, which run on in a few stretches.
+    /// Whether all stores are aligned groups, which run on in a few stretches.
     fn can_stream(&self, request: Request<'_>) -> bool {
         let (outputs, step) = (&self.step.outputs, self.along.destination as usize);
+        let group = self.register.geometry().group;
         let is_aligned = |axis: &Loop| {
             let step = axis.destination as usize;
-            step < outputs.cluster_bytes || step.is_multiple_of(LANE)
+            step < outputs.cluster_bytes || step.is_multiple_of(group)
         };
-        outputs.cluster_bytes.is_multiple_of(LANE)
+        !self.step.is_masked
+            && outputs.cluster_bytes.is_multiple_of(group)
             && outputs.cluster_bytes == self.taken.count * step
-            && outputs.clusters <= MAX_STREAMED_STRETCHES
+            && (outputs.clusters <= MAX_STREAMED_STRETCHES || group == LINE)
             && (outputs.clusters == 1 || self.along.len * step >= 16 * LANE)
-            && (self.along.len * step).is_multiple_of(LANE)
+            && (self.along.len * step).is_multiple_of(group)
             && request.tile.loops.iter().all(is_aligned)
     }
 

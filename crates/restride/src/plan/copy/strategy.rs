@@ -14,8 +14,9 @@ pub(super) fn cheapest(
     limit: f32,
     tables: &mut Tables,
 ) -> Result<Option<(Mover, f32)>> {
-    let (units, fill) = (units::candidate(request), fill::candidate(request));
-    let transpose = transpose::candidate(request);
+    let any = Some(request).filter(|_| !request.shuffles_lines);
+    let (units, fill) = (any.and_then(units::candidate), any.and_then(fill::candidate));
+    let transpose = any.and_then(transpose::candidate);
     let costs = [
         units.as_ref().map(Candidate::cost),
         fill.as_ref().map(Candidate::cost),

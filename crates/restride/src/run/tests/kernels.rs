@@ -48,7 +48,7 @@ pub(super) fn first_difference(actual: &[u8], expected: &[u8]) -> Option<usize> 
 }
 
 /// The rarer paths through the kernels. The models can take them all.
-const PATHS: [&str; 17] = [
+const PATHS: [&str; 18] = [
     "listed units",
     "streamed units",
     "fill",
@@ -56,6 +56,7 @@ const PATHS: [&str; 17] = [
     "outputs by groups",
     "masked outputs",
     "streamed shuffle",
+    "shuffled lines",
     "many inputs",
     "sliding inputs",
     "square of words",
@@ -80,6 +81,7 @@ fn paths(plan: &Plan) -> Vec<&'static str> {
         Method::Fill(_) => Some("fill"),
         Method::Shuffle(shuffle) if shuffle.weave == Weave::Sliding => Some("sliding inputs"),
         Method::Shuffle(shuffle) if shuffle.weave == Weave::Square => Some("square of words"),
+        Method::Shuffle(_) if mover.streams && schedule.alignment == 64 => Some("shuffled lines"),
         Method::Shuffle(_) if mover.streams => Some("streamed shuffle"),
         Method::Shuffle(_) if mover.sources.len() - mover.repeats > 8 => Some("many inputs"),
         Method::Shuffle(shuffle) => Some(match shuffle.stores {
