@@ -29,7 +29,7 @@ macro_rules! words {
     ($($word:ty),*) => {$(
         impl<const FLAG: u8, const IGNORES_SIGN: bool> Body for Flag<$word, FLAG, IGNORES_SIGN> {
             #[inline(always)]
-            unsafe fn run<const HAS_AVX2: bool>(items: *const u8, flags: *mut u8, count: usize, with: &Arguments) {
+            unsafe fn run<const SET: u8>(items: *const u8, flags: *mut u8, count: usize, with: &Arguments) {
                 let [first, span] = with.bounds.map(|bound| bound as $word);
                 // SAFETY: there are `count` items and as many initialised flags, apart from them.
                 let (items, flags): (&[Packed<$word>], _) = unsafe {
@@ -44,7 +44,7 @@ macro_rules! words {
 
         impl Body for Patch<$word> {
             #[inline(always)]
-            unsafe fn run<const HAS_AVX2: bool>(flags: *const u8, items: *mut u8, count: usize, with: &Arguments) {
+            unsafe fn run<const SET: u8>(flags: *const u8, items: *mut u8, count: usize, with: &Arguments) {
                 let gap = with.bounds[0] as $word;
                 // SAFETY: an earlier loop has written all `count` items. The flags lie apart.
                 let (flags, items): (_, &mut [Packed<$word>]) = unsafe {

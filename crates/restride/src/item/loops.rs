@@ -5,7 +5,7 @@
 use std::marker::PhantomData;
 use std::ops::{Add, Mul};
 
-use super::map::map_raw;
+use super::map::{AVX2, PLAIN, map_raw};
 use super::rules::{Bounds, FromF16, Rule, ToF16};
 use crate::kernel::Backend;
 
@@ -40,18 +40,13 @@ pub(super) type Loop = unsafe fn(from: *const u8, to: *mut u8, count: usize, &Ar
 pub(super) trait Body {
     /// # Safety
     ///
-    /// As a [`Loop`]. `HAS_AVX2` is true only where the CPU has that.
-    unsafe fn run<const HAS_AVX2: bool>(
-        from: *const u8,
-        to: *mut u8,
-        count: usize,
-        arguments: &Arguments,
-    );
+    /// As a [`Loop`]. The CPU has the instruction set `SET`.
+    unsafe fn run<const SET: u8>(from: *const u8, to: *mut u8, count: usize, arguments: &Arguments);
 }
 
 impl<R: Rule> Body for R {
     #[inline(always)]
-    unsafe fn run<const HAS_AVX2: bool>(
+    unsafe fn run<const SET: u8>(
         from: *const u8,
         to: *mut u8,
         count: usize,
@@ -60,7 +55,7 @@ impl<R: Rule> Body for R {
         let bounds = arguments.bounds;
         // SAFETY: the conditions on `from` and `to` are those of this function.
         unsafe {
-            map_raw::<_, _, HAS_AVX2>((from, to), (count, arguments.streams), |_, item| {
+            map_raw::<_, _, SET>((from, to), (count, arguments.streams), |_, item| {
                 R::apply(item, bounds)
             })
         }
@@ -77,7 +72,7 @@ where
     Then: Rule<From = R::To>,
 {
     #[inline(always)]
-    unsafe fn run<const HAS_AVX2: bool>(
+    unsafe fn run<const SET: u8>(
         from: *const u8,
         to: *mut u8,
         count: usize,
@@ -89,12 +84,12 @@ where
         unsafe {
             let read = |factor: *const u8, nth| factor.cast::<R::To>().add(nth).read_unaligned();
             if vary {
-                map_raw::<_, _, HAS_AVX2>((from, to), (count, false), |nth, item| {
+                map_raw::<_, _, SET>((from, to), (count, false), |nth, item| {
                     Then::apply(R::apply(item, bounds) * read(scale, nth) + read(bias, nth), bounds)
                 });
             } else {
                 let (scale, bias) = (read(scale, 0), read(bias, 0));
-                map_raw::<_, _, HAS_AVX2>((from, to), (count, arguments.streams), |_, item| {
+                map_raw::<_, _, SET>((from, to), (count, arguments.streams), |_, item| {
                     Then::apply(R::apply(item, bounds) * scale + bias, bounds)
                 });
             }
@@ -109,7 +104,7 @@ pub(super) fn compile<B: Body>(backend: Backend) -> Loop {
         Backend::Avx512 => x86::avx512::<B>,
         #[cfg(target_arch = "x86_64")]
         Backend::Avx2 => x86::avx2::<B>,
-        _ => B::run::<false>,
+        _ => B::run::<PLAIN>,
     }
 }
 
@@ -122,7 +117,7 @@ pub(super) fn f16_loops(backend: Backend) -> (Loop, Loop) {
         Backend::Avx2 if is_x86_feature_detected!("f16c") => (x86::from_f16, x86::to_f16),
         #[cfg(all(target_arch = "aarch64", target_endian = "little"))]
         Backend::Neon => (arm::from_f16, arm::to_f16),
-        _ => (FromF16::run::<false>, ToF16::run::<false>),
+        _ => (FromF16::run::<PLAIN>, ToF16::run::<PLAIN>),
     }
 }
 
@@ -148,7 +143,7 @@ macro_rules! by_instruction {
             let vectors = count / $lanes;
             // SAFETY: the vectors are the first items of each side, and the rule takes the others.
             unsafe {
-                map_raw::<$from, $to, { cfg!(target_arch = "x86_64") }>(
+                map_raw::<$from, $to, { if cfg!(target_arch = "x86_64") { AVX2 } else { PLAIN } }>(
                     (from, to),
                     (vectors, with.streams),
                     |_, items| $vector(items),
@@ -156,7 +151,7 @@ macro_rules! by_instruction {
                 let (from, to) =
                     (from.add(vectors * size_of::<$from>()), to.add(vectors * size_of::<$to>()));
                 if !count.is_multiple_of($lanes) {
-                    <$rule>::run::<false>(from, to, count % $lanes, with);
+                    <$rule>::run::<PLAIN>(from, to, count % $lanes, with);
                 }
             }
         }
@@ -190,13 +185,13 @@ macro_rules! scaled_by_instruction {
                 if vary {
                     let read =
                         |factor: *const u8, nth| factor.cast::<Floats>().add(nth).read_unaligned();
-                    map_raw::<_, _, false>((from, to), (vectors, false), |nth, items| {
+                    map_raw::<_, _, PLAIN>((from, to), (vectors, false), |nth, items| {
                         convert(items, read(scale, nth), read(bias, nth))
                     });
                 } else {
                     let [scale, bias] =
                         [scale, bias].map(|it| [it.cast::<f32>().read_unaligned(); $lanes]);
-                    map_raw::<_, _, { cfg!(target_arch = "x86_64") }>(
+                    map_raw::<_, _, { if cfg!(target_arch = "x86_64") { AVX2 } else { PLAIN } }>(
                         (from, to),
                         (vectors, with.streams),
                         |_, items| convert(items, scale, bias),
@@ -206,7 +201,7 @@ macro_rules! scaled_by_instruction {
                     let skip = if vary { done * size_of::<f32>() } else { 0 };
                     let factors = Factors { scale: scale.add(skip), bias: bias.add(skip), vary };
                     let (from, to) = (from.add(done * size_of::<R::From>()), to.add(2 * done));
-                    Scaled::<R, ToF16>::run::<false>(
+                    Scaled::<R, ToF16>::run::<PLAIN>(
                         from,
                         to,
                         count - done,
@@ -222,7 +217,8 @@ macro_rules! scaled_by_instruction {
 mod x86 {
     use std::arch::x86_64::*;
 
-    use super::{Arguments, Body, Factors, FromF16, Rule, Scaled, ToF16, map_raw};
+    use super::{AVX2, Arguments, Body, Factors, FromF16, PLAIN, Rule, Scaled, ToF16, map_raw};
+    use crate::item::map::AVX512;
 
     /// # Safety
     ///
@@ -230,13 +226,13 @@ mod x86 {
     #[target_feature(enable = "avx2")]
     pub unsafe fn avx2<B: Body>(from: *const u8, to: *mut u8, count: usize, with: &Arguments) {
         // SAFETY: the conditions are the same.
-        unsafe { B::run::<true>(from, to, count, with) }
+        unsafe { B::run::<AVX2>(from, to, count, with) }
     }
 
     #[target_feature(enable = "avx512f,avx512bw,avx512vl,avx512vbmi")]
     pub unsafe fn avx512<B: Body>(from: *const u8, to: *mut u8, count: usize, with: &Arguments) {
         // SAFETY: the conditions are the same.
-        unsafe { B::run::<true>(from, to, count, with) }
+        unsafe { B::run::<AVX512>(from, to, count, with) }
     }
 
     const NEAREST: i32 = _MM_FROUND_TO_NEAREST_INT;
@@ -253,7 +249,7 @@ mod x86 {
 mod arm {
     use std::arch::aarch64::*;
 
-    use super::{Arguments, Body, Factors, FromF16, Rule, Scaled, ToF16, map_raw};
+    use super::{AVX2, Arguments, Body, Factors, FromF16, PLAIN, Rule, Scaled, ToF16, map_raw};
 
     by_instruction!(from_f16, "neon", FromF16, [float16x4_t => float32x4_t; 4], vcvt_f32_f16);
     by_instruction!(to_f16, "neon", ToF16, [float32x4_t => float16x4_t; 4], vcvt_f16_f32);

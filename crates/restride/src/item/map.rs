@@ -5,7 +5,12 @@
 use std::mem::MaybeUninit;
 use std::slice::{from_raw_parts, from_raw_parts_mut};
 
-use crate::kernel::{LINE, opaque, prefetch};
+use crate::kernel::{LINE, opaque, prefetch_near};
+
+// The instruction set that a loop is compiled for, as its parameter. Each has the ones before it.
+pub(super) const PLAIN: u8 = 0;
+pub(super) const AVX2: u8 = 1;
+pub(super) const AVX512: u8 = 2;
 
 /// A narrowing fetches this much of its source at a time, from this far ahead.
 const BLOCK_BYTES: usize = 8 * LINE;
@@ -30,10 +35,10 @@ fn map<S: Copy, D>(
 
 /// # Safety
 ///
-/// As a [`Loop`](super::loops::Loop), for items of these types, which have no padding. `HAS_AVX2` is
-/// true only where the CPU has that. If it `streams`, the result is whole lines.
+/// As a [`Loop`](super::loops::Loop), for items of these types, which have no padding. The CPU has
+/// the instruction set `SET`. If it `streams`, the result is whole lines.
 #[inline(always)]
-pub(super) unsafe fn map_raw<S: Copy, D, const HAS_AVX2: bool>(
+pub(super) unsafe fn map_raw<S: Copy, D, const SET: u8>(
     (from, to): (*const u8, *mut u8),
     (count, streams): (usize, bool),
     convert: impl Fn(usize, S) -> D,
@@ -44,27 +49,28 @@ pub(super) unsafe fn map_raw<S: Copy, D, const HAS_AVX2: bool>(
         (from_raw_parts(from.cast::<Packed<S>>(), count), from_raw_parts_mut(to.cast(), count))
     };
     #[cfg(target_arch = "x86_64")]
-    if HAS_AVX2 && const { can_stream(size_of::<S>(), size_of::<D>()) } && streams {
+    if SET >= AVX2 && const { can_stream(size_of::<S>(), size_of::<D>()) } && streams {
         // SAFETY: the CPU has AVX2, and the result is whole lines.
         return unsafe { stream_lines(sources, to, convert) };
     }
     let _ = streams;
-    let packs = HAS_AVX2 && size_of::<S>() == 4;
+    let packs = SET >= AVX2 && size_of::<S>() == 4;
+    let packed = if SET == AVX512 { 64 } else { 32 };
     // Given a constant, the compiler would unroll the loop of a block before it made vectors of it.
-    let (mut done, block) = (0, if packs { 32 } else { opaque(BLOCK_BYTES / size_of::<S>()) });
+    let (mut done, block) = (0, if packs { packed } else { opaque(BLOCK_BYTES / size_of::<S>()) });
     // A narrowing reads many lines for each that is streamed, too many to fetch between those.
     while size_of::<S>() > size_of::<D>() && done + block <= count {
         let later = from.wrapping_add(done * size_of::<S>() + AHEAD_BYTES);
-        let lines = if packs { 2 } else { BLOCK_BYTES / LINE };
-        (0..lines).for_each(|line| prefetch(later.wrapping_add(line * LINE)));
+        let lines = if packs { packed * size_of::<S>() } else { BLOCK_BYTES } / LINE;
+        (0..lines).for_each(|line| prefetch_near(later.wrapping_add(line * LINE)));
         let (first, own) = (done, done..done + block);
         let (sources, results) = (&sources[own.clone()], &mut results[own]);
         done += block;
         #[cfg(target_arch = "x86_64")]
         if packs {
-            // SAFETY: the CPU has AVX2, and both sides are a block.
+            // SAFETY: the CPU has the set, and both sides are a block.
             unsafe {
-                pack_words(
+                pack::<D, SET>(
                     results,
                     #[inline(always)]
                     |nth| convert(first + nth, sources[nth].0),
@@ -112,29 +118,42 @@ unsafe fn stream_lines<S: Copy, D>(
     }
 }
 
-/// Writes 32 items of one or two bytes, each of which is worked out in four. Left to itself, the
-/// compiler takes four times as many shuffles to bring them together.
+/// Writes four vectors' worth of items of one or two bytes, each of which is worked out in four. Left
+/// to itself, the compiler takes four times as many shuffles to bring them together.
 ///
 /// # Safety
 ///
-/// The CPU has AVX2. `results` has 32 items, of a type that has no padding.
+/// The CPU has `SET`, which has vectors. `results` has that many items, of a type that has no padding.
 #[cfg(target_arch = "x86_64")]
 #[inline(always)]
-unsafe fn pack_words<D>(results: &mut [MaybeUninit<Packed<D>>], item: impl Fn(usize) -> D) {
+unsafe fn pack<D, const SET: u8>(
+    results: &mut [MaybeUninit<Packed<D>>],
+    item: impl Fn(usize) -> D,
+) {
     use std::arch::x86_64::*;
-    use std::mem::{transmute, transmute_copy};
+    use std::mem::transmute_copy;
 
-    // SAFETY: each item is read as the integer of its size, and the stores are of just 32 of them.
+    // SAFETY: each item is read as the integer of its size, and the stores are of just those items.
     unsafe {
-        let mut words = [0_u32; 32];
-        for (nth, word) in words.iter_mut().enumerate() {
+        let (mut words, to) = ([0_u32; 64], results.as_mut_ptr());
+        for (nth, word) in words[..if SET == AVX512 { 64 } else { 32 }].iter_mut().enumerate() {
             *word = match size_of::<D>() {
                 1 => transmute_copy::<D, u8>(&item(nth)).into(),
                 _ => transmute_copy::<D, u16>(&item(nth)).into(),
             };
         }
-        let ([a, b, c, d], to) =
-            (transmute::<[u32; 32], [__m256i; 4]>(words), results.as_mut_ptr().cast());
+        if SET == AVX512 {
+            for (nth, vector) in transmute_copy::<_, [__m512i; 4]>(&words).into_iter().enumerate() {
+                match size_of::<D>() {
+                    1 => _mm_storeu_si128(to.add(16 * nth).cast(), _mm512_cvtepi32_epi8(vector)),
+                    _ => {
+                        _mm256_storeu_si256(to.add(16 * nth).cast(), _mm512_cvtepi32_epi16(vector))
+                    }
+                }
+            }
+            return;
+        }
+        let ([a, b, c, d], to) = (transmute_copy::<_, [__m256i; 4]>(&words), to.cast());
         let (low, high) = (_mm256_packus_epi32(a, b), _mm256_packus_epi32(c, d));
         if size_of::<D>() == 1 {
             let order = _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7);

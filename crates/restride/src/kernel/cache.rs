@@ -32,7 +32,7 @@ pub(crate) fn prefetch(address: *const u8) {
 
 /// Asks for a line to be brought into the first-level cache. Any address will do.
 #[inline(always)]
-pub(super) fn prefetch_near(address: *const u8) {
+pub(crate) fn prefetch_near(address: *const u8) {
     #[cfg(target_arch = "x86_64")]
     // SAFETY: every x86-64 has the instruction, which never faults.
     unsafe {

@@ -46,7 +46,7 @@ pub use backend::Backend;
 pub(crate) use bands::{DIRECT_CELL, usual_height};
 pub(crate) use border::Border;
 pub(crate) use bytes::opaque;
-pub(crate) use cache::{LINE, Line, prefetch};
+pub(crate) use cache::{LINE, Line, prefetch, prefetch_near};
 pub(crate) use channels::Channels;
 pub(crate) use driver::{Scratch, run_converting, run_share};
 pub(crate) use expand::{expand, replicate_start};

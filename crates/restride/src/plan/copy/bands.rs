@@ -37,6 +37,8 @@ const MAX_WIDTH: usize = 1024;
 const MIN_LEAD: usize = 16;
 /// So many rows that lie a multiple of this distance apart crowd even the last-level cache.
 const CROWD: (usize, isize) = (128, 64 << 10);
+/// Columns that lie a multiple of this apart share a few sets of each cache.
+const CROWDED_PITCH: isize = 2 << 10;
 
 /// The bands of a transpose in which each item becomes `converted` bytes, if they suit it.
 pub(crate) fn converting_bands(nest: &Nest, converted: usize, options: Options) -> Option<Bands> {
@@ -50,7 +52,7 @@ pub(super) fn bands(nest: &Nest, converted: Option<usize>, machine: Machine) -> 
     let is_two_lanes = |it: &&Register| it.geometry().bytes == 2 * LANE;
     let &register = machine.register.and_narrower().iter().find(is_two_lanes)?;
     let is_forced = machine.forced.is_some();
-    if !machine.streams || machine.forced.is_some_and(|it| it.0 != Some(Kernel::Transpose)) {
+    if !machine.nearly_streams || machine.forced.is_some_and(|it| it.0 != Some(Kernel::Transpose)) {
         return None;
     }
     let (loops, by_source) = (&nest.loops[..], by_rising_step(&nest.loops, Side::Source));
@@ -79,6 +81,12 @@ pub(super) fn bands(nest: &Nest, converted: Option<usize>, machine: Machine) -> 
     let is_worthwhile =
         columns * spacing >= MIN_ROW_BYTES && (is_dense || matrix.overhead <= MAX_OVERHEAD);
     if columns < block || !is_dense && column_bytes < 2 * LINE || !is_worthwhile && !is_forced {
+        return None;
+    }
+
+    // In the last-level cache, tiles are slow only for single bytes, and where their columns crowd it.
+    let is_slow_in_tiles = cell_bytes == 1 || along[0].destination % CROWDED_PITCH == 0;
+    if !machine.streams && (is_dense || !is_slow_in_tiles) {
         return None;
     }
 

@@ -22,6 +22,8 @@ pub(crate) struct Machine {
     pub max_gap: usize,
     /// Whether the result is streamed, where its stretches are long enough.
     pub streams: bool,
+    /// Whether it has at least half the size for that.
+    pub nearly_streams: bool,
     pub prefetches: bool,
     /// The side that is separate buffers, and the power of two that they are planned to lie apart.
     pub channels: Option<(Side, u32)>,
@@ -54,6 +56,7 @@ impl Machine {
                 .map_or(Register::widest_of(options.chosen_backend()), |it| it.register),
             max_gap,
             streams: streams(bytes, options),
+            nearly_streams: streams(bytes.saturating_mul(2), options),
             prefetches: stress.map_or(bytes.max(read) >= PREFETCH_BYTES, |it| it.prefetches),
             channels,
             forced: stress.map(|stress| (stress.kernel, stress.tile_bytes)),

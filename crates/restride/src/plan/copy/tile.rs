@@ -11,6 +11,8 @@ use crate::kernel::{LANE, LINE, Loop, Side};
 /// The size of a tile that is streamed. A smaller one spends too long on starting, and a larger one
 /// leaves memory idle while it is made.
 const STREAMED_TILE_BYTES: usize = 4 << 10;
+/// The same for a tile that writes its items several times, and so has little to wait for.
+const REPLICATING_TILE_BYTES: usize = 16 << 10;
 /// The CPU's own prefetching follows this many stretches side by side.
 const MAX_STRETCHES: usize = 16;
 /// Through the caches, a tile only needs to keep its tables small.
@@ -36,9 +38,11 @@ pub(super) fn tile(loops: &[Loop], machine: Machine, streams: bool, staged: bool
     let usual = if streams { STREAMED_TILE_BYTES } else { CACHED_TILE_BYTES };
     let tile = of_size(loops, machine.forced.map_or(usual, |(_, bytes)| bytes), streams);
     let reads_many = || tuples(&stretches(&tile, Side::Source, LINE).1) > MAX_STRETCHES;
-    match streams && machine.forced.is_none() && (staged || reads_many()) {
-        true => of_size(loops, usual / 2, streams),
-        false => tile,
+    let replicates = || tile.iter().any(|axis| axis.source == 0 && axis.len > 1);
+    match streams && machine.forced.is_none() {
+        true if staged || reads_many() => of_size(loops, usual / 2, streams),
+        true if replicates() => of_size(loops, REPLICATING_TILE_BYTES, streams),
+        _ => tile,
     }
 }
 

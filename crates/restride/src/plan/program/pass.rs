@@ -25,6 +25,8 @@ pub(crate) struct ProgramPass {
     pub root: NodeId,
     pub whole: Request,
     pub streams: bool,
+    /// Whether a region that is one copy, or one transpose that converts, may stream by itself.
+    streams_alone: bool,
     pub threads: usize,
     /// The items of a tile.
     capacity: usize,
@@ -56,7 +58,7 @@ impl Programs<'_> {
                 loops.iter().filter(|along| !along.is_listed() || (along.to as usize) < 2 * LINE);
             inner.map(|along| along.len).product::<usize>() * size >= least
         };
-        if !pass.streams || !is_large(&region.loops) {
+        if !pass.streams_alone || !is_large(&region.loops) {
             return None;
         }
         let traced = trace(nodes, pass.root, region, &mut Pieces::default(), |visit| {
@@ -168,16 +170,30 @@ impl ProgramPass {
         let read = nodes_under(nodes, root);
         let widest = read.iter().fold(1, |widest, &id| nodes[id].item_size.max(widest));
         let items = whole.item_count();
-        let streams = streams(items * nodes[root].item_size, options)
-            && destinations.shift == ONE_BUFFER
-            && Outlet::exists_on(options.chosen_backend());
+        let can_stream =
+            destinations.shift == ONE_BUFFER && Outlet::exists_on(options.chosen_backend());
+        // Tiles are slow for a transpose that converts, once its wider side is half that size.
+        let converts = matches!(nodes[root].kind, Kind::Convert { .. });
+        let [streams, streams_alone] =
+            [nodes[root].item_size, if converts { 2 * widest } else { nodes[root].item_size }]
+                .map(|size| can_stream && streams(items.saturating_mul(size), options));
         let tile_bytes = tile_bytes.unwrap_or_else(|| usual_tile_bytes(nodes, &read, streams));
         let capacity = (tile_bytes / widest).max(1);
         let whole = if items > capacity { refined(nodes, root, whole) } else { whole };
         let longest = whole.loops.iter().map(|along| along.len).max().unwrap_or(1);
         let threads = thread_count(items.saturating_mul(widest), options).min(longest);
         let options = options.threads(1).streaming(false);
-        Self { root, whole, streams, threads, capacity, options, kept: Vec::new(), destinations }
+        Self {
+            root,
+            whole,
+            streams,
+            streams_alone,
+            threads,
+            capacity,
+            options,
+            kept: Vec::new(),
+            destinations,
+        }
     }
 
     pub fn backend(&self) -> Backend {
