@@ -7,7 +7,7 @@
 use std::array;
 
 use super::address::Address;
-use super::cache::prefetch;
+use super::cache::{LINE, prefetch, prefetch_near};
 use super::register::LANE;
 use super::schedule::{Shuffle, Stores, Weave};
 use super::tile::Tile;
@@ -126,7 +126,9 @@ unsafe fn run_steps<V: Vector, const STORES: u8, const INPUTS: usize, const OUTP
                     if STORES == STREAMED {
                         // The second group may read lines of its own.
                         let group = if nth % 2 == 1 { second.0 } else { 0 };
-                        prefetch((from + tile.ahead + group + source).pointer());
+                        let later = (from + tile.ahead + group + source).pointer();
+                        // A wide load straddles two lines, and would wait for the second cache twice.
+                        if V::BYTES == LINE { prefetch_near(later) } else { prefetch(later) }
                     }
                 }
                 if OUTPUTS == ANY {
