@@ -54,35 +54,48 @@ impl Take<'_> {
         copier: C,
     ) -> bool {
         let Self { size, unit, from, to, .. } = self;
-        let run = |(from_step, to_step): (isize, isize)| {
-            for (nth, index) in indices.iter().enumerate() {
-                if C::EXACT.is_none()
-                    && unit > LANE
-                    && let Some(later) = indices.get(nth + AHEAD)
-                {
-                    // SAFETY: it is a reference, and any address can be fetched.
-                    let later = from.0
-                        + widen(unsafe { std::ptr::read_volatile(later) }).wrapping_mul(from_step);
-                    (0..unit).step_by(LINE).for_each(|at| prefetch_near(later.plus(at).pointer()));
-                    prefetch_near(later.plus(unit - 1).pointer());
-                }
-                // SAFETY: it is a reference. A volatile load is done once, so the index that is
-                // checked is the one that is used, even if another language changes the list.
-                let mut index = widen(unsafe { std::ptr::read_volatile(index) }) as usize;
-                if index >= size {
-                    // Hiding the sum keeps it a branch, which costs nothing where no index is negative.
-                    index = opaque(index).wrapping_add(size);
-                    if index >= size {
-                        return false;
+        // Only an argument can be a closure that must be inlined.
+        let run = std::convert::identity(
+            #[inline(always)]
+            |(from_step, to_step): (isize, isize)| {
+                for (nth, index) in indices.iter().enumerate() {
+                    if C::EXACT.is_none()
+                        && unit > LANE
+                        && let Some(later) = indices.get(nth + AHEAD)
+                    {
+                        // SAFETY: it is a reference, and any address can be fetched.
+                        let later = from.0
+                            + widen(unsafe { std::ptr::read_volatile(later) })
+                                .wrapping_mul(from_step);
+                        prefetch_near(later.pointer());
+                        let mut at = LINE;
+                        while at < unit {
+                            prefetch_near(later.plus(at).pointer());
+                            at += LINE;
+                        }
+                        prefetch_near(later.plus(unit - 1).pointer());
                     }
+                    // SAFETY: it is a reference. A volatile load is done once, so the index that is
+                    // checked is the one that is used, even if another language changes the list.
+                    let mut index = widen(unsafe { std::ptr::read_volatile(index) }) as usize;
+                    if index >= size {
+                        // Hiding the sum keeps it a branch, which costs nothing where no index is negative.
+                        index = opaque(index).wrapping_add(size);
+                        if index >= size {
+                            return false;
+                        }
+                    }
+                    // SAFETY: the index is within the axis, and this is its place to write.
+                    unsafe {
+                        copier.copy(
+                            from.0 + index as isize * from_step,
+                            to.0 + nth as isize * to_step,
+                        )
+                    };
                 }
-                // SAFETY: the index is within the axis, and this is its place to write.
-                unsafe {
-                    copier.copy(from.0 + index as isize * from_step, to.0 + nth as isize * to_step)
-                };
-            }
-            true
-        };
+                true
+            },
+        );
         match C::EXACT.map(|unit| (unit as isize, unit as isize)) {
             Some(dense) if dense == (from.1, to.1) => run(dense),
             _ => run((from.1, to.1)),

@@ -9,7 +9,7 @@ use super::memory::{CopyMemory, ProgramMemory, StepState};
 use super::rows::{Streamer, convert_bands, convert_row};
 use crate::error::Result;
 use crate::item::{Chunks, Factors};
-use crate::kernel::{self, Address, Backend, Gather};
+use crate::kernel::{self, Address, Backend, Gather, prefetch};
 use crate::plan::{Action, Bytes, Move, Origin, Program, Step, Target, Work};
 use crate::trace::{
     Conversion, FROM, Kind, Lists, Loop, Node, NodeId, PART, Point, for_each_point,
@@ -112,13 +112,21 @@ impl Executor<'_> {
                 if tiles.moved >= program.sweep {
                     outlet.start_sweep();
                 }
-                if let Some(ahead) = &mut later {
-                    outlet.fetch_soon(program.tile_lines, |all| {
-                        list_lines(program, (self.nodes, self.buffers), reads, ahead, all)
-                    });
-                    if !ahead.advance() {
-                        later = None;
-                    }
+            }
+            if let Some(ahead) = &mut later {
+                let sources = (self.nodes, self.buffers);
+                match run.streamer.as_deref_mut() {
+                    Some(Streamer { outlet, .. }) => outlet.fetch_soon(program.tile_lines, |all| {
+                        each_read(program, sources, reads, ahead, |origin, lines| {
+                            list_lines(origin, lines, all)
+                        })
+                    }),
+                    None => each_read(program, sources, reads, ahead, |origin, lines| {
+                        lines.iter().for_each(|&line| prefetch(origin.wrapping_offset(line)))
+                    }),
+                }
+                if !ahead.advance() {
+                    later = None;
                 }
             }
             for (step, state) in program.steps.iter().zip(steps.iter_mut()).rev() {
@@ -327,14 +335,23 @@ fn conversion_of(nodes: &[Node], node: NodeId) -> &Conversion {
     conversion
 }
 
-/// Adds the lines of the sources that the present one of `tiles` reads.
+#[inline(always)]
+fn list_lines(origin: *const u8, lines: &[isize], all: &mut Vec<isize>) {
+    let address = |line: &isize| origin.wrapping_offset(*line).addr() as isize;
+    match lines {
+        [line] => all.push(address(line)),
+        _ => all.extend(lines.iter().map(address)),
+    }
+}
+
+/// Shows the lines of the sources that the present one of `tiles` reads, as offsets from some origins.
 #[inline]
-fn list_lines(
+fn each_read(
     program: &Program,
     (nodes, buffers): (&[Node], Buffers<'_>),
     cursors: &mut [Cursor],
     tiles: &Tiles<'_>,
-    all: &mut Vec<isize>,
+    mut visit: impl FnMut(*const u8, &[isize]),
 ) {
     let picks = &program.picks[..];
     for (cursor, read) in cursors.iter_mut().zip(&program.reads) {
@@ -342,12 +359,7 @@ fn list_lines(
         if tiles.moved > 0 {
             cursor.turn(&read.walk, &place(), tiles, picks);
         }
-        let mut add = |origin: *const u8| match read.lines[..] {
-            [line] => all.push(origin.wrapping_offset(line).addr() as isize),
-            ref lines => {
-                all.extend(lines.iter().map(|&line| origin.wrapping_offset(line).addr() as isize))
-            }
-        };
+        let mut add = |origin: *const u8| visit(origin, &read.lines);
         if let Some((origin, _)) = cursor.only_point(tiles) {
             add(origin);
             continue;

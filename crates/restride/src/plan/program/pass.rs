@@ -18,6 +18,9 @@ use crate::trace::{Kind, Loop, Map, Next, Node, NodeId, Pieces, Request, Stop, r
 const LARGE_COPY_BYTES: usize = 1 << 20;
 /// A region is not cut so thin that its rows are shorter than this, unless a tile's are.
 const THIN_BYTES: usize = 8 * LINE;
+/// Picks are fetched early if a list has this many, and a source this size.
+const MANY_PICKS: usize = 64;
+const FAR_BYTES: usize = 4 << 20;
 /// Programs with so few steps in all are compiled once, and kept for every run.
 const MAX_KEPT_STEPS: usize = 64;
 
@@ -27,6 +30,9 @@ pub(crate) struct ProgramPass {
     pub streams: bool,
     /// Whether a region that is one copy, or one transpose that converts, may stream by itself.
     streams_alone: bool,
+    /// Whether it picks from a source that is too large for the second-level cache. The CPU cannot
+    /// foresee those reads.
+    fetches_picks: bool,
     pub threads: usize,
     /// The items of a tile.
     capacity: usize,
@@ -72,7 +78,7 @@ impl Programs<'_> {
         });
         let tiling = Tiling { request: region.clone(), order: Default::default(), sweep: 0 };
         let mut compiler =
-            Compiler::new(nodes, pass.destinations, pass.options.streaming(true), false);
+            Compiler::new(nodes, pass.destinations, pass.options.streaming(true), (false, false));
         traced.and_then(|()| compiler.compile(pass.root, &tiling)).ok()
     }
 }
@@ -120,7 +126,7 @@ impl Iterator for Programs<'_> {
 }
 
 /// The bytes of a tile in its widest type.
-fn usual_tile_bytes(nodes: &[Node], read: &[NodeId], streams: bool) -> usize {
+fn usual_tile_bytes(nodes: &[Node], read: &[NodeId], streams: bool, fetches_picks: bool) -> usize {
     let widenings = read.iter().filter_map(|&id| match nodes[id].kind {
         Kind::Convert { input, .. } => Some(nodes[input].item_size < nodes[id].item_size),
         _ => None,
@@ -141,9 +147,18 @@ fn usual_tile_bytes(nodes: &[Node], read: &[NodeId], streams: bool) -> usize {
         None if streams && read.iter().all(only_moves) => 2 << 10,
         // The stores of one tile are still on their way to memory while the next is put together.
         None if streams => 4 << 10,
+        None if fetches_picks => 8 << 10,
         // Pieces that go straight to the result need only find its lines still in the cache.
         None => 512 << 10,
     }
+}
+
+/// Whether these nodes take or repeat by a long list, and have a large source.
+fn picks_from_afar(nodes: &[Node], read: &[NodeId], options: Options) -> bool {
+    let picks = |node: &Node| matches!(&node.kind, Kind::Along { map: Map::Take(list) | Map::Repeat(list), .. } if list.len() >= MANY_PICKS);
+    let is_far = |node: &Node| matches!(&node.kind, Kind::Source(source) if source.span(node.item_size).len() >= FAR_BYTES);
+    let mut read = read.iter().map(|&id| &nodes[id]);
+    options.stress.map_or(read.clone().any(picks) && read.any(is_far), |stress| stress.prefetches)
 }
 
 /// `root` and the nodes that it reads. Only a view can share its input with another node.
@@ -177,7 +192,9 @@ impl ProgramPass {
         let [streams, streams_alone] =
             [nodes[root].item_size, if converts { 2 * widest } else { nodes[root].item_size }]
                 .map(|size| can_stream && streams(items.saturating_mul(size), options));
-        let tile_bytes = tile_bytes.unwrap_or_else(|| usual_tile_bytes(nodes, &read, streams));
+        let fetches_picks = picks_from_afar(nodes, &read, options);
+        let tile_bytes =
+            tile_bytes.unwrap_or_else(|| usual_tile_bytes(nodes, &read, streams, fetches_picks));
         let capacity = (tile_bytes / widest).max(1);
         let whole = if items > capacity { refined(nodes, root, whole) } else { whole };
         let longest = whole.loops.iter().map(|along| along.len).max().unwrap_or(1);
@@ -188,6 +205,7 @@ impl ProgramPass {
             whole,
             streams,
             streams_alone,
+            fetches_picks,
             threads,
             capacity,
             options,
@@ -207,7 +225,12 @@ impl ProgramPass {
         request: Request,
     ) -> impl Iterator<Item = Result<Program>> {
         let tiler = Tiler::new(nodes, self.root);
-        let compiler = Compiler::new(nodes, self.destinations, self.options, self.streams);
+        let compiler = Compiler::new(
+            nodes,
+            self.destinations,
+            self.options,
+            (self.streams, self.fetches_picks),
+        );
         Programs { pass: self, nodes, tiler, compiler, waiting: vec![(request, self.capacity)] }
     }
 

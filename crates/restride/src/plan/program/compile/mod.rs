@@ -48,6 +48,8 @@ pub(super) struct Compiler<'a> {
     /// For the copies of pieces.
     options: Options,
     streams: bool,
+    /// Whether picked items are fetched early, even if nothing is streamed.
+    fetches_picks: bool,
     destinations: Destinations,
     tasks: Vec<Task>,
     pieces: Pieces,
@@ -59,10 +61,10 @@ impl<'a> Compiler<'a> {
         nodes: &'a [Node],
         destinations: Destinations,
         options: Options,
-        streams: bool,
+        (streams, fetches_picks): (bool, bool),
     ) -> Self {
         let (tasks, pieces, program) = Default::default();
-        Self { nodes, options, streams, destinations, tasks, pieces, program }
+        Self { nodes, options, streams, fetches_picks, destinations, tasks, pieces, program }
     }
 
     /// The program that writes the items of `root` that `tiling` asks for.

@@ -6,14 +6,15 @@ use crate::plan::program::steps::{Read, Target, Walk};
 use crate::trace::{FROM, Lists, Loop, NodeId, PART, Point, Request, for_each_point};
 
 /// A piece that reads more lines than this in one tile is not fetched early.
-const MAX_FETCHED_LINES: usize = 1024;
+const MAX_FETCHED_LINES: usize = 2048;
 /// The most stretches, read side by side, that are left to the CPU's own prefetching.
 const MAX_FOLLOWED_STRETCHES: usize = 4;
 
 impl Compiler<'_> {
     /// Lists the lines that a piece reads in one tile, so that they can be fetched early.
     pub(super) fn note_read(&mut self, node: NodeId, piece: &Request) {
-        if !self.streams || self.program.tiled.is_empty() {
+        let has_picks = || piece.loops.iter().any(|along| along.picks.is_some());
+        if !(self.streams || self.fetches_picks && has_picks()) || self.program.tiled.is_empty() {
             return;
         }
         let (mut walk, mut bytes) = (self.walk(piece, Target::Scratch), self.nodes[node].item_size);
