@@ -38,8 +38,8 @@ struct List {
 enum Values {
     /// With whether they lie in memory that is only lent for one call.
     Wide(Box<dyn AsRef<[isize]> + Send + Sync>, bool),
-    /// Half as much to write, and to read again.
-    Narrow(Vec<i32>),
+    /// Half as much to write, and to read again. With the shortest axis that has all as indices.
+    Narrow(Vec<i32>, usize),
     /// Nothing may rely on two reads giving the same value.
     Read(Box<Reader>),
 }
@@ -75,17 +75,22 @@ impl IndexList {
 
     /// A list that holds the values which this one has now.
     pub(crate) fn copied(&self) -> Result<Self> {
-        let mut narrow = reserve::<i32>("take", self.len())?;
-        let fits = self.try_for_blocks(0, |_, block| {
+        let (mut narrow, mut farthest) = (reserve::<i32>("take", self.len())?, -1);
+        let fits = self.try_for_blocks(0, |start, block| {
             let mut excess = 0;
             narrow.extend(block.iter().map(|&value| {
                 excess |= (value as i64).wrapping_sub(i32::MIN.into());
                 value as i32
             }));
+            // A negative index is as far from its end as its complement is from the start.
+            farthest = narrow[start..].iter().fold(farthest, |most, it| most.max(it ^ it >> 31));
             if excess >> i32::BITS == 0 { Ok(()) } else { Err(()) }
         });
         if fits.is_ok() {
-            return Ok(Self::new(self.len(), Values::Narrow(narrow)));
+            return Ok(Self::new(
+                self.len(),
+                Values::Narrow(narrow, (farthest as usize).wrapping_add(1)),
+            ));
         }
         drop(narrow);
         let mut values = filled(0, self.len())?;
@@ -122,7 +127,7 @@ impl IndexList {
             Values::Wide(values, _) => {
                 block.copy_from_slice(&(**values).as_ref()[start..][..block.len()])
             }
-            Values::Narrow(values) => {
+            Values::Narrow(values, _) => {
                 let values = &values[start..][..block.len()];
                 block.iter_mut().zip(values).for_each(|(to, &value)| *to = value as isize);
             }
@@ -137,7 +142,7 @@ impl IndexList {
                 let values = (**values).as_ref();
                 places.iter_mut().for_each(|at| *at = values[*at as usize]);
             }
-            Values::Narrow(values) => {
+            Values::Narrow(values, _) => {
                 places.iter_mut().for_each(|at| *at = values[*at as usize] as isize)
             }
             Values::Read(read) => places.chunks_mut(1).for_each(|at| read(at[0] as usize, at)),
@@ -174,7 +179,7 @@ impl IndexList {
     ) -> Result<(), E> {
         match &self.0.values {
             Values::Wide(all, _) => visit(range.start, Indices::Wide(&(**all).as_ref()[range])),
-            Values::Narrow(all) => visit(range.start, Indices::Narrow(&all[range])),
+            Values::Narrow(all, _) => visit(range.start, Indices::Narrow(&all[range])),
             Values::Read(read) => range.clone().step_by(BLOCK).try_for_each(|start| {
                 let block = &mut [0; BLOCK][..BLOCK.min(range.end - start)];
                 read(start, block);
@@ -188,19 +193,16 @@ impl IndexList {
         // A margin is negative for such a value, and signs can be gathered in vectors.
         let size = size as isize;
         let margin = |index: isize| index.wrapping_add(size) | (size - 1).wrapping_sub(index);
-        let all_inside = self.try_for_slices(0..self.len(), |_, indices| {
-            let signs = match (indices, i32::try_from(size)) {
-                (Indices::Wide(all), _) => {
-                    all.iter().fold(0, |signs, &index| signs | margin(index))
-                }
-                (Indices::Narrow(_), Err(_)) => 0,
-                (Indices::Narrow(all), Ok(size)) => -isize::from(
-                    all.iter().fold(false, |any, &it| any | (it < -size) | (it >= size)),
-                ),
-            };
-            if signs >= 0 { Ok(()) } else { Err(()) }
-        });
-        all_inside.err().and_then(|()| self.iter().find(|&index| margin(index) < 0))
+        let all_inside = match self.0.values {
+            Values::Narrow(_, shortest) => shortest <= size as usize,
+            _ => self
+                .try_for_blocks(0, |_, block| {
+                    let signs = block.iter().fold(0, |signs, &index| signs | margin(index));
+                    if signs >= 0 { Ok(()) } else { Err(()) }
+                })
+                .is_ok(),
+        };
+        if all_inside { None } else { self.iter().find(|&index| margin(index) < 0) }
     }
 
     /// The sums of the values as counts. They are worked out once.
@@ -263,5 +265,26 @@ impl PartialEq for IndexList {
 impl fmt::Debug for IndexList {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_list().entries(self.iter()).finish()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::IndexList;
+
+    #[test]
+    fn a_copy_knows_which_axes_are_too_short() {
+        for (last, size, outside) in [
+            (9, 10, None),
+            (10, 10, Some(10)),
+            (-10, 10, None),
+            (-11, 10, Some(-11)),
+            (0, 0, Some(0)),
+        ] {
+            let list = IndexList::from_iter([0; 300].into_iter().chain([last]));
+            assert_eq!(list.first_outside(size), outside);
+            assert_eq!(list.copied().unwrap().first_outside(size), outside);
+        }
+        assert_eq!(IndexList::from(Vec::new()).copied().unwrap().first_outside(0), None);
     }
 }

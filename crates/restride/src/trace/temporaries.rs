@@ -8,7 +8,8 @@
 //! inputs are asked for one plain box.
 //!
 //! A job that is run once also stores a node that would merely be *slow* to read: where the loops do
-//! not line up with its axes, as after an uneven reshape, or where picks would waste most of each line.
+//! not line up with its axes, as after an uneven reshape, where picks would waste most of each line, or
+//! where they would have the same items narrowed over and over.
 
 use std::mem::take;
 use std::ops::Range;
@@ -198,8 +199,10 @@ impl Sketch {
         let bytes = items.saturating_mul(node.item_size);
         let narrows = matches!(node.kind, Kind::Convert { input, .. } if nodes[input].item_size >= node.item_size);
         let is_short = |it: &Request| it.loops.first().is_none_or(|row| row.len < SHORT_ROW_ITEMS);
+        let has_picks = |it: &Request| it.loops.iter().any(|along| along.picks.is_some());
         bytes >= MIN_SLOW_BYTES
-            && (self.pieces.ragged > FREE_RAGGED_PIECES + bytes / RAGGED_BYTES
+            && (narrows && items / 3 * 2 > count_of(node) && requests.iter().any(has_picks)
+                || self.pieces.ragged > FREE_RAGGED_PIECES + bytes / RAGGED_BYTES
                 || self.scattered > items / 2
                 || narrows && requests.len() > MAX_NARROWED_PIECES && requests.iter().all(is_short))
     }
