@@ -33,6 +33,12 @@ def test_inputs_are_aligned_by_name(version):
     assert_identical(opened(), xarray.concat(parts, "member"))
 
 
+def test_a_stack_of_uneven_months_points_to_concatenate():
+    for name, days in [("a.zarr", 31), ("b.zarr", 28)]:
+        save(xarray.Dataset({it: ("time", np.zeros(days)) for it in "uv"}), name, 3)
+    refused("stack a.zarr b.zarr -o out.zarr", "(28,)", "(31,)", "concatenate")
+
+
 @both_versions
 def test_each_month_is_unpacked_by_its_own_factors_and_epoch(version):
     for month in range(1, 13):

@@ -209,6 +209,16 @@ def test_a_tiff_file_keeps_its_spacing_and_its_channels():
     assert new.axes[3]["unit"] == "micrometer"
 
 
+def test_a_channel_keeps_its_colour():
+    # Opaque blue, green and red, of which the last is negative as a signed number.
+    channels = {"Name": CHANNELS, "Color": [65535, 16711935, -16776961]}
+    metadata = {"axes": "CZYX", "Channel": channels}
+    tifffile.imwrite("in.ome.tif", PIXELS, photometric="minisblack", metadata=metadata)
+    restride("convert in.ome.tif out.ome.zarr --select c=RFP,DAPI,GFP")
+    found = [it["color"] for it in Image().attributes["omero"]["channels"]]
+    assert found == ["FF0000", "0000FF", "00FF00"]
+
+
 @both_versions
 def test_a_level_and_a_scan_keep_their_grids(version):
     image(version)

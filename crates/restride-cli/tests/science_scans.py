@@ -117,6 +117,17 @@ def test_a_slope_stays_where_it_can():
         assert_array_equal(nibabel.load("out.nii").get_fdata(), expected)
 
 
+@pytest.mark.parametrize("options", ["", "--saturate"])
+def test_packed_numbers_are_never_clamped(options):
+    image = nibabel.Nifti1Image(np.arange(0, 800, 100, "i2").reshape(2, 2, 2), np.eye(4))
+    image.header.set_slope_inter(0.5, 10)
+    nibabel.save(image, "in.nii")
+    refused(f"convert in.nii out.nii --astype uint8 {options}", "packed number", "--unpack")
+    restride("convert in.nii out.nii --unpack --astype uint8 --saturate")
+    values = nibabel.load("in.nii").get_fdata()
+    assert_array_equal(nibabel.load("out.nii").get_fdata(), values.clip(0, 255))
+
+
 def test_volumes_stack_into_a_series():
     old = scan("in.nii", np.random.default_rng(2), (3, 4, 5))
     restride("stack in.nii in.nii --output out.nii.gz --axis t --spacing t=800ms")

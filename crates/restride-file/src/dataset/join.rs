@@ -278,7 +278,13 @@ impl Joined<'_, '_, '_> {
         axis: usize,
         is_new: bool,
     ) -> Result<()> {
-        check_shapes(&parts, (!is_new).then_some(axis))
+        let shapes = check_shapes(&parts, (!is_new).then_some(axis));
+        if is_new && let Err((nth, error)) = shapes {
+            // Dropping the array would be no remedy for the wrong kind of join.
+            let error = self.dataset.variables[number].blame(error).in_file(&self.paths[nth]);
+            return Err(error.hint(Setting::Concatenate, "joins inputs that differ along one axis"));
+        }
+        shapes
             .and_then(|()| check_grids(&parts))
             .and_then(|()| reconcile(&mut parts, self.planning))
             .map_err(|fault| self.blame(number, fault))?;

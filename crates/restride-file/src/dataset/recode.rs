@@ -59,7 +59,7 @@ impl Variable {
     pub(super) fn astype(
         &mut self,
         to: &ItemType,
-        how: Astype,
+        mut how: Astype,
         planning: &mut Planning<'_, '_>,
     ) -> Result<()> {
         let (from, is_scaled) =
@@ -87,6 +87,8 @@ impl Variable {
             self.unpack(planning)?;
             return self.astype(to, how, planning);
         }
+        // Clamping packed numbers would clamp the values to some range that nobody has asked for.
+        how.saturate &= self.meaning.packing.is_none() || old.is_float();
         let gaps = self.gaps_in(old, new, &how, planning)?;
         self.is_scaled |= is_scaled;
         self.recode(to, how, gaps, planning)
@@ -255,7 +257,14 @@ impl Variable {
             tripwires.last().map(|it| it.0.clone())
         };
         let may_overflow = !(new.is_float() && new.size == 8 && old.size < 8);
-        if may_overflow
+        if may_overflow && self.meaning.packing.is_some() {
+            let error =
+                fault!(ItemType, "astype: a packed number is too large or too small for {to}");
+            care.on_overflow = alarm(error.hint(
+                Setting::Unpack,
+                "first gives the values, which can then be scaled or clamped",
+            ));
+        } else if may_overflow
             && (self.is_labelled || !self.meaning.markers.is_empty() || planning.replaces_source)
         {
             let error = fault!(ItemType, "astype: a value is too large or too small for {to}");

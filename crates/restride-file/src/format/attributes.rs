@@ -7,6 +7,8 @@ use crate::json::{self, Json, Object};
 
 /// The attribute for the item that marks a gap.
 const MARKER: &str = "_FillValue";
+/// The attribute of a coordinate of channels that has a line such as `DAPI: 0000FF` for each.
+pub(crate) const CHANNEL_COLOURS: &str = "channel_colors";
 
 /// A JSON object that is being written. It is refused once it outgrows its room.
 pub(super) struct AttributeText {

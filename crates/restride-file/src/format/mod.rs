@@ -30,6 +30,7 @@ mod zip;
 pub(crate) use array::{
     Array, Container, Contents, Coordinate, Data, NO_NAME, Notes, Outline, Spool,
 };
+pub(crate) use attributes::CHANNEL_COLOURS;
 pub(crate) use listing::Wanted;
 pub(crate) use netcdf::default_fill;
 pub(crate) use open::{Opened, Opener, holds_datasets};

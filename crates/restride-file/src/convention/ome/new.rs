@@ -1,16 +1,33 @@
 //! Making an image of one array.
 
+use std::collections::HashMap;
+
 use super::image::{Kind, kind_by_name};
-use crate::convention::attributes::{Edits, list, number};
+use crate::convention::attributes::{Attributes, Edits, list, number};
 use crate::convention::nifti;
 use crate::dataset::{Dataset, Fate, IndexMap, Level, Planning, base_name};
 use crate::error::{Result, fault};
+use crate::format::CHANNEL_COLOURS;
 use crate::hint::Setting;
 use crate::json;
 use crate::text::{quote, some_of};
 
 /// Colours that tell channels apart on a dark ground.
 const COLOURS: [&str; 6] = ["00FF00", "FF00FF", "00FFFF", "FF0000", "FFFF00", "0000FF"];
+
+/// The colour that is `stated` for each label, or else one that no such channel has.
+fn colours<'a>(labels: &[String], stated: &'a str) -> Vec<&'a str> {
+    let mut by_label = HashMap::new();
+    for (label, colour) in stated.lines().filter_map(|line| line.rsplit_once(": ")) {
+        let is_colour = colour.len() == 6 && colour.bytes().all(|it| it.is_ascii_hexdigit());
+        // A label that several channels share says nothing of any.
+        by_label.entry(label).and_modify(|it| *it = None).or_insert(is_colour.then_some(colour));
+    }
+    let known = Vec::from_iter(labels.iter().map(|it| by_label.get(&**it).copied().flatten()));
+    let free = Vec::from_iter(COLOURS.into_iter().filter(|&it| !known.contains(&Some(it))));
+    let mut free = free.into_iter().filter(|_| labels.len() > 1).cycle();
+    known.into_iter().map(|it| it.or_else(|| free.next()).unwrap_or("FFFFFF")).collect()
+}
 
 /// Has the dataset's one array be level `0` of an image, whose attributes take over its coordinates.
 pub(in crate::convention) fn make_image(
@@ -41,7 +58,7 @@ pub(in crate::convention) fn make_image(
         kind_by_name(dataset.dimensions[it].final_name().unwrap_or_default())
     })?;
     let dimensions = dataset.variables[nth].dimensions.clone();
-    let mut labels = None;
+    let (mut labels, mut stated_colours) = (None, None);
     for number in (0..dataset.variables.len()).filter(|&it| it != nth) {
         let coordinate = &dataset.variables[number];
         let is_ours =
@@ -51,6 +68,8 @@ pub(in crate::convention) fn make_image(
             continue;
         } else if is_ours && is_channel {
             labels = Some(coordinate.texts(planning)?);
+            let attributes = coordinate.notes.attributes.as_deref();
+            stated_colours = Attributes::read(attributes, &[CHANNEL_COLOURS]).text(CHANNEL_COLOURS);
         } else if is_ours {
             dataset.measure(number, "OME-Zarr", planning)?;
         } else if dataset.variables[number].fate == Fate::Written
@@ -105,8 +124,7 @@ pub(in crate::convention) fn make_image(
         let [least, most] = [least, most].map(|it| number(it, false));
         let window =
             format!(r#"{{"min": {least}, "max": {most}, "start": {least}, "end": {most}}}"#);
-        let colours =
-            COLOURS.iter().cycle().map(|it| if labels.len() == 1 { "FFFFFF" } else { it });
+        let colours = colours(&labels, stated_colours.as_deref().unwrap_or_default());
         let channel = |(label, colour): (&String, &str)| {
             format!(
                 r#"{{"label": {}, "color": "{colour}", "window": {window}}}"#,

@@ -21,7 +21,10 @@ pub(crate) type Pyramid<'a> = Option<&'a dyn Fn(&Dataset, &Variable) -> Result<V
 
 fn untrue(variable: &Variable, what: &str) -> Error {
     let error = fault!(Format, "{what} would make the OME-Zarr attributes around it untrue");
-    variable.blame(error).hint(Setting::Array, "takes it out as a bare array")
+    variable.blame(error).hint(
+        Setting::Array,
+        "takes it out, and a target named `.ome.zarr` makes a new image of it",
+    )
 }
 
 pub(in crate::convention) fn write(

@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use restride::Order;
 
-use super::coordinates::Labels;
 use super::directory::{Directory, File};
 use super::encoding::Encoding;
 use super::gdal::Bands;
@@ -185,7 +184,7 @@ fn coordinates(
         }
     }
     if let Some(channel) = &series.channel {
-        let array = Labels::Names(vec![channel.clone()]).array("c", None, directory.file.room);
+        let array = channel.array("c", None, directory.file.room);
         all.push(Coordinate { name: "c".into(), axis: None, array });
     }
     let projection = geo.map(|geo| geo.projection()).transpose()?.flatten();

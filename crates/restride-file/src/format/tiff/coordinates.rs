@@ -16,10 +16,10 @@ use crate::format_name::Format;
 use crate::item_type::Scalar;
 use crate::progress::Watch;
 
+/// Each kind comes with its attributes.
 #[derive(Clone)]
 pub(super) enum Labels {
-    Names(Vec<String>),
-    /// With the attributes that say what the numbers are.
+    Names(Vec<String>, Vec<(&'static str, String)>),
     Even(Steps, Vec<(&'static str, String)>),
 }
 
@@ -46,7 +46,7 @@ impl Labels {
     /// Whether they tell apart the indices of an axis of this size.
     pub(super) fn fit(&self, size: usize) -> bool {
         match self {
-            Self::Names(names) => names.len() == size && names.iter().any(|it| !it.is_empty()),
+            Self::Names(names, _) => names.len() == size && names.iter().any(|it| !it.is_empty()),
             Self::Even(Steps { base, origin, step }, _) => {
                 [base, origin, step].iter().all(|it| it.is_finite()) && *step != 0.0
             }
@@ -58,7 +58,7 @@ impl Labels {
         let (shape, size) = (size.as_slice(), size.unwrap_or(1));
         let describe = |it: Scalar| Description::new(Format::Tiff, it.into(), shape, Order::C, 0);
         let mut array = match self {
-            Self::Names(names) => {
+            Self::Names(names, _) => {
                 let width = 4 * names.iter().map(|it| it.chars().count()).max().unwrap_or(1);
                 room.check_metadata(width.saturating_mul(size), "the names of its channels")?;
                 let mut bytes = Vec::new();
@@ -70,7 +70,7 @@ impl Labels {
                 array.notes.is_text_of_any_length = true;
                 array
             }
-            Self::Even(steps, attributes) => {
+            Self::Even(steps, _) => {
                 let chunks = Chunks {
                     shape: vec![size],
                     is_divisible: true,
@@ -78,15 +78,13 @@ impl Labels {
                     ..Chunks::default()
                 };
                 let data = Data::Chunked(chunks, Arc::new(*steps));
-                let mut text = AttributeText::new(room);
-                for (key, value) in attributes {
-                    text.key(key).and_then(|()| text.string(value.as_bytes()))?;
-                }
-                let mut array = Array::new(describe(little_endian('f', 8))?, data);
-                array.notes.attributes = text.finish();
-                array
+                Array::new(describe(little_endian('f', 8))?, data)
             }
         };
+        let (Self::Names(_, attributes) | Self::Even(_, attributes)) = self;
+        let mut text = AttributeText::new(room);
+        attributes.iter().try_for_each(|(key, value)| text.text(key, value))?;
+        array.notes.attributes = text.finish();
         array.notes.dimension_names = Some(vec![Some(name.to_owned()); shape.len()]);
         Ok(array)
     }

@@ -87,9 +87,10 @@ pub(super) fn series(
     let labels = page_labels(directory)?;
     let shared =
         labels.first().filter(|&first| !first.is_empty() && labels.iter().all(|it| it == first));
-    series.channel = shared.filter(|_| is_channel && channels == 1 && !has_channel_planes).cloned();
+    let shared = shared.filter(|_| is_channel && channels == 1 && !has_channel_planes);
+    series.channel = shared.map(|name| Labels::Names(vec![name.clone()], Vec::new()));
     let names = channel_names(&series, labels);
-    series.label("c", names.map(Labels::Names));
+    series.label("c", names.map(|names| Labels::Names(names, Vec::new())));
     Ok(Some(series))
 }
 

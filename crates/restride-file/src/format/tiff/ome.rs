@@ -7,6 +7,7 @@ use super::ome_xml::{Document, Folded, Image, Run};
 use super::page::{COLUMNS, MAX_PAGES, Page, ROWS, product};
 use super::series::{Axis, Pages, Series};
 use crate::error::{Result, ensure, fault};
+use crate::format::attributes::CHANNEL_COLOURS;
 use crate::text::quote;
 
 /// How many images may share each page.
@@ -106,10 +107,9 @@ impl Images<'_> {
             let units = pixels.text(&format!("{key}Unit")).unwrap_or(usual);
             series.label(name, pixels.real(key).map(|step| Labels::spaced(step, 0.0, Some(units))));
         }
-        series.label("c", Some(Labels::Names(image.channel_names.clone())));
-        if let ([name], 1) = (&image.channel_names[..], sizes[1]) {
-            series.channel = Some(name.clone()).filter(|it| !it.is_empty());
-        }
+        let channels = Labels::Names(image.channel_names.clone(), colours(image));
+        series.channel = (sizes[1] == 1 && channels.fit(1)).then(|| channels.clone());
+        series.label("c", Some(channels));
         let folded = image.annotations.iter().find_map(|id| self.document.folded.get(id));
         folded.into_iter().flatten().take(LETTERS.len()).for_each(|it| unfold(&mut series, it));
         Ok(series)
@@ -144,6 +144,15 @@ impl Images<'_> {
         listed.dedup_by_key(|&mut (place, _)| place);
         Ok(listed)
     }
+}
+
+/// The attribute that gives each channel's colour after its name, and so stays true in any order.
+fn colours(image: &Image) -> Vec<(&'static str, String)> {
+    let channels = image.channel_names.iter().zip(&image.channel_colours);
+    let line =
+        |(name, colour): (&String, &Option<u32>)| Some(format!("{name}: {:06X}", (*colour)? >> 8));
+    let lines = Vec::from_iter(channels.filter_map(line));
+    Vec::from_iter((!lines.is_empty()).then(|| (CHANNEL_COLOURS, lines.join("\n"))))
 }
 
 /// Splits off the faster axis that is folded into one of OME's own.

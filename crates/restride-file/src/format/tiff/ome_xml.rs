@@ -27,6 +27,8 @@ pub(super) struct Document {
 pub(super) struct Image {
     pub(super) pixels: Element,
     pub(super) channel_names: Vec<String>,
+    /// Each channel's red, green, blue and alpha, from the highest byte down.
+    pub(super) channel_colours: Vec<Option<u32>>,
     pub(super) runs: Vec<Run>,
     pub(super) annotations: Vec<String>,
 }
@@ -162,7 +164,10 @@ impl Document {
             }
             ([_, "Image", "Pixels"], Some(it)) => it.pixels = element()?,
             ([_, "Image", "Pixels", "Channel"], Some(it)) => {
-                it.channel_names.push(element()?.owned("Name"));
+                let channel = element()?;
+                it.channel_names.push(channel.owned("Name"));
+                // The schema's number is signed, but some writers leave it unsigned.
+                it.channel_colours.push(channel.real("Color").map(|it| it as i64 as u32));
             }
             ([_, "Image", "Pixels", "TiffData"], Some(it)) => it.runs.push(Run::new(&element()?)?),
             ([_, "Image", "Pixels", "TiffData", "UUID"], Some(it)) => {

@@ -13,7 +13,7 @@ pub(super) struct Series {
     pub(super) first: usize,
     pub(super) pages: Pages,
     /// The name of its only channel, which has no axis.
-    pub(super) channel: Option<String>,
+    pub(super) channel: Option<Labels>,
     /// What the file holds or says that is not in any series.
     pub(super) doubt: Option<&'static str>,
 }
