@@ -117,10 +117,10 @@ pub(super) unsafe fn convert_row(
         }
     };
     let (size, vary) = (converter.factor_size, !row.period.is_empty());
-    let [scale, bias] = [0, 1].map(|nth| match vary {
-        true => tables.factors(nth, converter, row, point, lists).as_ptr(),
-        false => converter.factors[nth][point.slots[FACTORS[nth]] as usize * size..].as_ptr(),
-    });
+    let shared = |nth: usize| &converter.factors[nth][point.slots[FACTORS[nth]] as usize * size..];
+    let mut varying = |nth| tables.factors(nth, converter, row, point, lists).as_ptr();
+    let (scale, bias) =
+        if vary { (varying(0), varying(1)) } else { (shared(0).as_ptr(), shared(1).as_ptr()) };
     if let Some(streamer) = streamer.as_deref_mut()
         && !vary
         && row.items * row.to_size >= DIRECT_ROW_BYTES

@@ -73,6 +73,11 @@ pub(super) fn bands(nest: &Nest, converted: Option<usize>, machine: Machine) -> 
     let (rows, columns, spacing) = (tuples(&down), tuples(&along), along[0].source as usize);
 
     let turn = turn(nest, depth, (columns, spacing), (register, machine.max_gap))?;
+    // Spreading takes so many shuffles that tiles are faster, if they have wider registers.
+    let spreads = matches!(turn, Turn::Squares { spread: Some(_), .. });
+    if spreads && register != machine.register && converted.is_none() && !is_forced {
+        return None;
+    }
     let ((group, block), column_bytes) = (turn.group_and_block(), rows * written_bytes);
     let continuing = along.iter().position(|axis| axis.destination as usize == column_bytes);
     let is_dense = continuing == Some(0)

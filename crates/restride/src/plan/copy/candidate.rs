@@ -13,8 +13,17 @@ pub(super) struct Request<'a> {
     pub machine: Machine,
     /// Whether the mover must stream.
     pub streams: bool,
-    /// Whether it must do so as a shuffle whose every store is a whole line.
-    pub shuffles_lines: bool,
+    pub among: Among,
+}
+
+/// The movers that may answer a request.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Among {
+    All,
+    /// Those that need a tile to start only on a lane, if they stream.
+    Lanes,
+    /// Shuffles whose every store is a whole line.
+    LineShuffles,
 }
 
 impl Request<'_> {

@@ -2,7 +2,7 @@
 
 use super::ahead::prefetch;
 use super::bands::bands;
-use super::candidate::Request;
+use super::candidate::{Among, Request};
 use super::machine::Machine;
 use super::nest::{Nest, tuples};
 use super::order::{Order, order};
@@ -49,23 +49,28 @@ pub(super) fn tiles(nest: &Nest, machine: Machine, staged: bool) -> Result<Tiles
         order(&loops, &tile, tuples(&rows.loops), has_line_vectors)?;
 
     let mut tables = Tables::default();
-    let mut mover = |tile: &[Loop], streams: bool, shuffles_lines: bool, limit: f32| {
+    let mut mover = |tile: &[Loop], streams: bool, among: Among, limit: f32| {
         let tile = &Nest::from_loops(tile[1..].iter().copied(), tile[0].len);
-        cheapest(Request { tile, machine, streams, shuffles_lines }, limit, &mut tables)
+        cheapest(Request { tile, machine, streams, among }, limit, &mut tables)
     };
     let is_staged = streams || rows.crowd_the_cache(&tile);
     let cached = if is_staged { &rows.staged_tile } else { &tile };
     let (cached, cost) =
-        mover(cached, false, false, f32::INFINITY)?.expect("units can always be moved");
+        mover(cached, false, Among::All, f32::INFINITY)?.expect("units can always be moved");
     let (direct, alignment, staging) = if is_staged {
+        let (on_lines, takes_turns) = (start_on_lines(&axes), streams && rows.can_take_turns());
+        let shuffles = matches!(cached.method, Method::Shuffle(_));
+        let choices = [
+            // Whole lines suit memory however far apart the rows lie.
+            (Among::LineShuffles, has_line_vectors && on_lines && shuffles),
+            (Among::Lanes, takes_turns && !on_lines && machine.forced.is_none()),
+            (Among::All, takes_turns),
+        ];
         let mut direct = None;
-        // Whole lines suit memory however far apart the rows lie.
-        if has_line_vectors && matches!(cached.method, Method::Shuffle(_)) && start_on_lines(&axes)
-        {
-            direct = mover(&tile, true, true, cost + STAGE_COST)?;
-        }
-        if direct.is_none() && streams && rows.can_take_turns() {
-            direct = mover(&tile, true, false, cost + STAGE_COST)?;
+        for (among, is_tried) in choices {
+            if is_tried && direct.is_none() {
+                direct = mover(&tile, true, among, cost + STAGE_COST)?;
+            }
         }
         let direct = direct.map(|(mover, _)| mover);
         let alignment = direct.as_ref().and_then(|mover| alignment(mover, &axes, rows.row_bytes));

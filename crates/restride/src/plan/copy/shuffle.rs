@@ -3,7 +3,7 @@
 //! A box takes the destination's innermost loops whole, and perhaps some of the source's, since
 //! those share its loads. It takes a few indices of one more loop, along which the steps then run.
 
-use super::candidate::{Built, Candidate, Request, keep_cheaper};
+use super::candidate::{Among, Built, Candidate, Request, keep_cheaper};
 use super::nest::{Loops, by_rising_step};
 use super::step::{MAX_OUTPUTS, Step};
 use super::weave::weave;
@@ -62,9 +62,9 @@ pub(super) fn candidate(request: Request<'_>, to_beat: f32) -> Option<ShuffleCan
     }
     let source_order = &by_rising_step(&tile.loops, Side::Source)[..];
     let registers = request.machine.register.and_narrower().iter().filter(|it| it.runs_shuffles());
-    let suits = |it: &&Register| match request.shuffles_lines {
-        true => it.geometry().group == LINE,
-        false => !request.streams || it.geometry().groups() == 2,
+    let suits = |it: &&Register| match request.among {
+        Among::LineShuffles => it.geometry().group == LINE,
+        _ => !request.streams || it.geometry().groups() == 2,
     };
     for &register in registers.filter(suits) {
         let Geometry { group, masks_stores, .. } = register.geometry();

@@ -1,7 +1,7 @@
 //! Which mover suits a tile. Each kind says whether it applies and what it costs, and the cheapest
 //! wins.
 
-use super::candidate::{Built, Candidate, Request};
+use super::candidate::{Among, Built, Candidate, Request};
 use super::{fill, shuffle, transpose, units};
 use crate::error::Result;
 use crate::kernel::{Mover, Side, Tables};
@@ -14,9 +14,9 @@ pub(super) fn cheapest(
     limit: f32,
     tables: &mut Tables,
 ) -> Result<Option<(Mover, f32)>> {
-    let any = Some(request).filter(|_| !request.shuffles_lines);
+    let any = Some(request).filter(|_| request.among != Among::LineShuffles);
     let (units, fill) = (any.and_then(units::candidate), any.and_then(fill::candidate));
-    let transpose = any.and_then(transpose::candidate);
+    let transpose = (request.among == Among::All).then(|| transpose::candidate(request)).flatten();
     let costs = [
         units.as_ref().map(Candidate::cost),
         fill.as_ref().map(Candidate::cost),
