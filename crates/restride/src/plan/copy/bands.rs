@@ -17,6 +17,11 @@ use crate::plan::options::Options;
 const MAX_CELL_BYTES: usize = LINE;
 /// Tiles read shorter rows faster, since they take many at once.
 const MIN_ROW_BYTES: usize = 3 * LINE;
+/// Starting a matrix takes too long for a smaller one.
+const MIN_MATRIX_BYTES: usize = 4 << 10;
+/// If a smaller matrix is one block on each side, tiles go through both sides nearly in order.
+/// They need few rows of larger cells, so those count as 4 bytes.
+const MIN_BLOCK_BYTES: usize = 96 << 10;
 /// Starting a row, or ending a column, takes as long as moving this many bytes. One that continues
 /// its neighbour takes only the time of a line.
 const ROW_COST: usize = 2 * LINE;
@@ -83,8 +88,11 @@ pub(super) fn bands(nest: &Nest, converted: Option<usize>, machine: Machine) -> 
     let is_dense = continuing == Some(0)
         && (group..=MAX_HEIGHT).contains(&rows)
         && column_bytes <= DENSE_BYTES;
-    let is_worthwhile =
-        columns * spacing >= MIN_ROW_BYTES && (is_dense || matrix.overhead <= MAX_OVERHEAD);
+    let is_one_block = continuing == Some(0) && down[0].source.unsigned_abs() == columns * spacing;
+    let is_worthwhile = columns * spacing >= MIN_ROW_BYTES
+        && rows * columns * cell_bytes.min(if is_one_block { DIRECT_CELL } else { LINE })
+            >= if is_one_block { MIN_BLOCK_BYTES } else { MIN_MATRIX_BYTES }
+        && (is_dense || matrix.overhead <= MAX_OVERHEAD);
     if columns < block || !is_dense && column_bytes < 2 * LINE || !is_worthwhile && !is_forced {
         return None;
     }

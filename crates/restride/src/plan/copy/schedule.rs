@@ -4,11 +4,11 @@ use super::ahead::prefetch;
 use super::bands::bands;
 use super::candidate::{Among, Request};
 use super::machine::Machine;
-use super::nest::{Nest, tuples};
+use super::nest::{Nest, stretches, tuples};
 use super::order::{Order, order};
 use super::stage::StageRows;
 use super::strategy::cheapest;
-use super::tile::tile;
+use super::tile::{replicates, tile};
 use crate::allocate::reserve;
 use crate::error::Result;
 use crate::kernel::{
@@ -20,29 +20,40 @@ const MIN_STREAMED_BYTES: usize = 8 * LINE;
 /// A mover that streams lane by lane leaves a partial line at each end of a tile's stretch, so it
 /// needs longer ones.
 const MIN_LANE_STREAMED_BYTES: usize = 16 * LINE;
+/// The CPU's own prefetching follows this many stretches side by side.
+const MAX_STRETCHES: usize = 16;
 /// Cycles for a line to pass through the stage.
 const STAGE_COST: f32 = 4.0;
 
 /// The schedule for the loops of `nest`, which copies something. Its starts play no part.
 pub(crate) fn schedule(nest: &Nest, machine: Machine) -> Result<Schedule> {
-    match bands(nest, None, machine) {
-        Some(bands) => Ok(Schedule::Bands(bands)),
-        None => {
-            let usual = tiles(nest, machine, false)?;
-            // A stage that replicates has little to read between its bursts anyway.
-            let is_staged = machine.streams
-                && usual.direct.is_none()
-                && usual.tile.iter().all(|axis| axis.source != 0);
-            Ok(Schedule::Tiles(if is_staged { tiles(nest, machine, true)? } else { usual }))
+    if let Some(bands) = bands(nest, None, machine) {
+        return Ok(Schedule::Bands(bands));
+    }
+    let usual = tiles(nest, machine, false)?;
+    if machine.streams && machine.forced.is_none() && wants_halving(&usual) {
+        let halved = tiles(nest, machine, true)?;
+        if halved.direct.is_some() || usual.direct.is_none() {
+            return Ok(Schedule::Tiles(halved));
         }
     }
+    Ok(Schedule::Tiles(usual))
 }
 
-pub(super) fn tiles(nest: &Nest, machine: Machine, staged: bool) -> Result<Tiles> {
+/// Whether a streamed tile reads too many stretches, or its stage stores in bursts that are too long.
+/// Those do no harm if there is little to read between them, or a single stretch that the CPU fetches.
+fn wants_halving(Tiles { tile, direct, .. }: &Tiles) -> bool {
+    let count = |side, gap| tuples(&stretches(tile, side, gap).1);
+    let is_one_stretch = count(Side::Source, 0) == 1 && count(Side::Destination, 0) == 1;
+    count(Side::Source, LINE) > MAX_STRETCHES
+        || direct.is_none() && !replicates(tile) && !is_one_stretch
+}
+
+pub(super) fn tiles(nest: &Nest, machine: Machine, is_halved: bool) -> Result<Tiles> {
     let loops = nest.byte_loops();
     let streams =
         machine.streams && nest.bytes_within(nest.contiguous_depth()) >= MIN_STREAMED_BYTES;
-    let tile = tile(&loops, machine, streams, staged);
+    let tile = tile(&loops, machine, streams, is_halved);
     let rows = StageRows::new(&loops, &tile);
     let has_line_vectors = streams && machine.register.geometry().group == LINE;
     let Order { mut axes, levels, slots, continues, runs_are_long } =
@@ -63,7 +74,8 @@ pub(super) fn tiles(nest: &Nest, machine: Machine, staged: bool) -> Result<Tiles
         let choices = [
             // Whole lines suit memory however far apart the rows lie.
             (Among::LineShuffles, has_line_vectors && on_lines && shuffles),
-            (Among::Lanes, takes_turns && !on_lines && machine.forced.is_none()),
+            // A transpose could not start on lines, and a replica is as easy for any other mover.
+            (Among::Lanes, takes_turns && !on_lines && replicates(&tile)),
             (Among::All, takes_turns),
         ];
         let mut direct = None;

@@ -5,7 +5,7 @@
 //! stretches that it writes then grow until the tile has the wanted size.
 
 use super::machine::Machine;
-use super::nest::{Loops, by_rising_step, stretches, tuples};
+use super::nest::{Loops, by_rising_step, tuples};
 use crate::kernel::{LANE, LINE, Loop, Side};
 
 /// The size of a tile that is streamed. A smaller one spends too long on starting, and a larger one
@@ -13,8 +13,6 @@ use crate::kernel::{LANE, LINE, Loop, Side};
 const STREAMED_TILE_BYTES: usize = 4 << 10;
 /// The same for a tile that writes its items several times, and so has little to wait for.
 const REPLICATING_TILE_BYTES: usize = 16 << 10;
-/// The CPU's own prefetching follows this many stretches side by side.
-const MAX_STRETCHES: usize = 16;
 /// Through the caches, a tile only needs to keep its tables small.
 const CACHED_TILE_BYTES: usize = 32 << 10;
 /// Through the caches, a long unit is left to the C library, and cut only so that threads can share it.
@@ -33,17 +31,19 @@ const MAX_TILE_BYTES: usize = 64 << 10;
 const MANY_REPLICAS: usize = 32;
 
 /// `loops`, each shortened to what a tile takes of it. The first runs over the bytes of a unit.
-/// A tile that is `staged` is smaller, so that the stage's stores come in shorter bursts.
-pub(super) fn tile(loops: &[Loop], machine: Machine, streams: bool, staged: bool) -> Loops {
-    let usual = if streams { STREAMED_TILE_BYTES } else { CACHED_TILE_BYTES };
+pub(super) fn tile(loops: &[Loop], machine: Machine, streams: bool, is_halved: bool) -> Loops {
+    let usual =
+        if streams { STREAMED_TILE_BYTES >> u8::from(is_halved) } else { CACHED_TILE_BYTES };
     let tile = of_size(loops, machine.forced.map_or(usual, |(_, bytes)| bytes), streams);
-    let reads_many = || tuples(&stretches(&tile, Side::Source, LINE).1) > MAX_STRETCHES;
-    let replicates = || tile.iter().any(|axis| axis.source == 0 && axis.len > 1);
-    match streams && machine.forced.is_none() {
-        true if staged || reads_many() => of_size(loops, usual / 2, streams),
-        true if replicates() => of_size(loops, REPLICATING_TILE_BYTES, streams),
-        _ => tile,
+    match streams && !is_halved && machine.forced.is_none() && replicates(&tile) {
+        true => of_size(loops, REPLICATING_TILE_BYTES, streams),
+        false => tile,
     }
+}
+
+/// Whether it writes its items several times.
+pub(super) fn replicates(tile: &[Loop]) -> bool {
+    tile.iter().any(|axis| axis.source == 0 && axis.len > 1)
 }
 
 fn of_size(loops: &[Loop], wanted: usize, streams: bool) -> Loops {

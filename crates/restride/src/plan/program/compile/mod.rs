@@ -240,7 +240,10 @@ impl<'a> Compiler<'a> {
             Action::Interleave { along, pass }
         } else if let Some(place) = picked.filter(|&at| units_inside(at) < SHORT_ROW_ITEMS) {
             let along = walk.loops.remove(place);
-            let across = walk.loops.iter().position(is_regular);
+            // A short inner loop would leave most of the work to the walk.
+            let is_long = |along: &Loop| is_regular(along) && along.len >= 8;
+            let across =
+                walk.loops.iter().position(is_long).or(walk.loops.iter().position(is_regular));
             let across = across.map_or(Loop::ONCE, |nth| walk.loops.remove(nth));
             self.add(from, to, walk, Action::Gather { along, across, unit });
             return Ok(());
