@@ -108,10 +108,10 @@ impl Executor<'_> {
             }
         }
         loop {
-            if let Some(Streamer { outlet, .. }) = run.streamer.as_deref_mut() {
-                if tiles.moved >= program.sweep {
-                    outlet.start_sweep();
-                }
+            if let Some(Streamer { outlet, .. }) = run.streamer.as_deref_mut()
+                && tiles.moved >= program.sweep
+            {
+                outlet.start_sweep();
             }
             if let Some(ahead) = &mut later {
                 let sources = (self.nodes, self.buffers);

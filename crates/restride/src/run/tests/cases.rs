@@ -222,6 +222,11 @@ impl Case {
         Self { source, destination: dense([columns, rows]), item_size }
     }
 
+    pub fn without_alpha(pixels: usize) -> Self {
+        let source = NestedLayout::new(&Layout::new([pixels, 3], [4, 1], 0).unwrap()).unwrap();
+        Self { source, destination: Layout::c_order([pixels, 3]).unwrap(), item_size: 1 }
+    }
+
     pub fn plan(&self, options: Options) -> Plan {
         Plan::with_byte_steps(&self.source, &self.destination, self.item_size, options).unwrap()
     }

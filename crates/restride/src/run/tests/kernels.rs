@@ -108,8 +108,14 @@ fn every_back_end_agrees_with_the_naive_copy() {
     let (mut seen, mut paths_seen) = (HashSet::new(), HashSet::new());
     for seed in seeds() {
         let random = &mut Random(seed);
-        // Few random cases have rows a page apart.
-        let case = if seed % 100 == 0 { Case::transposed(1024, 64, 4) } else { Case::new(random) };
+        // Few random cases have rows a page apart, or long rows of pixels.
+        let case = match seed % 100 {
+            0 => Case::transposed(1024, 64, 4),
+            25 => Case::transposed(64 * (200 + random.below(20)), 3, 1),
+            50 => Case::transposed(1000 + random.below(100), 4, 1),
+            75 => Case::without_alpha(1000 + random.below(100)),
+            _ => Case::new(random),
+        };
         let lengths = case.plan(Options::new());
         let source = Guarded::new(&random.bytes(lengths.source_bytes(0)), place(random));
         // What the copy leaves of this are the canaries in the gaps.
