@@ -74,7 +74,8 @@ fn the_target_is_the_old_file_until_the_last_report() {
         let new = fs::read(&path).unwrap();
         assert!((0..SIDE * SIDE).all(|at| new[at] == old[at % SIDE * SIDE + at / SIDE]));
         assert_eq!(names_in(folder.path()), ["both.raw"]);
-        // On Windows a temporary file has a name too.
-        assert!(allow_nameless || most_names == if cfg!(windows) { 3 } else { 2 });
+        // On Windows the temporary files have names too, and cells lie in up to eight.
+        let expected = if cfg!(windows) { 3..=10 } else { 2..=2 };
+        assert!(allow_nameless || expected.contains(&most_names), "{most_names} names");
     }
 }
